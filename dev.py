@@ -41,7 +41,10 @@ def main(task="", *arguments):
     python = PROGRAMS / "python"
     tasks = {
         "demo": ("", [[python, "-m", "cubelens", "--demo"]]),
-        "test": ("test", [[python, "-m", "pytest", *arguments]]),
+        "test": (
+            "test",
+            [[python, "-m", "pytest", "--numprocesses=auto", "--maxprocesses=4", "--dist=worksteal", *arguments]],
+        ),
         "check": (
             "lint",
             [

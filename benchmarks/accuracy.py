@@ -1,9 +1,7 @@
 """What the defaults find in Jasper Ridge. Needs CUBELENS_TEST_DATA; see docs/development.md."""
 
-import os
-from pathlib import Path
-
 import numpy as np
+from measuring import real_data
 from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 from sklearn.metrics.cluster import contingency_matrix
@@ -13,7 +11,7 @@ from sklearn.svm import SVC
 
 import cubelens
 
-JASPER = Path(os.environ["CUBELENS_TEST_DATA"], "jasper")
+JASPER = real_data() / "jasper"
 SEEDS = range(20)
 
 

@@ -6,6 +6,7 @@ import platform
 import subprocess
 import sys
 import time
+from pathlib import Path
 
 import numpy as np
 import psutil
@@ -33,3 +34,9 @@ def describe_machine():
         f"{platform.system()} {platform.machine()}, {os.cpu_count()} cores, Python {platform.python_version()}, "
         f"NumPy {np.__version__}, BLAS kernels {', '.join(kernels)}"
     )
+
+
+def real_data():
+    if not (folder := os.environ.get("CUBELENS_TEST_DATA")):
+        raise SystemExit("Set CUBELENS_TEST_DATA; docs/development.md lists the data.")
+    return Path(folder)

@@ -9,11 +9,15 @@ from cubelens.api import (
     measure,
     open_cube,
     save_measure,
+    save_model,
+    study_ensembles,
     teach,
+    train_map,
 )
 from cubelens.engine.clustering.editing import merge_clusters, split_cluster
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube
+from cubelens.engine.maps.grouping import group_units
 from cubelens.engine.model import Model, Run
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.version import VERSION as __version__
@@ -27,6 +31,7 @@ __all__ = [
     "__version__",
     "cluster",
     "export",
+    "group_units",
     "load_measure",
     "load_model",
     "load_project",
@@ -34,6 +39,9 @@ __all__ = [
     "merge_clusters",
     "open_cube",
     "save_measure",
+    "save_model",
     "split_cluster",
+    "study_ensembles",
     "teach",
+    "train_map",
 ]

@@ -1,5 +1,6 @@
 """The functions that scripts call. They look measures up and hand everything else to the engine."""
 
+import math
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -18,8 +19,12 @@ from cubelens.engine.export.results import DEFAULT_KINDS, export_run
 from cubelens.engine.files import write_files
 from cubelens.engine.io.certificate import Certificate, read_certificate
 from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.opening import CubeLike, Cubes, as_cubes, open_array, open_source
+from cubelens.engine.io.opening import CubeLike, Cubes, as_cube_or_table, as_cubes, open_array, open_source
 from cubelens.engine.io.source import ReadOptions, Source
+from cubelens.engine.maps import study
+from cubelens.engine.maps.fitting import fit_map
+from cubelens.engine.maps.model import MapModel
+from cubelens.engine.maps.settings import MapSettings
 from cubelens.engine.measure import Measure
 from cubelens.engine.model import Model, Run
 from cubelens.engine.packed import PackedImage
@@ -29,12 +34,12 @@ from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.folder import read_project
 from cubelens.engine.project.linking import reopened
 from cubelens.engine.project.measure_file import read_measure_file, write_measure_file
-from cubelens.engine.project.model_file import read_model_file
+from cubelens.engine.project.model_file import read_model_file, write_model_file
 from cubelens.engine.teaching.fitting import teach_model
 from cubelens.engine.teaching.lessons import from_image, read_label_image
 from cubelens.engine.teaching.model import TaughtModel
 from cubelens.engine.teaching.settings import TeachSettings
-from cubelens.plugins.registry import DEFAULT_MEASURE, make_measure, teaching_measures
+from cubelens.plugins.registry import DEFAULT_MEASURE, make_measure, map_measure, teaching_measures
 
 File = str | PathLike[str]
 
@@ -119,6 +124,49 @@ def teach(
     return teach_model([scan], from_image(scan, image), _preparation(preparation), others, checked, progress)
 
 
+def train_map(
+    spectra: Cubes,
+    rule: str = MapSettings.rule,
+    lattice: str = MapSettings.lattice,
+    shape: int | Sequence[int] | None = None,
+    ensemble: int = MapSettings.ensemble,
+    fusion: str = MapSettings.fusion,
+    seed: int = MapSettings.seed,
+    *,
+    measure: Measure | str | None = None,
+    preparation: PreparationSettings | Mapping[str, Any] | None = None,
+    progress: Progress = SILENT,
+    **settings: Any,
+) -> MapModel:
+    """Train a map on (n, bands) or on scans. `settings` are the other fields of `MapSettings`.
+
+    `shape` is (rows, columns), or the number of units of a ring or a line. `measure` is for a SOM.
+    """
+    settings |= {"rule": rule, "lattice": lattice, "ensemble": ensemble, "fusion": fusion, "seed": seed}
+    return fit_map(
+        as_cube_or_table(spectra), _preparation(preparation), *_map_recipe(shape, measure, settings), progress
+    )
+
+
+def study_ensembles(
+    spectra: Cubes,
+    *,
+    shape: int | Sequence[int] | None = None,
+    measure: Measure | str | None = None,
+    preparation: PreparationSettings | Mapping[str, Any] | None = None,
+    fusions: Sequence[str] = study.STUDIED,
+    progress: Progress = SILENT,
+    **settings: Any,
+) -> study.EnsembleStudy:
+    """Cross-validate ensembles of 1 to 15 of the maps that `train_map` would make."""
+    recipe = _preparation(preparation), *_map_recipe(shape, measure, settings)
+    return study.study_ensembles(as_cube_or_table(spectra), *recipe, progress, fusions=fusions)
+
+
+def save_model(model: Model, path: File, *, overwrite: bool = False) -> None:
+    write_files(_path(path).parent, {_path(path).name: partial(write_model_file, model)}, overwrite=overwrite)
+
+
 def save_measure(measure: Measure, path: File) -> None:
     """Write a learned measure as JSON. In a plugin folder, it joins the other measures under the file's name."""
     write_files(_path(path).parent, {_path(path).name: partial(write_measure_file, measure)})
@@ -149,6 +197,22 @@ def load_project(folder: File) -> Experiment:
 
 def _measure(measure: Measure | str) -> Measure:
     return measure if isinstance(measure, Measure) else make_measure(measure, {})
+
+
+def _map_recipe(
+    shape: int | Sequence[int] | None, measure: Measure | str | None, values: dict[str, Any]
+) -> tuple[Measure, MapSettings]:
+    if shape is not None:
+        sides, is_sheet = np.ravel(shape).tolist(), values.get("lattice", MapSettings.lattice) in ("hex", "rect")
+        if len(sides) not in ((2,) if is_sheet else (1, 2)) or not all(
+            isinstance(side, int) and side > 0 for side in sides
+        ):
+            raise CubelensError(
+                f"A shape is (rows, columns), or a number of units for a ring or a line, not {shape!r:.60}."
+            )
+        values = values | ({"rows": sides[0], "columns": sides[1]} if is_sheet else {"units": math.prod(sides)})
+    settings = MapSettings.from_values(values)
+    return map_measure(settings, None if measure is None else _measure(measure)), settings
 
 
 def _preparation(given: PreparationSettings | Mapping[str, Any] | None) -> PreparationSettings:

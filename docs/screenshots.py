@@ -55,6 +55,12 @@ def main(scratch):
     window.workspace.point_at((55, 55))
     wait(window)
     window.grab().save(str(IMAGES / "window.png"))
+    window.tabs.show_page("Map")
+    window.mapping.run_button.click()
+    wait(window)
+    window.workspace.point_at((55, 55))
+    wait(window)
+    window.grab().save(str(IMAGES / "lattice.png"))
     window.close()
 
 

@@ -28,6 +28,17 @@ def test_cluster_writes_what_the_api_computes(scan, tmp_path):
     np.testing.assert_array_equal(cubelens.load_model(out / "model.h5").means, run.model.means)
 
 
+def test_map_writes_what_the_api_computes(scan, tmp_path, capsys):
+    command = ["map", str(scan), "--rule", "som", "--measure", "kl", "--rows", "3", "--ensemble", "2"]
+    assert main([*command, "--out", str(tmp_path / "units")]) == 0
+    assert main([*command, "--out", str(tmp_path / "groups"), "--clusters", "3"]) == 0
+    fmap = cubelens.train_map(scan, "som", shape=(3, 10), ensemble=2, measure="kl")
+    assert str(fmap.held_out) in capsys.readouterr().out
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "units" / "Blätter 1_labels.tif"), fmap.winners(scan) + 1)
+    assert tifffile.imread(tmp_path / "groups" / "Blätter 1_labels.tif").max() == 3
+    assert (tmp_path / "units" / "Blätter 1_figure.png").exists()
+
+
 def test_cluster_replaces_files_only_when_told(scan, tmp_path, capsys):
     command = ["cluster", str(scan), "--out", str(tmp_path / "out")]
     assert [main(command), main(command), main([*command, "--overwrite"])] == [0, 1, 0]

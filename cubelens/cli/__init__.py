@@ -14,12 +14,13 @@ from cubelens.cli.options import (
 )
 from cubelens.engine.clustering.settings import ClusterSettings
 from cubelens.engine.errors import CubelensError
+from cubelens.engine.maps.settings import MapSettings
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.teaching.settings import TeachSettings
 from cubelens.engine.version import VERSION
 from cubelens.plugins.registry import DEFAULT_MEASURE, catalogue, new_plugin
 
-COMMANDS = ("info", "demo", "cluster", "teach", "apply", "plugins")
+COMMANDS = ("info", "demo", "cluster", "teach", "map", "apply", "plugins")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -87,6 +88,15 @@ def _command_parser() -> argparse.ArgumentParser:
     add_options(teach, "preparation", PreparationSettings.declared())
     add_measure(teach, None, "a further candidate")
     teach.set_defaults(run=commands.teach)
+
+    feature_map = subparsers.add_parser("map", help="train a SIM, MAX-SIM or SOM on scans and export the result")
+    add_scans(feature_map)
+    feature_map.add_argument("--clusters", type=int, metavar="K", help="group the units, and export these clusters")
+    add_output(feature_map)
+    add_options(feature_map, "map", MapSettings.declared())
+    add_options(feature_map, "preparation", PreparationSettings.declared())
+    add_measure(feature_map, None, f"for a SOM, default {DEFAULT_MEASURE}")
+    feature_map.set_defaults(run=commands.train_map)
 
     plugins = subparsers.add_parser("plugins", help="list, create and check measures")
     plugins.set_defaults(run=commands.list_plugins)

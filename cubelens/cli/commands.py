@@ -9,10 +9,10 @@ from functools import partial
 
 from cubelens.cli.options import (
     flag,
-    given_candidates,
     given_measure,
     given_settings,
     given_sources,
+    optional_measure,
 )
 from cubelens.engine.clustering.fitting import cluster_scans
 from cubelens.engine.clustering.settings import ClusterSettings
@@ -23,6 +23,9 @@ from cubelens.engine.io.captures import AmbiguousReference
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.envi import IncompleteFile
 from cubelens.engine.io.opening import open_source
+from cubelens.engine.maps.fitting import map_scans
+from cubelens.engine.maps.grouping import group_units
+from cubelens.engine.maps.settings import MapSettings
 from cubelens.engine.model import Run
 from cubelens.engine.preparation import quality
 from cubelens.engine.preparation.bands import band_notes, kept_bands
@@ -36,7 +39,7 @@ from cubelens.engine.teaching.settings import TeachSettings
 from cubelens.engine.wording import counted, percent
 from cubelens.plugins import check_measure
 from cubelens.plugins.discovery import user_folder
-from cubelens.plugins.registry import catalogue, make_measure, plugins_named, teaching_measures
+from cubelens.plugins.registry import catalogue, make_measure, map_measure, plugins_named, teaching_measures
 
 
 def open_window(arguments: argparse.Namespace) -> int:
@@ -96,7 +99,7 @@ def cluster(arguments: argparse.Namespace) -> None:
 
 
 def teach(arguments: argparse.Namespace) -> None:
-    measures = teaching_measures(given_candidates(arguments))
+    measures = teaching_measures([further] if (further := optional_measure(arguments)) else [])
     recipe = given_settings(PreparationSettings, arguments), measures, given_settings(TeachSettings, arguments)
 
     def analyse(cubes: list[Cube], progress: Progress) -> Run:
@@ -111,6 +114,18 @@ def teach(arguments: argparse.Namespace) -> None:
             )
         return model.apply(cubes, progress=progress.part(0.8, 1))
 
+    _run_and_export(arguments, analyse)
+
+
+def train_map(arguments: argparse.Namespace) -> None:
+    settings, preparation = given_settings(MapSettings, arguments), given_settings(PreparationSettings, arguments)
+    measure = map_measure(settings, optional_measure(arguments))
+
+    def analyse(cubes: list[Cube], progress: Progress) -> Run:
+        run = map_scans(cubes, preparation, measure, settings, progress)
+        return run if arguments.clusters is None else group_units(run, arguments.clusters)
+
+    arguments.also = [*arguments.also, "figure-png"]  # the lattice in it is the key to the colours
     _run_and_export(arguments, analyse)
 
 

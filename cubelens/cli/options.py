@@ -93,12 +93,12 @@ def given_measure(arguments: argparse.Namespace) -> Measure:
     )
 
 
-def given_candidates(arguments: argparse.Namespace) -> list[Measure]:
+def optional_measure(arguments: argparse.Namespace) -> Measure | None:
     if arguments.measure:
-        return [given_measure(arguments)]
+        return given_measure(arguments)
     if names := _given_parameters(arguments):
-        raise CubelensError(f"{listed(map(flag, names))} needs --measure, which adds a candidate to the learned ones.")
-    return []
+        raise CubelensError(f"{listed(map(flag, names))} needs --measure.")
+    return None
 
 
 def given_sources(arguments: argparse.Namespace) -> list[Source]:

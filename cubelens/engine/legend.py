@@ -50,9 +50,14 @@ def default_legend(clusters: int) -> Legend:
     return tuple(Entry(f"Cluster {index + 1}", colour(index)) for index in range(clusters))
 
 
+def label_type(legend: Legend) -> np.dtype:
+    """One byte, or two for a large map."""
+    return np.min_scalar_type(len(legend))
+
+
 def colour_table(legend: Legend, *, hide: bool = True) -> np.ndarray:
-    """RGBA by label, (256, 4). Unassigned and hidden labels are transparent black."""
-    table = np.zeros((256, 4), np.uint8)
+    """RGBA by label, at least 256 rows. Unassigned and hidden labels are transparent black."""
+    table = np.zeros((max(256, len(legend) + 1), 4), np.uint8)
     for label, entry in enumerate(legend, 1):
         if not (hide and entry.hidden):
             table[label] = (*entry.rgb, 255)

@@ -14,7 +14,7 @@ import numpy as np
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube, Signature
 from cubelens.engine.io.opening import Cubes, as_cubes
-from cubelens.engine.legend import Legend
+from cubelens.engine.legend import Legend, label_type
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.parallel import map_threads
 from cubelens.engine.preparation.preparation import Preparation
@@ -80,7 +80,7 @@ class Model:
             cube, progress = cube.with_mask(Mask(tuple(steps))), progress.part(0.5, 1)
         prepared = PreparedCube(cube, self.preparation)
         inside = cube.mask.inside.array if cube.mask.inside else None
-        labels, unfamiliar = np.zeros(cube.shape[:2], np.uint8), np.zeros(cube.shape[:2], bool)
+        labels, unfamiliar = np.zeros(cube.shape[:2], label_type(self.legend)), np.zeros(cube.shape[:2], bool)
 
         def label_block(lines: slice) -> Counter[str]:
             if inside is not None and not inside[lines].any():

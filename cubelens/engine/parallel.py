@@ -67,6 +67,22 @@ def map_threads(function: Callable[[Item], Result], items: Sequence[Item], progr
     return results
 
 
+def map_reporting(
+    function: Callable[[Item, Progress], Result], items: Sequence[Item], progress: Progress
+) -> list[Result]:
+    """`map_threads` for a few long tasks, each of which reports its own progress."""
+    done = [0.0] * len(items)
+
+    def task(index: int) -> Result:
+        def note(fraction: float, _: str) -> None:
+            done[index] = fraction
+            progress.report(sum(done) / len(done))
+
+        return function(items[index], Progress(note))
+
+    return map_threads(task, range(len(items)), progress.muted())
+
+
 def _pool() -> ThreadPoolExecutor:
     """One for each calling thread, so that the viewer never queues behind a job.
 

@@ -84,6 +84,12 @@ def parameter(
     return field(default=default, metadata={"parameter": declared})
 
 
+def seed_parameter() -> int:
+    return parameter(
+        0, label="Seed", help="The same seed gives the same result", minimum=0, maximum=2**31 - 1, advanced=True
+    )
+
+
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 @dataclass(frozen=True, kw_only=True)
 class Parameters:

@@ -17,6 +17,7 @@ class Progress:
     """Passes (fraction done, what is being done) to `listener`."""
 
     listener: Callable[[float, str], None] | None = None
+    watcher: Callable[[Callable[[], object]], None] | None = None
     _stop: threading.Event = field(default_factory=threading.Event)
     _start: float = 0.0
     _width: float = 1.0
@@ -28,6 +29,11 @@ class Progress:
             raise Cancelled
         if self.listener:
             self.listener(self._start + fraction * self._width, self._message)
+
+    def preview(self, make: Callable[[], object]) -> None:
+        """Offer a look at the work so far. It is made only if it is wanted now."""
+        if self.watcher:
+            self.watcher(make)
 
     def part(self, start: float, end: float, message: str = "") -> Progress:
         """The progress of a step that takes the stretch from `start` to `end` of this one."""
@@ -50,7 +56,7 @@ class Progress:
 
     def muted(self) -> Progress:
         """For work that runs side by side: it reports nothing, but can still be cancelled."""
-        return replace(self, listener=None)
+        return replace(self, listener=None, watcher=None)
 
     def cancel(self) -> None:
         self._stop.set()

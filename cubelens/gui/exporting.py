@@ -16,6 +16,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
+from cubelens.engine.charts import Chart
 from cubelens.engine.export.results import DEFAULT_KINDS, KINDS, export_run
 from cubelens.engine.files import FilesExist, Writer, file_name, fresh_folder, write_files
 from cubelens.engine.model import Run
@@ -28,6 +29,8 @@ from cubelens.gui.workspace import Workspace
 
 Result = TypeVar("Result")
 Exporter = Callable[..., list[Path]]
+FIGURE_FILTERS = "Figure (*.png);;Figure (*.svg);;Figure (*.pdf)"
+TABLE_FILTERS = "Workbook (*.xlsx);;CSV (*.csv)"
 
 
 def export_place() -> Path:
@@ -50,6 +53,15 @@ def export_now(workspace: Workspace) -> None:
 
 def save_one_file(parent: QWidget, workspace: Workspace, title: str, name: str, filters: str, write: Writer) -> None:
     save_result(parent, workspace, title, name, filters, lambda _: None, lambda path, _: write(path))
+
+
+def save_charts(parent: QWidget, workspace: Workspace, charts: Sequence[Chart], title: str) -> None:
+    def write(path: Path) -> None:
+        from cubelens.engine.export.chart_figure import write_charts  # matplotlib takes half a second to import
+
+        write_charts(charts, title, path)
+
+    save_one_file(parent, workspace, "Save figure", f"{title.replace(':', ' -')}.png", FIGURE_FILTERS, write)
 
 
 def save_result(

@@ -128,7 +128,15 @@ class ParameterForm(Form, Generic[Settings]):
         for field in self.fields.values():
             if isinstance(field, NumberBox):
                 field.interpretText()  # a shortcut can fire while a number is still being typed
+        return self.shown_values()
+
+    def shown_values(self) -> dict[str, Any]:
+        """Without disturbing what is being typed."""
         return {name: self._value(name) for name in self.fields}
+
+    def hide_only(self, names: Collection[str]) -> None:
+        for name, field in self.fields.items():
+            self.rows.setRowVisible(field, name not in names)
 
     def show_values(self, values: dict[str, Any]) -> None:
         with QSignalBlocker(self):

@@ -1,7 +1,10 @@
 """Icons and colours that follow the system's light or dark theme."""
 
+from functools import cache
 from importlib.resources import files
 
+import numpy as np
+import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
 from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPen, QPixmap
 from PySide6.QtSvg import QSvgRenderer
@@ -34,6 +37,14 @@ def pen(colour: QColor | str, width: float = 1, *, dashed: bool = False) -> QPen
     result.setCosmetic(True)
     result.setStyle(Qt.PenStyle.DashLine if dashed else Qt.PenStyle.SolidLine)
     return result
+
+
+@cache
+def colour_map(name: str) -> np.ndarray:
+    """(256, 3) bytes."""
+    if name == "grey":
+        return np.repeat(np.arange(256, dtype=np.uint8)[:, None], 3, axis=1)
+    return pg.colormap.get(name).getLookupTable(nPts=256, alpha=False)
 
 
 def icon(name: str) -> QIcon:

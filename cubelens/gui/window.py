@@ -4,16 +4,19 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QTabWidget, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QWidget
 
 from cubelens.gui import opening
 from cubelens.gui.commands import Commands
 from cubelens.gui.keeper import Keeper
 from cubelens.gui.look import icon
 from cubelens.gui.notices import NoticeArea
+from cubelens.gui.pages import Pages
 from cubelens.gui.panels.cluster import ClusterPanel
 from cubelens.gui.panels.drawing import DrawingTools
+from cubelens.gui.panels.feature_map import MapPanel
 from cubelens.gui.panels.inspector import Inspector
+from cubelens.gui.panels.lattice import LatticePanel
 from cubelens.gui.panels.legend import LegendPanel
 from cubelens.gui.panels.mask import MaskPanel
 from cubelens.gui.panels.object_table import ObjectTable
@@ -34,7 +37,7 @@ from cubelens.gui.widgets import Memo, boxed, column
 from cubelens.gui.workspace import Workspace
 
 USUAL_SIZE = QSize(1500, 920)
-LAYOUT_VERSION = 1  # raise it when docks change, so that a remembered layout is not forced on them
+LAYOUT_VERSION = 2  # raise it when docks change, so that a remembered layout is not forced on them
 LEFT, RIGHT, BOTTOM = (
     Qt.DockWidgetArea.LeftDockWidgetArea,
     Qt.DockWidgetArea.RightDockWidgetArea,
@@ -60,20 +63,16 @@ class MainWindow(QMainWindow):
         self.prepare, self.masking = PreparePanel(workspace), MaskPanel(workspace)
         self.cluster, self.objects = ClusterPanel(workspace), ObjectsPanel(workspace)
         self.teach, self.report = TeachPanel(workspace), TeachingReport(workspace)
+        self.mapping, self.lattice = MapPanel(workspace), LatticePanel(workspace)
         self.plugins = PluginWindow(self, workspace)
         self.status = StatusBar(workspace, self.keeper)
         self.setStatusBar(self.status)
 
-        self.tabs = QTabWidget(documentMode=True)
-        for title, tab in (
-            ("Prepare", self.prepare),
-            ("Mask", self.masking),
-            ("Cluster", self.cluster),
-            ("Teach", self.teach),
-            ("Objects", self.objects),
-        ):
-            self.tabs.addTab(tab, title)
-        self.tabs.setCurrentWidget(self.cluster)
+        self.tabs = Pages(
+            {"Prepare": self.prepare, "Mask": self.masking, "Objects": self.objects},
+            {"Cluster": self.cluster, "Teach": self.teach, "Map": self.mapping},
+        )
+        self.tabs.show_page("Cluster")
         self.setCorner(Qt.Corner.BottomLeftCorner, LEFT)
         self.setCorner(Qt.Corner.BottomRightCorner, RIGHT)
         self.docks = {
@@ -85,6 +84,7 @@ class MainWindow(QMainWindow):
                 ("About this scan", self.notes, LEFT),
                 ("Analyse", self.tabs, RIGHT),
                 ("Clusters", self.legend, RIGHT),
+                ("Lattice", self.lattice, RIGHT),
                 ("Spectra", self.inspector, BOTTOM),
                 ("Object table", self.object_table, BOTTOM),
                 ("Teaching", self.report, BOTTOM),
@@ -104,6 +104,7 @@ class MainWindow(QMainWindow):
         workspace.went_on.connect(lambda anew: self.notices.clear(lasting=anew))
         workspace.changed.connect(self._refresh)
         self.keeper.changed.connect(self._refresh)
+        self.lattice.wanted_changed.connect(self._refresh)
         for worker in (workspace.jobs, self.keeper.saves):
             worker.task_failed.connect(self._stay_open)
             worker.busy_changed.connect(lambda busy: self.close() if self._closing and not busy else None)
@@ -111,11 +112,13 @@ class MainWindow(QMainWindow):
         workspace.load_plugins()
 
     def run(self) -> None:
-        (self.teach if self.tabs.currentWidget() is self.teach else self.cluster).run_button.click()
+        getattr(self.tabs.current, "run_button", self.cluster.run_button).click()
 
     def reset_layout(self) -> None:
         self.restoreState(self._first_layout, LAYOUT_VERSION)
         self._size_docks()
+        self._memo = Memo()
+        self._refresh()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -191,6 +194,12 @@ class MainWindow(QMainWindow):
         self.setWindowTitle(
             " – ".join([*([scan.name] if scan else []), *([store.folder.stem] if store.is_named else []), "Cubelens"])
         )
+        if self._memo.is_new("lattice", mapped := self.lattice.is_wanted):
+            shown, hidden = ("Lattice", "Clusters") if mapped else ("Clusters", "Lattice")
+            self.docks[hidden].hide()
+            self.docks[shown].show()
+            heights = [305, 390] if mapped else [430, 220]
+            self.resizeDocks([self.docks["Analyse"], self.docks[shown]], heights, Qt.Orientation.Vertical)
         taught = self.report.model
         if self._memo.is_new("taught", taught and id(taught.prototypes)):
             self.docks["Teaching"].setVisible(taught is not None)

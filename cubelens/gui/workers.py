@@ -35,7 +35,9 @@ class Worker(QThread):
 
     progressed = Signal(float, str)
     busy_changed = Signal(bool)
+    previewed = Signal(object)
     task_failed = Signal()
+    task_ended = Signal()
     _ended = Signal(object)
 
     def __init__(self, parent: QObject, failed: Callable[[Exception], object]) -> None:
@@ -45,7 +47,7 @@ class Worker(QThread):
         self._unreported: list[Task] = []  # touched by the GUI thread only
         self._wake = threading.Condition()
         self._stopping = False
-        self._last_report = 0.0
+        self._last_report = self._last_preview = 0.0
         self._ended.connect(self._report)
         self.start()
 
@@ -69,7 +71,14 @@ class Worker(QThread):
         essential: bool = False,
     ) -> None:
         """A task with a `key` replaces one with that key that has not begun. Closing waits for an `essential` one."""
-        task = Task(function, done, failed or self._failed, key, Progress(self._relay).part(0, 1, title), essential)
+        task = Task(
+            function,
+            done,
+            failed or self._failed,
+            key,
+            Progress(self._relay, self._relay_preview).part(0, 1, title),
+            essential,
+        )
         was_busy = self.busy
         with self._wake:
             for superseded in [other for other in self._waiting if key and other.key == key]:
@@ -128,6 +137,11 @@ class Worker(QThread):
             self._last_report = time.monotonic()
             self.progressed.emit(fraction, message)
 
+    def _relay_preview(self, make: Callable[[], object]) -> None:
+        if time.monotonic() - self._last_preview > REPORT_INTERVAL:
+            self._last_preview = time.monotonic()
+            self.previewed.emit(make())
+
     def _report(self, ending: tuple[Task, Any, Exception | None]) -> None:
         task, result, error = ending
         task.ended = True
@@ -144,5 +158,6 @@ class Worker(QThread):
             with self._wake:
                 task.reported = True
                 self._wake.notify()
+            self.task_ended.emit()
             if not self.busy:
                 self.busy_changed.emit(False)

@@ -15,6 +15,7 @@ from cubelens.engine.errors import CubelensError
 from cubelens.engine.indices import Index
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.legend import spare_colour
+from cubelens.engine.maps.model import MapModel
 from cubelens.engine.measure import Measure
 from cubelens.engine.model import Run, ScanResult
 from cubelens.engine.preparation.bands import kept_bands
@@ -58,6 +59,8 @@ class View:
     derived: str = ""
     """'membership', 'uncertainty' or 'dissimilarity'. With none of these three, the colour composite is shown."""
     measure: Measure = field(default_factory=lambda: registry.make_measure(registry.DEFAULT_MEASURE, {}))
+    measure_id: str = registry.DEFAULT_MEASURE
+    """In the catalogue, where a saved measure goes by its own name."""
     clusters: frozenset[int] = frozenset()
     """The labels that are picked out."""
     regions: frozenset[str] = frozenset()
@@ -118,6 +121,11 @@ class Workspace(QObject):
         return result if result and self.scan and result.labels.shape == self.scan.shape else None
 
     @property
+    def feature_map(self) -> MapModel | None:
+        """The current run's model, if that is a map."""
+        return self.run.model if self.run and isinstance(self.run.model, MapModel) else None
+
+    @property
     def is_outdated(self) -> bool:
         return bool(self.result and self.scan and self.result.signature.content != self.scan.signature.content)
 
@@ -137,6 +145,17 @@ class Workspace(QObject):
     def chosen(self) -> list[Scan]:
         """The scans that the next analysis covers. They always include the one in view."""
         return self.experiment.analysed_with(self.scan) if self.scan else []
+
+    @property
+    def run_title(self) -> str:
+        chosen = len(self.chosen)
+        return (
+            "Run" if len(self.experiment.scans) < 2 else f"Run on {chosen} scans" if chosen > 1 else "Run on this scan"
+        )
+
+    @property
+    def mask_caution(self) -> str:
+        return "Only what the mask keeps is analysed." if any(scan.mask.steps for scan in self.chosen) else ""
 
     @property
     def kept(self) -> np.ndarray:
@@ -197,6 +216,7 @@ class Workspace(QObject):
                 scan=experiment.scans[0].name if experiment.scans else None,
                 preparing=self.view.preparing,
                 measure=self.view.measure,
+                measure_id=self.view.measure_id,
             ),
         )
 

@@ -9,6 +9,7 @@ from typing import Any
 
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.files import write_files
+from cubelens.engine.maps.settings import MapSettings
 from cubelens.engine.measure import Measure
 from cubelens.engine.teaching.fitting import Measures
 from cubelens.engine.teaching.learned_measure import LearnedMeasure
@@ -94,6 +95,15 @@ def plugins_named(id_or_file: str) -> list[Plugin]:
 
 def teaching_measures(others: Sequence[Measure] = ()) -> Measures:
     return Measures(make_measure("gamma", {}), make_measure("euclidean", {}), others)
+
+
+def map_measure(settings: MapSettings, chosen: Measure | None) -> Measure:
+    """Only a SOM has a choice."""
+    if settings.rule == "som":
+        return chosen or make_measure(DEFAULT_MEASURE, {})
+    if chosen:
+        raise CubelensError("SIM and MAX-SIM have their own measure. For another, choose the rule 'som'.")
+    return make_measure("euclidean" if settings.published else "spectral-angle", {})
 
 
 def new_plugin(name: str) -> Path:

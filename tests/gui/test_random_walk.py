@@ -54,7 +54,7 @@ def test_a_random_walk(user, tmp_path, seed):
             user.draw(tool, pixel(), pixel()) if rng.random() < 0.3 else user.click_at(*pixel())
 
     def switch_tab():
-        window.tabs.setCurrentIndex(rng.randrange(window.tabs.count()))
+        window.tabs.show_page(rng.choice(list(window.tabs.buttons)))
 
     for step in range(STEPS):
         if step % 60 == 0:

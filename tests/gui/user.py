@@ -10,6 +10,10 @@ from cubelens.gui.window import MainWindow
 LEFT, NO_BUTTON, NO_KEY = Qt.MouseButton.LeftButton, Qt.MouseButton.NoButton, Qt.KeyboardModifier.NoModifier
 
 
+def surface(view):
+    return view.viewport() if hasattr(view, "viewport") else view
+
+
 class User:
     def __init__(self, qtbot):
         QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)
@@ -34,10 +38,7 @@ class User:
         self.start()
 
     def open_tab(self, title):
-        bar = self.window.tabs.tabBar()
-        (index,) = (index for index in range(bar.count()) if bar.tabText(index) == title)
-        self.qtbot.mouseClick(bar, LEFT, pos=bar.tabRect(index).center())
-        self.wait()
+        self.press(self.window.tabs.buttons[title])
 
     def draw(self, tool, start, end):
         self.choose(self.window.tools.actions[tool])
@@ -124,7 +125,7 @@ class User:
     def move_to(self, view, position, buttons=NO_BUTTON):
         self.qtbot.wait(12)  # pyqtgraph drops moves that come faster than 100 a second
         event = QMouseEvent(QEvent.Type.MouseMove, position, view.mapToGlobal(position), NO_BUTTON, buttons, NO_KEY)
-        QApplication.sendEvent(view.viewport(), event)
+        QApplication.sendEvent(surface(view), event)
 
     def point_at(self, line, sample):
         self.move_to(self.window.viewer.canvas, self.position(line, sample))
@@ -137,10 +138,10 @@ class User:
 
     def drag(self, view, positions):
         self.move_to(view, positions[0])
-        self.qtbot.mousePress(view.viewport(), LEFT, pos=positions[0])
+        self.qtbot.mousePress(surface(view), LEFT, pos=positions[0])
         for position in positions[1:]:
             self.move_to(view, position, LEFT)
-        self.qtbot.mouseRelease(view.viewport(), LEFT, pos=positions[-1])
+        self.qtbot.mouseRelease(surface(view), LEFT, pos=positions[-1])
         self.wait()
 
     def colour_at(self, line, sample):

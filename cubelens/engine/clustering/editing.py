@@ -12,7 +12,7 @@ from cubelens.engine.clustering.fitting import fit_clusters
 from cubelens.engine.clustering.model import ClusterModel, PrototypeModel
 from cubelens.engine.clustering.settings import MOST_CLUSTERS, ClusterSettings
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.legend import Entry, spare_colour
+from cubelens.engine.legend import Entry, Legend, label_type, spare_colour
 from cubelens.engine.model import Model, Run
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.preparation.prepared import Spectra
@@ -41,10 +41,12 @@ class MergedModel(EditedModel):
 
     @property
     def title(self) -> str:
-        return f"{_origin(self).measure.title}, merged to {counted(len(self.legend), 'cluster')}"
+        return f"{_origin(self).family}, merged to {counted(len(self.legend), 'cluster')}"
 
     @property
     def recipe(self) -> str:
+        if np.count_nonzero(np.bincount(self.new_labels) > 1) > 1:
+            return f"{self.parent.recipe} Grouped into {counted(len(self.legend), 'cluster')}."
         merged = np.flatnonzero(self.new_labels == np.bincount(self.new_labels).argmax())
         return f"{self.parent.recipe} Merged: {listed(self.parent.legend[label - 1].name for label in merged)}."
 
@@ -63,7 +65,7 @@ class SplitModel(EditedModel):
 
     @property
     def title(self) -> str:
-        return f"{_origin(self).measure.title}, split to {counted(len(self.legend), 'cluster')}"
+        return f"{_origin(self).family}, split to {counted(len(self.legend), 'cluster')}"
 
     @property
     def recipe(self) -> str:
@@ -95,14 +97,24 @@ def merge_clusters(run: Run, labels: Collection[int], progress: Progress = SILEN
     owners[merged] = leader
     staying, new_index = np.unique(owners, return_inverse=True)
 
-    means, spreads, sizes = model.means.copy(), model.spreads.copy(), model.sample_sizes.copy()
-    shares = sizes[merged] / sizes[merged].sum()
-    means[leader] = shares @ model.means[merged]
-    spreads[leader] = np.sqrt(shares @ (model.spreads[merged] ** 2 + (model.means[merged] - means[leader]) ** 2))
-    sizes[leader] = sizes[merged].sum()
+    return regrouped(run, new_index, tuple(model.legend[index] for index in staying), progress)
+
+
+def regrouped(run: Run, owners: np.ndarray, legend: Legend, progress: Progress) -> Run:
+    """Each cluster goes to the entry of `legend` that `owners` gives for it."""
+    model = run.model
+    means, spreads = np.full((2, len(legend), model.means.shape[1]), np.nan)
+    for owner in np.unique(owners[model.sample_sizes > 0]):
+        parts = np.flatnonzero((owners == owner) & (model.sample_sizes > 0))
+        # A band in which a part has no valid pixel is the other parts' alone.
+        weights = model.sample_sizes[parts, None] * np.isfinite(model.means[parts])
+        with np.errstate(invalid="ignore"):
+            means[owner] = np.nansum(weights * model.means[parts], axis=0) / weights.sum(axis=0)
+            squares = model.spreads[parts] ** 2 + (model.means[parts] - means[owner]) ** 2
+            spreads[owner] = np.sqrt(np.nansum(weights * squares, axis=0) / weights.sum(axis=0))
     edited = MergedModel(
-        **_inherited(model, tuple(model.legend[i] for i in staying), means[staying], spreads[staying], sizes[staying]),
-        new_labels=np.append(0, new_index + 1).astype(np.uint8),
+        **_inherited(model, legend, means, spreads, np.bincount(owners, model.sample_sizes)),
+        new_labels=np.append(0, owners + 1).astype(label_type(legend)),
     )
     results = []
     for result, _ in progress.each(run.scans):

@@ -18,8 +18,7 @@ from cubelens.engine.legend import default_legend
 from cubelens.engine.measure import Measure
 from cubelens.engine.model import Run, provenance
 from cubelens.engine.parallel import map_threads, serial_blas
-from cubelens.engine.preparation.bands import band_notes, kept_bands
-from cubelens.engine.preparation.preparation import Preparation, floored, plan_preparation
+from cubelens.engine.preparation.preparation import Preparation, floored, plan_preparation, preparation_notes
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.sampling import Sample, draw_sample
 from cubelens.engine.preparation.settings import PreparationSettings
@@ -77,9 +76,7 @@ def fit_sample(
 
     summaries = map_threads(lambda index: mean_and_spread(sample.calibrated[members[index]]), order)
     means, spreads = map(np.array, zip(*summaries, strict=True))
-    notes = band_notes(cubes[0], preparation.settings)
-    if lost := kept_bands(cubes[0], preparation.settings).sum() - preparation.kept.sum():
-        notes.append(f"{counted(lost, 'band')} left out: not usable in every scan.")
+    notes = preparation_notes(cubes[0], preparation)
     if len(order) < settings.clusters:
         notes.append(f"The spectra are too alike for {settings.clusters} clusters; {len(order)} were found.")
     if not measure.has("update") and settings.method != "median-fuzzy-c-means":

@@ -28,15 +28,26 @@ class PrototypeModel(Model):
     familiarity: Familiarity
 
     @property
+    def family(self) -> str:
+        """What its title, and those of its edits, begin with."""
+        return self.measure.title
+
+    @property
     def recipe(self) -> str:
         return f"{self.settings.described()} {self.preparation.settings.described()}".strip() or "Default settings."
 
     def assign(self, spectra: Spectra, *, only_familiar: bool = False) -> np.ndarray:
-        winners = self.winners(spectra)
-        assigned = spectra.usable & self.familiarity.knows(spectra, winners) if only_familiar else spectra.usable
+        winners = self.nearest(spectra)
+        assigned = spectra.usable & self.knows(spectra, winners) if only_familiar else spectra.usable
         return (winners + 1) * assigned
 
-    def winners(self, spectra: Spectra) -> np.ndarray:
+    def knows(self, spectra: Spectra, winners: np.ndarray) -> np.ndarray:
+        return self.familiarity.knows(spectra, winners)
+
+    def memberships(self, spectra: Spectra) -> np.ndarray:
+        return fuzzy_shares(self.costs(spectra))
+
+    def nearest(self, spectra: Spectra) -> np.ndarray:
         """Each pixel's nearest prototype."""
         if self._fast is None:
             return self.costs(spectra).argmin(axis=1)
@@ -71,7 +82,4 @@ class ClusterModel(PrototypeModel):
 
     @property
     def title(self) -> str:
-        return f"{self.measure.title}, {counted(len(self.legend), 'cluster')}" + (" in a mask" if self.masked else "")
-
-    def memberships(self, spectra: Spectra) -> np.ndarray:
-        return fuzzy_shares(self.costs(spectra))
+        return f"{self.family}, {counted(len(self.legend), 'cluster')}" + (" in a mask" if self.masked else "")

@@ -60,7 +60,7 @@ class Objective:
     def __len__(self) -> int:
         return len(self.x)
 
-    def __getitem__(self, pixels: np.ndarray) -> Objective:
+    def __getitem__(self, pixels: np.ndarray | slice) -> Objective:
         x, parts = self.x[pixels], self._parts
         if parts is not None:
             parts = x if parts[0] is self.x else parts[0][pixels], parts[1][pixels]

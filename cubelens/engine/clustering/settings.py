@@ -1,6 +1,6 @@
-from cubelens.engine.parameters import Parameters, parameter
+from cubelens.engine.parameters import Parameters, parameter, seed_parameter
 
-MOST_CLUSTERS = 250  # labels are stored in one byte
+MOST_CLUSTERS = 250
 
 
 class ClusterSettings(Parameters):
@@ -58,11 +58,4 @@ class ClusterSettings(Parameters):
         maximum=500_000,
         advanced=True,
     )
-    seed: int = parameter(
-        0,
-        label="Seed",
-        help="The same seed gives the same result",
-        minimum=0,
-        maximum=2**31 - 1,
-        advanced=True,
-    )
+    seed: int = seed_parameter()

@@ -2,65 +2,40 @@
 
 import math
 import textwrap
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
-import matplotlib
 import numpy as np
-from matplotlib import font_manager
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
-from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
 
+from cubelens.engine.export.lattice_figure import draw_lattice
+from cubelens.engine.export.style import WIDTH, saved_figure
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.legend import UNASSIGNED, colour_table
+from cubelens.engine.maps.drawing import by_code, drawing_of
+from cubelens.engine.maps.model import MapModel
 from cubelens.engine.model import Model, ScanResult
 from cubelens.engine.preparation.bands import band_axis, band_edges, runs_of
-from cubelens.engine.wording import percent
+from cubelens.engine.wording import percent, shortened
 
-WIDTH = 7.2  # inches: two columns of a journal
 MOST_SIDE = 2400  # pixels; no page shows more
 MOST_ASPECT = 8  # a narrower image is stretched, or it would be a line
-FONTS = (
-    "DejaVu Sans",
-    "Noto Sans CJK JP",
-    "Microsoft YaHei",
-    "Malgun Gothic",
-    "Hiragino Sans",
-    "Arial Unicode MS",
-)
-
-
-@contextmanager
-def saved_figure(path: Path, width: float, height: float, *, cropped: bool = False) -> Iterator[Figure]:
-    """A figure in the house style, saved on leaving. Text stays text: no formulas, and editable in SVG and PDF."""
-    installed = set(font_manager.get_font_names())
-    style = {
-        "font.family": [font for font in FONTS if font in installed],
-        "font.size": 8,
-        "axes.titlesize": 8,
-        "text.parse_math": False,
-        "text.usetex": False,
-        "svg.fonttype": "none",
-        "pdf.fonttype": 42,
-    }
-    with matplotlib.rc_context(style):  # type: ignore[arg-type]
-        figure = Figure((width, height), layout="constrained")
-        yield figure
-        figure.savefig(path, dpi=300, facecolor="white", bbox_inches="tight" if cropped else None)
 
 
 def write_figure(model: Model, scan: ScanResult, geometry: Geometry, path: Path) -> None:
-    patches = _legend_patches(model, scan)
+    """A map's lattice is its legend, and takes the place of the spectra."""
+    patches = [] if isinstance(model, MapModel) else _legend_patches(model, scan)
     longest = max((len(str(patch.get_label())) for patch in patches), default=1)
     rows = math.ceil(len(patches) / max(1, int(WIDTH / (0.42 + 0.056 * longest))))
     with saved_figure(path, WIDTH, 2.95 + 0.17 * rows) as figure:
-        image, spectra = figure.subplots(1, 2)
+        image, beside = figure.subplots(1, 2)
         draw_image(image, scan.labels, geometry, scan.name, colour_table(model.legend))
-        _draw_spectra(spectra, model)
+        if isinstance(model, MapModel):
+            draw_lattice(beside, drawing_of(model.sight, by_code(model), model.legend), model.title)
+        else:
+            _draw_spectra(beside, model)
         if patches:
             columns = math.ceil(len(patches) / rows)
             labels = [str(patch.get_label()) for patch in patches]
@@ -122,8 +97,7 @@ def _draw_spectra(axes: Axes, model: Model) -> None:
 
 def _legend_patches(model: Model, scan: ScanResult) -> list[Patch]:
     def patch(name: str, colour: str, size: int) -> Patch:
-        short = name if len(name) <= 70 else name[:69] + "…"
-        label = f"{short} ({percent(size / max(scan.sizes.sum(), 1))})"
+        label = f"{shortened(name, 70)} ({percent(size / max(scan.sizes.sum(), 1))})"
         return Patch(facecolor=colour, edgecolor="0.4", linewidth=0.4, label=label)
 
     shown = [(entry, size) for entry, size in zip(model.legend, scan.sizes[1:], strict=True) if not entry.hidden]

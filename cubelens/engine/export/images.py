@@ -13,7 +13,8 @@ def write_label_tiff(labels: np.ndarray, legend: Legend, path: Path) -> None:
     """Pixel values are the labels. The palette only makes viewers show them in colour."""
     import tifffile
 
-    palette = colour_table(legend, hide=False)[:, :3].T.astype(np.uint16) * 257
+    colours = colour_table(legend, hide=False)[:, :3].T.astype(np.uint16) * 257
+    palette = np.pad(colours, ((0, 0), (0, 256**labels.itemsize - colours.shape[1])))
     names = [entry.name for entry in legend]
     tifffile.imwrite(
         path, labels, photometric="palette", colormap=palette, compression="zlib", metadata={"names": names}
@@ -42,7 +43,7 @@ def write_envi_classes(labels: np.ndarray, legend: Legend, path: Path) -> None:
         "bands": 1,
         "header offset": 0,
         "file type": "ENVI Classification",
-        "data type": 1,
+        "data type": 1 if labels.itemsize == 1 else 12,
         "interleave": "bsq",
         "byte order": 0,
         "classes": len(legend) + 1,

@@ -49,6 +49,8 @@ class Cube:
     references: Mapping[str, Raster] = field(default_factory=dict)
     mask: Mask = field(default_factory=Mask)
     """Which pixels are analysed. `read` takes no notice of it."""
+    is_table: bool = False
+    """Whether it is a list of spectra, one to a line, and no image."""
 
     def __repr__(self) -> str:
         return f"<Cube {self.name}: {' x '.join(map(str, self.shape))}, {self.quantity}>"
@@ -155,8 +157,8 @@ class Cube:
     def pixels(self, lines: np.ndarray, samples: np.ndarray) -> np.ndarray:
         """The spectra at the given positions, (positions, bands). `lines` must be in rising order."""
         spectra = np.empty((len(lines), self.shape[2]), self._precision)
-        # A BSQ line is scattered over the file, so there neighbouring lines are read together.
-        together = self.raster.blocks()[0].stop if self.raster.interleave == "bsq" else 1
+        # A BSQ line is scattered over the file, and a table's is one pixel, so there lines are read together.
+        together = self.raster.blocks()[0].stop if self.raster.interleave == "bsq" or self.is_table else 1
         starts = np.flatnonzero(np.diff(lines // together, prepend=-1))
         for start, stop in pairwise([*starts, len(lines)]):
             first, last = lines[start], lines[stop - 1]

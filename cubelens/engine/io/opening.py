@@ -50,6 +50,20 @@ def as_cubes(scans: Cubes) -> list[Cube]:
     raise CubelensError(f"Expected a cube, a path, an array or a list of these, not {scans!r:.60}.")
 
 
+def as_cube_or_table(spectra: Cubes) -> list[Cube]:
+    """Also takes (n, bands), as an array or as lists of numbers."""
+    if isinstance(spectra, list | tuple) and all(isinstance(row, list | tuple) or np.ndim(row) == 1 for row in spectra):
+        try:
+            spectra = np.array(spectra, float)
+        except (TypeError, ValueError):
+            raise CubelensError("Spectra must be rows of numbers, all of one length.") from None
+    if not isinstance(spectra, np.ndarray) or spectra.ndim == 3:
+        return as_cubes(spectra)
+    if spectra.ndim != 2 or not spectra.size:
+        raise CubelensError(f"Spectra must have the shape (n, bands), not {spectra.shape}.")
+    return [replace(open_array(spectra[:, None]), name="the table", is_table=True)]
+
+
 def open_source(source: Source, progress: Progress = SILENT) -> Cube:
     path, *others = captures.find_scans(source.path.absolute())
     if others:

@@ -54,9 +54,12 @@ class Raster:
         raise NotImplementedError
 
     def blocks(self) -> list[slice]:
-        """Runs of lines small enough to work on at once. They do not depend on the interleave."""
+        """Runs of lines small enough to work on at once. They do not depend on the interleave.
+
+        With few bands, it is the distances from each pixel to every prototype that take the memory.
+        """
         lines, samples, bands = self.shape
-        return slices(lines, max(1, BLOCK_VALUES // (samples * bands)))
+        return slices(lines, max(1, BLOCK_VALUES // (samples * max(bands, 64))))
 
     def fingerprint(self) -> tuple[bytes, int]:
         """Bytes that change with its content, and when it was last written."""

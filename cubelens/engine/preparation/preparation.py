@@ -15,6 +15,7 @@ from cubelens.engine.preparation.bands import band_axis, band_notes, kept_bands
 from cubelens.engine.preparation.matching import covers
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.preparation.transforms import Transforms
+from cubelens.engine.wording import counted
 
 FLOOR = 1e-3  # of the pixel's own mean, so that flooring ignores shade as the measures do
 
@@ -88,6 +89,13 @@ def plan_preparation(
     if measure and scale_free and len(preparation.positions) < 2:
         raise CubelensError(f"{measure.label} compares shapes, and one band has no shape. Choose Euclidean distance.")
     return preparation
+
+
+def preparation_notes(first: Cube, preparation: Preparation) -> list[str]:
+    """Which bands were left out, for a model's notes."""
+    lost = kept_bands(first, preparation.settings).sum() - preparation.kept.sum()
+    shared = [f"{counted(lost, 'band')} left out: not usable in every scan."] if lost else []
+    return band_notes(first, preparation.settings) + shared
 
 
 def conflict_with(

@@ -64,7 +64,9 @@ class PreparedCube:
         if len(self._marked_bad) > MOST_INVALID * len(bands):
             raise CubelensError(f"{cube.name} marks {len(self._marked_bad)} of the model's {len(bands)} bands as bad.")
         noise = cube.calibration.noise
-        if preparation.needs_signal:
+        if cube.is_table:  # its rows may each have their own scale, so none is dark
+            self._darkest = 0.0 if preparation.positive else -np.inf
+        elif preparation.needs_signal:
             self._darkest = cube.survey.noise if noise is None else float(np.median(noise[bands]))
         else:  # far below the dark reference lie only dropped frames
             self._darkest = -np.inf if noise is None else -3 * float(np.median(noise[bands]))

@@ -18,6 +18,11 @@ from cubelens.engine.familiarity import Familiarity
 from cubelens.engine.indices import Index
 from cubelens.engine.io.cube import Signature
 from cubelens.engine.legend import Entry
+from cubelens.engine.maps.lattice import Lattice
+from cubelens.engine.maps.model import MapModel
+from cubelens.engine.maps.plane import Plane
+from cubelens.engine.maps.quality import Quality
+from cubelens.engine.maps.settings import MapSettings
 from cubelens.engine.measure import Measure
 from cubelens.engine.model import Model
 from cubelens.engine.preparation.preparation import Preparation
@@ -77,6 +82,17 @@ def write_model(model: Model, group: h5py.Group) -> None:
         case TaughtModel():
             recipe |= {"kind": "taught", "softness": model.softness, "scores": model.scores, "chosen": model.chosen}
             arrays |= {"label_vectors": model.label_vectors, "confusion": model.confusion}
+        case MapModel():
+            plane = model.plane
+            recipe |= {
+                "kind": "map",
+                "held_out": asdict(model.held_out),
+                "drops": [plane.drops_scale, plane.drops_offset],
+            }
+            arrays |= {"plane": np.vstack([plane.mean, plane.axes]), "plane_spreads": plane.spreads}
+            arrays |= {"cloud": model.cloud, "zones": model.zones, "scatters": model.scatters, "code": model.code}
+            if model.lattice.links is not None:
+                recipe["links"], arrays["positions"] = model.lattice.links.tolist(), model.lattice.positions
         case MergedModel():
             recipe |= {"kind": "merge", "parent": nested("parent", model.parent)}
             arrays["new_labels"] = model.new_labels
@@ -124,9 +140,28 @@ def read_model(group: h5py.Group, make_measure: MakeMeasure) -> Model:
     }
     if recipe["kind"] == "clustering":
         return ClusterModel(**common, settings=ClusterSettings.from_values(recipe["settings"]), masked=recipe["masked"])
+    if recipe["kind"] == "map":
+        return _map(group, recipe, common)
     common |= {name: recipe[name] for name in ("softness", "scores", "chosen")}
     common |= {name: group[name][:] for name in ("label_vectors", "confusion")}
     return TaughtModel(**common, settings=TeachSettings.from_values(recipe["settings"]))
+
+
+def _map(group: h5py.Group, recipe: Json, common: Json) -> MapModel:
+    settings = MapSettings.from_values(recipe["settings"])
+    if "links" in recipe:
+        positions = group["positions"][:]
+        lattice = Lattice("graph", (1, len(positions)), positions, np.array(recipe["links"], int).reshape(-1, 2))
+    else:
+        lattice = Lattice.of(settings.lattice, settings.shape)
+    return MapModel(
+        **common,
+        settings=settings,
+        lattice=lattice,
+        plane=Plane(group["plane"][0], group["plane"][1:], group["plane_spreads"][:], *recipe["drops"]),
+        **{name: group[name][:] for name in ("cloud", "zones", "scatters", "code")},
+        held_out=Quality(**recipe["held_out"]),
+    )
 
 
 def rule_json(rule: Rule, store: Callable[[Model], str]) -> Json:

@@ -7,9 +7,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from cubelens.engine.errors import CubelensError
 from cubelens.engine.packed import PackedImage
 
 Shape = tuple[int, int]
+MOST_REGIONS = 250  # of one scan
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,6 +28,15 @@ class Region:
     def painted(self, stroke: np.ndarray, *, erase: bool = False) -> Region:
         inside = self.inside.array & ~stroke if erase else self.inside.array | stroke
         return replace(self, inside=PackedImage.of(inside), area=int(np.count_nonzero(inside)))
+
+
+def with_region(regions: tuple[Region, ...], new: Region) -> tuple[Region, ...]:
+    """It is added to the one of its name, if there is one."""
+    if any(region.name == new.name for region in regions):
+        return tuple(region.painted(new.inside.array) if region.name == new.name else region for region in regions)
+    if len(regions) == MOST_REGIONS:
+        raise CubelensError(f"A scan can have at most {MOST_REGIONS} regions.")
+    return *regions, new
 
 
 def rectangle(shape: Shape, corners: np.ndarray) -> np.ndarray:

@@ -42,14 +42,18 @@ class InClusters(Rule):
         return self.step_from(self.model.apply(cube.with_mask(Mask()), progress=progress).scans[0], "clusters")
 
     def step_from(self, result: ScanResult, source: str) -> Step:
-        inside = np.isin(np.arange(256), self.labels)[result.labels]
+        inside = pixels_in(result, self.labels)
         if result.unfamiliar:
             from scipy.ndimage import binary_propagation
 
             # A new kind of lesion must count as unassigned leaf, and not vanish with the background.
             inside = binary_propagation(inside, mask=inside | result.unfamiliar.array)
-        title = listed(self.model.legend[label - 1].name for label in self.labels)
+        title = listed(dict.fromkeys(self.model.legend[label - 1].name for label in self.labels))
         return Step(source, title, PackedImage.of(inside), self)
+
+
+def pixels_in(result: ScanResult, labels: Collection[int]) -> np.ndarray:
+    return np.isin(np.arange(len(result.sizes)), list(labels))[result.labels]
 
 
 def cluster_steps(run: Run, labels: Collection[int], progress: Progress = SILENT) -> dict[str, Step]:

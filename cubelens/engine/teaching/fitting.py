@@ -11,8 +11,7 @@ from cubelens.engine.io.cube import Cube
 from cubelens.engine.measure import Measure, ProductMeasure
 from cubelens.engine.model import provenance
 from cubelens.engine.parallel import map_threads, serial_blas
-from cubelens.engine.preparation.bands import band_notes
-from cubelens.engine.preparation.preparation import Preparation, plan_preparation
+from cubelens.engine.preparation.preparation import Preparation, plan_preparation, preparation_notes
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.sampling import draw_sample
 from cubelens.engine.preparation.settings import PreparationSettings
@@ -98,7 +97,7 @@ def teach_model(
         means=means,
         spreads=spreads,
         sample_sizes=np.bincount(examples.classes, minlength=classes),
-        notes=(*band_notes(cubes[0], preparation_settings), *lesson.notes, *notes),
+        notes=(*preparation_notes(cubes[0], preparation), *lesson.notes, *notes),
         settings=settings,
         familiarity=Familiarity.of([pixels if len(pixels) else points[:1] for pixels in seen]),
         scores={candidate.label: float(score) for candidate, score in zip(candidates, scores, strict=True)},

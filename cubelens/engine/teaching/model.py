@@ -38,11 +38,11 @@ class TaughtModel(PrototypeModel):
         measure = f"{self.measure.title}{' with brightness' if self.beta else ''}"
         return " ".join([f"{measure} gets {percent(self.scores[self.chosen])} of held-out pixels right.", *cautions])
 
-    def winners(self, spectra: Spectra) -> np.ndarray:
+    def nearest(self, spectra: Spectra) -> np.ndarray:
         """Each pixel's class, from 0."""
         if self.softness:
             return self.memberships(spectra).argmax(axis=1)
-        return self.label_vectors.argmax(axis=1)[super().winners(spectra)]
+        return self.label_vectors.argmax(axis=1)[super().nearest(spectra)]
 
     def memberships(self, spectra: Spectra) -> np.ndarray:
         return class_shares(self.costs(spectra), self.label_vectors, self.softness)

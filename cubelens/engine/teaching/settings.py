@@ -1,4 +1,4 @@
-from cubelens.engine.parameters import Parameters, parameter
+from cubelens.engine.parameters import Parameters, parameter, seed_parameter
 
 
 class TeachSettings(Parameters):
@@ -16,6 +16,4 @@ class TeachSettings(Parameters):
         maximum=5000,
         advanced=True,
     )
-    seed: int = parameter(
-        0, label="Seed", help="The same seed gives the same result", minimum=0, maximum=2**31 - 1, advanced=True
-    )
+    seed: int = seed_parameter()

@@ -72,8 +72,10 @@ class Canvas(pg.GraphicsView):
     def show_image(
         self, layer: pg.ImageItem, image: np.ndarray, window: Window, table: np.ndarray | None = None
     ) -> None:
-        """`image` is RGBA bytes, or bytes to look up in `table`."""
+        """`image` is RGBA bytes, or labels to look up in `table`."""
         lines, samples = window
+        if table is not None and image.dtype != np.uint8:  # pyqtgraph looks up only bytes as they are
+            image, table = table.take(image, axis=0), None
         layer.setImage(image, levels=None, lut=table, autoLevels=False)
         layer.setRect(QRectF(samples.start, lines.start, image.shape[1] * samples.step, image.shape[0] * lines.step))
 

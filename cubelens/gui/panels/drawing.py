@@ -14,13 +14,12 @@ from PySide6.QtWidgets import QGraphicsPathItem, QSpinBox
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.legend import spare_colour
 from cubelens.engine.selection import regions
-from cubelens.engine.selection.regions import Region
+from cubelens.engine.selection.regions import MOST_REGIONS, Region
 from cubelens.gui.look import pen
 from cubelens.gui.panels.canvas import Canvas, Point
 from cubelens.gui.widgets import action, enable
 from cubelens.gui.workspace import Workspace
 
-MOST_REGIONS = 250
 CLOSING_DISTANCE = 10  # screen pixels from a polygon's first corner
 
 TOOLS = {

@@ -1,6 +1,5 @@
 """The spectrum inspector: the pixel under the pointer, pins, clusters, regions and the picked object."""
 
-import html
 from dataclasses import replace
 from functools import partial
 
@@ -14,10 +13,13 @@ from cubelens.engine.preparation.bands import band_axis
 from cubelens.engine.selection.summary import Summary
 from cubelens.engine.statistics import finite_quantiles
 from cubelens.gui.exporting import save_one_file
+from cubelens.gui.panels.chart_plot import key_text
 from cubelens.gui.panels.preview import PreparedPlot
 from cubelens.gui.panels.spectrum_plot import Curve, SpectrumPlot
 from cubelens.gui.widgets import Memo, button, check_box, column, enable, row, text_label
 from cubelens.gui.workspace import PICKED_OBJECT_COLOUR, Pixel, Workspace
+
+MOST_SHADED, MOST_UNITS = 6, 150
 
 
 class Inspector(QWidget):
@@ -97,10 +99,7 @@ class Inspector(QWidget):
         x = (self._x.min() - 0.5, self._x.max() + 0.5) if len(self._x) else (400, 1000)
         self.plot.set_axes(x_title, y_title, x, finite_quantiles(seen, 0, 1) if len(seen) > 1 else (0, 1))
         prefix = f"{workspace.view.scan}_"
-        key = " &nbsp;".join(
-            f"<span style='color: {c.colour}'>●</span>&nbsp;{html.escape(c.name.removeprefix(prefix))}"
-            for c in own[::-1]
-        )
+        key = key_text([(curve.name.removeprefix(prefix), curve.colour) for curve in own[::-1]])
         self.hint.setText(key or ("Click the image to pin a spectrum, or the plot to see a band." if cube else ""))
         self.unpin.setVisible(bool(workspace.view.pins))
         enable(self.export, workspace.why_no_cube, "Save the spectra shown")
@@ -111,6 +110,15 @@ class Inspector(QWidget):
             return []
         model, something_picked = run.model, bool(view.clusters or view.regions) or view.object is not None
         x, _ = band_axis(model.preparation.wavelengths, len(model.preparation.kept))
+        if workspace.feature_map:  # too many to show at once
+            units = [label - 1 for label in sorted(view.clusters) if model.sample_sizes[label - 1]]
+            few = len(units) <= MOST_SHADED
+            return [
+                Curve(
+                    model.legend[u].name, model.legend[u].colour, x, model.means[u], model.spreads[u] if few else None
+                )
+                for u in units[:: 1 + len(units) // MOST_UNITS]
+            ]
         return [
             Curve(entry.name, entry.colour, x, mean, spread, faint=something_picked and label not in view.clusters)
             for label, (entry, mean, spread) in enumerate(zip(model.legend, model.means, model.spreads, strict=True), 1)

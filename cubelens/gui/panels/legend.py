@@ -42,6 +42,8 @@ class LegendPanel(QWidget):
 
     def _refresh(self) -> None:
         run, result, picked = self._workspace.run, self._workspace.result, self._workspace.view.clusters
+        if self._workspace.feature_map:  # its lattice is its legend
+            run, result, picked = None, None, frozenset()
         swatches = [
             Swatch(
                 entry.name,

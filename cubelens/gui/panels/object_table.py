@@ -15,7 +15,7 @@ from cubelens.engine.export.tables import Table, write_table
 from cubelens.engine.legend import UNASSIGNED, Legend
 from cubelens.engine.progress import Progress
 from cubelens.engine.wording import counted, percent
-from cubelens.gui.exporting import save_result
+from cubelens.gui.exporting import TABLE_FILTERS, save_result
 from cubelens.gui.look import swatch
 from cubelens.gui.widgets import Memo, button, column, enable, row, text_label, tooltip
 from cubelens.gui.workspace import Workspace
@@ -158,5 +158,4 @@ class ObjectTable(QWidget):
         def table(progress: Progress) -> Table:
             return object_table(self._workspace.experiment.scans, self._workspace.run, progress)
 
-        filters = "Workbook (*.xlsx);;CSV (*.csv)"
-        save_result(self, self._workspace, "Save objects", "objects.xlsx", filters, table, write_table)
+        save_result(self, self._workspace, "Save objects", "objects.xlsx", TABLE_FILTERS, table, write_table)

@@ -57,7 +57,9 @@ class Overlays:
         if run and result and self._memo.is_new("clusters", run, result, picked, window):
             table = colour_table(run.model.legend)
             if picked:
-                table[~np.isin(np.arange(256), list(picked))] = DIMMED
+                if self._workspace.feature_map:  # its dark colours would not stand out from the dimmed rest
+                    table[:, :3] = 110 + 0.57 * table[:, :3]
+                table[~np.isin(np.arange(len(table)), list(picked))] = DIMMED
             self._canvas.show_image(self.clusters, result.labels[window], window, table)
 
     def _draw_regions(self, scan: Scan, window: Window) -> None:

@@ -2,9 +2,12 @@
 
 import html
 
+import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent
+from PySide6.QtGui import QPainterPath
 
+from cubelens.engine.preparation.bands import runs_of
 from cubelens.gui.look import ink, paper
 
 ACCENT = "#0072b2"
@@ -35,3 +38,10 @@ class ThemedPlot(pg.PlotWidget):
         for side in ("left", "bottom"):
             self.getAxis(side).setPen(ink(110))
             self.getAxis(side).setTextPen(ink(210))
+
+
+def band_between(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> QPainterPath:
+    path = QPainterPath()
+    for run in runs_of(np.isfinite(low)):
+        path.addPath(pg.arrayToQPath(np.append(x[run], x[run][::-1]), np.append(low[run], high[run][::-1])))
+    return path

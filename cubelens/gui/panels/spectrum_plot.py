@@ -6,12 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QColor, QPainterPath
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QGraphicsPathItem
 
 from cubelens.engine.preparation.bands import band_edges, runs_of
 from cubelens.gui.look import faded, ink, pen
-from cubelens.gui.panels.plots import ACCENT, ThemedPlot
+from cubelens.gui.panels.plots import ACCENT, ThemedPlot, band_between
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,7 +99,7 @@ class SpectrumPlot(ThemedPlot):
             line.setData(curve.x, curve.mean, pen=stroke)
             line.show()
             if spreads and curve.spread is not None and not curve.faint:
-                band.setPath(_between(curve.x, curve.mean - curve.spread, curve.mean + curve.spread))
+                band.setPath(band_between(curve.x, curve.mean - curve.spread, curve.mean + curve.spread))
                 band.setBrush(faded(curve.colour, 38))
                 band.show()
 
@@ -118,10 +118,3 @@ class SpectrumPlot(ThemedPlot):
     def _click(self, event: pg.GraphicsScene) -> None:
         if event.button() == Qt.MouseButton.LeftButton and self.box.sceneBoundingRect().contains(event.scenePos()):
             self.clicked.emit(self.box.mapSceneToView(event.scenePos()).x())
-
-
-def _between(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> QPainterPath:
-    path = QPainterPath()
-    for run in runs_of(np.isfinite(low)):
-        path.addPath(pg.arrayToQPath(np.append(x[run], x[run][::-1]), np.append(low[run], high[run][::-1])))
-    return path

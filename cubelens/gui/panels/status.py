@@ -3,6 +3,7 @@
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar
 
 from cubelens.engine.legend import UNASSIGNED
+from cubelens.engine.wording import shortened
 from cubelens.gui.keeper import Keeper
 from cubelens.gui.widgets import boxed, button, row, text_label, tooltip
 from cubelens.gui.workspace import Pixel, Workspace
@@ -49,7 +50,7 @@ class StatusBar(QStatusBar):
 
     def _show_progress(self, fraction: float, message: str) -> None:
         self.bar.setValue(round(fraction * STEPS))
-        self.doing.setText(message if len(message) < 60 else message[:59] + "…")
+        self.doing.setText(shortened(message, 60))
 
     def _show_bands(self) -> None:
         cube, kept = self._workspace.cube, self._workspace.kept

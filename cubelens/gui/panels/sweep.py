@@ -6,25 +6,24 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.clustering.sweep import SweepPoint
 from cubelens.engine.io.cube import Cube
 from cubelens.gui.look import pen
 from cubelens.gui.panels.plots import ACCENT, ThemedPlot
+from cubelens.gui.panels.study_window import StudyWindow
 from cubelens.gui.widgets import column, row, text_label
 from cubelens.gui.workspace import Workspace
 
 
-class SweepWindow(QDialog):
+class SweepWindow(StudyWindow):
     def __init__(
         self, parent: QWidget, workspace: Workspace, cubes: Sequence[Cube], points: Sequence[SweepPoint]
     ) -> None:
-        super().__init__(parent)
-        self.setWindowTitle(f"Number of clusters: {points[0].model.measure.title}")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        super().__init__(parent, workspace, f"Number of clusters: {points[0].model.measure.title}")
         self.resize(640, 250)
-        self._workspace, self._cubes, self._points = workspace, cubes, points
+        self._cubes, self._points = cubes, points
         self._counts = np.array([len(point.model.legend) for point in points])
         self.plots = ThemedPlot("Clusters", "Cost"), ThemedPlot("Clusters", "Silhouette")
         silhouettes = [point.silhouette for point in points]
@@ -49,7 +48,6 @@ class SweepWindow(QDialog):
             parent.window().geometry().bottomLeft()
             + QPoint((parent.window().width() - self.width()) // 2, -self.height() - 30)
         )
-        workspace.went_on.connect(self._close_with_project)
 
     def _open(self, plot: ThemedPlot, event: Any) -> None:
         model = self._points[np.abs(self._counts - plot.box.mapSceneToView(event.scenePos()).x()).argmin()].model
@@ -61,7 +59,3 @@ class SweepWindow(QDialog):
             self._workspace.show_run(runs[0])
         else:
             self._workspace.start_run("Cluster", lambda progress: model.apply(list(self._cubes), progress=progress))
-
-    def _close_with_project(self, another_project: bool) -> None:
-        if another_project:
-            self.close()

@@ -12,7 +12,7 @@ from cubelens.engine.preparation.bands import band_axis
 from cubelens.engine.project.measure_file import write_measure_file
 from cubelens.engine.teaching.learned_measure import LearnedMeasure
 from cubelens.engine.teaching.model import TaughtModel
-from cubelens.engine.wording import percent
+from cubelens.engine.wording import percent, sentence_case
 from cubelens.gui.dialogs import ask_for_text
 from cubelens.gui.look import faded, pen, swatch
 from cubelens.gui.panels.plots import ACCENT, ThemedPlot
@@ -67,7 +67,7 @@ class TeachingReport(QWidget):
         ):
             font = self.font()
             font.setBold(number == 0)
-            for part, text in enumerate((name.removeprefix("Learned ").capitalize(), percent(score))):
+            for part, text in enumerate((sentence_case(name.removeprefix("Learned ")), percent(score))):
                 item.setText(part, text)
                 item.setFont(part, font)
                 item.setToolTip(

@@ -1,11 +1,9 @@
 """The cube viewer: a colour composite, one band, an index or a derived map, with the controls for how it is shown."""
 
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
 
 import numpy as np
-import pyqtgraph as pg
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QWidget
 from superqt import QRangeSlider
@@ -19,8 +17,9 @@ from cubelens.engine.preparation.bands import kept_bands
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.statistics import finite_quantiles
-from cubelens.gui.exporting import save_one_file
+from cubelens.gui.exporting import FIGURE_FILTERS, save_one_file
 from cubelens.gui.forms import ChoiceBox
+from cubelens.gui.look import colour_map
 from cubelens.gui.panels.canvas import Canvas
 from cubelens.gui.panels.colour_bar import ColourBar
 from cubelens.gui.panels.derived import derived_map
@@ -40,17 +39,9 @@ MODES = {
 }
 CONTRAST_RANGE, USUAL_CONTRAST = (-25, 150), (0, 100)  # in percent of the range that holds most pixels
 OPACITY = 75
-PICTURE_FILTERS = "Figure (*.png);;Figure (*.svg);;Figure (*.pdf);;Values (*.tif)"
+PICTURE_FILTERS = f"{FIGURE_FILTERS};;Values (*.tif)"
 
 Levels = tuple[float, float]
-
-
-@cache
-def colour_map(name: str) -> np.ndarray:
-    """(256, 3) bytes."""
-    if name == "grey":
-        return np.repeat(np.arange(256, dtype=np.uint8)[:, None], 3, axis=1)
-    return pg.colormap.get(name).getLookupTable(nPts=256, alpha=False)
 
 
 @dataclass(frozen=True)

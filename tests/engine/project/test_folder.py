@@ -17,7 +17,7 @@ from cubelens.engine.project.folder import Project, ProjectInUse, read_project
 from cubelens.engine.project.run_file import read_run_file
 from cubelens.plugins.registry import make_measure
 from tests.engine.project.example import described, example_experiment
-from tests.helpers import striped_scene, write_capture
+from tests.helpers import recalls, striped_scene, write_capture
 
 HERE = Path(__file__).parent
 
@@ -73,6 +73,13 @@ def test_a_taught_model_and_its_measure_stored_in_format_1_open_whole():
     np.testing.assert_array_equal(model.confusion, 50 * np.eye(3))
     assert (model.settings.method, len(model.scores), model.scores[model.chosen]) == ("frslvq", 6, 1)
     assert cubelens.load_measure(HERE / "format_1" / "learned.json") == model.measure
+
+
+def test_a_map_stored_in_format_1_opens_whole():
+    cube, truth = striped_scene(3, (10, 15, 20))
+    fmap = cubelens.load_model(HERE / "format_1" / "map.h5")
+    assert recalls(truth, fmap.apply(cube).labels).min() == 1
+    assert (fmap.title, fmap.held_out.dead_share) == ("SIM graph of 3, Voronoi similarity of 2", 0)
 
 
 def test_runs_open_without_their_scans_or_their_plugin(experiment, lab, folder, tmp_path):

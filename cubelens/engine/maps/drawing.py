@@ -1,0 +1,197 @@
+"""Pictures of a map as plain shapes, which the window and the exported figures both draw."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from cubelens.engine.display import paint
+from cubelens.engine.errors import CubelensError
+from cubelens.engine.legend import Entry, Legend, colour_table
+from cubelens.engine.maps.grouping import groups_of
+from cubelens.engine.maps.lattice import Lattice
+from cubelens.engine.maps.model import MapModel, Sight
+from cubelens.engine.maps.quality import u_heights
+from cubelens.engine.model import Run
+from cubelens.engine.parallel import slices
+from cubelens.engine.preparation.bands import band_axis
+from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.statistics import finite_quantiles
+
+CURVE_POINTS = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    values: np.ndarray
+    """By unit; NaN where there is none."""
+    levels: tuple[float, float]
+    colours: np.ndarray
+    """(256, 3) bytes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Colouring:
+    title: str
+    fills: np.ndarray
+    """(units, 4) bytes; transparent for a unit with nothing to show."""
+    scale: Scale | None = None
+    key: Legend = ()
+    about: Sequence[str] = ()
+    """Each unit's value in words."""
+    curves: np.ndarray | None = None
+    """(units, points, 2), within -1 to 1."""
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    """y runs downwards."""
+
+    colouring: Colouring
+    centres: np.ndarray
+    cells: np.ndarray
+    """Each unit's outline, as (units, corners, 2)."""
+    room: np.ndarray
+    """Half the width and height of what fits in a cell."""
+    edges: np.ndarray = field(default_factory=lambda: np.empty((0, 2), int))
+    cloud: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
+    axis_titles: tuple[str, ...] = ()
+    captions: Sequence[tuple[np.ndarray, str]] = ()
+    marks: Sequence[tuple[Entry, np.ndarray]] = ()
+    """Regions, each with its number of pixels in every unit."""
+
+    @property
+    def key(self) -> Legend:
+        return *(entry for entry, _ in self.marks), *self.colouring.key
+
+    @property
+    def marked(self) -> list[tuple[Entry, np.ndarray]]:
+        """The radii of dots whose areas go by those numbers. The smallest can still be seen."""
+        largest = self.room.min() * (2 if self.axis_titles else 1.2)
+        return [
+            (entry, largest * np.sqrt(np.maximum(hits / max(hits.max(), 1), 0.04)) * (hits > 0))
+            for entry, hits in self.marks
+        ]
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """The lowest and the highest corner. A few stray pixels do not widen it."""
+        bulk = np.quantile(self.cloud, [0.005, 0.995], axis=0) if len(self.cloud) else self.cloud
+        points = np.vstack([self.cells.reshape(-1, 2), bulk])
+        return np.array([points.min(axis=0), points.max(axis=0)])
+
+    @property
+    def curves(self) -> np.ndarray:
+        curves = self.colouring.curves
+        return np.empty((0, 0, 2)) if curves is None or self.axis_titles else self.centres[:, None] + curves * self.room
+
+
+def by_code(model: MapModel) -> Colouring:
+    """The colours that the image is painted in."""
+    return Colouring("Colour code", colour_table(model.legend)[1 : len(model.legend) + 1])
+
+
+def by_values(title: str, values: np.ndarray, colours: np.ndarray) -> Colouring:
+    values = values.astype(float)
+    levels = finite_quantiles(values, 0, 1)
+    about = [f"{title}: {value:,.{7 if value % 1 == 0 else 3}g}" if np.isfinite(value) else "" for value in values]
+    return Colouring(title, paint(values, levels, colours), Scale(values, levels, colours), about=about)
+
+
+def by_u_matrix(sight: Sight, colours: np.ndarray) -> Colouring:
+    title = "Distance to neighbours" + " (°)" * sight.space.settings.is_spherical
+    return by_values(title, u_heights(sight.net, sight.space), colours)
+
+
+def by_hits(run: Run, colours: np.ndarray) -> Colouring:
+    hits = np.sum([scan.sizes[1:] for scan in run.scans], axis=0)
+    return by_values("Pixels", np.where(hits > 0, hits, np.nan), colours)
+
+
+def by_band(model: MapModel, band: int, colours: np.ndarray) -> Colouring:
+    """The mean of each unit's pixels."""
+    wavelengths = model.preparation.wavelengths
+    where = f"band {band + 1}" if wavelengths is None else f"{wavelengths[band]:.1f} nm"
+    return by_values(f"{model.preparation.quantity.capitalize()} at {where}", model.means[:, band], colours)
+
+
+def by_spectra(model: MapModel) -> Colouring:
+    """Each unit's mean spectrum, all on one scale, over a tint of its colour."""
+    kept = np.flatnonzero(model.preparation.kept)
+    bands = kept[np.unique(np.linspace(0, len(kept) - 1, CURVE_POINTS).astype(int))]
+    x, y = band_axis(model.preparation.wavelengths, model.means.shape[1])[0][bands], model.means[:, bands]
+    low, high = finite_quantiles(y, 0, 1)
+    x, y = np.broadcast_arrays(np.interp(x, (x.min(), x.max()), (-1, 1)), np.interp(y, (min(low, 0), high), (1, -1)))
+    tints = by_code(model).fills.copy()
+    tints[:, 3] = 60
+    return Colouring("Mean spectra", tints, curves=np.dstack([x, y]))
+
+
+def by_majority(run: Run, other: Run, progress: Progress = SILENT) -> Colouring:
+    """The cluster or class of another run that most of each unit's pixels have."""
+    legend = other.model.legend
+    counts = np.zeros((len(run.model.legend) + 1, len(legend) + 1))
+    for own, _ in progress.each(run.scans):
+        if (theirs := other.result(own.name)) and theirs.labels.shape == own.labels.shape:
+            for lines in slices(len(own.labels), 256):
+                pairs = own.labels[lines].astype(np.intp) * counts.shape[1] + theirs.labels[lines]
+                counts += np.bincount(pairs.ravel(), minlength=counts.size).reshape(counts.shape)
+    if not (counts := counts[1:, 1:]).any():
+        raise CubelensError(f"{other.model.title} has no pixel in common with this map.")
+    labels = (counts.argmax(axis=1) + 1) * counts.any(axis=1)
+    about = [
+        f"{legend[label - 1].name}: {row.max() / row.sum():.0%}" if label else ""
+        for label, row in zip(labels, counts, strict=True)
+    ]
+    key = tuple(dict.fromkeys(legend[label - 1] for label in np.unique(labels[labels > 0])))
+    return Colouring(other.model.title, colour_table(legend, hide=False)[labels], key=key, about=about)
+
+
+def drawing_of(sight: Sight, colouring: Colouring, legend: Legend = (), *, in_data: bool = False) -> Drawing:
+    """The name of each group in `legend` goes on its middle unit."""
+    drawing = _in_data(sight, colouring) if in_data else _on_lattice(sight.net.lattice, colouring)
+    places = {entry.name: drawing.centres[units] for entry, units in groups_of(legend).items()}
+    captions = [(own[np.square(own - own.mean(axis=0)).sum(axis=1).argmin()], name) for name, own in places.items()]
+    return replace(drawing, captions=captions)
+
+
+def _on_lattice(lattice: Lattice, colouring: Colouring) -> Drawing:
+    centres = lattice.positions
+    if lattice.kind == "ring":
+        cells, room = _sectors(lattice)
+        centres = cells.mean(axis=1)
+    else:
+        tall = max(0.5, len(lattice) / 16) if lattice.kind == "line" else 0.5
+        box = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * (0.5, tall), np.array([0.42, 0.84 * tall])
+        shapes = {"hex": (_polygon(6, 3**-0.5), np.array([0.42, 0.3])), "graph": (_polygon(16, 0.44), np.full(2, 0.28))}
+        outline, room = shapes.get(lattice.kind, box)
+        cells = centres[:, None] + outline
+    drawing = Drawing(colouring, centres, cells, room)
+    return drawing if lattice.links is None else replace(drawing, edges=lattice.links)
+
+
+def _in_data(sight: Sight, colouring: Colouring) -> Drawing:
+    """The lattice lying among the pixels, seen along their first two principal components."""
+    lattice, cloud = sight.net.lattice, sight.cloud * (1, -1)
+    centres = sight.plane.project(sight.net.weights) * (1, -1)
+    edges = lattice.edges if lattice.kind != "rect" else lattice.edges[lattice.chords[tuple(lattice.edges.T)] < 1.1]
+    radius = np.ptp(np.vstack([centres, np.quantile(cloud, [0.005, 0.995], axis=0)]), axis=0).max() / 90
+    titles = tuple(f"PC{axis} ({share:.0%})" for axis, share in enumerate(sight.plane.shares, 1))
+    cells = centres[:, None] + _polygon(12, radius * min(1, (100 / len(lattice)) ** 0.3))
+    return Drawing(colouring, centres, cells, np.full(2, radius), edges, cloud, titles)
+
+
+def _polygon(corners: int, radius: float) -> np.ndarray:
+    angles = 2 * np.pi * np.arange(corners) / corners
+    return radius * np.column_stack([np.sin(angles), -np.cos(angles)])
+
+
+def _sectors(ring: Lattice) -> tuple[np.ndarray, np.ndarray]:
+    radius = float(np.linalg.norm(ring.positions[0]))
+    half = min(max(0.5, radius / 6), radius / 2)
+    angles = 2 * np.pi * (np.arange(len(ring))[:, None] + np.linspace(-0.5, 0.5, 9)) / len(ring)
+    arcs = np.dstack([np.sin(angles), -np.cos(angles)])
+    return np.hstack([arcs * (radius + half), arcs[:, ::-1] * (radius - half)]), np.full(2, 0.66 * min(half, 0.5))

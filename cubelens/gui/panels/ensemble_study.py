@@ -1,0 +1,42 @@
+"""The quality of maps against the size of their ensemble."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from cubelens.engine.export.tables import write_table
+from cubelens.engine.maps.study import EnsembleStudy
+from cubelens.gui.exporting import TABLE_FILTERS, save_charts, save_one_file
+from cubelens.gui.panels.chart_plot import ChartPlot, chart_key
+from cubelens.gui.panels.study_window import StudyWindow
+from cubelens.gui.widgets import boxed, button, column, row, text_label
+from cubelens.gui.workspace import Workspace
+
+HINT = (
+    "Lower is better. Lines are means over five held-out folds, shaded by their standard error. "
+    "Voronoi fusion has more units, so its scores cannot be ranked against the others."
+)
+
+
+class EnsembleWindow(StudyWindow):
+    def __init__(self, parent: QWidget, workspace: Workspace, study: EnsembleStudy) -> None:
+        super().__init__(parent, workspace, title := f"Ensemble study: {study.title}")
+        self.resize(960, 540)
+        charts, grid = study.charts(), QGridLayout()
+        self.plots = [ChartPlot(chart) for chart in charts]
+        self.outcome = text_label(study.outcome)
+        words = boxed(column(chart_key(charts), self.outcome, text_label(HINT, quiet=True), None, margin=6))
+        cells: list[QWidget] = [*self.plots, words]
+        for number, cell in enumerate(cells):
+            grid.addWidget(cell, *divmod(number, 3))
+            grid.setColumnStretch(number % 3, 1)
+        write = partial(write_table, table=study.table())
+        saving = row(
+            None,
+            button(
+                "Save table…",
+                partial(save_one_file, self, workspace, "Save table", "ensembles.xlsx", TABLE_FILTERS, write),
+            ),
+            button("Save figure…", partial(save_charts, self, workspace, charts, title)),
+        )
+        self.setLayout(column(grid, saving, margin=10))
