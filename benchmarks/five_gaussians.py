@@ -49,7 +49,7 @@ def main():
             for seed in range(SEEDS)
         ]
         scores = {key: np.concatenate([one.scores[key] for one in studies]) for key in studies[0].scores}
-        pooled = EnsembleStudy(studies[0].title, scores)
+        pooled = EnsembleStudy(studies[0].title, False, scores)
         write_charts(
             pooled.charts()[:4], f"{pooled.title}, on five simulated Gaussians", IMAGES / f"five_gaussians_{rule}.png"
         )

@@ -1,6 +1,7 @@
 """Cubelens for scripts. Everything here works without a display and without Qt."""
 
 from cubelens.api import (
+    associate,
     cluster,
     export,
     load_measure,
@@ -29,6 +30,7 @@ __all__ = [
     "PreparationSettings",
     "Run",
     "__version__",
+    "associate",
     "cluster",
     "export",
     "group_units",

@@ -12,6 +12,10 @@ from typing import Any
 
 import numpy as np
 
+from cubelens.engine.association.arrays import array_problem, array_targets
+from cubelens.engine.association.fitting import SelfAssociation, fit_mapping
+from cubelens.engine.association.model import Mapping as Association
+from cubelens.engine.association.settings import AssociationSettings
 from cubelens.engine.clustering.fitting import cluster_scans
 from cubelens.engine.clustering.settings import ClusterSettings
 from cubelens.engine.errors import CubelensError
@@ -19,7 +23,15 @@ from cubelens.engine.export.results import DEFAULT_KINDS, export_run
 from cubelens.engine.files import write_files
 from cubelens.engine.io.certificate import Certificate, read_certificate
 from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.opening import CubeLike, Cubes, as_cube_or_table, as_cubes, open_array, open_source
+from cubelens.engine.io.opening import (
+    CubeLike,
+    Cubes,
+    as_cube_or_table,
+    as_cubes,
+    one_cube_or_table,
+    open_array,
+    open_source,
+)
 from cubelens.engine.io.source import ReadOptions, Source
 from cubelens.engine.maps import study
 from cubelens.engine.maps.fitting import fit_map
@@ -159,11 +171,55 @@ def study_ensembles(
     **settings: Any,
 ) -> study.EnsembleStudy:
     """Cross-validate ensembles of 1 to 15 of the maps that `train_map` would make."""
+    if settings.keys() & {"ensemble", "fusion"}:
+        raise CubelensError("The study tries every size of ensemble itself. Name the ways to fuse them in `fusions`.")
     recipe = _preparation(preparation), *_map_recipe(shape, measure, settings)
     return study.study_ensembles(as_cube_or_table(spectra), *recipe, progress, fusions=fusions)
 
 
-def save_model(model: Model, path: File, *, overwrite: bool = False) -> None:
+def associate(
+    spectra: Any,
+    targets: Any = None,
+    groups: Any = None,
+    seed: int = AssociationSettings.seed,
+    *,
+    classes: bool = False,
+    dissimilarities: Any = None,
+    test: Any = None,
+    names: Sequence[str] = (),
+    wavelengths: Any = None,
+    earlier: Association | None = None,
+    preparation: PreparationSettings | Mapping[str, Any] | None = None,
+    progress: Progress = SILENT,
+    **settings: Any,
+) -> Association:
+    """Fit and test a mapping from (n, bands). `settings` are the fields of `AssociationSettings`.
+
+    `targets` are (n,) or (n, values) numbers with NaN for missing ones; or class labels, which need `classes` if they
+    are numbers; or, for self-association, a measure or "kendall". `dissimilarities`, (n, n), take their place.
+    `test` marks a test set of your own. `earlier` is a mapping to go on from.
+    """
+    checked = AssociationSettings.from_values({"seed": seed, **settings})
+    x = one_cube_or_table(np.asarray(spectra) if hasattr(spectra, "to_numpy") else spectra)
+    if not x.is_table:
+        raise CubelensError("A mapping is fitted on spectra of (n, bands), such as one mean for each leaf.")
+    if (targets is None) == (dissimilarities is None):
+        raise CubelensError("Give either targets or dissimilarities.")
+    if isinstance(targets, str | Measure):
+        targets = SelfAssociation(None if targets == "kendall" else _measure(targets))
+    problem = array_problem(
+        x.read()[:, 0],
+        None if wavelengths is None else _numbers(wavelengths, "Wavelengths"),
+        targets if isinstance(targets, SelfAssociation) else array_targets(targets, dissimilarities, classes, names),
+        groups,
+        test,
+        _preparation(preparation),
+    )
+    return fit_mapping(problem, checked, earlier, progress)
+
+
+def save_model(model: Model | Run, path: File, *, overwrite: bool = False) -> None:
+    model = model.model if isinstance(model, Run) else model
     write_files(_path(path).parent, {_path(path).name: partial(write_model_file, model)}, overwrite=overwrite)
 
 
@@ -176,9 +232,11 @@ def load_measure(path: File) -> Measure:
     return read_measure_file(_path(path), make_measure)
 
 
-def export(run: Run, folder: File, kinds: Iterable[str] = DEFAULT_KINDS, *, overwrite: bool = False) -> list[Path]:
-    """Write a run's images and tables into `folder`, and return their paths."""
-    return export_run(run, _path(folder), kinds, overwrite=overwrite)
+def export(
+    run: Run | Model, folder: File, kinds: Iterable[str] = DEFAULT_KINDS, *, overwrite: bool = False
+) -> list[Path]:
+    """Write a run's images and tables into `folder`, and return their paths. A model has no images."""
+    return export_run(Run(run, ()) if isinstance(run, Model) else run, _path(folder), kinds, overwrite=overwrite)
 
 
 def load_model(path: File) -> Model:
@@ -211,7 +269,7 @@ def _map_recipe(
                 f"A shape is (rows, columns), or a number of units for a ring or a line, not {shape!r:.60}."
             )
         values = values | ({"rows": sides[0], "columns": sides[1]} if is_sheet else {"units": math.prod(sides)})
-    settings = MapSettings.from_values(values)
+    settings = MapSettings.from_given(values)
     return map_measure(settings, None if measure is None else _measure(measure)), settings
 
 

@@ -10,7 +10,7 @@ from PySide6.QtCore import QEventLoop, QSettings, QTimer
 from PySide6.QtWidgets import QApplication
 
 from cubelens.engine.demo.scene import MATERIALS
-from cubelens.engine.demo.writing import TRAYS, write_demo
+from cubelens.engine.demo.writing import LAB_TABLE, TRAYS, write_demo
 from cubelens.engine.legend import PALETTE
 from cubelens.gui.opening import open_paths
 from cubelens.gui.window import MainWindow
@@ -61,6 +61,18 @@ def main(scratch):
     window.workspace.point_at((55, 55))
     wait(window)
     window.grab().save(str(IMAGES / "lattice.png"))
+    window.runs.setCurrentItem(window.runs.topLevelItem(1))
+    leaves = [label for label, entry in enumerate(window.workspace.run.model.legend, 1) if entry.name in MATERIALS[1:4]]
+    window.workspace.look(clusters=frozenset(leaves))
+    for step in (window.legend.keep.click, window.objects.find_button.click):
+        step()
+        wait(window)
+    window.projects.open_paths([scratch / "demo" / LAB_TABLE])
+    wait(window)
+    window.associate.columns.itemClicked.emit(window.associate.columns.topLevelItem(1), 0)
+    window.associate.run_button.click()
+    wait(window)
+    window.grab().save(str(IMAGES / "association.png"))
     window.close()
 
 

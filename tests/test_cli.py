@@ -39,6 +39,18 @@ def test_map_writes_what_the_api_computes(scan, tmp_path, capsys):
     assert (tmp_path / "units" / "Blätter 1_figure.png").exists()
 
 
+def test_associate_prints_its_validation_and_honours_the_test_column(data, tmp_path, capsys):
+    command = ["associate", str(data / "tecator" / "tecator.csv"), "--out", str(tmp_path), "--target"]
+    assert main([*command, "Fat"]) == 0
+    scores = cubelens.load_model(tmp_path / "model.h5").validation.scores("fat")
+    printed = capsys.readouterr().out
+    assert all(f"{own['rmse']:.3g}" in printed for own in scores.values())
+    assert "on 43 held-out samples" in printed
+    assert scores["Mapping"]["rmse"] ** 2 <= 2.5
+    assert main([*command, "starch", "--overwrite"]) == 1
+    assert "It has: sample, set, water, fat, protein." in capsys.readouterr().err
+
+
 def test_cluster_replaces_files_only_when_told(scan, tmp_path, capsys):
     command = ["cluster", str(scan), "--out", str(tmp_path / "out")]
     assert [main(command), main(command), main([*command, "--overwrite"])] == [0, 1, 0]

@@ -3,8 +3,7 @@
 import argparse
 import os
 import sys
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable
 from functools import partial
 
 from cubelens.cli.options import (
@@ -14,6 +13,7 @@ from cubelens.cli.options import (
     given_sources,
     optional_measure,
 )
+from cubelens.cli.printing import print_notes, progress_bar
 from cubelens.engine.clustering.fitting import cluster_scans
 from cubelens.engine.clustering.settings import ClusterSettings
 from cubelens.engine.errors import CubelensError
@@ -23,10 +23,11 @@ from cubelens.engine.io.captures import AmbiguousReference
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.envi import IncompleteFile
 from cubelens.engine.io.opening import open_source
+from cubelens.engine.lab.reading import SeveralSheets
 from cubelens.engine.maps.fitting import map_scans
 from cubelens.engine.maps.grouping import group_units
 from cubelens.engine.maps.settings import MapSettings
-from cubelens.engine.model import Run
+from cubelens.engine.model import Model, Run
 from cubelens.engine.preparation import quality
 from cubelens.engine.preparation.bands import band_notes, kept_bands
 from cubelens.engine.preparation.settings import PreparationSettings
@@ -78,13 +79,13 @@ def _describe(cube: Cube, settings: PreparationSettings) -> None:
     print(cube.name)
     print(*(f"  {name + ':':<14}{fact}" for name, fact in facts.items() if fact), sep="\n")
     saturation = quality.saturation_notes(quality.saturated_pixels(cube, kept))
-    _print_notes([*cube.notes, *band_notes(cube, settings), *saturation])
+    print_notes([*cube.notes, *band_notes(cube, settings), *saturation])
 
 
 def demo(arguments: argparse.Namespace) -> None:
     from cubelens.engine.demo.writing import TRAYS, write_demo
 
-    with _progress_bar() as progress:
+    with progress_bar() as progress:
         write_demo(arguments.folder, progress)
     print(f"Wrote {counted(len(TRAYS), 'simulated capture')}, a lab table and the truth to {arguments.folder}")
 
@@ -149,40 +150,24 @@ def check_plugin(arguments: argparse.Namespace) -> int:
 
 def apply(arguments: argparse.Namespace) -> None:
     model = read_model_file(arguments.model, make_measure)
-    _run_and_export(arguments, lambda cubes, progress: model.apply(cubes, progress=progress))
+    _run_and_export(arguments, lambda cubes, progress: model.apply(cubes, progress=progress), model)
 
 
-def _run_and_export(arguments: argparse.Namespace, analyse: Callable[[list[Cube], Progress], Run]) -> None:
+def _run_and_export(
+    arguments: argparse.Namespace, analyse: Callable[[list[Cube], Progress], Run], model: Model | None = None
+) -> None:
     cubes, kinds = list(map(open_source, given_sources(arguments))), [*DEFAULT_KINDS, *arguments.also]
     if not arguments.overwrite:
-        refuse_existing(arguments.out, exported_names((cube.name for cube in cubes), kinds))
-    with _progress_bar() as progress:
+        refuse_existing(arguments.out, exported_names((cube.name for cube in cubes), kinds, model))
+    with progress_bar() as progress:
         run = analyse(cubes, progress.part(0, 0.8))
         written = export_run(run, arguments.out, kinds, overwrite=arguments.overwrite, progress=progress.part(0.8, 1))
     print(run.model.title)
-    _print_notes(run.model.notes)
+    print_notes(run.model.notes)
     for cube, scan in zip(cubes, run.scans, strict=True):
         print(scan.name)
-        _print_notes([*cube.notes, *scan.notes])
+        print_notes([*cube.notes, *scan.notes])
     print(f"Wrote {counted(len(written), 'file')} to {arguments.out}")
-
-
-def _print_notes(notes: Sequence[str]) -> None:
-    for note in notes:
-        print(f"  - {note}")
-
-
-@contextmanager
-def _progress_bar() -> Iterator[Progress]:
-    from tqdm import tqdm
-
-    with tqdm(total=1, disable=None, leave=False, bar_format="{desc} {percentage:3.0f}% {bar}") as bar:
-
-        def show(fraction: float, message: str) -> None:
-            bar.set_description_str(message, refresh=False)
-            bar.update(fraction - bar.n)
-
-        yield Progress(show)
 
 
 def fail(error: CubelensError, arguments: argparse.Namespace) -> int:
@@ -193,6 +178,8 @@ def fail(error: CubelensError, arguments: argparse.Namespace) -> int:
 def _hint(error: CubelensError, arguments: argparse.Namespace) -> str:
     if isinstance(error, FilesExist):
         return " Choose another folder" + (", or pass --overwrite." if "overwrite" in arguments else ".")
+    if isinstance(error, SeveralSheets):
+        return " Choose one with --sheet NAME."
     if isinstance(error, AmbiguousReference):
         return f" Use {flag(error.role)} FILE."
     if isinstance(error, IncompleteFile) and error.lines:

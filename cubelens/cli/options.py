@@ -80,7 +80,7 @@ def _given(arguments: argparse.Namespace, declared: dict[str, Parameter]) -> dic
 
 
 def given_settings(kind: type[Settings], arguments: argparse.Namespace) -> Settings:
-    return kind.from_values(_given(arguments, kind.declared()))
+    return kind.from_given(_given(arguments, kind.declared()))
 
 
 def given_measure(arguments: argparse.Namespace) -> Measure:

@@ -16,6 +16,18 @@ class Series:
     spread: np.ndarray | None = None
     """Shaded on either side of a line."""
     dashed: bool = False
+    samples: np.ndarray | None = None
+    """Makes it points, each of the sample with that number, or of none for -1."""
+    values: np.ndarray | None = None
+    """Colours its points on a scale, which takes its name."""
+
+
+@dataclass(frozen=True, eq=False)
+class Matrix:
+    values: np.ndarray
+    """Square, with rows running upwards."""
+    ends: tuple[float, float]
+    label: str
 
 
 @dataclass(frozen=True, eq=False)
@@ -25,11 +37,15 @@ class Chart:
     series: Sequence[Series]
     whole_x: bool = False
     """Whether x counts something."""
+    title: str = ""
+    x_names: Sequence[str] = ()
+    """For x = 0, 1..."""
+    matrix: Matrix | None = None
 
 
 def key_of(charts: Sequence[Chart]) -> dict[str, Series]:
     """The first series of each name."""
     key: dict[str, Series] = {}
-    for series in (series for chart in charts for series in chart.series if series.name):
+    for series in (series for chart in charts for series in chart.series if series.name and series.values is None):
         key.setdefault(series.name, series)
     return key

@@ -9,7 +9,7 @@ from cubelens.engine.display import WHOLE, Window
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.measure import Measure
-from cubelens.engine.model import Model, ScanResult
+from cubelens.engine.model import Model, Output, ScanResult
 from cubelens.engine.parallel import map_threads, slices
 from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import PreparedCube, Spectra
@@ -38,6 +38,21 @@ class MembershipMap:
 
         image = _over_pixels(PreparedCube(cube, self.model.preparation), value, window, progress)
         return np.where(self.result.labels[window] > 0, image, np.nan)
+
+
+@dataclass(frozen=True)
+class PredictionMap:
+    output: Output
+    index: int
+    result: ScanResult
+
+    @property
+    def name(self) -> str:
+        return f"Predicted {self.output.name}"
+
+    def image(self, cube: Cube, window: Window = WHOLE, progress: Progress = SILENT) -> np.ndarray:
+        assert self.result.values is not None
+        return self.result.values.array[window][..., self.index]
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from cubelens.engine.progress import SILENT, Progress
 RGB_WAVELENGTHS = np.array([630, 545, 465])
 NEAR_ENOUGH = 30  # nm
 SCREEN_GAMMA = 2.2
+UNFAMILIAR_GREY = (150, 150, 150)
 READ_VALUES = 2**23
 
 Window = tuple[slice, slice]

@@ -21,6 +21,7 @@ LANDMARKS = 64
 PIXELS_PER_LANDMARK = 8
 MOST_PIXELS = 4000  # of one cluster
 MARGIN = 1.5  # on the 99th percentile of the squared distances
+PIXEL_REACH = 3  # times the median distance of a pixel from the means
 DRIFT = 0.01  # this relative change is tolerated however tight a cluster is
 NOISE_ALLOWANCE = 4  # times a pixel's own squared noise...
 MOST_ALLOWANCE = 10  # ...up to this many limits, or a jagged alien would excuse itself
@@ -55,6 +56,12 @@ class Familiarity:
             return np.array(landmarks), np.array(limits)
 
         return cls(tables)
+
+    def widened_for(self, pixels: np.ndarray) -> Familiarity:
+        """For one cluster of means, and some of the `coarse` pixels that they are means of, which scatter more."""
+        landmarks, limits = self.tables()
+        tables = landmarks, np.maximum(limits, PIXEL_REACH**2 * np.median(_nearest(pixels, landmarks[0])))
+        return Familiarity(lambda: tables)
 
     def knows(self, spectra: Spectra, winners: np.ndarray) -> np.ndarray:
         """Per pixel; `winners` count from 0."""

@@ -25,6 +25,15 @@ from cubelens.engine.version import VERSION
 from cubelens.engine.wording import counted, percent, unused_name
 
 
+@dataclass(frozen=True)
+class Output:
+    """A value that a model gives each pixel."""
+
+    name: str
+    levels: tuple[float, float]
+    """The ends of its colour scale, the same for every scan."""
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Model:
     """A kind of model says how prepared spectra get a label; applying and exporting are the same for all."""
@@ -53,6 +62,22 @@ class Model:
         """Its settings, for people."""
         raise NotImplementedError
 
+    @property
+    def family(self) -> str:
+        """What its title, and those of its edits, begin with."""
+        raise NotImplementedError
+
+    @property
+    def outputs(self) -> tuple[Output, ...]:
+        return ()
+
+    def estimate(self, spectra: Spectra) -> np.ndarray:
+        """(pixels, outputs), for a model that has any."""
+        raise NotImplementedError
+
+    def was_fitted_on(self, cube: Cube) -> bool:
+        return cube.signature in self.trained_on
+
     def assign(self, spectra: Spectra, *, only_familiar: bool = False) -> np.ndarray:
         """Each pixel's label from 1; 0 if it is unusable or, when asked, unlike the training data."""
         raise NotImplementedError
@@ -74,7 +99,7 @@ class Model:
 
     def _label(self, cube: Cube, name: str, progress: Progress) -> ScanResult:
         cube.raster.check_unchanged()
-        only_familiar = cube.signature not in self.trained_on
+        only_familiar = not self.was_fitted_on(cube)
         if self.mask_rules and not cube.mask.steps:
             steps = (rule.step(cube, progress.part(0, 0.5)) for rule in self.mask_rules)
             cube, progress = cube.with_mask(Mask(tuple(steps))), progress.part(0.5, 1)
@@ -82,12 +107,18 @@ class Model:
         inside = cube.mask.inside.array if cube.mask.inside else None
         labels, unfamiliar = np.zeros(cube.shape[:2], label_type(self.legend)), np.zeros(cube.shape[:2], bool)
 
+        values = np.full((*labels.shape, len(self.outputs)), np.nan, np.float32)
+
         def label_block(lines: slice) -> Counter[str]:
             if inside is not None and not inside[lines].any():
                 return Counter()
             spectra = prepared.block(lines, None if inside is None else inside[lines])
             block = self.assign(spectra, only_familiar=only_familiar)
             labels[lines] = block.reshape(-1, cube.shape[1])
+            if values.size:
+                values[lines] = np.where(block[:, None] > 0, self.estimate(spectra), np.nan).reshape(
+                    values[lines].shape
+                )
             if only_familiar:
                 unfamiliar[lines] = (spectra.usable & (block == 0)).reshape(-1, cube.shape[1])
                 spectra.tally["unfamiliar"] = int(np.count_nonzero(unfamiliar[lines]))
@@ -100,9 +131,8 @@ class Model:
         if inside is not None:
             notes.insert(0, f"The mask kept {percent(1 - outside / inside.size)} of the scan.")
         marked = PackedImage.of(unfamiliar) if tally["unfamiliar"] else None
-        return ScanResult(
-            name, PackedImage.of(labels), marked, sizes, (*prepared.match.notes, *notes), cube.signature, cube
-        )
+        packed, notes = PackedImage.of(values) if values.size else None, [*prepared.match.notes, *notes]
+        return ScanResult(name, PackedImage.of(labels), marked, sizes, tuple(notes), cube.signature, cube, packed)
 
 
 def provenance(cubes: Sequence[Cube], preparation: Preparation) -> dict[str, Any]:
@@ -132,6 +162,8 @@ class ScanResult:
     """Of the scan as it was."""
     cube: Cube | None = None
     """None if the scan is not at hand; the labels need none."""
+    values: PackedImage | None = None
+    """(lines, samples, the model's outputs), NaN where unassigned."""
 
     @property
     def labels(self) -> np.ndarray:
@@ -160,9 +192,27 @@ class Run:
         return f"<Run: {self.model.title}, on {counted(len(self.scans), 'scan')}>"
 
     @property
+    def scope(self) -> str:
+        """What it is on."""
+        return (
+            self.scans[0].name
+            if len(self.scans) == 1
+            else counted(len(self.scans), "scan")
+            if self.scans
+            else "a table"
+        )
+
+    @property
     def labels(self) -> np.ndarray:
         """(lines, samples): 1..k, and 0 for unassigned. With several scans, use `scans[i].labels`."""
         return self._only_scan().labels.copy()
+
+    @property
+    def values(self) -> np.ndarray:
+        """(lines, samples, outputs) of a mapping to values, NaN where unfamiliar, unusable or masked."""
+        if (values := self._only_scan().values) is None:
+            raise CubelensError(f"{self.model.title} gives labels, and no values.")
+        return values.array.copy()
 
     def memberships(self, scan: int | None = None, *, progress: Progress = SILENT) -> np.ndarray:
         """(lines, samples, k) of float32, all 0 where unassigned. Reads the scan again."""
@@ -186,6 +236,6 @@ class Run:
         return replace(self, model=replace(self.model, legend=legend))
 
     def _only_scan(self) -> ScanResult:
-        if len(self.scans) > 1:
+        if len(self.scans) != 1:
             raise CubelensError(f"This run covers {len(self.scans)} scans. Pick one from `run.scans`.")
         return self.scans[0]

@@ -115,6 +115,11 @@ class Parameters:
             )
         return cls(**values)
 
+    @classmethod
+    def from_given(cls, given: dict[str, object]) -> Self:
+        """From only those values that a user has named."""
+        return cls.from_values(given)
+
     def changed(self) -> dict[str, Any]:
         """The values that are not the default."""
         return {name: value for name, value in self.values().items() if value != self.declared()[name].default}

@@ -15,6 +15,7 @@ from cubelens.engine.geometry import Geometry
 from cubelens.engine.version import VERSION
 from cubelens.gui import exporting, opening, recent
 from cubelens.gui.dialogs import ask_for_paths
+from cubelens.gui.lab_tables import LAB_FILTER
 from cubelens.gui.logs import log_path
 from cubelens.gui.look import icon
 from cubelens.gui.widgets import action, enable
@@ -23,7 +24,9 @@ if TYPE_CHECKING:
     from cubelens.gui.window import MainWindow
 
 Key = QKeySequence.StandardKey
-CUBE_FILTERS = "ENVI cubes (*.hdr *.raw *.dat *.img *.bil *.bip *.bsq *.bin *.hyspex *.cube);;All files (*)"
+CUBE_FILTERS = (
+    f"ENVI cubes (*.hdr *.raw *.dat *.img *.bil *.bip *.bsq *.bin *.hyspex *.cube);;{LAB_FILTER};;All files (*)"
+)
 
 
 class Commands(QObject):

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, QStandardPaths, Qt
-from PySide6.QtWidgets import QFileDialog, QInputDialog, QMessageBox, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QInputDialog, QMessageBox, QPlainTextEdit, QVBoxLayout, QWidget
 
 
 def ask(parent: QWidget, title: str, text: str, choices: Mapping[str, Callable[[], object]]) -> None:
@@ -57,16 +57,39 @@ def ask_for_paths(
     dialog.open()
 
 
-def ask_for_text(
-    parent: QWidget, title: str, label: str, typed: Callable[[str], object], known: Sequence[str] = ()
+def show_text(parent: QWidget, title: str, paragraphs: Sequence[str]) -> None:
+    dialog = QDialog(parent.window())
+    dialog.setWindowTitle(title)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.resize(700, 380)
+    QVBoxLayout(dialog).addWidget(QPlainTextEdit("\n\n".join(paragraphs), readOnly=True))
+    dialog.show()
+
+
+def ask_for_choice(
+    parent: QWidget, title: str, label: str, choices: Sequence[str], chosen: Callable[[str], object]
 ) -> None:
-    """With `known` answers, one of them can be picked instead."""
+    dialog = _input_dialog(parent, title, label, choices)
+    dialog.textValueSelected.connect(chosen)
+    dialog.open()
+
+
+def _input_dialog(parent: QWidget, title: str, label: str, choices: Sequence[str]) -> QInputDialog:
     dialog = QInputDialog(parent)
     dialog.setWindowTitle(title)
     dialog.setLabelText(label)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    if choices:
+        dialog.setComboBoxItems(list(choices))
+    return dialog
+
+
+def ask_for_text(
+    parent: QWidget, title: str, label: str, typed: Callable[[str], object], known: Sequence[str] = ()
+) -> None:
+    """With `known` answers, one of them can be picked instead."""
+    dialog = _input_dialog(parent, title, label, known)
     if known:
-        dialog.setComboBoxItems(list(known))
         dialog.setComboBoxEditable(True)
         dialog.setTextValue("")
     dialog.textValueSelected.connect(lambda text: typed(text.strip()) if text.strip() else None)

@@ -55,13 +55,13 @@ def save_one_file(parent: QWidget, workspace: Workspace, title: str, name: str, 
     save_result(parent, workspace, title, name, filters, lambda _: None, lambda path, _: write(path))
 
 
-def save_charts(parent: QWidget, workspace: Workspace, charts: Sequence[Chart], title: str) -> None:
+def save_charts(parent: QWidget, workspace: Workspace, charts: Sequence[Chart], title: str, name: str = "") -> None:
     def write(path: Path) -> None:
         from cubelens.engine.export.chart_figure import write_charts  # matplotlib takes half a second to import
 
         write_charts(charts, title, path)
 
-    save_one_file(parent, workspace, "Save figure", f"{title.replace(':', ' -')}.png", FIGURE_FILTERS, write)
+    save_one_file(parent, workspace, "Save figure", f"{(name or title).replace(':', ' -')}.png", FIGURE_FILTERS, write)
 
 
 def save_result(
@@ -114,7 +114,7 @@ class ExportDialog(QDialog):
         buttons.rejected.connect(self.reject)
         for changed in (self.place.textChanged, *(box.toggled for box in self.kinds.values())):
             changed.connect(self._check)
-        title = heading(f"{run.model.title}, on {counted(len(run.scans), 'scan')}")
+        title = heading(f"{run.model.title}, on {run.scope}")
         self.setLayout(column(title, *self.kinds.values(), form, buttons, margin=12))
         self.confirm.setDefault(True)
         self.confirm.setFocus()
@@ -168,8 +168,7 @@ def _save(
 
 
 def _folder_name(run: Run) -> str:
-    scans = run.scans[0].name if len(run.scans) == 1 else counted(len(run.scans), "scan")
-    return file_name(f"{scans} - {run.model.title}")
+    return file_name(f"{run.scope} - {run.model.title}" if run.scans else run.model.title)
 
 
 def _announce(workspace: Workspace, paths: list[Path]) -> None:

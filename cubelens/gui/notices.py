@@ -6,16 +6,15 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import (
-    QDialog,
     QFrame,
     QHBoxLayout,
-    QPlainTextEdit,
     QToolButton,
     QVBoxLayout,
     QWidget,
 )
 
 from cubelens.engine.errors import CubelensError
+from cubelens.gui.dialogs import show_text
 from cubelens.gui.look import icon
 from cubelens.gui.widgets import button, text_label
 
@@ -55,7 +54,7 @@ class NoticeStrip(QFrame):
         row.setContentsMargins(12, 4, 4, 4)
         row.addWidget(label, 1)
         if len(lines) > MOST_LINES:
-            row.addWidget(button("Show all", self._show_all))
+            row.addWidget(button("Show all", partial(show_text, self, "Cubelens", lines)))
         for title, action in notice.actions.items():
             row.addWidget(button(title.replace("&", "&&"), partial(self._act, action)))
         dismiss = QToolButton(autoRaise=True)
@@ -67,14 +66,6 @@ class NoticeStrip(QFrame):
     def dismiss(self) -> None:
         self.hide()
         self.deleteLater()
-
-    def _show_all(self) -> None:
-        dialog = QDialog(self.window())
-        dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        dialog.resize(760, 420)
-        text = QPlainTextEdit(self.notice.text.replace("\n", "\n\n"), readOnly=True)
-        QVBoxLayout(dialog).addWidget(text)
-        dialog.show()
 
     def _act(self, action: Callable[[], object]) -> None:
         self.dismiss()

@@ -14,6 +14,8 @@ from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.envi import IncompleteFile, scan_name
 from cubelens.engine.io.opening import open_source
 from cubelens.engine.io.source import Source
+from cubelens.engine.lab.reading import read_lab_table
+from cubelens.engine.lab.table import LabTable
 from cubelens.engine.progress import Progress
 from cubelens.engine.project import linking
 from cubelens.engine.project.experiment import Experiment, Scan
@@ -52,16 +54,21 @@ def open_paths(workspace: Workspace, paths: Sequence[Path]) -> None:
 
 
 def open_demo(workspace: Workspace) -> None:
-    def work(progress: Progress) -> Outcomes:
-        from cubelens.engine.demo.writing import cached_demo
+    def work(progress: Progress) -> tuple[Outcomes, LabTable]:
+        from cubelens.engine.demo.writing import LAB_TABLE, cached_demo
 
         folder = platformdirs.user_cache_path("Cubelens", appauthor=False) / f"demo-{VERSION}"
-        return _open_each(list(map(Source, cached_demo(folder, progress.part(0, 0.9)))), progress.part(0.9, 1))
+        trays = list(map(Source, cached_demo(folder, progress.part(0, 0.9))))
+        return _open_each(trays, progress.part(0.9, 1)), read_lab_table(folder / LAB_TABLE)
 
-    def done(outcomes: Outcomes) -> None:
+    def done(opened: tuple[Outcomes, LabTable]) -> None:
+        outcomes, table = opened
         if _add(workspace, outcomes):
+            if workspace.experiment.lab is None:
+                workspace.edit_lab("Open lab table", table)
             workspace.tell(
-                "These trays are simulated, not measured. Point at a leaf to see its spectrum, then press Run."
+                "These trays and their lab table are simulated, not measured. "
+                "Point at a leaf to see its spectrum, then press Run."
             )
 
     workspace.jobs.submit(work, done, title="Opening the demo")

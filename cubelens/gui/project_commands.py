@@ -12,6 +12,7 @@ from cubelens.engine.project.folder import project_at
 from cubelens.gui import opening, recent
 from cubelens.gui.dialogs import ask, ask_for_paths
 from cubelens.gui.keeper import Keeper, Store
+from cubelens.gui.lab_tables import is_table, open_lab_table
 from cubelens.gui.widgets import action
 from cubelens.gui.workspace import Workspace
 
@@ -31,11 +32,16 @@ class ProjectCommands(QObject):
         keeper.look_for_unsaved_work(offer=True)
 
     def open_paths(self, paths: Sequence[Path]) -> None:
-        """Scans, folders and at most one project, which is opened first."""
+        """Scans, folders, lab tables and at most one project, which is opened first."""
 
         def sorted_out(projects: list[Path | None]) -> None:
             scans = [path for path, project in zip(paths, projects, strict=True) if project is None]
-            open_scans = partial(opening.open_paths, self._workspace, scans)
+
+            def open_scans() -> None:
+                opening.open_paths(self._workspace, [path for path in scans if not is_table(path)])
+                for table in filter(is_table, scans):
+                    open_lab_table(self._window, self._workspace, table)
+
             if len(paths) - len(scans) > 1:
                 self._workspace.complain(CubelensError("Open one project at a time."))
             elif (project := next(filter(None, projects), None)) and project != self._keeper.store.folder:

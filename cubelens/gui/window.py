@@ -4,7 +4,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
-from PySide6.QtWidgets import QDockWidget, QMainWindow, QStackedWidget, QWidget
+from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from cubelens.gui import opening
 from cubelens.gui.commands import Commands
@@ -12,12 +12,14 @@ from cubelens.gui.keeper import Keeper
 from cubelens.gui.look import icon
 from cubelens.gui.notices import NoticeArea
 from cubelens.gui.pages import Pages
+from cubelens.gui.panels.associate import AssociatePanel
 from cubelens.gui.panels.cluster import ClusterPanel
 from cubelens.gui.panels.drawing import DrawingTools
 from cubelens.gui.panels.feature_map import MapPanel
 from cubelens.gui.panels.inspector import Inspector
 from cubelens.gui.panels.lattice import LatticePanel
 from cubelens.gui.panels.legend import LegendPanel
+from cubelens.gui.panels.mapping_report import MappingReport
 from cubelens.gui.panels.mask import MaskPanel
 from cubelens.gui.panels.object_table import ObjectTable
 from cubelens.gui.panels.objects import ObjectsPanel
@@ -64,13 +66,14 @@ class MainWindow(QMainWindow):
         self.cluster, self.objects = ClusterPanel(workspace), ObjectsPanel(workspace)
         self.teach, self.report = TeachPanel(workspace), TeachingReport(workspace)
         self.mapping, self.lattice = MapPanel(workspace), LatticePanel(workspace)
+        self.associate, self.validation = AssociatePanel(workspace), MappingReport(workspace)
         self.plugins = PluginWindow(self, workspace)
         self.status = StatusBar(workspace, self.keeper)
         self.setStatusBar(self.status)
 
         self.tabs = Pages(
             {"Prepare": self.prepare, "Mask": self.masking, "Objects": self.objects},
-            {"Cluster": self.cluster, "Teach": self.teach, "Map": self.mapping},
+            {"Cluster": self.cluster, "Teach": self.teach, "Map": self.mapping, "Associate": self.associate},
         )
         self.tabs.show_page("Cluster")
         self.setCorner(Qt.Corner.BottomLeftCorner, LEFT)
@@ -97,9 +100,14 @@ class MainWindow(QMainWindow):
         self._pages = QStackedWidget()
         self._pages.addWidget(self.welcome)
         self._pages.addWidget(self.viewer)
-        self.setCentralWidget(boxed(column(self.notices, self.offline, self._pages, grow=self._pages)))
+        self._middle = QSplitter(childrenCollapsible=False)
+        self._middle.addWidget(self._pages)
+        self._middle.addWidget(self.validation)
+        self._middle.setSizes([1100, 1000])
+        self.setCentralWidget(boxed(column(self.notices, self.offline, self._middle, grow=self._middle)))
         self._arrange()
 
+        workspace.asked_for.connect(self.tabs.show_page)
         workspace.noticed.connect(self.notices.add)
         workspace.went_on.connect(lambda anew: self.notices.clear(lasting=anew))
         workspace.changed.connect(self._refresh)
@@ -190,6 +198,7 @@ class MainWindow(QMainWindow):
     def _refresh(self) -> None:
         scan = self.workspace.scan
         self._pages.setCurrentWidget(self.viewer if scan else self.welcome)
+        self._pages.setVisible(bool(scan) or not self.workspace.mapping)
         store = self.keeper.store
         self.setWindowTitle(
             " – ".join([*([scan.name] if scan else []), *([store.folder.stem] if store.is_named else []), "Cubelens"])

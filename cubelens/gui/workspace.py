@@ -11,9 +11,11 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
+from cubelens.engine.association.model import Mapping as Association
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.indices import Index
 from cubelens.engine.io.cube import Cube
+from cubelens.engine.lab.table import LabTable
 from cubelens.engine.legend import spare_colour
 from cubelens.engine.maps.model import MapModel
 from cubelens.engine.measure import Measure
@@ -57,7 +59,11 @@ class View:
     band: int | None = None
     index: Index | None = None
     derived: str = ""
-    """'membership', 'uncertainty' or 'dissimilarity'. With none of these three, the colour composite is shown."""
+    """'membership', 'uncertainty', 'dissimilarity' or 'prediction'. With no band or index either, the composite."""
+    output: int = 0
+    """Which of a mapping's values."""
+    sample: int | None = None
+    """A sample of the mapping that is not there to be picked as an object or a region."""
     measure: Measure = field(default_factory=lambda: registry.make_measure(registry.DEFAULT_MEASURE, {}))
     measure_id: str = registry.DEFAULT_MEASURE
     """In the catalogue, where a saved measure goes by its own name."""
@@ -77,6 +83,8 @@ class Workspace(QObject):
     noticed = Signal(object)
     painting = Signal(str)
     """The user wants to paint the class of this name."""
+    asked_for = Signal(str)
+    """The user's next step is in the tab of this title."""
     went_on = Signal(bool)
     """The user has done something new, or (True) gone to another project: earlier notices are stale."""
 
@@ -124,6 +132,10 @@ class Workspace(QObject):
     def feature_map(self) -> MapModel | None:
         """The current run's model, if that is a map."""
         return self.run.model if self.run and isinstance(self.run.model, MapModel) else None
+
+    @property
+    def mapping(self) -> Association | None:
+        return self.run.model if self.run and isinstance(self.run.model, Association) else None
 
     @property
     def is_outdated(self) -> bool:
@@ -190,6 +202,9 @@ class Workspace(QObject):
 
     def edit_chosen(self, title: str, change: Callable[[Scan], Scan]) -> None:
         self.edit(title, self.experiment.with_scans(*map(change, self.chosen)))
+
+    def edit_lab(self, title: str, table: LabTable | None) -> None:
+        self.edit(title, replace(self.experiment, lab=table))
 
     def prepare(self, **changes: Any) -> None:
         try:
@@ -290,7 +305,7 @@ class Workspace(QObject):
         def read(_: Progress) -> Pixel:
             spectrum = cube.read(slice(line, line + 1), slice(sample, sample + 1))[0]
             membership = None
-            if run and result and (label := result.labels[line, sample]):
+            if run and result and not run.model.outputs and (label := result.labels[line, sample]):
                 with suppress(CubelensError):  # the measure's plugin may be missing
                     spectra = PreparedCube(cube, run.model.preparation).prepare(spectrum)
                     membership = float(run.model.memberships(spectra)[0, label - 1])
@@ -311,6 +326,12 @@ class Workspace(QObject):
         cube, cubes = scan.cube if scan else None, [one.cube for one in experiment.scans]
         same_bands = cube and old_cube and cube.has_bands_of(old_cube)
         has_object = scan and scan.objects and view.object in range(len(scan.objects.items))
+        if (run and run.id) != old_view.run:  # a mapping to values opens on its map
+            derived = (
+                "prediction" if run and run.model.outputs and run.scans else view.derived.replace("prediction", "")
+            )
+            shown = {"band": None, "index": None} if derived else {}
+            view = replace(view, derived=derived, output=0, sample=None, **shown)  # type: ignore[arg-type]
         self.view = replace(
             view,
             scan=scan.name if scan else None,
@@ -319,12 +340,14 @@ class Workspace(QObject):
             index=view.index if same_bands else None,
             clusters=view.clusters if run and run.id == old_view.run else frozenset(),
             regions=view.regions & {region.name for region in scan.regions} if scan else frozenset(),
+            sample=None if has_object else view.sample,
             object=view.object if has_object else None,
             pins=tuple(pin for pin in view.pins if pin.cube in cubes),
         )
         self.last_run = run.id if run else self.last_run
-        if cube is not old_cube:
+        if cube is not old_cube or self.view.run != old_view.run:
             self.point_at(None)
+        if cube is not old_cube:
             self.measurements.forget()
         self.changed.emit()
 

@@ -131,7 +131,7 @@ def _saved_measure(path: Path, make_measure: MakeMeasure) -> type[Measure]:
         Parameters.from_values(values)  # refuses any: it has none to set
         return measure
 
-    members |= {"label": path.stem, "summary": f"{measure.title}, with a relevance for each band."}
+    members |= {"label": path.stem, "summary": f"{measure.title}, as you saved it."}
     members |= {"id": saved_id(path.stem), "from_values": classmethod(from_values), "__module__": __name__}
     return type("Saved", (Measure,), members)
 

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.files import write_files
+from cubelens.engine.files import file_name, write_files
 from cubelens.engine.maps.settings import MapSettings
 from cubelens.engine.measure import Measure
+from cubelens.engine.project.measure_file import LEARNED, write_measure_file
 from cubelens.engine.teaching.fitting import Measures
-from cubelens.engine.teaching.learned_measure import LearnedMeasure
 from cubelens.engine.wording import listed
 from cubelens.plugins.discovery import (
     BUILT_IN,
@@ -61,7 +61,7 @@ def catalogue() -> Catalogue:
 def _without_clashes(external: Iterable[Plugin]) -> list[Plugin]:
     """An id belongs to the first that has it, and the built-in measures come first."""
     holders = {plugin.kind.id: plugin for plugin in built_in().plugins if plugin.kind}
-    holders[LearnedMeasure.id] = Plugin("learned measures", BUILT_IN)
+    holders |= dict.fromkeys(LEARNED, Plugin("learned measures", BUILT_IN))
     plugins = []
     for plugin in external:
         holder = holders.setdefault(plugin.kind.id, plugin) if plugin.kind else plugin
@@ -75,8 +75,8 @@ def reload() -> Catalogue:
 
 
 def make_measure(measure_id: str, values: Mapping[str, Any]) -> Measure:
-    if measure_id == LearnedMeasure.id and values:
-        return LearnedMeasure.stored(values, _make_built_in)
+    if measure_id in LEARNED and values:
+        return LEARNED[measure_id].stored(values, _make_built_in)
     known = built_in() if measure_id in built_in().measures else catalogue()
     if measure_id not in known.measures:
         failed = "".join(f" A plugin failed to load: {problem}" for problem in known.problems)
@@ -108,13 +108,26 @@ def map_measure(settings: MapSettings, chosen: Measure | None) -> Measure:
 
 def new_plugin(name: str) -> Path:
     """A working measure to start from, in the user's folder."""
-    label = " ".join(name.split())
-    if not label or saved_id(label) in catalogue().measures:
-        raise CubelensError(f"There is already a measure {saved_id(label)!r}." if label else "A plugin needs a name.")
+    label = _free_name(name)
     template = (files("cubelens") / "resources" / "plugin_template.txt").read_text(encoding="utf-8")
     text = template.format(id=saved_id(label), label=repr(label))
     file = f"{saved_id(label).replace('-', '_')}.py"
     return write_files(user_folder(), {file: lambda path: path.write_text(text, encoding="utf-8")})[0]
+
+
+def add_learned(measure: Measure, name: str) -> str:
+    """Save it among the user's plugins. Returns the name that it goes by."""
+    name = _free_name(file_name(name).lstrip("_"))
+    write_files(user_folder(), {f"{name}.json": partial(write_measure_file, measure)})
+    return name
+
+
+def _free_name(typed: str) -> str:
+    if not (name := " ".join(typed.split())):
+        raise CubelensError("A measure needs a name.")
+    if saved_id(name) in catalogue().measures:
+        raise CubelensError(f"There is already a measure {saved_id(name)!r}. Choose another name.")
+    return name
 
 
 def _make_built_in(measure_id: str, values: Mapping[str, Any]) -> Measure:

@@ -1,7 +1,6 @@
 import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QInputDialog, QLineEdit
 
 from cubelens.engine.maps import study
 from cubelens.gui import workers
@@ -40,10 +39,6 @@ def click_units(user, units):
 
 def units_of(user, stripe):
     return (np.unique(user.workspace.result.labels[stripe == TRUTH]) - 1).tolist()
-
-
-def answer(user, text):
-    user.type_into(user.showing(QLineEdit, user.showing(QInputDialog)), text)
 
 
 def test_the_lattice_and_the_image_are_linked_both_ways(mapped):
@@ -112,7 +107,7 @@ def test_units_become_groups_clusters_a_class_and_a_mask(mapped):
     user.click_item(user.window.runs, 1)
     click_units(user, left)
     user.press(actions.group)
-    answer(user, "<b>Left")
+    user.answer("<b>Left")
     assert [name for _, name in user.window.lattice.view.drawing.captions] == ["<b>Left"]
     user.press(actions.cluster)
     assert [entry.name for entry in workspace.run.model.legend] == ["<b>Left", "Other units"]
@@ -121,7 +116,7 @@ def test_units_become_groups_clusters_a_class_and_a_mask(mapped):
     user.click_item(user.window.runs, 2)
     click_units(user, right)
     user.press(actions.teach)
-    answer(user, "Right")
+    user.answer("Right")
     assert np.array_equal(workspace.scan.regions[0].inside.array, TRUTH == 2)
     click_units(user, left)
     user.press(actions.keep)
@@ -130,7 +125,7 @@ def test_units_become_groups_clusters_a_class_and_a_mask(mapped):
     user.restart()
     user.press("Restore")
     restored = user.workspace.experiment.run(fmap.id)
-    assert restored.model.legend[left[0]].name == "<b>Left"
+    assert restored.model.legend[left[0]].name == f"<b>Left (unit {left[0] + 1})"
     assert np.array_equal(restored.model.weights, fmap.model.weights)
 
 

@@ -89,7 +89,7 @@ def test_paint_teach_read_the_report_and_cluster_with_the_measure(user, capture)
     assert [entry.name for entry in model.legend] == ["left", "middle", "<b>right"]
     np.testing.assert_array_equal(user.workspace.result.labels, np.broadcast_to(np.arange(30) // 10 + 1, (24, 30)))
     assert not report.visibleRegion().isEmpty()
-    assert report.candidates.topLevelItemCount() == 6
+    assert report.candidates.topLevelItemCount() == 8
     assert [report.confusion.item(n, n).text() for n in range(3)] == list(map(str, model.sample_sizes))
     assert len(report.relevance.getData()[0]) == 40
     assert "one stroke" not in report.summary.text()

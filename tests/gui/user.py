@@ -3,7 +3,7 @@
 import numpy as np
 from PySide6.QtCore import QEvent, QMimeData, QPoint, QPointF, Qt, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QMouseEvent
-from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QLineEdit
+from PySide6.QtWidgets import QAbstractButton, QApplication, QFileDialog, QInputDialog, QLineEdit
 
 from cubelens.gui.window import MainWindow
 
@@ -111,6 +111,9 @@ class User:
     def showing(self, kind, parent=None):
         (widget,) = (widget for widget in (parent or self.window).findChildren(kind) if widget.isVisible())
         return widget
+
+    def answer(self, text):
+        self.type_into(self.showing(QLineEdit, self.showing(QInputDialog)), text)
 
     def pick_file(self, path):
         dialog = self.showing(QFileDialog)

@@ -12,6 +12,7 @@ from cubelens.engine.clustering.fitting import fit_clusters
 from cubelens.engine.clustering.model import ClusterModel, PrototypeModel
 from cubelens.engine.clustering.settings import MOST_CLUSTERS, ClusterSettings
 from cubelens.engine.errors import CubelensError
+from cubelens.engine.io.cube import Cube
 from cubelens.engine.legend import Entry, Legend, label_type, spare_colour
 from cubelens.engine.model import Model, Run
 from cubelens.engine.packed import PackedImage
@@ -25,13 +26,17 @@ from cubelens.engine.wording import counted, listed
 class EditedModel(Model):
     parent: Model
 
+    @property
+    def family(self) -> str:
+        return self.parent.family
 
-def _origin(model: Model) -> PrototypeModel:
+    def was_fitted_on(self, cube: Cube) -> bool:
+        return self.parent.was_fitted_on(cube)
+
+
+def origin_of(model: Model) -> Model:
     """The model that all the edits began with."""
-    while isinstance(model, EditedModel):
-        model = model.parent
-    assert isinstance(model, PrototypeModel)
-    return model
+    return origin_of(model.parent) if isinstance(model, EditedModel) else model
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -41,7 +46,7 @@ class MergedModel(EditedModel):
 
     @property
     def title(self) -> str:
-        return f"{_origin(self).family}, merged to {counted(len(self.legend), 'cluster')}"
+        return f"{self.family}, merged to {counted(len(self.legend), 'cluster')}"
 
     @property
     def recipe(self) -> str:
@@ -65,7 +70,7 @@ class SplitModel(EditedModel):
 
     @property
     def title(self) -> str:
-        return f"{_origin(self).family}, split to {counted(len(self.legend), 'cluster')}"
+        return f"{self.family}, split to {counted(len(self.legend), 'cluster')}"
 
     @property
     def recipe(self) -> str:
@@ -127,7 +132,8 @@ def split_cluster(run: Run, label: int, parts: int = 2, progress: Progress = SIL
     """Cluster the pixels of one cluster again, with the run's own settings. No other pixel changes."""
     model = run.model
     (index,) = _checked(model, [label]) - 1
-    origin = _origin(model)
+    if not isinstance(origin := origin_of(model), PrototypeModel):
+        raise CubelensError(f"{model.title} has no clusters to split. Keep its pixels as a mask, and cluster those.")
     if not 2 <= parts <= MOST_CLUSTERS + 1 - len(model.legend):
         raise CubelensError(f"A cluster splits into 2 or more parts, and a run holds at most {MOST_CLUSTERS} clusters.")
     cubes = [

@@ -29,7 +29,6 @@ class PrototypeModel(Model):
 
     @property
     def family(self) -> str:
-        """What its title, and those of its edits, begin with."""
         return self.measure.title
 
     @property

@@ -10,6 +10,7 @@ from matplotlib.colors import ListedColormap
 from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
 
+from cubelens.engine.display import UNFAMILIAR_GREY
 from cubelens.engine.export.lattice_figure import draw_lattice
 from cubelens.engine.export.style import WIDTH, saved_figure
 from cubelens.engine.geometry import Geometry
@@ -51,13 +52,17 @@ def write_map_figure(
     label: str,
     colours: np.ndarray,
     levels: tuple[float, float],
+    grey: np.ndarray | None = None,
 ) -> None:
-    """One number for each pixel, with a colour bar. `colours` is (256, 3) bytes."""
+    """One number for each pixel, with a colour bar. `colours` is (256, 3) bytes; `grey` marks unfamiliar pixels."""
     lines, samples = geometry.shown(values).shape
     with saved_figure(
         path, WIDTH * 2 / 3, np.clip(0.5 + 3.8 * lines * geometry.shown_stretch / samples, 1.8, 6), cropped=True
     ) as figure:
         axes = figure.subplots()
+        if grey is not None:
+            draw_image(axes, grey.view(np.uint8), geometry, title, np.array([[255] * 3, UNFAMILIAR_GREY], np.uint8))
+            axes.set_xlabel("Grey: unlike the spectra that the mapping was fitted on")
         image = draw_image(axes, values, geometry, title)
         image.set(cmap=ListedColormap(colours / 255), clim=levels)
         figure.colorbar(image, cax=axes.inset_axes((1.03, 0, 0.04, 1)), label=label)

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cubelens.engine.display import UNFAMILIAR_GREY, paint
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.legend import Legend, colour_table
 
@@ -28,37 +29,79 @@ def write_colour_png(labels: np.ndarray, legend: Legend, path: Path) -> None:
     Image.fromarray(colour_table(legend)[:, :3][labels]).save(path, compress_level=3)
 
 
+def write_value_tiff(values: np.ndarray, path: Path) -> None:
+    import tifffile
+
+    tifffile.imwrite(path, values.astype(np.float32), compression="zlib")
+
+
+def write_value_png(
+    values: np.ndarray, grey: np.ndarray | None, levels: tuple[float, float], geometry: Geometry, path: Path
+) -> None:
+    """Pixels without a value are black, unless they are marked in `grey`."""
+    from PIL import Image
+
+    picture = paint(values, levels, viridis())[..., :3]
+    picture[False if grey is None else grey] = UNFAMILIAR_GREY
+    Image.fromarray(geometry.shown(picture)).save(path, compress_level=3)
+
+
+def viridis() -> np.ndarray:
+    from matplotlib import colormaps
+
+    return colormaps["viridis"](np.arange(256), bytes=True)[:, :3]
+
+
 def write_envi_classes(labels: np.ndarray, legend: Legend, path: Path) -> None:
-    """The header for a data file of the labels' own bytes.
+    fields = {
+        "file type": "ENVI Classification",
+        "classes": len(legend) + 1,
+        "class names": ["Unclassified", *(entry.name for entry in legend)],
+        "class lookup": colour_table(legend, hide=False)[: len(legend) + 1, :3].ravel().tolist(),
+    }
+    write_envi_header((*labels.shape, 1), labels.dtype, {"description": ["Cubelens labels"], **fields}, path)
+
+
+def write_envi_values(values: np.ndarray, name: str, path: Path) -> None:
+    write_envi_header(
+        (*values.shape, 1), values.dtype, {"description": ["Cubelens values"], "band names": [name]}, path
+    )
+
+
+def write_envi_header(shape: tuple[int, ...], dtype: np.dtype, fields: dict[str, Any], path: Path) -> None:
+    """For a data file of an array's own bytes.
 
     Not written by `spectral`, which uses the system's code page and so fails on many names under Windows.
     """
-    # The format has no escapes, so its own punctuation is swapped for the nearest look-alikes.
-    names = [" ".join(entry.name.translate(str.maketrans(",{}", ";()")).split()) for entry in legend]
-    colours = colour_table(legend, hide=False)[: len(legend) + 1, :3]
+
+    def written(value: Any) -> str:
+        if not isinstance(value, list):
+            return str(value)
+        # The format has no escapes, so its own punctuation is swapped for the nearest look-alikes.
+        return (
+            "{" + ", ".join(" ".join(str(item).translate(str.maketrans(",{}", ";()")).split()) for item in value) + "}"
+        )
+
+    layout = dict(zip(("lines", "samples", "bands"), shape, strict=True))
+    data_type = {"uint8": 1, "uint16": 12, "float32": 4, "float64": 5}[dtype.name]
     fields = {
-        "description": "{Cubelens labels}",
-        "samples": labels.shape[1],
-        "lines": labels.shape[0],
-        "bands": 1,
+        **layout,
         "header offset": 0,
-        "file type": "ENVI Classification",
-        "data type": 1 if labels.itemsize == 1 else 12,
-        "interleave": "bsq",
+        "file type": "ENVI Standard",
+        "data type": data_type,
+        "interleave": "bip",
         "byte order": 0,
-        "classes": len(legend) + 1,
-        "class names": "{" + ", ".join(["Unclassified", *names]) + "}",
-        "class lookup": "{" + ", ".join(map(str, colours.flat)) + "}",
+        **fields,
     }
-    path.write_text("ENVI\n" + "".join(f"{key} = {value}\n" for key, value in fields.items()), encoding="utf-8")
+    path.write_text(
+        "ENVI\n" + "".join(f"{key} = {written(value)}\n" for key, value in fields.items()), encoding="utf-8"
+    )
 
 
 def write_map(values: np.ndarray, geometry: Geometry, path: Path, **appearance: Any) -> None:
     """By the file's suffix: a figure with a colour bar, or the values themselves in the scan's own layout."""
     if path.suffix.lower() in (".tif", ".tiff"):
-        import tifffile
-
-        tifffile.imwrite(path, values.astype(np.float32), compression="zlib")
+        write_value_tiff(values, path)
     else:
         from cubelens.engine.export.figure import write_map_figure
 

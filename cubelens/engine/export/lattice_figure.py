@@ -36,7 +36,16 @@ def draw_lattice(axes: Axes, drawing: Drawing, title: str) -> None:
             axes.add_patch(Circle(centre, radius, facecolor=entry.colour, edgecolor="white", linewidth=0.5, zorder=4))
     for place, name in drawing.captions:
         box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1.5}
-        axes.annotate(shortened(name, 24), tuple(place * up), ha="center", va="center", bbox=box, zorder=5)
+        axes.annotate(
+            shortened(name, 24),
+            tuple(place * up),
+            (0, -5),
+            textcoords="offset points",
+            ha="center",
+            va="top",
+            bbox=box,
+            zorder=5,
+        )
     low, high = drawing.bounds + np.ptp(drawing.bounds, axis=0).max() * np.array([[-0.02], [0.02]])
     axes.set(xlim=(low[0], high[0]), ylim=(-high[1], -low[1]), aspect="equal", title=textwrap.fill(title, 48))
     if drawing.axis_titles:

@@ -5,7 +5,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cubelens.engine.association.model import Mapping
 from cubelens.engine.export.tables import Table
+from cubelens.engine.io.cube import Cube
+from cubelens.engine.io.opening import open_array
 from cubelens.engine.legend import UNASSIGNED
 from cubelens.engine.model import Run
 from cubelens.engine.progress import SILENT, Progress
@@ -23,6 +26,8 @@ class ObjectRow:
     """NaN until the pixel size is known."""
     fractions: np.ndarray
     """Of its area, by label, the unassigned first. NaN for an empty object or a scan outside the run."""
+    values: np.ndarray
+    """The mean of its familiar pixels, for each output of the run's model."""
     note: str
     """Why the row is incomplete or out of date, if it is."""
 
@@ -38,7 +43,14 @@ def object_rows(scans: Sequence[Scan], run: Run | None, progress: Progress = SIL
         owners = pixels[where].astype(np.intp) - 1
         areas = np.bincount(owners, minlength=count)
         fractions = np.full((count, labels), np.nan)
+        values = np.full((count, len(run.model.outputs) if run else 0), np.nan)
         if run and (result := run.result(scan.name)):
+            for index, estimates in enumerate(result.values.array[where].T if result.values else ()):
+                known = np.isfinite(estimates)
+                sizes = np.bincount(owners[known], minlength=count)
+                np.divide(
+                    np.bincount(owners[known], estimates[known], count), sizes, out=values[:, index], where=sizes > 0
+                )
             shared = np.bincount(owners * labels + result.labels[where], minlength=count * labels)
             np.divide(shared.reshape(count, labels), areas[:, None], out=fractions, where=areas[:, None] > 0)
         rows += [
@@ -49,6 +61,7 @@ def object_rows(scans: Sequence[Scan], run: Run | None, progress: Progress = SIL
                 int(area),
                 area * (scan.geometry.pixel_area or np.nan),
                 shares,
+                values[index],
                 _note(scan, run),
             )
             for index, (item, area, shares) in enumerate(zip(scan.objects.items, areas, fractions, strict=True))
@@ -67,8 +80,14 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
             bands |= dict.fromkeys(names)
             for index, (mean, left_out) in enumerate(zip(summary.means, summary.left_out, strict=True)):
                 spectra[scan.name, index] = {"invalid_values": left_out, **dict(zip(names, mean, strict=True))}
+            for index, predicted in enumerate(_predictions(run, cube, summary.means)):
+                spectra[scan.name, index] |= predicted
 
     clusters = [*(entry.name for entry in run.model.legend), UNASSIGNED] if run else []
+    from_spectra = [
+        *dict.fromkeys(["invalid_values", *(key for one in spectra.values() for key in one if key not in bands)]),
+        *bands,
+    ]
     centres = {
         (scan.name, i): item.centre for scan in scans if scan.objects for i, item in enumerate(scan.objects.items)
     }
@@ -82,15 +101,15 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
             "pixels",
             "area_mm2",
             *(f"{name} fraction" for name in clusters),
+            *(f"{output.name}, mean of pixels" for output in (run.model.outputs if run else ())),
             "run",
             "note",
-            "invalid_values",
-            *bands,
+            *from_spectra,
         ]
     ]
     for row in object_rows(scans, run):
         (y, x), spectrum = centres[row.scan, row.index], spectra.get((row.scan, row.index), {})
-        measured = [spectrum.get(band, np.nan) for band in ("invalid_values", *bands)]
+        measured = [spectrum.get(band, np.nan) for band in from_spectra]
         table.append(
             [
                 row.id,
@@ -100,12 +119,24 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
                 row.area,
                 row.square_mm,
                 *np.roll(row.fractions, -1),
+                *row.values,
                 made_by,
                 row.note,
                 *measured,
             ]
         )
     return table
+
+
+def _predictions(run: Run | None, cube: Cube, means: np.ndarray) -> list[dict[str, object]]:
+    """From each object's mean spectrum, which is the use that a mapping was tested for."""
+    if run is None or not isinstance(model := run.model, Mapping) or not run.result(cube.name) or not len(means):
+        return []
+    names = [output.name for output in model.outputs] or [model.subject]
+    predicted = model.predict(open_array(means[:, None], cube.wavelengths)).reshape(len(means), -1).tolist()
+    return [
+        {f"{name}, from the mean spectrum": value for name, value in zip(names, row, strict=False)} for row in predicted
+    ]
 
 
 def _note(scan: Scan, run: Run | None) -> str:

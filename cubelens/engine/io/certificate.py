@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from cubelens.engine.errors import CubelensError, file_errors
+from cubelens.engine.io.grids import WORKBOOKS, read_sheets, read_text
 
 MOST_BYTES = 16 * 2**20
-WORKBOOKS = (".xlsx", ".xls", ".ods")
 OVERHANG = 0.02  # a scan may reach this share of the wavelength beyond the table
 
 Row = tuple[int, list[str]]
@@ -79,27 +79,14 @@ def _readings(path: Path) -> list[list[Row]]:
     with file_errors("read", path):
         if path.stat().st_size > MOST_BYTES:
             raise CubelensError(f"{path.name} is larger than {MOST_BYTES // 2**20} MB, the limit for a certificate.")
-        tables = _sheets(path) if path.suffix.lower() in WORKBOOKS else _separated(path)
+    tables = (
+        [grid.rows for grid in read_sheets(path).values()] if path.suffix.lower() in WORKBOOKS else _separated(path)
+    )
     return [[(line, [str(cell).strip() for cell in cells]) for line, cells in enumerate(table, 1)] for table in tables]
 
 
-def _sheets(path: Path) -> list[list[list]]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    try:
-        with CalamineWorkbook.from_path(path) as book:
-            return [
-                book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-                for name in book.sheet_names
-            ]
-    except CalamineError as error:
-        raise CubelensError(f"{path.name} cannot be read as a workbook: {error}") from error
-
-
 def _separated(path: Path) -> list[list[list]]:
-    from charset_normalizer import from_path
-
-    lines = [line[:10_000] for line in str(from_path(path).best() or "").splitlines()]
+    lines = [line[:10_000] for line in read_text(path).splitlines()]
     by_mark = [
         [next(csv.reader([line], delimiter=mark, skipinitialspace=True), []) for line in lines] for mark in "\t;|"
     ]

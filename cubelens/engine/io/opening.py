@@ -59,9 +59,20 @@ def as_cube_or_table(spectra: Cubes) -> list[Cube]:
             raise CubelensError("Spectra must be rows of numbers, all of one length.") from None
     if not isinstance(spectra, np.ndarray) or spectra.ndim == 3:
         return as_cubes(spectra)
+    return [open_table(spectra)]
+
+
+def one_cube_or_table(spectra: Cubes) -> Cube:
+    cube, *others = as_cube_or_table(spectra)
+    if others:
+        raise CubelensError("This takes one scan at a time.")
+    return cube
+
+
+def open_table(spectra: np.ndarray, wavelengths: np.ndarray | None = None) -> Cube:
     if spectra.ndim != 2 or not spectra.size:
         raise CubelensError(f"Spectra must have the shape (n, bands), not {spectra.shape}.")
-    return [replace(open_array(spectra[:, None]), name="the table", is_table=True)]
+    return replace(open_array(spectra[:, None], wavelengths), name="the table", is_table=True)
 
 
 def open_source(source: Source, progress: Progress = SILENT) -> Cube:

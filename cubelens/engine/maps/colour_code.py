@@ -7,7 +7,7 @@ from cubelens.engine.maps.lattice import Lattice, neighbourhood
 
 # Left to right runs from blue to warm, and top to bottom from dark to light: both reach colour-blind readers.
 CORNERS = np.array([[[24, 32, 150], [205, 20, 60]], [[40, 225, 225], [255, 235, 50]]])
-BLUR = 0.7
+BLUR = 1.0
 
 
 def colour_code(lattice: Lattice, gaps: np.ndarray, scatters: np.ndarray) -> np.ndarray:

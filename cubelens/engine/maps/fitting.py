@@ -63,7 +63,7 @@ def fit_map(
         trainer = trainer_for(space, sample.values, training)
         cloud = trainer.plane.project(sample.values[training[:CLOUD_PIXELS]])
         trainer = replace(trainer, watch=lambda net: Sight(net, space, trainer.plane, cloud))
-        net = _train(trainer, rng, progress.part(0.1, 0.9, "Training the map"))
+        net, unfused_error = _train(trainer, rng, progress.part(0.1, 0.9, "Training the map"))
         quality, (winners, errors) = judge(net, pixels[held_out], space), space.place(pixels, net.weights)
         hits = np.bincount(winners, minlength=len(net.lattice))
         # One typical pixel joins each unit's own, so that a unit with few or none has a sound scatter too.
@@ -75,6 +75,11 @@ def fit_map(
         quality = replace(quality, dead_share=float(np.mean(hits == 0)))
         notes.append("There are few pixels for so many units, so dead ones were counted on the training pixels too.")
     notes.append(f"On {counted(len(held_out), 'held-out pixel')}: {quality}")
+    if errors[training].mean() > 1.1 * unfused_error:
+        loss = errors[training].mean() / unfused_error - 1
+        notes.append(
+            f"The quantisation error is {loss:.0%} worse than that of the single maps. Fuse more maps, or none."
+        )
     if settings.published and quality.dead_share > 0.5:
         notes.append("The map has collapsed, as the published rule does on data that is not centred on zero.")
     if not measure.has("update"):
@@ -101,6 +106,7 @@ def fit_map(
         code=code,
         scatters=scatters,
         held_out=quality,
+        masked=any(cube.mask.steps for cube in cubes),
     )
 
 
@@ -129,11 +135,15 @@ def train_single(trainer: Trainer, rng: np.random.Generator, progress: Progress)
     return Net(trainer.lattice, trainer.train(np.arange(len(trainer.pixels)), rng, progress))
 
 
-def _train(trainer: Trainer, rng: np.random.Generator, progress: Progress) -> Net:
+def _train(trainer: Trainer, rng: np.random.Generator, progress: Progress) -> tuple[Net, float]:
+    """With the mean error of the maps that were fused, if any were."""
     settings = trainer.space.settings
     if settings.ensemble == 1:
-        return train_single(trainer, rng, progress)
-    return fuse(bagged(trainer, settings.ensemble, rng, progress), settings.fusion, trainer.lattice, trainer.space)
+        return train_single(trainer, rng, progress), np.inf
+    members = bagged(trainer, settings.ensemble, rng, progress)
+    return fuse(members, settings.fusion, trainer.lattice, trainer.space), float(
+        np.mean([one.errors for one in members])
+    )
 
 
 def _zones(net: Net, hits: np.ndarray, space: Space, rng: np.random.Generator) -> np.ndarray:

@@ -1,4 +1,4 @@
-"""Gathering units into groups, clusters and classes. Units that the legend gives one name are a group."""
+"""Gathering units into groups, clusters and classes. The legend holds the groups, as in 'Leaf (unit 3)'."""
 
 from collections.abc import Collection
 
@@ -24,7 +24,7 @@ def groups_of(legend: Legend) -> dict[Entry, list[int]]:
     groups: dict[Entry, list[int]] = {}
     for unit, entry in enumerate(legend):
         if entry.name != unit_name(unit):
-            groups.setdefault(entry, []).append(unit)
+            groups.setdefault(Entry(entry.name.removesuffix(_suffix(unit)), entry.colour), []).append(unit)
     return groups
 
 
@@ -36,7 +36,9 @@ def named(run: Run, labels: Collection[int], name: str | None) -> Run:
         raise CubelensError(f"{name} is taken. Choose another name.")
     new = Entry(name or "", spare_colour((entry.colour for entry in (*known, OTHER)), 0))
     group = next((entry for entry in known if entry.name == name), new)
-    legend = [(group if name else plain[unit]) if unit + 1 in labels else old for unit, old in enumerate(model.legend)]
+    legend = list(model.legend)
+    for unit in (label - 1 for label in labels):
+        legend[unit] = Entry(group.name + _suffix(unit), group.colour) if name else plain[unit]
     return run.with_legend(tuple(legend))
 
 
@@ -73,7 +75,13 @@ def group_units(run: Run, clusters: int, progress: Progress = SILENT) -> Run:
     return regrouped(run, ranks[owners], default_legend(len(ranks)), progress.part(0.5, 1))
 
 
+def _suffix(unit: int) -> str:
+    return f" ({unit_name(unit).lower()})"
+
+
 def _map_of(run: Run) -> MapModel:
+    if not isinstance(run, Run):
+        raise CubelensError("This takes a run. Apply the map to a scan first.")
     if not isinstance(run.model, MapModel):
         raise CubelensError(f"Only a map has units, and this run is {run.model.title}.")
     return run.model

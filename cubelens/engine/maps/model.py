@@ -5,8 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cubelens.engine.clustering.model import PrototypeModel
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.opening import Cubes, as_cube_or_table
+from cubelens.engine.io.opening import Cubes, one_cube_or_table
 from cubelens.engine.maps.lattice import Lattice, Net
 from cubelens.engine.maps.plane import Plane
 from cubelens.engine.maps.quality import Quality, judge
@@ -44,6 +43,7 @@ class MapModel(PrototypeModel):
     code: np.ndarray
     """Each unit's place in the square of colours."""
     held_out: Quality
+    masked: bool
 
     @property
     def family(self) -> str:
@@ -52,7 +52,7 @@ class MapModel(PrototypeModel):
     @property
     def title(self) -> str:
         fused = f", {FUSIONS[self.settings.fusion]} of {self.settings.ensemble}"
-        return self.family + fused * (self.settings.ensemble > 1)
+        return self.family + fused * (self.settings.ensemble > 1) + " in a mask" * self.masked
 
     @property
     def weights(self) -> np.ndarray:
@@ -65,7 +65,7 @@ class MapModel(PrototypeModel):
 
     def winners(self, spectra: Cubes) -> np.ndarray:
         """The unit, from 0, of each of (n, bands) or of each pixel of a cube; -1 where a spectrum is unusable."""
-        scan = self._prepared(spectra)
+        scan = PreparedCube(one_cube_or_table(spectra), self.preparation)
 
         def block(lines: slice) -> np.ndarray:
             return self.assign(scan.block(lines)) - 1
@@ -75,7 +75,7 @@ class MapModel(PrototypeModel):
 
     def quality(self, spectra: Cubes) -> Quality:
         """On (n, bands) or a cube; of more than 100,000 spectra, on a sample."""
-        scan, sight = self._prepared(spectra), self.sight
+        scan, sight = PreparedCube(one_cube_or_table(spectra), self.preparation), self.sight
         lines, samples, _ = scan.cube.shape
         sample = draw_sample([scan], min(lines * samples, MOST_JUDGED), 0, SILENT)
         with serial_blas():
@@ -93,9 +93,3 @@ class MapModel(PrototypeModel):
         if self.settings.published:  # its winner need not be the nearest unit
             return (self.nearest(spectra)[:, None] == np.arange(len(self.lattice))).astype(float)
         return super().memberships(spectra)
-
-    def _prepared(self, spectra: Cubes) -> PreparedCube:
-        cube, *others = as_cube_or_table(spectra)
-        if others:
-            raise CubelensError("This takes one scan at a time.")
-        return PreparedCube(cube, self.preparation)

@@ -1,3 +1,5 @@
+from typing import Self
+
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.parameters import Parameters, parameter, seed_parameter
 
@@ -83,10 +85,6 @@ class MapSettings(Parameters):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        # SIM is MAX-SIM with p = 2, and an ensemble of one may name any fusion.
-        harmless = {"fusion", *(["p"] if self.p == 2 else [])}
-        if idle := sorted(self.unused(self.values()) & self.changed().keys() - harmless):
-            raise CubelensError(f"{self.declared()[idle[0]].label} has no effect on this kind of map. Leave it out.")
         if self.size < (least := 3 if self.lattice == "ring" else 2):
             raise CubelensError(f"This lattice needs at least {least} units.")
         if self.ensemble > 1 and self.fusion == "voronoi" and self.ensemble * self.size > MOST_COMPARED:
@@ -94,6 +92,15 @@ class MapSettings(Parameters):
                 f"Voronoi fusion takes at most {MOST_COMPARED:,} units in all, not {self.ensemble * self.size:,}. "
                 "Use fewer or smaller maps."
             )
+
+    @classmethod
+    def from_given(cls, given: dict[str, object]) -> Self:
+        """Refuses what was given to no effect. SIM does have p = 2, and a single map may name any fusion."""
+        settings = cls.from_values(given)
+        harmless = {"fusion", *(["p"] if settings.p == 2 else []), *([] if settings.published else ["published"])}
+        if idle := sorted(cls.unused(settings.values()) & given.keys() - harmless):
+            raise CubelensError(f"{cls.declared()[idle[0]].label} has no effect on this kind of map. Leave it out.")
+        return settings
 
     @staticmethod
     def unused(values: dict[str, object]) -> set[str]:

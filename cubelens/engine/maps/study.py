@@ -31,10 +31,16 @@ COLOURS = dict(zip(NAMES, ("#808080", PALETTE[0], PALETTE[1], PALETTE[6], PALETT
 @dataclass(frozen=True, eq=False)
 class EnsembleStudy:
     title: str
+    in_degrees: bool
     scores: dict[str, np.ndarray]
     """By fusion, and for 'single': (folds, ensemble sizes from 1, quality measures). NaN where not tried."""
 
-    def charts(self) -> list[Chart]:
+    @property
+    def titles(self) -> list[str]:
+        first, *others = TITLES.values()
+        return [first + " (°)" * self.in_degrees, *others]
+
+    def charts(self, *, without: str = "") -> list[Chart]:
         """The mean over the folds, with its standard error."""
 
         def series(key: str, scores: np.ndarray) -> Series:
@@ -42,13 +48,14 @@ class EnsembleStudy:
             sizes = np.arange(1, scores.shape[1] + 1)
             return Series(NAMES[key], COLOURS[key], sizes, scores.mean(axis=0), error, dashed=key == "single")
 
+        shown = [(key, self.scores[key]) for key in (*list(self.scores)[1:], "single") if key != without]
         return [
-            Chart("Maps", title, [series(key, scores[..., index]) for key, scores in self.scores.items()], whole_x=True)
-            for index, title in enumerate(TITLES.values())
+            Chart("Maps", title, [series(key, scores[..., index]) for key, scores in shown], whole_x=True)
+            for index, title in enumerate(self.titles)
         ]
 
     def table(self) -> Table:
-        rows: Table = [["fusion", "maps", "fold", *TITLES]]
+        rows: Table = [["Fusion", "Maps", "Fold", *self.titles]]
         for key, scores in self.scores.items():
             rows += [
                 [NAMES[key], size + 1, fold + 1, *scores[fold, size]] for size, fold in np.ndindex(scores.shape[1::-1])
@@ -59,7 +66,7 @@ class EnsembleStudy:
     def outcome(self) -> str:
         """What the largest WeVoS changes, where that is over twice its standard error."""
         single, changes = self.scores["single"][:, -1], []
-        for title, before, after in zip(TITLES.values(), single.T, self.scores["wevos"][:, -1].T, strict=True):
+        for title, before, after in zip(self.titles, single.T, self.scores["wevos"][:, -1].T, strict=True):
             if abs(change := np.mean(after - before)) > 2 * np.std(after - before, ddof=1) / np.sqrt(len(before)):
                 changes.append(
                     f"{title.lower()} {before.mean():.3g} to {after.mean():.3g} ({'worse' if change > 0 else 'better'})"
@@ -78,6 +85,7 @@ def study_ensembles(
     fusions: Sequence[str] = STUDIED,
 ) -> EnsembleStudy:
     """The settings' own ensemble and fusion do not count. An ensemble of one is the single map."""
+    fusions = [fusions] if isinstance(fusions, str) else fusions
     if unknown := set(fusions) - FUSIONS.keys():
         raise CubelensError(f"There is no fusion {listed(sorted(unknown))}. The fusions are: {listed(FUSIONS)}.")
     fusions = list(dict.fromkeys(["wevos", *fusions]))
@@ -91,7 +99,8 @@ def study_ensembles(
 
         def scored(net: Net) -> list[float]:
             quality = judge(net, held_out, space)
-            return [getattr(quality, name) for name in TITLES]
+            error, *others = (getattr(quality, name) for name in TITLES)
+            return [error if quality.degrees is None else quality.degrees, *others]
 
         single = scored(train_single(trainer, rng, progress.part(0, 0.04)))
         scores = np.tile(single, (1 + len(fusions), MOST_MAPS, 1))
@@ -106,4 +115,4 @@ def study_ensembles(
 
     scores = np.stack(map_reporting(on_fold, range(FOLDS), progress.part(0.02, 1)), axis=1)
     title = f"{space.title} {Lattice.of(settings.lattice, settings.shape).title}"
-    return EnsembleStudy(title, dict(zip(("single", *fusions), scores, strict=True)))
+    return EnsembleStudy(title, settings.is_spherical, dict(zip(("single", *fusions), scores, strict=True)))

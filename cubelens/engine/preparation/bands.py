@@ -1,10 +1,15 @@
 """Which bands an analysis leaves out, and why."""
 
+from collections.abc import Sequence
+
 import numpy as np
 
+from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.wording import counted
+
+MOST_OUTSIDE = 0.1  # the share of bands that may lie beyond those that a measure was learned on
 
 
 def left_out_bands(cube: Cube, settings: PreparationSettings) -> dict[str, np.ndarray]:
@@ -56,6 +61,17 @@ def band_step(positions: np.ndarray) -> float:
 def band_edges(positions: np.ndarray) -> np.ndarray:
     """The borders between bands on a plot, and the two ends."""
     return np.concatenate([positions[:1], (positions[1:] + positions[:-1]) / 2, positions[-1:]])
+
+
+def carried_over(weights: np.ndarray, learned_at: Sequence[float], positions: np.ndarray) -> np.ndarray:
+    """A measure's weights for each band, on other bands."""
+    own, order = np.array(learned_at), np.argsort(learned_at)
+    if np.mean((positions < own.min()) | (positions > own.max())) > MOST_OUTSIDE:
+        raise CubelensError(
+            f"This measure was learned on bands from {own.min():.0f} to {own.max():.0f}, but these run from "
+            f"{positions.min():.0f} to {positions.max():.0f}. Narrow the band range, or choose another measure."
+        )
+    return np.interp(positions, own[order], weights[order])
 
 
 def _within(axis: np.ndarray, ranges: list[tuple[float, float]]) -> np.ndarray:

@@ -9,6 +9,7 @@ from cubelens.engine.errors import CubelensError
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.io.cube import Cube, Signature
 from cubelens.engine.io.source import Source
+from cubelens.engine.lab.table import LabTable
 from cubelens.engine.model import Run
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.selection.mask import Mask, Step
@@ -61,12 +62,14 @@ class Experiment:
     scans: tuple[Scan, ...] = ()
     runs: tuple[Run, ...] = ()
     preparation: PreparationSettings = field(default_factory=PreparationSettings)
+    lab: LabTable | None = None
 
     @property
     def has_work(self) -> bool:
         """Whether there is more to it than having opened some scans."""
         return bool(
             self.runs
+            or self.lab
             or self.preparation.changed()
             or any(scan.regions or scan.mask.steps or scan.objects or scan.geometry.changed() for scan in self.scans)
         )

@@ -49,6 +49,7 @@ class Contents:
     scans: dict[str, ReadScan] = field(default_factory=dict)
     parts: set[str] = field(default_factory=set)
     """Those that were found sound."""
+    unread_lab: Json | None = None
 
 
 def read_index(folder: Path) -> Json:
@@ -72,6 +73,7 @@ def read_project(folder: Path, make_measure: MakeMeasure, progress: Progress = S
     try:
         scans = list(map(reader.scan, index["scans"]))
         preparation = PreparationSettings.from_values(index["preparation"])
+        lab = reader.lab(index.get("lab"))
         legends = {key: tuple(Entry(**entry) for entry in legend) for key, legend in index["legends"].items()}
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise _damaged(folder) from error
@@ -84,9 +86,10 @@ def read_project(folder: Path, make_measure: MakeMeasure, progress: Progress = S
         except CubelensError as error:
             reader.problems.append(f"One run could not be opened, and was left as it is. {error}")
     runs.sort(key=lambda run: run.created)
-    experiment = Experiment(tuple(read.scan for read in scans), tuple(runs), preparation)
+    experiment = Experiment(tuple(read.scan for read in scans), tuple(runs), preparation, lab)
     problems = list(dict.fromkeys(reader.problems))
-    return Contents(experiment, problems, index["legends"], {read.scan.name: read for read in scans}, reader.sound)
+    by_name, unread_lab = {read.scan.name: read for read in scans}, None if lab else index.get("lab")
+    return Contents(experiment, problems, index["legends"], by_name, reader.sound, unread_lab)
 
 
 def run_files(folder: Path) -> list[Path]:
@@ -140,6 +143,7 @@ class Project:
             "preparation": experiment.preparation.values(),
             "scans": [writer.record(scan, known.scans.get(scan.name)) for scan in experiment.scans],
             "legends": legends,
+            "lab": writer.lab(experiment.lab) if experiment.lab else known.unread_lab,
         }
         text = json.dumps(index, indent=1)
         runs, parts = self.folder / "runs", self.folder / "parts"

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cubelens.engine.association.model import Mapping as Association
 from cubelens.engine.clustering.editing import MergedModel, SplitModel
 from cubelens.engine.clustering.model import ClusterModel, PrototypeModel
 from cubelens.engine.clustering.objective import Prototypes
@@ -28,6 +29,7 @@ from cubelens.engine.model import Model
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.project import hdf5
+from cubelens.engine.project.mapping_file import mapping_parts, read_mapping
 from cubelens.engine.selection.mask import Rule
 from cubelens.engine.selection.rules import InClusters, Threshold
 from cubelens.engine.teaching.model import TaughtModel
@@ -75,6 +77,7 @@ def write_model(model: Model, group: h5py.Group) -> None:
         recipe |= {"settings": model.settings.values(), "beta": model.beta}
         recipe["measure"] = {"id": model.measure.id, "parameters": model.measure.values(), "title": model.measure.title}
         arrays |= {"prototypes": model.prototypes.spectra, "log_levels": model.prototypes.log_levels}
+    if isinstance(model, PrototypeModel | Association):
         arrays["landmarks"], arrays["limits"] = model.familiarity.tables()
     match model:
         case ClusterModel():
@@ -86,6 +89,7 @@ def write_model(model: Model, group: h5py.Group) -> None:
             plane = model.plane
             recipe |= {
                 "kind": "map",
+                "masked": model.masked,
                 "held_out": asdict(model.held_out),
                 "drops": [plane.drops_scale, plane.drops_offset],
             }
@@ -93,6 +97,9 @@ def write_model(model: Model, group: h5py.Group) -> None:
             arrays |= {"cloud": model.cloud, "zones": model.zones, "scatters": model.scatters, "code": model.code}
             if model.lattice.links is not None:
                 recipe["links"], arrays["positions"] = model.lattice.links.tolist(), model.lattice.positions
+        case Association():
+            own_recipe, own_arrays = mapping_parts(model)
+            recipe, arrays = recipe | own_recipe, arrays | own_arrays
         case MergedModel():
             recipe |= {"kind": "merge", "parent": nested("parent", model.parent)}
             arrays["new_labels"] = model.new_labels
@@ -104,7 +111,7 @@ def write_model(model: Model, group: h5py.Group) -> None:
     hdf5.write_json(group, "recipe", recipe)
     for name, array in arrays.items():
         if array is not None:
-            group.create_dataset(name, data=array, fletcher32=True)
+            group.create_dataset(name, data=array, fletcher32=bool(array.size))
 
 
 def read_model(group: h5py.Group, make_measure: MakeMeasure) -> Model:
@@ -132,11 +139,13 @@ def read_model(group: h5py.Group, make_measure: MakeMeasure) -> Model:
             **common, parent=nested(recipe["parent"]), inner=nested(recipe["inner"]), label=recipe["label"]
         )
     tables = group["landmarks"][:], group["limits"][:]
+    common["familiarity"] = Familiarity(lambda: tables)
+    if recipe["kind"] == "mapping":
+        return read_mapping(group, recipe, common)
     common |= {
         "measure": _measure(recipe["measure"], make_measure),
         "prototypes": Prototypes(group["prototypes"][:], group["log_levels"][:]),
         "beta": recipe["beta"],
-        "familiarity": Familiarity(lambda: tables),
     }
     if recipe["kind"] == "clustering":
         return ClusterModel(**common, settings=ClusterSettings.from_values(recipe["settings"]), masked=recipe["masked"])
@@ -160,6 +169,7 @@ def _map(group: h5py.Group, recipe: Json, common: Json) -> MapModel:
         lattice=lattice,
         plane=Plane(group["plane"][0], group["plane"][1:], group["plane_spreads"][:], *recipe["drops"]),
         **{name: group[name][:] for name in ("cloud", "zones", "scatters", "code")},
+        masked=recipe["masked"],
         held_out=Quality(**recipe["held_out"]),
     )
 

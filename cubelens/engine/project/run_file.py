@@ -22,23 +22,28 @@ def write_run_file(run: Run, path: Path) -> None:
         ]
         hdf5.write_json(file, "run", {"created": run.created.isoformat(), "version": run.version, "scans": scans})
         for number, scan in enumerate(run.scans):
-            file.create_dataset(f"labels/{number}", data=scan.labels, compression=1, fletcher32=True)
-            if scan.unfamiliar:
-                file.create_dataset(f"unfamiliar/{number}", data=scan.unfamiliar.array, compression=1, fletcher32=True)
+            for name, image in (("labels", scan.packed), ("unfamiliar", scan.unfamiliar), ("values", scan.values)):
+                if image:
+                    file.create_dataset(f"{name}/{number}", data=image.array, compression=1, fletcher32=True)
 
 
 def read_run_file(path: Path, make_measure: MakeMeasure) -> Run:
     """The file's name is the run's id."""
     with hdf5.reading(path, "run") as file:
         stored = hdf5.read_json(file, "run")
+
+        def optional(name: str) -> PackedImage | None:
+            return PackedImage.of(file[name][:]) if name in file else None
+
         scans = tuple(
             ScanResult(
                 scan["name"],
                 PackedImage.of(file[f"labels/{number}"][:]),
-                PackedImage.of(file[f"unfamiliar/{number}"][:]) if f"unfamiliar/{number}" in file else None,
+                optional(f"unfamiliar/{number}"),
                 np.array(scan["sizes"]),
                 tuple(scan["notes"]),
                 Signature(**scan["signature"]),
+                values=optional(f"values/{number}"),
             )
             for number, scan in enumerate(stored["scans"])
         )

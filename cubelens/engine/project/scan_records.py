@@ -1,4 +1,4 @@
-"""A scan's entry in `project.json`. Its images and the models of its mask are files of their own."""
+"""The entries of scans and of the lab table in `project.json`. Images, spectra and models are files of their own."""
 
 import os
 from collections.abc import Callable
@@ -14,6 +14,7 @@ from cubelens.engine.io.captures import ROLES
 from cubelens.engine.io.certificate import Certificate
 from cubelens.engine.io.cube import Signature
 from cubelens.engine.io.source import ReadOptions, Source
+from cubelens.engine.lab.table import LabTable
 from cubelens.engine.model import Model
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.project.experiment import Scan
@@ -63,6 +64,9 @@ class RecordWriter:
             anew = {part[name] for part in record[key]}
             record[key] += [part for part in read.unread[key] if part[name] not in anew]
         return record
+
+    def lab(self, table: LabTable) -> Json:
+        return vars(table) | {"spectra": table.spectra and self._image(table.spectra)}
 
     def _record(self, scan: Scan) -> Json:
         source, objects = scan.source, scan.objects
@@ -165,6 +169,18 @@ class RecordReader:
             objects=next(iter(parts("objects", self._objects, "The objects")), None),
         )
         return ReadScan(scan, record["files"], unread)
+
+    def lab(self, record: Json | None) -> LabTable | None:
+        return next(iter(self._each(self._lab, [record], "The lab table")[0]), None)
+
+    def _lab(self, record: Json) -> LabTable:
+        parts: Json = {"wavelengths": record["wavelengths"] and tuple(record["wavelengths"])}
+        parts |= {key: tuple(record[key]) for key in ("titles", "notes")}
+        parts |= {
+            "rows": tuple(map(tuple, record["rows"])),
+            "spectra": record["spectra"] and self._image(record["spectra"]),
+        }
+        return LabTable(**record | parts)
 
     def _each(self, read: Callable[[Any], Part], records: list[Any], what: str) -> tuple[tuple[Part, ...], list[Any]]:
         """The parts that could be read, and the records that could not."""

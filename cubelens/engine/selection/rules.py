@@ -48,7 +48,7 @@ class InClusters(Rule):
 
             # A new kind of lesion must count as unassigned leaf, and not vanish with the background.
             inside = binary_propagation(inside, mask=inside | result.unfamiliar.array)
-        title = listed(dict.fromkeys(self.model.legend[label - 1].name for label in self.labels))
+        title = listed(self.model.legend[label - 1].name for label in self.labels)
         return Step(source, title, PackedImage.of(inside), self)
 
 

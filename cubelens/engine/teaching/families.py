@@ -7,7 +7,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cubelens.engine.association.basis import Basis
+from cubelens.engine.association.mapped_measure import MappedMeasure, in_form
+from cubelens.engine.association.solvers import association_maps
+from cubelens.engine.association.targets import Targets
 from cubelens.engine.measure import Measure, ProductMeasure
+from cubelens.engine.progress import Progress
 from cubelens.engine.teaching.learned_measure import LearnedMeasure
 
 LOG_GAMMA_BOUNDS = np.log(0.02), np.log(4)
@@ -27,6 +32,10 @@ class Family:
     @property
     def label(self) -> str:
         return self.base.title
+
+    def fitted(self, x: np.ndarray, shares: np.ndarray, positions: np.ndarray, progress: Progress) -> Family:
+        """For a family that learns its measure before the prototypes."""
+        return self
 
     def start(self, bands: int) -> tuple[np.ndarray, Bounds]:
         return np.empty(0), []
@@ -110,6 +119,29 @@ class GammaFamily(Family):
 
     def measure(self, theta: np.ndarray, positions: np.ndarray) -> Measure:
         return _learned(replace(self.base, gamma=float(np.exp(theta[-1]))), theta[:-1], positions)  # type: ignore[call-arg]
+
+
+@dataclass(frozen=True)
+class MappedFamily(Family):
+    """An association mapping from the unit spectrum and log brightness to the classes."""
+
+    penalty: float
+
+    @property
+    def label(self) -> str:
+        return f"Learned mapping, penalty {self.penalty:g}"
+
+    def fitted(self, x: np.ndarray, shares: np.ndarray, positions: np.ndarray, progress: Progress) -> Family:
+        shares, shapes = shares[:, shares.any(axis=0)], in_form(x, "shape")
+        # The penalty goes by the strongest variation, which must not be that of shade.
+        weights = np.append(
+            np.ones(x.shape[1]), min(np.sqrt(shapes[:, :-1].var(axis=0).sum() / max(shapes[:, -1].var(), 1e-4)), 1) or 1
+        )
+        basis, targets = Basis.of(shapes * weights), Targets("classes", "", ("",) * shares.shape[1], shares)
+        z = basis.scores(shapes * weights)
+        (matrix,) = association_maps(z, basis, targets, [self.penalty], targets.dimensions, progress, roughly=True)
+        matrix = weights[:, None] * basis.axes @ matrix / (np.linalg.norm(z @ matrix) / np.sqrt(len(z)) or 1)
+        return Family(MappedMeasure.of("shape", shapes.mean(axis=0), matrix, positions))
 
 
 def _learned(base: ProductMeasure, log_relevances: np.ndarray, positions: np.ndarray) -> LearnedMeasure:

@@ -1,7 +1,7 @@
 """From a lesson to a model: try the candidates on held-out strokes, and teach the best on them all."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -17,8 +17,8 @@ from cubelens.engine.preparation.sampling import draw_sample
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.statistics import mean_and_spread
-from cubelens.engine.teaching.families import EuclideanFamily, Family, GammaFamily
-from cubelens.engine.teaching.learners import LEARNERS, Candidate, Examples
+from cubelens.engine.teaching.families import EuclideanFamily, Family, GammaFamily, MappedFamily
+from cubelens.engine.teaching.learners import LEARNERS, Candidate, Classifier, Examples
 from cubelens.engine.teaching.lessons import Lesson
 from cubelens.engine.teaching.model import TaughtModel
 from cubelens.engine.teaching.settings import TeachSettings
@@ -26,6 +26,7 @@ from cubelens.engine.wording import counted, listed
 
 FOLDS = 5
 FAMILIAR_PIXELS = 10_000
+MAPPING_PENALTIES = 1e-2, 1e-4
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,7 @@ def teach_model(
     signed = preparation_settings.goes_negative or any(cube.survey.signed for cube in cubes)
     has_shapes = not signed and len(plan_preparation(cubes, preparation_settings).positions) > 1
     preparation = plan_preparation(cubes, preparation_settings, measures.gamma if has_shapes else None)
-    rng, learn = np.random.default_rng(settings.seed), LEARNERS[settings.method]
+    rng = np.random.default_rng(settings.seed)
     examples, calibrated, points, strokes, notes = _gather(
         lesson, preparation, settings, rng, progress.part(0, 0.05, "Reading")
     )
@@ -58,11 +59,13 @@ def teach_model(
         names = listed(lesson.legend[index].name for index in by_pixels)
         notes.append(f"Only one stroke of {names}, so it was tested on neighbouring pixels, which flatters the score.")
 
+    def learn(candidate: Candidate, seen: Examples, step: Progress) -> Classifier:
+        family = candidate.family.fitted(seen.x, seen.targets, seen.positions, step)
+        return LEARNERS[settings.method](replace(candidate, family=family), seen, settings.seed, step)
+
     def held_out(trial: tuple[Candidate, int]) -> np.ndarray:
         candidate, fold = trial
-        return learn(candidate, examples[folds != fold], settings.seed, progress.muted()).predict(
-            examples[folds == fold]
-        )
+        return learn(candidate, examples[folds != fold], progress.muted()).predict(examples[folds == fold])
 
     candidates, used_folds = _candidates(measures, preparation, settings), np.unique(folds)
     trials = [(candidate, fold) for candidate in candidates for fold in used_folds]
@@ -77,7 +80,7 @@ def teach_model(
 
     classes = len(lesson.legend)
     with serial_blas():
-        classifier = learn(candidates[best], examples, settings.seed, progress.part(0.85, 0.95, "Learning"))
+        classifier = learn(candidates[best], examples, progress.part(0.85, 0.95, "Learning"))
         # Strokes show little of a class; what is familiar comes from all that the scans hold of it.
         sample = draw_sample(
             [PreparedCube(cube, preparation) for cube in cubes], FAMILIAR_PIXELS, settings.seed, progress.part(0.95, 1)
@@ -121,12 +124,13 @@ def _candidates(measures: Measures, preparation: Preparation, settings: TeachSet
             raise CubelensError(f"{measure.label} needs spectra above zero, and these are not.")
         families.append(Family(measure.for_bands(preparation.positions)))
     has_brightness = preparation.positive and not preparation.settings.normalises
+    has_shapes = learns_measure and len(preparation.positions) > 1
     return [
         Candidate(family, per_class, brightness)
         for per_class in ((1, 3) if learns_measure else (3, 8))
         for family in dict.fromkeys(families)
         for brightness in ((False, True) if family.base.scale_free and has_brightness else (False,))
-    ]
+    ] + [Candidate(MappedFamily(euclidean, penalty), 1) for penalty in MAPPING_PENALTIES if has_shapes]
 
 
 def _gather(

@@ -11,8 +11,7 @@ import numpy as np
 
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.measure import Measure, ProductMeasure
-
-MOST_OUTSIDE = 0.1  # the share of bands that may lie beyond those that were learned on
+from cubelens.engine.preparation.bands import carried_over
 
 
 class LearnedMeasure(ProductMeasure):
@@ -59,15 +58,9 @@ class LearnedMeasure(ProductMeasure):
         return f"{self.label} {self.gamma:.2g}" if self.gamma else self.label
 
     def for_bands(self, positions: np.ndarray) -> LearnedMeasure:
-        own, order = np.array(self.positions), np.argsort(self.positions)
-        if np.array_equal(own, positions):
+        if np.array_equal(self.positions, positions):
             return self
-        if np.mean((positions < own.min()) | (positions > own.max())) > MOST_OUTSIDE:
-            raise CubelensError(
-                f"This measure was learned on bands from {own.min():.0f} to {own.max():.0f}, but these run from "
-                f"{positions.min():.0f} to {positions.max():.0f}. Narrow the band range, or choose another measure."
-            )
-        relevances = np.interp(positions, own[order], np.array(self.relevances)[order])
+        relevances = carried_over(np.array(self.relevances), self.positions, positions)
         return replace(self, relevances=tuple(relevances.tolist()), positions=tuple(positions.tolist()))
 
     def templates(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -1,17 +1,23 @@
-"""Which membership or dissimilarity map follows from what is picked."""
+"""Which derived map follows from what is picked."""
 
-from cubelens.engine.derived_maps import DissimilarityMap, MembershipMap
+from cubelens.engine.derived_maps import DissimilarityMap, MembershipMap, PredictionMap
 from cubelens.engine.wording import listed
 from cubelens.gui.workspace import Workspace
 
 
-def derived_map(workspace: Workspace) -> tuple[MembershipMap | DissimilarityMap | None, str]:
+def derived_map(workspace: Workspace) -> tuple[MembershipMap | DissimilarityMap | PredictionMap | None, str]:
     """The map, with what it shows; or None, with what to do first."""
     view, run, result = workspace.view, workspace.run, workspace.result
     if view.derived == "dissimilarity":
         return _dissimilarity(workspace)
     if not view.derived:
         return None, ""
+    if view.derived == "prediction":
+        if not (run and result and result.values):
+            return None, "Run in the Associate tab, or apply a mapping."
+        return PredictionMap(
+            run.model.outputs[view.output], view.output, result
+        ), "Grey: unfamiliar. Pixels have no known error."
     if run is None or result is None or workspace.is_outdated:
         return None, "Press Run first."
     if view.derived == "uncertainty":

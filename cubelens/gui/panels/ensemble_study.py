@@ -4,12 +4,13 @@ from functools import partial
 
 from PySide6.QtWidgets import QGridLayout, QWidget
 
+from cubelens.engine.charts import Chart
 from cubelens.engine.export.tables import write_table
 from cubelens.engine.maps.study import EnsembleStudy
 from cubelens.gui.exporting import TABLE_FILTERS, save_charts, save_one_file
 from cubelens.gui.panels.chart_plot import ChartPlot, chart_key
 from cubelens.gui.panels.study_window import StudyWindow
-from cubelens.gui.widgets import boxed, button, column, row, text_label
+from cubelens.gui.widgets import boxed, button, check_box, column, row, text_label
 from cubelens.gui.workspace import Workspace
 
 HINT = (
@@ -24,19 +25,26 @@ class EnsembleWindow(StudyWindow):
         self.resize(960, 540)
         charts, grid = study.charts(), QGridLayout()
         self.plots = [ChartPlot(chart) for chart in charts]
-        self.outcome = text_label(study.outcome)
-        words = boxed(column(chart_key(charts), self.outcome, text_label(HINT, quiet=True), None, margin=6))
+        self.key, self.outcome = chart_key(charts), text_label(study.outcome)
+        self.voronoi = check_box("Voronoi similarity", checked=True, tip="Untick it to see the others more closely")
+        self.voronoi.toggled.connect(lambda shown: self._show(study.charts(without="" if shown else "voronoi")))
+        words = boxed(column(self.key, self.outcome, text_label(HINT, quiet=True), None, margin=6))
         cells: list[QWidget] = [*self.plots, words]
         for number, cell in enumerate(cells):
             grid.addWidget(cell, *divmod(number, 3))
             grid.setColumnStretch(number % 3, 1)
         write = partial(write_table, table=study.table())
         saving = row(
+            self.voronoi,
             None,
             button(
                 "Save table…",
                 partial(save_one_file, self, workspace, "Save table", "ensembles.xlsx", TABLE_FILTERS, write),
             ),
-            button("Save figure…", partial(save_charts, self, workspace, charts, title)),
+            button("Save figure…", lambda: save_charts(self, workspace, [plot.chart for plot in self.plots], title)),
         )
         self.setLayout(column(grid, saving, margin=10))
+
+    def _show(self, charts: list[Chart]) -> None:
+        for plot, chart in zip(self.plots, charts, strict=True):
+            plot.show_chart(chart)

@@ -7,6 +7,7 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
+from cubelens.engine.association.views import importance_curve
 from cubelens.engine.export.tables import spectra_table, write_csv
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.preparation.bands import band_axis
@@ -15,7 +16,7 @@ from cubelens.engine.statistics import finite_quantiles
 from cubelens.gui.exporting import save_one_file
 from cubelens.gui.panels.chart_plot import key_text
 from cubelens.gui.panels.preview import PreparedPlot
-from cubelens.gui.panels.spectrum_plot import Curve, SpectrumPlot
+from cubelens.gui.panels.spectrum_plot import IMPORTANCE_COLOUR, Curve, SpectrumPlot
 from cubelens.gui.widgets import Memo, button, check_box, column, enable, row, text_label
 from cubelens.gui.workspace import PICKED_OBJECT_COLOUR, Pixel, Workspace
 
@@ -48,10 +49,22 @@ class Inspector(QWidget):
         workspace, view, cube = self._workspace, self._workspace.view, self._workspace.cube
         self._x, x_title, y_title, kept = self._axes()
         drawn = self._summaries()
-        state = cube, kept.tobytes(), workspace.run, workspace.result, view.clusters, view.regions, view.pins, drawn
+        state = (
+            cube,
+            kept.tobytes(),
+            workspace.run,
+            workspace.result,
+            view.clusters,
+            view.regions,
+            view.pins,
+            view.sample,
+            drawn,
+        )
         if self._memo.is_new("curves", *state, self.spread.isChecked()):
             own = [Curve(name, colour, self._x, one.means[row], one.spreads[row]) for name, colour, one, row in drawn]
-            self._draw([*own, *(self._pin_curves(cube) if cube else ())], x_title, y_title, kept)
+            self._draw(
+                [*own, *self._sample_curves(), *(self._pin_curves(cube) if cube else ())], x_title, y_title, kept
+            )
         self.plot.marker.setVisible(view.band is not None)
         if view.band is not None:
             self.plot.marker.setValue(self._x[view.band])
@@ -95,11 +108,18 @@ class Inspector(QWidget):
         # Left-out bands are mostly noise, and must not set the scale.
         tops = [curve.mean + (0 if curve.spread is None else curve.spread) for curve in curves]
         usual = [cube.survey.low[kept], cube.survey.high[kept]] if cube else []
-        seen = np.concatenate([[0], *usual, *(top[kept] for top in tops if len(top) == len(kept))])
-        x = (self._x.min() - 0.5, self._x.max() + 0.5) if len(self._x) else (400, 1000)
+        samples = self._sample_curves()  # those of a table may be on other bands than the scan
+        seen = np.concatenate(
+            [[0], *usual, *(top[kept] for top in tops if len(top) == len(kept)), *(one.mean for one in samples)]
+        )
+        spanned = np.concatenate([self._x, *(one.x for one in samples)])
+        x = (spanned.min() - 0.5, spanned.max() + 0.5) if len(spanned) else (400, 1000)
         self.plot.set_axes(x_title, y_title, x, finite_quantiles(seen, 0, 1) if len(seen) > 1 else (0, 1))
         prefix = f"{workspace.view.scan}_"
-        key = key_text([(curve.name.removeprefix(prefix), curve.colour) for curve in own[::-1]])
+        mapping = workspace.mapping
+        self.plot.show_importance(*(importance_curve(mapping) if mapping else np.empty((2, 0))))
+        entries = [(curve.name.removeprefix(prefix), curve.colour) for curve in own[::-1]]
+        key = key_text(entries + [("Band importance", IMPORTANCE_COLOUR)] * bool(mapping))
         self.hint.setText(key or ("Click the image to pin a spectrum, or the plot to see a band." if cube else ""))
         self.unpin.setVisible(bool(workspace.view.pins))
         enable(self.export, workspace.why_no_cube, "Save the spectra shown")
@@ -120,10 +140,24 @@ class Inspector(QWidget):
                 for u in units[:: 1 + len(units) // MOST_UNITS]
             ]
         return [
-            Curve(entry.name, entry.colour, x, mean, spread, faint=something_picked and label not in view.clusters)
+            Curve(
+                "Samples" if model.outputs else entry.name,
+                entry.colour,
+                x,
+                mean,
+                spread,
+                faint=something_picked and label not in view.clusters,
+            )
             for label, (entry, mean, spread) in enumerate(zip(model.legend, model.means, model.spreads, strict=True), 1)
             if not entry.hidden
         ]
+
+    def _sample_curves(self) -> list[Curve]:
+        model, sample = self._workspace.mapping, self._workspace.view.sample
+        if model is None or sample is None:
+            return []
+        x, _ = band_axis(model.preparation.wavelengths, len(model.preparation.kept))
+        return [Curve(model.places[sample].id, PICKED_OBJECT_COLOUR, x, model.spectra[sample])]
 
     def _drag_range(self) -> None:
         first, last = sorted(float(f"{handle.value():.4g}") for handle in self.handles)

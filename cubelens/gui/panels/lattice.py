@@ -9,6 +9,7 @@ import numpy as np
 from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
+from cubelens.engine.lab.joining import values_by_label
 from cubelens.engine.legend import Entry
 from cubelens.engine.maps import drawing as draw
 from cubelens.engine.maps.drawing import Colouring, Drawing
@@ -30,6 +31,7 @@ from cubelens.gui.workspace import PICKED_OBJECT_COLOUR, Pixel, Workspace
 
 COLOURINGS = {"code": "Colour code", "u-matrix": "U-matrix", "hits": "Hits", "band": "One band", "spectra": "Spectra"}
 MOST_KEYED = 12
+LAB = "Lab values: "
 
 Area = tuple[Entry, PackedImage, int]
 """A region or an object: the pixels at which an image has some number."""
@@ -43,6 +45,7 @@ class LatticePanel(QWidget):
         self._workspace, self._memo = workspace, Memo()
         self._painter = Worker(workspace, workspace.complain)
         self._training: Sight | None = None
+        self._lab_titles: list[str] = []
         self.colouring = ChoiceBox(dict(COLOURINGS))
         self.colouring.setToolTip(tooltip("What the units show. In the U-matrix, bright ridges part materials"))
         self.in_data = check_box("PCA", tip="The lattice lying among the pixels, where its twists can be seen")
@@ -99,7 +102,9 @@ class LatticePanel(QWidget):
             self._offer(run, model)
         self.band.setVisible(self.colouring.currentData() == "band")
         colouring, areas = workspace.experiment.run(key := self.colouring.currentData()) or key, self._areas()
-        state = self._training or (run if model else None), self.in_data.isChecked()
+        state: tuple[object, ...] = self._training or (run if model else None), self.in_data.isChecked()
+        if str(key).startswith(LAB):
+            state += workspace.experiment.lab, workspace.experiment.scans
         if not self._memo.is_new("drawing", *state, colouring, self.band.value(), areas, areas and workspace.view.scan):
             return
         if self._memo.is_new("subject", bool(self._training), workspace.view.run) or not self.is_wanted:
@@ -113,9 +118,12 @@ class LatticePanel(QWidget):
         others = [
             other
             for other in reversed(self._workspace.experiment.runs)
-            if other.id != run.id and any(other.result(scan.name) for scan in run.scans)
+            if other.id != run.id and not other.model.outputs and any(other.result(scan.name) for scan in run.scans)
         ]
         choices = COLOURINGS | {other.id: f"Majority of {other.model.title}" for other in others}
+        if (lab := self._workspace.experiment.lab) and self._memo.is_new("lab", lab):
+            self._lab_titles = [title for title in lab.others if lab.joined_to != "spectra" and lab.is_numeric(title)]
+        choices |= {LAB + title: LAB + title for title in (self._lab_titles if lab else ())}
         if self._memo.is_new("choices", choices):
             self.colouring.set_choices(choices)
         bands, shown = len(model.preparation.kept), self._workspace.view.band
@@ -138,6 +146,7 @@ class LatticePanel(QWidget):
         colours, band, in_data = colour_map("viridis"), self.band.value(), self.in_data.isChecked()
         if sight := self._training:
             return lambda _: draw.drawing_of(sight, draw.by_u_matrix(sight, colours), in_data=in_data)
+        experiment = self._workspace.experiment
         assert run is not None
         assert model is not None
 
@@ -149,6 +158,9 @@ class LatticePanel(QWidget):
                 "band": partial(draw.by_band, model, band, colours),
                 "spectra": partial(draw.by_spectra, model),
             }
+            if isinstance(colouring, str) and (title := colouring.removeprefix(LAB)) != colouring and experiment.lab:
+                values = values_by_label(experiment.lab, title, experiment.scans, run)
+                ways[colouring] = partial(draw.by_values, title, values, colours)
             coloured = draw.by_majority(run, colouring, progress) if isinstance(colouring, Run) else ways[colouring]()
             marks = [
                 (entry, np.bincount(result.labels[image.array == number], minlength=len(model.legend) + 1)[1:])

@@ -151,6 +151,15 @@ class LatticeView(QWidget):
             painter.drawPolyline(_polygon(curve[np.isfinite(curve[:, 1])]))
 
     def _paint_on_top(self, painter: QPainter, drawing: Drawing) -> None:
+        painter.setPen(QColor("white"))
+        for place, name in drawing.captions:
+            text = shortened(name, 18)
+            box = QRectF(0, 0, self.fontMetrics().horizontalAdvance(text) + 6, self.fontMetrics().height())
+            box.moveCenter(QPointF(*self.on_screen(place)))
+            box.moveTop(box.top() + box.height() * (0.8 if box.top() < box.height() else -0.8))  # beside its unit
+            box.moveLeft(min(max(box.left(), 0), self.width() - box.width()))
+            painter.fillRect(box, faded("black", 150))
+            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
         centres = self.on_screen(drawing.centres)
         zoom = float(np.ptp(self.on_screen(np.eye(2))[:, 0]))
         for mark, radii in drawing.marked:
@@ -158,14 +167,6 @@ class LatticeView(QWidget):
             painter.setBrush(QColor(mark.colour))
             for unit in np.flatnonzero(radii):
                 painter.drawEllipse(QPointF(*centres[unit]), radii[unit] * zoom, radii[unit] * zoom)
-        painter.setPen(QColor("white"))
-        for place, name in drawing.captions:
-            text = shortened(name, 18)
-            box = QRectF(0, 0, self.fontMetrics().horizontalAdvance(text) + 6, self.fontMetrics().height())
-            box.moveCenter(QPointF(*self.on_screen(place)))
-            box.moveLeft(min(max(box.left(), 0), self.width() - box.width()))
-            painter.fillRect(box, faded("black", 150))
-            painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
 
 
 def _polygon(points: np.ndarray) -> QPolygonF:

@@ -14,6 +14,7 @@ from cubelens.gui.panels.swatch_list import Swatch, SwatchList
 from cubelens.gui.widgets import button, column, enable, row, text_label
 from cubelens.gui.workspace import Workspace
 
+HINT = "Press Run to find clusters."
 TITLES = {"name": "Rename cluster", "colour": "Recolour cluster", "hidden": "Show or hide cluster"}
 
 
@@ -21,7 +22,7 @@ class LegendPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
-        self.list = SwatchList("Press Run to find clusters.", can_hide=True)
+        self.list = SwatchList(HINT, can_hide=True)
         self.outdated = text_label("The scan or its calibration has changed since this run.")
         self.outdated.setMargin(4)
         self.keep, self.merge, self.split = (
@@ -42,7 +43,8 @@ class LegendPanel(QWidget):
 
     def _refresh(self) -> None:
         run, result, picked = self._workspace.run, self._workspace.result, self._workspace.view.clusters
-        if self._workspace.feature_map:  # its lattice is its legend
+        self.list.hint = "This run gives values, and no clusters." if run and run.model.outputs else HINT
+        if self._workspace.feature_map or (run and run.model.outputs):  # a map's legend is its lattice
             run, result, picked = None, None, frozenset()
         swatches = [
             Swatch(

@@ -13,6 +13,7 @@ from cubelens.engine.errors import CubelensError
 from cubelens.engine.export.object_table import ObjectRow, object_rows, object_table
 from cubelens.engine.export.tables import Table, write_table
 from cubelens.engine.legend import UNASSIGNED, Legend
+from cubelens.engine.model import Model
 from cubelens.engine.progress import Progress
 from cubelens.engine.wording import counted, percent
 from cubelens.gui.exporting import TABLE_FILTERS, save_result
@@ -26,7 +27,7 @@ ROOT = QModelIndex()
 
 
 class ObjectModel(QAbstractTableModel):
-    """Columns: id, area, then the share of each cluster that occurs in some object."""
+    """Columns: id, area, a mapping's values, then the share of each cluster that occurs in some object."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -34,11 +35,13 @@ class ObjectModel(QAbstractTableModel):
         self.rows: list[ObjectRow] = []
         self._legend: Legend = ()
         self._labels: list[int] = []
+        self._titles = ["Id", "Area"]
 
-    def show_rows(self, rows: list[ObjectRow], legend: Legend) -> None:
+    def show_rows(self, rows: list[ObjectRow], model: Model | None) -> None:
         self.beginResetModel()
-        self.rows, self._legend = rows, legend
-        labels = [*range(1, len(legend) + 1), 0] if legend else []
+        self.rows, self._legend = rows, model.legend if model else ()
+        self._titles = ["Id", "Area", *(f"Mean {output.name}" for output in (model.outputs if model else ()))]
+        labels = [] if model is None else [0] if model.outputs else [*range(1, len(model.legend) + 1), 0]
         self._labels = [label for label in labels if any(entry.fractions[label] > 0 for entry in rows)]
         self.endResetModel()
 
@@ -46,14 +49,14 @@ class ObjectModel(QAbstractTableModel):
         return 0 if parent.isValid() else len(self.rows)
 
     def columnCount(self, parent: Cell = ROOT) -> int:
-        return 0 if parent.isValid() else 2 + len(self._labels)
+        return 0 if parent.isValid() else len(self._titles) + len(self._labels)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         if orientation != Qt.Orientation.Horizontal or section >= self.columnCount():
             return None
-        label = self._labels[section - 2] if section > 1 else None
+        label = self._labels[section - len(self._titles)] if section >= len(self._titles) else None
         if role == Role.DisplayRole:
-            return ("Id", "Area")[section] if label is None else self._legend[label - 1].name if label else UNASSIGNED
+            return self._titles[section] if label is None else self._legend[label - 1].name if label else UNASSIGNED
         return swatch(self._legend[label - 1].colour).pixmap(10) if role == Role.DecorationRole and label else None
 
     def data(self, cell: Cell, role: int = Role.DisplayRole) -> Any:
@@ -74,7 +77,9 @@ class ObjectModel(QAbstractTableModel):
             return entry.id
         if section == 1:
             return f"{entry.area:,} px" if math.isnan(entry.square_mm) else f"{entry.square_mm:.5g} mm²"
-        share = entry.fractions[self._labels[section - 2]]
+        if section < len(self._titles):
+            return f"{entry.values[section - 2]:.4g}".replace("nan", "")
+        share = entry.fractions[self._labels[section - len(self._titles)]]
         return "" if math.isnan(share) else percent(share)
 
     def flags(self, cell: Cell) -> Qt.ItemFlag:
@@ -113,7 +118,7 @@ class ObjectTable(QWidget):
         self.setLayout(column(self.table, controls))
         self.table.selectionModel().selectionChanged.connect(self._pick)
         workspace.changed.connect(self._refresh)
-        self._show([], ())
+        self._show([], None)
 
     def sizeHint(self) -> QSize:
         return QSize(470, 190)
@@ -121,13 +126,13 @@ class ObjectTable(QWidget):
     def _refresh(self) -> None:
         scans, run = self._workspace.experiment.scans, self._workspace.run
         if self._memo.is_new("rows", [scan for scan in scans if scan.objects], run):
-            show = partial(self._show, legend=run.model.legend if run else ())
+            show = partial(self._show, model=run.model if run else None)
             self._workspace.views.submit(partial(object_rows, scans, run), show, key="objects")
         self._show_picked()
 
-    def _show(self, rows: list[ObjectRow], legend: Legend) -> None:
+    def _show(self, rows: list[ObjectRow], model: Model | None) -> None:
         scrolled_to = self.table.verticalScrollBar().value()
-        self.model.show_rows(rows, legend)
+        self.model.show_rows(rows, model)
         self.table.resizeColumnsToContents()
         self.table.verticalScrollBar().setValue(scrolled_to)
         found = f"{counted(len(rows), 'object')} in {counted(len({entry.scan for entry in rows}), 'scan')}"

@@ -5,8 +5,9 @@ import pyqtgraph as pg
 from PySide6.QtGui import QPainterPath
 from PySide6.QtWidgets import QGraphicsPathItem
 
-from cubelens.engine.display import Window
+from cubelens.engine.display import UNFAMILIAR_GREY, Window
 from cubelens.engine.legend import colour_table
+from cubelens.engine.model import ScanResult
 from cubelens.engine.project.experiment import Scan
 from cubelens.gui.look import pen
 from cubelens.gui.panels.canvas import Canvas
@@ -15,6 +16,7 @@ from cubelens.gui.workspace import PICKED_OBJECT_COLOUR, Workspace
 
 SATURATED = np.array([[0, 0, 0, 0], *[[255, 0, 40, 255]] * 255], np.uint8)
 MASKED = np.array([[15, 15, 20, 195], *[[0, 0, 0, 0]] * 255], np.uint8)
+UNFAMILIAR = np.array([[0, 0, 0, 0], *[[*UNFAMILIAR_GREY, 255]] * 255], np.uint8)
 DIMMED = (20, 20, 20, 220)
 MOST_EDGES = 300_000
 
@@ -32,8 +34,11 @@ class Overlays:
 
     def draw(self, scan: Scan, *, opacity: float, saturation: bool) -> None:
         window, workspace = self._canvas.visible_window, self._workspace
-        self.clusters.setOpacity(opacity)
-        self._draw_clusters(window)
+        if workspace.result and workspace.result.values:
+            self._draw_unfamiliar(workspace.result, window)
+        else:
+            self.clusters.setOpacity(opacity)
+            self._draw_clusters(window)
         inside, saturated = scan.mask.inside, workspace.saturated
         self.mask.setVisible(inside is not None)
         if self._memo.is_new("mask", inside, window) and inside:
@@ -50,6 +55,12 @@ class Overlays:
             self._draw_objects(scan, window)
         pins = [pin for pin in workspace.view.pins if pin.cube is scan.cube]
         self.pins.setData([{"pos": (pin.sample + 0.5, pin.line + 0.5), "brush": pin.colour} for pin in pins])
+
+    def _draw_unfamiliar(self, result: ScanResult, window: Window) -> None:
+        self.clusters.setOpacity(1)
+        self.clusters.setVisible(result.unfamiliar is not None and self._workspace.view.derived == "prediction")
+        if self._memo.is_new("clusters", result, window) and result.unfamiliar:
+            self._canvas.show_image(self.clusters, result.unfamiliar.array[window].view(np.uint8), window, UNFAMILIAR)
 
     def _draw_clusters(self, window: Window) -> None:
         run, result, picked = self._workspace.run, self._workspace.result, self._workspace.view.clusters

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QTreeWidgetItem
 from cubelens.engine.model import Model
 from cubelens.engine.project.experiment import masked_cubes
 from cubelens.engine.project.model_file import read_model_file, write_model_file
-from cubelens.engine.wording import counted, listed
+from cubelens.engine.wording import listed
 from cubelens.gui.dialogs import ask_for_paths
 from cubelens.gui.exporting import save_one_file
 from cubelens.gui.widgets import ItemList, Memo, enable, tooltip
@@ -46,10 +46,8 @@ class RunList(ItemList):
             for item, run in zip(self.resized_to(len(runs)), runs, strict=True):
                 when, names = run.created.astimezone(), [result.name for result in run.scans]
                 item.setData(0, Qt.ItemDataRole.UserRole, run.id)
-                item.setText(
-                    0, f"{run.model.title}\n{when:%H:%M}, {counted(len(names), 'scan') if names[1:] else names[0]}"
-                )
-                about = f"{when:%Y-%m-%d %H:%M}, on {listed(names)}"
+                item.setText(0, f"{run.model.title}\n{when:%H:%M}, {run.scope}")
+                about = f"{when:%Y-%m-%d %H:%M}, on {listed(names) or run.scope}"
                 item.setToolTip(0, tooltip(run.model.title, about, run.model.recipe, *run.model.notes))
                 if run is workspace.run:
                     self.setCurrentItem(item)

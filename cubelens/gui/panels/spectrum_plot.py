@@ -13,6 +13,8 @@ from cubelens.engine.preparation.bands import band_edges, runs_of
 from cubelens.gui.look import faded, ink, pen
 from cubelens.gui.panels.plots import ACCENT, ThemedPlot, band_between
 
+IMPORTANCE_COLOUR = "#e69f00"
+
 
 @dataclass(frozen=True, eq=False)
 class Curve:
@@ -36,6 +38,11 @@ class SpectrumPlot(ThemedPlot):
         self.live = pg.PlotCurveItem(connect="finite", antialias=True)
         self.live.setZValue(10)
         self.marker = pg.InfiniteLine()
+        self.importance = QGraphicsPathItem()
+        self.importance.setPen(Qt.PenStyle.NoPen)
+        self.importance.setBrush(faded(IMPORTANCE_COLOUR, 110))
+        self.importance.setZValue(-8)
+        self.box.addItem(self.importance)
         self.box.addItem(self.live)
         self.box.addItem(self.marker)
         self.box.disableAutoRange()
@@ -51,6 +58,11 @@ class SpectrumPlot(ThemedPlot):
         if (x, y) != self._home:
             self._home = x, y
             self.fit()
+
+    def show_importance(self, x: np.ndarray, shares: np.ndarray) -> None:
+        """Along the foot of the plot, up to two fifths of its height."""
+        low, high = self._home[1]
+        self.importance.setPath(band_between(x, low + 0 * shares, low + 0.4 * (high - low) * shares))
 
     def add_handle(self, dropped: Callable[[], object]) -> pg.InfiniteLine:
         """An upright line that the user drags."""

@@ -40,7 +40,7 @@ class StatusBar(QStatusBar):
 
     def _show_saving(self) -> None:
         store = self._keeper.store
-        state = "Saved" if store.is_named else "Kept, without a project" if store.project else ""
+        state = "Saved" if store.is_named else "Autosaved, with no project name" if store.project else ""
         self.saving.setText("NOT SAVED" if self._keeper.failing else state)
         self.saving.setToolTip(tooltip(f"Every change goes to {store.folder}"))
 
@@ -64,7 +64,10 @@ class StatusBar(QStatusBar):
         if band is not None:
             value = f"{pixel.spectrum[band]:.4g}".replace("nan", "invalid")
             parts.append(f"{value} at {pixel.cube.band_name(band)}")
-        if run and result:
+        if run and result and result.values and result.labels[pixel.line, pixel.sample]:
+            values = result.values.array[pixel.line, pixel.sample]
+            parts += [f"{output.name} {value:.4g}" for output, value in zip(run.model.outputs, values, strict=True)]
+        elif run and result:
             label = result.labels[pixel.line, pixel.sample]
             sureness = "" if pixel.membership is None else f" ({pixel.membership:.2f})"
             parts.append(run.model.legend[label - 1].name + sureness if label else UNASSIGNED)

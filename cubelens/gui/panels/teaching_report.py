@@ -1,24 +1,19 @@
 """What was learned, and how each candidate did on strokes that it was not shown."""
 
-from functools import partial
-
 import numpy as np
 from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QTableWidget, QTableWidgetItem, QWidget
 
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.files import file_name, write_files
+from cubelens.engine.association.mapped_measure import MappedMeasure
 from cubelens.engine.preparation.bands import band_axis
-from cubelens.engine.project.measure_file import write_measure_file
 from cubelens.engine.teaching.learned_measure import LearnedMeasure
 from cubelens.engine.teaching.model import TaughtModel
 from cubelens.engine.wording import percent, sentence_case
-from cubelens.gui.dialogs import ask_for_text
 from cubelens.gui.look import faded, pen, swatch
 from cubelens.gui.panels.plots import ACCENT, ThemedPlot
+from cubelens.gui.saved_measures import ask_to_save_measure
 from cubelens.gui.widgets import ItemList, Memo, button, column, enable, row, text_label, tooltip
 from cubelens.gui.workspace import Workspace
-from cubelens.plugins.discovery import saved_id, user_folder
 
 
 class TeachingReport(QWidget):
@@ -75,7 +70,7 @@ class TeachingReport(QWidget):
                 )
         self._show_confusion(model)
         measure = model.measure if model else None
-        learned = measure if isinstance(measure, LearnedMeasure) else None
+        learned = measure if isinstance(measure, LearnedMeasure | MappedMeasure) else None
         self.plot.setVisible(learned is not None)
         if model and learned:
             self.plot.set_titles(band_axis(model.preparation.wavelengths, 0)[1], "Relevance")
@@ -83,7 +78,9 @@ class TeachingReport(QWidget):
             self.plot.box.setYRange(0, max(learned.relevances) / np.mean(learned.relevances))
         self.summary.setText(model.outcome if model else "")
         enable(
-            self.save, "" if learned else "No measure was learned in this run.", "Add it to the measures for clustering"
+            self.save,
+            "" if learned else "No measure was learned in this run.",
+            "Add it to the measures for clustering",
         )
 
     def _show_confusion(self, model: TaughtModel | None) -> None:
@@ -106,16 +103,4 @@ class TeachingReport(QWidget):
 
     def _ask_for_name(self) -> None:
         if model := self.model:
-            ask_for_text(self, "Save measure", "Name", partial(self._save, model))
-
-    def _save(self, model: TaughtModel, name: str) -> None:
-        workspace, name = self._workspace, file_name(name).lstrip("_")
-        if not name or saved_id(name) in workspace.catalogue.measures:
-            return workspace.complain(CubelensError(f"There is already a measure called {name}. Choose another name."))
-
-        def saved(_: object) -> None:
-            workspace.load_plugins()
-            workspace.tell(f"{name} is now among the measures in the Cluster tab.")
-
-        writers = {f"{name}.json": partial(write_measure_file, model.measure)}
-        return workspace.jobs.submit(lambda _: write_files(user_folder(), writers), saved, essential=True)
+            ask_to_save_measure(self, self._workspace, model.measure)

@@ -27,6 +27,7 @@ class UnitActions(QWidget):
         self.teach, self.cluster = button("Class…", self._ask_for_class), button("Cluster in", self._cluster)
         self.count = QSpinBox(minimum=BY_GROUPS, maximum=MOST_CLUSTERS, value=ClusterSettings.clusters)
         self.count.setToolTip(tooltip("How many clusters; at the lowest, one for each group that you have named"))
+        self.count.setMinimumWidth(self.fontMetrics().horizontalAdvance("groups") + 30)
         self.ungroup = action(self, "Take out of its group", partial(self._name, None))
         for control in (self.group, self.keep, self.teach, self.cluster):
             control.setMinimumWidth(self.fontMetrics().horizontalAdvance(control.text()) + 12)

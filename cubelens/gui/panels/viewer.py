@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from superqt import QRangeSlider
 
 from cubelens.engine import display
-from cubelens.engine.derived_maps import DissimilarityMap, MembershipMap
+from cubelens.engine.derived_maps import DissimilarityMap, MembershipMap, PredictionMap
 from cubelens.engine.export.images import write_map
 from cubelens.engine.indices import Index, index_for
 from cubelens.engine.io.cube import Cube
@@ -36,6 +36,7 @@ MODES = {
     "membership": "Membership",
     "uncertainty": "Uncertainty",
     "dissimilarity": "Dissimilarity",
+    "prediction": "Prediction",
 }
 CONTRAST_RANGE, USUAL_CONTRAST = (-25, 150), (0, 100)  # in percent of the range that holds most pixels
 OPACITY = 75
@@ -49,7 +50,7 @@ class Subject:
     """What a picture is of."""
 
     cube: Cube
-    shown: display.Composite | Index | MembershipMap | DissimilarityMap | int
+    shown: display.Composite | Index | MembershipMap | DissimilarityMap | PredictionMap | int
 
     @property
     def label(self) -> str:
@@ -64,6 +65,8 @@ class Subject:
             return display.read_composite(cube, shown, window, progress), (0, 1)
         if isinstance(shown, MembershipMap):
             return shown.image(cube, window, progress), (0, 1)
+        if isinstance(shown, PredictionMap):
+            return shown.image(cube, window), shown.output.levels
         if not isinstance(shown, int):
             values = shown.image(cube, window, progress)
             return values, finite_quantiles(values[:: 1 + len(values) // 200], 0.01, 0.99)
@@ -90,7 +93,7 @@ class Viewer(QWidget):
         self.band_name = text_label(wrap=False)
         self.band_name.setMinimumWidth(self.fontMetrics().horizontalAdvance("00000.0 nm"))
         self.index = IndexPicker(stacked=False)
-        self.caption = text_label(quiet=True)
+        self.caption, self.output = text_label(quiet=True), ChoiceBox({})
         self.colours = ChoiceBox(COLOUR_MAPS)
         self.contrast = QRangeSlider(Qt.Orientation.Horizontal)
         self.contrast.setRange(*CONTRAST_RANGE)
@@ -99,7 +102,9 @@ class Viewer(QWidget):
         self.opacity = slider(OPACITY)
         self.saturation = check_box("Saturated", checked=True)
 
-        upper = row(self.mode, self.band, self.band_name, self.index, self.caption, self.colours, grow=self.band)
+        upper = row(
+            self.mode, self.band, self.band_name, self.index, self.output, self.caption, self.colours, grow=self.band
+        )
         upper.setStretchFactor(self.index, 1)
         upper.setStretchFactor(self.caption, 1)
         captions = [text_label(text, wrap=False) for text in ("Contrast", "  Clusters")]
@@ -109,6 +114,7 @@ class Viewer(QWidget):
         self.mode.activated.connect(self._choose_mode)
         self.band.valueChanged.connect(lambda band: workspace.look(band=band))
         self.index.changed.connect(lambda: workspace.look(index=self.index.index()))
+        self.output.activated.connect(lambda index: workspace.look(output=index))
         self.canvas.pointed.connect(workspace.point_at)
         for changed in (
             workspace.changed,
@@ -133,9 +139,9 @@ class Viewer(QWidget):
 
             def write(path: Path) -> None:
                 values, _ = subject.read(display.WHOLE, SILENT)
-                write_map(
-                    values, scan.geometry, path, title=scan.name, label=subject.label, colours=colours, levels=levels
-                )
+                unfamiliar = subject.shown.result.unfamiliar if isinstance(subject.shown, PredictionMap) else None
+                appearance = {"colours": colours, "levels": levels, "grey": unfamiliar and unfamiliar.array}
+                write_map(values, scan.geometry, path, title=scan.name, label=subject.label, **appearance)
 
             save_one_file(
                 self, self._workspace, "Export picture", f"{scan.name} {subject.label}.png", PICTURE_FILTERS, write
@@ -205,6 +211,11 @@ class Viewer(QWidget):
         for widget in (self.band, self.band_name):
             widget.setVisible(mode in ("composite", "band"))
         self.caption.setVisible(bool(view.derived))
+        outputs = workspace.run.model.outputs if workspace.run else ()
+        if self._memo.is_new("outputs", outputs, view.output):
+            self.output.set_choices(dict(enumerate(output.name for output in outputs)))
+            self.output.setCurrentIndex(view.output)
+        self.output.setVisible(mode == "prediction" and len(outputs) > 1)
         for control in (self.mode, self.band, self.contrast):
             control.setEnabled(workspace.cube is not None)
         self.band_name.setEnabled(mode == "band")
@@ -212,7 +223,11 @@ class Viewer(QWidget):
         enable(
             self.colours, ("Colour maps do not apply to a colour picture." if mode == "composite" else ""), "Colour map"
         )
-        enable(self.opacity, ("There are no clusters for this scan yet." if not workspace.result else ""), "Opacity")
+        enable(
+            self.opacity,
+            ("There are no clusters for this scan yet." if not workspace.result or outputs else ""),
+            "Opacity",
+        )
         enable(
             self.saturation,
             ("No pixel is saturated." if workspace.saturated is None else ""),
@@ -237,7 +252,9 @@ class Viewer(QWidget):
         def show(painted: tuple[np.ndarray, Levels]) -> None:
             self.canvas.show_image(self.picture, painted[0], window)
             if colours is not None:
-                self.colour_bar.show_scale(colours, painted[1], subject.label.partition(" at ")[0])
+                self.colour_bar.show_scale(
+                    colours, painted[1], subject.label.partition(" at ")[0].removeprefix("Predicted ")
+                )
 
         def failed(error: Exception) -> None:
             self.picture.clear()  # the last picture must not pass for this one

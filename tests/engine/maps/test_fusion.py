@@ -79,4 +79,4 @@ def test_the_study_scores_held_out_folds(monkeypatch):
     on_new, on_own = (fmap.quality(y).quantisation_error for y in (plain.five_gaussians(2000, 1), x))
     assert abs(result.scores["single"][:, 0, 0].mean() - on_new) < (on_new - on_own)
     assert len(result.table()) == 1 + 4 * 3 * 5
-    assert result.charts()[2].series[1].y == pytest.approx(result.scores["wevos"][..., 2].mean(axis=0))
+    assert result.charts()[2].series[0].y == pytest.approx(result.scores["wevos"][..., 2].mean(axis=0))

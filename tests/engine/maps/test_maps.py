@@ -185,6 +185,11 @@ def test_named_groups_become_clusters_with_their_pixels_mean():
     assert named(named(run, left, "Left"), left, None).model.legend == run.model.legend
 
 
+def test_a_fusion_that_does_harm_says_so():
+    assert "worse than that of the single maps" in train_map(mixtures(), shape=(2, 2), ensemble=2).notes[-1]
+    assert "worse" not in train_map(mixtures(), shape=(2, 2), ensemble=2, fusion="distance").notes[-1]
+
+
 def test_unusable_spectra_get_no_unit():
     x = mixtures()
     x[3], x[4] = np.nan, 0
@@ -217,7 +222,7 @@ def test_training_can_be_watched_and_cancelled():
         (mixtures(), {"shape": (40, 2)}, "Rows must be"),
         (mixtures(), {"shape": 9}, "A shape is"),
         (mixtures(), {"shape": (1, 1)}, "at least 2"),
-        (mixtures(), {"p": 1}, "no effect"),
+        (mixtures(), {"p": 1.5}, "no effect"),
         (mixtures(), {"rule": "max-sim", "p": 3.5}, "from 1 to 3"),
         (mixtures(), {"measure": "kl"}, "choose the rule 'som'"),
         (mixtures(), {"shape": (30, 30), "ensemble": 9, "fusion": "voronoi"}, "at most 4,000"),

@@ -110,7 +110,8 @@ def test_a_saved_measure_clusters_by_wavelength_what_gamma_cannot(few_bands, plu
     cubelens.save_measure(model.measure, plugin_folder / "My dips.json")
     assert cubelens.measure("my-dips") == cubelens.load_measure(plugin_folder / "My dips.json") == model.measure
     run = cubelens.cluster(cube, 3, "my-dips", brightness=0, preparation={"first_band": 450})
-    assert run.model.measure.relevances == model.measure.relevances[10:]
+    ratios = np.divide(run.model.measure.relevances, model.measure.relevances[10:])
+    assert ratios == pytest.approx(ratios[0])
     plain = cubelens.cluster(cube, 3, brightness=0)
     assert recalls(TRUTH, run.labels).mean() > recalls(TRUTH, plain.labels).mean() + 0.15
     with pytest.raises(CubelensError, match="learned on bands from 400 to 995"):
@@ -161,7 +162,7 @@ def test_a_taught_model_is_a_model_like_the_others(tmp_path, method):
 def test_signed_spectra_are_taught_by_euclidean_distance():
     cube, truth = striped_scene(3)
     model = cubelens.teach(cube, truth + 1, preparation={"scaling": "snv"})
-    assert all("Euclidean" in name for name in model.scores)
+    assert all("Euclidean" in name or "mapping" in name for name in model.scores)
     np.testing.assert_array_equal(model.apply(cube).labels, truth + 1)
 
 

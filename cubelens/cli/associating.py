@@ -1,0 +1,102 @@
+"""The `associate` command."""
+
+import argparse
+from pathlib import Path
+from typing import Any
+
+from cubelens.api import load_model, load_project
+from cubelens.cli.options import add_measure, add_options, add_output, given_settings, optional_measure
+from cubelens.cli.printing import print_notes, print_table, progress_bar
+from cubelens.engine.association.asking import Question, pose
+from cubelens.engine.association.fitting import SelfAssociation, fit_mapping
+from cubelens.engine.association.model import Mapping
+from cubelens.engine.association.settings import AssociationSettings
+from cubelens.engine.association.validation import TITLES
+from cubelens.engine.association.views import TABLES, shown_score
+from cubelens.engine.errors import CubelensError
+from cubelens.engine.export.results import DEFAULT_KINDS, export_run
+from cubelens.engine.files import refuse_existing
+from cubelens.engine.lab.joining import best_joined
+from cubelens.engine.lab.reading import read_lab_table
+from cubelens.engine.model import Run
+from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.wording import counted
+
+
+def add_command(subparsers: Any) -> None:
+    parser = subparsers.add_parser("associate", help="fit a mapping to a table of spectra, and print its validation")
+    parser.add_argument("table", type=Path, metavar="TABLE", help="CSV, TSV or a workbook")
+    parser.add_argument("--sheet", metavar="NAME", help="of a workbook with several tables")
+    parser.add_argument(
+        "--project", type=Path, metavar="DIR", help="for a table without spectra: the scans to join it to"
+    )
+    group = parser.add_argument_group("reference")
+    group.add_argument(
+        "--target",
+        action="append",
+        default=[],
+        metavar="COLUMN",
+        help="values or classes; repeat it for several values",
+    )
+    group.add_argument("--classes", action="store_true", help="take a column of numbers as classes")
+    group.add_argument("--kendall", action="store_true", help="associate the spectra with their own 1 - Kendall's tau")
+    group.add_argument("--dissimilarities", type=Path, metavar="FILE", help="a square table, titled by ids")
+    group.add_argument("--group", metavar="COLUMN", help="samples that agree in it stay in one fold")
+    group.add_argument("--test", metavar="COLUMN", help="says train or test; found by default, and '' uses none")
+    group.add_argument(
+        "--continue", dest="earlier", type=Path, metavar="MODEL", help="an earlier mapping to go on from"
+    )
+    add_output(parser)
+    add_options(parser, "mapping", AssociationSettings.declared())
+    add_options(parser, "preparation", PreparationSettings.declared())
+    add_measure(parser, None, "associate the spectra with their own dissimilarities under it")
+    parser.set_defaults(run=associate)
+
+
+def associate(arguments: argparse.Namespace) -> None:
+    settings, preparation = (
+        given_settings(AssociationSettings, arguments),
+        given_settings(PreparationSettings, arguments),
+    )
+    measure = optional_measure(arguments)
+    asked: list[Any] = [
+        tuple(arguments.target),
+        arguments.dissimilarities,
+        measure and SelfAssociation(measure),
+        arguments.kendall and SelfAssociation(None),
+    ]
+    if len(asked := list(filter(None, asked))) != 1:
+        raise CubelensError("Give one of --target, --dissimilarities, --measure and --kendall.")
+    earlier = load_model(arguments.earlier) if arguments.earlier else None
+    if not isinstance(earlier, Mapping | None):
+        raise CubelensError(f"{arguments.earlier} is {earlier.title}, and no mapping.")
+    if not arguments.overwrite:
+        refuse_existing(arguments.out, ["model.h5", *(f"{name}.csv" for name in TABLES)])
+    scans = load_project(arguments.project).scans if arguments.project else ()
+    table = best_joined(read_lab_table(arguments.table, arguments.sheet), scans)
+    if not table.spectra and not scans:
+        raise CubelensError(
+            f"{table.name} has no spectra: at least 8 columns titled by wavelength or numbered as bands. "
+            "To join it to scans, give their --project."
+        )
+    test = table.test_column if arguments.test is None else arguments.test
+    with progress_bar() as progress:
+        problem = pose(
+            table,
+            scans,
+            Question(asked[0], arguments.classes, arguments.group, test),
+            preparation,
+            progress.part(0, 0.1),
+        )
+        model = fit_mapping(problem, settings, earlier, progress.part(0.1, 0.9))
+        kinds = [*DEFAULT_KINDS, *arguments.also]
+        written = export_run(
+            Run(model, ()), arguments.out, kinds, overwrite=arguments.overwrite, progress=progress.part(0.9, 1)
+        )
+    print(f"{model.title}. {model.recipe}")
+    print_notes([*model.notes, *([f"Tested on the rows that the column {test} sets aside."] if test else [])])
+    for target, name in enumerate(model.validation.names if model.validation.kind == "values" else [""]):
+        if scores := model.validation.scores(target):
+            rows = [[method, *map(shown_score, own, own.values())] for method, own in scores.items()]
+            print_table([[name, *(TITLES[key] for key in next(iter(scores.values())))], *rows])
+    print(model.outcome, f"Wrote {counted(len(written), 'file')} to {arguments.out}", sep="\n")

@@ -1,0 +1,1 @@
+"""Linear mappings under which distances between spectra follow distances between reference data."""

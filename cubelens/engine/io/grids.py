@@ -1,0 +1,91 @@
+"""The cells of a workbook or of a text table."""
+
+import csv
+import io
+import locale
+from collections import Counter
+from dataclasses import dataclass
+from datetime import date, time, timedelta
+from pathlib import Path
+
+from cubelens.engine.errors import CubelensError, file_errors
+
+WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
+TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS)
+MOST_MEGABYTES, MOST_CELLS = 128, 20_000_000
+SEPARATORS = "\t;|, "  # on a tie the first wins, so a comma separates only if nothing else does
+# What Excel and Notepad write, with this computer's own. Offered every code page, the detector errs on short texts.
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp1251", locale.getencoding()]
+
+Cell = str | float
+
+
+@dataclass(frozen=True)
+class Grid:
+    rows: list[list[Cell]]
+    """A workbook's numbers are floats; all else is stripped text."""
+    separator: str = ""
+
+
+def read_grids(path: Path) -> dict[str, Grid]:
+    """By the name of the sheet, which a text file does not have."""
+    return read_sheets(path) if path.suffix.lower() in WORKBOOKS else {"": split_text(read_text(path), path.name)}
+
+
+def read_text(path: Path) -> str:
+    from charset_normalizer import from_bytes
+
+    with file_errors("read", path):
+        _refuse_large(path)
+        text = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=0.6).best()
+    if text is None:
+        raise CubelensError(f"{path.name} holds no table in a known encoding. Save it as CSV UTF-8, or as a workbook.")
+    return str(text)
+
+
+def read_sheets(path: Path) -> dict[str, Grid]:
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    grids = {}
+    try:
+        with file_errors("read", path):
+            _refuse_large(path)
+            with CalamineWorkbook.from_path(path) as book:
+                for name in book.sheet_names:
+                    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+                    if (sheet.total_height + 1) * (sheet.total_width + 1) > MOST_CELLS:
+                        raise CubelensError(f"{name} in {path.name} spans more than {MOST_CELLS:,} cells.")
+                    grids[name] = Grid([list(map(_cell, row)) for row in sheet.to_python(skip_empty_area=False)])
+    except CalamineError as error:
+        raise CubelensError(f"{path.name} cannot be read as a workbook: {error}") from error
+    return grids
+
+
+def split_text(text: str, name: str, separators: str = SEPARATORS) -> Grid:
+    """By the separator that gives the most rows of one width."""
+
+    def rows(text: str, mark: str) -> list[list[Cell]]:
+        reader = csv.reader(io.StringIO(text, newline=None), delimiter=mark, skipinitialspace=True)
+        try:
+            return [[cell.strip() for cell in row] for row in reader]
+        except csv.Error as error:
+            raise CubelensError(
+                f"{name}, line {reader.line_num}, is no row of a table. Is a quotation mark left open?"
+            ) from error
+
+    def agreement(mark: str) -> int:
+        widths = Counter(len(row) for row in rows(head, mark) if len(row) > 1)
+        return min(max(widths.values(), default=0), 1 if mark == " " else len(head))
+
+    head = "\n".join(line[:100_000] for line in text[:2_000_000].splitlines()[:300] if line.strip())
+    separator = max(separators, key=agreement)
+    return Grid(rows(text, separator), separator)
+
+
+def _refuse_large(path: Path) -> None:
+    if path.stat().st_size > MOST_MEGABYTES * 2**20:
+        raise CubelensError(f"{path.name} is larger than {MOST_MEGABYTES} MB, the limit for a table.")
+
+
+def _cell(value: str | float | date | time | timedelta) -> Cell:
+    return float(value) if isinstance(value, int | float) and not isinstance(value, bool) else str(value).strip()

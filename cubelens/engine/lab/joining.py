@@ -1,0 +1,113 @@
+"""Joining a lab table to objects, regions or scans. It goes by id alone, and never by the order of rows."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cubelens.engine.lab.table import LabTable, loosely
+from cubelens.engine.model import Run
+from cubelens.engine.project.experiment import Scan
+from cubelens.engine.wording import counted, listed
+
+PLACES = ("objects", "regions", "scans")
+
+
+@dataclass(frozen=True)
+class Place:
+    """An object or a region by its number in a scan, or the whole scan."""
+
+    id: str
+    scan: str
+    index: int = 0
+
+
+@dataclass(frozen=True)
+class Join:
+    kind: str
+    rows: dict[Place, int]
+    without_row: list[str]
+    without_place: list[str]
+    repeated: list[str]
+    """Ids whose rows disagree. They are not joined."""
+
+    @property
+    def notes(self) -> list[str]:
+        one = self.kind.removesuffix("s")
+        lists = {
+            f"{counted(len(self.repeated), 'id')} repeated with different values, and left out": self.repeated,
+            f"{counted(len(self.without_place), 'row')} matching no {one}": self.without_place,
+            f"{counted(len(self.without_row), one)} without a row": self.without_row,
+        }
+        return [f"{text}: {listed(ids, 12)}." for text, ids in lists.items() if ids]
+
+
+def places(scans: Sequence[Scan], kind: str) -> list[Place]:
+    def ids(scan: Scan) -> list[str]:
+        objects = [item.id for item in scan.objects.items] if scan.objects else []
+        return {"objects": objects, "regions": [region.name for region in scan.regions], "scans": [scan.name]}[kind]
+
+    return [Place(name, scan.name, index) for scan in scans for index, name in enumerate(ids(scan))]
+
+
+def pixels_of(scan: Scan, kind: str, *indices: int) -> np.ndarray:
+    """What is measured of some places."""
+    if kind == "objects" and scan.objects:
+        return np.isin(np.arange(len(scan.objects.items) + 1) - 1, indices)[scan.objects.pixels.array]
+    inside = scan.mask.inside.array if scan.mask.inside else np.ones(scan.shape, bool)
+    return (
+        inside & np.any([scan.regions[index].inside.array for index in indices], axis=0)
+        if kind == "regions"
+        else inside
+    )
+
+
+def join(table: LabTable, scans: Sequence[Scan]) -> Join:
+    """Letter case and spacing count only where they tell ids apart."""
+    found, ids = places(scans, table.joined_to), table.ids
+    spellings = Counter(map(loosely, {place.id for place in found}))
+
+    def key(name: str) -> str:
+        return name if spellings[loosely(name)] > 1 else loosely(name)
+
+    rows: dict[str, list[int]] = defaultdict(list)
+    for row, name in enumerate(ids):
+        if name:
+            rows[key(name)].append(row)
+    column = table.titles.index(table.id_column or table.titles[0])
+    values = [row[:column] + row[column + 1 :] for row in table.rows]
+    repeated = {name for name, own in rows.items() if len({values[row] for row in own}) > 1}
+    wanted = {key(place.id) for place in found}
+    return Join(
+        table.joined_to,
+        rows={place: rows[name][0] for place in found if (name := key(place.id)) in rows and name not in repeated},
+        without_row=[place.id for place in found if key(place.id) not in rows],
+        without_place=[ids[own[0]] for name, own in rows.items() if name not in wanted],
+        repeated=[ids[own[0]] for name, own in rows.items() if name in repeated],
+    )
+
+
+def best_joined(table: LabTable, scans: Sequence[Scan]) -> LabTable:
+    """With the column and the kind of place whose ids match most; as it is, if none match or it has its own spectra."""
+    known = {kind: {loosely(place.id) for place in places(scans, kind)} for kind in PLACES}
+    matches = {
+        (title, kind): len(known[kind] & set(map(loosely, table.column(title))))
+        for title in sorted(table.titles, key=lambda title: title != table.id_column)
+        for kind in PLACES
+    }
+    if table.spectra or not any(matches.values()):
+        return table
+    title, kind = max(matches, key=matches.__getitem__)
+    return replace(table, id_column=title, joined_to=kind)
+
+
+def values_by_label(table: LabTable, title: str, scans: Sequence[Scan], run: Run) -> np.ndarray:
+    """For each of a run's labels from 1, the mean lab value of its pixels in the joined places; NaN if it has none."""
+    values, by_name, count = table.numbers(title), {scan.name: scan for scan in scans}, len(run.model.legend) + 1
+    sums = np.zeros((2, count))
+    for place, row in join(table, scans).rows.items():
+        if np.isfinite(values[row]) and (result := run.result(place.scan)):
+            labels = result.labels[pixels_of(by_name[place.scan], table.joined_to, place.index)]
+            sums += np.outer([values[row], 1], np.bincount(labels, minlength=count))
+    return np.divide(sums[0], sums[1], out=np.full(count, np.nan), where=sums[1] > 0)[1:]

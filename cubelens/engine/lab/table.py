@@ -1,0 +1,124 @@
+"""A lab's table. Cells stay text until a column is asked for as numbers, classes or groups."""
+
+from __future__ import annotations
+
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cubelens.engine.errors import CubelensError
+from cubelens.engine.lab.numbers import is_missing, number, unit
+from cubelens.engine.packed import PackedImage
+from cubelens.engine.wording import counted, listed
+
+TRAINING = re.compile(r"train(ing)?|cal(ibration)?", re.IGNORECASE)
+TESTING = re.compile(r"test(ing)?|val(id(ation)?)?|hold.?out|pred(iction)?", re.IGNORECASE)
+YES, NO = ("1", "true", "yes", "y", "x"), ("0", "false", "no", "n", "")
+
+
+def loosely(text: str) -> str:
+    """Text that differs only in letter case or spacing is the same."""
+    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+@dataclass(frozen=True)
+class LabTable:
+    name: str
+    titles: tuple[str, ...]
+    rows: tuple[tuple[str, ...], ...]
+    id_column: str | None
+    joined_to: str = "objects"
+    """'objects', 'regions', 'scans', or 'spectra' for its own."""
+    spectra: PackedImage | None = None
+    """(rows, bands). The columns of bands are not among the `titles`."""
+    wavelengths: tuple[float, ...] | None = None
+    notes: tuple[str, ...] = ()
+
+    @property
+    def ids(self) -> list[str]:
+        return self.column(self.id_column) if self.id_column else [f"Row {row + 1}" for row in range(len(self.rows))]
+
+    @property
+    def others(self) -> list[str]:
+        """The titles of all columns but the ids."""
+        return [title for title in self.titles if title != self.id_column]
+
+    def title_of(self, typed: str) -> str:
+        found = (
+            [typed] if typed in self.titles else [title for title in self.titles if loosely(title) == loosely(typed)]
+        )
+        if len(found) != 1:
+            raise CubelensError(f"{self.name} has no column {typed!r}. It has: {listed(self.titles, 20)}.")
+        return found[0]
+
+    def column(self, title: str) -> list[str]:
+        index = self.titles.index(self.title_of(title))
+        return [row[index] for row in self.rows]
+
+    def is_numeric(self, title: str) -> bool:
+        cells = [cell for cell in self.column(title) if not is_missing(cell)]
+        return 2 * sum(not np.isnan(number(cell)) for cell in cells) > len(cells)
+
+    def numbers(self, title: str) -> np.ndarray:
+        """NaN for whatever is no number; never 0."""
+        cells = self.column(title)
+        if len(units := set(map(unit, cells)) - {""}) > 1:
+            raise CubelensError(f"{title} mixes the units {listed(sorted(units))}. Give its values in one unit.")
+        return np.array(list(map(number, cells)), float)
+
+    def gaps(self, title: str) -> str:
+        """What `numbers` takes as missing, if anything."""
+        cells = Counter(cell or "empty" for cell in self.column(title) if np.isnan(number(cell)))
+        return f"{title}: {counted(cells.total(), 'cell')} taken as missing ({listed(cells)})." if cells else ""
+
+    def labels(self, title: str) -> list[str]:
+        """Each in its first spelling, and empty where it is missing."""
+        spellings: dict[str, str] = {}
+        cells = self.column(title)
+        # Among classes, '<5' or '-' may well be one.
+        missing = [
+            is_missing(cell) and not cell.startswith(tuple("<>≤≥")) and (cell != "-" or "+" not in cells)
+            for cell in cells
+        ]
+        return [
+            "" if gap else spellings.setdefault(loosely(cell), cell) for cell, gap in zip(cells, missing, strict=True)
+        ]
+
+    def tested(self, title: str) -> np.ndarray:
+        """Which rows a train/test column sets aside for testing."""
+        cells = [cell.casefold() for cell in self.column(title)]
+        if set(cells) <= {*YES, *NO} and bool(TESTING.search(title)) != bool(TRAINING.search(title)):
+            return np.isin(cells, YES if TESTING.search(title) else NO)
+        if odd := [
+            cell or "an empty cell" for cell in cells if not (TRAINING.fullmatch(cell) or TESTING.fullmatch(cell))
+        ]:
+            raise CubelensError(f"{title} must say train or test in every row, not {listed(dict.fromkeys(odd), 3)}.")
+        return np.array([bool(TESTING.fullmatch(cell)) for cell in cells])
+
+    @property
+    def test_column(self) -> str | None:
+        """The first that says both train and test, and mostly nothing else."""
+        for title in self.others:
+            counts = [sum(map(bool, map(words.fullmatch, self.column(title)))) for words in (TRAINING, TESTING)]
+            if all(counts) and 2 * sum(counts) > len(self.rows):
+                return title
+        return None
+
+    def with_cells(self, cells: Mapping[tuple[int, int], str]) -> LabTable:
+        """By row and column. It grows downwards as needed."""
+        height = max(len(self.rows), *(row + 1 for row, _ in cells))
+        if self.spectra and height > len(self.rows):
+            raise CubelensError(f"This table has spectra for {counted(len(self.rows), 'row')}, and cannot take more.")
+        rows = [*map(list, self.rows), *([""] * len(self.titles) for _ in range(height - len(self.rows)))]
+        for (row, column), text in cells.items():
+            rows[row][column] = text
+        return replace(self, rows=tuple(map(tuple, rows)))
+
+    def with_column(self, title: str) -> LabTable:
+        if loosely(title) in map(loosely, self.titles):
+            raise CubelensError(f"There is already a column {title}.")
+        return replace(self, titles=(*self.titles, title), rows=tuple((*row, "") for row in self.rows))

@@ -1,0 +1,57 @@
+"""What a model file holds of an association mapping."""
+
+from __future__ import annotations
+
+from dataclasses import asdict, astuple
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cubelens.engine.association.basis import Basis
+from cubelens.engine.association.learning import Choice, Predictor
+from cubelens.engine.association.model import Mapping
+from cubelens.engine.association.settings import AssociationSettings
+from cubelens.engine.association.validation import Validation
+from cubelens.engine.lab.joining import Place
+
+if TYPE_CHECKING:
+    import h5py
+
+ARRAYS = {
+    "": ("spectra", "projections", "projection_fits", "loadings"),
+    "predictor": ("mean", "matrix", "coefficients"),
+    "basis": ("mean", "axes", "variances"),
+    "validation": ("measured", "groups", "folds", "predicted", "distances"),
+}
+
+
+def mapping_parts(model: Mapping) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Its share of the recipe, and its data sets."""
+    recipe = {
+        "kind": "mapping",
+        "settings": model.settings.values(),
+        "subject": model.subject,
+        "choice": asdict(model.predictor.choice),
+        "targets": {"kind": model.validation.kind, "names": model.validation.names},
+        "sample_kind": model.sample_kind,
+        "places": list(map(astuple, model.places)),
+    }
+    owners = {part: getattr(model, part) if part else model for part in ARRAYS}
+    return recipe, {
+        f"{part}/{name}".lstrip("/"): getattr(owners[part], name) for part in ARRAYS for name in ARRAYS[part]
+    }
+
+
+def read_mapping(group: h5py.Group, recipe: dict[str, Any], common: dict[str, Any]) -> Mapping:
+    arrays = {part: {name: group[f"{part}/{name}".lstrip("/")][()] for name in names} for part, names in ARRAYS.items()}
+    return Mapping(
+        **common,
+        **arrays[""],
+        settings=AssociationSettings.from_values(recipe["settings"]),
+        subject=recipe["subject"],
+        predictor=Predictor(Choice(**recipe["choice"]), **arrays["predictor"]),
+        basis=Basis(**arrays["basis"]),
+        validation=Validation(recipe["targets"]["kind"], tuple(recipe["targets"]["names"]), **arrays["validation"]),
+        sample_kind=recipe["sample_kind"],
+        places=tuple(Place(*place) for place in recipe["places"]),
+    )

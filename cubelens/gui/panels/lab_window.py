@@ -1,0 +1,253 @@
+"""The lab table: how it is joined, and its cells, which can be typed and pasted."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSignalBlocker, Qt
+from PySide6.QtGui import QKeySequence, QShowEvent
+from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QTableView, QWidget
+
+from cubelens.engine.errors import CubelensError
+from cubelens.engine.io.grids import split_text
+from cubelens.engine.lab.joining import PLACES, best_joined, join, places
+from cubelens.engine.lab.numbers import is_missing, is_number, plain_cells
+from cubelens.engine.lab.reading import lab_table
+from cubelens.engine.lab.table import LabTable, loosely
+from cubelens.gui.dialogs import ask_for_text
+from cubelens.gui.forms import ChoiceBox
+from cubelens.gui.lab_tables import lab_state
+from cubelens.gui.look import faded, ink
+from cubelens.gui.widgets import Memo, action, button, column, enable, row, text_label, tooltip
+from cubelens.gui.workspace import Workspace
+
+Role = Qt.ItemDataRole
+Cell = QModelIndex | QPersistentModelIndex
+ROOT = QModelIndex()
+BLANK = LabTable("Typed values", ("id", "value"), (), "id")
+HINT = "Type or paste values. Pasted with its titles into the first cell, a whole table takes this one's place."
+
+
+class LabModel(QAbstractTableModel):
+    """With a spare row at the end to type into."""
+
+    def __init__(self, parent: QWidget, typed: Callable[[int, int, list[list[str]]], None]) -> None:
+        super().__init__(parent)
+        self.table, self._typed = BLANK, typed
+        self._amiss: dict[str, str] = {}
+
+    def show_table(self, table: LabTable, amiss: dict[str, str]) -> None:
+        """`amiss` says by id why a row is not joined."""
+        reshaped = (table.titles, len(table.rows)) != (self.table.titles, len(self.table.rows))
+        self.beginResetModel() if reshaped else None
+        self.table, self._amiss = table, amiss
+        self.endResetModel() if reshaped else self.dataChanged.emit(ROOT, ROOT)
+
+    def rowCount(self, parent: Cell = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.table.rows) + (self.table.spectra is None)
+
+    def columnCount(self, parent: Cell = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.table.titles)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        if role == Role.DisplayRole and orientation == Qt.Orientation.Horizontal:
+            return self.table.titles[section] if section < len(self.table.titles) else None
+        return super().headerData(section, orientation, role)
+
+    def data(self, cell: Cell, role: int = Role.DisplayRole) -> Any:
+        text = self.table.rows[cell.row()][cell.column()] if cell.row() < len(self.table.rows) else ""
+        why = self._amiss.get(loosely(text), "") if self.table.titles[cell.column()] == self.table.id_column else ""
+        if role == Role.BackgroundRole:
+            return faded("#d55e00", 60) if why else None
+        if role == Role.ForegroundRole:
+            return ink(120) if is_missing(text) else None
+        return tooltip(why) if role == Role.ToolTipRole else text if role in (Role.DisplayRole, Role.EditRole) else None
+
+    def flags(self, cell: Cell) -> Qt.ItemFlag:
+        return super().flags(cell) | Qt.ItemFlag.ItemIsEditable
+
+    def setData(self, cell: Cell, value: Any, role: int = Role.EditRole) -> bool:
+        if is_new := value != self.data(cell):
+            self._typed(cell.row(), cell.column(), [[value.strip()]])
+        return is_new
+
+
+class LabWindow(QDialog):
+    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Lab table")
+        self.resize(700, 560)
+        self._workspace, self._memo = workspace, Memo()
+        self.ids, self.places = ChoiceBox({}), ChoiceBox({})
+        self.model, self.cells = LabModel(self, self._put), QTableView(wordWrap=False)
+        self.cells.setModel(self.model)
+        self.cells.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
+        self.cells.horizontalHeader().setResizeContentsPrecision(60)
+        self.cells.horizontalHeader().setMinimumSectionSize(70)
+        self.cells.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        keys = QKeySequence.StandardKey
+        self.cells.addActions(
+            [action(self, "Paste", self._paste, keys.Paste), action(self, "Clear", self._clear, keys.Delete)]
+        )
+        self.addActions(
+            [
+                action(self, "Undo", workspace.history.undo, keys.Undo),
+                action(self, "Redo", workspace.history.redo, keys.Redo),
+            ]
+        )
+        self.preview = QPlainTextEdit(readOnly=True)
+        self.preview.setFixedHeight(6 * self.fontMetrics().lineSpacing())
+        self.add_rows, self.remove = (
+            button("Add missing ids", self._add_rows),
+            button("Remove table", lambda: workspace.edit_lab("Remove lab table", None)),
+        )
+        buttons = self.add_rows, button("Add column…", self._ask_for_column), self.remove, button("Close", self.close)
+        for control in buttons:
+            control.setAutoDefault(False)
+        joining = row(
+            text_label("The ids in", wrap=False), self.ids, text_label("are those of", wrap=False), self.places, None
+        )
+        for choice in (self.ids, self.places):
+            choice.setMinimumContentsLength(14)
+        parts = joining, self.preview, self.cells, text_label(HINT, quiet=True), row(*buttons[:3], None, buttons[3])
+        self.setLayout(column(*parts, grow=self.cells, margin=10))
+        self.ids.currentIndexChanged.connect(self._rejoin)
+        self.places.currentIndexChanged.connect(self._rejoin)
+        workspace.changed.connect(self._refresh)
+
+    @property
+    def _table(self) -> LabTable:
+        """Until there is one, a blank one with a row for each object."""
+        if table := self._workspace.experiment.lab:
+            return table
+        scans = self._workspace.experiment.scans
+        kind = (
+            "objects"
+            if any(scan.objects for scan in scans)
+            else "regions"
+            if any(scan.regions for scan in scans)
+            else "scans"
+        )
+        return self._completed(replace(BLANK, joined_to=kind))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        experiment = self._workspace.experiment
+        if not self.isVisible() or not self._memo.is_new("table", experiment.lab, experiment.scans):
+            return
+        table, current = self._table, self.cells.currentIndex()
+        joined = None if table.joined_to == "spectra" else join(table, experiment.scans)
+        amiss = dict.fromkeys(map(loosely, joined.without_place), "Nothing here has this id.") if joined else {}
+        amiss |= (
+            dict.fromkeys(map(loosely, joined.repeated), "This id is repeated with other values.") if joined else {}
+        )
+        self.model.show_table(table, amiss)
+        self.cells.setCurrentIndex(self.model.index(current.row(), current.column()))
+        self.cells.resizeColumnsToContents()
+        self.cells.viewport().update()
+        own = {"spectra": "its own spectra"} if table.spectra else {}
+        for choice, choices, chosen in (
+            (
+                self.ids,
+                ({} if table.id_column else {None: "no column"}) | {title: title for title in table.titles},
+                table.id_column,
+            ),
+            (self.places, own | {kind: kind for kind in PLACES if table.id_column}, table.joined_to),
+        ):
+            with QSignalBlocker(choice):
+                choice.set_choices(choices)
+                choice.setCurrentIndex(max(choice.findData(chosen), 0))
+        state, notes = lab_state(experiment)
+        gaps = [table.gaps(title) for title in table.others if table.is_numeric(title)]
+        self.preview.setPlainText("\n".join(filter(None, [state, *notes, *gaps])))
+        enable(
+            self.add_rows,
+            "" if joined and joined.without_row else "Everything has its row.",
+            f"A row for each of the {table.joined_to} without one",
+        )
+        enable(self.remove, "" if experiment.lab else "There is no table yet.", "From the project; its file stays")
+
+    def _edit(self, title: str, change: Callable[[], LabTable]) -> None:
+        try:
+            self._workspace.edit_lab(title, change())
+        except CubelensError as error:
+            self.preview.setPlainText(str(error))
+
+    def _rejoin(self) -> None:
+        self._edit(
+            "Join lab table",
+            lambda: replace(self._table, id_column=self.ids.currentData(), joined_to=self.places.currentData()),
+        )
+
+    def _put(self, top: int, left: int, rows: list[list[str]]) -> None:
+        def changed() -> LabTable:
+            table = self._table
+            cells: dict[tuple[int, int], str] = {}
+            if left + max(map(len, rows)) > len(table.titles):
+                raise CubelensError("There are too few columns to paste that here. Add columns first.")
+            for across, title in enumerate(table.titles[left : left + max(map(len, rows))]):
+                texts = [own[across] if across < len(own) else "" for own in rows]
+                texts = texts if title == table.id_column else plain_cells(texts, {".", ","}, title)
+                cells |= {(top + down, left + across): text for down, text in enumerate(texts)}
+            return table.with_cells(cells)
+
+        self._edit("Change lab values", changed)
+
+    def _paste(self) -> None:
+        """From the first selected cell. Empty rows stay, or the values under them would move to other ids."""
+        text, corner = (
+            QApplication.clipboard().text(),
+            min(self.cells.selectedIndexes(), default=self.model.index(0, 0)),
+        )
+        try:
+            grid = split_text(text, "The clipboard", "\t")
+            rows = [list(map(str, own)) or [""] for own in grid.rows]
+            is_whole = (
+                len(rows) > 1
+                and len(rows[0]) > 1
+                and (corner.row(), corner.column()) == (0, 0)
+                and self._are_titles(rows[0])
+            )
+        except CubelensError as error:
+            return self.preview.setPlainText(str(error))
+        if is_whole:
+            self._edit(
+                "Paste lab table",
+                lambda: best_joined(lab_table(grid, "Pasted values"), self._workspace.experiment.scans),
+            )
+        elif rows:
+            self._put(max(corner.row(), 0), max(corner.column(), 0), rows)
+        return None
+
+    def _are_titles(self, cells: list[str]) -> bool:
+        """A row of values begins with an id that is known, or has a number."""
+        known = {
+            *self._table.ids,
+            *(place.id for kind in PLACES for place in places(self._workspace.experiment.scans, kind)),
+        }
+        return not known & set(cells) and (len(cells) > len(self._table.titles) or not any(map(is_number, cells[1:])))
+
+    def _clear(self) -> None:
+        if cells := {(cell.row(), cell.column()): "" for cell in self.cells.selectedIndexes() if cell.data()}:
+            self._edit("Clear lab values", lambda: self._table.with_cells(cells))
+
+    def _completed(self, table: LabTable) -> LabTable:
+        ids, place = (
+            dict.fromkeys(join(table, self._workspace.experiment.scans).without_row),
+            table.titles.index(table.id_column or ""),
+        )
+        return table.with_cells({(row, place): name for row, name in enumerate(ids, len(table.rows))}) if ids else table
+
+    def _add_rows(self) -> None:
+        self._edit("Add rows", lambda: self._completed(self._table))
+
+    def _ask_for_column(self) -> None:
+        ask_for_text(
+            self,
+            "Add a column",
+            "Its title",
+            lambda title: self._edit("Add column", lambda: self._table.with_column(title)),
+        )
