@@ -3,6 +3,7 @@
 from cubelens.api import (
     associate,
     cluster,
+    compare,
     export,
     load_measure,
     load_model,
@@ -12,6 +13,8 @@ from cubelens.api import (
     save_measure,
     save_model,
     study_ensembles,
+    study_measures,
+    study_stability,
     teach,
     train_map,
 )
@@ -32,6 +35,7 @@ __all__ = [
     "__version__",
     "associate",
     "cluster",
+    "compare",
     "export",
     "group_units",
     "load_measure",
@@ -44,6 +48,8 @@ __all__ = [
     "save_model",
     "split_cluster",
     "study_ensembles",
+    "study_measures",
+    "study_stability",
     "teach",
     "train_map",
 ]

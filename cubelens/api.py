@@ -13,16 +13,24 @@ from typing import Any
 import numpy as np
 
 from cubelens.engine.association.arrays import array_problem, array_targets
-from cubelens.engine.association.fitting import SelfAssociation, fit_mapping
+from cubelens.engine.association.fitting import fit_mapping
 from cubelens.engine.association.model import Mapping as Association
+from cubelens.engine.association.screening import SelfAssociation
 from cubelens.engine.association.settings import AssociationSettings
 from cubelens.engine.clustering.fitting import cluster_scans
 from cubelens.engine.clustering.settings import ClusterSettings
+from cubelens.engine.comparison import studies
+from cubelens.engine.comparison.agreement import find_agreement
+from cubelens.engine.comparison.comparison import Comparison, compare_fully
+from cubelens.engine.comparison.labellings import Labelling, of_array, of_run
+from cubelens.engine.comparison.models import of_file
+from cubelens.engine.comparison.settings import ComparisonSettings, StabilitySettings
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.export.results import DEFAULT_KINDS, export_run
 from cubelens.engine.files import write_files
 from cubelens.engine.io.certificate import Certificate, read_certificate
 from cubelens.engine.io.cube import Cube
+from cubelens.engine.io.label_images import read_label_image
 from cubelens.engine.io.opening import (
     CubeLike,
     Cubes,
@@ -48,10 +56,10 @@ from cubelens.engine.project.linking import reopened
 from cubelens.engine.project.measure_file import read_measure_file, write_measure_file
 from cubelens.engine.project.model_file import read_model_file, write_model_file
 from cubelens.engine.teaching.fitting import teach_model
-from cubelens.engine.teaching.lessons import from_image, read_label_image
+from cubelens.engine.teaching.lessons import from_image
 from cubelens.engine.teaching.model import TaughtModel
 from cubelens.engine.teaching.settings import TeachSettings
-from cubelens.plugins.registry import DEFAULT_MEASURE, make_measure, map_measure, teaching_measures
+from cubelens.plugins.registry import DEFAULT_MEASURE, all_measures, make_measure, map_measure, teaching_measures
 
 File = str | PathLike[str]
 
@@ -218,6 +226,45 @@ def associate(
     return fit_mapping(problem, checked, earlier, progress)
 
 
+def compare(
+    runs: Sequence[Any],
+    t_norm: str = ComparisonSettings.t_norm,
+    *,
+    on: str = ComparisonSettings.on,
+    unassigned: int | None = 0,
+    progress: Progress = SILENT,
+) -> Comparison:
+    """Two or more runs, membership arrays of (..., k), label arrays, or files of labels or abundances.
+
+    In a label array, the label `unassigned` is left out; for labels that count from 0, pass None.
+    """
+    if not isinstance(runs, list | tuple):
+        raise CubelensError("Give the runs to compare in a list.")
+    labellings = [_labelling(run, f"Run {number}", unassigned) for number, run in enumerate(runs, 1)]
+    agreement = find_agreement(labellings, ComparisonSettings(t_norm=t_norm, on=on), progress.part(0, 0.6))
+    return compare_fully(agreement, progress.part(0.6, 1))
+
+
+def study_stability(
+    run: Run, repeats: int = StabilitySettings.repeats, *, progress: Progress = SILENT, **settings: Any
+) -> studies.Stability:
+    """Fit a clustering or a map again, on other seeds and resampled pixels. `settings` are `on` and `t_norm`."""
+    return studies.study_stability(
+        _run(run), StabilitySettings(repeats=repeats).repeats, ComparisonSettings.from_values(settings), progress
+    )
+
+
+def study_measures(
+    run: Run, measures: Sequence[Measure | str] = (), truth: Any = None, *, progress: Progress = SILENT, **settings: Any
+) -> studies.MeasureStudy:
+    """A clustering's settings under other measures, by default all, ranked against `truth` if it is given."""
+    tried = [
+        _measure(one) for one in ([measures] if isinstance(measures, str | Measure) else measures)
+    ] or all_measures()
+    reference = None if truth is None else _labelling(truth, "the truth", 0)
+    return studies.study_measures(_run(run), tried, reference, ComparisonSettings.from_values(settings), progress)
+
+
 def save_model(model: Model | Run, path: File, *, overwrite: bool = False) -> None:
     model = model.model if isinstance(model, Run) else model
     write_files(_path(path).parent, {_path(path).name: partial(write_model_file, model)}, overwrite=overwrite)
@@ -271,6 +318,18 @@ def _map_recipe(
         values = values | ({"rows": sides[0], "columns": sides[1]} if is_sheet else {"units": math.prod(sides)})
     settings = MapSettings.from_given(values)
     return map_measure(settings, None if measure is None else _measure(measure)), settings
+
+
+def _run(run: object) -> Run:
+    if not isinstance(run, Run):
+        raise CubelensError(f"Expected a run, not {run!r:.60}. A model gives one when it is applied to a scan.")
+    return run
+
+
+def _labelling(given: Any, title: str, unassigned: int | None) -> Labelling:
+    if isinstance(given, str | PathLike):
+        return of_file(_path(given))
+    return of_run(_run(given)) if isinstance(given, Run | Model) else of_array(given, title, unassigned)
 
 
 def _preparation(given: PreparationSettings | Mapping[str, Any] | None) -> PreparationSettings:

@@ -9,10 +9,12 @@ import tifffile
 from PySide6.QtCore import QEventLoop, QSettings, QTimer
 from PySide6.QtWidgets import QApplication
 
+from cubelens.engine.comparison.models import import_truth
 from cubelens.engine.demo.scene import MATERIALS
 from cubelens.engine.demo.writing import LAB_TABLE, TRAYS, write_demo
 from cubelens.engine.legend import PALETTE
 from cubelens.gui.opening import open_paths
+from cubelens.gui.panels.comparison_window import ComparisonWindow
 from cubelens.gui.window import MainWindow
 
 IMAGES = Path(__file__).parent / "images"
@@ -61,7 +63,13 @@ def main(scratch):
     window.workspace.point_at((55, 55))
     wait(window)
     window.grab().save(str(IMAGES / "lattice.png"))
-    window.runs.setCurrentItem(window.runs.topLevelItem(1))
+    truth = import_truth(window.workspace.cube, scratch / "demo" / "truth" / f"{TRAYS[0]}_materials.tif")
+    window.workspace.edit("Import", window.workspace.experiment.with_run(truth))
+    window.runs.setCurrentItem(window.runs.topLevelItem(2))
+    window.compare.measures.click()
+    wait(window)
+    (study := window.findChild(ComparisonWindow)).grab().save(str(IMAGES / "comparison.png"))
+    study.close()
     leaves = [label for label, entry in enumerate(window.workspace.run.model.legend, 1) if entry.name in MATERIALS[1:4]]
     window.workspace.look(clusters=frozenset(leaves))
     for step in (window.legend.keep.click, window.objects.find_button.click):

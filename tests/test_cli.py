@@ -47,8 +47,29 @@ def test_associate_prints_its_validation_and_honours_the_test_column(data, tmp_p
     assert all(f"{own['rmse']:.3g}" in printed for own in scores.values())
     assert "on 43 held-out samples" in printed
     assert scores["Mapping"]["rmse"] ** 2 <= 2.5
+    assert main(["apply", str(tmp_path / "model.h5"), command[1], "--out", str(tmp_path)]) == 0
+    predicted = np.loadtxt(tmp_path / "tecator_predicted.csv", delimiter=",", skiprows=173, usecols=1)
+    assert predicted == pytest.approx(cubelens.load_model(tmp_path / "model.h5").validation.predicted[0, 172:, 0])
     assert main([*command, "starch", "--overwrite"]) == 1
     assert "It has: sample, set, water, fat, protein." in capsys.readouterr().err
+
+
+def test_compare_takes_label_images_and_models(scan, tmp_path, capsys):
+    for seed, clusters in enumerate((3, 4)):
+        cubelens.export(cubelens.cluster(scan, clusters, seed=seed), tmp_path / str(seed))
+    images, models = (
+        [str(tmp_path / str(seed) / name) for seed in range(2)] for name in ("Blätter 1_labels.tif", "model.h5")
+    )
+    expected = cubelens.compare(list(map(tifffile.imread, images)))
+    assert main(["compare", *images, "--out", str(tmp_path / "out")]) == 0
+    assert main(["compare", *models, "--scan", str(scan)]) == 0
+    assert capsys.readouterr().out.count(expected.sentence) == 2
+    assert (
+        np.mean(tifffile.imread(tmp_path / "out" / "array_disagreement.tif") == 1)
+        == expected.agreement.matching_share(1)
+        < 1
+    )
+    assert main(["compare", *models]) == 1
 
 
 def test_cluster_replaces_files_only_when_told(scan, tmp_path, capsys):

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from cubelens.cli import associating, commands
+from cubelens.cli import associating, commands, comparing
 from cubelens.cli.options import (
     add_measure,
     add_options,
@@ -20,7 +20,7 @@ from cubelens.engine.teaching.settings import TeachSettings
 from cubelens.engine.version import VERSION
 from cubelens.plugins.registry import DEFAULT_MEASURE, catalogue, new_plugin
 
-COMMANDS = ("info", "demo", "cluster", "teach", "map", "associate", "apply", "plugins")
+COMMANDS = ("info", "demo", "cluster", "teach", "map", "associate", "compare", "apply", "plugins")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -99,6 +99,7 @@ def _command_parser() -> argparse.ArgumentParser:
     feature_map.set_defaults(run=commands.train_map)
 
     associating.add_command(subparsers)
+    comparing.add_command(subparsers)
 
     plugins = subparsers.add_parser("plugins", help="list, create and check measures")
     plugins.set_defaults(run=commands.list_plugins)

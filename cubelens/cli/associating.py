@@ -8,8 +8,9 @@ from cubelens.api import load_model, load_project
 from cubelens.cli.options import add_measure, add_options, add_output, given_settings, optional_measure
 from cubelens.cli.printing import print_notes, print_table, progress_bar
 from cubelens.engine.association.asking import Question, pose
-from cubelens.engine.association.fitting import SelfAssociation, fit_mapping
+from cubelens.engine.association.fitting import fit_mapping
 from cubelens.engine.association.model import Mapping
+from cubelens.engine.association.screening import SelfAssociation
 from cubelens.engine.association.settings import AssociationSettings
 from cubelens.engine.association.validation import TITLES
 from cubelens.engine.association.views import TABLES, shown_score

@@ -14,16 +14,21 @@ from cubelens.cli.options import (
     optional_measure,
 )
 from cubelens.cli.printing import print_notes, progress_bar
+from cubelens.engine.association.model import Mapping
+from cubelens.engine.association.views import applied_table
 from cubelens.engine.clustering.fitting import cluster_scans
 from cubelens.engine.clustering.settings import ClusterSettings
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.export.results import DEFAULT_KINDS, export_run, exported_names
+from cubelens.engine.export.results import DEFAULT_KINDS, export_run, exported_names, file_stems
+from cubelens.engine.export.tables import write_csv
 from cubelens.engine.files import FilesExist, refuse_existing, write_files
 from cubelens.engine.io.captures import AmbiguousReference
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.envi import IncompleteFile
+from cubelens.engine.io.grids import TABLE_SUFFIXES
+from cubelens.engine.io.label_images import read_label_image
 from cubelens.engine.io.opening import open_source
-from cubelens.engine.lab.reading import SeveralSheets
+from cubelens.engine.lab.reading import SeveralSheets, read_lab_table
 from cubelens.engine.maps.fitting import map_scans
 from cubelens.engine.maps.grouping import group_units
 from cubelens.engine.maps.settings import MapSettings
@@ -35,7 +40,7 @@ from cubelens.engine.progress import Progress
 from cubelens.engine.project.measure_file import write_measure_file
 from cubelens.engine.project.model_file import read_model_file
 from cubelens.engine.teaching.fitting import teach_model
-from cubelens.engine.teaching.lessons import from_image, read_label_image
+from cubelens.engine.teaching.lessons import from_image
 from cubelens.engine.teaching.settings import TeachSettings
 from cubelens.engine.wording import counted, percent
 from cubelens.plugins import check_measure
@@ -150,7 +155,16 @@ def check_plugin(arguments: argparse.Namespace) -> int:
 
 def apply(arguments: argparse.Namespace) -> None:
     model = read_model_file(arguments.model, make_measure)
-    _run_and_export(arguments, lambda cubes, progress: model.apply(cubes, progress=progress), model)
+    if isinstance(model, Mapping) and all(path.suffix.lower() in TABLE_SUFFIXES for path in arguments.scans):
+        tables = zip(
+            file_stems(path.stem for path in arguments.scans), map(read_lab_table, arguments.scans), strict=True
+        )
+        writers = {
+            f"{stem}_predicted.csv": partial(write_csv, rows=applied_table(model, table)) for stem, table in tables
+        }
+        written = write_files(arguments.out, writers, overwrite=arguments.overwrite)
+        return print(f"Wrote {counted(len(written), 'file')} to {arguments.out}")
+    return _run_and_export(arguments, lambda cubes, progress: model.apply(cubes, progress=progress), model)
 
 
 def _run_and_export(

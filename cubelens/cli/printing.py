@@ -6,11 +6,16 @@ from contextlib import contextmanager
 from cubelens.engine.progress import Progress
 
 
-def print_table(rows: Sequence[Sequence[str]]) -> None:
+def print_table(rows: Sequence[Sequence[str]], align: str = "<") -> None:
+    """`align` holds '<' or '>' for the first columns; the others go to the right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    for first, *others in rows:
+    for row in rows:
         print(
-            f"  {first:{widths[0]}}", *(cell.rjust(width + 1) for cell, width in zip(others, widths[1:], strict=True))
+            "  "
+            + "  ".join(
+                f"{cell:{side}{width}}"
+                for cell, side, width in zip(row, align.ljust(len(row), ">"), widths, strict=True)
+            ).rstrip()
         )
 
 

@@ -9,7 +9,7 @@ from cubelens.engine.display import WHOLE, Window
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.measure import Measure
-from cubelens.engine.model import Model, Output, ScanResult
+from cubelens.engine.model import Model, Output, Run, ScanResult
 from cubelens.engine.parallel import map_threads, slices
 from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import PreparedCube, Spectra
@@ -30,13 +30,17 @@ class MembershipMap:
         return "Membership" if self.labels else "Uncertainty"
 
     def image(self, cube: Cube, window: Window = WHOLE, progress: Progress = SILENT) -> np.ndarray:
-        def value(spectra: Spectra) -> np.ndarray:
-            memberships = self.model.memberships(spectra)
+        def value(memberships: np.ndarray) -> np.ndarray:
             if self.labels:
                 return memberships[:, [label - 1 for label in self.labels]].sum(axis=1)
             return (1 - memberships.max(axis=1)) / ((1 - 1 / memberships.shape[1]) or 1)
 
-        image = _over_pixels(PreparedCube(cube, self.model.preparation), value, window, progress)
+        if self.model.labels_any_scan:
+            prepared = PreparedCube(cube, self.model.preparation)
+            image = _over_pixels(prepared, lambda spectra: value(self.model.memberships(spectra)), window, progress)
+        else:
+            shares = Run(self.model, [self.result]).memberships()[window]
+            image = value(shares.reshape(-1, shares.shape[2])).reshape(shares.shape[:2])
         return np.where(self.result.labels[window] > 0, image, np.nan)
 
 

@@ -71,6 +71,20 @@ class Model:
     def outputs(self) -> tuple[Output, ...]:
         return ()
 
+    @property
+    def is_fuzzy(self) -> bool:
+        """Whether its memberships are what it was fitted for, and not only derived from its distances."""
+        return False
+
+    @property
+    def labels_any_scan(self) -> bool:
+        return True
+
+    @property
+    def choices(self) -> dict[str, str]:
+        """All that was set for it, by label."""
+        return {}
+
     def estimate(self, spectra: Spectra) -> np.ndarray:
         """(pixels, outputs), for a model that has any."""
         raise NotImplementedError
@@ -164,6 +178,8 @@ class ScanResult:
     """None if the scan is not at hand; the labels need none."""
     values: PackedImage | None = None
     """(lines, samples, the model's outputs), NaN where unassigned."""
+    abundances: PackedImage | None = None
+    """(lines, samples, classes), if they were imported."""
 
     @property
     def labels(self) -> np.ndarray:
@@ -217,6 +233,9 @@ class Run:
     def memberships(self, scan: int | None = None, *, progress: Progress = SILENT) -> np.ndarray:
         """(lines, samples, k) of float32, all 0 where unassigned. Reads the scan again."""
         result = self._only_scan() if scan is None else self.scans[scan]
+        if not self.model.labels_any_scan:
+            crisp = result.labels[..., None] == np.arange(1, len(self.model.legend) + 1)
+            return (result.abundances.array if result.abundances else crisp).astype(np.float32)
         prepared, labels = PreparedCube(result.its_cube(), self.model.preparation), result.labels
         prepared.cube.raster.check_unchanged()
         memberships = np.empty((*labels.shape, len(self.model.legend)), np.float32)

@@ -131,5 +131,9 @@ class Parameters:
             f"{declared[name].label}: {declared[name].shown(value)}." for name, value in self.changed().items()
         )
 
+    def labelled(self) -> dict[str, str]:
+        """All values for people, by label."""
+        return {declared.label: declared.shown(getattr(self, name)) for name, declared in self.declared().items()}
+
     def values(self) -> dict[str, Any]:
         return {name: getattr(self, name) for name in self.declared()}

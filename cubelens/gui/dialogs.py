@@ -7,6 +7,10 @@ from pathlib import Path
 from PySide6.QtCore import QSettings, QStandardPaths, Qt
 from PySide6.QtWidgets import QDialog, QFileDialog, QInputDialog, QMessageBox, QPlainTextEdit, QVBoxLayout, QWidget
 
+from cubelens.engine.io.label_images import LABEL_SUFFIXES
+
+LABEL_FILTERS = f"Labels or abundances (*{' *'.join(LABEL_SUFFIXES)})"
+
 
 def ask(parent: QWidget, title: str, text: str, choices: Mapping[str, Callable[[], object]]) -> None:
     """Enter and Esc both cancel, since some of the choices cannot be undone."""

@@ -42,13 +42,20 @@ def export_kinds() -> list[str]:
     return [kind for kind in KINDS if kind in remembered]  # type: ignore[operator]
 
 
+def figure_suffixes() -> list[str]:
+    return [kind.removeprefix("figure-") for kind in export_kinds() if kind.startswith("figure-")] or ["png"]
+
+
 def export_now(workspace: Workspace) -> None:
-    """Into a new folder, so that there is nothing to ask."""
     if run := workspace.run:
-        place, export = export_place(), _exporter(workspace, run, export_kinds())
-        _save(
-            workspace, "Exporting", lambda progress: export(fresh_folder(place, _folder_name(run)), progress=progress)
-        )
+        export = _exporter(workspace, run, export_kinds())
+        export_folder(workspace, _folder_name(run), lambda folder, progress: export(folder, progress=progress))
+
+
+def export_folder(workspace: Workspace, name: str, write: Callable[[Path, Progress], list[Path]]) -> None:
+    """Into a new folder, so that there is nothing to ask."""
+    place = export_place()
+    _save(workspace, "Exporting", lambda progress: write(fresh_folder(place, file_name(name)), progress))
 
 
 def save_one_file(parent: QWidget, workspace: Workspace, title: str, name: str, filters: str, write: Writer) -> None:

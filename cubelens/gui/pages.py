@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from PySide6.QtWidgets import QButtonGroup, QPushButton, QSizePolicy, QStackedWidget, QWidget
+from PySide6.QtWidgets import QButtonGroup, QPushButton, QStackedWidget, QWidget
 
 from cubelens.gui.widgets import column, row
 
@@ -23,7 +23,7 @@ class Pages(QWidget):
                 self.buttons[title] = tab = QPushButton(title)
                 tab.setCheckable(True)
                 tab.setStyleSheet(STYLE)
-                tab.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+                tab.setMinimumWidth(tab.fontMetrics().horizontalAdvance(title) + 4)
                 group.addButton(tab, self._stack.addWidget(page))
             tabs = row(*(self.buttons[title] for title in pages))
             tabs.setSpacing(2)

@@ -14,6 +14,7 @@ from cubelens.gui.notices import NoticeArea
 from cubelens.gui.pages import Pages
 from cubelens.gui.panels.associate import AssociatePanel
 from cubelens.gui.panels.cluster import ClusterPanel
+from cubelens.gui.panels.compare import ComparePanel
 from cubelens.gui.panels.drawing import DrawingTools
 from cubelens.gui.panels.feature_map import MapPanel
 from cubelens.gui.panels.inspector import Inspector
@@ -67,13 +68,20 @@ class MainWindow(QMainWindow):
         self.teach, self.report = TeachPanel(workspace), TeachingReport(workspace)
         self.mapping, self.lattice = MapPanel(workspace), LatticePanel(workspace)
         self.associate, self.validation = AssociatePanel(workspace), MappingReport(workspace)
+        self.compare = ComparePanel(workspace)
         self.plugins = PluginWindow(self, workspace)
         self.status = StatusBar(workspace, self.keeper)
         self.setStatusBar(self.status)
 
         self.tabs = Pages(
             {"Prepare": self.prepare, "Mask": self.masking, "Objects": self.objects},
-            {"Cluster": self.cluster, "Teach": self.teach, "Map": self.mapping, "Associate": self.associate},
+            {
+                "Cluster": self.cluster,
+                "Teach": self.teach,
+                "Map": self.mapping,
+                "Associate": self.associate,
+                "Compare": self.compare,
+            },
         )
         self.tabs.show_page("Cluster")
         self.setCorner(Qt.Corner.BottomLeftCorner, LEFT)

@@ -106,6 +106,15 @@ def map_measure(settings: MapSettings, chosen: Measure | None) -> Measure:
     return make_measure("euclidean" if settings.published else "spectral-angle", {})
 
 
+def all_measures() -> list[Measure]:
+    """Each with its default parameters."""
+    return [kind.from_values({}) for kind in catalogue().measures.values()]
+
+
+def gamma_series() -> list[Measure]:
+    return [make_measure("gamma", {"gamma": gamma}) for gamma in (0.1, 0.25, 0.5, 1.0, 2.0, 4.0)]
+
+
 def new_plugin(name: str) -> Path:
     """A working measure to start from, in the user's folder."""
     label = _free_name(name)

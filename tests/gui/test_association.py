@@ -70,9 +70,8 @@ def test_from_the_demo_s_scans_and_lab_sheet_to_a_chlorophyll_map(user, demo, tm
         known = np.isfinite(values)
         assert known[kinds == 2].mean() > 0.98
         assert known[kinds != 2].mean() < 0.01
-        # A pixel is noisy, and the leaves' means take in veins, which the lab did not measure.
-        assert np.corrcoef(values[known], truth[known])[0, 1] > 0.8
-        assert np.mean(np.abs(values - truth)[known]) < 0.1 * truth[known].mean()
+        assert np.corrcoef(values[known], truth[known])[0, 1] > 0.9
+        assert np.mean(np.abs(values - truth)[known]) < 0.05 * truth[known].mean()
     levels = window.viewer.colour_bar.levels
     click_point(user, 30)
     assert workspace.scan.objects.items[workspace.view.object].id == "simulated_tray_3_07"
@@ -145,11 +144,12 @@ def test_values_typed_for_regions_colour_the_lattice_and_give_a_measure(user, tm
     user.press(window.associate.edit)
     lab = window.associate.lab_window
     QApplication.clipboard().setText(
-        "\r\n".join(["9", *(f"{value:.4f}".replace(".", ",") for value in AMOUNTS[1:11, 0]), ""])
+        "\r\n".join(["Chl a", "9", *(f"{value:.4f}".replace(".", ",") for value in AMOUNTS[1:11, 0]), ""])
     )
     user.click_item(lab.cells, 0, 1)
     user.choose_in(lab.cells, "Paste")
     user.rename(lab.cells, 0, 1, f"{AMOUNTS[0, 0]:.4f}")
+    assert lab.cells.currentIndex().row() == 1
     assert workspace.experiment.lab.numbers("value") == pytest.approx([*AMOUNTS[:11, 0], np.nan], abs=1e-4, nan_ok=True)
     user.rename(lab.cells, 11, 0, "r99")
     assert "1 row matching no region: r99.\n1 region without a row: r11." in lab.preview.toPlainText()

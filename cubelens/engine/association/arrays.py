@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.engine.association.fitting import Problem, SelfAssociation
 from cubelens.engine.association.folds import numbered
 from cubelens.engine.association.samples import table_samples
+from cubelens.engine.association.screening import Problem, SelfAssociation
 from cubelens.engine.association.targets import Targets
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.preparation.settings import PreparationSettings
@@ -18,7 +18,7 @@ def array_targets(targets: Any, dissimilarities: Any, classes: bool, names: Sequ
     try:
         if dissimilarities is not None:
             return Targets.of_pairs(next(iter(names), "the dissimilarities"), np.array(dissimilarities, float))
-        cells = np.array(targets, object, ndmin=1)
+        cells = np.array(targets.tolist() if isinstance(targets, np.ma.MaskedArray) else targets, object, ndmin=1)
         if classes or any(isinstance(cell, str | bool | np.bool_) for cell in cells.flat):
             if cells.ndim != 1:
                 raise ValueError(cells.shape)

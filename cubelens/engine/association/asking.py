@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.association.fitting import Problem, SelfAssociation
 from cubelens.engine.association.folds import numbered
 from cubelens.engine.association.samples import scan_samples, table_samples
+from cubelens.engine.association.screening import Problem, SelfAssociation
 from cubelens.engine.association.targets import Targets, refuse_too_many_pairs
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.lab.joining import join, places
@@ -47,7 +47,7 @@ def pose(
     if table.spectra and table.joined_to == "spectra":
         wavelengths = None if table.wavelengths is None else np.array(table.wavelengths)
         samples = table_samples(table.spectra.array, wavelengths, table.ids, tested, settings, measure)
-        rows, notes = np.arange(len(table.rows)), list(table.notes)
+        rows, notes, cautions = np.arange(len(table.rows)), list(table.notes), []
     else:
         if not (joined := join(table, scans)).rows:
             raise CubelensError(
@@ -55,16 +55,25 @@ def pose(
             )
         samples = scan_samples(scans, table.joined_to, list(joined.rows), settings, measure, progress)
         rows, notes = np.array(list(joined.rows.values())), joined.notes
+        amiss = len(joined.without_row) + len(joined.without_place) + len(joined.repeated)
+        cautions = [
+            f"{counted(amiss, 'id')} could not be joined. Check that the others are what the lab means by them."
+        ] * bool(amiss)
     ids = [place.id for place in samples.places]
+    members = np.array(table.labels(question.group))[rows] if question.group else None
+    if members is not None and (members == "").any():
+        raise CubelensError(
+            f"{question.group} is empty for {listed(np.array(ids)[members == ''])}. Give every sample its group."
+        )
     groups = [
         numbered(list(map(loosely, ids))),
-        *([numbered(table.labels(question.group))[rows]] if question.group else []),
+        *([] if members is None else [numbered(members.tolist())]),
     ]
     if isinstance(about, tuple) and asked and asked.kind == "values":
         notes += filter(None, map(table.gaps, asked.names))
     targets = asked[rows] if asked else _from_file(about, ids) if isinstance(about, Path) else about
     assert isinstance(targets, Targets | SelfAssociation)
-    samples = replace(samples, notes=(*samples.notes, *notes))
+    samples = replace(samples, notes=(*samples.notes, *notes), cautions=tuple(cautions))
     return Problem(samples, targets, groups, bool(question.group), None if tested is None else tested[rows])
 
 

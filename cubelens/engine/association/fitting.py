@@ -9,19 +9,19 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cubelens.engine.association.basis import Basis, snv
-from cubelens.engine.association.folds import deal_folds, equal_rows, joined
-from cubelens.engine.association.learning import JUDGED_PAIRS, MAPPING, PLS, Learner, Predictor
+from cubelens.engine.association.folds import deal_folds
+from cubelens.engine.association.learning import JUDGED_PAIRS, MAPPING, PLS, Learner, Predictor, learn
 from cubelens.engine.association.model import Mapping, prepared_rows
-from cubelens.engine.association.pairs import Pairs, correlation, draw_pairs
+from cubelens.engine.association.pairs import correlation, draw_pairs
 from cubelens.engine.association.samples import Samples
+from cubelens.engine.association.screening import Problem, screened
 from cubelens.engine.association.settings import AssociationSettings
-from cubelens.engine.association.targets import Targets, column_means, self_targets
+from cubelens.engine.association.targets import Targets, column_means
 from cubelens.engine.association.validation import METHODS, Validation
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.familiarity import Familiarity, coarse
 from cubelens.engine.legend import PALETTE, Entry, colour
 from cubelens.engine.maps.space import unit_length
-from cubelens.engine.measure import Measure
 from cubelens.engine.model import provenance
 from cubelens.engine.parallel import map_reporting, serial_blas
 from cubelens.engine.preparation.preparation import Preparation
@@ -29,28 +29,18 @@ from cubelens.engine.preparation.prepared import PreparedCube, Spectra
 from cubelens.engine.preparation.sampling import draw_sample
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.statistics import mean_and_spread
-from cubelens.engine.wording import counted, listed
 
-FEWEST = 8  # independent samples to fit on
 FAMILIAR_PIXELS = 4000
 PREDICTED = Entry("Predicted", PALETTE[0])
 
 
-@dataclass(frozen=True)
-class SelfAssociation:
-    measure: Measure | None
-    """None stands for 1 - Kendall's tau."""
-
-
 @dataclass(frozen=True, eq=False)
-class Problem:
-    samples: Samples
-    targets: Targets | SelfAssociation
-    groupings: Sequence[np.ndarray] = ()
-    is_grouped: bool = False
-    """Whether the user has said what belongs together."""
-    tested: np.ndarray | None = None
-    """The user's own test set."""
+class Fit:
+    predictors: dict[str, Predictor]
+    way: int
+    """Which of the samples' ways of averaging it took."""
+    x: np.ndarray
+    """All the spectra that way, prepared with nothing but what the fit has seen."""
 
 
 def fit_mapping(
@@ -60,38 +50,54 @@ def fit_mapping(
     if settings.start == "published" and settings.snv == "yes":
         raise CubelensError("The published start maps SNV spectra to zero. Start from ridge regression.")
     with serial_blas():
-        samples, targets, groups, tested = _usable(problem, progress.part(0, 0.1))
+        samples, targets, groups, tested = screened(problem, progress.part(0, 0.1))
+        folds, ways = _outer_folds(groups, targets, tested, settings), samples.ways(settings.pixels)
         training = np.ones(len(targets), bool) if tested is None else ~tested
-        _check(targets[np.flatnonzero(training)], groups[training], samples.kind)
-        folds = _outer_folds(groups, targets, tested, settings)
-        raw, preparation = samples.spectra[:, samples.preparation.kept], samples.preparation
-        whole = prepared_rows(raw, basis := Basis.despite_gaps(raw[training]), preparation)
 
-        def learner(rows: np.ndarray) -> tuple[Learner, np.ndarray]:
-            """For some samples; and all the spectra, with their gaps filled from those alone."""
-            x = prepared_rows(raw, Basis.despite_gaps(raw[rows]), preparation) if np.isnan(raw).any() else whole
-            x = np.where(np.isnan(x), whole, x)
-            return Learner(x[rows], targets[np.flatnonzero(rows)], groups[rows], settings), x
-
-        def fit(fold: int | None, step: Progress) -> tuple[dict[str, Predictor], np.ndarray]:
-            own, x = learner(training if fold is None else folds != fold)
+        def fit(fold: int | None, step: Progress) -> Fit:
+            rows = training if fold is None else folds != fold
+            xs = [_prepared(way, rows) for way in ways]
+            learners = [
+                Learner(x[rows], targets[np.flatnonzero(rows)], groups[rows], settings, bool(samples.cubes)) for x in xs
+            ]
             if fold is None and earlier:
-                return {MAPPING: _continued(own, earlier, samples, step)}, x
-            return own.learn([MAPPING] if fold is None else [MAPPING, PLS], step), x
+                way = len(ways) - 1 if earlier.of_all_pixels else 0
+                return Fit({MAPPING: _continued(learners[way], earlier, samples, step)}, way, xs[way])
+            way, predictors = learn(learners, [MAPPING] if fold is None else [MAPPING, PLS], step)
+            return Fit(predictors, way, xs[way])
 
         # With the user's own test set, the mapping that is tested is the final one.
-        final = [] if tested is not None and not earlier else [None]
-        fits = map_reporting(fit, [*final, *range(folds.max() + 1)], progress.part(0.1, 0.97, "Fitting and testing"))
-        predictor = fits[0][0][MAPPING]
-        validation = _validation(targets, groups, folds, fits[len(final) :])
-        projections, projection_fits = _projections(predictor, whole, targets)
-        loadings = _loadings(predictor, whole[training])
-    is_classes = targets.kind == "classes"
-    members = (targets.data.T > 0) & training if is_classes else training[None]
+        untested = [] if tested is not None and not earlier else [None]
+        fits = map_reporting(fit, [*untested, *range(folds.max() + 1)], progress.part(0.1, 0.97, "Fitting and testing"))
+        validation = _validation(targets, groups, folds, fits[len(untested) :])
+        continued = [f"Continued from {earlier.title}, with its choices. The test made its own."] if earlier else []
+        samples = replace(ways[fits[0].way], notes=(*ways[fits[0].way].notes, *continued))
+        return _model(samples, targets, training, fits[0], validation, settings, progress.part(0.97, 1))
+
+
+def _prepared(samples: Samples, known: np.ndarray) -> np.ndarray:
+    raw = samples.spectra[:, samples.preparation.kept]
+    x = prepared_rows(raw, Basis.despite_gaps(raw[known]) if np.isnan(raw).any() else None, samples.preparation)
+    return np.where(np.isnan(x), column_means(x[known]), x)
+
+
+def _model(
+    samples: Samples,
+    targets: Targets,
+    training: np.ndarray,
+    fit: Fit,
+    validation: Validation,
+    settings: AssociationSettings,
+    progress: Progress,
+) -> Mapping:
+    predictor, is_classes = fit.predictors[MAPPING], targets.kind == "classes"
+    raw = samples.spectra[np.ix_(training, samples.preparation.kept)]
+    basis, members = Basis.despite_gaps(raw), (targets.data.T > 0) & training if is_classes else training[None]
     means, spreads = map(np.array, zip(*(mean_and_spread(samples.spectra[own]) for own in members), strict=True))
     # SNV magnifies the noise of dark pixels, and leaves only shape to be familiar with.
-    by_shape = preparation.needs_signal or (predictor.choice.snv and bool(np.nanmean(raw, axis=1).min() > 0))
-    preparation = replace(preparation, needs_signal=by_shape)
+    by_shape = samples.preparation.needs_signal or (predictor.choice.snv and bool(np.nanmean(raw, axis=1).min() > 0))
+    preparation = replace(samples.preparation, needs_signal=by_shape)
+    projections, projection_fits = _projections(predictor, fit.x, targets)
     return Mapping(
         **(provenance(samples.cubes, preparation) if samples.cubes else {"preparation": preparation}),
         legend=tuple(Entry(name, colour(index)) for index, name in enumerate(targets.names))
@@ -100,92 +106,22 @@ def fit_mapping(
         means=means,
         spreads=spreads,
         sample_sizes=members.sum(axis=1),
-        notes=(
-            *samples.notes,
-            *([f"Continued from {earlier.title}, with its choices. The test made its own."] if earlier else []),
-        ),
+        notes=(*samples.cautions, *samples.notes),
+        cautions=samples.cautions,
         settings=settings,
         subject=targets.title,
         predictor=predictor,
         basis=basis,
-        familiarity=_familiarity(basis.filled(raw[training]), samples, preparation, progress.part(0.97, 1)),
+        familiarity=_familiarity(basis.filled(raw), samples, preparation, progress),
         validation=validation,
         sample_kind=samples.kind,
+        of_all_pixels=samples.of_all_pixels,
         places=samples.places,
         spectra=samples.spectra.astype(np.float32),
         projections=projections,
         projection_fits=projection_fits,
-        loadings=loadings,
+        loadings=_loadings(predictor, fit.x[training]),
     )
-
-
-def _usable(problem: Problem, progress: Progress) -> tuple[Samples, Targets, np.ndarray, np.ndarray | None]:
-    """The samples that have both a spectrum and a reference, with their groups and the user's test set."""
-    samples, targets = problem.samples, problem.targets
-    raw = samples.spectra[:, samples.preparation.kept]
-    bridged = np.where(np.isnan(raw) & (np.isnan(raw).mean(axis=1, keepdims=True) <= 0.5), column_means(raw), raw)
-    has_spectrum = np.isfinite(prepared_rows(bridged, None, samples.preparation)).all(axis=1)
-    has_reference = targets.known if isinstance(targets, Targets) else np.ones(len(raw), bool)
-    ids = np.array([place.id for place in samples.places])
-    notes = [
-        f"{counted(gone.sum(), 'sample')} left out, without {what}: {listed(ids[gone])}."
-        for what, gone in (("a usable spectrum", ~has_spectrum), ("a reference", has_spectrum & ~has_reference))
-        if gone.any()
-    ]
-    rows = np.flatnonzero(has_spectrum & has_reference)
-    if len(rows) < FEWEST:
-        raise CubelensError(
-            " ".join([f"A mapping needs at least {FEWEST} samples, and there are {len(rows)}.", *notes])
-        )
-    samples, raw, tested = samples[rows], raw[rows], None if problem.tested is None else problem.tested[rows]
-    if gaps := int(np.isnan(raw).any(axis=1).sum()):
-        notes.append(f"{counted(gaps, 'sample')} had missing bands, filled from their other bands.")
-    if isinstance(targets, SelfAssociation):
-        x = prepared_rows(raw, Basis.despite_gaps(raw) if gaps else None, samples.preparation)
-        measure = targets.measure and targets.measure.for_bands(samples.preparation.positions)
-        targets = self_targets(x, measure, progress)
-    else:
-        targets = targets[rows]
-    if targets.kind == "classes":
-        present = targets.data.any(axis=0)
-        targets = replace(
-            targets, names=tuple(np.array(targets.names)[present].tolist()), data=targets.data[:, present]
-        )
-    groups = joined(equal_rows(raw), *(grouping[rows] for grouping in problem.groupings))
-    if tested is not None and (shared := np.isin(groups[tested], groups[~tested]).sum()):
-        notes.append(
-            f"{counted(shared, 'test sample')} share a spectrum or a group with training, which flatters the result."
-        )
-    if targets.kind == "values" and not problem.is_grouped:
-        # Pixels or repeats of one leaf give themselves away by their one lab value.
-        by_value = joined(groups, equal_rows(targets.data))
-        if len(set(by_value if tested is None else by_value[~tested])) >= FEWEST and by_value.max() < groups.max():
-            notes.append("Samples of exactly equal value may be repeats, and were kept in one fold.")
-            groups = by_value
-    return replace(samples, notes=(*samples.notes, *notes)), targets, groups, tested
-
-
-def _check(targets: Targets, groups: np.ndarray, kind: str) -> None:
-    def independent(rows: np.ndarray) -> int:
-        return len(set(groups[rows]))
-
-    if (count := len(set(groups))) < FEWEST:
-        raise CubelensError(
-            f"A mapping needs at least {FEWEST} independent samples to fit on, and there are {count}. "
-            "Repeats, equal spectra and the members of a group count as one."
-        )
-    for name, column in zip(targets.names, targets.data.T, strict=False):
-        if targets.kind == "classes" and (count := independent(column > 0)) < 2:
-            raise CubelensError(
-                f"The class {name} has {counted(count, 'independent sample')} to fit on. Each needs at least 2."
-            )
-        if targets.kind == "values" and (count := independent(np.isfinite(column))) < FEWEST:
-            raise CubelensError(f"{name} has a value for {counted(count, 'independent sample')}; it needs {FEWEST}.")
-        if np.nanmin(column) == np.nanmax(column):
-            what, value = (targets.title, name) if targets.kind == "classes" else (name, f"{np.nanmin(column):g}")
-            raise CubelensError(f"Every sample has {value} for {what}. A constant target cannot be predicted.")
-    if not Pairs(targets, JUDGED_PAIRS).vary:
-        raise CubelensError(f"All {kind} are equally far apart in {targets.title}, so there is nothing to map.")
 
 
 def _outer_folds(
@@ -214,20 +150,20 @@ def _continued(learner: Learner, earlier: Mapping, samples: Samples, progress: P
     return learner.fit(MAPPING, old.choice, progress, old.matrix)
 
 
-def _validation(
-    targets: Targets, groups: np.ndarray, folds: np.ndarray, fits: Sequence[tuple[dict[str, Predictor], np.ndarray]]
-) -> Validation:
+def _validation(targets: Targets, groups: np.ndarray, folds: np.ndarray, fits: Sequence[Fit]) -> Validation:
     predicted = np.full((len(METHODS), len(targets), len(targets.names)), np.nan)
     distances = [np.empty((len(METHODS) + 1, 0))]
-    for fold, (predictors, x) in enumerate(fits):
+    for fold, fit in enumerate(fits):
         rows = np.flatnonzero(folds == fold)
-        outputs = [predictors[method].predict(x[rows]) for method in (MAPPING, PLS)]
+        outputs = [fit.predictors[method].predict(fit.x[rows]) for method in (MAPPING, PLS)]
         if targets.kind == "pairs":
             first, second = draw_pairs(len(rows), JUDGED_PAIRS // len(fits))
             mapped = [np.linalg.norm(y[first] - y[second], axis=1) for y in outputs]
             distances.append(np.array([targets[rows].distances(first, second), *mapped, np.zeros(len(first))]))
         else:
-            predicted[:2, rows], predicted[2, rows] = outputs, column_means(targets.data[folds != fold])
+            # Shares of classes that changed from fold to fold would give the guess a ROC curve of its own.
+            guess = column_means(targets.data if targets.kind == "classes" else targets.data[folds != fold])
+            predicted[:2, rows], predicted[2, rows] = outputs, guess
     measured = targets.coordinates(2) if targets.kind == "pairs" else targets.data
     return Validation(targets.kind, targets.names, measured, groups, folds, predicted, np.hstack(distances))
 
@@ -239,7 +175,9 @@ def _familiarity(spectra: np.ndarray, samples: Samples, preparation: Preparation
     if not samples.measured:
         return Familiarity.of([points])
     scans = [PreparedCube(cube, preparation) for cube in samples.measured]
-    return Familiarity.of([points]).widened_for(draw_sample(scans, FAMILIAR_PIXELS, 0, progress).coarse)
+    pixels = draw_sample(scans, FAMILIAR_PIXELS, 0, progress).coarse
+    # What is painted must be what was averaged, or the map would not add up to the values that were tested.
+    return Familiarity.of([pixels]) if samples.of_all_pixels else Familiarity.of([points]).widened_for(pixels)
 
 
 def _projections(predictor: Predictor, x: np.ndarray, targets: Targets) -> tuple[np.ndarray, np.ndarray]:

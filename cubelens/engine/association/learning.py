@@ -20,6 +20,7 @@ from cubelens.engine.progress import Progress
 INNER_FOLDS = 5
 JUDGED_PAIRS = 20_000  # in a fold
 FEWEST_FOR_SNV = 4  # bands
+CLEARLY_LESS = 0.7  # of the loss
 MAPPING, PLS = "Mapping", "PLS"
 
 
@@ -54,25 +55,29 @@ class Learner:
     targets: Targets
     groups: np.ndarray
     settings: AssociationSettings
+    for_pixels: bool = False
+    """Whether `x` are means, while the mapping will also paint single pixels."""
 
-    def learn(self, methods: Sequence[str], progress: Progress) -> dict[str, Predictor]:
-        choices = self.choose(methods, progress.part(0, 0.9))
-        return {method: self.fit(method, choice, progress.part(0.9, 1)) for method, choice in choices.items()}
+    def choose(
+        self, methods: Sequence[str], progress: Progress, *, needs_loss: bool
+    ) -> tuple[dict[str, Choice], float]:
+        """By least squared error for values, and otherwise by highest held-out correlation. Ties go to the simpler.
 
-    def choose(self, methods: Sequence[str], progress: Progress) -> dict[str, Choice]:
-        """By least squared error for values, and otherwise by highest held-out correlation. Ties go to the simpler."""
+        With the least loss of the first method.
+        """
         options = {method: list(product(self._snv_options, self._strengths(method), self._links)) for method in methods}
-        if all(len(own) == 1 for own in options.values()):
-            return {method: Choice(*own[0]) for method, own in options.items()}
+        if not needs_loss and all(len(own) == 1 for own in options.values()):
+            return {method: Choice(*own[0]) for method, own in options.items()}, 0
         folds = deal_folds(self.groups, self.targets, INNER_FOLDS, self.settings.seed)
         trials = [self._trial(folds == fold, methods, step) for fold, step in progress.each(range(folds.max() + 1))]
         reference = np.concatenate([reference for _, reference in trials])
-        chosen = {}
+        chosen, least = {}, []
         for method in methods:
             outcomes = np.hstack([outcome[method] for outcome, _ in trials])
-            losses = outcomes.sum(axis=1) if self.targets.kind == "values" else -correlation(outcomes, reference)
-            chosen[method] = Choice(*options[method][int(losses.argmin())])
-        return chosen
+            losses = outcomes.sum(axis=1) if self.targets.kind == "values" else 1 - correlation(outcomes, reference)
+            chosen[method] = Choice(*options[method][self._best(losses)])
+            least.append(float(losses.min()))
+        return chosen, least[0]
 
     def fit(self, method: str, choice: Choice, progress: Progress, start: np.ndarray | None = None) -> Predictor:
         x = snv(self.x) if choice.snv else self.x
@@ -94,6 +99,16 @@ class Learner:
     def _links(self) -> list[bool]:
         options = {"auto": [False, True], "linear": [False], "quadratic": [True]}
         return options[self.settings.link] if self.targets.kind == "values" else [False]
+
+    def _best(self, losses: np.ndarray) -> int:
+        """Means hide what a weak penalty does to a noisy pixel, so within a standard error the strongest wins."""
+        if not (self.for_pixels and self.targets.kind == "values"):
+            return int(losses.argmin())
+        near = np.flatnonzero(losses <= losses.min() * (1 + np.sqrt(2 / len(set(self.groups)))))
+        _, strength, link = np.unravel_index(
+            near, (len(self._snv_options), len(losses) // len(self._snv_options) // len(self._links), len(self._links))
+        )
+        return int(near[np.lexsort([losses[near], link, strength])[0]])
 
     def _strengths(self, method: str) -> Sequence[float]:
         if method == PLS:
@@ -145,3 +160,13 @@ class Learner:
                 maps = self._maps(method, z[~tested], basis, known, self._strengths(method), step)
                 outcomes[method] += [outcome(y, quadratic) for y in z @ maps for quadratic in self._links]
         return {method: np.array(own) for method, own in outcomes.items()}, unseen.distances(first, second)
+
+
+def learn(learners: Sequence[Learner], methods: Sequence[str], progress: Progress) -> tuple[int, dict[str, Predictor]]:
+    """By the first learner, unless another does clearly better. Returns which it was, too."""
+    steps = progress.part(0, 0.9).each(learners)
+    tried = [learner.choose(methods, step, needs_loss=len(learners) > 1) for learner, step in steps]
+    best = int(np.argmin([loss * (1 if number else CLEARLY_LESS) for number, (_, loss) in enumerate(tried)]))
+    return best, {
+        method: learners[best].fit(method, choice, progress.part(0.9, 1)) for method, choice in tried[best][0].items()
+    }

@@ -48,7 +48,11 @@ class Mapping(Model):
     """Of the training spectra before any transform, for filling gaps."""
     familiarity: Familiarity
     validation: Validation
+    cautions: tuple[str, ...]
+    """Those of the notes that put the result in doubt."""
     sample_kind: str
+    of_all_pixels: bool
+    """Whether the samples' odd pixels were averaged with the others."""
     places: tuple[Place, ...]
     spectra: np.ndarray
     """The samples', on all bands."""
@@ -73,6 +77,10 @@ class Mapping(Model):
         link = f", {'quadratic' if choice.quadratic else 'linear'} link" * (self.validation.kind == "values")
         chosen = f"{'SNV' if choice.snv else 'No SNV'}, penalty {choice.strength:.2g}{link}."
         return " ".join(filter(None, [chosen, self.settings.described(), self.preparation.settings.described()]))
+
+    @property
+    def choices(self) -> dict[str, str]:
+        return {"Mapped to": self.subject, **self.settings.labelled(), **self.preparation.settings.labelled()}
 
     @property
     def outcome(self) -> str:
@@ -156,7 +164,7 @@ class Mapping(Model):
         scan = PreparedCube(cube := one_cube_or_table(spectra), self.preparation)
 
         def block(lines: slice) -> np.ndarray:
-            if cube.is_table:
+            if cube.is_table and scan.match.weights is None:
                 return compute(
                     prepared_rows(
                         cube.read(lines)[:, 0, self.preparation.kept].astype(float), self.basis, self.preparation

@@ -2,6 +2,14 @@ from cubelens.engine.parameters import Parameters, parameter, seed_parameter
 
 
 class AssociationSettings(Parameters):
+    pixels: str = parameter(
+        "auto",
+        label="Average",
+        help="A leaf's typical pixels leave out its veins and lesions, which makes for a truer map. "
+        "By default all are taken if that predicts clearly better",
+        choices={"auto": "What predicts better", "typical": "Typical pixels", "all": "All pixels"},
+        advanced=True,
+    )
     snv: str = parameter(
         "auto",
         label="SNV",

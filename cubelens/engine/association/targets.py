@@ -67,6 +67,12 @@ class Targets:
     def __getitem__(self, rows: np.ndarray) -> Targets:
         return replace(self, data=self.data[np.ix_(rows, rows)] if self.kind == "pairs" else self.data[rows])
 
+    def without_empty_classes(self) -> Targets:
+        if self.kind != "classes":
+            return self
+        present = self.data.any(axis=0)
+        return replace(self, names=tuple(np.array(self.names)[present].tolist()), data=self.data[:, present])
+
     @property
     def known(self) -> np.ndarray:
         """Which samples have any reference."""

@@ -8,12 +8,15 @@ import numpy as np
 from cubelens.engine.association.model import MIXING_FORMS, Mapping
 from cubelens.engine.association.validation import METHODS, TITLES
 from cubelens.engine.charts import Chart, Matrix, Series
+from cubelens.engine.errors import CubelensError
 from cubelens.engine.export.tables import Table
+from cubelens.engine.io.opening import open_table
+from cubelens.engine.lab.table import LabTable
 from cubelens.engine.legend import PALETTE
 from cubelens.engine.preparation.bands import band_axis, band_step
 
 GREY = "#808080"
-MOST_POINTS, MOST_MIXED = 4000, 400
+MOST_POINTS, MOST_MIXED, MOST_TABLED = 4000, 400, 2000
 
 
 def views_of(model: Mapping, target: int = 0) -> dict[str, Callable[[], Chart]]:
@@ -197,6 +200,32 @@ def bands_table(model: Mapping) -> Table:
     return [
         ["band" if model.preparation.wavelengths is None else "wavelength_nm", "importance", *titles],
         *map(list, values),
+    ]
+
+
+def mixing_table(model: Mapping, form: str) -> Table:
+    positions = model.preparation.positions
+    if len(positions) > MOST_TABLED:
+        raise CubelensError(
+            f"A matrix of over {MOST_TABLED:,} bands is too large. The table by band holds its factor L."
+        )
+    return [[MIXING_FORMS[form], *positions], *map(list, np.column_stack([positions, model.mixing_matrix(form)]))]
+
+
+def applied_table(model: Mapping, table: LabTable) -> Table:
+    """What it predicts for each row of a table of spectra."""
+    if table.spectra is None:
+        raise CubelensError(f"{table.name} holds no spectra.")
+    spectra = open_table(table.spectra.array, None if table.wavelengths is None else np.array(table.wavelengths))
+    names = [output.name for output in model.outputs] or [model.subject]
+    predicted, familiar = (
+        model.predict(spectra).reshape(len(table.rows), -1).tolist(),
+        model.apply(spectra).labels[:, 0],
+    )
+    rows = zip(table.ids, predicted, familiar, strict=True)
+    return [
+        ["id", *names, "familiar"],
+        *([name, *own[: len(names)], "yes" if known else "no"] for name, own, known in rows),
     ]
 
 

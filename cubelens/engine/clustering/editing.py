@@ -30,6 +30,18 @@ class EditedModel(Model):
     def family(self) -> str:
         return self.parent.family
 
+    @property
+    def is_fuzzy(self) -> bool:
+        return self.parent.is_fuzzy
+
+    @property
+    def labels_any_scan(self) -> bool:
+        return self.parent.labels_any_scan
+
+    @property
+    def choices(self) -> dict[str, str]:
+        return self.parent.choices | {"Edited": self.title.removeprefix(f"{self.family}, ")}
+
     def was_fitted_on(self, cube: Cube) -> bool:
         return self.parent.was_fitted_on(cube)
 
@@ -124,7 +136,12 @@ def regrouped(run: Run, owners: np.ndarray, legend: Legend, progress: Progress) 
     results = []
     for result, _ in progress.each(run.scans):
         pixels = np.bincount(edited.new_labels, result.sizes).astype(int)
-        results.append(replace(result, packed=PackedImage.of(edited.new_labels[result.labels]), sizes=pixels))
+        shares = result.abundances and PackedImage.of(
+            result.abundances.array @ np.eye(len(legend), dtype=np.float32)[owners]
+        )
+        results.append(
+            replace(result, packed=PackedImage.of(edited.new_labels[result.labels]), sizes=pixels, abundances=shares)
+        )
     return Run(edited, tuple(results))
 
 

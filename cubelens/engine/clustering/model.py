@@ -35,6 +35,22 @@ class PrototypeModel(Model):
     def recipe(self) -> str:
         return f"{self.settings.described()} {self.preparation.settings.described()}".strip() or "Default settings."
 
+    @property
+    def is_fuzzy(self) -> bool:
+        return self.settings.values().get("method") in ("fuzzy-c-means", "median-fuzzy-c-means", "frslvq", "flng")
+
+    @property
+    def choices(self) -> dict[str, str]:
+        bands = f"{self.preparation.kept.sum()} of {len(self.preparation.kept)}"
+        mask = "yes" if getattr(self, "masked", self.mask_rules) else "no"
+        return {
+            "Measure": self.measure.title,
+            **self.settings.labelled(),
+            **self.preparation.settings.labelled(),
+            "Bands used": bands,
+            "Masked": mask,
+        }
+
     def assign(self, spectra: Spectra, *, only_familiar: bool = False) -> np.ndarray:
         winners = self.nearest(spectra)
         assigned = spectra.usable & self.knows(spectra, winners) if only_familiar else spectra.usable
@@ -81,4 +97,7 @@ class ClusterModel(PrototypeModel):
 
     @property
     def title(self) -> str:
-        return f"{self.family}, {counted(len(self.legend), 'cluster')}" + (" in a mask" if self.masked else "")
+        method = self.settings.labelled()["Method"].lower() * ("method" in self.settings.changed())
+        return ", ".join(filter(None, [self.family, method, counted(len(self.legend), "cluster")])) + (
+            " in a mask" if self.masked else ""
+        )

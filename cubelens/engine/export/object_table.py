@@ -13,6 +13,7 @@ from cubelens.engine.legend import UNASSIGNED
 from cubelens.engine.model import Run
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.project.experiment import Scan
+from cubelens.engine.selection.objects import Objects
 from cubelens.engine.selection.summary import summarise
 
 
@@ -80,7 +81,7 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
             bands |= dict.fromkeys(names)
             for index, (mean, left_out) in enumerate(zip(summary.means, summary.left_out, strict=True)):
                 spectra[scan.name, index] = {"invalid_values": left_out, **dict(zip(names, mean, strict=True))}
-            for index, predicted in enumerate(_predictions(run, cube, summary.means)):
+            for index, predicted in enumerate(_predictions(run, cube, scan.objects, step)):
                 spectra[scan.name, index] |= predicted
 
     clusters = [*(entry.name for entry in run.model.legend), UNASSIGNED] if run else []
@@ -128,10 +129,16 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
     return table
 
 
-def _predictions(run: Run | None, cube: Cube, means: np.ndarray) -> list[dict[str, object]]:
-    """From each object's mean spectrum, which is the use that a mapping was tested for."""
-    if run is None or not isinstance(model := run.model, Mapping) or not run.result(cube.name) or not len(means):
+def _predictions(run: Run | None, cube: Cube, objects: Objects, progress: Progress) -> list[dict[str, object]]:
+    """From the mean spectrum of each object's familiar pixels, which is the use that a mapping was tested for."""
+    if (
+        run is None
+        or not isinstance(model := run.model, Mapping)
+        or not (result := run.result(cube.name))
+        or not objects.items
+    ):
         return []
+    means = summarise(cube, objects.pixels.array * (result.labels > 0), len(objects.items), progress).means
     names = [output.name for output in model.outputs] or [model.subject]
     predicted = model.predict(open_array(means[:, None], cube.wavelengths)).reshape(len(means), -1).tolist()
     return [

@@ -15,7 +15,7 @@ TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS)
 MOST_MEGABYTES, MOST_CELLS = 128, 20_000_000
 SEPARATORS = "\t;|, "  # on a tie the first wins, so a comma separates only if nothing else does
 # What Excel and Notepad write, with this computer's own. Offered every code page, the detector errs on short texts.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", "cp1251", locale.getencoding()]
+ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", locale.getencoding()]
 
 Cell = str | float
 
@@ -52,10 +52,14 @@ def read_sheets(path: Path) -> dict[str, Grid]:
             _refuse_large(path)
             with CalamineWorkbook.from_path(path) as book:
                 for name in book.sheet_names:
-                    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+                    sheet = book.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")
                     if (sheet.total_height + 1) * (sheet.total_width + 1) > MOST_CELLS:
                         raise CubelensError(f"{name} in {path.name} spans more than {MOST_CELLS:,} cells.")
-                    grids[name] = Grid([list(map(_cell, row)) for row in sheet.to_python(skip_empty_area=False)])
+                    rows = [list(map(_cell, row)) for row in sheet.to_python(skip_empty_area=False)]
+                    for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
+                        for row in rows[top + 1 : bottom + 1] if rows and left == right < len(rows[0]) else ():
+                            row[left] = rows[top][left]  # merged downwards, a cell is each of those rows'
+                    grids[name] = Grid(rows)
     except CalamineError as error:
         raise CubelensError(f"{path.name} cannot be read as a workbook: {error}") from error
     return grids

@@ -51,16 +51,12 @@ def places(scans: Sequence[Scan], kind: str) -> list[Place]:
     return [Place(name, scan.name, index) for scan in scans for index, name in enumerate(ids(scan))]
 
 
-def pixels_of(scan: Scan, kind: str, *indices: int) -> np.ndarray:
-    """What is measured of some places."""
+def pixels_of(scan: Scan, kind: str, index: int) -> np.ndarray:
+    """What is measured of a place."""
     if kind == "objects" and scan.objects:
-        return np.isin(np.arange(len(scan.objects.items) + 1) - 1, indices)[scan.objects.pixels.array]
+        return scan.objects.pixels.array == index + 1
     inside = scan.mask.inside.array if scan.mask.inside else np.ones(scan.shape, bool)
-    return (
-        inside & np.any([scan.regions[index].inside.array for index in indices], axis=0)
-        if kind == "regions"
-        else inside
-    )
+    return inside & scan.regions[index].inside.array if kind == "regions" else inside
 
 
 def join(table: LabTable, scans: Sequence[Scan]) -> Join:
@@ -89,14 +85,14 @@ def join(table: LabTable, scans: Sequence[Scan]) -> Join:
 
 
 def best_joined(table: LabTable, scans: Sequence[Scan]) -> LabTable:
-    """With the column and the kind of place whose ids match most; as it is, if none match or it has its own spectra."""
+    """With the column and the kind of place whose ids match most; as it is, if too few match."""
     known = {kind: {loosely(place.id) for place in places(scans, kind)} for kind in PLACES}
     matches = {
         (title, kind): len(known[kind] & set(map(loosely, table.column(title))))
         for title in sorted(table.titles, key=lambda title: title != table.id_column)
         for kind in PLACES
     }
-    if table.spectra or not any(matches.values()):
+    if max(matches.values(), default=0) <= (len(table.rows) / 2 if table.spectra else 0):
         return table
     title, kind = max(matches, key=matches.__getitem__)
     return replace(table, id_column=title, joined_to=kind)

@@ -1,7 +1,7 @@
 """From a grid of cells to a lab table: finding its titles, its ids and any spectra in it."""
 
 import re
-from itertools import compress, groupby
+from itertools import compress, groupby, takewhile
 from pathlib import Path
 
 import numpy as np
@@ -14,14 +14,16 @@ from cubelens.engine.packed import PackedImage
 from cubelens.engine.wording import counted, listed, unused_name
 
 MOST_ROWS = 100_000
-FEWEST_BANDS, FEWEST_WITH_UNIT = 8, 3
+FEWEST_BANDS, FEWEST_WITH_UNIT = 8, 5
 TITLE_ROWS = 30
 BAND = re.compile(
     r"(|[xvwrabλ]|wl|wvl|wave ?length|band|ch(?:annel)?|nm|lambda|abs|refl?(?:ectance)?|nir|spc)[ _.]?"
     r"(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?) ?[(_]?(|nm|[µμu]m)\)?",
     re.IGNORECASE,
 )
-SUMMARY = re.compile(r"(grand )?total|sum|mean|average|median|std\.? ?(dev)?|stdev|summe|mittelwert", re.IGNORECASE)
+SUMMARY = re.compile(
+    r"((grand )?total|sum|mean|average|median|min|max|sd|std\.? ?(dev)?|stdev|summe|mittelwert)[.:]?", re.IGNORECASE
+)
 ID = re.compile(r"(?:^|[\W_])(?:id|sample|name|code|no|nr|probe|sample ?id)(?:$|[\W_])|^column 1$", re.IGNORECASE)
 
 
@@ -141,12 +143,20 @@ def _title_row(rows: list[list[Cell]]) -> int:
         i for i in full if 0 < i < len(rows) - 1 and not _filled(rows[i - 1]) and any(map(is_number, rows[i + 1]))
     )
     first = next((index for index in full if not is_remark(rows[index])), 0)
+    if not _names_ids(rows[first]):  # a remark may be as wide as a narrow table
+        first = next(
+            (i for i in takewhile(lambda i: is_wordy(rows[i]) or i == first, full) if _names_ids(rows[i])), first
+        )
     later = next((index for index in parted if is_wordy(rows[index])), first)
     return (
         later
         if later - first <= 8 and rows[later] != rows[first] and not _has_numbers_under(rows, first, later)
         else first
     )
+
+
+def _names_ids(row: list[Cell]) -> bool:
+    return any(ID.fullmatch(str(cell)) for cell in row)
 
 
 def _has_numbers_under(rows: list[list[Cell]], first: int, end: int) -> bool:
@@ -172,6 +182,8 @@ def _bands(titles: list[str]) -> tuple[list[int], tuple[float, ...] | None]:
     even = np.flatnonzero((steps > 0) & (steps < 20)) if not suffix else np.arange(len(steps))
     if len(even) < 0.8 * len(steps):
         return [], None
+    if not suffix and len(best) < 40 and set(steps) == {1} and 1980 <= positions.min() <= positions.max() <= 2100:
+        return [], None  # years
     best, positions = best[even[0] : even[-1] + 2], positions[even[0] : even[-1] + 2]
     in_micrometres = suffix not in ("", "nm") or (not suffix and positions.max() < 30 and (positions % 1).any())
     positions = positions * (1000 if in_micrometres else 1)

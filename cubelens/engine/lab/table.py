@@ -17,6 +17,7 @@ from cubelens.engine.wording import counted, listed
 
 TRAINING = re.compile(r"train(ing)?|cal(ibration)?", re.IGNORECASE)
 TESTING = re.compile(r"test(ing)?|val(id(ation)?)?|hold.?out|pred(iction)?", re.IGNORECASE)
+NO_LABEL = ("", "?", "NA", "N/A", "n/a", "n.a.", "n.d.", "NaN", "nan", "#N/A")
 YES, NO = ("1", "true", "yes", "y", "x"), ("0", "false", "no", "n", "")
 
 
@@ -79,14 +80,9 @@ class LabTable:
         """Each in its first spelling, and empty where it is missing."""
         spellings: dict[str, str] = {}
         cells = self.column(title)
-        # Among classes, '<5' or '-' may well be one.
-        missing = [
-            is_missing(cell) and not cell.startswith(tuple("<>≤≥")) and (cell != "-" or "+" not in cells)
-            for cell in cells
-        ]
-        return [
-            "" if gap else spellings.setdefault(loosely(cell), cell) for cell, gap in zip(cells, missing, strict=True)
-        ]
+        # Among classes, Na may be sodium, and - the opposite of +.
+        missing = {*NO_LABEL, *([] if "+" in cells else ["-"])}
+        return ["" if cell in missing else spellings.setdefault(loosely(cell), cell) for cell in cells]
 
     def tested(self, title: str) -> np.ndarray:
         """Which rows a train/test column sets aside for testing."""

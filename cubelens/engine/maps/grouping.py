@@ -28,6 +28,10 @@ def groups_of(legend: Legend) -> dict[Entry, list[int]]:
     return groups
 
 
+def in_group(group: Entry, unit: int) -> Entry:
+    return Entry(group.name + _suffix(unit), group.colour)
+
+
 def named(run: Run, labels: Collection[int], name: str | None) -> Run:
     """The same run with some units in the group of that name, or in none."""
     model = _map_of(run)
@@ -38,7 +42,7 @@ def named(run: Run, labels: Collection[int], name: str | None) -> Run:
     group = next((entry for entry in known if entry.name == name), new)
     legend = list(model.legend)
     for unit in (label - 1 for label in labels):
-        legend[unit] = Entry(group.name + _suffix(unit), group.colour) if name else plain[unit]
+        legend[unit] = in_group(group, unit) if name else plain[unit]
     return run.with_legend(tuple(legend))
 
 

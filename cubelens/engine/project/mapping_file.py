@@ -33,7 +33,9 @@ def mapping_parts(model: Mapping) -> tuple[dict[str, Any], dict[str, np.ndarray]
         "subject": model.subject,
         "choice": asdict(model.predictor.choice),
         "targets": {"kind": model.validation.kind, "names": model.validation.names},
+        "cautions": model.cautions,
         "sample_kind": model.sample_kind,
+        "of_all_pixels": model.of_all_pixels,
         "places": list(map(astuple, model.places)),
     }
     owners = {part: getattr(model, part) if part else model for part in ARRAYS}
@@ -52,6 +54,8 @@ def read_mapping(group: h5py.Group, recipe: dict[str, Any], common: dict[str, An
         predictor=Predictor(Choice(**recipe["choice"]), **arrays["predictor"]),
         basis=Basis(**arrays["basis"]),
         validation=Validation(recipe["targets"]["kind"], tuple(recipe["targets"]["names"]), **arrays["validation"]),
+        cautions=tuple(recipe["cautions"]),
         sample_kind=recipe["sample_kind"],
+        of_all_pixels=recipe["of_all_pixels"],
         places=tuple(Place(*place) for place in recipe["places"]),
     )

@@ -14,6 +14,7 @@ from cubelens.engine.clustering.editing import MergedModel, SplitModel
 from cubelens.engine.clustering.model import ClusterModel, PrototypeModel
 from cubelens.engine.clustering.objective import Prototypes
 from cubelens.engine.clustering.settings import ClusterSettings
+from cubelens.engine.comparison.models import ConsensusModel, ImportedModel
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.familiarity import Familiarity
 from cubelens.engine.indices import Index
@@ -100,6 +101,12 @@ def write_model(model: Model, group: h5py.Group) -> None:
         case Association():
             own_recipe, own_arrays = mapping_parts(model)
             recipe, arrays = recipe | own_recipe, arrays | own_arrays
+        case ImportedModel():
+            recipe |= {"kind": "imported", "file": model.file}
+        case ConsensusModel():
+            recipe |= {"kind": "consensus", "parent": nested("parent", model.parent)}
+            recipe["repeats"] = [nested(f"repeat_{number}", repeat) for number, repeat in enumerate(model.repeats)]
+            arrays["new_labels"] = model.new_labels
         case MergedModel():
             recipe |= {"kind": "merge", "parent": nested("parent", model.parent)}
             arrays["new_labels"] = model.new_labels
@@ -132,6 +139,13 @@ def read_model(group: h5py.Group, make_measure: MakeMeasure) -> Model:
         "legend": tuple(Entry(**entry) for entry in recipe["legend"]),
         "notes": tuple(recipe["notes"]),
     }
+    if recipe["kind"] == "imported":
+        return ImportedModel(**common, file=recipe["file"])
+    if recipe["kind"] == "consensus":
+        repeats = tuple(map(nested, recipe["repeats"]))
+        return ConsensusModel(
+            **common, parent=nested(recipe["parent"]), repeats=repeats, new_labels=group["new_labels"][:]
+        )
     if recipe["kind"] == "merge":
         return MergedModel(**common, parent=nested(recipe["parent"]), new_labels=group["new_labels"][:])
     if recipe["kind"] == "split":

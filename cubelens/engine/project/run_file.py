@@ -22,7 +22,13 @@ def write_run_file(run: Run, path: Path) -> None:
         ]
         hdf5.write_json(file, "run", {"created": run.created.isoformat(), "version": run.version, "scans": scans})
         for number, scan in enumerate(run.scans):
-            for name, image in (("labels", scan.packed), ("unfamiliar", scan.unfamiliar), ("values", scan.values)):
+            images = {
+                "labels": scan.packed,
+                "unfamiliar": scan.unfamiliar,
+                "values": scan.values,
+                "abundances": scan.abundances,
+            }
+            for name, image in images.items():
                 if image:
                     file.create_dataset(f"{name}/{number}", data=image.array, compression=1, fletcher32=True)
 
@@ -44,6 +50,7 @@ def read_run_file(path: Path, make_measure: MakeMeasure) -> Run:
                 tuple(scan["notes"]),
                 Signature(**scan["signature"]),
                 values=optional(f"values/{number}"),
+                abundances=optional(f"abundances/{number}"),
             )
             for number, scan in enumerate(stored["scans"])
         )

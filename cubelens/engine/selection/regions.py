@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
 import numpy as np
 
 from cubelens.engine.errors import CubelensError
+from cubelens.engine.legend import Entry, Legend
 from cubelens.engine.packed import PackedImage
 
 Shape = tuple[int, int]
@@ -37,6 +39,22 @@ def with_region(regions: tuple[Region, ...], new: Region) -> tuple[Region, ...]:
     if len(regions) == MOST_REGIONS:
         raise CubelensError(f"A scan can have at most {MOST_REGIONS} regions.")
     return *regions, new
+
+
+def painted_classes(scans: Sequence[tuple[Shape, Sequence[Region]]]) -> tuple[Legend, Iterator[np.ndarray]]:
+    """Regions of one name are one class. Each scan's labels have 0 for none, and -1 where two classes claim a pixel."""
+    colours: dict[str, str] = {}
+    for region in (region for _, regions in scans for region in regions):
+        colours.setdefault(region.name, region.colour)
+
+    def labels_of(shape: Shape, regions: Sequence[Region]) -> np.ndarray:
+        labels = np.zeros(shape, np.int16)
+        for region in regions:
+            inside = region.inside.array
+            labels[inside] = np.where(labels[inside], -1, list(colours).index(region.name) + 1)
+        return labels
+
+    return tuple(Entry(*named) for named in colours.items()), (labels_of(*scan) for scan in scans)
 
 
 def rectangle(shape: Shape, corners: np.ndarray) -> np.ndarray:

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 import numpy as np
 
 from cubelens.engine.clustering.settings import MOST_CLUSTERS
-from cubelens.engine.errors import CubelensError, file_errors
+from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.envi import open_envi
+from cubelens.engine.io.label_images import fitted_to
 from cubelens.engine.legend import Entry, Legend, colour
 from cubelens.engine.model import Run
 from cubelens.engine.preparation.prepared import PreparedCube
-from cubelens.engine.selection.regions import Region
+from cubelens.engine.selection.regions import Region, painted_classes
 from cubelens.engine.wording import counted
 
 MOST_PER_SCAN = 5000  # pixels of one class, before they are drawn evenly over its strokes
@@ -42,28 +41,18 @@ class Lesson:
 
 def from_regions(scans: Sequence[tuple[Cube, Sequence[Region]]]) -> Lesson:
     """Regions of one name are one class, in whichever scan they lie."""
-    colours: dict[str, str] = {}
-    for _, regions in scans:
-        for region in regions:
-            colours.setdefault(region.name, region.colour)
-    marked, disputed, names = [], 0, list(colours)
-    for cube, regions in scans:
-        labels, claims = np.zeros((2, *cube.shape[:2]), np.int16)
-        for region in regions:
-            labels[region.inside.array] = names.index(region.name) + 1
-            claims += region.inside.array
-        disputed += int(np.count_nonzero(claims > 1))
-        marked.append(_strokes(cube, labels * (claims == 1), len(names)))
+    legend, images = painted_classes([(cube.shape[:2], regions) for cube, regions in scans])
+    marked, disputed = [], 0
+    for (cube, _), labels in zip(scans, images, strict=True):
+        disputed += int(np.count_nonzero(labels < 0))
+        marked.append(_strokes(cube, labels.clip(0), len(legend)))
     notes = (f"{counted(disputed, 'pixel')} painted in two classes: left out.",) if disputed else ()
-    return Lesson(tuple(Entry(*named) for named in colours.items()), tuple(marked), notes)
+    return Lesson(legend, tuple(marked), notes)
 
 
 def from_image(cube: Cube, image: np.ndarray) -> Lesson:
     """Labels as (lines, samples) with 0 for none, or abundances with the classes as the last or the first axis."""
-    if image.shape[:2] != cube.shape[:2] and image.shape[1:] == cube.shape[:2]:
-        image = np.moveaxis(image, 0, 2)
-    if image.ndim not in (2, 3) or image.shape[:2] != cube.shape[:2] or image.dtype.kind not in "biuf":
-        raise CubelensError(f"Labels for {cube.name} must be numbers in the shape {cube.shape[:2]}, not {image.shape}.")
+    image = fitted_to(cube, image)
     values = np.nan_to_num(image.astype(np.float32), posinf=-1)
     classes = image.shape[2] if image.ndim == 3 else int(values.max())
     if values.min() < 0 or classes > MOST_CLUSTERS or (image.ndim == 2 and (values % 1).any()):
@@ -79,36 +68,18 @@ def from_image(cube: Cube, image: np.ndarray) -> Lesson:
 
 def from_run(run: Run, cubes: Sequence[Cube]) -> Lesson:
     """The memberships of another run, on those of the scans that it covers."""
+    if len(run.model.legend) > MOST_CLUSTERS or run.model.outputs:
+        raise CubelensError(f"Teaching takes from 2 to {MOST_CLUSTERS} classes, which {run.model.title} does not have.")
     marked = []
     for cube in cubes:
         if result := run.result(cube.name):
             positions = _drawn(np.flatnonzero(result.labels), 4 * MOST_PER_SCAN // len(cubes))
-            _, spectra = PreparedCube(cube, run.model.preparation).pixels(positions)
-            marked.append(_tiled(cube, positions, run.model.memberships(spectra)))
-    return Lesson(tuple(replace(entry, hidden=False) for entry in run.model.legend), tuple(marked))
-
-
-def read_label_image(path: Path) -> np.ndarray:
-    """From TIFF, PNG, NumPy or ENVI."""
-    import tifffile
-    from PIL import Image
-
-    suffix = path.suffix.lower()
-    with file_errors("read", path):
-        try:
-            if suffix == ".npy":
-                image = np.load(path, allow_pickle=False)
-            elif suffix in (".tif", ".tiff"):
-                image = tifffile.imread(path)
-            elif suffix == ".png":
-                image = np.array(Image.open(path))
+            if run.model.labels_any_scan:
+                shares = run.model.memberships(PreparedCube(cube, run.model.preparation).pixels(positions)[1])
             else:
-                image = open_envi(path).read()
-        except (ValueError, EOFError) as error:
-            raise CubelensError(f"{path.name} cannot be read as an image: {error}") from error
-    if image.ndim == 3 and {image.shape[0], image.shape[2]} & {3, 4} and image.dtype == np.uint8:
-        raise CubelensError(f"{path.name} holds colours. Labels are one number for each pixel, as in a _labels.tif.")
-    return image[..., 0] if image.ndim == 3 and image.shape[2] == 1 else image
+                shares = run.memberships().reshape(result.labels.size, -1)[positions]
+            marked.append(_tiled(cube, positions, shares))
+    return Lesson(tuple(replace(entry, hidden=False) for entry in run.model.legend), tuple(marked))
 
 
 def _strokes(cube: Cube, labels: np.ndarray, classes: int) -> Marked:

@@ -6,7 +6,8 @@ from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.association.asking import Question, pose
-from cubelens.engine.association.fitting import SelfAssociation, fit_mapping
+from cubelens.engine.association.fitting import fit_mapping
+from cubelens.engine.association.screening import SelfAssociation
 from cubelens.engine.association.settings import AssociationSettings
 from cubelens.engine.lab.table import LabTable
 from cubelens.engine.model import Run

@@ -97,6 +97,10 @@ class Canvas(pg.GraphicsView):
         self._leave_fit()
         self.box.scaleBy((1 / factor, 1 / factor))
 
+    def look_at(self, area: QRectF) -> None:
+        self._leave_fit()
+        self.box.setRange(area, padding=0)
+
     def point_at(self, scene_point: QPointF) -> Point:
         point = self.frame.mapFromScene(scene_point)
         return point.y(), point.x()

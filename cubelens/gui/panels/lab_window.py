@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSignalBlocker, Qt
 from PySide6.QtGui import QKeySequence, QShowEvent
-from PySide6.QtWidgets import QApplication, QDialog, QPlainTextEdit, QTableView, QWidget
+from PySide6.QtWidgets import QAbstractItemDelegate, QApplication, QDialog, QPlainTextEdit, QTableView, QWidget
 
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.grids import split_text
@@ -41,7 +41,7 @@ class LabModel(QAbstractTableModel):
         reshaped = (table.titles, len(table.rows)) != (self.table.titles, len(self.table.rows))
         self.beginResetModel() if reshaped else None
         self.table, self._amiss = table, amiss
-        self.endResetModel() if reshaped else self.dataChanged.emit(ROOT, ROOT)
+        self.endResetModel() if reshaped else self.layoutChanged.emit()
 
     def rowCount(self, parent: Cell = ROOT) -> int:
         return 0 if parent.isValid() else len(self.table.rows) + (self.table.spectra is None)
@@ -81,6 +81,7 @@ class LabWindow(QDialog):
         self.ids, self.places = ChoiceBox({}), ChoiceBox({})
         self.model, self.cells = LabModel(self, self._put), QTableView(wordWrap=False)
         self.cells.setModel(self.model)
+        self.cells.itemDelegate().closeEditor.connect(self._move_down)
         self.cells.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
         self.cells.horizontalHeader().setResizeContentsPrecision(60)
         self.cells.horizontalHeader().setMinimumSectionSize(70)
@@ -170,6 +171,12 @@ class LabWindow(QDialog):
         )
         enable(self.remove, "" if experiment.lab else "There is no table yet.", "From the project; its file stays")
 
+    def _move_down(self, _: QWidget, hint: QAbstractItemDelegate.EndEditHint) -> None:
+        """After Enter, as in a spreadsheet."""
+        current = self.cells.currentIndex()
+        if hint == hint.SubmitModelCache and (below := current.siblingAtRow(current.row() + 1)).isValid():
+            self.cells.setCurrentIndex(below)
+
     def _edit(self, title: str, change: Callable[[], LabTable]) -> None:
         try:
             self._workspace.edit_lab(title, change())
@@ -219,8 +226,15 @@ class LabWindow(QDialog):
                 lambda: best_joined(lab_table(grid, "Pasted values"), self._workspace.experiment.scans),
             )
         elif rows:
-            self._put(max(corner.row(), 0), max(corner.column(), 0), rows)
+            left = max(corner.column(), 0)
+            self._put(max(corner.row(), 0), left, rows[self._is_title(rows, left) :])
         return None
+
+    def _is_title(self, rows: list[list[str]], left: int) -> bool:
+        """Whether a column was copied with its title."""
+        top, is_id = rows[0][-1], self._table.titles[left] == self._table.id_column and len(rows[0]) == 1
+        over_numbers = not (is_id or is_number(top) or is_missing(top)) and any(is_number(own[-1]) for own in rows[1:])
+        return len(rows) > 1 and (over_numbers or loosely(rows[0][0]) == loosely(self._table.titles[left]))
 
     def _are_titles(self, cells: list[str]) -> bool:
         """A row of values begins with an id that is known, or has a number."""

@@ -1,22 +1,23 @@
 """How the mapping in view did, and which bands it goes by. A click on a point shows its sample."""
 
+from collections.abc import Callable
 from functools import partial
 from typing import Any
 
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
-from cubelens.engine.association.model import Mapping
+from cubelens.engine.association.model import MIXING_FORMS, Mapping
 from cubelens.engine.association.validation import TITLES
-from cubelens.engine.association.views import TABLES, shown_score, views_of
+from cubelens.engine.association.views import TABLES, applied_table, mixing_table, shown_score, views_of
 from cubelens.engine.charts import Chart
-from cubelens.engine.export.tables import write_table
+from cubelens.engine.export.tables import Table, write_table
 from cubelens.gui.dialogs import show_text
 from cubelens.gui.exporting import TABLE_FILTERS, save_charts, save_result
 from cubelens.gui.forms import ChoiceBox
 from cubelens.gui.panels.chart_plot import ChartView
 from cubelens.gui.panels.text_table import TextTable
 from cubelens.gui.saved_measures import ask_to_save_measure
-from cubelens.gui.widgets import Memo, action, button, column, heading, row, tooltip
+from cubelens.gui.widgets import Memo, action, button, column, enable, heading, row, text_label, tooltip
 from cubelens.gui.workspace import Workspace
 
 SAVED_TABLES = {
@@ -31,7 +32,8 @@ class MappingReport(QWidget):
         super().__init__()
         self._workspace, self._memo = workspace, Memo()
         self.outcome, self.choice, self.target = heading(""), ChoiceBox({}), ChoiceBox({})
-        self.view, self.scores = ChartView(), TextTable()
+        self.cautions = text_label()
+        self.view, self.scores = ChartView(), TextTable(fitted=True)
         self.scores.setToolTip(tooltip("On the same held-out samples. PLS gets the same choices of SNV and link"))
         self.notes, self.save = (
             button("Notes", self._show_notes, "What was chosen, assumed or left out"),
@@ -39,12 +41,17 @@ class MappingReport(QWidget):
         )
         self.save.setMenu(menu := QMenu(self))
         menu.addAction(action(self, "This figure…", self._save_figure))
-        menu.addActions([action(self, title, partial(self._save_table, name)) for name, title in SAVED_TABLES.items()])
+        menu.addActions(
+            [action(self, title, partial(self._save_table, name, TABLES[name])) for name, title in SAVED_TABLES.items()]
+        )
+        menu.addAction(action(self, "Mixing matrix as a table…", self._save_mixing))
+        self.for_table = action(self, "Predictions for the open table of spectra…", self._save_applied)
+        menu.addAction(self.for_table)
         menu.addAction(action(self, "As a measure for clusters and maps…", self._save_measure))
         choices = row(self.choice, self.target, self.notes, self.save, grow=self.choice)
         for control in (self.notes, self.save):
             control.setMinimumWidth(self.fontMetrics().horizontalAdvance("Notes") + 16)
-        self.setLayout(column(self.outcome, choices, self.view, self.scores, grow=self.view, margin=6))
+        self.setLayout(column(self.outcome, self.cautions, choices, self.view, self.scores, grow=self.view, margin=6))
         self.choice.currentIndexChanged.connect(self._refresh)
         self.target.activated.connect(lambda index: workspace.look(output=index))
         self.view.plot.clicked.connect(self._pick)
@@ -56,6 +63,8 @@ class MappingReport(QWidget):
         self.setVisible(model is not None)
         if model is None:
             return
+        lab = workspace.experiment.lab
+        enable(self.for_table, "" if lab and lab.spectra else "Open a table of spectra first.")
         validation = model.validation
         names = validation.names if validation.kind == "values" else ()
         target = workspace.view.output if names else 0
@@ -67,10 +76,12 @@ class MappingReport(QWidget):
             self.target.setCurrentIndex(target)
             self.target.setVisible(len(names) > 1)
             self.outcome.setText(validation.outcome(model.subject, target))
+            self.cautions.setText(" ".join(model.cautions))
+            self.cautions.setVisible(bool(model.cautions))
             scores = validation.scores(target)
             self.scores.setVisible(bool(scores))
-            rows = [(method, list(map(shown_score, own, own.values()))) for method, own in scores.items()]
-            self.scores.show_rows([TITLES[key] for key in next(iter(scores.values()), ())], rows)
+            rows = [[method, *map(shown_score, own, own.values())] for method, own in scores.items()]
+            self.scores.show_table([["", *(TITLES[key] for key in next(iter(scores.values()), ()))], *rows])
         if self._memo.is_new("chart", model, target, self.choice.currentData()):
             make = self._views[self.choice.currentData()]
             workspace.views.submit(lambda _: make(), self._show, key="mapping chart")
@@ -131,12 +142,19 @@ class MappingReport(QWidget):
                 f"{model.title} - {self.choice.currentText()}",
             )
 
-    def _save_table(self, name: str) -> None:
+    def _save_table(self, name: str, make: Callable[[Mapping], Table]) -> None:
         if model := self._workspace.mapping:
             file = f"{model.title} - {name}.xlsx"
-            save_result(
-                self, self._workspace, "Save table", file, TABLE_FILTERS, lambda _: TABLES[name](model), write_table
-            )
+            save_result(self, self._workspace, "Save table", file, TABLE_FILTERS, lambda _: make(model), write_table)
+
+    def _save_mixing(self) -> None:
+        """In the form that is showing, if one is."""
+        form = next((form for form in MIXING_FORMS if self.choice.currentText().endswith(form)), "whitened")
+        self._save_table(f"mixing, {form}", partial(mixing_table, form=form))
+
+    def _save_applied(self) -> None:
+        if table := self._workspace.experiment.lab:
+            self._save_table(table.name, partial(applied_table, table=table))
 
     def _save_measure(self) -> None:
         if model := self._workspace.mapping:

@@ -7,6 +7,7 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.io.cube import Cube
+from cubelens.engine.io.label_images import read_label_image
 from cubelens.engine.model import Run
 from cubelens.engine.progress import Progress
 from cubelens.engine.project.experiment import Scan, masked_cubes
@@ -14,14 +15,13 @@ from cubelens.engine.teaching import lessons
 from cubelens.engine.teaching.fitting import teach_model
 from cubelens.engine.teaching.settings import TeachSettings
 from cubelens.engine.wording import listed
-from cubelens.gui.dialogs import ask_for_paths, ask_for_text
+from cubelens.gui.dialogs import LABEL_FILTERS, ask_for_paths, ask_for_text
 from cubelens.gui.forms import ChoiceBox, Folded, Form, ParameterForm
 from cubelens.gui.widgets import button, check_box, column, enable, scrolled, text_label
 from cubelens.gui.workspace import Workspace
 from cubelens.plugins.registry import teaching_measures
 
 SOURCES = {"regions": "Painted regions", "run": "This run's memberships", "file": "Labels or abundances…"}
-LABEL_FILTERS = "Labels or abundances (*.tif *.tiff *.png *.npy *.hdr)"
 
 MakeLesson = Callable[[list[Scan], list[Cube]], lessons.Lesson]
 
@@ -89,7 +89,7 @@ class TeachPanel(QWidget):
         def from_file(paths: list[Path]) -> None:
             def lesson(_: list[Scan], cubes: list[Cube]) -> lessons.Lesson:
                 cube = next((cube for cube in cubes if cube.name == name), cubes[0])
-                return lessons.from_image(cube, lessons.read_label_image(paths[0]))
+                return lessons.from_image(cube, read_label_image(paths[0]))
 
             self._teach(lesson)
 

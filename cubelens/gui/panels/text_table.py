@@ -1,40 +1,108 @@
-"""A few rows of text, as tall as they need."""
+"""A table to read: text in cells that may be shaded, under titles that may have a colour."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from typing import Any
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QTableWidget, QTableWidgetItem
+from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QTableView
 
+from cubelens.engine.legend import Entry
+from cubelens.engine.wording import shortened
+from cubelens.gui.look import swatch
 from cubelens.gui.widgets import tooltip
 
+Role = Qt.ItemDataRole
+Cell = QModelIndex | QPersistentModelIndex
+ROOT = QModelIndex()
+Titles = Sequence[str | Entry]
+LONG = 24  # letters
 
-class TextTable(QTableWidget):
-    def __init__(self, *, fitted: bool = True) -> None:
-        """One that is not `fitted` scrolls."""
-        super().__init__()
-        self._fitted = fitted
-        self.setEditTriggers(self.EditTrigger.NoEditTriggers)
-        self.setSelectionMode(self.SelectionMode.NoSelection)
-        self.setFocusPolicy(Qt.FocusPolicy.NoFocus)
-        self.setWordWrap(False)
-        self.horizontalHeader().setSectionResizeMode(self.horizontalHeader().ResizeMode.Stretch)
-        self.horizontalHeader().setMinimumSectionSize(30)
-        self.verticalHeader().setMinimumSectionSize(height := self.fontMetrics().height() + 4)
-        self.verticalHeader().setDefaultSectionSize(height)
 
-    def show_rows(self, titles: Sequence[str], rows: Sequence[tuple[str, Sequence[str]]]) -> None:
-        """Each row has a name and its cells."""
-        self.clear()
-        self.setColumnCount(len(titles))
-        self.setRowCount(len(rows))
-        self.setHorizontalHeaderLabels(list(titles))
-        self.setVerticalHeaderLabels([name for name, _ in rows])
-        for row, (_, cells) in enumerate(rows):
-            for column, text in enumerate(cells):
-                self.setItem(row, column, item := QTableWidgetItem(text))
-                item.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
-                item.setToolTip(tooltip(text))
+class _Cells(QAbstractTableModel):
+    rows: Titles = ()
+    columns: Titles = ()
+    text: Callable[[int, int], str]
+    shade: Callable[[int, int], QColor | None] | None
+
+    def rowCount(self, parent: Cell = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.rows)
+
+    def columnCount(self, parent: Cell = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.columns)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        titles = self.columns if orientation == Qt.Orientation.Horizontal else self.rows
+        if section >= len(titles):
+            return None
+        title = titles[section]
+        if role == Role.DecorationRole:
+            return swatch(title.colour).pixmap(10) if isinstance(title, Entry) else None
+        name = title.name if isinstance(title, Entry) else title
+        return (
+            shortened(name, LONG + 4)
+            if role == Role.DisplayRole
+            else tooltip(name)
+            if role == Role.ToolTipRole
+            else None
+        )
+
+    def data(self, cell: Cell, role: int = Role.DisplayRole) -> Any:
+        if role == Role.BackgroundRole:
+            return self.shade(cell.row(), cell.column()) if self.shade else None
+        text = self.text(cell.row(), cell.column())
+        if role == Role.TextAlignmentRole:
+            is_prose = text.endswith(".") or len(text) > LONG
+            return Qt.AlignmentFlag.AlignVCenter | (
+                Qt.AlignmentFlag.AlignLeft if is_prose else Qt.AlignmentFlag.AlignHCenter
+            )
+        return text if role == Role.DisplayRole else tooltip(text) if role == Role.ToolTipRole else None
+
+
+class TextTable(QTableView):
+    def __init__(self, *, fitted: bool = False, clickable: bool = False) -> None:
+        """A `fitted` one is as tall as its rows, and shares its width among the columns."""
+        super().__init__(wordWrap=False)
+        self._fitted, self._cells = fitted, _Cells(self)
+        self.setModel(self._cells)
+        self.setSelectionMode(self.SelectionMode.SingleSelection if clickable else self.SelectionMode.NoSelection)
+        self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
+        across, down = self.horizontalHeader(), self.verticalHeader()
+        across.setSectionResizeMode(across.ResizeMode.Stretch if fitted else across.ResizeMode.Interactive)
+        across.setMinimumSectionSize(30)
+        across.setResizeContentsPrecision(30)
+        down.setMinimumSectionSize(height := self.fontMetrics().height() + 4)
+        down.setDefaultSectionSize(height + 4 * (not fitted))
+        for header in (across, down):
+            header.setHighlightSections(False)
+
+    def show_cells(
+        self,
+        rows: Titles,
+        columns: Titles,
+        text: Callable[[int, int], str],
+        shade: Callable[[int, int], QColor | None] | None = None,
+    ) -> None:
+        cells = self._cells
+        cells.beginResetModel()
+        cells.rows, cells.columns, cells.text, cells.shade = rows, columns, text, shade
+        cells.endResetModel()
         if self._fitted:
             self.setFixedHeight(
                 self.horizontalHeader().sizeHint().height() + self.verticalHeader().length() + 2 * self.frameWidth()
             )
+        elif len(columns) <= 120:
+            self.resizeColumnsToContents()
+
+    def show_table(self, table: Sequence[Sequence[object]], names: Titles = ()) -> None:
+        """Its first row holds the titles, and its first column the names, unless others are given."""
+        titles, *rows = table
+        self.show_cells(
+            names or [str(row[0]) for row in rows],
+            list(map(str, titles[1:])),
+            lambda row, column: _text(rows[row][column + 1]),
+        )
+
+
+def _text(value: object) -> str:
+    return ("undefined" if value != value else f"{value:z.3f}") if isinstance(value, float) else str(value)

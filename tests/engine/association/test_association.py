@@ -134,6 +134,18 @@ def test_noise_over_objects_of_many_pixels_shows_no_skill(seed, grouped):
     assert mapping.outcome.startswith("No skill")
 
 
+def test_repeats_are_told_from_chance_equals():
+    (x, amounts), rng = mixtures(60), np.random.default_rng(0)
+    assert len(set(associate(x, np.maximum(amounts[:, 0] - 0.6, 0), **QUICK).validation.groups)) == 60
+    plants = np.repeat(np.arange(15), 4)
+    x, values = x[plants] + rng.normal(0, 0.002, x.shape), np.ma.masked_less(np.append(rng.random(14), -999), 0)[plants]
+    with pytest.raises(CubelensError, match="there are 7"):
+        associate(x[:28], values[:28])
+    split = associate(x, values, test=np.arange(60) % 4 == 0, **QUICK)
+    assert len(split.places) == 56
+    assert split.cautions[0].startswith("14 test samples repeat a training sample")
+
+
 def test_folds_keep_groups_and_duplicates_whole(monkeypatch):
     x, amounts = mixtures(38)
     x[36:], plants = x[:2], [*np.repeat(np.arange(12), 3).tolist(), "a", "b"]

@@ -103,6 +103,17 @@ def test_accents_totals_and_units_under_the_titles(tmp_path):
     assert (table.rows, table.wavelengths[0]) == ((("Fië Vöbü-Saçfâté", "1"),), 400)
 
 
+def test_merged_cells_remarks_years_and_odd_class_names(tmp_path):
+    with xlsxwriter.Workbook(path := tmp_path / "t.xlsx") as book:
+        sheet = book.add_worksheet()
+        for line, row in enumerate([["id", "plant", *range(2015, 2024)], *([name, "", *range(9)] for name in "abc")]):
+            sheet.write_row(line, 0, row)
+        sheet.merge_range(1, 1, 2, 1, "Na")
+    table = read_lab_table(path)
+    assert (table.labels("plant"), table.spectra) == (["Na", "Na", ""], None)
+    assert table_of("Operator,lab 2\nid,v\na,1\nb,2\nSD:,3").rows == (("a", "1"), ("b", "2"))
+
+
 def test_mixed_units_are_refused():
     with pytest.raises(CubelensError, match="mixes the units g, mg"):
         table_of("id,v\na,1 mg\nb,2 g").numbers("v")

@@ -1,0 +1,1 @@
+"""How far runs agree, where they differ, and how stable one is."""

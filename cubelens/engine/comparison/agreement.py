@@ -1,0 +1,245 @@
+"""What is quick to know about some runs: which clusters match, their kappa, and where they differ."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import reduce
+from itertools import combinations
+
+import numpy as np
+
+from cubelens.engine.comparison.chance import Chance
+from cubelens.engine.comparison.kappa import (
+    Kappa,
+    align,
+    best_match,
+    fleiss,
+    observed_table,
+    padded,
+    pairwise_fleiss,
+    pinned,
+)
+from cubelens.engine.comparison.labellings import ARRAY, Labelling, Pixels
+from cubelens.engine.comparison.pair_indices import MOST_PAIRS, Score, pair_scores
+from cubelens.engine.comparison.partition import Partition, contingency, thinned
+from cubelens.engine.comparison.settings import ComparisonSettings
+from cubelens.engine.errors import CubelensError
+from cubelens.engine.parallel import serial_blas
+from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.wording import listed
+
+MOST_RUNS = 60
+MOST_SHARES = 24_000_000  # memberships that are read from scans; beyond, they are a sample
+FINER = 2  # times as many clusters, beyond which one-to-one matching says little
+
+Pair = tuple[int, int]
+
+
+@dataclass(frozen=True, eq=False)
+class Agreement:
+    """Tables are by pair of runs, the earlier first."""
+
+    labellings: tuple[Labelling, ...]
+    t_norm: str
+    scans: tuple[str, ...]
+    pixels: int
+    """That all runs have assigned."""
+    left_out: int
+    """That only some have."""
+    parts: tuple[Partition, ...]
+    """What the indices are of."""
+    overlaps: dict[Pair, np.ndarray]
+    """Pixels by their two hard labels."""
+    orders: dict[Pair, np.ndarray]
+    """The later run's cluster for each of the earlier one's, both padded."""
+    kappas: dict[Pair, Kappa]
+    alignment: np.ndarray
+    fleiss: Kappa
+    pairwise_fleiss: Kappa
+    own_kappa: Kappa
+    """The first run's against itself."""
+    _pair_scores: dict[Pair, dict[str, Score]] = field(default_factory=dict)
+
+    @property
+    def is_sample(self) -> bool:
+        return len(self.parts[0]) < self.pixels
+
+    def overlap(self, first: int, second: int) -> np.ndarray:
+        return self.overlaps[first, second] if first < second else self.overlaps[second, first].T
+
+    def partners(self, first: int, second: int) -> np.ndarray:
+        """For each cluster of `second`, the one of `first` that it stands for; beyond that run's own if none."""
+        if first == second:
+            return np.arange(self.parts[first].count)
+        if self.is_finer(second, first):
+            return self.overlap(first, second).argmax(axis=0)
+        order = np.argsort(self.orders[first, second]) if first < second else self.orders[second, first]
+        return order[: self.parts[second].count]
+
+    def matching_share(self, run: int) -> float:
+        """Of the pixels, those whose label stands for the first run's."""
+        table = self.overlap(0, run)
+        return float(table[self.partners(0, run) == np.arange(len(table))[:, None]].sum() / self.pixels)
+
+    def is_finer(self, run: int, than: int) -> bool:
+        ours, theirs = (np.count_nonzero(self.parts[one].means) for one in (run, than))
+        return bool(ours > FINER * theirs > FINER) and not pinned(self.parts[run], self.parts[than])
+
+    def pair_scores(self, pair: Pair, progress: Progress = SILENT) -> dict[str, Score]:
+        """The slower indices."""
+        if pair not in self._pair_scores:
+            first, second = (self.parts[run] for run in pair)
+            most_pairs = max(MOST_PAIRS // len(self.kappas), MOST_PAIRS // 10)
+            with serial_blas():
+                self._pair_scores[pair] = pair_scores(
+                    first, second, self.t_norm, progress, is_sample=self.is_sample, most_pairs=most_pairs
+                )
+        return self._pair_scores[pair]
+
+
+def find_agreement(
+    labellings: Sequence[Labelling], settings: ComparisonSettings, progress: Progress = SILENT
+) -> Agreement:
+    labellings, scans = _on_common_scans(labellings)
+    hard, positions, left_out = _common_pixels(labellings, scans, progress.part(0, 0.1))
+    # A fuzzy method scores poorly even against its own labels, so beside a crisp run those are what counts.
+    given = [one.run is None or not one.run.model.labels_any_scan for one in labellings]
+    all_fuzzy = all(one.is_fuzzy for one in labellings)
+    wanted = [settings.on == "memberships" or (settings.on == "auto" and (all_fuzzy or is_given)) for is_given in given]
+    fuzzy = [is_wanted and one.shares_at is not None for one, is_wanted in zip(labellings, wanted, strict=True)]
+    parts = _with_shares(labellings, hard, fuzzy, positions, progress.part(0.1, 0.5, "Reading memberships"))
+    count, t_norm, pairs = max(part.count for part in parts), settings.t_norm, list(combinations(range(len(parts)), 2))
+    ranks = [_natural_order(part, count) for part in parts]
+    overlaps, observed, orders, kappas = {}, {}, {}, {}
+    with serial_blas():
+        chance = Chance(parts, t_norm, progress.part(0.5, 0.65, "Matching clusters"))
+        for (a, b), step in progress.part(0.65, 0.9, "Matching clusters").each(pairs):
+            overlaps[a, b] = contingency(hard[a], hard[b])
+            is_counted = parts[a] is hard[a] and parts[b] is hard[b]
+            observed[a, b] = padded(
+                overlaps[a, b] / len(hard[a]) if is_counted else observed_table(parts[a], parts[b], t_norm, step), count
+            )
+            size = max(parts[a].count, parts[b].count)
+            rows, columns = ranks[a][:size], ranks[b][:size]
+            pins = {
+                int(np.argmax(rows == ours)): int(np.argmax(columns == theirs))
+                for ours, theirs in pinned(parts[a], parts[b]).items()
+            }
+            order, kappas[a, b] = best_match(
+                observed[a, b][np.ix_(rows, columns)], chance.table(a, b)[np.ix_(rows, columns)], pins
+            )
+            orders[a, b] = np.append(columns[order][np.argsort(rows)], np.arange(size, count))
+        alignment = align(parts, orders, ranks, t_norm, progress.part(0.9, 0.95))
+        together = kappas[0, 1] if len(parts) == 2 else fleiss(parts, alignment, t_norm, chance, progress.part(0.95, 1))
+        own = (
+            Kappa(1, 0)
+            if t_norm == "min"
+            else Kappa(np.trace(observed_table(parts[0], parts[0], t_norm)), np.trace(chance.table(0, 0)))
+        )
+        classical = pairwise_fleiss(observed, alignment, chance)
+    return Agreement(
+        tuple(labellings),
+        t_norm,
+        scans,
+        len(hard[0]),
+        left_out,
+        tuple(parts),
+        overlaps,
+        orders,
+        kappas,
+        alignment,
+        together,
+        classical,
+        own,
+    )
+
+
+def _natural_order(part: Partition, count: int) -> np.ndarray:
+    """By size, then by where their pixels lie, so that ties fall alike however they are numbered. Padding is last."""
+    few = part[thinned(len(part), 20_000)]
+    places = few.columns() @ np.sqrt(np.arange(2, len(few) + 2))
+    return np.append(np.lexsort([places.round(6), -part.means.round(9)]), np.arange(part.count, count))
+
+
+def _on_common_scans(labellings: Sequence[Labelling]) -> tuple[list[Labelling], tuple[str, ...]]:
+    if not 2 <= len(labellings) <= MOST_RUNS:
+        raise CubelensError(f"A comparison takes from 2 to {MOST_RUNS} runs, not {len(labellings)}.")
+    titles = _told_apart(labellings)
+    named = {scan for one in labellings for scan in one.images} - {ARRAY}
+    # An array does not say which scan it is of.
+    labellings = [
+        replace(one.on_scan(min(named)) if len(named) == 1 and list(one.images) == [ARRAY] else one, title=title)
+        for one, title in zip(labellings, titles, strict=True)
+    ]
+    if not (scans := tuple(scan for scan in labellings[0].images if all(scan in one.images for one in labellings))):
+        where = (f"{one.title} is on {listed(one.images, 3)}" for one in labellings)
+        raise CubelensError(f"These have no scan in common: {'; '.join(where)}.")
+    for scan in scans:
+        if len(shapes := {one.labels(scan).shape: one.title for one in labellings}) > 1:
+            sizes = (f"{title} has {' × '.join(map(str, shape))}" for shape, title in shapes.items())
+            raise CubelensError(f"These are not of the same pixels: {', and '.join(sizes)}.")
+    return labellings, scans
+
+
+def _told_apart(labellings: Sequence[Labelling]) -> list[str]:
+    """Runs of one title get the settings in which they differ, or else a number."""
+    titles: list[str] = []
+    for one in labellings:
+        twins = [other for other in labellings if other.title == one.title]
+        differing = [
+            f"{name.lower()} {value}"
+            for name, value in one.settings.items()
+            if any(twin.settings.get(name) != value for twin in twins)
+        ]
+        title = ", ".join([one.title, *differing[:2]])
+        titles.append(f"{title} ({len(titles) + 1})" if title in titles else title)
+    return titles
+
+
+def _common_pixels(
+    labellings: Sequence[Labelling], scans: Sequence[str], progress: Progress
+) -> tuple[list[Partition], dict[str, np.ndarray], int]:
+    """Each run's labels on the pixels that all have assigned; those pixels as bits; and how many are left out."""
+    labels: list[list[np.ndarray]] = [[] for _ in labellings]
+    common, left_out = {}, 0
+    for scan, _ in progress.each(scans):
+        images = [one.labels(scan).ravel() for one in labellings]
+        shared = reduce(np.logical_and, images)
+        left_out += int(np.count_nonzero(reduce(np.logical_or, images)) - np.count_nonzero(shared))
+        common[scan] = np.packbits(shared)
+        for own, image in zip(labels, images, strict=True):
+            own.append(image[shared] - 1)
+    parts = [Partition(np.concatenate(own), one.names) for own, one in zip(labels, labellings, strict=True)]
+    if not len(parts[0]):
+        raise CubelensError("These have no pixel in common: wherever one has a label, another has none.")
+    return parts, common, left_out
+
+
+def _with_shares(
+    labellings: Sequence[Labelling],
+    hard: list[Partition],
+    fuzzy: list[bool],
+    common: dict[str, np.ndarray],
+    progress: Progress,
+) -> list[Partition]:
+    if not any(fuzzy):
+        return hard
+    columns = sum(len(one.legend) for one, is_fuzzy in zip(labellings, fuzzy, strict=True) if is_fuzzy and one.run)
+    drawn = thinned(len(hard[0]), MOST_SHARES // columns if columns else len(hard[0]))
+    chosen: dict[str, Pixels] = {}
+    start = 0
+    for scan, bits in common.items():
+        positions, size = np.flatnonzero(np.unpackbits(bits)), labellings[0].labels(scan).size
+        own = drawn if isinstance(drawn, slice) else drawn[(drawn >= start) & (drawn < start + len(positions))] - start
+        chosen[scan], start = slice(None) if len(positions[own]) == size else positions[own], start + len(positions)
+    parts = []
+    for (one, part, is_fuzzy), step in progress.each(list(zip(labellings, hard, fuzzy, strict=True))):
+        if is_fuzzy and one.shares_at:
+            pieces = [one.shares_at(scan, chosen[scan], bit) for scan, bit in step.each(list(chosen))]
+            shares = pieces[0] if len(pieces) == 1 else np.vstack(pieces)
+            # The indices take the label for the largest membership, which a merged run's need not be.
+            parts.append(Partition(shares.argmax(axis=1) if one.run else part.labels[drawn], part.names, shares))
+        else:
+            parts.append(part if isinstance(drawn, slice) else part[drawn])
+    return parts

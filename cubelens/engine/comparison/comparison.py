@@ -1,0 +1,159 @@
+"""All the indices of some runs, with what each is worth for these."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cubelens.engine.comparison.agreement import Agreement
+from cubelens.engine.comparison.kappa import Kappa
+from cubelens.engine.comparison.pair_indices import CAMPELLO, Score
+from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.wording import counted, percent
+
+TITLES = {
+    "cohen_kappa": "Cohen's kappa",
+    "fleiss_kappa": "Fleiss' kappa, unanimous",
+    "pairwise_fleiss_kappa": "Fleiss' kappa, classical",
+    "rand": "Rand",
+    "adjusted_rand": "Adjusted Rand",
+    "jaccard": "Jaccard",
+    "fowlkes_mallows": "Fowlkes-Mallows",
+    "minkowski": "Minkowski",
+    "gamma": "Gamma",
+    "hullermeier": "Hüllermeier-Rifqi",
+}
+VERDICTS = {0: "Poor", 0.2: "Slight", 0.4: "Fair", 0.6: "Moderate", 0.8: "Substantial", 0.995: "Almost perfect"}
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Comparison:
+    """Each index is an attribute, None if undefined. Of many runs, those for two are means over the pairs."""
+
+    agreement: Agreement
+    scores: dict[str, Score]
+
+    def __getattr__(self, name: str) -> float | None:
+        if name not in TITLES:
+            raise AttributeError(name)
+        return self.scores[name].value
+
+    def __repr__(self) -> str:
+        return f"<Comparison: {self.sentence}>"
+
+    @property
+    def sentence(self) -> str:
+        return sentence(self.agreement)
+
+    @property
+    def pixels(self) -> int:
+        return self.agreement.pixels
+
+    @property
+    def matching(self) -> np.ndarray:
+        """(runs, slots): each run's cluster, from 0, in each slot. Those beyond its own are padding."""
+        return self.agreement.alignment
+
+
+def compare_fully(agreement: Agreement, progress: Progress = SILENT) -> Comparison:
+    by_pair = [agreement.pair_scores(pair, step) for pair, step in progress.each(list(agreement.kappas))]
+    return Comparison(
+        agreement, kappa_scores(agreement) | {name: _mean([one[name] for one in by_pair]) for name in by_pair[0]}
+    )
+
+
+def kappa_scores(agreement: Agreement) -> dict[str, Score]:
+    def score(kappa: Kappa, ceiling: float | None = None) -> Score:
+        # No pixel's agreement lies outside 0 to 1, which bounds its variance.
+        error = np.sqrt(abs(kappa.observed * (1 - kappa.observed)) / len(agreement.parts[0])) / max(
+            1 - kappa.chance, 1e-12
+        )
+        return Score(kappa.value, float(error) if agreement.is_sample else None, ceiling)
+
+    is_short = agreement.t_norm != "min" and all(part.shares is not None for part in agreement.parts)
+    return {
+        "cohen_kappa": _mean(
+            [score(kappa, agreement.own_kappa.value if is_short else None) for kappa in agreement.kappas.values()]
+        ),
+        "fleiss_kappa": score(agreement.fleiss),
+        "pairwise_fleiss_kappa": score(agreement.pairwise_fleiss),
+    }
+
+
+def _mean(scores: list[Score]) -> Score:
+    if len(scores) == 1 or any(score.value is None for score in scores):
+        return min(scores, key=lambda score: score.value is not None)
+    return Score(
+        float(np.mean([score.value or 0 for score in scores])), max(score.error or 0 for score in scores) or None
+    )
+
+
+def sentence(agreement: Agreement) -> str:
+    """From the index that suits these runs."""
+    parts, fuzzy = agreement.parts, sum(part.shares is not None for part in agreement.parts)
+    if single := [
+        one.title for one, part in zip(agreement.labellings, parts, strict=True) if np.count_nonzero(part.means) < 2
+    ]:
+        return f"Agreement is undefined: {single[0]} has a single cluster on these pixels."
+    if len(parts) > 2:
+        return _verdict(agreement.pairwise_fleiss.value, f"among {len(parts)} runs, Fleiss' kappa")
+    for fine, coarse in ((0, 1), (1, 0)):
+        if agreement.is_finer(fine, coarse):
+            table = agreement.overlap(fine, coarse) / agreement.pixels
+            merged = np.bincount(table.argmax(axis=1), table.sum(axis=1), table.shape[1])
+            kappa = Kappa(float(table.max(axis=1).sum()), float(merged @ table.sum(axis=0)))
+            return _verdict(
+                kappa.value,
+                f"once the finer clusters of {agreement.labellings[fine].title} go to their majority, kappa",
+            )
+    if fuzzy == 1:
+        same = agreement.matching_share(1)
+        rand = agreement.pair_scores((0, 1))["adjusted_rand"].value
+        return (
+            f"{_verdict(rand, 'of memberships with hard labels, adjusted Rand')} {percent(same)} of the labels match."
+        )
+    ceiling = kappa_scores(agreement)["cohen_kappa"].ceiling
+    limit = "" if ceiling is None else f" The first run scores {ceiling:.2f} against itself."
+    return _verdict(agreement.kappas[0, 1].value, ", fuzzy kappa" if fuzzy else ", kappa") + limit
+
+
+def _verdict(value: float | None, what: str) -> str:
+    if value is None:
+        return "Agreement is undefined for so few pixels."
+    word = next(
+        (word for top, word in VERDICTS.items() if round(value, 2) <= top - (top == 0) / 1000), "Almost perfect"
+    )
+    return f"{'Perfect' if value > 1 - 1e-7 else word} agreement{' ' * (what[0] != ',')}{what} {value:z.2f}."
+
+
+def scope(agreement: Agreement) -> str:
+    others = f" {agreement.left_out:,} more have a label in only some." * bool(agreement.left_out)
+    share = percent(len(agreement.parts[0]) / agreement.pixels)
+    sampled = f" Memberships are a sample of {share} of them." * agreement.is_sample
+    return f"On the {counted(agreement.pixels, 'pixel')} that all have assigned.{others}{sampled}"
+
+
+def shown(score: Score) -> str:
+    if score.value is None:
+        return "undefined"
+    return f"{score.value:z.3f}" if score.error is None else f"{score.value:z.4f} ± {max(score.error, 1e-4):.4f}"
+
+
+def remark(agreement: Agreement, name: str, score: Score) -> str:
+    """Why an index does not suit these runs, or how to read it."""
+    parts, runs = agreement.parts, range(len(agreement.parts))
+    if score.value is None:
+        return "A run has a single cluster, or no two pixels in one."
+    remarks = {
+        "Mean over the pairs.": len(parts) > 2 and "fleiss" not in name,
+        "Meant for three or more runs.": len(parts) == 2 and "fleiss" in name,
+        "Falls with every run that is added.": len(parts) > 2 and name == "fleiss_kappa",
+        "Matches one to one, but one run has far more clusters.": "kappa" in name
+        and any(agreement.is_finer(a, b) for a in runs for b in runs),
+        "Does not suit two fuzzy runs.": name in CAMPELLO and sum(part.shares is not None for part in parts) > 1,
+        f"The first run scores {score.ceiling or 0:.2f} against itself.": score.ceiling is not None,
+        "0 is best; the first run is the reference.": name == "minkowski",
+        "Not corrected for chance.": name in ("rand", "jaccard", "fowlkes_mallows", "hullermeier"),
+    }
+    return " ".join(text for text, applies in remarks.items() if applies)

@@ -1,0 +1,175 @@
+"""Fuzzy Cohen's and Fleiss' kappa, with the clusters matched so that it is highest.
+
+An alignment is (runs, slots): the cluster of each run in each slot, with empty clusters as padding.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cache, reduce
+from itertools import combinations, permutations, product
+from math import factorial
+
+import numpy as np
+
+from cubelens.engine.comparison.chance import Chance
+from cubelens.engine.comparison.partition import T_NORMS, Partition, contingency, thinned
+from cubelens.engine.parallel import map_threads, slices
+from cubelens.engine.progress import SILENT, Progress
+
+PIECE = 2**15
+SEARCH_PIXELS = 20_000  # several runs are matched on this many
+MOST_ALIGNMENTS, MOST_TUPLES = 2000, 256  # that are all tried
+MOST_REFINEMENTS = 4
+
+
+@dataclass(frozen=True)
+class Kappa:
+    observed: float
+    chance: float
+
+    @property
+    def value(self) -> float | None:
+        """None where all agreement is by chance."""
+        return (self.observed - self.chance) / (1 - self.chance) if self.chance < 1 - 1e-12 else None
+
+
+def observed_table(first: Partition, second: Partition, t_norm: str, progress: Progress = SILENT) -> np.ndarray:
+    """The mean t-norm of each cluster of one run with each of another."""
+    if first.shares is None and second.shares is None:
+        return contingency(first, second) / len(first)
+
+    def piece_sums(piece: slice) -> np.ndarray:
+        ours, theirs = first.columns(piece), second.columns(piece)
+        if (
+            t_norm == "product" or first.shares is None or second.shares is None
+        ):  # with 0 or 1, every t-norm is a product
+            return ours.astype(float, copy=False) @ theirs.T.astype(float, copy=False)
+        scratch, others = np.empty_like(theirs, np.result_type(ours, theirs)), theirs if t_norm == "min" else 1 - theirs
+        sums = np.array([np.minimum(column, others, out=scratch).sum(axis=1) for column in ours], float)
+        return sums if t_norm == "min" else ours.sum(axis=1)[:, None] - sums
+
+    size = max(PIECE * 4 // max(first.count, second.count, 4), 256)
+    return np.sum(map_threads(piece_sums, slices(len(first), size), progress), axis=0) / len(first)
+
+
+def pinned(first: Partition, second: Partition) -> dict[int, int]:
+    """The clusters that share a name."""
+    ours, theirs = ({name: cluster for cluster, name in enumerate(part.names) if name} for part in (first, second))
+    return {ours[name]: theirs[name] for name in ours.keys() & theirs.keys()}
+
+
+def best_match(observed: np.ndarray, chance: np.ndarray, pins: dict[int, int]) -> tuple[np.ndarray, Kappa]:
+    """The column for each row of square tables. The most agreement need not give the highest kappa, hence the loop."""
+    from scipy.optimize import linear_sum_assignment
+
+    rows, bonus = np.arange(len(observed)), np.zeros_like(observed)
+    bonus[list(pins), list(pins.values())] = 100
+    best: tuple[np.ndarray, Kappa] | None = None
+    while True:
+        so_far = best[1].value or 0 if best else 0
+        order = linear_sum_assignment(observed - (1 - so_far) * chance + bonus, maximize=True)[1]
+        kappa = Kappa(float(observed[rows, order].sum()), float(chance[rows, order].sum()))
+        if best and (kappa.value or 0) <= so_far + 1e-13:
+            return best
+        best = order, kappa
+
+
+def padded(table: np.ndarray, count: int) -> np.ndarray:
+    return np.pad(table, [(0, count - length) for length in table.shape])
+
+
+def fleiss(
+    parts: Sequence[Partition], alignment: np.ndarray, t_norm: str, chance: Chance, progress: Progress = SILENT
+) -> Kappa:
+    """The paper's form, which asks for all runs to agree at once."""
+    expected = sum(chance.of(clusters) for clusters, _ in progress.each(alignment.T.tolist()))
+    if all(part.shares is None for part in parts):
+        first, *others = (
+            np.argsort(own).astype(np.uint16)[part.labels] for part, own in zip(parts, alignment, strict=True)
+        )
+        return Kappa(float(np.mean(reduce(np.logical_and, (other == first for other in others)))), expected)
+    return Kappa(
+        sum(_unanimity(parts, clusters, t_norm) for clusters, _ in progress.each(alignment.T.tolist())), expected
+    )
+
+
+def pairwise_fleiss(observed: dict[tuple[int, int], np.ndarray], alignment: np.ndarray, chance: Chance) -> Kappa:
+    """The form that is Fleiss' own on hard labels. `observed` holds the padded table of each pair of runs."""
+    agreement = [observed[a, b][alignment[a], alignment[b]].sum() for a, b in combinations(range(len(alignment)), 2)]
+    return Kappa(float(np.mean(agreement)), sum(map(chance.pooled, alignment.T.tolist())))
+
+
+def align(
+    parts: Sequence[Partition],
+    orders: dict[tuple[int, int], np.ndarray],
+    ranks: Sequence[np.ndarray],
+    t_norm: str,
+    progress: Progress,
+) -> np.ndarray:
+    """For the highest Fleiss' kappa, with the first run's clusters in their order.
+
+    `orders` are the best for each pair, and `ranks` the order in which each run's clusters are tried.
+    """
+    count, runs = len(orders[0, 1]), range(len(parts))
+    if len(parts) == 2:
+        return np.array([np.arange(count), orders[0, 1]])
+    few = [part[thinned(len(part), SEARCH_PIXELS)] for part in parts]
+    chance, pins = Chance(few, t_norm), {pair: pinned(parts[pair[0]], parts[pair[1]]) for pair in orders}
+
+    @cache
+    def slot(clusters: tuple[int, ...]) -> np.ndarray:
+        progress.report(0.5)
+        return np.array([_unanimity(few, clusters, t_norm), chance.of(clusters)])
+
+    def merit(alignment: np.ndarray) -> tuple[int, float]:
+        slots = np.argsort(alignment, axis=1)
+        kept = sum(slots[a, ours] == slots[b, theirs] for (a, b), own in pins.items() for ours, theirs in own.items())
+        return kept, round(Kappa(*np.sum([slot(tuple(own)) for own in alignment.T.tolist()], axis=0)).value or 0, 12)
+
+    if count ** len(parts) <= MOST_TUPLES and factorial(count) ** (len(parts) - 1) <= MOST_ALIGNMENTS:
+        tried = [np.array([ranks[0], *rest]) for rest in product(*map(permutations, ranks[1:]))]
+    else:
+        towards = {**orders, **{(b, a): np.argsort(order) for (a, b), order in orders.items()}}
+        tried = [
+            np.array([towards.get((leader, run), np.arange(count)) for run in runs])[:, ranks[leader]]
+            for leader in runs
+        ]
+        tried.append(_refined(few, max(tried, key=merit), t_norm, progress))
+    best = max(tried, key=merit)
+    return best[:, np.argsort(best[0])]
+
+
+def _unanimity(parts: Sequence[Partition], clusters: Sequence[int], t_norm: str) -> float:
+    columns = (part.column(cluster) for part, cluster in zip(parts, clusters, strict=True))
+    return float(reduce(T_NORMS[t_norm], columns).mean(dtype=float))
+
+
+def _refined(parts: Sequence[Partition], alignment: np.ndarray, t_norm: str, progress: Progress) -> np.ndarray:
+    """Match each run in turn to what all the others agree on. Shuffled pixels stand in for chance."""
+    rng, count, alignment = np.random.default_rng(0), alignment.shape[1], alignment.copy()
+    pixels = thinned(len(parts[0]), max(SEARCH_PIXELS * 12 // count, 500))
+    parts = [part[pixels] for part in parts]
+    shuffled = [part[rng.permutation(len(part))] for part in parts]
+
+    def table(own: Sequence[Partition], run: int) -> np.ndarray:
+        others = (
+            np.pad(part.columns(), ((0, count - part.count), (0, 0)))[alignment[n]]
+            for n, part in enumerate(own)
+            if n != run
+        )
+        agreed = Partition(own[run].labels, ("",) * count, reduce(T_NORMS[t_norm], others).T)
+        return padded(observed_table(agreed, own[run], t_norm), count)
+
+    for _ in range(MOST_REFINEMENTS):
+        before = alignment.copy()
+        for run in range(len(parts)):
+            progress.report(0.5)
+            observed, slots = table(parts, run), np.arange(count)
+            # An empty slot says nothing, and must not scramble what is there.
+            observed[slots, alignment[run]] += 1e-9
+            alignment[run] = best_match(observed, table(shuffled, run), {})[0]
+        if np.array_equal(before, alignment):
+            break
+    return alignment

@@ -1,0 +1,141 @@
+"""Whatever can be compared, in one form: a run, painted regions, or an array of labels or memberships."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from cubelens.engine.errors import CubelensError
+from cubelens.engine.lab.table import loosely
+from cubelens.engine.legend import Entry, Legend, colour, label_type
+from cubelens.engine.model import Run
+from cubelens.engine.packed import PackedImage
+from cubelens.engine.parallel import map_threads, slices
+from cubelens.engine.preparation.prepared import PreparedCube
+from cubelens.engine.progress import Progress
+from cubelens.engine.project.experiment import Scan
+from cubelens.engine.selection.regions import painted_classes
+
+ARRAY = "array"
+MOST_CLASSES = 4096
+NUMBERED = re.compile(r"(cluster|class|unit|region) [\d.]+|other units")
+
+Pixels = np.ndarray | slice
+
+
+@dataclass(frozen=True, eq=False)
+class Labelling:
+    title: str
+    legend: Legend
+    images: Mapping[str, PackedImage | np.ndarray]
+    """By scan: labels from 1, and 0 for none."""
+    shares_at: Callable[[str, Pixels, Progress], np.ndarray] | None = None
+    """The memberships at some flat positions of a scan."""
+    is_fuzzy: bool = False
+    settings: Mapping[str, str] = field(default_factory=dict)
+    run: Run | None = None
+
+    @property
+    def names(self) -> tuple[str, ...]:
+        """Those that mean something: 'Cluster 2' of one run has nothing to do with that of another."""
+        return tuple("" if NUMBERED.fullmatch(name := loosely(entry.name)) else name for entry in self.legend)
+
+    def labels(self, scan: str) -> np.ndarray:
+        return image.array if isinstance(image := self.images[scan], PackedImage) else image
+
+    def on_scan(self, name: str) -> Labelling:
+        """With its only scan under another name."""
+        ((own, image),), shares_at = self.images.items(), self.shares_at
+        return replace(self, images={name: image}, shares_at=shares_at and (lambda _, *rest: shares_at(own, *rest)))
+
+
+def of_run(run: Run) -> Labelling:
+    model = run.model
+    if model.outputs or not run.scans:
+        raise CubelensError(f"{model.title} gives no clusters or classes on a scan, so it cannot be compared.")
+
+    def shares_at(scan: str, pixels: Pixels, progress: Progress) -> np.ndarray:
+        result = run.result(scan)
+        assert result is not None
+        if result.abundances:
+            return result.abundances.array.reshape(-1, len(model.legend))[pixels]
+        prepared = PreparedCube(result.its_cube(), model.preparation)
+        prepared.cube.raster.check_unchanged()
+        positions = np.arange(result.labels.size)[pixels] if isinstance(pixels, slice) else pixels
+
+        def read(piece: slice) -> np.ndarray:
+            return model.memberships(prepared.pixels(positions[piece])[1]).astype(np.float32)
+
+        return np.vstack(
+            [np.empty((0, len(model.legend)), np.float32), *map_threads(read, slices(len(positions), 4096), progress)]
+        )
+
+    has_shares = model.labels_any_scan or all(result.abundances for result in run.scans)
+    images = {result.name: result.packed for result in run.scans}
+    is_fuzzy = model.is_fuzzy or all(result.abundances for result in run.scans)
+    return Labelling(model.title, model.legend, images, shares_at if has_shares else None, is_fuzzy, model.choices, run)
+
+
+def of_regions(scans: Sequence[Scan]) -> Labelling:
+    legend, images = painted_classes([(scan.shape, scan.regions) for scan in scans])
+    named = zip(scans, images, strict=True)
+    return Labelling("Painted regions", legend, {scan.name: PackedImage.of(image.clip(0)) for scan, image in named})
+
+
+def of_array(given: Any, title: str, unassigned: int | None = 0) -> Labelling:
+    """Memberships along the last axis, or else labels: whole numbers or names. NaN and '' are unassigned too."""
+    try:
+        array = np.asarray(given)
+    except ValueError:
+        array = np.empty(0)
+    if not array.ndim or not array.size or array.dtype.kind not in "biufUO":
+        raise CubelensError(f"{title} is no run, and no array of labels or memberships.")
+    if array.dtype.kind in "UO":
+        array = np.where(np.equal(array, None), "", array.astype(str))  # type: ignore[call-overload]
+        return _of_labels(array, array != "", title, str)
+    if _holds_memberships(array):
+        return of_memberships(array, title)
+    if array.dtype.kind == "f" and (np.nan_to_num(array, posinf=0.5, neginf=0.5) % 1).any():
+        raise CubelensError(f"{title} holds neither whole labels nor memberships that sum to 1 along the last axis.")
+    is_assigned = (array == array) & (array.dtype.kind == "b" or unassigned is None or array != unassigned)
+    return _of_labels(array, is_assigned, title, lambda value: f"Class {int(value)}")
+
+
+def of_memberships(array: np.ndarray, title: str) -> Labelling:
+    """Rows are scaled to sum to 1; those of zeros or with NaN are unassigned."""
+    shares = array.reshape(-1, array.shape[-1]).astype(np.result_type(array, np.float32), copy=False)
+    totals = shares @ np.ones(shares.shape[1], shares.dtype)
+    if np.nanmin(shares, initial=0) < -1e-6 or np.isinf(totals).any() or shares.shape[1] > MOST_CLASSES:
+        raise CubelensError(
+            f"The memberships of {title} must be finite, not below 0, and in at most {MOST_CLASSES:,} clusters."
+        )
+    is_assigned = totals > 0
+    if np.abs(totals[is_assigned] - 1).max(initial=0) > 16 * np.finfo(shares.dtype).eps:
+        shares = shares.clip(0) / np.where(is_assigned, totals, 1)[:, None]
+    legend = tuple(Entry(f"Class {index + 1}", colour(index)) for index in range(shares.shape[1]))
+    labels = ((shares.argmax(axis=1) + 1) * is_assigned).astype(label_type(legend)).reshape(array.shape[:-1])
+    is_fuzzy = bool(np.count_nonzero(shares > 0) > np.count_nonzero(is_assigned))
+    return Labelling(
+        title, legend, {ARRAY: labels}, (lambda _, pixels, __: shares[pixels]) if is_fuzzy else None, is_fuzzy
+    )
+
+
+def _holds_memberships(array: np.ndarray) -> bool:
+    if array.ndim < 2:
+        return False
+    rows = array.reshape(-1, array.shape[-1])
+    totals = rows[:: 1 + len(rows) // 10_000].sum(axis=1, dtype=float)
+    return bool((totals > 0).any() and np.all(np.abs(totals[totals > 0] - 1) < 0.02))
+
+
+def _of_labels(array: np.ndarray, is_assigned: np.ndarray, title: str, name: Callable[[Any], str]) -> Labelling:
+    if len(values := np.unique(array[is_assigned])) > MOST_CLASSES:
+        raise CubelensError(f"{title} has {len(values):,} different labels; the limit is {MOST_CLASSES:,}.")
+    legend = tuple(Entry(name(value), colour(index)) for index, value in enumerate(values))
+    return Labelling(
+        title, legend, {ARRAY: ((np.searchsorted(values, array) + 1) * is_assigned).astype(label_type(legend))}
+    )

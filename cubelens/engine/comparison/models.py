@@ -1,0 +1,116 @@
+"""Two kinds of run that come from comparing: a vote among repeats, and ground truth from a file."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from cubelens.engine.clustering.editing import EditedModel
+from cubelens.engine.comparison.labellings import ARRAY, Labelling, of_array, of_memberships
+from cubelens.engine.errors import CubelensError
+from cubelens.engine.io.cube import Cube
+from cubelens.engine.io.label_images import fitted_to, read_label_image, read_label_names
+from cubelens.engine.model import Model, Run, ScanResult, count_labels
+from cubelens.engine.packed import PackedImage
+from cubelens.engine.preparation.preparation import plan_preparation
+from cubelens.engine.preparation.prepared import Spectra
+from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.selection.summary import summarise
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class ConsensusModel(EditedModel):
+    """The parent and its repeats vote. A tie goes to the parent."""
+
+    repeats: tuple[Model, ...]
+    new_labels: np.ndarray
+    """By repeat and its label. 0 is for a cluster that matches none of the parent's."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.family}, consensus of {len(self.repeats) + 1}"
+
+    @property
+    def recipe(self) -> str:
+        return f"{self.parent.recipe} A vote with {len(self.repeats)} repeats on other seeds and resampled pixels."
+
+    def assign(self, spectra: Spectra, *, only_familiar: bool = False) -> np.ndarray:
+        own = self.parent.assign(spectra, only_familiar=only_familiar)
+        return (self._votes(spectra, own, 1.5).argmax(axis=1) + 1) * (own > 0)
+
+    def memberships(self, spectra: Spectra) -> np.ndarray:
+        votes = self._votes(spectra, self.parent.assign(spectra), 1)
+        return votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)
+
+    def _votes(self, spectra: Spectra, own: np.ndarray, weight: float) -> np.ndarray:
+        pixels, votes = np.arange(len(own)), np.zeros((len(own), len(self.legend) + 1))
+        votes[pixels, own] = weight
+        for repeat, labels in zip(self.repeats, self.new_labels, strict=True):
+            votes[pixels, labels[repeat.assign(spectra)]] += 1
+        return votes[:, 1:]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class ImportedModel(Model):
+    file: str
+
+    @property
+    def family(self) -> str:
+        return self.file
+
+    @property
+    def title(self) -> str:
+        return self.file
+
+    @property
+    def recipe(self) -> str:
+        return "Imported as ground truth."
+
+    @property
+    def labels_any_scan(self) -> bool:
+        return False
+
+    def assign(self, spectra: Spectra, *, only_familiar: bool = False) -> np.ndarray:
+        raise CubelensError(f"{self.file} was imported for one scan, and cannot label spectra. Teach from it instead.")
+
+    def memberships(self, spectra: Spectra) -> np.ndarray:
+        return self.assign(spectra)
+
+
+def of_file(path: Path, cube: Cube | None = None) -> Labelling:
+    """Labels with 0 for none, or abundances."""
+    image = read_label_image(path) if cube is None else fitted_to(cube, read_label_image(path))
+    labelling = (
+        of_memberships(np.nan_to_num(image), path.name) if image.ndim == 3 else of_array(image.ravel(), path.name)
+    )
+    names = read_label_names(path)
+    numbers = (int(entry.name.removeprefix("Class ")) for entry in labelling.legend)
+    legend = tuple(names.get(number) or entry for number, entry in zip(numbers, labelling.legend, strict=True))
+    return replace(labelling, legend=legend, images={ARRAY: labelling.labels(ARRAY).reshape(image.shape[:2])})
+
+
+def import_truth(cube: Cube, path: Path, progress: Progress = SILENT) -> Run:
+    labelling = of_file(path, cube)
+    labels, legend = labelling.labels(ARRAY), labelling.legend
+    if not legend:
+        raise CubelensError(f"{path.name} has no label but 0, which stands for none.")
+    summary, sizes = summarise(cube, labels, len(legend), progress), count_labels(labels, len(legend), 0)
+    model = ImportedModel(
+        preparation=plan_preparation([cube], PreparationSettings()),
+        legend=legend,
+        means=summary.means,
+        spreads=summary.spreads,
+        sample_sizes=sizes[1:],
+        file=path.name,
+    )
+    shares = labelling.shares_at and labelling.shares_at(ARRAY, slice(None), progress).astype(np.float32).reshape(
+        *labels.shape, -1
+    )
+    packed = None if shares is None else PackedImage.of(shares)
+    return Run(
+        model,
+        (ScanResult(cube.name, PackedImage.of(labels), None, sizes, (), cube.signature, cube, abundances=packed),),
+    )

@@ -1,0 +1,168 @@
+"""Fitting a run again: on other seeds and pixels, or under other measures."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, fields, replace
+
+import numpy as np
+
+from cubelens.engine.clustering.fitting import cluster_scans, fit_clusters
+from cubelens.engine.clustering.model import ClusterModel
+from cubelens.engine.comparison.agreement import Agreement, find_agreement
+from cubelens.engine.comparison.labellings import Labelling, of_run
+from cubelens.engine.comparison.models import ConsensusModel
+from cubelens.engine.comparison.settings import ComparisonSettings
+from cubelens.engine.comparison.views import kappa_matrix
+from cubelens.engine.errors import CubelensError
+from cubelens.engine.export.tables import Table
+from cubelens.engine.io.cube import Cube
+from cubelens.engine.maps.fitting import fit_map
+from cubelens.engine.maps.model import MapModel
+from cubelens.engine.measure import Measure
+from cubelens.engine.model import Model, Run
+from cubelens.engine.packed import PackedImage
+from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.selection.mask import Mask, Step
+
+RESAMPLED = 1 - np.exp(-1)  # the share of the pixels that a bootstrap sample holds
+
+
+@dataclass(frozen=True, eq=False)
+class Stability:
+    agreement: Agreement
+    consensus: Run
+    confidence: dict[str, PackedImage]
+    """By scan: the share of the runs that vote for the consensus, in percent; 0 where unassigned."""
+
+
+@dataclass(frozen=True, eq=False)
+class MeasureStudy:
+    agreement: Agreement
+    """With any ground truth first, and then the runs from best to worst."""
+    has_truth: bool
+    notes: tuple[str, ...]
+
+    @property
+    def sentence(self) -> str:
+        _, (title, kappa, *_), *others = self.ranking()
+        if np.isnan(kappa):  # type: ignore[call-overload]
+            return "These cannot be ranked: there is a single class on their pixels."
+        against = (
+            f"agrees best with {self.agreement.labellings[0].title}"
+            if self.has_truth
+            else "agrees best with the others"
+        )
+        caution = "" if self.has_truth else " With no ground truth, that does not make it right."
+        last = f"; the last of {len(others) + 1} has {others[-1][1]:.2f}" if others else ""
+        return f"{title} {against}, kappa {kappa:.2f}{last}.{caution}"
+
+    def ranking(self) -> Table:
+        titles, kappas = [one.title for one in self.agreement.labellings], _merits(self.agreement, self.has_truth)
+        if not self.has_truth:
+            return [["Run", "Mean kappa with the others"], *map(list, zip(titles, kappas, strict=True))]
+        rows: Table = [["Run", "Kappa", "Adjusted Rand", "Labels matching"]]
+        for run in range(1, len(titles)):
+            rand = self.agreement.pair_scores((0, run))["adjusted_rand"].value
+            rows.append(
+                [titles[run], kappas[run], np.nan if rand is None else rand, self.agreement.matching_share(run)]
+            )
+        return rows
+
+
+def why_not_repeatable(model: Model, *, under_other_measures: bool = False) -> str:
+    if isinstance(model, ClusterModel) or (isinstance(model, MapModel) and not under_other_measures):
+        return ""
+    return (
+        f"This needs a clustering{'' if under_other_measures else ' or a map'} as Run gave it, and not {model.title}."
+    )
+
+
+def study_stability(run: Run, repeats: int, settings: ComparisonSettings, progress: Progress = SILENT) -> Stability:
+    model = run.model
+    if why_not := why_not_repeatable(model):
+        raise CubelensError(why_not)
+    assert isinstance(model, ClusterModel | MapModel)
+    cubes, rng, labellings = _cubes(run), np.random.default_rng(model.settings.seed), [of_run(run)]
+    for repeat, step in progress.part(0, 0.75, "Repeating").each(range(1, repeats + 1)):
+        resampled = [
+            cube.with_mask((result.labels > 0) & (rng.random(cube.shape[:2], np.float32) < RESAMPLED))
+            for cube, result in zip(cubes, run.scans, strict=True)
+        ]
+        fitted = _refitted(model, resampled, (model.settings.seed + repeat) % 2**31, step.part(0, 0.5))
+        labellings.append(replace(of_run(fitted.apply(cubes, progress=step.part(0.5, 1))), title=f"Repeat {repeat}"))
+    agreement = find_agreement(labellings, settings, progress.part(0.75, 0.85))
+    new_labels = np.zeros((repeats, len(agreement.alignment[0]) + 1), int)
+    new_labels[:, 1:] = np.argsort(agreement.alignment[1:], axis=1) + 1
+    new_labels[new_labels > len(model.legend)] = 0
+    voter = ConsensusModel(
+        **{field.name: getattr(model, field.name) for field in fields(Model)},
+        parent=model,
+        repeats=tuple(one.run.model for one in labellings[1:] if one.run),
+        new_labels=new_labels,
+    )
+    consensus, confidence = voter.apply(cubes, progress=progress.part(0.85, 1, "Voting")), {}
+    for result in consensus.scans:
+        votes = (labellings[0].labels(result.name) == result.labels).astype(np.uint16)
+        for one, labels in zip(labellings[1:], new_labels.astype(np.uint16), strict=True):
+            votes += labels[one.labels(result.name)] == result.labels
+        confidence[result.name] = PackedImage.of(
+            (votes * 100 // len(labellings) * (result.labels > 0)).astype(np.uint8)
+        )
+    return Stability(agreement, consensus, confidence)
+
+
+def study_measures(
+    run: Run,
+    measures: Sequence[Measure],
+    truth: Labelling | None,
+    settings: ComparisonSettings,
+    progress: Progress = SILENT,
+) -> MeasureStudy:
+    """A measure that cannot work on these spectra is left out, with a note."""
+    model = run.model
+    if why_not := why_not_repeatable(model, under_other_measures=True):
+        raise CubelensError(why_not)
+    assert isinstance(model, ClusterModel)
+    cubes, runs, notes = _cubes(run), [], []
+    for index, measure in enumerate(measures):
+        step = progress.part(0, 0.85).step(index, len(measures), f"Clustering by {measure.title}")
+        try:
+            runs.append(
+                replace(
+                    of_run(cluster_scans(cubes, model.preparation.settings, measure, model.settings, step)),
+                    title=measure.title,
+                )
+            )
+        except CubelensError as error:
+            notes.append(f"{measure.title} was left out. {error}")
+    first = [truth] if truth else []
+    if len(first + runs) < 2:
+        raise CubelensError(" ".join(["Too few measures work on these spectra.", *notes[:1]]))
+    merits = _merits(find_agreement(first + runs, settings, progress.part(0.85, 0.9)), bool(truth))[len(first) :]
+    agreement = find_agreement(
+        first + [runs[index] for index in np.argsort(-merits, kind="stable")], settings, progress.part(0.9, 0.95)
+    )
+    for index, step in progress.part(0.95, 1).each(range(1, len(runs) + 1) if truth else ()):
+        agreement.pair_scores((0, index), step)
+    return MeasureStudy(agreement, bool(truth), tuple(notes))
+
+
+def _refitted(model: ClusterModel | MapModel, cubes: Sequence[Cube], seed: int, progress: Progress) -> Model:
+    if isinstance(model, MapModel):
+        return fit_map(cubes, model.preparation.settings, model.measure, replace(model.settings, seed=seed), progress)
+    return fit_clusters(cubes, model.preparation, model.measure, replace(model.settings, seed=seed), progress)
+
+
+def _merits(agreement: Agreement, has_truth: bool) -> np.ndarray:
+    kappas = kappa_matrix(agreement)
+    return kappas[0] if has_truth else np.nansum(kappas, axis=1) / (len(kappas) - 1)
+
+
+def _cubes(run: Run) -> list[Cube]:
+    """The run's scans, masked as they were for it."""
+    cubes = [result.its_cube() for result in run.scans]
+    if not getattr(run.model, "masked", False):
+        return [cube.with_mask(Mask()) for cube in cubes]
+    steps = (Step("run", "", PackedImage.of(result.labels > 0)) for result in run.scans)
+    return [cube.with_mask(Mask((step,))) for cube, step in zip(cubes, steps, strict=True)]

@@ -1,0 +1,148 @@
+"""Pictures and tables of an agreement. The first run is the reference, and lends the others its colours."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cubelens.engine.comparison.agreement import Agreement
+from cubelens.engine.comparison.comparison import TITLES, remark
+from cubelens.engine.comparison.pair_indices import Score
+from cubelens.engine.export.tables import Table
+from cubelens.engine.legend import Entry, Legend, colour_table, spare_colour
+from cubelens.engine.maps.grouping import in_group
+from cubelens.engine.maps.model import MapModel
+from cubelens.engine.wording import unused_name
+
+AGREE, DIFFER = Entry("Agree", "#e4e4e4"), Entry("Differ", "#d55e00")
+
+
+@dataclass(frozen=True, eq=False)
+class Picture:
+    title: str
+    labels: np.ndarray
+    colours: np.ndarray
+    """RGBA by label."""
+
+
+def matched_legend(agreement: Agreement, run: int, like: int = 0) -> Legend:
+    """A run's legend, in the names and colours of the clusters that its own stand for."""
+    model, own = agreement.labellings[like].legend, agreement.labellings[run].legend
+    if run == like:
+        return own
+    partners = agreement.partners(like, run).tolist()
+    if isinstance(getattr(agreement.labellings[run].run, "model", None), MapModel):  # its units keep their numbers
+        grouped = agreement.is_finer(run, like)
+        return tuple(
+            entry
+            if partner >= len(model)
+            else in_group(model[partner], unit)
+            if grouped
+            else replace(entry, colour=model[partner].colour)
+            for unit, (entry, partner) in enumerate(zip(own, partners, strict=True))
+        )
+    legend: list[Entry] = []
+    for entry, partner in zip(own, partners, strict=True):
+        is_matched = partner < len(model)
+        others = legend if is_matched else [*model, *legend]
+        name = unused_name((model[partner] if is_matched else entry).name, (other.name for other in others))
+        colour = model[partner].colour if is_matched else spare_colour((other.colour for other in others), 0)
+        legend.append(replace(entry, name=name, colour=colour))
+    return tuple(legend)
+
+
+def run_picture(agreement: Agreement, run: int, scan: str) -> Picture:
+    one = agreement.labellings[run]
+    return Picture(one.title, one.labels(scan), colour_table(matched_legend(agreement, run), hide=False))
+
+
+def disagreement(agreement: Agreement, scan: str) -> np.ndarray:
+    """0 where a run has no label; else 1 plus the number of runs that differ from the first."""
+    first = agreement.labellings[0].labels(scan)
+    differing, shared = np.ones(first.shape, np.uint8), first > 0
+    for run, one in enumerate(agreement.labellings[1:], 1):
+        labels = one.labels(scan)
+        if agreement.is_finer(0, run):
+            differing += np.append(0, agreement.partners(run, 0) + 1).astype(np.uint16)[first] != labels
+        else:
+            differing += np.append(0, agreement.partners(0, run) + 1).astype(np.uint16)[labels] != first
+        shared &= labels > 0
+    return differing * shared
+
+
+def disagreement_picture(agreement: Agreement, scan: str) -> Picture:
+    others = len(agreement.labellings) - 1
+    colours = np.zeros((256, 4), np.uint8)
+    colours[1 : others + 2] = np.linspace((*AGREE.rgb, 255), (*DIFFER.rgb, 255), others + 1)
+    title = "Where they differ" if others == 1 else "How many differ from the first"
+    return Picture(title, disagreement(agreement, scan), colours)
+
+
+def cluster_agreement(agreement: Agreement) -> np.ndarray:
+    """(the first run's clusters, the other runs): the pixels that both put there, over those that either does."""
+    columns = []
+    for run in range(1, len(agreement.labellings)):
+        table = agreement.overlap(0, run)
+        if agreement.is_finer(0, run):  # the share of each that lies in its majority
+            both, either = table.max(axis=1), table.sum(axis=1)
+        else:
+            same = agreement.partners(0, run) == np.arange(len(table))[:, None]
+            both = (table * same).sum(axis=1)
+            either = table.sum(axis=1) + same @ table.sum(axis=0) - both
+        columns.append(np.divide(both, either, out=np.full(len(table), np.nan), where=either > 0))
+    return np.column_stack(columns)
+
+
+def kappa_matrix(agreement: Agreement) -> np.ndarray:
+    """NaN on the diagonal, and where it is undefined."""
+    matrix = np.full((len(agreement.labellings),) * 2, np.nan)
+    for (a, b), kappa in agreement.kappas.items():
+        matrix[a, b] = matrix[b, a] = np.nan if kappa.value is None else kappa.value
+    return matrix
+
+
+def indices_table(agreement: Agreement, scores: Mapping[str, Score]) -> Table:
+    rows: Table = [
+        [
+            TITLES[name],
+            "undefined" if score.value is None else score.value,
+            score.error or "",
+            remark(agreement, name, score),
+        ]
+        for name, score in scores.items()
+    ]
+    return [["Index", "Value", "Standard error", "Remark"], *rows]
+
+
+def overlap_table(agreement: Agreement) -> Table:
+    rows: Table = [["Run", "Cluster", "Other run", "Its cluster", "Pixels"]]
+    for (a, b), table in agreement.overlaps.items():
+        first, second = agreement.labellings[a], agreement.labellings[b]
+        rows += [
+            [first.title, first.legend[i].name, second.title, second.legend[j].name, table[i, j]]
+            for i, j in np.argwhere(table).tolist()
+        ]
+    return rows
+
+
+def clusters_table(agreement: Agreement) -> Table:
+    first, *others = agreement.labellings
+    shares = cluster_agreement(agreement)
+    shares = np.column_stack([shares.mean(axis=1), shares]) if len(others) > 1 else shares
+    titles = ["Cluster", *["Mean"] * (len(others) > 1), *(one.title for one in others)]
+    return [list(titles), *([entry.name, *own] for entry, own in zip(first.legend, shares, strict=True))]
+
+
+def pairs_table(agreement: Agreement) -> Table:
+    titles = [one.title for one in agreement.labellings]
+    return [["Kappa", *titles], *([title, *row] for title, row in zip(titles, kappa_matrix(agreement), strict=True))]
+
+
+def settings_table(agreement: Agreement) -> Table:
+    """Only those that differ, among the runs that have any."""
+    runs = [one for one in agreement.labellings if one.settings]
+    rows: Table = [
+        [name, *(one.settings.get(name, "") for one in runs)]
+        for name in dict.fromkeys(name for one in runs for name in one.settings)
+    ]
+    return [["Setting", *(one.title for one in runs)], *(row for row in rows if len(set(row[1:])) > 1)]

@@ -1,0 +1,207 @@
+"""A comparison or a study: its sentence, its maps and its tables."""
+
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QModelIndex, QSize
+from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
+
+from cubelens.engine.comparison import views
+from cubelens.engine.comparison.comparison import TITLES, remark, shown
+from cubelens.engine.comparison.report import Report
+from cubelens.engine.comparison.studies import MeasureStudy, Stability
+from cubelens.engine.geometry import Geometry
+from cubelens.engine.progress import Progress
+from cubelens.gui.exporting import export_folder, figure_suffixes
+from cubelens.gui.forms import ChoiceBox
+from cubelens.gui.look import faded
+from cubelens.gui.panels.chart_plot import chart_key, key_text
+from cubelens.gui.panels.linked_maps import LinkedMaps
+from cubelens.gui.panels.overlap import Overlap
+from cubelens.gui.panels.plots import ACCENT
+from cubelens.gui.panels.study_window import StudyWindow
+from cubelens.gui.panels.text_table import TextTable
+from cubelens.gui.widgets import Memo, boxed, button, column, enable, heading, row, text_label
+from cubelens.gui.workspace import Workspace
+
+MOST_KEYED = 16
+
+
+class ComparisonWindow(StudyWindow):
+    def __init__(self, parent: QWidget, workspace: Workspace, report: Report) -> None:
+        super().__init__(parent, workspace, report.title)
+        self.resize(QSize(1280, 720).boundedTo(self.screen().availableSize() - QSize(60, 90)))
+        self.report, self._memo, agreement = report, Memo(), report.agreement
+        self.sentence, self.maps, key = heading(report.sentence), LinkedMaps(), chart_key([])
+        font = self.sentence.font()
+        font.setPointSizeF(font.pointSizeF() * 1.25)
+        self.sentence.setFont(font)
+        legend = agreement.labellings[0].legend
+        key.setText(key_text([(entry.name, entry.colour) for entry in legend if len(legend) <= MOST_KEYED]))
+        titles = dict(enumerate(one.title for one in agreement.labellings))
+        self.scan, self.first, self.second = (
+            ChoiceBox({scan: scan for scan in agreement.scans}),
+            ChoiceBox(titles),
+            ChoiceBox(titles),
+        )
+        self.scan.choose(workspace.view.scan if workspace.view.scan in agreement.scans else agreement.scans[0])
+        self.second.choose(1)
+        self.overlap, self.tabs = Overlap(workspace, agreement), QTabWidget(documentMode=True)
+        self._add_tables()
+        self.adopt, self.keep = button("Take its colours and names", self._adopt), button("Add to Runs", self._keep)
+        self.keep.setVisible(report.study is not None)
+        self.export, self.done_text = (
+            button("Export", self._export, "Tables, figures and maps, in a new folder"),
+            text_label(quiet=True),
+        )
+        fit = button("Fit", self.maps.fit, "Show the whole scan again")
+        self.scan.setVisible(len(agreement.scans) > 1)
+        for box in (self.scan, self.first, self.second):
+            box.setMinimumContentsLength(18)
+        for control in (self.adopt, self.keep, self.export, fit):
+            control.setAutoDefault(False)
+        halves = QSplitter(childrenCollapsible=False)
+        halves.addWidget(boxed(column(self.maps, row(key, self.scan, fit, grow=key), grow=self.maps)))
+        halves.addWidget(self.tabs)
+        halves.setSizes([1100, 1000])
+        against = text_label("against", wrap=False)
+        footer = row(
+            self.second, against, self.first, self.adopt, self.keep, self.done_text, self.export, grow=self.done_text
+        )
+        self.setLayout(
+            column(self.sentence, text_label(report.about, quiet=True), halves, footer, grow=halves, margin=10)
+        )
+        self.overlap.picked.connect(self.maps.light)
+        self.maps.clicked.connect(self._pick_picture)
+        for changed in (
+            self.scan.currentIndexChanged,
+            self.first.currentIndexChanged,
+            self.second.currentIndexChanged,
+            workspace.changed,
+        ):
+            changed.connect(self._refresh)
+        self._refresh()
+        workspace.jobs.submit(report.completed, self._complete, title="Comparing pairs of pixels", key=self._job)
+
+    @property
+    def _job(self) -> str:
+        return f"indices {id(self)}"
+
+    def done(self, result: int) -> None:
+        """Nothing may call back into a window that is gone."""
+        self._workspace.jobs.cancel(self._job)
+        self._workspace.checks.cancel("overlap")
+        super().done(result)
+
+    def _add_tables(self) -> None:
+        report, agreement = self.report, self.report.agreement
+        self.indices, self.ranking, self.pairs = TextTable(), TextTable(clickable=True), TextTable(clickable=True)
+        clusters, settings = TextTable(), TextTable()
+
+        def add(title: str, table: TextTable, about: str) -> None:
+            self.tabs.addTab(boxed(column(text_label(about, quiet=True), table, grow=table, margin=4)), title)
+
+        if isinstance(report.study, MeasureStudy):
+            self.ranking.show_table(report.study.ranking())
+            self.ranking.setSelectionBehavior(TextTable.SelectionBehavior.SelectRows)
+            self.ranking.clicked.connect(lambda cell: self._pick_picture(cell.row() + report.study.has_truth))
+            add(
+                "Ranking",
+                self.ranking,
+                "Best first. Click a run, here or in the gallery, to look closer or to keep it.",
+            )
+        self.indices.setWordWrap(True)
+        self.indices.horizontalHeader().setStretchLastSection(True)
+        self.indices.verticalHeader().setSectionResizeMode(self.indices.verticalHeader().ResizeMode.ResizeToContents)
+        self._show_indices()
+        add(
+            "Indices",
+            self.indices,
+            "1 is full agreement. A value with ± is estimated from a sample, with that standard error.",
+        )
+        self.tabs.addTab(self.overlap, "Overlap")
+        clusters.show_table(views.clusters_table(agreement), agreement.labellings[0].legend)
+        add("By cluster", clusters, "The pixels that both runs put in a cluster, as a share of those that either does.")
+        if len(agreement.labellings) > 2:
+            kappas, numbered = views.kappa_matrix(agreement), list(enumerate(agreement.labellings, 1))
+            self.pairs.show_cells(
+                [f"{number}  {one.title}" for number, one in numbered],
+                [str(number) for number, _ in numbered],
+                lambda a, b: "" if a == b else "undefined" if np.isnan(kappas[a, b]) else f"{kappas[a, b]:z.2f}",
+                lambda a, b: faded(ACCENT, round(170 * np.clip(np.nan_to_num(kappas[a, b]), 0, 1) ** 3)),
+            )
+            self.pairs.clicked.connect(self._pick_pair)
+            add("Pairs", self.pairs, "Cohen's kappa of each two runs. Click one to see their overlap.")
+        settings.show_table(differing := views.settings_table(agreement))
+        add("Settings", settings, "The settings that differ." if differing[1:] else "No setting differs.")
+
+    def _show_indices(self) -> None:
+        scores, agreement = self.report.scores, self.report.agreement
+        rows = [
+            (shown(scores[name]), remark(agreement, name, scores[name])) if name in scores else ("…", "")
+            for name in TITLES
+        ]
+        self.indices.show_cells(list(TITLES.values()), ["Value", "Remark"], lambda line, across: rows[line][across])
+        self.indices.setColumnWidth(0, self.fontMetrics().horizontalAdvance(" -0.0000 ± 0.0000 "))
+        self.indices.setColumnWidth(1, 60)  # it stretches, and its text wraps
+
+    def _complete(self, report: Report) -> None:
+        self.report = report
+        self._show_indices()
+
+    def _refresh(self) -> None:
+        first, second, name = self.first.currentData(), self.second.currentData(), self.scan.currentData()
+        experiment, labellings = self._workspace.experiment, self.report.agreement.labellings
+        geometry = scan.geometry if (scan := experiment.scan(name)) else Geometry()
+        if self._memo.is_new("maps", name, geometry):
+            self.maps.show_pictures(self.report.pictures(name), geometry)
+        if self._memo.is_new("pair", first, second, name, geometry):
+            self.overlap.show_pair(first, second if second != first else int(first == 0), name)
+        run = labellings[second].run
+        is_listed = bool(run and experiment.run(run.id))
+        why_not = (
+            "Choose two different runs."
+            if first == second
+            else ""
+            if is_listed
+            else f"{labellings[second].title} is not among the runs."
+        )
+        enable(self.adopt, why_not, f"Give {labellings[second].title} those of {labellings[first].title}")
+        enable(
+            self.keep,
+            "It is there." if is_listed else "" if run else "It is no run.",
+            f"Keep {labellings[second].title} in the project",
+        )
+
+    def _pick_picture(self, number: int) -> None:
+        if number < len(self.report.agreement.labellings) and not isinstance(self.report.study, Stability):
+            self.second.choose(number)
+
+    def _pick_pair(self, cell: QModelIndex) -> None:
+        if cell.row() != cell.column():
+            self.first.choose(cell.row())
+            self.second.choose(cell.column())
+            self.tabs.setCurrentWidget(self.overlap)
+
+    def _adopt(self) -> None:
+        agreement, experiment, second = self.report.agreement, self._workspace.experiment, self.second.currentData()
+        if (compared := agreement.labellings[second].run) and (run := experiment.run(compared.id)):
+            renamed = run.with_legend(views.matched_legend(agreement, second, self.first.currentData()))
+            self._workspace.edit("Match colours and names", experiment.with_run(renamed), run=run.id)
+            self.done_text.setText(f"{self.second.currentText()} has taken them.")
+
+    def _keep(self) -> None:
+        if run := self.report.agreement.labellings[self.second.currentData()].run:
+            self._workspace.edit("Keep a run", self._workspace.experiment.with_run(run), run=run.id)
+
+    def _export(self) -> None:
+        report, geometries = self.report, {scan.name: scan.geometry for scan in self._workspace.experiment.scans}
+
+        def write(suffixes: list[str], folder: Path, progress: Progress) -> list[Path]:
+            from cubelens.engine.export.comparison import export_report
+
+            whole = report.completed(progress.part(0, 0.3))
+            return export_report(whole, folder, suffixes, geometries=geometries, progress=progress.part(0.3, 1))
+
+        export_folder(self._workspace, report.title, partial(write, figure_suffixes()))
