@@ -1,6 +1,7 @@
 """The functions that scripts call. They look measures up and hand everything else to the engine."""
 
 import math
+import os
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
@@ -26,11 +27,14 @@ from cubelens.engine.comparison.labellings import Labelling, of_array, of_run
 from cubelens.engine.comparison.models import of_file
 from cubelens.engine.comparison.settings import ComparisonSettings, StabilitySettings
 from cubelens.engine.errors import CubelensError
+from cubelens.engine.export import cubes
 from cubelens.engine.export.results import DEFAULT_KINDS, export_run
 from cubelens.engine.files import write_files
 from cubelens.engine.io.certificate import Certificate, read_certificate
 from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.label_images import read_label_image
+from cubelens.engine.io.formats.stored import listed_numbers
+from cubelens.engine.io.formats.wavelengths import read_wavelength_file
+from cubelens.engine.io.library import KnownSpectrum, Library, picked, read_library
 from cubelens.engine.io.opening import (
     CubeLike,
     Cubes,
@@ -40,6 +44,7 @@ from cubelens.engine.io.opening import (
     open_array,
     open_source,
 )
+from cubelens.engine.io.raster import ALL
 from cubelens.engine.io.source import ReadOptions, Source
 from cubelens.engine.maps import study
 from cubelens.engine.maps.fitting import fit_map
@@ -56,7 +61,7 @@ from cubelens.engine.project.linking import reopened
 from cubelens.engine.project.measure_file import read_measure_file, write_measure_file
 from cubelens.engine.project.model_file import read_model_file, write_model_file
 from cubelens.engine.teaching.fitting import teach_model
-from cubelens.engine.teaching.lessons import from_image
+from cubelens.engine.teaching.lessons import from_file, from_image
 from cubelens.engine.teaching.model import TaughtModel
 from cubelens.engine.teaching.settings import TeachSettings
 from cubelens.plugins.registry import DEFAULT_MEASURE, all_measures, make_measure, map_measure, teaching_measures
@@ -76,17 +81,17 @@ def open_cube(
     wavelengths: Any = None,
     **options: Any,
 ) -> Cube:
-    """Open a header, a data file or a capture folder. References that are not given are looked for beside it.
+    """Open a file or a capture folder. References that are not given are looked for beside it.
 
     `panel` is the white's reflectance: a number, one for each band, or a certificate file. `white_region` marks
     a white panel inside the scan, as (lines, samples).
-    `options` are the other fields of `ReadOptions`. A (lines, samples, bands) array is taken as it is, and
-    may be given `wavelengths` in nm.
+    `options` are the other fields of `ReadOptions`. `wavelengths` are numbers, a file of them, or text as for
+    `ReadOptions`. A (lines, samples, bands) array is taken as it is, with any `wavelengths` as numbers in nm.
     """
     certificate = None if isinstance(panel, Real) else _certificate(panel)
-    read_options = ReadOptions.from_values(options if certificate else {"panel": panel, **options})
     if wavelengths is not None and isinstance(path, str | PathLike | Cube):
-        raise CubelensError("Wavelengths can be given only with an array; a file's come from its header.")
+        options["wavelengths"] = _typed_wavelengths(wavelengths)
+    read_options = ReadOptions.from_values(options if certificate else {"panel": panel, **options})
     if isinstance(path, str | PathLike):
         white, dark, white_dark = (None if file is None else _path(file) for file in (white, dark, white_dark))
         region = None if white_region is None else PackedImage.of(np.asarray(white_region, bool))
@@ -114,12 +119,19 @@ def cluster(
     measure: Measure | str = DEFAULT_MEASURE,
     *,
     preparation: PreparationSettings | Mapping[str, Any] | None = None,
+    library: Iterable[KnownSpectrum] = (),
     progress: Progress = SILENT,
     **settings: Any,
 ) -> Run:
-    """Cluster a scan, or a list of scans with one model. `settings` are the fields of `ClusterSettings`."""
+    """Cluster a scan, or a list of scans with one model. `settings` are the fields of `ClusterSettings`.
+
+    `library` holds spectra from `load_library` to start from.
+    """
+    starts = tuple(library)
+    if not all(isinstance(known, KnownSpectrum) for known in starts):
+        raise CubelensError("A library is a list of the spectra that load_library gives.")
     checked = ClusterSettings.from_values({"clusters": clusters, **settings})
-    return cluster_scans(as_cubes(cube), _preparation(preparation), _measure(measure), checked, progress)
+    return cluster_scans(as_cubes(cube), _preparation(preparation), _measure(measure), checked, progress, starts)
 
 
 def teach(
@@ -137,11 +149,13 @@ def teach(
     file of either. `measures` are tried beside the two that are learned.
     """
     checked, scan = TeachSettings.from_values(settings), open_cube(cube)
-    image = read_label_image(_path(labels)) if isinstance(labels, str | PathLike) else np.asarray(labels)
+    lesson = (
+        from_file(scan, _path(labels)) if isinstance(labels, str | PathLike) else from_image(scan, np.asarray(labels))
+    )
     others = teaching_measures(
         [_measure(other) for other in ([measures] if isinstance(measures, str | Measure) else measures)]
     )
-    return teach_model([scan], from_image(scan, image), _preparation(preparation), others, checked, progress)
+    return teach_model([scan], lesson, _preparation(preparation), others, checked, progress)
 
 
 def train_map(
@@ -286,6 +300,38 @@ def export(
     return export_run(Run(run, ()) if isinstance(run, Model) else run, _path(folder), kinds, overwrite=overwrite)
 
 
+def export_cube(
+    cube: CubeLike,
+    path: File,
+    *,
+    preparation: PreparationSettings | Mapping[str, Any] | None = None,
+    lines: slice = ALL,
+    samples: slice = ALL,
+    overwrite: bool = False,
+    progress: Progress = SILENT,
+) -> list[Path]:
+    """Write a cube as ENVI (.hdr) or HDF5 (.h5): as calibrated, or with a `preparation` as analyses see it."""
+    if not (isinstance(lines, slice) and isinstance(samples, slice)):
+        raise CubelensError("Lines and samples are chosen by slices, such as slice(0, 10).")
+    return cubes.export_cube(
+        open_cube(cube),
+        _path(path),
+        _preparation(preparation),
+        prepared=preparation is not None,
+        crop=(lines, samples),
+        overwrite=overwrite,
+        progress=progress,
+    )
+
+
+def load_library(path: File, names: Sequence[str] = ()) -> Library:
+    """The named spectra of an ENVI spectral library, or all. What was assumed about it gives a warning."""
+    library, notes = read_library(_path(path))
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return picked(library, [names] if isinstance(names, str) else names)
+
+
 def load_model(path: File) -> Model:
     """A model from a `model.h5`."""
     return read_model_file(_path(path), make_measure)
@@ -347,6 +393,12 @@ def _numbers(values: Any, what: str) -> np.ndarray:
         return np.array(values, float, ndmin=1).ravel()
     except (TypeError, ValueError):
         raise CubelensError(f"{what} must be numbers, not {values!r:.60}.") from None
+
+
+def _typed_wavelengths(given: Any) -> str:
+    if isinstance(given, PathLike) or (isinstance(given, str) and os.path.isfile(given)):  # noqa: PTH113 (a long list is no error)
+        return read_wavelength_file(_path(given))
+    return given if isinstance(given, str) else listed_numbers(_numbers(given, "Wavelengths"))
 
 
 def _certificate(panel: Any) -> Certificate:

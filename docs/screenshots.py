@@ -13,6 +13,7 @@ from cubelens.engine.comparison.models import import_truth
 from cubelens.engine.demo.scene import MATERIALS
 from cubelens.engine.demo.writing import LAB_TABLE, TRAYS, write_demo
 from cubelens.engine.legend import PALETTE
+from cubelens.gui.layout_dialog import LayoutDialog
 from cubelens.gui.opening import open_paths
 from cubelens.gui.panels.comparison_window import ComparisonWindow
 from cubelens.gui.window import MainWindow
@@ -81,6 +82,13 @@ def main(scratch):
     window.associate.run_button.click()
     wait(window)
     window.grab().save(str(IMAGES / "association.png"))
+    np.save(scratch / "tray.npy", window.workspace.cube.read(bands=slice(10, -10)).transpose(2, 0, 1))
+    window.projects.open_paths([scratch / "tray.npy"])
+    wait(window)
+    (dialog := window.findChild(LayoutDialog)).axes.choose("byx")
+    dialog.wavelengths.give("450-950")
+    wait(window)
+    dialog.grab().save(str(IMAGES / "layout.png"))
     window.close()
 
 

@@ -35,6 +35,7 @@ def demo(tmp_path_factory):
 def plugin_folder(tmp_path, monkeypatch):
     """The user's own, empty: no test sees the plugins of whoever runs it."""
     monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: tmp_path / "home" / "data")
+    monkeypatch.setattr("platformdirs.user_cache_path", lambda *_, **__: tmp_path / "home" / "cache")
     monkeypatch.delenv("CUBELENS_PLUGINS", raising=False)
     catalogue.cache_clear()
     return tmp_path / "home" / "data" / "plugins"

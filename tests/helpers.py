@@ -129,3 +129,11 @@ MEASURES = [
     "itakura-saito",
 ]
 METHODS = ["neural-gas", "k-means", "fuzzy-c-means", "median-fuzzy-c-means"]
+
+
+def write_library(stem, spectra, names, last=1.0):
+    """From 0.4 µm to `last`."""
+    spectra = np.asarray(spectra)
+    wavelengths = {"wavelength": np.linspace(0.4, last, spectra.shape[1]), "wavelength_units": "Micrometers"}
+    fields = {"file_type": "ENVI Spectral Library", "spectra_names": names, **wavelengths}
+    return write_envi(stem, spectra[..., None], "<f4", "bsq", suffix=".sli", **fields)

@@ -20,7 +20,7 @@ from cubelens.engine.teaching.settings import TeachSettings
 from cubelens.engine.version import VERSION
 from cubelens.plugins.registry import DEFAULT_MEASURE, catalogue, new_plugin
 
-COMMANDS = ("info", "demo", "cluster", "teach", "map", "associate", "compare", "apply", "plugins")
+COMMANDS = ("info", "convert", "demo", "cluster", "teach", "map", "associate", "compare", "apply", "plugins")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -65,6 +65,16 @@ def _command_parser() -> argparse.ArgumentParser:
     add_options(info, "preparation", PreparationSettings.declared())
     info.set_defaults(run=commands.info)
 
+    convert = subparsers.add_parser("convert", help="write a scan as a calibrated, prepared or cropped cube")
+    add_scans(convert)
+    convert.add_argument("--out", required=True, type=Path, metavar="FILE", help="a .hdr for ENVI, or a .h5")
+    convert.add_argument("--overwrite", action="store_true", help="replace files that are already there")
+    convert.add_argument("--prepared", action="store_true", help="as analyses see it; implied by a preparation option")
+    for axis in ("lines", "samples"):
+        convert.add_argument(f"--{axis}", nargs=2, type=int, metavar=("START", "STOP"), help="from 0, without STOP")
+    add_options(convert, "preparation", PreparationSettings.declared())
+    convert.set_defaults(run=commands.convert)
+
     demo = subparsers.add_parser("demo", help="write simulated captures and their lab table")
     demo.add_argument("folder", type=Path, metavar="DIR")
     demo.set_defaults(run=commands.demo)
@@ -72,7 +82,9 @@ def _command_parser() -> argparse.ArgumentParser:
     cluster = subparsers.add_parser("cluster", help="cluster scans with one model and export the result")
     add_scans(cluster)
     add_output(cluster)
-    add_options(cluster, "clustering", ClusterSettings.declared())
+    group = add_options(cluster, "clustering", ClusterSettings.declared())
+    group.add_argument("--library", type=Path, metavar="FILE", help="start from the spectra of an ENVI library")
+    group.add_argument("--spectra", nargs="+", default=[], metavar="NAME", help="which of them (default all)")
     add_options(cluster, "preparation", PreparationSettings.declared())
     add_measure(cluster, DEFAULT_MEASURE, "default %(default)s")
     cluster.set_defaults(run=commands.cluster)

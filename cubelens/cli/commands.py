@@ -19,14 +19,16 @@ from cubelens.engine.association.views import applied_table
 from cubelens.engine.clustering.fitting import cluster_scans
 from cubelens.engine.clustering.settings import ClusterSettings
 from cubelens.engine.errors import CubelensError
+from cubelens.engine.export.cubes import export_cube
 from cubelens.engine.export.results import DEFAULT_KINDS, export_run, exported_names, file_stems
 from cubelens.engine.export.tables import write_csv
 from cubelens.engine.files import FilesExist, refuse_existing, write_files
 from cubelens.engine.io.captures import AmbiguousReference
 from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.envi import IncompleteFile
+from cubelens.engine.io.formats.envi import IncompleteFile
+from cubelens.engine.io.formats.layout import UnclearLayout
 from cubelens.engine.io.grids import TABLE_SUFFIXES
-from cubelens.engine.io.label_images import read_label_image
+from cubelens.engine.io.library import picked, read_library
 from cubelens.engine.io.opening import open_source
 from cubelens.engine.lab.reading import SeveralSheets, read_lab_table
 from cubelens.engine.maps.fitting import map_scans
@@ -40,9 +42,9 @@ from cubelens.engine.progress import Progress
 from cubelens.engine.project.measure_file import write_measure_file
 from cubelens.engine.project.model_file import read_model_file
 from cubelens.engine.teaching.fitting import teach_model
-from cubelens.engine.teaching.lessons import from_image
+from cubelens.engine.teaching.lessons import from_file
 from cubelens.engine.teaching.settings import TeachSettings
-from cubelens.engine.wording import counted, percent
+from cubelens.engine.wording import counted, listed, percent
 from cubelens.plugins import check_measure
 from cubelens.plugins.discovery import user_folder
 from cubelens.plugins.registry import catalogue, make_measure, map_measure, plugins_named, teaching_measures
@@ -101,7 +103,31 @@ def cluster(arguments: argparse.Namespace) -> None:
         given_measure(arguments),
         given_settings(ClusterSettings, arguments),
     )
-    _run_and_export(arguments, lambda cubes, progress: cluster_scans(cubes, *recipe, progress))
+    library, notes = read_library(arguments.library) if arguments.library else ((), [])
+    print_notes(notes)
+    library = picked(library, arguments.spectra)
+    _run_and_export(arguments, lambda cubes, progress: cluster_scans(cubes, *recipe, progress, library))
+
+
+def convert(arguments: argparse.Namespace) -> None:
+    source, *others = given_sources(arguments)
+    if others:
+        raise CubelensError("Cubes are exported one at a time.")
+    crop = tuple(slice(*(ends or [None])) for ends in (arguments.lines, arguments.samples))
+    settings = given_settings(PreparationSettings, arguments)
+    with progress_bar() as progress:
+        cube = open_source(source, progress.part(0, 0.2))
+        written = export_cube(
+            cube,
+            arguments.out,
+            settings,
+            prepared=arguments.prepared or bool(settings.changed()),
+            crop=(crop[0], crop[1]),
+            overwrite=arguments.overwrite,
+            progress=progress.part(0.2, 1),
+        )
+    print_notes(cube.notes)
+    print(f"Wrote {listed(map(str, written))}")
 
 
 def teach(arguments: argparse.Namespace) -> None:
@@ -109,9 +135,7 @@ def teach(arguments: argparse.Namespace) -> None:
     recipe = given_settings(PreparationSettings, arguments), measures, given_settings(TeachSettings, arguments)
 
     def analyse(cubes: list[Cube], progress: Progress) -> Run:
-        model = teach_model(
-            cubes, from_image(cubes[0], read_label_image(arguments.labels)), *recipe, progress.part(0, 0.8)
-        )
+        model = teach_model(cubes, from_file(cubes[0], arguments.labels), *recipe, progress.part(0, 0.8))
         print(*(f"{percent(score):>7}  {name}" for name, score in model.scores.items()), model.outcome, sep="\n")
         if arguments.save_measure:
             save = partial(write_measure_file, model.measure)
@@ -194,6 +218,8 @@ def _hint(error: CubelensError, arguments: argparse.Namespace) -> str:
         return " Choose another folder" + (", or pass --overwrite." if "overwrite" in arguments else ".")
     if isinstance(error, SeveralSheets):
         return " Choose one with --sheet NAME."
+    if isinstance(error, UnclearLayout):
+        return f" For example: {flag(error.option)} {error.example!r}"
     if isinstance(error, AmbiguousReference):
         return f" Use {flag(error.role)} FILE."
     if isinstance(error, IncompleteFile) and error.lines:

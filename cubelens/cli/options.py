@@ -1,6 +1,7 @@
 """Options that several commands share: adding them to a parser, and reading what was given."""
 
 import argparse
+import os
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -8,6 +9,7 @@ from cubelens.engine.errors import CubelensError
 from cubelens.engine.export.results import DEFAULT_KINDS, KINDS
 from cubelens.engine.io.captures import ROLES, distinct_scans, find_scans, role_name
 from cubelens.engine.io.certificate import read_certificate
+from cubelens.engine.io.formats.wavelengths import read_wavelength_file
 from cubelens.engine.io.source import ReadOptions, Source
 from cubelens.engine.measure import Measure
 from cubelens.engine.parameters import Parameter, Parameters
@@ -18,7 +20,7 @@ Settings = TypeVar("Settings", bound=Parameters)
 
 
 def add_scans(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument("scans", nargs="+", type=Path, metavar="SCAN", help="a header, a data file or a folder")
+    parser.add_argument("scans", nargs="+", type=Path, metavar="SCAN", help="a file or a folder")
     group = add_options(parser, "reading", ReadOptions.declared())
     for role in ROLES:
         group.add_argument(flag(role), type=Path, metavar="FILE", help=f"the {role_name(role)}")
@@ -103,6 +105,8 @@ def optional_measure(arguments: argparse.Namespace) -> Measure | None:
 
 def given_sources(arguments: argparse.Namespace) -> list[Source]:
     references = (arguments.white, arguments.dark, arguments.white_dark, not arguments.no_references)
+    if arguments.wavelengths and os.path.isfile(arguments.wavelengths):  # noqa: PTH113 (a long list is no error)
+        arguments.wavelengths = read_wavelength_file(Path(arguments.wavelengths))
     reading = given_settings(ReadOptions, arguments), arguments.certificate and read_certificate(arguments.certificate)
     scans = distinct_scans([scan for path in arguments.scans for scan in find_scans(path)])
     return [Source(scan, *references, *reading) for scan in scans]

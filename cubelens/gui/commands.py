@@ -12,10 +12,13 @@ from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox
 
 from cubelens.engine.geometry import Geometry
+from cubelens.engine.io.formats import SUFFIXES
 from cubelens.engine.version import VERSION
 from cubelens.gui import exporting, opening, recent
+from cubelens.gui.cube_export import CubeExportDialog
 from cubelens.gui.dialogs import ask_for_paths
 from cubelens.gui.lab_tables import LAB_FILTER
+from cubelens.gui.libraries import ask_for_library
 from cubelens.gui.logs import log_path
 from cubelens.gui.look import icon
 from cubelens.gui.widgets import action, enable
@@ -24,9 +27,7 @@ if TYPE_CHECKING:
     from cubelens.gui.window import MainWindow
 
 Key = QKeySequence.StandardKey
-CUBE_FILTERS = (
-    f"ENVI cubes (*.hdr *.raw *.dat *.img *.bil *.bip *.bsq *.bin *.hyspex *.cube);;{LAB_FILTER};;All files (*)"
-)
+CUBE_FILTERS = f"Cubes and libraries (*{' *'.join(SUFFIXES)});;{LAB_FILTER};;All files (*)"
 
 
 class Commands(QObject):
@@ -51,6 +52,8 @@ class Commands(QObject):
         for entry in (self.undo, self.redo):  # an earlier state may hold files as they no longer are
             entry.triggered.connect(lambda: opening.check_disk(workspace))
         self.export_picture = command("Export pic&ture…", window.viewer.export_picture)
+        self.export_cube = command("Export &cube…", self._export_cube)
+        self.open_library = command("Open spectral &library…", partial(ask_for_library, window, workspace))
         self.turn = command("&Turn right", partial(self._orient, lambda geometry: geometry.turned(1)), "Ctrl+]")
         self.turn_left = command("Turn &left", partial(self._orient, lambda geometry: geometry.turned(-1)), "Ctrl+[")
         self.flip = command("Fli&p left to right", partial(self._orient, Geometry.flipped))
@@ -65,9 +68,9 @@ class Commands(QObject):
         projects = window.projects
         self._menu(
             "&File",
-            *(self.open_file, self.open_folder, self.recent.menuAction(), self.open_demo, None),
+            *(self.open_file, self.open_folder, self.open_library, self.recent.menuAction(), self.open_demo, None),
             *(projects.new, projects.open, projects.save, projects.save_as, projects.unsaved.menuAction(), None),
-            *(self.export, self.export_as, self.export_picture, None),
+            *(self.export, self.export_as, self.export_picture, self.export_cube, None),
             command("&Quit", window.close, "Ctrl+Q"),
         )
         self._menu("&Edit", self.undo, self.redo, None, *window.tools.actions.values())
@@ -147,6 +150,7 @@ class Commands(QObject):
             f"Save images, figure and tables in a new folder in {exporting.export_place()}",
         )
         enable(self.export_as, no_run, "Choose which files to save, and where")
+        enable(self.export_cube, self._workspace.why_no_cube, "Calibrated, prepared or cropped, as ENVI or HDF5")
         enable(self.fit, "" if self._workspace.scan else "Open a scan first.", "Show the whole scan and plot")
         enable(
             self.export_picture,
@@ -174,6 +178,10 @@ class Commands(QObject):
     def _export_as(self) -> None:
         if run := self._workspace.run:
             exporting.ExportDialog(self._window, self._workspace, run).open()
+
+    def _export_cube(self) -> None:
+        if scan := self._workspace.scan:
+            CubeExportDialog(self._window, self._workspace, scan).open()
 
     def _fit(self) -> None:
         self._window.viewer.canvas.fit()

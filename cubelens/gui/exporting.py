@@ -131,7 +131,10 @@ class ExportDialog(QDialog):
         QSettings().setValue("export/place", str(place))
         QSettings().setValue("export/kinds", self._ticked())
         export = _exporter(self._workspace, self._run, self._ticked())
-        _export(self._window, self._workspace, export, place / file_name(name) if name else place)
+        folder = place / file_name(name) if name else place
+        write_asking(
+            self._window, self._workspace, lambda overwrite, step: export(folder, overwrite=overwrite, progress=step)
+        )
         super().accept()
 
     def _ticked(self) -> list[str]:
@@ -149,15 +152,19 @@ class ExportDialog(QDialog):
         ask_for_paths(self, "Save in", lambda paths: self.place.setText(str(paths[0])), mode=mode, start=export_place())
 
 
-def _export(window: QWidget, workspace: Workspace, export: Exporter, folder: Path, *, overwrite: bool = False) -> None:
+def write_asking(
+    window: QWidget, workspace: Workspace, write: Callable[[bool, Progress], list[Path]], overwrite: bool = False
+) -> None:
+    """`write` is told whether it may replace files; the user is asked if it meets any."""
+
     def failed(error: Exception) -> None:
         if isinstance(error, FilesExist):
-            replace = partial(_export, window, workspace, export, folder, overwrite=True)
+            replace = partial(write_asking, window, workspace, write, True)
             ask(window, "Replace files?", f"{error} Replace them?", {"Replace": replace})
         else:
             workspace.complain(error)
 
-    _save(workspace, "Exporting", lambda progress: export(folder, overwrite=overwrite, progress=progress), failed)
+    _save(workspace, "Exporting", partial(write, overwrite), failed)
 
 
 def _exporter(workspace: Workspace, run: Run, kinds: Sequence[str]) -> Exporter:

@@ -4,24 +4,31 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import platformdirs
+from PySide6.QtWidgets import QWidget
 
+from cubelens.engine.comparison.models import import_truth
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.captures import AmbiguousReference, UnfitReference, distinct_scans, find_scans
+from cubelens.engine.io.captures import AmbiguousReference, UnfitReference, distinct_scans, find_scans, role_name
 from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.envi import IncompleteFile, scan_name
+from cubelens.engine.io.formats import scan_name
+from cubelens.engine.io.formats.envi import IncompleteFile
+from cubelens.engine.io.formats.layout import UnclearLayout
 from cubelens.engine.io.opening import open_source
 from cubelens.engine.io.source import Source
 from cubelens.engine.lab.reading import read_lab_table
 from cubelens.engine.lab.table import LabTable
+from cubelens.engine.model import Run
 from cubelens.engine.progress import Progress
 from cubelens.engine.project import linking
 from cubelens.engine.project.experiment import Experiment, Scan
 from cubelens.engine.version import VERSION
-from cubelens.engine.wording import counted
+from cubelens.engine.wording import counted, listed
 from cubelens.gui import recent
+from cubelens.gui.dialogs import ask_for_choice
+from cubelens.gui.layout_dialog import LayoutDialog
 from cubelens.gui.workers import Worker
 from cubelens.gui.workspace import Workspace
 
@@ -72,6 +79,17 @@ def open_demo(workspace: Workspace) -> None:
             )
 
     workspace.jobs.submit(work, done, title="Opening the demo")
+
+
+def open_labels(_: QWidget, workspace: Workspace, path: Path) -> None:
+    """A classification file, as a run on the scan that is in view once the jobs before it are done."""
+
+    def work(progress: Progress) -> Run:
+        if workspace.cube is None:
+            raise CubelensError(f"{path.name} holds labels. Open the scan that they belong to first.")
+        return import_truth(workspace.cube, path, progress)
+
+    workspace.start_run("Import labels", work)
 
 
 def reopen(workspace: Workspace, names: Sequence[str], change: Callable[[Source], Source]) -> None:
@@ -164,16 +182,56 @@ def _add(workspace: Workspace, outcomes: Outcomes) -> bool:
     return bool(cubes)
 
 
+def _ask_layout(workspace: Workspace, sources: list[Source], question: UnclearLayout) -> None:
+    def answered(previewed: Cube) -> None:
+        def work(progress: Progress) -> Outcomes:
+            options = cast(Source, previewed.source).options  # while the preview is held, its file stays unpacked
+            return _open_each([replace(source, options=options) for source in sources], progress)
+
+        workspace.jobs.submit(work, partial(_add, workspace), title="Opening")
+
+    dialog = LayoutDialog(cast(QWidget, workspace.parent()), workspace, sources[0], question, len(sources) - 1)
+    dialog.answered.connect(answered)
+    dialog.open()
+
+
 def _report(workspace: Workspace, failures: list[tuple[Source, CubelensError]]) -> None:
+    asked: list[tuple[UnclearLayout, list[Source]]] = []
+    for source, error in failures:
+        if isinstance(error, UnclearLayout):
+            if not any(first.contents.is_like(error.contents) for first, _ in asked):
+                asked.append((error, []))
+            next(sources for first, sources in asked if first.contents.is_like(error.contents)).append(source)
+    for question, sources in reversed(asked):
+        _ask_layout(workspace, sources, question)
+    failures = [(source, error) for source, error in failures if not isinstance(error, UnclearLayout)]
     if len(failures) <= MOST_APART:
         for source, error in failures:
-            choices = _ways_forward(source, error).items()
-            workspace.complain(error, {title: partial(_try, workspace, [choice]) for title, choice in choices})
+            choices = {
+                title: partial(_try, workspace, [choice]) for title, choice in _ways_forward(source, error).items()
+            }
+            if isinstance(error, AmbiguousReference) and len(error.candidates) > MOST_CHOICES:
+                choices = {"Choose…": partial(_ask_reference, workspace, [source], error), **choices}
+            workspace.complain(error, choices)
         return
     bare = [_ways_forward(source, error).get(WITHOUT_REFERENCES) for source, error in failures]
     actions: dict[str, Callable[[], object]] = {WITHOUT_REFERENCES: partial(_try, workspace, list(filter(None, bare)))}
+    if unsure := [(source, error) for source, error in failures if isinstance(error, AmbiguousReference)]:
+        first = unsure[0][1]
+        same = [source for source, error in unsure if error.candidates == first.candidates]
+        actions = {"Choose…": partial(_ask_reference, workspace, same, first), **actions}
     lines = [f"{counted(len(failures), 'scan')} could not be opened.", *(str(error) for _, error in failures)]
     workspace.complain(CubelensError("\n".join(lines)), actions if any(bare) else {})
+
+
+def _ask_reference(workspace: Workspace, sources: list[Source], error: AmbiguousReference) -> None:
+    paths = {path.name: path for path in error.candidates}
+
+    def chosen(name: str) -> None:
+        _try(workspace, [replace(source, **{error.role: paths[name]}) for source in sources])  # type: ignore[arg-type]
+
+    label = f"The {role_name(error.role)} of {listed(source.path.stem for source in sources)}:"
+    ask_for_choice(cast(QWidget, workspace.parent()), "Which reference?", label, list(paths), chosen)
 
 
 def _try(workspace: Workspace, sources: list[Source]) -> None:

@@ -8,13 +8,18 @@ from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from cubelens.engine.errors import CubelensError
+from cubelens.engine.io.captures import kind_of
+from cubelens.engine.progress import Progress
 from cubelens.engine.project.folder import project_at
 from cubelens.gui import opening, recent
 from cubelens.gui.dialogs import ask, ask_for_paths
 from cubelens.gui.keeper import Keeper, Store
 from cubelens.gui.lab_tables import is_table, open_lab_table
+from cubelens.gui.libraries import open_library
 from cubelens.gui.widgets import action
 from cubelens.gui.workspace import Workspace
+
+OPENERS = {"table": open_lab_table, "library": open_library, "labels": opening.open_labels}
 
 
 class ProjectCommands(QObject):
@@ -32,17 +37,25 @@ class ProjectCommands(QObject):
         keeper.look_for_unsaved_work(offer=True)
 
     def open_paths(self, paths: Sequence[Path]) -> None:
-        """Scans, folders, lab tables and at most one project, which is opened first."""
+        """Scans, folders, lab tables, libraries, classifications and at most one project, which is opened first."""
 
-        def sorted_out(projects: list[Path | None]) -> None:
-            scans = [path for path, project in zip(paths, projects, strict=True) if project is None]
+        def sort_out(_: Progress) -> tuple[list[Path | None], dict[Path, str]]:
+            projects = list(map(project_at, paths))
+            others = (path for path, project in zip(paths, projects, strict=True) if project is None)
+            return projects, {path: "table" if is_table(path) else kind_of(path) for path in others}
+
+        def sorted_out(found: tuple[list[Path | None], dict[Path, str]]) -> None:
+            projects, kinds = found
 
             def open_scans() -> None:
-                opening.open_paths(self._workspace, [path for path in scans if not is_table(path)])
-                for table in filter(is_table, scans):
-                    open_lab_table(self._window, self._workspace, table)
+                opening.open_paths(self._workspace, [path for path, kind in kinds.items() if kind == "scan"])
+                # A header and its data file, dropped together, are one.
+                for path, kind in {
+                    path.with_suffix(""): (path, kind) for path, kind in kinds.items() if kind != "scan"
+                }.values():
+                    OPENERS[kind](self._window, self._workspace, path)
 
-            if len(paths) - len(scans) > 1:
+            if sum(map(bool, projects)) > 1:
                 self._workspace.complain(CubelensError("Open one project at a time."))
             elif (project := next(filter(None, projects), None)) and project != self._keeper.store.folder:
                 self._keeper.when_settled(
@@ -51,7 +64,7 @@ class ProjectCommands(QObject):
             else:
                 open_scans()
 
-        self._workspace.jobs.submit(lambda _: list(map(project_at, paths)), sorted_out, title="Opening")
+        self._workspace.jobs.submit(sort_out, sorted_out, title="Opening")
 
     def leave(self, go_on: Callable[[], object]) -> None:
         """Go on once the work in hand is safe. If it could not be saved, ask."""

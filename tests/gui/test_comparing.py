@@ -45,10 +45,10 @@ def test_two_runs_from_the_sentence_to_the_export(two_runs, tmp_path, monkeypatc
     window = user.showing(ComparisonWindow)
     first, second, differing = (tile.picture.colours[tile.picture.labels] for tile in window.maps.tiles)
     assert window.sentence.text() == expected.sentence
-    assert [row[0] for row in cells(window.indices)][2:4] == [f"{expected.pairwise_fleiss_kappa:.3f}", "…"]
+    assert [row[0] for row in cells(window.indices)][3:5] == [f"{expected.pairwise_fleiss_kappa:.3f}", "…"]
     go_on.set()
     user.wait()
-    assert cells(window.indices)[4][0] == f"{expected.adjusted_rand:.3f}"
+    assert cells(window.indices)[5][0] == f"{expected.adjusted_rand:.3f}"
     differs = (first != second).any(axis=2)
     assert np.array_equal(differs, differing[..., 2] == 0)
     assert 0 < differs.mean() < 0.2

@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
+from cubelens.engine.clustering import library_start
 from cubelens.engine.clustering.denoising import without_band_noise
-from cubelens.engine.clustering.methods import METHODS, rearrange
+from cubelens.engine.clustering.methods import METHODS, rearrange, spread_out
 from cubelens.engine.clustering.model import ClusterModel
 from cubelens.engine.clustering.objective import Objective, Prototypes
 from cubelens.engine.clustering.settings import ClusterSettings
@@ -14,6 +15,7 @@ from cubelens.engine.clustering.small_materials import find_small_materials
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.familiarity import Familiarity
 from cubelens.engine.io.cube import Cube
+from cubelens.engine.io.library import Library
 from cubelens.engine.legend import default_legend
 from cubelens.engine.measure import Measure
 from cubelens.engine.model import Run, provenance
@@ -37,19 +39,27 @@ def cluster_scans(
     measure: Measure,
     settings: ClusterSettings,
     progress: Progress = SILENT,
+    library: Library = (),
 ) -> Run:
     """One model for all the scans, and its labels on each."""
     preparation = plan_preparation(cubes, preparation_settings, measure)
-    model = fit_clusters(cubes, preparation, measure, settings, progress.part(0, 0.5))
+    model = fit_clusters(cubes, preparation, measure, settings, progress.part(0, 0.5), library)
     return model.apply(cubes, progress=progress.part(0.5, 1))
 
 
 def fit_clusters(
-    cubes: Sequence[Cube], preparation: Preparation, measure: Measure, settings: ClusterSettings, progress: Progress
+    cubes: Sequence[Cube],
+    preparation: Preparation,
+    measure: Measure,
+    settings: ClusterSettings,
+    progress: Progress,
+    library: Library = (),
 ) -> ClusterModel:
     scans = [PreparedCube(cube, preparation) for cube in cubes]
     sample = draw_sample(scans, settings.sample_size, settings.seed, progress.part(0, 0.3, "Sampling"))
-    return fit_sample(cubes, sample, preparation, measure, settings, progress.part(0.3, 1, "Finding clusters"))[0]
+    return fit_sample(
+        cubes, sample, preparation, measure, settings, progress.part(0.3, 1, "Finding clusters"), library
+    )[0]
 
 
 def fit_sample(
@@ -59,15 +69,23 @@ def fit_sample(
     measure: Measure,
     settings: ClusterSettings,
     progress: Progress,
+    library: Library = (),
 ) -> tuple[ClusterModel, np.ndarray, np.ndarray]:
     """The model; the costs of the sample's pixels to its prototypes; and the pixels' weights."""
+    settings = replace(settings, clusters=max(settings.clusters, len(library)))
     if len(sample.values) < settings.clusters:
         usable = counted(len(sample.values), "usable pixel")
         raise CubelensError(f"{settings.clusters} clusters cannot be made of {usable}. Ask for fewer.")
     measure = measure.for_bands(preparation.positions)
     with serial_blas():
         objective = weighed(sample, measure, settings, preparation)
-        prototypes, costs = _fit(objective, preparation, settings, progress)
+        if library:
+            to_known = library_start.known_costs(objective, library, cubes[0], preparation)
+            prototypes, costs = _fit_from(
+                library_start.first_prototypes(objective, to_known), objective, settings, progress
+            )
+        else:
+            prototypes, costs = _fit(objective, preparation, settings, progress)
     winners = costs.argmin(axis=1)
 
     # Clusters are numbered from dark to bright, so that colours repeat from run to run.
@@ -81,9 +99,14 @@ def fit_sample(
         notes.append(f"The spectra are too alike for {settings.clusters} clusters; {len(order)} were found.")
     if not measure.has("update") and settings.method != "median-fuzzy-c-means":
         notes.append(medoid_note(measure))
+    legend = default_legend(len(order))
+    if library:
+        legend, said = library_start.named(legend, costs[:, order], to_known, library)
+        notes += said
     model = ClusterModel(
         **provenance(cubes, preparation),
-        legend=default_legend(len(order)),
+        legend=legend,
+        library=library,
         means=means,
         spreads=spreads,
         sample_sizes=np.bincount(winners)[order],
@@ -116,6 +139,14 @@ def weighed(sample: Sample, measure: Measure, settings: ClusterSettings, prepara
     # The first floor parts spectra of one shape by brightness; the second keeps mere noise in it from counting.
     beta = settings.brightness * max(shape_cost, 1e-9) / max(variance, LEAST_BRIGHTNESS_SPREAD**2)
     return replace(objective, beta=float(beta))
+
+
+def _fit_from(
+    start: Prototypes, objective: Objective, settings: ClusterSettings, progress: Progress
+) -> tuple[Prototypes, np.ndarray]:
+    rng = np.random.default_rng([settings.seed, 1])
+    start = spread_out(objective, settings.clusters, rng, progress.part(0, 0.3), start)
+    return METHODS[settings.method].finish(objective, start, progress.part(0.3, 1))
 
 
 def _fit(

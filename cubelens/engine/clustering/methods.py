@@ -46,18 +46,20 @@ def k_means(objective: Objective, count: int, rng: np.random.Generator, progress
     return min(results)[2]
 
 
-def spread_out(objective: Objective, count: int, rng: np.random.Generator, progress: Progress) -> Prototypes:
+def spread_out(
+    objective: Objective, count: int, rng: np.random.Generator, progress: Progress, start: Prototypes | None = None
+) -> Prototypes:
     """Greedy k-means++: each prototype is the best of a few pixels drawn by how badly they are served."""
-    chosen = list(draw_by(objective.weight, 1, rng))
-    nearest = objective.costs(objective.at(chosen))[:, 0]
+    chosen = start or objective.at(draw_by(objective.weight, 1, rng))
+    nearest = objective.costs(chosen).min(axis=1)
     while len(chosen) < count:
         progress.report(len(chosen) / count)
         candidates = draw_by(objective.weight * nearest, 2 + int(np.log(count)), rng)
         costs = np.minimum(objective.costs(objective.at(candidates)), nearest[:, None])
         best = (objective.weight @ costs).argmin()
-        chosen.append(candidates[best])
+        chosen += objective.at([candidates[best]])
         nearest = costs[:, best]
-    return objective.at(chosen)
+    return chosen
 
 
 def settle(objective: Objective, prototypes: Prototypes, progress: Progress) -> tuple[Prototypes, np.ndarray]:

@@ -11,11 +11,12 @@ from cubelens.engine.clustering.objective import Objective, Prototypes, fuzzy_sh
 from cubelens.engine.clustering.settings import ClusterSettings
 from cubelens.engine.clustering.winners import Winners
 from cubelens.engine.familiarity import Familiarity
+from cubelens.engine.io.library import Library
 from cubelens.engine.measure import Measure, ProductMeasure
 from cubelens.engine.model import Model
 from cubelens.engine.parameters import Parameters
 from cubelens.engine.preparation.prepared import Spectra
-from cubelens.engine.wording import counted
+from cubelens.engine.wording import counted, listed
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -94,6 +95,12 @@ class PrototypeModel(Model):
 class ClusterModel(PrototypeModel):
     settings: ClusterSettings
     masked: bool
+    library: Library = ()
+    """The known spectra that it started from."""
+
+    @property
+    def choices(self) -> dict[str, str]:
+        return super().choices | {"Started from": listed(known.name for known in self.library) or "the pixels"}
 
     @property
     def title(self) -> str:

@@ -15,6 +15,7 @@ from cubelens.engine.comparison.kappa import (
     align,
     best_match,
     fleiss,
+    majority_kappa,
     observed_table,
     padded,
     pairwise_fleiss,
@@ -73,18 +74,35 @@ class Agreement:
         if first == second:
             return np.arange(self.parts[first].count)
         if self.is_finer(second, first):
-            return self.overlap(first, second).argmax(axis=0)
+            table = self.overlap(first, second)
+            return np.where(table.any(axis=0), table.argmax(axis=0), len(table))
         order = np.argsort(self.orders[first, second]) if first < second else self.orders[second, first]
         return order[: self.parts[second].count]
 
+    def agreeing(self, first: int, second: int) -> np.ndarray:
+        """The cells of their overlap whose two clusters stand for one another."""
+        if self.is_finer(first, second):
+            return self.agreeing(second, first).T
+        return self.partners(first, second) == np.arange(self.parts[first].count)[:, None]
+
     def matching_share(self, run: int) -> float:
         """Of the pixels, those whose label stands for the first run's."""
-        table = self.overlap(0, run)
-        return float(table[self.partners(0, run) == np.arange(len(table))[:, None]].sum() / self.pixels)
+        return float(self.overlap(0, run)[self.agreeing(0, run)].sum() / self.pixels)
 
-    def is_finer(self, run: int, than: int) -> bool:
+    def is_finer(self, run: int, than: int, by: int = FINER) -> bool:
         ours, theirs = (np.count_nonzero(self.parts[one].means) for one in (run, than))
-        return bool(ours > FINER * theirs > FINER) and not pinned(self.parts[run], self.parts[than])
+        return bool(ours > by * theirs > by) and not pinned(self.parts[run], self.parts[than])
+
+    def majority_kappa(self, first: int, second: int) -> Kappa:
+        """Once each cluster of the run with more of them has gone to its majority in the other."""
+        return majority_kappa(
+            self.overlap(first, second) if self.is_finer(first, second, 1) else self.overlap(second, first)
+        )
+
+    def fair_kappa(self, first: int, second: int, by: int = FINER) -> Kappa:
+        """One to one, unless one run has more than `by` times the other's clusters."""
+        uneven = self.is_finer(first, second, by) or self.is_finer(second, first, by)
+        return self.majority_kappa(first, second) if uneven else self.kappas[first, second]
 
     def pair_scores(self, pair: Pair, progress: Progress = SILENT) -> dict[str, Score]:
         """The slower indices."""

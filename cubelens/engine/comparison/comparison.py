@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
+from itertools import permutations
 
 import numpy as np
 
@@ -10,10 +11,11 @@ from cubelens.engine.comparison.agreement import Agreement
 from cubelens.engine.comparison.kappa import Kappa
 from cubelens.engine.comparison.pair_indices import CAMPELLO, Score
 from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.wording import counted, percent
+from cubelens.engine.wording import counted, listed, percent
 
 TITLES = {
     "cohen_kappa": "Cohen's kappa",
+    "majority_kappa": "Kappa by majority",
     "fleiss_kappa": "Fleiss' kappa, unanimous",
     "pairwise_fleiss_kappa": "Fleiss' kappa, classical",
     "rand": "Rand",
@@ -40,7 +42,7 @@ class Comparison:
         return self.scores[name].value
 
     def __repr__(self) -> str:
-        return f"<Comparison: {self.sentence}>"
+        return f"<Comparison: {self.sentence} {scope(self.agreement)}>"
 
     @property
     def sentence(self) -> str:
@@ -76,6 +78,7 @@ def kappa_scores(agreement: Agreement) -> dict[str, Score]:
         "cohen_kappa": _mean(
             [score(kappa, agreement.own_kappa.value if is_short else None) for kappa in agreement.kappas.values()]
         ),
+        "majority_kappa": _mean([Score(agreement.majority_kappa(*pair).value) for pair in agreement.kappas]),
         "fleiss_kappa": score(agreement.fleiss),
         "pairwise_fleiss_kappa": score(agreement.pairwise_fleiss),
     }
@@ -96,26 +99,27 @@ def sentence(agreement: Agreement) -> str:
         one.title for one, part in zip(agreement.labellings, parts, strict=True) if np.count_nonzero(part.means) < 2
     ]:
         return f"Agreement is undefined: {single[0]} has a single cluster on these pixels."
+    finer = [a for a, b in permutations(range(len(parts)), 2) if agreement.is_finer(a, b)]
+    if finer:
+        value = _mean([Score(agreement.fair_kappa(*pair).value) for pair in agreement.kappas]).value
+        merged = f"once the finer clusters of {agreement.labellings[finer[0]].title} go to their majority"
+        return _verdict(
+            value, f"among {len(parts)} runs {merged}, mean kappa" if len(parts) > 2 else f"{merged}, kappa"
+        )
     if len(parts) > 2:
         return _verdict(agreement.pairwise_fleiss.value, f"among {len(parts)} runs, Fleiss' kappa")
-    for fine, coarse in ((0, 1), (1, 0)):
-        if agreement.is_finer(fine, coarse):
-            table = agreement.overlap(fine, coarse) / agreement.pixels
-            merged = np.bincount(table.argmax(axis=1), table.sum(axis=1), table.shape[1])
-            kappa = Kappa(float(table.max(axis=1).sum()), float(merged @ table.sum(axis=0)))
-            return _verdict(
-                kappa.value,
-                f"once the finer clusters of {agreement.labellings[fine].title} go to their majority, kappa",
-            )
+    uneven = agreement.is_finer(0, 1, 1) or agreement.is_finer(1, 0, 1)
+    merging = f" With the extra clusters merged, kappa {agreement.majority_kappa(0, 1).value or 0:z.2f}." * uneven
     if fuzzy == 1:
         same = agreement.matching_share(1)
         rand = agreement.pair_scores((0, 1))["adjusted_rand"].value
         return (
             f"{_verdict(rand, 'of memberships with hard labels, adjusted Rand')} {percent(same)} of the labels match."
+            + merging
         )
     ceiling = kappa_scores(agreement)["cohen_kappa"].ceiling
     limit = "" if ceiling is None else f" The first run scores {ceiling:.2f} against itself."
-    return _verdict(agreement.kappas[0, 1].value, ", fuzzy kappa" if fuzzy else ", kappa") + limit
+    return _verdict(agreement.kappas[0, 1].value, ", fuzzy kappa" if fuzzy else ", kappa") + limit + merging
 
 
 def _verdict(value: float | None, what: str) -> str:
@@ -131,7 +135,11 @@ def scope(agreement: Agreement) -> str:
     others = f" {agreement.left_out:,} more have a label in only some." * bool(agreement.left_out)
     share = percent(len(agreement.parts[0]) / agreement.pixels)
     sampled = f" Memberships are a sample of {share} of them." * agreement.is_sample
-    return f"On the {counted(agreement.pixels, 'pixel')} that all have assigned.{others}{sampled}"
+    lacking = {scan: None for one in agreement.labellings for scan in one.images if scan not in agreement.scans}
+    dropped = f" Left out, since not all runs are on them: {listed(lacking)}." * bool(lacking)
+    total = sum(agreement.labellings[0].labels(scan).size for scan in agreement.scans)
+    of_all = f" of {total:,}" * (total > agreement.pixels)
+    return f"On the {counted(agreement.pixels, 'pixel')}{of_all} that all have assigned.{others}{dropped}{sampled}"
 
 
 def shown(score: Score) -> str:
@@ -150,7 +158,10 @@ def remark(agreement: Agreement, name: str, score: Score) -> str:
         "Meant for three or more runs.": len(parts) == 2 and "fleiss" in name,
         "Falls with every run that is added.": len(parts) > 2 and name == "fleiss_kappa",
         "Matches one to one, but one run has far more clusters.": "kappa" in name
+        and name != "majority_kappa"
         and any(agreement.is_finer(a, b) for a in runs for b in runs),
+        "Each cluster of the run with more goes to its majority in the other; on hard labels.": name
+        == "majority_kappa",
         "Does not suit two fuzzy runs.": name in CAMPELLO and sum(part.shares is not None for part in parts) > 1,
         f"The first run scores {score.ceiling or 0:.2f} against itself.": score.ceiling is not None,
         "0 is best; the first run is the reference.": name == "minkowski",

@@ -173,3 +173,18 @@ def _refined(parts: Sequence[Partition], alignment: np.ndarray, t_norm: str, pro
         if np.array_equal(before, alignment):
             break
     return alignment
+
+
+def majority_kappa(table: np.ndarray) -> Kappa:
+    """Of pixels by (finer, coarser) cluster. No pixel has a vote on itself, or tiny clusters would always agree."""
+    confusion, sizes = np.zeros((table.shape[1],) * 2), table.sum(axis=0)
+    for row in table[table.any(axis=1)]:
+        present = np.flatnonzero(row)
+        votes = row[present] - np.eye(len(present))
+        if votes.any():
+            winners = votes == votes.max(axis=1, keepdims=True)
+            confusion[np.ix_(present, present)] += row[present, None] * winners / winners.sum(axis=1, keepdims=True)
+        else:  # alone in its cluster, it is left to chance
+            confusion[present[0]] += sizes / sizes.sum()
+    confusion /= sizes.sum()
+    return Kappa(float(np.trace(confusion)), float(confusion.sum(axis=0) @ confusion.sum(axis=1)))

@@ -42,7 +42,12 @@ class Labelling:
     @property
     def names(self) -> tuple[str, ...]:
         """Those that mean something: 'Cluster 2' of one run has nothing to do with that of another."""
-        return tuple("" if NUMBERED.fullmatch(name := loosely(entry.name)) else name for entry in self.legend)
+        # 'water' beside 'water_2' is only a part of the water.
+        split = {entry.name for entry in self.legend} & {
+            re.sub(r"_\d+$", "", entry.name) for entry in self.legend if re.search(r"_\d+$", entry.name)
+        }
+        names = ("" if re.sub(r"_\d+$", "", entry.name) in split else loosely(entry.name) for entry in self.legend)
+        return tuple("" if NUMBERED.fullmatch(name) else name for name in names)
 
     def labels(self, scan: str) -> np.ndarray:
         return image.array if isinstance(image := self.images[scan], PackedImage) else image
@@ -95,9 +100,12 @@ def of_array(given: Any, title: str, unassigned: int | None = 0) -> Labelling:
     if not array.ndim or not array.size or array.dtype.kind not in "biufUO":
         raise CubelensError(f"{title} is no run, and no array of labels or memberships.")
     if array.dtype.kind in "UO":
-        array = np.where(np.equal(array, None), "", array.astype(str))  # type: ignore[call-overload]
-        return _of_labels(array, array != "", title, str)
-    if _holds_memberships(array):
+        array = np.where(np.equal(array, None) | (array != array), "", array.astype(str))  # type: ignore[call-overload]
+        try:
+            array = np.where(array == "", "nan", array).astype(float)  # numbers are no names, even as text
+        except ValueError:
+            return _of_labels(array, array != "", title, str)
+    if holds_memberships(array):
         return of_memberships(array, title)
     if array.dtype.kind == "f" and (np.nan_to_num(array, posinf=0.5, neginf=0.5) % 1).any():
         raise CubelensError(f"{title} holds neither whole labels nor memberships that sum to 1 along the last axis.")
@@ -124,7 +132,7 @@ def of_memberships(array: np.ndarray, title: str) -> Labelling:
     )
 
 
-def _holds_memberships(array: np.ndarray) -> bool:
+def holds_memberships(array: np.ndarray) -> bool:
     if array.ndim < 2:
         return False
     rows = array.reshape(-1, array.shape[-1])

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from cubelens.engine.clustering.editing import EditedModel
-from cubelens.engine.comparison.labellings import ARRAY, Labelling, of_array, of_memberships
+from cubelens.engine.comparison.labellings import ARRAY, Labelling, holds_memberships, of_array, of_memberships
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.label_images import fitted_to, read_label_image, read_label_names
@@ -83,6 +83,8 @@ class ImportedModel(Model):
 def of_file(path: Path, cube: Cube | None = None) -> Labelling:
     """Labels with 0 for none, or abundances."""
     image = read_label_image(path) if cube is None else fitted_to(cube, read_label_image(path))
+    if cube is None and image.ndim == 3 and image.shape[0] < image.shape[2] and not holds_memberships(image):
+        image = np.moveaxis(image, 0, 2)  # the classes come first
     labelling = (
         of_memberships(np.nan_to_num(image), path.name) if image.ndim == 3 else of_array(image.ravel(), path.name)
     )

@@ -55,18 +55,22 @@ class MeasureStudy:
         )
         caution = "" if self.has_truth else " With no ground truth, that does not make it right."
         last = f"; the last of {len(others) + 1} has {others[-1][1]:.2f}" if others else ""
-        return f"{title} {against}, kappa {kappa:.2f}{last}.{caution}"
+        return f"{title} {against}, {self._merit} {kappa:.2f}{last}.{caution}"
+
+    @property
+    def _merit(self) -> str:
+        return "kappa by majority" if self.has_truth and self.agreement.is_finer(1, 0, 1) else "kappa"
 
     def ranking(self) -> Table:
         titles, kappas = [one.title for one in self.agreement.labellings], _merits(self.agreement, self.has_truth)
         if not self.has_truth:
             return [["Run", "Mean kappa with the others"], *map(list, zip(titles, kappas, strict=True))]
-        rows: Table = [["Run", "Kappa", "Adjusted Rand", "Labels matching"]]
+        rows: Table = [["Run", self._merit.capitalize(), "Adjusted Rand", "Labels matching"]]
         for run in range(1, len(titles)):
             rand = self.agreement.pair_scores((0, run))["adjusted_rand"].value
-            rows.append(
-                [titles[run], kappas[run], np.nan if rand is None else rand, self.agreement.matching_share(run)]
-            )
+            merged = self.agreement.is_finer(run, 0, 1)
+            share = self.agreement.majority_kappa(0, run).observed if merged else self.agreement.matching_share(run)
+            rows.append([titles[run], kappas[run], np.nan if rand is None else rand, share])
         return rows
 
 
@@ -130,7 +134,9 @@ def study_measures(
         try:
             runs.append(
                 replace(
-                    of_run(cluster_scans(cubes, model.preparation.settings, measure, model.settings, step)),
+                    of_run(
+                        cluster_scans(cubes, model.preparation.settings, measure, model.settings, step, model.library)
+                    ),
                     title=measure.title,
                 )
             )
@@ -151,12 +157,19 @@ def study_measures(
 def _refitted(model: ClusterModel | MapModel, cubes: Sequence[Cube], seed: int, progress: Progress) -> Model:
     if isinstance(model, MapModel):
         return fit_map(cubes, model.preparation.settings, model.measure, replace(model.settings, seed=seed), progress)
-    return fit_clusters(cubes, model.preparation, model.measure, replace(model.settings, seed=seed), progress)
+    return fit_clusters(
+        cubes, model.preparation, model.measure, replace(model.settings, seed=seed), progress, model.library
+    )
 
 
 def _merits(agreement: Agreement, has_truth: bool) -> np.ndarray:
+    """Clusters beyond the truth's classes are no fault, so then each goes to its majority."""
+    if has_truth:
+        return np.array(
+            [None, *(agreement.fair_kappa(0, run, 1).value for run in range(1, len(agreement.parts)))], float
+        )
     kappas = kappa_matrix(agreement)
-    return kappas[0] if has_truth else np.nansum(kappas, axis=1) / (len(kappas) - 1)
+    return np.nansum(kappas, axis=1) / (len(kappas) - 1)
 
 
 def _cubes(run: Run) -> list[Cube]:

@@ -171,7 +171,13 @@ def _exposure_ratio(scan: Raster, references: References) -> tuple[np.ndarray | 
         only_one = (t_scan is None) != (t_white is None)
         return 1.0, notes + (["Only one of scan and white states its exposure; taken as equal."] if only_one else [])
     corrected = [f"The white's exposure was {t_white:g} and the scan's {t_scan:g}; corrected for."]
-    return t_white / t_scan, corrected * (t_scan != t_white) + notes
+    ratios = np.full(scan.shape[2], t_white / t_scan)
+    if (ours := scan.metadata.second_detector) and (theirs := references.white.raster.metadata.second_detector):
+        ratios[ours[0] :] = theirs[1] / ours[1]
+        notes += [f"The second detector's exposures were {theirs[1]:g} and {ours[1]:g}; corrected for."] * (
+            theirs != ours
+        )
+    return ratios, corrected * (t_scan != t_white) + notes
 
 
 def _stored_terms(

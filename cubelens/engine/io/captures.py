@@ -1,12 +1,15 @@
 """Finding scans in folders, and their references, by the names that cameras give them."""
 
+import os
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
 from cubelens.engine.errors import CubelensError, file_errors
-from cubelens.engine.io.envi import files_in, header_of, scan_name
-from cubelens.engine.io.envi_header import read_header
+from cubelens.engine.files import files_in
+from cubelens.engine.io.formats import READERS, main_file, read_contents, scan_name
+from cubelens.engine.io.formats.envi_header import read_header
+from cubelens.engine.io.formats.stored import NoScan
 from cubelens.engine.wording import listed
 
 ROLES = {"white_dark": "white[ _-]?dark", "white": "white", "dark": "dark"}
@@ -14,6 +17,7 @@ ROLES = {"white_dark": "white[ _-]?dark", "white": "white", "dark": "dark"}
 REFERENCE_ENDING = re.compile(r"[ _-]?(ref|reference|cal|calibration|current|panel|tile|frame)(?![a-z])|$")
 NUMBER_ENDING = re.compile(r"[\d _-]*$")
 SEARCH_DEPTH = 3
+MOST_PICTURE_PLANES = 4
 
 
 class AmbiguousReference(CubelensError):
@@ -36,72 +40,112 @@ def role_name(role: str) -> str:
 
 def find_scans(path: Path) -> list[Path]:
     """A file stands for itself; a folder for the scans in and below it, without their references."""
-    if not path.is_dir():
-        header_of(path)
+    if not main_file(path).is_dir():
         return [path]
-    if scans := _scans_below(path, SEARCH_DEPTH):
-        return scans
-    raise CubelensError(f"There is no scan in {path}. Cubelens looks for ENVI cubes, each with a .hdr file.")
+    # Any numbered pictures may pass for bands, so those count only where there is nothing else.
+    for scans_in in (_scan_files, _band_folder):
+        if scans := [scan for folder in _folders(path, SEARCH_DEPTH) for scan in scans_in(folder)]:
+            return scans
+    raise CubelensError(
+        f"There is no scan in {path}. Cubelens looks for ENVI, HDF5, MATLAB, TIFF and NumPy cubes, and for three or "
+        "more grey images whose names differ only in a number."
+    )
+
+
+def kind_of(path: Path) -> str:
+    """'library', 'labels' or 'scan'. Opening a file tells what is wrong with it."""
+    try:
+        header = read_header(main) if (main := main_file(path)).suffix.lower() == ".hdr" else {}
+    except CubelensError:
+        return "scan"
+    file_type = header.get("file type", "").lower()
+    if "library" in file_type or (".spec" in path.name.lower() and header.get("lines") == header.get("samples") == "1"):
+        return "library"
+    return "labels" if "classification" in file_type else "scan"
 
 
 def distinct_scans(paths: Sequence[Path]) -> list[Path]:
     """Of files picked together, as by `*`: each scan once, and no reference beside a scan."""
-    by_header: dict[Path, Path] = {}
+    by_main_file: dict[Path, Path] = {}
     for path in paths:
-        by_header.setdefault(header_of(path).absolute(), path)
-    references = {found for folder in {path.parent for path in by_header} for found in _references(_headers(folder))}
-    return [path for header, path in by_header.items() if header not in references] or list(by_header.values())
+        by_main_file.setdefault(main_file(path).absolute(), path)
+    kinds = {(path.parent, path.suffix.lower()): path for path in by_main_file}
+    references = {found for path in kinds.values() for found in _references(_alike(path))}
+    return [path for main, path in by_main_file.items() if main not in references] or list(by_main_file.values())
 
 
-def find_reference(header: Path, role: str) -> Path | None:
-    """The header of the scan's reference in `role`, if one lies beside it."""
-    headers = _headers(header.parent)
-    references = _references(headers)
-    if header in references:
+def find_reference(file: Path, role: str) -> Path | None:
+    """The scan's reference in `role`, if one lies beside it in the same format."""
+    files = _alike(file)
+    references = _references(files)
+    if file in references:
         return None
     candidates = [path for path, its_role in references.items() if its_role == role]
-    name = scan_name(header).lower()
+    name = scan_name(file).lower()
     own = [path for path in candidates if _owner(path) == name]
-    other_scans = {scan_name(path).lower() for path in headers if path not in references} - {name}
+    other_scans = {scan_name(path).lower() for path in files if path not in references} - {name}
     candidates = own or [path for path in candidates if _owner(path) not in other_scans]
     if len(candidates) > 1:
-        raise AmbiguousReference(header, role, candidates)
+        raise AmbiguousReference(file, role, candidates)
     return candidates[0] if candidates else None
 
 
-def surely_reference(header: Path) -> bool:
-    role, ending = _split(header)
+def surely_reference(file: Path) -> bool:
+    role, ending = _split(file)
     return bool(role and REFERENCE_ENDING.match(ending))
 
 
-def _scans_below(folder: Path, depth: int) -> list[Path]:
+def _folders(folder: Path, depth: int) -> list[Path]:
     with file_errors("list", folder):
         folders = sorted(path for path in folder.iterdir() if not path.name.startswith(".") and path.is_dir())
     # Beside Specim's `capture` lie only previews and results made from it.
     if captures := [path for path in folders if path.name.lower() == "capture"]:
-        return _scans_below(captures[0], 0)
-    headers = _headers(folder)
-    references = _references(headers)
-    scans = [path for path in headers if path not in references and not _is_label_image(path)]
-    return scans + [scan for below in folders if depth for scan in _scans_below(below, depth - 1)]
+        return captures[:1]
+    return [folder, *(further for below in folders if depth for further in _folders(below, depth - 1))]
 
 
-def _is_label_image(header: Path) -> bool:
+def _scan_files(folder: Path) -> list[Path]:
+    files = [path for path in files_in(folder).values() if path.suffix.lower() in READERS]
+    references = {
+        found for path in {path.suffix.lower(): path for path in files}.values() for found in _references(_alike(path))
+    }
+    return [path for path in files if path not in references and _holds_a_scan(path)]
+
+
+def _band_folder(folder: Path) -> list[Path]:
+    siblings = _alike(folder) if _split(folder)[0] else []
+    return [folder] if folder not in _references(siblings) and read_contents(folder).cubes else []
+
+
+def _holds_a_scan(path: Path) -> bool:
+    """Folders also hold previews, masks, abundances and models."""
+    if path.suffix.lower() == ".hdr":
+        return kind_of(path) == "scan"
     try:
-        return "classification" in read_header(header).get("file type", "").lower()
+        return any(min(cube.shape) > MOST_PICTURE_PLANES for cube in read_contents(path).cubes)
+    except NoScan:
+        return False
     except CubelensError:
-        return False  # opening it will tell the user what is wrong
+        return True  # opening it will tell the user what is wrong
 
 
-def _headers(folder: Path) -> list[Path]:
-    return [path for name, path in files_in(folder).items() if name.endswith(".hdr")]
+def _alike(path: Path) -> list[Path]:
+    """What lies beside `path` in the same format, itself included."""
+    if path.is_dir():
+        with file_errors("list", path.parent):
+            return sorted(other for other in path.parent.iterdir() if os.path.isdir(other))  # noqa: PTH112 (never raises)
+    return [
+        other
+        for other in files_in(path.parent).values()
+        if READERS.get(other.suffix.lower()) is READERS[path.suffix.lower()]
+    ]
 
 
-def _references(headers: list[Path]) -> dict[Path, str]:
-    """The role of each header that is a reference. Doubtful names count only where white and dark go together."""
-    owners = {_owner(path) for path in headers if surely_reference(path)}
-    named = {path: role for path in headers if (role := _split(path)[0]) and scan_name(path).lower() not in owners}
-    scans = {scan_name(path).lower() for path in headers if path not in named}
+def _references(files: list[Path]) -> dict[Path, str]:
+    """The role of each file that is a reference. Doubtful names count only where white and dark go together."""
+    owners = {_owner(path) for path in files if surely_reference(path)}
+    named = {path: role for path in files if (role := _split(path)[0]) and scan_name(path).lower() not in owners}
+    scans = {scan_name(path).lower() for path in files if path not in named}
     if scans and sorted(named.values()) == ["dark", "white"]:
         return named
     numbered = {path: role for path, role in named.items() if NUMBER_ENDING.match(_split(path)[1])}
@@ -109,9 +153,9 @@ def _references(headers: list[Path]) -> dict[Path, str]:
     return paired | {path: role for path, role in named.items() if surely_reference(path) or _owner(path) in scans}
 
 
-def _split(header: Path) -> tuple[str, str]:
+def _split(file: Path) -> tuple[str, str]:
     """The role that a name begins with, and the rest of the name."""
-    name = scan_name(header).lower()
+    name = scan_name(file).lower()
     for role, pattern in ROLES.items():
         if match := re.match(pattern, name):
             return role, name[match.end() :]

@@ -3,6 +3,7 @@
 import csv
 import io
 import locale
+import zipfile
 from collections import Counter
 from dataclasses import dataclass
 from datetime import date, time, timedelta
@@ -12,7 +13,7 @@ from cubelens.engine.errors import CubelensError, file_errors
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS)
-MOST_MEGABYTES, MOST_CELLS = 128, 20_000_000
+MOST_MEGABYTES, MOST_UNPACKED_MEGABYTES, MOST_CELLS = 128, 1024, 20_000_000
 SEPARATORS = "\t;|, "  # on a tie the first wins, so a comma separates only if nothing else does
 # What Excel and Notepad write, with this computer's own. Offered every code page, the detector errs on short texts.
 ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", locale.getencoding()]
@@ -50,6 +51,7 @@ def read_sheets(path: Path) -> dict[str, Grid]:
     try:
         with file_errors("read", path):
             _refuse_large(path)
+            _refuse_bomb(path)
             with CalamineWorkbook.from_path(path) as book:
                 for name in book.sheet_names:
                     sheet = book.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")
@@ -60,7 +62,7 @@ def read_sheets(path: Path) -> dict[str, Grid]:
                         for row in rows[top + 1 : bottom + 1] if rows and left == right < len(rows[0]) else ():
                             row[left] = rows[top][left]  # merged downwards, a cell is each of those rows'
                     grids[name] = Grid(rows)
-    except CalamineError as error:
+    except (CalamineError, zipfile.BadZipFile) as error:
         raise CubelensError(f"{path.name} cannot be read as a workbook: {error}") from error
     return grids
 
@@ -89,6 +91,15 @@ def split_text(text: str, name: str, separators: str = SEPARATORS) -> Grid:
 def _refuse_large(path: Path) -> None:
     if path.stat().st_size > MOST_MEGABYTES * 2**20:
         raise CubelensError(f"{path.name} is larger than {MOST_MEGABYTES} MB, the limit for a table.")
+
+
+def _refuse_bomb(path: Path) -> None:
+    if zipfile.is_zipfile(path):
+        with zipfile.ZipFile(path) as archive:
+            if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_MEGABYTES * 2**20:
+                raise CubelensError(
+                    f"{path.name} unpacks to more than {MOST_UNPACKED_MEGABYTES:,} MB, the limit for a workbook."
+                )
 
 
 def _cell(value: str | float | date | time | timedelta) -> Cell:

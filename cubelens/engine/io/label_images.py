@@ -1,41 +1,37 @@
 """Images of labels or abundances that users bring."""
 
 import re
+import warnings
 from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError, file_errors
+from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.envi import open_envi
+from cubelens.engine.io.formats import AS_STORED, open_raster, read_contents
+from cubelens.engine.io.formats.layout import chosen_cube
+from cubelens.engine.io.formats.stored import library_errors
+from cubelens.engine.io.source import ReadOptions
 from cubelens.engine.legend import Entry, colour
+from cubelens.engine.limits import check_piece
 
 LABEL_SUFFIXES = (".tif", ".tiff", ".png", ".npy", ".hdr")
 
 
 def read_label_image(path: Path) -> np.ndarray:
-    """From TIFF, PNG, NumPy or ENVI."""
-    import tifffile
+    """From PNG, or from any file that may hold a cube."""
     from PIL import Image
 
-    suffix = path.suffix.lower()
-    with file_errors("read", path):
-        try:
-            if suffix == ".npy":
-                image = np.load(path, allow_pickle=False)
-            elif suffix in (".tif", ".tiff"):
-                image = tifffile.imread(path)
-            elif suffix == ".png":
-                image = np.array(Image.open(path))
-            else:
-                image = open_envi(path).read()
-        except (ValueError, EOFError) as error:
-            raise CubelensError(f"{path.name} cannot be read as an image: {error}") from error
-    if image.ndim not in (2, 3) or image.dtype.kind not in "biuf":
-        raise CubelensError(f"{path.name} is no image of numbers: it has the shape {image.shape}.")
-    if image.ndim == 3 and {image.shape[0], image.shape[2]} & {3, 4} and image.dtype == np.uint8:
+    if path.suffix.lower() == ".png":
+        with library_errors(path, "an image"), warnings.catch_warnings(action="ignore"), Image.open(path) as picture:
+            image = np.atleast_3d(np.array(picture))
+    else:
+        stored = chosen_cube(read_contents(path), "")
+        check_piece(path.name, stored.shape, stored.dtype.itemsize)
+        image = np.array(open_raster(path, AS_STORED if stored.axes else ReadOptions(axes="yxb")).read())
+    if {image.shape[0], image.shape[2]} & {3, 4} and image.shape[2] > 1 and image.dtype == np.uint8:
         raise CubelensError(f"{path.name} holds colours. Labels are one number for each pixel, as in a _labels.tif.")
-    return image[..., 0] if image.ndim == 3 and image.shape[2] == 1 else image
+    return image[..., 0] if image.shape[2] == 1 else image
 
 
 def read_label_names(path: Path) -> dict[int, Entry]:
@@ -49,7 +45,7 @@ def read_label_names(path: Path) -> dict[int, Entry]:
             names, palette = ["", *(file.shaped_metadata or [{}])[0].get("names", [])], file.pages.first.colormap
             colours = [] if palette is None else (palette.T[: len(names)] // 257).tolist()
     elif path.suffix.lower() not in (".npy", ".png"):
-        header = open_envi(path).metadata.header
+        header = chosen_cube(read_contents(path), "").fields
         names = [name.strip() for name in header.get("class names", "").strip("{}").split(",")]
         numbers = [int(number) % 256 for number in re.findall(r"\d+", header.get("class lookup", ""))]
         colours = [numbers[start : start + 3] for start in range(0, len(numbers) - 2, 3)]

@@ -13,8 +13,10 @@ from cubelens.engine.io import captures
 from cubelens.engine.io.calibration import References, calibrate, check_fit
 from cubelens.engine.io.calibration_cache import forgetful
 from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.envi import header_of, open_envi
-from cubelens.engine.io.raster import Metadata, Raster, array_raster
+from cubelens.engine.io.formats import main_file, open_raster, read_contents
+from cubelens.engine.io.formats.layout import chosen_cube
+from cubelens.engine.io.formats.metadata import EXPORTED
+from cubelens.engine.io.raster import Metadata, Raster, StoredRaster, array_raster
 from cubelens.engine.io.references import (
     Reference,
     average_reference,
@@ -23,7 +25,7 @@ from cubelens.engine.io.references import (
     physical,
 )
 from cubelens.engine.io.saturation import find_ceiling
-from cubelens.engine.io.source import Source
+from cubelens.engine.io.source import ReadOptions, Source
 from cubelens.engine.io.survey import probe_positions
 from cubelens.engine.parallel import map_threads
 from cubelens.engine.progress import SILENT, Progress
@@ -83,11 +85,14 @@ def open_source(source: Source, progress: Progress = SILENT) -> Cube:
     options = source.options
     if options.per_pixel and source.white_region:
         raise CubelensError("A white region cannot be combined with references that are whole images.")
-    scan = open_envi(path, allow_incomplete=options.allow_incomplete)
+    if captures.kind_of(path) == "library":
+        raise CubelensError(f"{path.name} is a spectral library, not an image cube.")
+    scan = open_raster(path, options, progress)
     source = replace(source, path=scan.path)  # one path for a scan, whichever of its files was picked
     probe = _probe(scan)
     quantity = _quantity(scan)
-    found = _find_references(source) if source.find_references else source
+    # What Cubelens exported is as calibrated as it was meant to be, whatever lies beside it.
+    found = _find_references(source) if source.find_references and EXPORTED not in scan.metadata.header else source
     notes = []
     references = _read_references(scan, found, progress)
     if found != source and (reason := _doubt(scan, probe, source, found, references)):
@@ -147,6 +152,8 @@ def _typical_top(values: np.ndarray) -> float:
 
 def _quantity(scan: Raster) -> str:
     """What the file holds before any reference is applied."""
+    if EXPORTED in scan.metadata.header and scan.metadata.quantity:
+        return scan.metadata.quantity
     for quantity in CALIBRATED:
         if scan.name.lower().startswith(quantity):
             return quantity
@@ -157,16 +164,31 @@ def _quantity(scan: Raster) -> str:
 
 
 def _find_references(source: Source) -> Source:
-    header = header_of(source.path)
-    paths = {role: getattr(source, role) or captures.find_reference(header, role) for role in captures.ROLES}
+    main = main_file(source.path)
+    paths = {role: getattr(source, role) or captures.find_reference(main, role) for role in captures.ROLES}
     if source.white:  # a dark found for some other white does not belong to the one that was picked
         paths["white_dark"] = source.white_dark
     return replace(source, **paths)  # type: ignore[arg-type]
 
 
-def _read_references(scan: Raster, source: Source, progress: Progress) -> References:
+def _open_reference(path: Path, scan: StoredRaster, source: Source, progress: Progress) -> Raster:
+    """One in the scan's format is taken to be laid out like the scan."""
+    alike = main_file(path).suffix.lower() == main_file(source.path).suffix.lower()
+    contents, options = read_contents(path), source.options
+    dataset = options.dataset if len(contents.cubes) > 1 else ""
+    axes = scan.axes if alike and (options.axes != "auto" or not chosen_cube(contents, dataset).axes) else "auto"
+    return open_raster(
+        path, ReadOptions(dataset=dataset, axes=axes, wavelengths="none" * bool(options.wavelengths)), progress
+    )
+
+
+def _read_references(scan: StoredRaster, source: Source, progress: Progress) -> References:
     try:
-        rasters = {role: open_envi(path) for role in captures.ROLES if (path := getattr(source, role))}
+        rasters = {
+            role: _open_reference(path, scan, source, progress)
+            for role in captures.ROLES
+            if (path := getattr(source, role))
+        }
     except CubelensError as error:
         raise captures.UnfitReference(f"A reference of {scan.name} cannot be read. {error}") from error
     for role, raster in rasters.items():
@@ -205,7 +227,7 @@ def _doubt(scan: Raster, probe: np.ndarray, given: Source, found: Source, refere
     )
     if is_fraction or is_percent or scan.name.lower().startswith(CALIBRATED):
         return f"The scan is already calibrated, so {white.raster.name} was not applied."
-    if not captures.surely_reference(header_of(found.white)) and _looks_like_a_sample(white, dark):
+    if not captures.surely_reference(main_file(found.white)) and _looks_like_a_sample(white, dark):
         return f"{white.raster.name} looks like a sample and not a reference, and was not applied."
     return ""
 

@@ -34,6 +34,8 @@ class Metadata:
     span: np.ndarray | float = 1.0
     ignore: float | None = None
     exposure: float | None = None
+    second_detector: tuple[int, float] | None = None
+    """The band at which it takes over, and its exposure."""
     ceiling: float | None = None
     quantity: str | None = None
     default_bands: tuple[int, ...] = ()
@@ -100,13 +102,36 @@ def array_raster(array: np.ndarray, metadata: Metadata) -> ArrayRaster:
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
-class FileRaster(Raster):
+class StoredRaster(Raster):
+    path: Path
+    axes: str
+    """As its file has them."""
+    stamps: Mapping[Path, tuple[int, int]]
+    """The size and time of writing of each of its files, when they were opened."""
+
+    def check_unchanged(self) -> None:
+        for path, stamp in self.stamps.items():
+            if stamp_of(path) != stamp:
+                raise CubelensError(f"{path} has changed since it was opened. Open it again.")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class UnpackedRaster(StoredRaster, ArrayRaster):
+    def fingerprint(self) -> tuple[bytes, int]:
+        values = self.array.transpose(INTERLEAVES[self.interleave]).reshape(-1)
+        pieces = [
+            values[start : start + PIECE_BYTES].tobytes()
+            for start in range(0, values.size, max(PIECE_BYTES, values.size // PIECES))
+        ]
+        described = repr((self.shape, sorted(self.metadata.header.items()))).encode()
+        return b"".join([described, *pieces]), max(written for _, written in self.stamps.values())
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class FileRaster(StoredRaster):
     """A flat binary file. It is read, not mapped: a mapped file that shrinks kills the process."""
 
-    path: Path
     offset: int
-    stamps: Mapping[Path, tuple[int, int]]
-    """The size and time of writing of the data file and its header, when they were opened."""
 
     def fingerprint(self) -> tuple[bytes, int]:
         """Of a large file, only pieces are read."""
@@ -117,11 +142,6 @@ class FileRaster(Raster):
                 file.seek(start)
                 pieces.append(file.read(PIECE_BYTES))
         return b"".join(pieces), written
-
-    def check_unchanged(self) -> None:
-        for path, stamp in self.stamps.items():
-            if stamp_of(path) != stamp:
-                raise CubelensError(f"{path} has changed since it was opened. Open it again.")
 
     def read(self, lines: slice = ALL, samples: slice = ALL, bands: slice = ALL) -> np.ndarray:
         order = INTERLEAVES[self.interleave]

@@ -7,8 +7,26 @@ from cubelens.engine.io.certificate import Certificate
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.parameters import Parameters, parameter
 
+AXIS_TITLES = {"y": "lines", "x": "samples", "b": "bands"}
+AXES = {
+    axes: ", ".join(map(AXIS_TITLES.__getitem__, axes)).capitalize()
+    for axes in ("yxb", "ybx", "byx", "xyb", "xby", "bxy")
+}
+
 
 class ReadOptions(Parameters):
+    dataset: str = parameter("", label="Data set", help="Which cube to open, of a file that holds several")
+    axes: str = parameter(
+        "auto",
+        label="Axes",
+        help="The order of a file's axes: y for lines, x for samples, b for bands",
+        choices={"auto": "As the file says", **AXES},
+    )
+    wavelengths: str = parameter(
+        "",
+        label="Wavelengths",
+        help="A list, or a range such as 400-1000, in any unit; a unit alone; their name in the file; or none",
+    )
     panel: float = parameter(
         1.0,
         label="Panel reflectance",
@@ -52,3 +70,8 @@ class Source:
     """Takes the place of the panel's single reflectance."""
     white_region: PackedImage | None = None
     """Where the white panel lies in the scan itself."""
+
+    @property
+    def identity(self) -> tuple[Path, str, str]:
+        """What tells one scan from another, however each is calibrated."""
+        return self.path, self.options.dataset, self.options.axes

@@ -8,6 +8,7 @@ from dataclasses import dataclass, field, replace
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.io.cube import Cube, Signature
+from cubelens.engine.io.library import Library
 from cubelens.engine.io.source import Source
 from cubelens.engine.lab.table import LabTable
 from cubelens.engine.model import Run
@@ -63,6 +64,7 @@ class Experiment:
     runs: tuple[Run, ...] = ()
     preparation: PreparationSettings = field(default_factory=PreparationSettings)
     lab: LabTable | None = None
+    library: Library = ()
 
     @property
     def has_work(self) -> bool:
@@ -70,6 +72,7 @@ class Experiment:
         return bool(
             self.runs
             or self.lab
+            or self.library
             or self.preparation.changed()
             or any(scan.regions or scan.mask.steps or scan.objects or scan.geometry.changed() for scan in self.scans)
         )
@@ -82,7 +85,7 @@ class Experiment:
 
     def scan_of(self, cube: Cube) -> Scan | None:
         """The scan from the same file, if it still has the same size."""
-        same = (scan for scan in self.scans if cube.source and scan.source.path == cube.source.path)
+        same = (scan for scan in self.scans if cube.source and scan.source.identity == cube.source.identity)
         return next((scan for scan in same if scan.shape == cube.shape[:2]), None)
 
     def analysed_with(self, scan: Scan) -> list[Scan]:

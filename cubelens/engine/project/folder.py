@@ -11,6 +11,7 @@ from pathlib import Path
 
 from cubelens.engine.errors import CubelensError, file_errors
 from cubelens.engine.files import SCRATCH_PREFIX, move, write_file, write_files
+from cubelens.engine.io.library import stored_library
 from cubelens.engine.legend import Entry
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import SILENT, Progress
@@ -73,7 +74,7 @@ def read_project(folder: Path, make_measure: MakeMeasure, progress: Progress = S
     try:
         scans = list(map(reader.scan, index["scans"]))
         preparation = PreparationSettings.from_values(index["preparation"])
-        lab = reader.lab(index.get("lab"))
+        lab, library = reader.lab(index.get("lab")), stored_library(index.get("library", []))
         legends = {key: tuple(Entry(**entry) for entry in legend) for key, legend in index["legends"].items()}
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise _damaged(folder) from error
@@ -86,7 +87,7 @@ def read_project(folder: Path, make_measure: MakeMeasure, progress: Progress = S
         except CubelensError as error:
             reader.problems.append(f"One run could not be opened, and was left as it is. {error}")
     runs.sort(key=lambda run: run.created)
-    experiment = Experiment(tuple(read.scan for read in scans), tuple(runs), preparation, lab)
+    experiment = Experiment(tuple(read.scan for read in scans), tuple(runs), preparation, lab, library)
     problems = list(dict.fromkeys(reader.problems))
     by_name, unread_lab = {read.scan.name: read for read in scans}, None if lab else index.get("lab")
     return Contents(experiment, problems, index["legends"], by_name, reader.sound, unread_lab)
@@ -143,6 +144,7 @@ class Project:
             "preparation": experiment.preparation.values(),
             "scans": [writer.record(scan, known.scans.get(scan.name)) for scan in experiment.scans],
             "legends": legends,
+            "library": list(map(asdict, experiment.library)),
             "lab": writer.lab(experiment.lab) if experiment.lab else known.unread_lab,
         }
         text = json.dumps(index, indent=1)

@@ -12,6 +12,8 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cubelens.engine.errors import CubelensError
+from cubelens.engine.io.formats.hdf5 import own_parts
+from cubelens.engine.limits import check_expansion
 from cubelens.engine.version import VERSION
 
 if TYPE_CHECKING:
@@ -44,6 +46,10 @@ def reading(path: Path, *kinds: str) -> Iterator[h5py.File]:
         with h5py.File(path, "r", locking=False) as file:
             if file.attrs.get("format") not in [f"cubelens-{kind}".encode() for kind in kinds]:
                 raise CubelensError(f"{path.name} is not a Cubelens {kinds[0]}.")
+            parts, elsewhere = own_parts(file)
+            if elsewhere:
+                raise CubelensError(f"{path.name} links to other files, which no Cubelens {kinds[0]} does.")
+            check_expansion(path.name, path.stat().st_size, sum(getattr(part, "nbytes", 0) for part in parts.values()))
             if file.attrs["format_version"] > FORMAT_VERSION:
                 raise CubelensError(f"{path.name} was saved by a newer Cubelens. Update Cubelens to open it.")
             yield file

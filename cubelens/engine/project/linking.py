@@ -7,7 +7,7 @@ from pathlib import Path
 
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.captures import ROLES, find_scans
-from cubelens.engine.io.envi import open_envi
+from cubelens.engine.io.formats import read_contents
 from cubelens.engine.io.opening import open_source
 from cubelens.engine.io.source import Source
 from cubelens.engine.progress import SILENT, Progress
@@ -60,7 +60,7 @@ def refreshed(scans: Sequence[Scan], progress: Progress = SILENT) -> list[Scan]:
 def relink(scans: Sequence[Scan], wanted: Scan, place: Path, progress: Progress = SILENT) -> list[Scan]:
     """`wanted` at `place`, a file or a folder to search; and those of `scans` that have moved with it."""
     candidates = [_data_file(path) for path in find_scans(place)]
-    if place.is_dir():
+    if place.is_dir() and candidates != [place]:
         candidates = [path for path in candidates if path.name == _parts(wanted.source.path)[-1]]
     tried = [reopened(wanted, _moved(wanted.source, wanted.source.path, path)) for path in candidates]
     # Cameras reuse names such as raw_0, so among several only the same content will do.
@@ -78,7 +78,7 @@ def relink(scans: Sequence[Scan], wanted: Scan, place: Path, progress: Progress 
 
 def _data_file(path: Path) -> Path:
     try:
-        return open_envi(path, allow_incomplete=True).path
+        return read_contents(path, allow_incomplete=True).path
     except CubelensError:
         return path
 
@@ -90,7 +90,7 @@ def _moved(source: Source, old: Path, new: Path) -> Source:
         ours, theirs = _parts(path), _parts(old)[:-1]
         shared = next((n for n, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), len(theirs))
         moved = Path(os.path.normpath(new.parent.joinpath(*[".."] * (len(theirs) - shared), *ours[shared:])))
-        return new if path == old else next((place for place in (moved, path) if place.is_file()), None)
+        return new if path == old else next((place for place in (moved, path) if place.exists()), None)
 
     references = {role: follow(path) for role in ROLES if (path := getattr(source, role))}
     # A reference that is in neither place is looked for beside the scan, as when it was first opened.

@@ -19,6 +19,7 @@ from cubelens.engine.errors import CubelensError
 from cubelens.engine.familiarity import Familiarity
 from cubelens.engine.indices import Index
 from cubelens.engine.io.cube import Signature
+from cubelens.engine.io.library import stored_library
 from cubelens.engine.legend import Entry
 from cubelens.engine.maps.lattice import Lattice
 from cubelens.engine.maps.model import MapModel
@@ -82,7 +83,7 @@ def write_model(model: Model, group: h5py.Group) -> None:
         arrays["landmarks"], arrays["limits"] = model.familiarity.tables()
     match model:
         case ClusterModel():
-            recipe |= {"kind": "clustering", "masked": model.masked}
+            recipe |= {"kind": "clustering", "masked": model.masked, "library": list(map(asdict, model.library))}
         case TaughtModel():
             recipe |= {"kind": "taught", "softness": model.softness, "scores": model.scores, "chosen": model.chosen}
             arrays |= {"label_vectors": model.label_vectors, "confusion": model.confusion}
@@ -162,6 +163,7 @@ def read_model(group: h5py.Group, make_measure: MakeMeasure) -> Model:
         "beta": recipe["beta"],
     }
     if recipe["kind"] == "clustering":
+        common["library"] = stored_library(recipe.get("library", []))
         return ClusterModel(**common, settings=ClusterSettings.from_values(recipe["settings"]), masked=recipe["masked"])
     if recipe["kind"] == "map":
         return _map(group, recipe, common)

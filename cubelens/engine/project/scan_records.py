@@ -195,7 +195,7 @@ class RecordReader:
 
     def _place(self, place: Json) -> Path:
         relative = place["relative"] and Path(os.path.normpath(self.folder / place["relative"]))
-        return relative if relative and os.path.isfile(relative) else Path(place["absolute"])  # noqa: PTH113 (never raises)
+        return relative if relative and os.path.exists(relative) else Path(place["absolute"])  # noqa: PTH110 (never raises)
 
     def _image(self, name: str) -> PackedImage:
         path = self.folder / "parts" / Path(name).name

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 import numpy as np
 
 from cubelens.engine.clustering.settings import MOST_CLUSTERS
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.label_images import fitted_to
+from cubelens.engine.io.label_images import fitted_to, read_label_image, read_label_names
 from cubelens.engine.legend import Entry, Legend, colour
 from cubelens.engine.model import Run
 from cubelens.engine.preparation.prepared import PreparedCube
@@ -64,6 +65,13 @@ def from_image(cube: Cube, image: np.ndarray) -> Lesson:
         marked = _tiled(cube, positions, values.reshape(-1, classes)[positions])
     present = marked.targets.sum(axis=0)
     return Lesson(tuple(Entry(f"Class {n + 1}", colour(n), hidden=not present[n]) for n in range(classes)), (marked,))
+
+
+def from_file(cube: Cube, path: Path) -> Lesson:
+    """With the names and colours of a classification file."""
+    lesson, known = from_image(cube, read_label_image(path)), read_label_names(path)
+    legend = (replace(known.get(label, entry), hidden=entry.hidden) for label, entry in enumerate(lesson.legend, 1))
+    return replace(lesson, legend=tuple(legend))
 
 
 def from_run(run: Run, cubes: Sequence[Cube]) -> Lesson:

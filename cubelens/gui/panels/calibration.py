@@ -63,9 +63,9 @@ class CalibrationForm(QWidget):
         plain.add("White region", self.region, "A white panel that lies in the scan: draw a region on it first")
         panel.add("Certificate", self.certificate, "A table of the panel's reflectance by wavelength")
         advanced.add("White's dark", self.references["white_dark"], "A dark taken at the white's own exposure")
-        self.forms = [ParameterForm(ReadOptions, advanced=advanced) for advanced in (False, True)]
+        self.forms = [ParameterForm(ReadOptions, only=["panel"]), ParameterForm(ReadOptions, advanced=True)]
         for form in self.forms:
-            form.edited.connect(self._change_option)
+            form.edited.connect(self.change_option)
         self.setLayout(column(plain, self.forms[0], panel, Folded(boxed(column(advanced, self.forms[1])))))
         workspace.changed.connect(self._refresh)
         workspace.noticed.connect(self._show_options)  # after a refusal, the form goes back to what holds
@@ -129,7 +129,7 @@ class CalibrationForm(QWidget):
         if scan := self._workspace.scan:
             reopen(self._workspace, [scan.name], lambda source: replace(source, white_region=region))
 
-    def _change_option(self, change: tuple[str, Any]) -> None:
+    def change_option(self, change: tuple[str, Any]) -> None:
         names = [scan.name for scan in self._workspace.chosen]
         reopen(
             self._workspace, names, lambda source: replace(source, options=replace(source.options, **dict([change])))

@@ -15,7 +15,7 @@ from cubelens.engine.wording import listed
 from cubelens.gui.forms import Folded, ParameterForm
 from cubelens.gui.panels.measure_picker import MeasurePicker
 from cubelens.gui.panels.sweep import SweepWindow
-from cubelens.gui.widgets import button, column, enable, row, scrolled, text_label
+from cubelens.gui.widgets import button, check_box, column, enable, row, scrolled, text_label
 from cubelens.gui.workspace import Workspace
 
 LEAST_SWEPT = 12
@@ -30,7 +30,10 @@ class ClusterPanel(QWidget):
         self.picker = MeasurePicker(workspace)
         self.run_button, self.sweep_button = button("Run", self._run, main=True), button("Sweep…", self._sweep)
         self.caution = text_label()
-        choices = scrolled(column(self.plain, self.picker, Folded(self.advanced), None, margin=8))
+        self.from_library = check_box(
+            "", tip="Each is the start of one cluster, which takes its name if it stays near it"
+        )
+        choices = scrolled(column(self.plain, self.picker, self.from_library, Folded(self.advanced), None, margin=8))
         buttons = row(self.run_button, self.sweep_button, grow=self.run_button)
         self.setLayout(column(choices, column(self.caution, buttons, margin=8)))
         workspace.changed.connect(self._refresh)
@@ -44,8 +47,10 @@ class ClusterPanel(QWidget):
     def _run(self) -> None:
         workspace, settings = self._workspace, self._settings()
         recipe = workspace.experiment.preparation, workspace.view.measure, settings
+        library = workspace.experiment.library if self.from_library.isChecked() else ()
         workspace.start_run(
-            "Cluster", workspace.on_chosen(lambda scans, step: cluster_scans(masked_cubes(scans), *recipe, step))
+            "Cluster",
+            workspace.on_chosen(lambda scans, step: cluster_scans(masked_cubes(scans), *recipe, step, library)),
         )
 
     def _sweep(self) -> None:
@@ -66,6 +71,8 @@ class ClusterPanel(QWidget):
 
     def _refresh(self) -> None:
         workspace, chosen = self._workspace, self._workspace.chosen
+        self.from_library.setVisible(bool(workspace.experiment.library))
+        self.from_library.setText(f"Start from the library spectra ({len(workspace.experiment.library)})")
         self.run_button.setText(workspace.run_title)
         conflict = self.picker.problem or conflict_with(workspace.view.measure, workspace.experiment.preparation)
         self.caution.setText(conflict or workspace.mask_caution)

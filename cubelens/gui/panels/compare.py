@@ -6,6 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QWidget
 
+from cubelens.engine.clustering.model import ClusterModel
 from cubelens.engine.comparison.agreement import find_agreement
 from cubelens.engine.comparison.labellings import Labelling, of_regions, of_run
 from cubelens.engine.comparison.models import import_truth
@@ -118,13 +119,10 @@ class ComparePanel(QWidget):
             enable(control, why_not, f"The same settings under {tip}{ranked}")
 
     def _studied(self) -> Run | None:
-        """The run in view, or else the latest on this scan that can be fitted again."""
+        """The run in view if it can be fitted again, or else the latest clustering of this scan, or else map."""
         workspace = self._workspace
-        runs = (
-            run
-            for run in (workspace.run, *workspace.experiment.runs[::-1])
-            if run and run.result(workspace.view.scan or "")
-        )
+        latest = sorted(workspace.experiment.runs, key=lambda run: isinstance(run.model, ClusterModel))[::-1]
+        runs = (run for run in (workspace.run, *latest) if run and run.result(workspace.view.scan or ""))
         return next((run for run in runs if not why_not_repeatable(run.model)), None)
 
     def _settings(self) -> ComparisonSettings:

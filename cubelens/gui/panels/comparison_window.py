@@ -16,6 +16,7 @@ from cubelens.engine.progress import Progress
 from cubelens.gui.exporting import export_folder, figure_suffixes
 from cubelens.gui.forms import ChoiceBox
 from cubelens.gui.look import faded
+from cubelens.gui.notices import Notice
 from cubelens.gui.panels.chart_plot import chart_key, key_text
 from cubelens.gui.panels.linked_maps import LinkedMaps
 from cubelens.gui.panels.overlap import Overlap
@@ -37,8 +38,14 @@ class ComparisonWindow(StudyWindow):
         font = self.sentence.font()
         font.setPointSizeF(font.pointSizeF() * 1.25)
         self.sentence.setFont(font)
-        legend = agreement.labellings[0].legend
-        key.setText(key_text([(entry.name, entry.colour) for entry in legend if len(legend) <= MOST_KEYED]))
+        legends = (views.matched_legend(agreement, run) for run in range(len(agreement.labellings)))
+        by_colour: dict[str, str] = {}
+        for entry in (entry for legend in legends if len(legend) <= MOST_KEYED for entry in legend):
+            by_colour.setdefault(entry.colour, entry.name)
+        ends = {views.AGREE.colour: "All agree", views.DIFFER.colour: "All differ"} if len(agreement.parts) > 2 else {}
+        key.setText(
+            key_text([(name, colour) for colour, name in (*list(by_colour.items())[:MOST_KEYED], *ends.items())])
+        )
         titles = dict(enumerate(one.title for one in agreement.labellings))
         self.scan, self.first, self.second = (
             ChoiceBox({scan: scan for scan in agreement.scans}),
@@ -81,6 +88,7 @@ class ComparisonWindow(StudyWindow):
             workspace.changed,
         ):
             changed.connect(self._refresh)
+        workspace.noticed.connect(self._echo)
         self._refresh()
         workspace.jobs.submit(report.completed, self._complete, title="Comparing pairs of pixels", key=self._job)
 
@@ -122,7 +130,10 @@ class ComparisonWindow(StudyWindow):
         )
         self.tabs.addTab(self.overlap, "Overlap")
         clusters.show_table(views.clusters_table(agreement), agreement.labellings[0].legend)
-        add("By cluster", clusters, "The pixels that both runs put in a cluster, as a share of those that either does.")
+        about = "The pixels that both runs put in a cluster, as a share of those that either does."
+        if any(agreement.is_finer(0, run) for run in range(len(agreement.parts))):
+            about += " Against a far coarser run, the share of each that lies in its majority."
+        add("By cluster", clusters, about)
         if len(agreement.labellings) > 2:
             kappas, numbered = views.kappa_matrix(agreement), list(enumerate(agreement.labellings, 1))
             self.pairs.show_cells(
@@ -146,6 +157,10 @@ class ComparisonWindow(StudyWindow):
         self.indices.setColumnWidth(0, self.fontMetrics().horizontalAdvance(" -0.0000 ± 0.0000 "))
         self.indices.setColumnWidth(1, 60)  # it stretches, and its text wraps
 
+    def _echo(self, notice: Notice) -> None:
+        """This window may hide the main one's notices."""
+        self.done_text.setText(notice.text)
+
     def _complete(self, report: Report) -> None:
         self.report = report
         self._show_indices()
@@ -163,6 +178,8 @@ class ComparisonWindow(StudyWindow):
         why_not = (
             "Choose two different runs."
             if first == second
+            else f"{labellings[first].title} has far more clusters. Swap the two."
+            if self.report.agreement.is_finer(first, second)
             else ""
             if is_listed
             else f"{labellings[second].title} is not among the runs."

@@ -10,10 +10,12 @@ from PySide6.QtWidgets import QWidget
 from cubelens.engine.association.views import importance_curve
 from cubelens.engine.export.tables import spectra_table, write_csv
 from cubelens.engine.io.cube import Cube
+from cubelens.engine.legend import spare_colour
 from cubelens.engine.preparation.bands import band_axis
 from cubelens.engine.selection.summary import Summary
 from cubelens.engine.statistics import finite_quantiles
 from cubelens.gui.exporting import save_one_file
+from cubelens.gui.libraries import LibraryDialog
 from cubelens.gui.panels.chart_plot import key_text
 from cubelens.gui.panels.preview import PreparedPlot
 from cubelens.gui.panels.spectrum_plot import IMPORTANCE_COLOUR, Curve, SpectrumPlot
@@ -36,7 +38,8 @@ class Inspector(QWidget):
         self.spread = check_box("Spread", checked=True, tip="Shade one standard deviation around each mean")
         self.unpin = button("Clear pins", lambda: workspace.look(pins=()))
         self.export = button("Save CSV…", self._export)
-        controls = row(self.hint, self.spread, self.unpin, self.export, grow=self.hint)
+        self.library = button("Library…", lambda: LibraryDialog(self, workspace).open(), "Choose which spectra stay")
+        controls = row(self.hint, self.spread, self.unpin, self.library, self.export, grow=self.hint)
         controls.setContentsMargins(6, 0, 6, 2)
         self.setLayout(column(row(self.plot, self.prepared), controls))
         self.plot.clicked.connect(self._pick_band)
@@ -59,11 +62,20 @@ class Inspector(QWidget):
             view.pins,
             view.sample,
             drawn,
+            id(workspace.experiment.library),
         )
         if self._memo.is_new("curves", *state, self.spread.isChecked()):
             own = [Curve(name, colour, self._x, one.means[row], one.spreads[row]) for name, colour, one, row in drawn]
             self._draw(
-                [*own, *self._sample_curves(), *(self._pin_curves(cube) if cube else ())], x_title, y_title, kept
+                [
+                    *(self._library_curves(cube) if cube else ()),
+                    *own,
+                    *self._sample_curves(),
+                    *(self._pin_curves(cube) if cube else ()),
+                ],
+                x_title,
+                y_title,
+                kept,
             )
         self.plot.marker.setVisible(view.band is not None)
         if view.band is not None:
@@ -101,8 +113,8 @@ class Inspector(QWidget):
         """`own` are the curves that the user has drawn, picked or pinned."""
         workspace, cube = self._workspace, self._workspace.cube
         curves = [*self._cluster_curves(), *own]
-        if cube and not curves:
-            curves = [Curve("Scan sample", "#808080", self._x, cube.survey.mean, cube.survey.spread)]
+        if cube and all(curve.dashed for curve in curves):
+            curves.insert(0, Curve("Scan sample", "#808080", self._x, cube.survey.mean, cube.survey.spread))
         self.plot.show_curves(curves, spreads=self.spread.isChecked())
         self.plot.shade(self._x, ~kept)
         # Left-out bands are mostly noise, and must not set the scale.
@@ -121,6 +133,7 @@ class Inspector(QWidget):
         entries = [(curve.name.removeprefix(prefix), curve.colour) for curve in own[::-1]]
         key = key_text(entries + [("Band importance", IMPORTANCE_COLOUR)] * bool(mapping))
         self.hint.setText(key or ("Click the image to pin a spectrum, or the plot to see a band." if cube else ""))
+        self.library.setVisible(bool(workspace.experiment.library))
         self.unpin.setVisible(bool(workspace.view.pins))
         enable(self.export, workspace.why_no_cube, "Save the spectra shown")
 
@@ -158,6 +171,18 @@ class Inspector(QWidget):
             return []
         x, _ = band_axis(model.preparation.wavelengths, len(model.preparation.kept))
         return [Curve(model.places[sample].id, PICKED_OBJECT_COLOUR, x, model.spectra[sample])]
+
+    def _library_curves(self, cube: Cube) -> list[Curve]:
+        """On the scan's bands, in the colour of the cluster of the same name if there is one."""
+        run, curves = self._workspace.run, list[Curve]()
+        colours = {entry.name: entry.colour for entry in (run.model.legend if run else ())}
+        for known in self._workspace.experiment.library:
+            by_wavelength = bool(known.wavelengths) and cube.wavelengths is not None
+            if by_wavelength or len(known.values) == cube.shape[2]:
+                colour = colours.get(known.name) or spare_colour([*colours.values(), *(one.colour for one in curves)])
+                x = np.array(known.wavelengths) if by_wavelength else self._x
+                curves.append(_on_bands(self._x, Curve(known.name, colour, x, known.on_scale_of(cube), dashed=True)))
+        return curves
 
     def _drag_range(self) -> None:
         first, last = sorted(float(f"{handle.value():.4g}") for handle in self.handles)

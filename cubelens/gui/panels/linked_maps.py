@@ -58,7 +58,7 @@ class LinkedMaps(QWidget):
             tile.canvas.clicked.connect(partial(lambda number, _: self.clicked.emit(number), len(self.tiles) - 1))
         for tile, picture in zip(self.tiles, pictures, strict=True):
             tile.picture, tile.lit = picture, None
-            tile.title.setText(picture.title)
+            tile.title.setText(picture.title.replace("_", "_\u200b"))  # so that a long file name can wrap
             tile.title.setToolTip(tooltip(picture.title))
             tile.canvas.set_scan(picture.labels.shape, geometry)
             tile.draw()

@@ -2,6 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QModelIndex, Signal
+from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.comparison.agreement import Agreement
@@ -46,7 +47,7 @@ class Overlap(QWidget):
     def show_pair(self, first: int, second: int, scan: str) -> None:
         """The second run's clusters stand in the order of their partners, so that agreement lies on the diagonal."""
         agreement, self._pair, self._scan = self._agreement, (first, second), scan
-        partners = agreement.partners(first, second)
+        partners, agreeing = agreement.partners(first, second), agreement.agreeing(first, second)
         self._order = np.argsort(partners, kind="stable").tolist()
         counts, ours, theirs = (
             agreement.overlap(first, second)[:, self._order],
@@ -64,10 +65,15 @@ class Overlap(QWidget):
             columns,
             lambda row, across: f"{counts[row, across]:,}" if counts[row, across] else "",
             lambda row, across: faded(
-                ACCENT if partners[self._order[across]] == row else "#d55e00", round(140 * strength[row, across])
+                ACCENT if agreeing[row, self._order[across]] else "#d55e00", round(140 * strength[row, across])
             ),
         )
         self._cell = None
+        self._show(None, [])
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._cell = None
+        self.table.clearSelection()
         self._show(None, [])
 
     def _pick(self, index: QModelIndex) -> None:

@@ -7,8 +7,10 @@ from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.geometry import Geometry
+from cubelens.engine.io.source import ReadOptions
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.gui.forms import Folded, ParameterForm
+from cubelens.gui.forms import Folded, Form, ParameterForm
+from cubelens.gui.layout_dialog import WavelengthField
 from cubelens.gui.panels.calibration import CalibrationForm
 from cubelens.gui.widgets import Memo, boxed, column, enable, scrolled, text_label
 from cubelens.gui.workspace import Workspace
@@ -24,13 +26,16 @@ class PreparePanel(QWidget):
         self.bands = ParameterForm(PreparationSettings, only=BAND_FIELDS)
         self.steps = ParameterForm(PreparationSettings, only=PreparationSettings.declared().keys() - BAND_FIELDS)
         self.pixel = ParameterForm(Geometry, only=("sample_size", "line_size"))
+        self.wavelengths, axis = WavelengthField(workspace, workspace.complain), Form()
+        self.wavelengths.given.connect(lambda text: self.calibration.change_option(("wavelengths", text)))
+        axis.add("Wavelengths", self.wavelengths, ReadOptions.declared()["wavelengths"].help)
         hint = text_label("Or drag the two handles in the plot.", quiet=True)
         self.caution = text_label(
             "These spectra go below zero, so cluster them by spectral angle or Euclidean distance."
         )
         self.sections = {
             "Calibration": Folded(self.calibration, "Calibration", section=True, unfolded=True),
-            "Bands": Folded(boxed(column(self.bands, hint)), "Bands", section=True, unfolded=True),
+            "Bands": Folded(boxed(column(axis, self.bands, hint)), "Bands", section=True, unfolded=True),
             "Spectra": Folded(boxed(column(self.steps, self.caution)), "Smooth and transform", section=True),
             "Pixel": Folded(self.pixel, "Pixel size", section=True),
         }
@@ -39,6 +44,7 @@ class PreparePanel(QWidget):
             form.edited.connect(self._change)
         self.pixel.edited.connect(self._change_pixel)
         workspace.changed.connect(self._refresh)
+        workspace.jobs.task_failed.connect(self._show_wavelengths)
         self._refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -54,7 +60,13 @@ class PreparePanel(QWidget):
         geometry = scan.geometry if scan else Geometry()
         if self._memo.is_new("geometry", geometry):
             self.pixel.show_values(geometry.values())
+        if self._memo.is_new("source", scan and scan.source):
+            self._show_wavelengths()
+        self.wavelengths.setEnabled(scan is not None)
         enable(self.pixel, "" if scan else "Open a scan first.")
+
+    def _show_wavelengths(self) -> None:
+        self.wavelengths.show_text(self._workspace.scan.source.options.wavelengths if self._workspace.scan else "")
 
     def _show_preparation(self) -> None:
         self.caution.setVisible(self._workspace.experiment.preparation.goes_negative)

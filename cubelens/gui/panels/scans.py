@@ -14,7 +14,7 @@ from cubelens.gui.workspace import Workspace
 
 class ScanList(ItemList):
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__("Drop a capture folder or an ENVI file here.")
+        super().__init__("Drop a capture folder or a file here.")
         self._workspace = workspace
         self.currentItemChanged.connect(lambda item: workspace.look(scan=item.text(0), object=None) if item else None)
         self.itemChanged.connect(lambda item: self._tick({item.text(0): item.checkState(0) == Qt.CheckState.Checked}))

@@ -24,6 +24,7 @@ class Curve:
     mean: np.ndarray
     spread: np.ndarray | None = None
     faint: bool = False
+    dashed: bool = False
 
 
 class SpectrumPlot(ThemedPlot):
@@ -107,7 +108,11 @@ class SpectrumPlot(ThemedPlot):
             line.hide()
             band.hide()
         for curve, (line, band) in zip(curves, self._drawn, strict=False):
-            stroke = pen(faded(curve.colour, 90 if curve.faint else 255), width=1 if curve.spread is None else 1.6)
+            stroke = pen(
+                faded(curve.colour, 90 if curve.faint else 255),
+                width=1 if curve.spread is None and not curve.dashed else 1.6,
+                dashed=curve.dashed,
+            )
             line.setData(curve.x, curve.mean, pen=stroke)
             line.show()
             if spreads and curve.spread is not None and not curve.faint:

@@ -7,7 +7,6 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.label_images import read_label_image
 from cubelens.engine.model import Run
 from cubelens.engine.progress import Progress
 from cubelens.engine.project.experiment import Scan, masked_cubes
@@ -89,7 +88,7 @@ class TeachPanel(QWidget):
         def from_file(paths: list[Path]) -> None:
             def lesson(_: list[Scan], cubes: list[Cube]) -> lessons.Lesson:
                 cube = next((cube for cube in cubes if cube.name == name), cubes[0])
-                return lessons.from_image(cube, read_label_image(paths[0]))
+                return lessons.from_file(cube, paths[0])
 
             self._teach(lesson)
 

@@ -261,3 +261,9 @@ def test_a_frame_cameras_dark_alone_is_taken_pixel_by_pixel(tmp_path):
     np.testing.assert_array_equal(cubelens.open_cube(header, per_pixel=True).read(), 1000)
     with pytest.raises(CubelensError, match="cannot be combined"):
         cubelens.open_cube(header, per_pixel=True, white_region=np.ones(SHAPE[:2]))
+
+
+def test_each_of_two_detectors_has_its_own_exposure(tmp_path):
+    for name, level, times in (("a", 500, (20, 4)), ("WHITEREF_a", 1000, (10, 8))):
+        write_envi(tmp_path / name, np.full((2, 3, 5), level), vimg1=[1, 2], tint1=times[0], tint2=times[1])
+    np.testing.assert_allclose(cubelens.open_cube(tmp_path).read()[0, 0], [0.25, 0.25, 1, 1, 1])

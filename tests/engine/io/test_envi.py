@@ -1,7 +1,12 @@
+import gzip
+import shutil
+from contextlib import suppress
+from pathlib import Path
+
 import numpy as np
 import pytest
 import spectral
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from hypothesis.extra.numpy import array_shapes
 
@@ -78,6 +83,11 @@ def test_spellings_of_a_header_mean_the_same(tmp_path, respell):
             [1e4, 5e3, 2500, 2000],
             "Wavenumbers",
         ),
+        ({"band_names": [f"Band {n} ({n}00.5 nm)" for n in (4, 5, 6, 7)]}, [400.5, 500.5, 600.5, 700.5], "band names"),
+        ({"band_names": [f"Resize (Band {n}:a.dat) (0.{n})" for n in (4, 5, 6, 7)]}, [400, 500, 600, 700], "micro"),
+        ({"band_names": [1, 2, 3, 4]}, None, "no wavelengths"),
+        ({"band_names": [f"Band {n}" for n in (400, 500, 600, 700)]}, None, "no wavelengths"),
+        ({"wavelength": [700, 600, 500, 400], "wavelength_units": "nm"}, [700, 600, 500, 400], ""),
         ({"wavelength": [400, 500, 600]}, None, "3 wavelengths for 4 bands"),
         ({"wavelength": list("abcd")}, None, "not all numbers"),
         ({"byte_order": None}, None, "little-endian"),
@@ -115,11 +125,14 @@ def test_infinity_and_a_rounded_float_ignore_value_are_invalid(tmp_path):
         ({"lines": None}, "does not give 'lines'"),
         ({"samples": "three"}, "'samples' as 'three'"),
         ({"bands": 0}, "from 1 up"),
-        ({"lines": 10**12}, "incomplete"),
+        ({"lines": 10**6}, "incomplete"),
+        ({"lines": 10**12}, "the limit is 500,000,000"),
+        ({"samples": 10**8}, "in one line"),
         ({"bands": 10**7}, "limit"),
         ({"byte_order": 2}, "0 or 1"),
-        ({"file_compression": 1}, "compressed"),
-        ({"major_frame_offsets": [4, 0]}, "frame offsets"),
+        ({"file_compression": 1}, "is not gzip"),
+        ({"major_frame_offsets": [4, 0]}, "56 bytes, but 48"),
+        ({"minor_frame_offsets": [-4, 0]}, "two whole numbers"),
         ({"file_type": "ENVI Spectral Library"}, "spectral library"),
         ({"data_gain_values": [1, 2]}, "4 numbers"),
         ({"wavelength": "{400, 500"}, "never closed"),
@@ -160,31 +173,80 @@ def test_missing_halves_of_a_pair_are_named(tmp_path):
             cubelens.open_cube(tmp_path / name)
 
 
-@given(
-    st.lists(
-        st.tuples(st.integers(0, 400), st.integers(0, 5), st.sampled_from([*"{}=,;\n-.09e \0", "nan", "1e999"])),
-        max_size=4,
+@pytest.mark.parametrize("compressed", [False, True])
+@pytest.mark.parametrize("interleave", AXES)
+def test_frame_offsets_and_gzip_are_read_past(tmp_path, interleave, compressed):
+    fields = {"major_frame_offsets": [3, 2], "minor_frame_offsets": [1, 4], "file_compression": int(compressed)}
+    header = write_envi(tmp_path / "a", ONE_TO_24, ">u2", interleave, header_offset=5, **fields)
+    planes = ONE_TO_24.transpose(AXES[interleave]).astype(">u2")
+    content = b"start" + b"".join(
+        b"<<<" + b"".join(b"[" + row.tobytes() + b"]]]]" for row in plane) + b">>" for plane in planes
     )
+    (tmp_path / "a.raw").write_bytes(gzip.compress(content) if compressed else content)
+    np.testing.assert_array_equal(cubelens.open_cube(header).read(), ONE_TO_24)
+
+
+@pytest.mark.parametrize(
+    ("pack", "lines", "message"),
+    [
+        (lambda whole: gzip.compress(whole[:30]), 2, "30 of the 48 bytes"),
+        (lambda whole: gzip.compress(whole)[:-12], 2, "damaged"),
+        (lambda whole: gzip.compress(whole)[:-8] + bytes(8), 2, "CRC"),
+        (lambda whole: gzip.compress(whole + bytes(10**7)), 2, "more than the 48 bytes"),
+        (gzip.compress, 10**8, "1,000 times"),
+    ],
 )
-def test_a_mangled_header_opens_or_is_refused_cleanly(tmp_path_factory, edits):
-    fields = {
-        "wavelength": [4, 5, 6, 7],
-        "bbl": [1, 1, 0, 1],
-        "reflectance_scale_factor": 10,
-        "tint": 2,
-        "bit_depth": 12,
-    }
-    header = write_envi(tmp_path_factory.mktemp("e") / "a", ONE_TO_24, default_bands=[1, 2, 3], **fields)
-    text = header.read_text()
+def test_gzip_that_is_short_damaged_or_endless_is_refused(tmp_path, pack, lines, message):
+    header = write_envi(tmp_path / "a", ONE_TO_24, lines=lines)
+    (tmp_path / "a.raw.gz").write_bytes(pack((tmp_path / "a.raw").read_bytes()))
+    (tmp_path / "a.raw").unlink()
+    for path in (header, tmp_path / "a.raw.gz"):
+        with pytest.raises(CubelensError, match=message):
+            cubelens.open_cube(path)
+
+
+ESRI = "BYTEORDER M\nLAYOUT BIL\nNROWS 2\nNCOLS 3\nNBANDS 4\nNBITS 12\n"
+ESRI += "WAVELENGTHS\n400\n500,5\n600\n700\nWAVELENGTHS_END\n"
+
+
+@pytest.mark.parametrize(("padding", "spare"), [("", b""), ("BANDROWBYTES 8\nTOTALROWBYTES 32", b"xx")])
+def test_an_esri_header_with_twelve_bits_in_two_bytes(tmp_path, padding, spare):
+    (tmp_path / "a.hdr").write_text(ESRI + padding)
+    rows = ONE_TO_24.transpose(0, 2, 1).reshape(-1, 3).astype(">u2")
+    (tmp_path / "a.bil").write_bytes(b"".join(row.tobytes() + spare for row in rows))
+    cube = cubelens.open_cube(tmp_path)
+    np.testing.assert_array_equal(cube.read(), ONE_TO_24)
+    assert (cube.wavelengths.tolist(), cube.ceiling) == ([400, 500.5, 600, 700], 4095)
+
+
+JUNK = [*"{}=,;\n-.09e \0(µ", "nan", "1e999", "1e308", "1e-320", "9" * 30, "-1", "0"]
+
+
+@settings(max_examples=400)
+@given(st.booleans(), st.lists(st.tuples(st.integers(0, 700), st.integers(0, 5), st.sampled_from(JUNK)), max_size=4))
+def test_a_mangled_header_opens_or_is_refused_cleanly(tmp_path_factory, esri, edits):
+    fields = {"wavelength": [4, 5, 6, 7], "bbl": [1, 1, 0, 1], "reflectance_scale_factor": 10, "tint": 2}
+    fields |= {"bit_depth": 12, "major_frame_offsets": [0, 0], "data_gain_values": [2], "data_offset_values": [1]}
+    fields |= {"band_names": ["4 nm", "5 nm", "6 nm", "7 nm"], "data_ignore_value": 3, "vimg1": [1, 2], "tint2": 1}
+    header = write_envi(tmp_path_factory.getbasetemp() / "mangled", ONE_TO_24, default_bands=[1, 2, 3], **fields)
+    text = ESRI + "TOTALROWBYTES 24\nPIXELTYPE SIGNEDINT\nSKIPBYTES 0" if esri else header.read_text()
     for position, length, inserted in edits:
         position %= len(text)
         text = text[:position] + inserted + text[position + length :]
-    header.write_text(text)
-    try:
+    header.write_text(text, encoding="utf-8")
+    with suppress(CubelensError):
         cube = cubelens.open_cube(header)
-    except CubelensError:
-        return
-    assert cube.read().shape == cube.shape
+        assert cube.read().shape == cube.shape
+
+
+@pytest.mark.parametrize("value", [*JUNK, "", "{}", "{1e308, 1e308, 1e-320, 0}"])
+def test_any_value_under_any_key_opens_or_is_refused_cleanly(tmp_path, value):
+    keys = ["lines", "bands", "header_offset", "data_type", "byte_order", "file_compression", "wavelength", "bbl"]
+    keys += ["data_gain_values", "data_offset_values", "reflectance_scale_factor", "data_ignore_value", "tint"]
+    for key in [*keys, "ceiling", "bit_depth", "default_bands", "minor_frame_offsets", "band_names", "vimg1"]:
+        with suppress(CubelensError):
+            cube = cubelens.open_cube(write_envi(tmp_path / "a", ONE_TO_24, **{key: value}))
+            assert not np.isinf(cube.read()).any()
 
 
 @pytest.mark.parametrize(
@@ -194,6 +256,12 @@ def test_a_mangled_header_opens_or_is_refused_cleanly(tmp_path_factory, edits):
         "envi/gdal/uint16_envi_bigendian.hdr",
         "envi/orange/4_noimage_agg256.hdr",
         "envi/hyspc/toy.hdr",
+        "envi/gdal/aea.hdr",
+        "envi/gdal/envistat.hdr",
+        "envi/gdal/rotation.hdr",
+        "envi/hylite_fenix/Radiometric_8x2_1x1.hdr",
+        "envi/plantcv/darkReference.hdr",
+        "envi/qps/envi_wl_fwhm.hdr",
         "jasper/jasper.hdr",
         "rock/image.hdr",
     ],
@@ -204,7 +272,66 @@ def test_real_files_agree_with_spectral(data, name):
     np.testing.assert_allclose(np.nan_to_num(ours), theirs, rtol=1e-6)
 
 
-def test_real_headers_that_are_no_cubes_are_refused(data):
-    for name, message in (("orange/max_iv.hdr", "not an ENVI header"), ("plantcv/darkReference4.hdr", "'bup'")):
-        with pytest.raises(CubelensError, match=message):
-            cubelens.open_cube(data / "envi" / name)
+REFUSED = {"max_iv": "not an ENVI header", "darkReference4": "'bup'"}
+LIBRARIES = {"library_berlin": (75, 177), "speclib": (7, 177), "Wells_rep2_20180628_16h56m_pika": (1, 240)}
+# First wavelength and number of bands, as read off the headers. The FTIR maps are in wavenumbers.
+WAVELENGTHS = {
+    "ang2017": (376.86, 425),
+    "sed_95.80801ms_f11_AP1.5_rad": (377.8, 128),
+    "sed_95": (377.804, 128),
+    "toy": (422.16, 4),
+    "example2": (1e7 / 649.9, 1738),
+    "4_noimage": (1e7 / 1990.178226, 9),
+    "arcgis": (899.59, 636),
+    "envi_wl": (400, 2),
+    "house": (456, 128),
+    "image": (378.19, 450),
+}
+
+
+def test_every_real_header_opens_or_is_refused_for_its_cause(data, tmp_path):
+    headers = sorted((data / "envi").glob("*/*.hdr"))
+    assert len(headers) > 30
+    for header in headers:
+
+        def entry(table, header=header):
+            return next((value for start, value in table.items() if header.stem.startswith(start)), None)
+
+        if entry(REFUSED) or entry(LIBRARIES):
+            with pytest.raises(CubelensError, match=entry(REFUSED) or "spectral library"):
+                cubelens.open_cube(header)
+            continue
+        theirs = None if header.stem == "arcgis" else spectral.envi.read_envi_header(header)
+        shape = tuple(int(theirs[key]) for key in ("lines", "samples", "bands")) if theirs else (540, 510, 636)
+        if not [path for path in header.parent.iterdir() if header.stem in (path.name, path.stem) and path != header]:
+            with pytest.raises(CubelensError, match="no data file"):
+                cubelens.open_cube(header)
+            kind = spectral.envi.envi_to_dtype[theirs["data type"]] if theirs else "u2"
+            header = Path(shutil.copy(header, tmp_path))
+            with header.with_suffix("").open("wb") as zeros:
+                zeros.truncate(int((theirs or {}).get("header offset", 0)) + np.prod(shape) * np.dtype(kind).itemsize)
+        cube = cubelens.open_cube(header, find_references=False)
+        assert cube.shape == shape, header
+        if entry(WAVELENGTHS):
+            assert (cube.wavelengths[0], len(cube.wavelengths)) == pytest.approx(entry(WAVELENGTHS), rel=1e-5), header
+        elif theirs and len(theirs.get("wavelength", ())) == shape[2]:
+            factor = 1000 if float(theirs["wavelength"][0]) < 30 else 1
+            np.testing.assert_allclose(cube.wavelengths, np.array(theirs["wavelength"], float) * factor)
+
+
+def test_real_gzip_equals_its_plain_twin(data):
+    plain, packed = (cubelens.open_cube(data / "envi" / "gdal" / name) for name in ("aea.dat", "aea_compressed.dat"))
+    np.testing.assert_array_equal(packed.read(), plain.read())
+
+
+@pytest.mark.filterwarnings("ignore::UserWarning")
+def test_real_libraries_agree_with_spectral(data):
+    for start, shape in LIBRARIES.items():
+        (header,) = (data / "envi").glob(f"*/{start}*.hdr")
+        ours = cubelens.load_library(header)
+        assert (len(ours), len(ours[0].wavelengths)) == shape
+        if shape[0] > 1:
+            theirs = spectral.envi.open(header, header.with_suffix(".sli"))
+            assert [known.name for known in ours] == theirs.names
+            np.testing.assert_allclose([known.values for known in ours], theirs.spectra / 10_000)
+            np.testing.assert_allclose(ours[0].wavelengths, np.array(theirs.bands.centers) * 1000)

@@ -232,3 +232,9 @@ def test_training_can_be_watched_and_cancelled():
 def test_bad_input_is_explained(spectra, options, message):
     with pytest.raises(CubelensError, match=message):
         train_map(spectra, **options)
+
+
+def test_inner_units_of_an_11_by_7_hexagonal_map_have_six_neighbours_at_distance_1():
+    positions = cubelens.train_map(striped_scene()[0], shape=(11, 7)).lattice.positions
+    at_one = np.isclose(np.linalg.norm(positions[:, None] - positions, axis=2), 1).sum(axis=1)
+    assert (at_one.reshape(11, 7)[1:-1, 1:-1] == 6).all()

@@ -1,4 +1,4 @@
-"""The text of an ENVI header, as cameras really write it."""
+"""The text of an ENVI or ESRI header, as cameras really write it."""
 
 import math
 import re
@@ -9,6 +9,16 @@ import numpy as np
 from cubelens.engine.errors import CubelensError, file_errors
 
 MOST_BYTES = 16 * 2**20
+ESRI_KEYS = {
+    "nrows": "lines",
+    "ncols": "samples",
+    "nbands": "bands",
+    "layout": "interleave",
+    "skipbytes": "header offset",
+    "nodata": "data ignore value",
+    "integrationtime": "integration time",
+}
+ESRI_TYPES = {"u1": 1, "u2": 12, "u4": 13, "s2": 2, "s4": 3, "f4": 4, "f8": 5}
 
 
 class Header(dict[str, str]):
@@ -62,6 +72,8 @@ def parse_header(text: str, name: str) -> Header:
     header.name = name
     lines = [stripped for line in text.splitlines() if (stripped := line.strip())]
     if not lines or not lines[0].upper().startswith("ENVI"):
+        if any(line.upper().startswith("NROWS") for line in lines):
+            return _from_esri(lines, name)
         raise CubelensError(f"{name} is not an ENVI header: it does not begin with the word ENVI.")
     unread = lines[:0:-1]
     while unread:
@@ -88,3 +100,37 @@ def _braced(first: str, unread: list[str], unclosed: str) -> str:
             lines.append(line)
     text = "\n".join(lines)
     return text[1 : text.rindex("}")].strip()
+
+
+def _from_esri(lines: list[str], name: str) -> Header:
+    """Its `KEY value` lines under ENVI's keys."""
+    esri = Header({words[0].lower(): words[1] for line in lines if len(words := line.split()) > 1})
+    header = Header(
+        {"bands": "1", "interleave": "bil"} | {ours: esri[key] for key, ours in ESRI_KEYS.items() if key in esri}
+    )
+    esri.name = header.name = name
+    bits, kind = esri.whole_number("nbits", default=8), esri.get("pixeltype", "unsigned").lower()
+    size = -(-bits // 8)  # PSI's 12 bits lie in two bytes
+    if bits < 8 or (code := ESRI_TYPES.get(f"{kind[0]}{size}")) is None:
+        raise CubelensError(f"{name} declares {kind[:20]} values of {bits} bits, which Cubelens cannot read.")
+    header["data type"] = str(code)
+    if bits % 8:
+        header["bit depth"] = str(bits)
+    if order := esri.get("byteorder", "").upper():
+        header["byte order"] = {"I": "0", "L": "0", "M": "1"}.get(order[0], order)
+    words = " ".join(lines).upper().split()
+    if "WAVELENGTHS" in words and "WAVELENGTHS_END" in words:
+        header["wavelength"] = " ".join(words[words.index("WAVELENGTHS") + 1 : words.index("WAVELENGTHS_END")])
+    # What a row or a band takes beyond its values is padding.
+    row, bands, layout = (
+        header.whole_number("samples") * size,
+        header.whole_number("bands"),
+        header["interleave"].lower(),
+    )
+    band_row = max(row, esri.whole_number("bandrowbytes", default=0)) if layout == "bil" else row
+    spare = esri.whole_number("totalrowbytes", default=0) - band_row * bands
+    header["major frame offsets"] = (
+        f"0, {esri.whole_number('bandgapbytes', default=0) if layout == 'bsq' else max(spare, 0)}"
+    )
+    header["minor frame offsets"] = f"0, {band_row - row}"
+    return header

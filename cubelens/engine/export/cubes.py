@@ -1,0 +1,137 @@
+"""A calibrated, prepared or cropped cube as ENVI or HDF5, written block by block."""
+
+import math
+import shutil
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cubelens.engine.errors import CubelensError, file_errors
+from cubelens.engine.export.images import write_envi_header
+from cubelens.engine.files import Writer, write_files
+from cubelens.engine.io.cube import Cube
+from cubelens.engine.io.formats.metadata import EXPORTED
+from cubelens.engine.io.raster import ALL
+from cubelens.engine.preparation.bands import kept_bands
+from cubelens.engine.preparation.preparation import plan_preparation
+from cubelens.engine.preparation.prepared import PreparedCube
+from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.wording import listed
+
+ENVI, HDF5 = (".hdr", ".img"), (".h5", ".hdf5")
+Crop = tuple[slice, slice]
+
+
+@dataclass(frozen=True, eq=False)
+class Outgoing:
+    shape: tuple[int, int, int]
+    dtype: np.dtype
+    fields: dict[str, Any]
+    """Under the keys of an ENVI header."""
+    blocks: Callable[[], Iterator[np.ndarray]]
+
+
+def export_cube(
+    cube: Cube,
+    path: Path,
+    settings: PreparationSettings,
+    *,
+    prepared: bool = False,
+    crop: Crop = (ALL, ALL),
+    overwrite: bool = False,
+    progress: Progress = SILENT,
+) -> list[Path]:
+    """Invalid values and pixels outside the mask are NaN. Unless `prepared`, left-out bands are only marked."""
+    if path.suffix.lower() not in ENVI + HDF5:
+        raise CubelensError(f"A cube is exported as {listed(ENVI + HDF5)}; {path.name} is none of these.")
+    outgoing = _outgoing(cube, settings, prepared, crop, progress)
+    writers: dict[str, Writer] = {path.name: partial(_write_hdf5, outgoing)}
+    if path.suffix.lower() in ENVI:
+        writers = {
+            f"{path.stem}.img": partial(_write_values, outgoing, 0),
+            f"{path.stem}.hdr": partial(write_envi_header, outgoing.shape, outgoing.dtype, outgoing.fields),
+        }
+    own = [file for raster in (cube.raster, *cube.references.values()) for file in getattr(raster, "stamps", ())]
+    with file_errors("write to", path.parent):
+        if any(
+            (path.parent / name).exists() and (path.parent / name).samefile(file) for name in writers for file in own
+        ):
+            raise CubelensError(f"{path.name} would replace a file of the scan itself. Choose another name.")
+    return write_files(path.parent, writers, overwrite=overwrite)
+
+
+def crop_around(inside: np.ndarray) -> Crop:
+    lines, samples = (np.flatnonzero(inside.any(axis=axis)) for axis in (1, 0))
+    return (slice(lines[0], lines[-1] + 1), slice(samples[0], samples[-1] + 1)) if len(lines) else (slice(0), slice(0))
+
+
+def _outgoing(cube: Cube, settings: PreparationSettings, prepared: bool, crop: Crop, progress: Progress) -> Outgoing:
+    lines, samples = (range(length)[part] for length, part in zip(cube.shape, crop, strict=False))
+    if not (lines and samples and lines.step == samples.step == 1):
+        raise CubelensError(f"A crop is a run of lines and a run of samples within {cube.shape[0]} × {cube.shape[1]}.")
+    positions, quantity, good = cube.wavelengths, cube.quantity, kept_bands(cube, settings)
+    if scan := PreparedCube(cube, plan_preparation([cube], settings)) if prepared else None:
+        good = np.ones(len(scan.preparation.positions), bool)
+        positions = None if positions is None else scan.preparation.positions
+        quantity = (
+            "value" if settings.normalises or settings.order else "absorbance" if settings.absorbance else quantity
+        )
+    dtype = np.result_type(cube.raster.dtype, np.float32).newbyteorder("<")
+    inside = cube.mask.inside.array if cube.mask.inside else None
+
+    def blocks() -> Iterator[np.ndarray]:
+        for block, _ in progress.each(cube.raster.blocks()):
+            if (part := slice(max(block.start, lines.start), min(block.stop, lines.stop))).start >= part.stop:
+                continue
+            if scan:
+                spectra = scan.block(part)
+                values = np.where(spectra.usable[:, None], spectra.values, np.nan).reshape(-1, cube.shape[1], len(good))
+            else:
+                values = cube.read(part)
+            if inside is not None:
+                values[~inside[part]] = np.nan
+            yield np.ascontiguousarray(values[:, crop[1]], dtype)
+
+    about = f"{cube.name}, lines {lines[0]} to {lines[-1]}, samples {samples[0]} to {samples[-1]}."
+    fields: dict[str, Any] = {
+        "description": [f"From Cubelens: {about} {settings.described() * prepared}"],
+        EXPORTED: quantity,
+    }
+    if positions is not None:
+        fields |= {"wavelength units": "nm", "wavelength": positions.tolist()}
+    if not good.all():
+        fields["bbl"] = good.astype(int).tolist()
+    return Outgoing((len(lines), len(samples), len(good)), dtype, fields, blocks)
+
+
+def _write_values(outgoing: Outgoing, offset: int, path: Path) -> None:
+    with path.open("r+b" if offset else "wb") as file:
+        file.seek(offset)
+        for block in outgoing.blocks():
+            file.write(block.data)
+
+
+def _write_hdf5(outgoing: Outgoing, path: Path) -> None:
+    """HDF5 can crash the process when a write fails, so it only lays the file out."""
+    import h5py
+
+    if shutil.disk_usage(path.parent).free < math.prod(outgoing.shape) * outgoing.dtype.itemsize + 2**24:
+        raise CubelensError(f"There is not enough room on the disk for {path.name}.")
+    layout, fields = h5py.h5p.create(h5py.h5p.DATASET_CREATE), dict(outgoing.fields)
+    layout.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
+    with h5py.File(path, "w", libver=("v108", "v110"), locking=False) as file:
+        if "wavelength" in fields:
+            file.create_dataset("wavelengths", data=fields.pop("wavelength")).attrs["units"] = fields.pop(
+                "wavelength units"
+            )
+        dataset = file.create_dataset("cube", outgoing.shape, outgoing.dtype, dcpl=layout, fill_time="never")
+        for axis, label in zip(dataset.dims, ("line", "sample", "band"), strict=True):
+            axis.label = label
+        dataset.attrs.update(fields | {"description": fields["description"][0]})
+        offset = dataset.id.get_offset()
+    _write_values(outgoing, offset, path)

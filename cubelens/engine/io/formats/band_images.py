@@ -1,0 +1,89 @@
+"""A folder with one grey image for each band, whose names differ only in numbers."""
+
+import re
+import warnings
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from cubelens.engine.errors import CubelensError
+from cubelens.engine.files import files_in
+from cubelens.engine.io.formats.stored import Contents, Piece, StoredCube, library_errors, listed_numbers
+from cubelens.engine.io.formats.tiff import read_tiff
+
+TIFFS = (".tif", ".tiff")
+SUFFIXES = (*TIFFS, ".png", ".pgm", ".bmp")
+GREYS = {"1": "u1", "L": "u1", "I;16": "u2", "I;16B": "u2", "I": "i4", "F": "f4"}
+NUMBER = r"\d+(?:\.\d+)?"
+FEWEST = 3
+
+
+def read_band_images(folder: Path) -> Contents:
+    series: dict[str, list[Path]] = {}
+    for name, path in files_in(folder).items():
+        if path.suffix.lower() in SUFFIXES:
+            series.setdefault(re.sub(NUMBER, "#", name), []).append(path)
+    series = {name: sorted(paths, key=_numbers) for name, paths in series.items() if len(paths) >= FEWEST}
+    cubes = [
+        StoredCube(
+            name=name,
+            shape=(len(paths), *plane.shape[1:]),
+            dtype=plane.dtype,
+            axes="byx",
+            pieces=partial(_pieces, paths, plane),
+            fields={"wavelength": _wavelengths(paths), "wavelength units": "nm"},
+            notes=(f"Its bands are the images from {paths[0].name} to {paths[-1].name}.", *_gap_notes(paths)),
+        )
+        for name, paths in series.items()
+        if (plane := grey_plane(paths[0]))
+    ]
+    return Contents(folder, cubes, files=tuple(path for cube in cubes for path in series[cube.name]))
+
+
+def grey_plane(path: Path) -> StoredCube | None:
+    """None for a picture in colour, a label image or a whole cube."""
+    from PIL import Image
+
+    if path.suffix.lower() in TIFFS:
+        plane = read_tiff(path).cubes[0]
+        return plane if plane.shape[0] == 1 and plane.axes == "byx" and "file type" not in plane.fields else None
+
+    def pieces() -> Iterator[Piece]:
+        with library_errors(path, "an image"), warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+            yield (0,), np.asarray(image)
+
+    with library_errors(path, "an image"), warnings.catch_warnings(action="ignore"), Image.open(path) as image:
+        if image.mode not in GREYS:
+            return None
+        return StoredCube(shape=(1, image.height, image.width), dtype=np.dtype(GREYS[image.mode]), pieces=pieces)
+
+
+def _numbers(path: Path) -> list[float]:
+    return [float(number) for number in re.findall(NUMBER, path.name)]
+
+
+def _wavelengths(paths: list[Path]) -> str:
+    """The numbers before 'nm'; or else the only ones that change, if they cannot be a count."""
+    if all(marked := [re.search(rf"({NUMBER})[ _-]?nm", path.name, re.IGNORECASE) for path in paths]):
+        return ", ".join(match[1] for match in marked if match)
+    changing = [column for column in np.transpose(list(map(_numbers, paths))) if len(set(column)) == len(paths)]
+    spaced = [one for one in changing if 200 <= one.min() < one.max() <= 20_000 and np.abs(np.diff(one)).min() != 1]
+    return listed_numbers(spaced[0]) if len(spaced) == 1 else ""
+
+
+def _gap_notes(paths: list[Path]) -> list[str]:
+    for steps in np.diff(list(map(_numbers, paths)), axis=0).T:
+        if np.median(steps) == 1 and (gaps := np.flatnonzero(steps > 1)).size:
+            return [f"An image seems to be missing after {paths[gaps[0]].name}."]
+    return []
+
+
+def _pieces(paths: list[Path], first: StoredCube) -> Iterator[Piece]:
+    for band, path in enumerate(paths):
+        plane = grey_plane(path)
+        if not (plane and plane.pieces and plane.shape == first.shape and plane.dtype.name == first.dtype.name):
+            raise CubelensError(f"{path.name} differs from {paths[0].name} in its size, colours or bit depth.")
+        for place, values in plane.pieces():
+            yield (band, *place[1:]), values

@@ -1,0 +1,196 @@
+"""An ENVI or ESRI pair: a text header and a flat binary file."""
+
+import gzip
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+
+from cubelens.engine.errors import CubelensError
+from cubelens.engine.files import files_in
+from cubelens.engine.io.formats.envi_header import Header, read_header
+from cubelens.engine.io.formats.stored import Contents, Piece, StoredCube, library_errors
+from cubelens.engine.io.raster import BLOCK_VALUES, INTERLEAVES, stamp_of
+from cubelens.engine.limits import check_expansion, check_shape
+from cubelens.engine.parallel import slices
+from cubelens.engine.wording import counted, listed
+
+DATA_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
+DATA_SUFFIXES = ("", ".raw", ".dat", ".img", ".bil", ".bip", ".bsq", ".bin", ".hyspex", ".cube", ".sli", ".spec", ".gz")
+MOST_PADDING = 2**20
+TRAILER = 16  # bytes
+
+
+class IncompleteFile(CubelensError):
+    """The data file is shorter than its header says. Its first `lines` lines are whole."""
+
+    def __init__(self, message: str, lines: int) -> None:
+        super().__init__(message)
+        self.lines = lines
+
+
+@dataclass(frozen=True)
+class Frames:
+    """How the values lie in the file. Spare bytes may come before and after each plane (major) and row (minor)."""
+
+    shape: tuple[int, ...]
+    """In the file's order."""
+    dtype: np.dtype
+    offset: int
+    major: tuple[int, int]
+    minor: tuple[int, int]
+
+    @property
+    def row_bytes(self) -> int:
+        return self.shape[2] * self.dtype.itemsize + sum(self.minor)
+
+    @property
+    def plane_bytes(self) -> int:
+        return self.shape[1] * self.row_bytes + sum(self.major)
+
+    @property
+    def end(self) -> int:
+        return self.offset + self.shape[0] * self.plane_bytes
+
+    @property
+    def most_spare(self) -> int:
+        """Spare bytes are a trailer, unless they are enough for another line, column or band."""
+        data_bytes = math.prod(self.shape) * self.dtype.itemsize
+        return min(max(data_bytes, 2), max(data_bytes // max(self.shape), TRAILER)) - 1
+
+
+def header_of(path: Path) -> Path:
+    """The header that goes with either file of a pair."""
+    if path.suffix.lower() == ".hdr":
+        return path
+    files = files_in(path.parent)
+    for name in (path.name, path.stem, Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem):
+        if f"{name.lower()}.hdr" in files:
+            return files[f"{name.lower()}.hdr"]
+    raise CubelensError(
+        f"{path.name} has no header beside it, such as {path.stem}.hdr. Cubelens opens ENVI, HDF5, MATLAB, TIFF "
+        "and NumPy files, and folders with one image for each band."
+    )
+
+
+def read_envi(path: Path, *, allow_incomplete: bool = False) -> Contents:
+    header_path = header_of(path)
+    header, notes = read_header(header_path), list[str]()
+    shape = [header.whole_number(key, minimum=1) for key in ("lines", "samples", "bands")]
+    check_shape(header.name, *shape)
+    dtype, order = _dtype(header, notes), INTERLEAVES[_interleave(header, shape[2])]
+    frames = Frames(
+        tuple(shape[axis] for axis in order),
+        dtype,
+        header.whole_number("header offset", default=0),
+        *(_padding(header, f"{kind} frame offsets") for kind in ("major", "minor")),
+    )
+    picked_data = path != header_path and path.suffix.lower() in DATA_SUFFIXES
+    data_path = path if picked_data else _data_of(header_path, picked=path)
+    compressed = bool(header.number("file compression")) or data_path.suffix.lower() == ".gz"
+    if compressed:
+        check_expansion(data_path.name, stamp_of(data_path)[0], frames.end)
+    else:
+        try:
+            _check_size(data_path, stamp_of(data_path)[0], frames, by_line=order[0] == 0)
+        except IncompleteFile as error:
+            if not (allow_incomplete and error.lines):
+                raise
+            notes.append(f"The file is incomplete: {error.lines:,} of its {shape[0]:,} lines were read.")
+            frames = replace(frames, shape=(error.lines, *frames.shape[1:]))
+    cube = StoredCube(
+        shape=frames.shape,
+        dtype=dtype,
+        axes="".join("yxb"[axis] for axis in order),
+        offset=None if compressed or any(frames.major + frames.minor) else frames.offset,
+        pieces=partial(_pieces, data_path, frames, compressed),
+        fields=header,
+        notes=tuple(notes),
+    )
+    return Contents(data_path, [cube], files=(header_path,))
+
+
+def _pieces(path: Path, frames: Frames, compressed: bool) -> Iterator[Piece]:
+    with library_errors(path, "gzip data"), gzip.open(path) if compressed else path.open("rb") as file:
+
+        def read(count: int) -> bytes:
+            if len(content := file.read(count)) < count:
+                raise CubelensError(
+                    f"{path.name} is incomplete: it holds {file.tell():,} of the {frames.end:,} bytes declared."
+                )
+            return content
+
+        file.seek(frames.offset)
+        for plane in range(frames.shape[0]):
+            read(frames.major[0])
+            for part in slices(frames.shape[1], max(1, BLOCK_VALUES // frames.row_bytes)):
+                count = part.stop - part.start
+                strides = frames.row_bytes, frames.dtype.itemsize
+                yield (
+                    (plane, part),
+                    np.ndarray(
+                        (count, frames.shape[2]), frames.dtype, read(count * strides[0]), frames.minor[0], strides
+                    ),
+                )
+            read(frames.major[1])
+        # Reaching the end is also what makes gzip test its checksum.
+        if compressed and len(file.read(frames.most_spare + 1)) > frames.most_spare:
+            raise CubelensError(f"{path.name} unpacks to more than the {frames.end:,} bytes that its header calls for.")
+
+
+def _padding(header: Header, key: str) -> tuple[int, int]:
+    values = header.numbers(key, 2) if header.get(key) else np.zeros(2)
+    if values is None or len(values) != 2 or (values % 1).any() or not 0 <= min(values) <= max(values) <= MOST_PADDING:
+        raise CubelensError(f"{header.name}: '{key}' must be two whole numbers from 0 to {MOST_PADDING:,}.")
+    return int(values[0]), int(values[1])
+
+
+def _data_of(header_path: Path, picked: Path) -> Path:
+    files = files_in(header_path.parent)
+    stem = header_path.stem.lower()
+    names = [stem + suffix for suffix in DATA_SUFFIXES]
+    found = [files[name] for name in names if name in files] or [files[f"{n}.gz"] for n in names if f"{n}.gz" in files]
+    # With a.raw, a.raw.hdr, a.dat and a.hdr, the last belongs to a.dat.
+    found = [path for path in found if path.name.lower() == stem or f"{path.name.lower()}.hdr" not in files]
+    if len(found) > 1:
+        choices = listed(path.name for path in found)
+        raise CubelensError(f"{header_path.name} could describe any of {choices}. Open the data file itself.")
+    if not found and picked == header_path:
+        raise CubelensError(
+            f"{header_path.name} has no data file beside it, such as {header_path.stem}.raw. Copy both files."
+        )
+    return found[0] if found else picked
+
+
+def _dtype(header: Header, notes: list[str]) -> np.dtype:
+    code = header.whole_number("data type")
+    if code not in DATA_TYPES:
+        what = "complex numbers" if code in (6, 9) else "not an ENVI type"
+        raise CubelensError(f"{header.name} has data type {code} ({what}); a cube must hold real numbers.")
+    order = header.whole_number("byte order", default=0)
+    if order > 1:
+        raise CubelensError(f"{header.name} gives 'byte order' as {order}; it must be 0 or 1.")
+    if not header.get("byte order") and code != 1:
+        notes.append("The header gives no byte order; taken as little-endian.")
+    return np.dtype("<>"[order] + DATA_TYPES[code])
+
+
+def _interleave(header: Header, bands: int) -> str:
+    interleave = header.get("interleave", "bsq" if bands == 1 else "").lower()
+    if interleave not in INTERLEAVES:
+        raise CubelensError(f"{header.name} gives 'interleave' as {interleave[:40]!r}; it must be bil, bip or bsq.")
+    return interleave
+
+
+def _check_size(path: Path, found: int, frames: Frames, *, by_line: bool) -> None:
+    sizes = f"its header calls for {frames.end:,} bytes, but {found:,} were found"
+    if found < frames.end:
+        # In BSQ the missing end holds the last bands of every line.
+        whole = max(found - frames.offset, 0) // frames.plane_bytes if by_line else 0
+        state = f"It holds {counted(whole, 'whole line')} of {frames.shape[0]:,}. " if whole else ""
+        raise IncompleteFile(f"{path.name} is incomplete: {sizes}. {state}Copy it again if you can.", whole)
+    if found - frames.end > frames.most_spare:
+        raise CubelensError(f"{path.name} is too large: {sizes}. Check the header's size and data type.")

@@ -1,0 +1,90 @@
+"""Choosing which spectra of a library to work with."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLineEdit, QWidget
+
+from cubelens.engine.clustering.settings import MOST_CLUSTERS
+from cubelens.engine.io.library import Library, read_library
+from cubelens.gui.dialogs import ask_for_paths
+from cubelens.gui.widgets import ItemList, button, column, enable, row, text_label
+from cubelens.gui.workspace import Workspace
+
+FEW = 8  # a library of no more spectra starts with all of them ticked
+FILTERS = "Spectral libraries (*.sli *.spec *.hdr);;All files (*)"
+
+
+def ask_for_library(parent: QWidget, workspace: Workspace) -> None:
+    ask_for_paths(
+        parent, "Open a spectral library", lambda paths: open_library(parent, workspace, paths[0]), filters=FILTERS
+    )
+
+
+def open_library(parent: QWidget, workspace: Workspace, path: Path) -> None:
+    workspace.jobs.submit(
+        lambda _: read_library(path),
+        lambda read: LibraryDialog(parent, workspace, *read).open(),
+        title=f"Reading {path.name}",
+    )
+
+
+class LibraryDialog(QDialog):
+    """The spectra that are in use, and any that were just read."""
+
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, read: Library = (), notes: list[str] | None = None
+    ) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Library spectra")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.resize(440, 460)
+        self._workspace, used = workspace, workspace.experiment.library
+        self._spectra = [*used, *(known for known in read if repr(known) not in map(repr, used))]
+        self.search, self.list = QLineEdit(placeholderText="Search", clearButtonEnabled=True), ItemList("")
+        self._items = self.list.resized_to(len(self._spectra))
+        for number, (item, known) in enumerate(zip(self._items, self._spectra, strict=True)):
+            item.setText(0, known.name)
+            item.setCheckState(
+                0, Qt.CheckState.Checked if number < len(used) or len(read) <= FEW else Qt.CheckState.Unchecked
+            )
+        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+        self.confirm = buttons.addButton("", QDialogButtonBox.ButtonRole.AcceptRole)
+        buttons.accepted.connect(self.accept)
+        buttons.rejected.connect(self.reject)
+        ticks = (
+            button("All", lambda: self._tick(Qt.CheckState.Checked)),
+            button("None", lambda: self._tick(Qt.CheckState.Unchecked)),
+        )
+        hint = " ".join(["Ticked spectra are drawn in the plot, and clustering can start from them.", *(notes or ())])
+        self.setLayout(column(text_label(hint), row(self.search, *ticks), self.list, buttons, margin=12))
+        self.confirm.setDefault(True)
+        self.search.textChanged.connect(self._filter)
+        self.list.itemChanged.connect(self._count)
+        self._count()
+
+    def accept(self) -> None:
+        self._workspace.edit("Choose library spectra", replace(self._workspace.experiment, library=self._ticked()))
+        super().accept()
+
+    def _ticked(self) -> Library:
+        pairs = zip(self._spectra, self._items, strict=True)
+        return tuple(known for known, item in pairs if item.checkState(0) == Qt.CheckState.Checked)
+
+    def _tick(self, state: Qt.CheckState) -> None:
+        self.list.blockSignals(True)
+        for item in self._items:
+            if not item.isHidden():
+                item.setCheckState(0, state)
+        self.list.blockSignals(False)
+        self._count()
+
+    def _filter(self, text: str) -> None:
+        for item in self._items:
+            item.setHidden(text.lower() not in item.text(0).lower())
+
+    def _count(self) -> None:
+        count = len(self._ticked())
+        self.confirm.setText(f"Use {count:,}" if count else "Use none")
+        enable(self.confirm, f"Tick at most {MOST_CLUSTERS}." if count > MOST_CLUSTERS else "")
