@@ -4,6 +4,7 @@ python dev.py demo            open the window on the simulated demo
 python dev.py test [ARGS]     run the tests
 python dev.py check           run ruff, mypy and import-linter
 python dev.py benchmark NAME  run benchmarks/NAME.py
+python dev.py package         build the app that needs no Python, and try it
 """
 
 import os
@@ -54,6 +55,7 @@ def main(task="", *arguments):
                 [PROGRAMS / "lint-imports"],
             ],
         ),
+        "package": ("package", [[python, "packaging/build.py"], [python, "packaging/try_app.py"]]),
         "benchmark": ("benchmark", [[python, f"benchmarks/{name}.py"] for name in arguments]),
     }
     if sys.version_info < (3, 11):  # noqa: UP036

@@ -2,6 +2,7 @@
 
 from cubelens.api import (
     associate,
+    batch,
     cluster,
     compare,
     export,
@@ -12,6 +13,7 @@ from cubelens.api import (
     load_project,
     measure,
     open_cube,
+    repeat,
     save_measure,
     save_model,
     study_ensembles,
@@ -22,6 +24,7 @@ from cubelens.api import (
 )
 from cubelens.engine.clustering.editing import merge_clusters, split_cluster
 from cubelens.engine.errors import CubelensError
+from cubelens.engine.export.results import BUNDLE
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.maps.grouping import group_units
 from cubelens.engine.model import Model, Run
@@ -29,6 +32,7 @@ from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.version import VERSION as __version__
 
 __all__ = [
+    "BUNDLE",
     "Cube",
     "CubelensError",
     "Model",
@@ -36,6 +40,7 @@ __all__ = [
     "Run",
     "__version__",
     "associate",
+    "batch",
     "cluster",
     "compare",
     "export",
@@ -48,6 +53,7 @@ __all__ = [
     "measure",
     "merge_clusters",
     "open_cube",
+    "repeat",
     "save_measure",
     "save_model",
     "split_cluster",

@@ -18,6 +18,10 @@ from cubelens.engine.association.fitting import fit_mapping
 from cubelens.engine.association.model import Mapping as Association
 from cubelens.engine.association.screening import SelfAssociation
 from cubelens.engine.association.settings import AssociationSettings
+from cubelens.engine.batch.distributed import run_on_cluster
+from cubelens.engine.batch.folder import BatchFolder
+from cubelens.engine.batch.running import Runner, run_batch, run_here
+from cubelens.engine.batch.task import Outcome
 from cubelens.engine.clustering.fitting import cluster_scans
 from cubelens.engine.clustering.settings import ClusterSettings
 from cubelens.engine.comparison import studies
@@ -28,6 +32,7 @@ from cubelens.engine.comparison.models import of_file
 from cubelens.engine.comparison.settings import ComparisonSettings, StabilitySettings
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.export import cubes
+from cubelens.engine.export.page import Page
 from cubelens.engine.export.results import DEFAULT_KINDS, export_run
 from cubelens.engine.files import write_files
 from cubelens.engine.io.certificate import Certificate, read_certificate
@@ -55,6 +60,7 @@ from cubelens.engine.model import Model, Run
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.project import recipe
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.folder import read_project
 from cubelens.engine.project.linking import reopened
@@ -64,6 +70,7 @@ from cubelens.engine.teaching.fitting import teach_model
 from cubelens.engine.teaching.lessons import from_file, from_image
 from cubelens.engine.teaching.model import TaughtModel
 from cubelens.engine.teaching.settings import TeachSettings
+from cubelens.plugins.portable import portable_measures
 from cubelens.plugins.registry import DEFAULT_MEASURE, all_measures, make_measure, map_measure, teaching_measures
 
 File = str | PathLike[str]
@@ -294,10 +301,41 @@ def load_measure(path: File) -> Measure:
 
 
 def export(
-    run: Run | Model, folder: File, kinds: Iterable[str] = DEFAULT_KINDS, *, overwrite: bool = False
+    run: Run | Model, folder: File, kinds: Iterable[str] = DEFAULT_KINDS, *, overwrite: bool = False, **page: Any
 ) -> list[Path]:
-    """Write a run's images and tables into `folder`, and return their paths. A model has no images."""
-    return export_run(Run(run, ()) if isinstance(run, Model) else run, _path(folder), kinds, overwrite=overwrite)
+    """Write a run's images and tables into `folder`, and return their paths. A model has no images.
+
+    `kinds` may be `BUNDLE`. `page` are the fields of `Page`.
+    """
+    whole = Run(run, ()) if isinstance(run, Model) else run
+    return export_run(whole, _path(folder), kinds, page=Page.from_values(page), overwrite=overwrite)
+
+
+def repeat(bundle: File, scans: File | None = None, *, progress: Progress = SILENT) -> recipe.Repeat:
+    """Do the analysis of an export with a recipe again. `scans` is the folder that they have moved to."""
+    return recipe.repeat(_path(bundle), make_measure, None if scans is None else _path(scans), progress)
+
+
+def batch(
+    model: Model | File,
+    scans: File | Sequence[File],
+    folder: File,
+    kinds: Iterable[str] = DEFAULT_KINDS,
+    *,
+    scheduler: str | None = None,
+    overwrite: bool = False,
+    progress: Progress = SILENT,
+) -> list[Outcome]:
+    """Apply a model to files and folders, one scan at a time. Called again, it does only what is left."""
+    results = BatchFolder(
+        _path(folder).absolute(), model if isinstance(model, Model) else load_model(model), kinds, overwrite=overwrite
+    )
+    places = [Source(_path(place)) for place in ([scans] if isinstance(scans, str | PathLike) else scans)]
+    return run_batch(results, places, batch_runner(scheduler), lambda _: None, progress)
+
+
+def batch_runner(scheduler: str | None) -> Runner:
+    return partial(run_on_cluster, scheduler, portable_measures) if scheduler else run_here
 
 
 def export_cube(

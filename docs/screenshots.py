@@ -12,11 +12,15 @@ from PySide6.QtWidgets import QApplication
 from cubelens.engine.comparison.models import import_truth
 from cubelens.engine.demo.scene import MATERIALS
 from cubelens.engine.demo.writing import LAB_TABLE, TRAYS, write_demo
+from cubelens.engine.geometry import Geometry
 from cubelens.engine.legend import PALETTE
+from cubelens.gui.batch_window import BatchWindow
+from cubelens.gui.export_dialog import ExportDialog
 from cubelens.gui.layout_dialog import LayoutDialog
 from cubelens.gui.opening import open_paths
 from cubelens.gui.panels.comparison_window import ComparisonWindow
 from cubelens.gui.window import MainWindow
+from cubelens.gui.workers import Worker
 
 IMAGES = Path(__file__).parent / "images"
 COLOURS = dict(zip(MATERIALS, (PALETTE[9], PALETTE[2], PALETTE[4], PALETTE[6], PALETTE[11], PALETTE[5]), strict=True))
@@ -24,7 +28,7 @@ COLOURS = dict(zip(MATERIALS, (PALETTE[9], PALETTE[2], PALETTE[4], PALETTE[6], P
 
 def wait(window):
     loop, timer = QEventLoop(), QTimer(interval=300)
-    timer.timeout.connect(lambda: window.workspace.busy or loop.quit())
+    timer.timeout.connect(lambda: any(worker.busy for worker in window.findChildren(Worker)) or loop.quit())
     timer.start()
     loop.exec()
 
@@ -76,6 +80,21 @@ def main(scratch):
     for step in (window.legend.keep.click, window.objects.find_button.click):
         step()
         wait(window)
+    window.workspace.edit_chosen("Size", lambda scan: replace(scan, geometry=Geometry(sample_size=0.5, line_size=0.5)))
+    QSettings().setValue("export/place", "~/Documents/Cubelens")
+    window.commands.export_bundle.trigger()
+    wait(window)
+    (dialog := window.findChild(ExportDialog)).grab().save(str(IMAGES / "bundle.png"))
+    dialog.close()
+    window.commands.batch.trigger()
+    (batch := window.findChild(BatchWindow)).scans.setText(str(scratch / "demo"))
+    batch.results.setText(str(scratch / "results"))
+    batch.start.click()
+    wait(window)
+    batch.scans.setText("~/Captures")
+    batch.results.setText("~/Documents/Cubelens/Batch")
+    batch.grab().save(str(IMAGES / "batch.png"))
+    batch.close()
     window.projects.open_paths([scratch / "demo" / LAB_TABLE])
     wait(window)
     window.associate.columns.itemClicked.emit(window.associate.columns.topLevelItem(1), 0)

@@ -7,7 +7,7 @@ import pytest
 import tifffile
 
 import cubelens
-from cubelens.cli import main
+from cubelens.cli import main, qt_libraries
 from tests.helpers import striped_scene, write_capture
 
 
@@ -128,3 +128,12 @@ def test_apply_repeats_the_preparation_of_the_model(scan, tmp_path):
     assert main(["apply", str(tmp_path / "a" / "model.h5"), str(scan), "--out", str(tmp_path / "b")]) == 0
     assert cubelens.load_model(tmp_path / "b" / "model.h5").preparation.settings.scaling == "snv"
     np.testing.assert_array_equal(*(tifffile.imread(tmp_path / out / "Blätter 1_labels.tif") for out in "ab"))
+
+
+def test_missing_system_libraries_are_named_by_their_packages(monkeypatch):
+    monkeypatch.setattr(qt_libraries, "ALWAYS", {})
+    monkeypatch.setattr(qt_libraries, "FOR_X11", {"libnot-there.so.0": ("libnot-there0", "not-there")})
+    monkeypatch.setenv("QT_QPA_PLATFORM", "xcb")
+    monkeypatch.setenv("DISPLAY", "unused")
+    with pytest.raises(cubelens.CubelensError, match=r"apt install libnot-there0\n.*dnf install not-there"):
+        qt_libraries.check_linux_desktop()

@@ -5,7 +5,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from cubelens.cli import associating, commands, comparing
+from cubelens.cli import applying, associating, commands, comparing
 from cubelens.cli.options import (
     add_measure,
     add_options,
@@ -20,7 +20,7 @@ from cubelens.engine.teaching.settings import TeachSettings
 from cubelens.engine.version import VERSION
 from cubelens.plugins.registry import DEFAULT_MEASURE, catalogue, new_plugin
 
-COMMANDS = ("info", "convert", "demo", "cluster", "teach", "map", "associate", "compare", "apply", "plugins")
+COMMANDS = ("info", "convert", "demo", "cluster", "teach", "map", "associate", "compare", "apply", "repeat", "plugins")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -124,9 +124,5 @@ def _command_parser() -> argparse.ArgumentParser:
     check.add_argument("plugin", metavar="FILE")
     check.set_defaults(run=commands.check_plugin)
 
-    apply = subparsers.add_parser("apply", help="label scans with a saved model and export the result")
-    apply.add_argument("model", type=Path, metavar="MODEL", help="a model.h5")
-    add_scans(apply)
-    add_output(apply)
-    apply.set_defaults(run=commands.apply)
+    applying.add_commands(subparsers)
     return parser

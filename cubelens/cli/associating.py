@@ -15,6 +15,7 @@ from cubelens.engine.association.settings import AssociationSettings
 from cubelens.engine.association.validation import TITLES
 from cubelens.engine.association.views import TABLES, shown_score
 from cubelens.engine.errors import CubelensError
+from cubelens.engine.export.page import Page
 from cubelens.engine.export.results import DEFAULT_KINDS, export_run
 from cubelens.engine.files import refuse_existing
 from cubelens.engine.lab.joining import best_joined
@@ -92,7 +93,12 @@ def associate(arguments: argparse.Namespace) -> None:
         model = fit_mapping(problem, settings, earlier, progress.part(0.1, 0.9))
         kinds = [*DEFAULT_KINDS, *arguments.also]
         written = export_run(
-            Run(model, ()), arguments.out, kinds, overwrite=arguments.overwrite, progress=progress.part(0.9, 1)
+            Run(model, ()),
+            arguments.out,
+            kinds,
+            page=given_settings(Page, arguments),
+            overwrite=arguments.overwrite,
+            progress=progress.part(0.9, 1),
         )
     print(f"{model.title}. {model.recipe}")
     print_notes([*model.notes, *([f"Tested on the rows that the column {test} sets aside."] if test else [])])

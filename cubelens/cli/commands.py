@@ -1,7 +1,6 @@
 """What each command does."""
 
 import argparse
-import os
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -14,48 +13,45 @@ from cubelens.cli.options import (
     optional_measure,
 )
 from cubelens.cli.printing import print_notes, progress_bar
-from cubelens.engine.association.model import Mapping
-from cubelens.engine.association.views import applied_table
+from cubelens.cli.qt_libraries import check_linux_desktop
 from cubelens.engine.clustering.fitting import cluster_scans
 from cubelens.engine.clustering.settings import ClusterSettings
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.export.cubes import export_cube
-from cubelens.engine.export.results import DEFAULT_KINDS, export_run, exported_names, file_stems
-from cubelens.engine.export.tables import write_csv
+from cubelens.engine.export.page import Page
+from cubelens.engine.export.results import DEFAULT_KINDS, export_run, exported_names
 from cubelens.engine.files import FilesExist, refuse_existing, write_files
 from cubelens.engine.io.captures import AmbiguousReference
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.formats.envi import IncompleteFile
 from cubelens.engine.io.formats.layout import UnclearLayout
-from cubelens.engine.io.grids import TABLE_SUFFIXES
 from cubelens.engine.io.library import picked, read_library
 from cubelens.engine.io.opening import open_source
-from cubelens.engine.lab.reading import SeveralSheets, read_lab_table
+from cubelens.engine.lab.reading import SeveralSheets
 from cubelens.engine.maps.fitting import map_scans
 from cubelens.engine.maps.grouping import group_units
 from cubelens.engine.maps.settings import MapSettings
-from cubelens.engine.model import Model, Run
+from cubelens.engine.model import Run
 from cubelens.engine.preparation import quality
 from cubelens.engine.preparation.bands import band_notes, kept_bands
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import Progress
 from cubelens.engine.project.measure_file import write_measure_file
-from cubelens.engine.project.model_file import read_model_file
 from cubelens.engine.teaching.fitting import teach_model
 from cubelens.engine.teaching.lessons import from_file
 from cubelens.engine.teaching.settings import TeachSettings
 from cubelens.engine.wording import counted, listed, percent
 from cubelens.plugins import check_measure
 from cubelens.plugins.discovery import user_folder
-from cubelens.plugins.registry import catalogue, make_measure, map_measure, plugins_named, teaching_measures
+from cubelens.plugins.registry import catalogue, map_measure, plugins_named, teaching_measures
 
 
 def open_window(arguments: argparse.Namespace) -> int:
     for path in arguments.paths:
         if not path.exists():
             raise CubelensError(f"{path} is neither a command nor a file. See cubelens --help.")
-    if sys.platform == "linux" and not any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))):
-        raise CubelensError("There is no display for the window. The commands in cubelens --help need none.")
+    if sys.platform == "linux":
+        check_linux_desktop()
     from cubelens.gui.app import run_app
 
     return run_app(arguments.paths, demo=arguments.demo)
@@ -177,29 +173,20 @@ def check_plugin(arguments: argparse.Namespace) -> int:
     return status
 
 
-def apply(arguments: argparse.Namespace) -> None:
-    model = read_model_file(arguments.model, make_measure)
-    if isinstance(model, Mapping) and all(path.suffix.lower() in TABLE_SUFFIXES for path in arguments.scans):
-        tables = zip(
-            file_stems(path.stem for path in arguments.scans), map(read_lab_table, arguments.scans), strict=True
-        )
-        writers = {
-            f"{stem}_predicted.csv": partial(write_csv, rows=applied_table(model, table)) for stem, table in tables
-        }
-        written = write_files(arguments.out, writers, overwrite=arguments.overwrite)
-        return print(f"Wrote {counted(len(written), 'file')} to {arguments.out}")
-    return _run_and_export(arguments, lambda cubes, progress: model.apply(cubes, progress=progress), model)
-
-
-def _run_and_export(
-    arguments: argparse.Namespace, analyse: Callable[[list[Cube], Progress], Run], model: Model | None = None
-) -> None:
+def _run_and_export(arguments: argparse.Namespace, analyse: Callable[[list[Cube], Progress], Run]) -> None:
     cubes, kinds = list(map(open_source, given_sources(arguments))), [*DEFAULT_KINDS, *arguments.also]
     if not arguments.overwrite:
-        refuse_existing(arguments.out, exported_names((cube.name for cube in cubes), kinds, model))
+        refuse_existing(arguments.out, exported_names((cube.name for cube in cubes), kinds))
     with progress_bar() as progress:
         run = analyse(cubes, progress.part(0, 0.8))
-        written = export_run(run, arguments.out, kinds, overwrite=arguments.overwrite, progress=progress.part(0.8, 1))
+        written = export_run(
+            run,
+            arguments.out,
+            kinds,
+            page=given_settings(Page, arguments),
+            overwrite=arguments.overwrite,
+            progress=progress.part(0.8, 1),
+        )
     print(run.model.title)
     print_notes(run.model.notes)
     for cube, scan in zip(cubes, run.scans, strict=True):

@@ -6,10 +6,12 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from cubelens.engine.errors import CubelensError
+from cubelens.engine.export.page import Page
 from cubelens.engine.export.results import DEFAULT_KINDS, KINDS
-from cubelens.engine.io.captures import ROLES, distinct_scans, find_scans, role_name
+from cubelens.engine.io.captures import ROLES, role_name
 from cubelens.engine.io.certificate import read_certificate
 from cubelens.engine.io.formats.wavelengths import read_wavelength_file
+from cubelens.engine.io.opening import scans_in
 from cubelens.engine.io.source import ReadOptions, Source
 from cubelens.engine.measure import Measure
 from cubelens.engine.parameters import Parameter, Parameters
@@ -28,10 +30,12 @@ def add_scans(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--no-references", action="store_true", help="do not look for references beside the scan")
 
 
-def add_output(parser: argparse.ArgumentParser) -> None:
+def add_output(parser: argparse.ArgumentParser, *, whole_run: bool = True) -> None:
     group = parser.add_argument_group("output")
     group.add_argument("--out", required=True, type=Path, metavar="DIR", help="the folder for the results")
-    extra = [kind for kind in KINDS if kind not in DEFAULT_KINDS]
+    extra = [key for key, kind in KINDS.items() if key not in DEFAULT_KINDS and (whole_run or kind.of_labels)]
+    if whole_run:
+        add_options(parser, "figures", Page.declared())
     group.add_argument("--also", nargs="+", action="extend", default=[], choices=extra, help="further files")
     group.add_argument("--overwrite", action="store_true", help="replace files that are already there")
 
@@ -104,9 +108,12 @@ def optional_measure(arguments: argparse.Namespace) -> Measure | None:
 
 
 def given_sources(arguments: argparse.Namespace) -> list[Source]:
+    return scans_in(given_places(arguments))
+
+
+def given_places(arguments: argparse.Namespace) -> list[Source]:
     references = (arguments.white, arguments.dark, arguments.white_dark, not arguments.no_references)
     if arguments.wavelengths and os.path.isfile(arguments.wavelengths):  # noqa: PTH113 (a long list is no error)
         arguments.wavelengths = read_wavelength_file(Path(arguments.wavelengths))
     reading = given_settings(ReadOptions, arguments), arguments.certificate and read_certificate(arguments.certificate)
-    scans = distinct_scans([scan for path in arguments.scans for scan in find_scans(path)])
-    return [Source(scan, *references, *reading) for scan in scans]
+    return [Source(path, *references, *reading) for path in arguments.scans]

@@ -20,6 +20,7 @@ from cubelens.engine.parallel import map_threads
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.prepared import FATES, PreparedCube, Spectra
 from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.routine import Routine
 from cubelens.engine.selection.mask import Mask, Rule
 from cubelens.engine.version import VERSION
 from cubelens.engine.wording import counted, percent, unused_name
@@ -42,6 +43,7 @@ class Model:
     mask_rules: tuple[Rule, ...] = ()
     """How the training scans were masked. A scan with no mask of its own is masked likewise."""
     trained_on: tuple[Signature, ...] = ()
+    routine: Routine = field(default_factory=Routine)
     legend: Legend
     means: np.ndarray
     """Each cluster's mean spectrum in the fitted sample: (clusters, all bands) in the cube's units."""
@@ -146,14 +148,25 @@ class Model:
             notes.insert(0, f"The mask kept {percent(1 - outside / inside.size)} of the scan.")
         marked = PackedImage.of(unfamiliar) if tally["unfamiliar"] else None
         packed, notes = PackedImage.of(values) if values.size else None, [*prepared.match.notes, *notes]
-        return ScanResult(name, PackedImage.of(labels), marked, sizes, tuple(notes), cube.signature, cube, packed)
+        return ScanResult(
+            name,
+            PackedImage.of(labels),
+            marked,
+            sizes,
+            tuple(notes),
+            cube.signature,
+            cube,
+            packed,
+            inside=cube.mask.inside,
+        )
 
 
 def provenance(cubes: Sequence[Cube], preparation: Preparation) -> dict[str, Any]:
     """The fields of a model that say what it was made from."""
     # A rule that not every scan was masked by is no part of the model.
     rules = tuple(rule for rule in cubes[0].mask.rules if all(rule in cube.mask.rules for cube in cubes))
-    return {"preparation": preparation, "mask_rules": rules, "trained_on": tuple(cube.signature for cube in cubes)}
+    trained_on, routine = tuple(cube.signature for cube in cubes), Routine.like(cubes[0].source)
+    return {"preparation": preparation, "mask_rules": rules, "trained_on": trained_on, "routine": routine}
 
 
 def count_labels(labels: np.ndarray, clusters: int, outside: int) -> np.ndarray:
@@ -180,6 +193,8 @@ class ScanResult:
     """(lines, samples, the model's outputs), NaN where unassigned."""
     abundances: PackedImage | None = None
     """(lines, samples, classes), if they were imported."""
+    inside: PackedImage | None = None
+    """The mask that it was made in."""
 
     @property
     def labels(self) -> np.ndarray:

@@ -38,3 +38,10 @@ def unused_name(name: str, taken: Iterable[str]) -> str:
         number += 1
         candidate = f"{name}_{number}"
     return candidate
+
+
+def distinct(names: Iterable[str]) -> list[str]:
+    result: list[str] = []
+    for name in names:
+        result.append(unused_name(name, result))
+    return result

@@ -15,8 +15,11 @@ from cubelens.engine.geometry import Geometry
 from cubelens.engine.io.formats import SUFFIXES
 from cubelens.engine.version import VERSION
 from cubelens.gui import exporting, opening, recent
+from cubelens.gui.batch_window import BatchWindow
+from cubelens.gui.clipboard import copy_view
 from cubelens.gui.cube_export import CubeExportDialog
 from cubelens.gui.dialogs import ask_for_paths
+from cubelens.gui.export_dialog import ExportDialog
 from cubelens.gui.lab_tables import LAB_FILTER
 from cubelens.gui.libraries import ask_for_library
 from cubelens.gui.logs import log_path
@@ -52,6 +55,9 @@ class Commands(QObject):
         for entry in (self.undo, self.redo):  # an earlier state may hold files as they no longer are
             entry.triggered.connect(lambda: opening.check_disk(workspace))
         self.export_picture = command("Export pic&ture…", window.viewer.export_picture)
+        self.export_bundle = command("Export paper &bundle…", partial(self._export_as, bundle=True))
+        self.batch = command("&Batch and watch…", self._show_batch, "Ctrl+B")
+        self.copy = command("&Copy picture", partial(copy_view, window.viewer.canvas))
         self.export_cube = command("Export &cube…", self._export_cube)
         self.open_library = command("Open spectral &library…", partial(ask_for_library, window, workspace))
         self.turn = command("&Turn right", partial(self._orient, lambda geometry: geometry.turned(1)), "Ctrl+]")
@@ -70,10 +76,10 @@ class Commands(QObject):
             "&File",
             *(self.open_file, self.open_folder, self.open_library, self.recent.menuAction(), self.open_demo, None),
             *(projects.new, projects.open, projects.save, projects.save_as, projects.unsaved.menuAction(), None),
-            *(self.export, self.export_as, self.export_picture, self.export_cube, None),
+            *(self.export, self.export_as, self.export_bundle, self.export_picture, self.export_cube, None),
             command("&Quit", window.close, "Ctrl+Q"),
         )
-        self._menu("&Edit", self.undo, self.redo, None, *window.tools.actions.values())
+        self._menu("&Edit", self.undo, self.redo, None, self.copy, None, *window.tools.actions.values())
         self._menu(
             "&View",
             command("Zoom &in", partial(canvas.zoom, 1.5), Key.ZoomIn),
@@ -86,7 +92,9 @@ class Commands(QObject):
             command("&Reset layout", window.reset_layout),
         )
         models = window.runs.apply_current, window.runs.apply_saved, window.runs.save_model
-        self._menu("&Analyse", self.run, None, *models, None, command("C&ancel", workspace.jobs.cancel, "Ctrl+."))
+        self._menu(
+            "&Analyse", self.run, None, *models, self.batch, None, command("C&ancel", workspace.jobs.cancel, "Ctrl+.")
+        )
         self.show_plugins = command("&Plugins…", window.plugins.show)
         self._menu("&Plugins", self.show_plugins, command("&Reload", workspace.reload_plugins, "F5"))
         show_log = command("Show &log", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(log_path())))
@@ -150,6 +158,8 @@ class Commands(QObject):
             f"Save images, figure and tables in a new folder in {exporting.export_place()}",
         )
         enable(self.export_as, no_run, "Choose which files to save, and where")
+        enable(self.export_bundle, no_run, "Figures, labels, tables, the model, a methods paragraph and a recipe")
+        enable(self.copy, self._workspace.why_no_cube, "Right-click any plot or table to copy that")
         enable(self.export_cube, self._workspace.why_no_cube, "Calibrated, prepared or cropped, as ENVI or HDF5")
         enable(self.fit, "" if self._workspace.scan else "Open a scan first.", "Show the whole scan and plot")
         enable(
@@ -175,9 +185,14 @@ class Commands(QObject):
         if self.recent.isEmpty():
             self.recent.addAction("Nothing yet").setEnabled(False)
 
-    def _export_as(self) -> None:
+    def _export_as(self, *, bundle: bool = False) -> None:
         if run := self._workspace.run:
-            exporting.ExportDialog(self._window, self._workspace, run).open()
+            ExportDialog(self._window, self._workspace, run, bundle=bundle).open()
+
+    def _show_batch(self) -> None:
+        window = self._window.findChild(BatchWindow) or BatchWindow(self._window, self._workspace)
+        window.show()
+        window.raise_()
 
     def _export_cube(self) -> None:
         if scan := self._workspace.scan:

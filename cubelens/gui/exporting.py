@@ -6,25 +6,20 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtCore import QSettings, Qt, QUrl
+from PySide6.QtCore import QSettings, QUrl
 from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import (
-    QDialog,
-    QDialogButtonBox,
-    QFileDialog,
-    QLineEdit,
     QWidget,
 )
 
 from cubelens.engine.charts import Chart
+from cubelens.engine.export.page import Page
 from cubelens.engine.export.results import DEFAULT_KINDS, KINDS, export_run
 from cubelens.engine.files import FilesExist, Writer, file_name, fresh_folder, write_files
 from cubelens.engine.model import Run
 from cubelens.engine.progress import Progress
 from cubelens.engine.wording import counted
 from cubelens.gui.dialogs import ask, ask_for_paths, documents
-from cubelens.gui.forms import Form
-from cubelens.gui.widgets import boxed, button, check_box, column, enable, heading, row
 from cubelens.gui.workspace import Workspace
 
 Result = TypeVar("Result")
@@ -42,14 +37,22 @@ def export_kinds() -> list[str]:
     return [kind for kind in KINDS if kind in remembered]  # type: ignore[operator]
 
 
+def export_page() -> Page:
+    stored = {
+        name: QSettings().value(f"export/{name}", one.default, type(one.default))
+        for name, one in Page.declared().items()
+    }
+    return Page.from_values(stored)
+
+
 def figure_suffixes() -> list[str]:
     return [kind.removeprefix("figure-") for kind in export_kinds() if kind.startswith("figure-")] or ["png"]
 
 
 def export_now(workspace: Workspace) -> None:
     if run := workspace.run:
-        export = _exporter(workspace, run, export_kinds())
-        export_folder(workspace, _folder_name(run), lambda folder, progress: export(folder, progress=progress))
+        export = exporter(workspace, run, export_kinds())
+        export_folder(workspace, folder_name(run), lambda folder, progress: export(folder, progress=progress))
 
 
 def export_folder(workspace: Workspace, name: str, write: Callable[[Path, Progress], list[Path]]) -> None:
@@ -98,60 +101,6 @@ def save_result(
     )
 
 
-class ExportDialog(QDialog):
-    def __init__(self, parent: QWidget, workspace: Workspace, run: Run) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Export as")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.setMinimumWidth(540)
-        self._window, self._workspace, self._run = parent, workspace, run
-        self.place = QLineEdit(str(export_place()))
-        self.name = QLineEdit(_folder_name(run), placeholderText="None: straight into the folder above")
-        self.kinds = {key: check_box(kind.label, checked=key in export_kinds()) for key, kind in KINDS.items()}
-        browse = button("Browse…", self._browse)
-        browse.setAutoDefault(False)
-        place_row = row(self.place, browse)
-        place_row.setContentsMargins(0, 0, 0, 0)
-        form = Form()
-        form.add("Save in", boxed(place_row), "Export uses this place from now on")
-        form.add("Subfolder", self.name)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self.confirm = buttons.addButton("Export", QDialogButtonBox.ButtonRole.AcceptRole)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
-        for changed in (self.place.textChanged, *(box.toggled for box in self.kinds.values())):
-            changed.connect(self._check)
-        title = heading(f"{run.model.title}, on {run.scope}")
-        self.setLayout(column(title, *self.kinds.values(), form, buttons, margin=12))
-        self.confirm.setDefault(True)
-        self.confirm.setFocus()
-
-    def accept(self) -> None:
-        place, name = Path(self.place.text().strip()).expanduser(), self.name.text().strip()
-        QSettings().setValue("export/place", str(place))
-        QSettings().setValue("export/kinds", self._ticked())
-        export = _exporter(self._workspace, self._run, self._ticked())
-        folder = place / file_name(name) if name else place
-        write_asking(
-            self._window, self._workspace, lambda overwrite, step: export(folder, overwrite=overwrite, progress=step)
-        )
-        super().accept()
-
-    def _ticked(self) -> list[str]:
-        return [key for key, box in self.kinds.items() if box.isChecked()]
-
-    def _check(self) -> None:
-        has_place = Path(self.place.text().strip()).is_absolute() or self.place.text().startswith("~")
-        enable(
-            self.confirm,
-            "Choose a folder." if not has_place else "" if self._ticked() else "Tick a kind of file.",
-        )
-
-    def _browse(self) -> None:
-        mode = QFileDialog.FileMode.Directory
-        ask_for_paths(self, "Save in", lambda paths: self.place.setText(str(paths[0])), mode=mode, start=export_place())
-
-
 def write_asking(
     window: QWidget, workspace: Workspace, write: Callable[[bool, Progress], list[Path]], overwrite: bool = False
 ) -> None:
@@ -167,9 +116,9 @@ def write_asking(
     _save(workspace, "Exporting", partial(write, overwrite), failed)
 
 
-def _exporter(workspace: Workspace, run: Run, kinds: Sequence[str]) -> Exporter:
-    geometries = {scan.name: scan.geometry for scan in workspace.experiment.scans}
-    return partial(export_run, run, kinds=kinds, geometries=geometries)
+def exporter(workspace: Workspace, run: Run, kinds: Sequence[str]) -> Exporter:
+    experiment = workspace.experiment
+    return partial(export_run, experiment.for_export(run), kinds=kinds, page=export_page(), scans=experiment.scans)
 
 
 def _save(
@@ -181,7 +130,7 @@ def _save(
     workspace.jobs.submit(work, partial(_announce, workspace), failed=failed, title=title, essential=True)
 
 
-def _folder_name(run: Run) -> str:
+def folder_name(run: Run) -> str:
     return file_name(f"{run.scope} - {run.model.title}" if run.scans else run.model.title)
 
 

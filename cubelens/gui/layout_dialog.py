@@ -5,14 +5,20 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QSize, Qt, Signal
-from PySide6.QtGui import QImage, QPixmap
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLabel, QLineEdit, QWidget
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QImage
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLineEdit, QWidget
 
 from cubelens.engine import display
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.formats.layout import UnclearLayout, axes_by_wavelengths, chosen_cube, fitting_lists
+from cubelens.engine.io.formats.layout import (
+    UnclearLayout,
+    axes_by_wavelengths,
+    chosen_cube,
+    fitting_lists,
+    with_own_lists,
+)
 from cubelens.engine.io.formats.wavelengths import read_wavelength_file
 from cubelens.engine.io.opening import open_source
 from cubelens.engine.io.source import AXES, AXIS_TITLES, ReadOptions, Source
@@ -24,11 +30,10 @@ from cubelens.engine.wording import counted
 from cubelens.gui.dialogs import ask_for_paths
 from cubelens.gui.forms import ChoiceBox, Form
 from cubelens.gui.look import icon
+from cubelens.gui.panels.picture import Picture
 from cubelens.gui.panels.spectrum_plot import Curve, SpectrumPlot
 from cubelens.gui.widgets import action, column, heading, row, text_label, tooltip
 from cubelens.gui.workspace import Workspace
-
-PICTURE = QSize(260, 220)
 
 
 class WavelengthField(QLineEdit):
@@ -73,9 +78,7 @@ class LayoutDialog(QDialog):
         self.dataset = ChoiceBox({cube.name: cube.title for cube in self._contents.cubes})
         self.axes, self.lists = ChoiceBox({}), ChoiceBox({})
         self.wavelengths = WavelengthField(workspace, self._fail)
-        self.picture, self.plot, self.state = QLabel(), SpectrumPlot(), text_label()
-        self.picture.setFixedSize(PICTURE)
-        self.picture.setAlignment(Qt.AlignmentFlag.AlignCenter)
+        self.picture, self.plot, self.state = Picture(), SpectrumPlot(), text_label()
         self.plot.marker.hide()
         self._form = Form()
         for label, field in (("Data set", self.dataset), ("Axes", self.axes), ("Wavelength list", self.lists)):
@@ -90,7 +93,7 @@ class LayoutDialog(QDialog):
         hint = text_label(
             "The right answer gives a sharp picture and smooth spectra. It is kept in the project.", quiet=True
         )
-        preview = row(self.picture, self.plot, grow=self.plot)
+        preview = row(self.picture, self.plot)
         self.setLayout(column(heading(question.question), hint, self._form, preview, self.state, buttons, margin=12))
         self.resize(700, 460)
         self.dataset.currentIndexChanged.connect(self._offer_axes)
@@ -121,7 +124,7 @@ class LayoutDialog(QDialog):
 
     def _offer_lists(self) -> None:
         cube = chosen_cube(self._contents, self.dataset.currentData())
-        lists = fitting_lists(self._contents, cube.shape[self.axes.currentData().index("b")])
+        lists = fitting_lists(with_own_lists(self._contents, cube), cube.shape[self.axes.currentData().index("b")])
         self.lists.set_choices({name: name for name in lists if len(lists) > 1})
         self._form.rows.setRowVisible(self.lists, len(lists) > 1)
         self._preview()
@@ -150,7 +153,7 @@ class LayoutDialog(QDialog):
         cube, rgba = previewed
         self._shown = cube
         image = QImage(rgba.tobytes(), rgba.shape[1], rgba.shape[0], QImage.Format.Format_RGBA8888).copy()
-        self.picture.setPixmap(QPixmap(image).scaled(PICTURE, Qt.AspectRatioMode.KeepAspectRatio))
+        self.picture.show_image(image)
         x, title = band_axis(cube.wavelengths, cube.shape[2])
         examples = cube.survey.examples[::3]
         self.plot.show_curves([Curve("", "#0072b2", x, spectrum) for spectrum in examples], spreads=False)
@@ -159,7 +162,7 @@ class LayoutDialog(QDialog):
         self.confirm.setEnabled(True)
 
     def _fail(self, error: Exception) -> None:
-        self.picture.clear()
+        self.picture.show_image(QImage())
         self.plot.show_curves([], spreads=False)
         self.state.setText(str(error))
         if not isinstance(error, CubelensError):

@@ -11,12 +11,12 @@ from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.comparison.models import import_truth
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.captures import AmbiguousReference, UnfitReference, distinct_scans, find_scans, role_name
+from cubelens.engine.io.captures import AmbiguousReference, UnfitReference, find_scans, role_name
 from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.formats import scan_name
+from cubelens.engine.io.formats import read_contents, scan_name
 from cubelens.engine.io.formats.envi import IncompleteFile
-from cubelens.engine.io.formats.layout import UnclearLayout
-from cubelens.engine.io.opening import open_source
+from cubelens.engine.io.formats.layout import UnclearLayout, chosen_cube
+from cubelens.engine.io.opening import open_source, scans_in
 from cubelens.engine.io.source import Source
 from cubelens.engine.lab.reading import read_lab_table
 from cubelens.engine.lab.table import LabTable
@@ -44,13 +44,14 @@ def open_paths(workspace: Workspace, paths: Sequence[Path]) -> None:
 
     def work(progress: Progress) -> Outcomes:
         failures: Outcomes = []
-        found: list[Path] = []
+        found: list[Source] = []
         for path in paths:
             try:
-                found += find_scans(path)
+                find_scans(path)
+                found.append(Source(path))
             except CubelensError as error:
                 failures.append((Source(path), error))
-        return failures + _open_each(list(map(Source, distinct_scans(found))), progress)
+        return failures + _open_each(scans_in(found), progress)
 
     def done(outcomes: Outcomes) -> None:
         if _add(workspace, outcomes):
@@ -186,7 +187,15 @@ def _ask_layout(workspace: Workspace, sources: list[Source], question: UnclearLa
     def answered(previewed: Cube) -> None:
         def work(progress: Progress) -> Outcomes:
             options = cast(Source, previewed.source).options  # while the preview is held, its file stays unpacked
-            return _open_each([replace(source, options=options) for source in sources], progress)
+
+            # Typed wavelengths are not for a file with other bands, which is asked about by itself.
+            def fits(source: Source) -> bool:
+                shape = chosen_cube(read_contents(source.path), options.dataset).shape
+                return not options.wavelengths or shape[options.axes.index("b")] == previewed.shape[2]
+
+            return _open_each(
+                [replace(source, options=options) if fits(source) else source for source in sources], progress
+            )
 
         workspace.jobs.submit(work, partial(_add, workspace), title="Opening")
 

@@ -48,10 +48,10 @@ class ProjectCommands(QObject):
             projects, kinds = found
 
             def open_scans() -> None:
-                opening.open_paths(self._workspace, [path for path, kind in kinds.items() if kind == "scan"])
+                opening.open_paths(self._workspace, [path for path, kind in kinds.items() if kind not in OPENERS])
                 # A header and its data file, dropped together, are one.
                 for path, kind in {
-                    path.with_suffix(""): (path, kind) for path, kind in kinds.items() if kind != "scan"
+                    path.with_suffix(""): (path, kind) for path, kind in kinds.items() if kind in OPENERS
                 }.values():
                     OPENERS[kind](self._window, self._workspace, path)
 

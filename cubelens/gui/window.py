@@ -7,6 +7,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from cubelens.gui import opening
+from cubelens.gui.batch_window import BatchWindow
 from cubelens.gui.commands import Commands
 from cubelens.gui.keeper import Keeper
 from cubelens.gui.look import icon
@@ -161,6 +162,8 @@ class MainWindow(QMainWindow):
             if not self._closing:
                 self.projects.leave(self._close_anyway)
             return
+        for batch in self.findChildren(BatchWindow):
+            batch.close()
         QSettings().setValue("window/geometry", self.saveGeometry())
         QSettings().setValue("window/layout", self.saveState(LAYOUT_VERSION))
         self.workspace.close()

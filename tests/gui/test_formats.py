@@ -22,7 +22,7 @@ def test_an_unclear_file_is_asked_about_once_and_the_project_keeps_the_answer(us
     user.pick_file(tmp_path / "bands.csv")
     assert (dialog.state.text(), dialog.confirm.isEnabled()) == ("40 wavelengths given for 30 bands.", False)
     user.select(dialog.axes, "40 bands × 24 lines × 30 samples")
-    assert not dialog.picture.pixmap().isNull()
+    assert not dialog.picture.image.isNull()
     user.press("Open all 2 this way")
     user.choose(user.window.projects.save)
     user.pick_file(tmp_path / "work.cubelens")

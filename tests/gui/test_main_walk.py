@@ -11,7 +11,7 @@ import cubelens
 from cubelens.engine.demo.writing import TRAYS
 from cubelens.engine.io.raster import FileRaster
 from cubelens.engine.version import VERSION
-from cubelens.gui.exporting import ExportDialog
+from cubelens.gui.export_dialog import ExportDialog
 from tests.helpers import demo_truth, recalls, write_envi
 
 

@@ -11,26 +11,28 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from cubelens.engine.charts import Chart, Series, key_of
-from cubelens.engine.export.style import WIDTH, saved_figure
+from cubelens.engine.export.page import USUAL_PAGE, Page
+from cubelens.engine.export.style import saved_figure
 from cubelens.engine.wording import shortened
 
-MOST_COLUMNS = 3
+MOST_COLUMNS, LEAST_LETTERS = 3, 32
 
 
-def write_charts(charts: Sequence[Chart], title: str, path: Path) -> None:
-    rows = math.ceil(len(charts) / MOST_COLUMNS)
+def write_charts(charts: Sequence[Chart], title: str, path: Path, page: Page | None = None) -> None:
+    """Without a `page`, a single chart is narrower than several."""
+    page = page or (USUAL_PAGE if charts[1:] else Page(figure_width=110))
+    rows = math.ceil(len(charts) / min(max(page.letters // LEAST_LETTERS, 1), MOST_COLUMNS))
     columns = math.ceil(len(charts) / rows)
-    with saved_figure(
-        path, WIDTH if columns > 1 else WIDTH * 0.6, 0.5 + rows * (2.1 if columns > 2 else 2.9)
-    ) as figure:
-        figure.suptitle(textwrap.fill(title, 110 if columns > 1 else 60), fontsize="medium")
+    height = 0.5 + rows * np.clip(0.85 * page.inches / columns, 0.26 * page.font_size, 0.36 * page.font_size)
+    with saved_figure(path, page.inches, height, page=page) as figure:
+        figure.suptitle(textwrap.fill(title, page.letters), fontsize="medium")
         is_shared = all(key_of([chart]).keys() == key_of(charts).keys() for chart in charts)
         for number, chart in enumerate(charts, 1):
-            _draw(axes := figure.add_subplot(rows, columns, number), chart, 100 // max(columns, 2))
+            _draw(axes := figure.add_subplot(rows, columns, number), chart, min(page.letters // columns, 50))
             if (key := key_of([chart])) and not is_shared:
                 axes.legend(*_handles(key), fontsize="small", handlelength=1, framealpha=0.7)
         if (key := key_of(charts)) and is_shared:
-            figure.legend(*_handles(key), loc="outside lower center", ncols=3 * columns, frameon=False)
+            figure.legend(*_handles(key), loc="outside lower center", ncols=page.letters // 17, frameon=False)
 
 
 def _handles(key: dict[str, Series]) -> tuple[list[Line2D], list[str]]:

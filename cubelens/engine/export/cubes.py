@@ -14,6 +14,7 @@ from cubelens.engine.errors import CubelensError, file_errors
 from cubelens.engine.export.images import write_envi_header
 from cubelens.engine.files import Writer, write_files
 from cubelens.engine.io.cube import Cube
+from cubelens.engine.io.formats.envi import DATA_SUFFIXES
 from cubelens.engine.io.formats.metadata import EXPORTED
 from cubelens.engine.io.raster import ALL
 from cubelens.engine.preparation.bands import kept_bands
@@ -21,6 +22,7 @@ from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.selection.segmentation import box_around
 from cubelens.engine.wording import listed
 
 ENVI, HDF5 = (".hdr", ".img"), (".h5", ".hdf5")
@@ -62,12 +64,17 @@ def export_cube(
             (path.parent / name).exists() and (path.parent / name).samefile(file) for name in writers for file in own
         ):
             raise CubelensError(f"{path.name} would replace a file of the scan itself. Choose another name.")
+        pairs = (
+            path.with_suffix(suffix) for suffix in DATA_SUFFIXES if suffix != ".img" and path.suffix.lower() in ENVI
+        )
+        if other := next((file for file in pairs if file.is_file()), None):
+            raise CubelensError(f"{path.stem}.hdr would be taken for the header of {other.name}. Choose another name.")
     return write_files(path.parent, writers, overwrite=overwrite)
 
 
 def crop_around(inside: np.ndarray) -> Crop:
-    lines, samples = (np.flatnonzero(inside.any(axis=axis)) for axis in (1, 0))
-    return (slice(lines[0], lines[-1] + 1), slice(samples[0], samples[-1] + 1)) if len(lines) else (slice(0), slice(0))
+    top, bottom, left, right = box_around(inside)
+    return slice(top, bottom), slice(left, right)
 
 
 def _outgoing(cube: Cube, settings: PreparationSettings, prepared: bool, crop: Crop, progress: Progress) -> Outgoing:
@@ -104,6 +111,10 @@ def _outgoing(cube: Cube, settings: PreparationSettings, prepared: bool, crop: C
     }
     if positions is not None:
         fields |= {"wavelength units": "nm", "wavelength": positions.tolist()}
+    if quantity == "counts" and (exposure := cube.raster.metadata.exposure):  # for a white that is applied later
+        fields["tint"] = exposure
+        if not prepared and (second := cube.raster.metadata.second_detector):
+            fields |= {"vimg1": [1, second[0]], "tint2": second[1]}
     if not good.all():
         fields["bbl"] = good.astype(int).tolist()
     return Outgoing((len(lines), len(samples), len(good)), dtype, fields, blocks)

@@ -2,17 +2,22 @@
 
 import math
 import textwrap
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
+from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
+from matplotlib.transforms import blended_transform_factory, offset_copy
+from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from cubelens.engine.display import UNFAMILIAR_GREY
 from cubelens.engine.export.lattice_figure import draw_lattice
-from cubelens.engine.export.style import WIDTH, saved_figure
+from cubelens.engine.export.page import USUAL_PAGE, Page
+from cubelens.engine.export.style import saved_figure
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.legend import UNASSIGNED, colour_table
 from cubelens.engine.maps.drawing import by_code, drawing_of
@@ -21,26 +26,73 @@ from cubelens.engine.model import Model, ScanResult
 from cubelens.engine.preparation.bands import band_axis, band_edges, runs_of
 from cubelens.engine.wording import percent, shortened
 
+NARROW = 72  # letters
+UNFAMILIAR = "Grey: unlike the spectra that the mapping was fitted on"
 MOST_SIDE = 2400  # pixels; no page shows more
 MOST_ASPECT = 8  # a narrower image is stretched, or it would be a line
 
 
-def write_figure(model: Model, scan: ScanResult, geometry: Geometry, path: Path) -> None:
-    """A map's lattice is its legend, and takes the place of the spectra."""
-    patches = [] if isinstance(model, MapModel) else _legend_patches(model, scan)
-    longest = max((len(str(patch.get_label())) for patch in patches), default=1)
-    rows = math.ceil(len(patches) / max(1, int(WIDTH / (0.42 + 0.056 * longest))))
-    with saved_figure(path, WIDTH, 2.95 + 0.17 * rows) as figure:
-        image, beside = figure.subplots(1, 2)
+def write_figure(model: Model, scan: ScanResult, geometry: Geometry, path: Path, page: Page = USUAL_PAGE) -> None:
+    """A map's lattice is its legend, and takes the place of the spectra. On a narrow page it goes below the image."""
+    patches = [] if isinstance(model, MapModel) else _legend_patches(model, scan.sizes)
+    rows, is_narrow = _legend_rows(patches, page), page.letters < NARROW
+    height = page.inches * (1.45 if is_narrow else 0.41) + rows * page.font_size / 47
+    with saved_figure(path, page.inches, height, page=page) as figure:
+        image, beside = figure.subplots(*(2, 1) if is_narrow else (1, 2))
         draw_image(image, scan.labels, geometry, scan.name, colour_table(model.legend))
         if isinstance(model, MapModel):
             draw_lattice(beside, drawing_of(model.sight, by_code(model), model.legend), model.title)
         else:
             _draw_spectra(beside, model)
-        if patches:
-            columns = math.ceil(len(patches) / rows)
-            labels = [str(patch.get_label()) for patch in patches]
-            figure.legend(patches, labels, loc="outside lower center", ncols=columns, frameon=False, handlelength=1)
+        _draw_legend(figure, patches, rows)
+
+
+def write_contact_sheet(
+    model: Model, scans: Sequence[tuple[ScanResult, Geometry]], index: int, path: Path, page: Page
+) -> None:
+    """Scans side by side, under one legend or beside one colour bar. `index` is of the model's outputs."""
+    patches = (
+        []
+        if isinstance(model, MapModel) or model.outputs
+        else _legend_patches(model, np.sum([scan.sizes for scan, _ in scans], axis=0))
+    )
+    lines, samples = scans[0][1].shown(scans[0][0].labels).shape
+    proportion = np.clip(lines * scans[0][1].shown_stretch / samples, 1 / MOST_ASPECT, 3)
+    count, legend_rows = len(scans) + isinstance(model, MapModel), _legend_rows(patches, page)
+    columns = min(count, max(1, page.letters // 22), math.ceil(math.sqrt(count * proportion * 1.2)))
+    rows, side = math.ceil(count / columns), (page.inches - 0.8 * bool(model.outputs)) / columns
+    height = (
+        rows * (0.96 * side * proportion + page.font_size / (17 if scans[0][1].sample_size else 30))
+        + (legend_rows + 1) * page.font_size / 47
+    )
+    with saved_figure(path, page.inches, height, page=page) as figure:
+        for number, (scan, geometry) in enumerate(scans, 1):
+            axes, title = figure.add_subplot(rows, columns, number), textwrap.fill(scan.name, page.letters // columns)
+            if scan.values:
+                grey = scan.unfamiliar.array if scan.unfamiliar else None
+                image = _draw_values(axes, scan.values.array[..., index], grey, geometry, title)
+                image.set(cmap="viridis", clim=model.outputs[index].levels)
+            else:
+                draw_image(axes, scan.labels, geometry, title, colour_table(model.legend))
+        if model.outputs:
+            figure.colorbar(image, ax=figure.axes, label=f"Predicted {model.outputs[index].name}", shrink=0.7)
+            figure.supxlabel(UNFAMILIAR * any(scan.unfamiliar for scan, _ in scans), fontsize="medium")
+        if isinstance(model, MapModel):
+            draw_lattice(
+                figure.add_subplot(rows, columns, count), drawing_of(model.sight, by_code(model), model.legend), "Units"
+            )
+        _draw_legend(figure, patches, legend_rows)
+
+
+def _legend_rows(patches: list[Patch], page: Page) -> int:
+    longest = max((len(str(patch.get_label())) for patch in patches), default=1)
+    return math.ceil(len(patches) / max(1, int(1.2 * page.letters / (7.5 + longest))))
+
+
+def _draw_legend(figure: Figure, patches: list[Patch], rows: int) -> None:
+    if patches:
+        labels, columns = [str(patch.get_label()) for patch in patches], math.ceil(len(patches) / rows)
+        figure.legend(patches, labels, loc="outside lower center", ncols=columns, frameon=False, handlelength=1)
 
 
 def write_map_figure(
@@ -53,23 +105,45 @@ def write_map_figure(
     colours: np.ndarray,
     levels: tuple[float, float],
     grey: np.ndarray | None = None,
+    page: Page = USUAL_PAGE,
 ) -> None:
     """One number for each pixel, with a colour bar. `colours` is (256, 3) bytes; `grey` marks unfamiliar pixels."""
     lines, samples = geometry.shown(values).shape
-    with saved_figure(
-        path, WIDTH * 2 / 3, np.clip(0.5 + 3.8 * lines * geometry.shown_stretch / samples, 1.8, 6), cropped=True
-    ) as figure:
+    height = np.clip(0.75 + (page.inches - 0.8) * lines * geometry.shown_stretch / samples, 1.8, 1.2 * page.inches)
+    with saved_figure(path, page.inches, height, page=page) as figure:
         axes = figure.subplots()
-        if grey is not None:
-            draw_image(axes, grey.view(np.uint8), geometry, title, np.array([[255] * 3, UNFAMILIAR_GREY], np.uint8))
-            axes.set_xlabel("Grey: unlike the spectra that the mapping was fitted on")
-        image = draw_image(axes, values, geometry, title)
+        figure.supxlabel(textwrap.fill(UNFAMILIAR * (grey is not None), page.letters - 8), fontsize="medium")
+        image = _draw_values(axes, values, grey, geometry, title)
         image.set(cmap=ListedColormap(colours / 255), clim=levels)
         figure.colorbar(image, cax=axes.inset_axes((1.03, 0, 0.04, 1)), label=label)
 
 
+def _draw_values(axes: Axes, values: np.ndarray, grey: np.ndarray | None, geometry: Geometry, title: str) -> AxesImage:
+    if grey is not None:
+        draw_image(
+            axes, grey.view(np.uint8), geometry, title, np.array([[255] * 3, UNFAMILIAR_GREY], np.uint8), bar=False
+        )
+    return draw_image(axes, values, geometry, title)
+
+
+def _draw_scale_bar(axes: Axes, samples: int, millimetres: float) -> None:
+    """A round length of about a fifth of the width. `millimetres` is the width of one pixel."""
+    power = 10 ** math.floor(math.log10(fifth := samples * millimetres / 5))
+    length = power * max(step for step in (1, 2, 5) if step * power <= fifth * 1.0001)
+    label = f"{length * 1000:g} µm" if length < 1 else f"{length:g} mm" if length < 1000 else f"{length / 1000:g} m"
+    across = blended_transform_factory(axes.transData, axes.figure.dpi_scale_trans)
+    # Below the image, where it hides nothing.
+    place = {"pad": 0, "borderpad": 0}
+    bar = AnchoredSizeBar(
+        across, length / millimetres, label, "upper right", size_vertical=0.025, frameon=False, **place
+    )
+    bar.set_bbox_to_anchor((1, 0), offset_copy(axes.transAxes, axes.figure.figure, y=-3, units="points"))
+    bar.set_clip_on(False)
+    axes.add_artist(bar)
+
+
 def draw_image(
-    axes: Axes, image: np.ndarray, geometry: Geometry, title: str, table: np.ndarray | None = None
+    axes: Axes, image: np.ndarray, geometry: Geometry, title: str, table: np.ndarray | None = None, *, bar: bool = True
 ) -> AxesImage:
     """The way up and in the proportions that the window shows it. `table` holds the colours of labels."""
     image = geometry.shown(image)
@@ -77,8 +151,14 @@ def draw_image(
     thinned = image[:: math.ceil(lines / MOST_SIDE), :: math.ceil(samples / MOST_SIDE)]
     proportion = lines * geometry.shown_stretch / samples
     drawn = np.clip(proportion, 1 / MOST_ASPECT, MOST_ASPECT)
-    axes.set(xticks=[], yticks=[], title=textwrap.fill(title, 48) + (" (stretched)" if drawn != proportion else ""))
+    axes.set(
+        xticks=[],
+        yticks=[],
+        title=(title if "\n" in title else textwrap.fill(title, 48)) + (" (stretched)" if drawn != proportion else ""),
+    )
     axes.spines[:].set_linewidth(0.5)
+    if bar and (millimetres := geometry.line_size if geometry.turns % 2 else geometry.sample_size):
+        _draw_scale_bar(axes, samples, millimetres)
     picture = thinned if table is None else table[thinned]
     return axes.imshow(picture, interpolation="none", extent=(0, samples, lines, 0), aspect=drawn * samples / lines)
 
@@ -100,11 +180,11 @@ def _draw_spectra(axes: Axes, model: Model) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _legend_patches(model: Model, scan: ScanResult) -> list[Patch]:
+def _legend_patches(model: Model, sizes: np.ndarray) -> list[Patch]:
     def patch(name: str, colour: str, size: int) -> Patch:
-        label = f"{shortened(name, 70)} ({percent(size / max(scan.sizes.sum(), 1))})"
+        label = f"{shortened(name, 70)} ({percent(size / max(sizes.sum(), 1))})"
         return Patch(facecolor=colour, edgecolor="0.4", linewidth=0.4, label=label)
 
-    shown = [(entry, size) for entry, size in zip(model.legend, scan.sizes[1:], strict=True) if not entry.hidden]
+    shown = [(entry, size) for entry, size in zip(model.legend, sizes[1:], strict=True) if not entry.hidden]
     patches = [patch(entry.name, entry.colour, size) for entry, size in shown]
-    return patches + ([patch(UNASSIGNED, "white", scan.sizes[0])] if scan.sizes[0] else [])
+    return patches + ([patch(UNASSIGNED, "white", sizes[0])] if sizes[0] else [])

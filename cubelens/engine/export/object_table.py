@@ -15,6 +15,7 @@ from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.project.experiment import Scan
 from cubelens.engine.selection.objects import Objects
 from cubelens.engine.selection.summary import summarise
+from cubelens.engine.wording import distinct
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,7 +71,7 @@ def object_rows(scans: Sequence[Scan], run: Run | None, progress: Progress = SIL
     return rows
 
 
-def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SILENT) -> Table:
+def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SILENT, *, dated: bool = True) -> Table:
     """With a column for each wavelength. A scan that is offline, or lacks that band, leaves it empty."""
     spectra: dict[tuple[str, int], dict[str, object]] = {}
     bands: dict[str, None] = {}
@@ -84,7 +85,7 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
             for index, predicted in enumerate(_predictions(run, cube, scan.objects, step)):
                 spectra[scan.name, index] |= predicted
 
-    clusters = [*(entry.name for entry in run.model.legend), UNASSIGNED] if run else []
+    clusters = distinct([*(entry.name for entry in run.model.legend), UNASSIGNED] if run else [])
     from_spectra = [
         *dict.fromkeys(["invalid_values", *(key for one in spectra.values() for key in one if key not in bands)]),
         *bands,
@@ -92,7 +93,7 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
     centres = {
         (scan.name, i): item.centre for scan in scans if scan.objects for i, item in enumerate(scan.objects.items)
     }
-    made_by = f"{run.model.title}, {run.created.astimezone():%Y-%m-%d %H:%M}" if run else ""
+    made_by = run.model.title + f", {run.created.astimezone():%Y-%m-%d %H:%M}" * dated if run else ""
     table: Table = [
         [
             "id",

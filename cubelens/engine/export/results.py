@@ -1,9 +1,10 @@
 """Which files a run exports, and under which names."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
+from typing import Any, cast
 
 import numpy as np
 
@@ -11,12 +12,19 @@ from cubelens.engine.association import views
 from cubelens.engine.association.model import Mapping as Association
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.export import images, tables
+from cubelens.engine.export.methods import methods_text
+from cubelens.engine.export.object_table import object_table
+from cubelens.engine.export.page import USUAL_PAGE, Page
 from cubelens.engine.files import Writer, file_name, write_files
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.model import Model, Output, Run, ScanResult
+from cubelens.engine.parallel import slices
 from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.project import recipe
+from cubelens.engine.project.experiment import Scan
 from cubelens.engine.project.model_file import write_model_file
-from cubelens.engine.wording import listed, unused_name
+from cubelens.engine.project.run_file import write_run_file
+from cubelens.engine.wording import distinct, listed
 
 REPORTED = (
     "Predicted against measured",
@@ -29,13 +37,29 @@ REPORTED = (
 
 
 @dataclass(frozen=True)
+class Export:
+    run: Run
+    folder: Path = Path()
+    page: Page = USUAL_PAGE
+    scans: Sequence[Scan] = ()
+    """As they are in an experiment, each with its own orientation and objects."""
+
+    def geometry(self, name: str) -> Geometry:
+        return next((scan.geometry for scan in self.scans if scan.name == name), self.run.model.routine.geometry)
+
+    def sheets(self, index: int) -> list["Sheet"]:
+        return [Sheet(self.run.model, scan, self.geometry(scan.name), index, self.page) for scan in self.run.scans]
+
+
+@dataclass(frozen=True)
 class Sheet:
     """One scan of a run, as it is exported; for a model of values, one of those."""
 
     model: Model
     scan: ScanResult
     geometry: Geometry
-    index: int = 0
+    index: int
+    page: Page
 
     @property
     def output(self) -> Output:
@@ -56,12 +80,15 @@ class Kind:
     """Writers by file name, or by what follows the name of the scan and of any value."""
 
     label: str
-    of_run: dict[str, Callable[[Run, Path], object]] = field(default_factory=dict)
+    of_run: dict[str, Callable[[Export, Path], object]] = field(default_factory=dict)
     of_labels: dict[str, Callable[[Sheet, Path], object]] = field(default_factory=dict)
     of_values: dict[str, Callable[[Sheet, Path], object]] = field(default_factory=dict)
-    of_mapping: dict[str, Callable[[Association, Path], object]] = field(default_factory=dict)
-    needs_clusters: bool = False
-    """Whether `of_run` is about clusters."""
+    of_clusters: dict[str, Callable[[Export, Path], object]] = field(default_factory=dict)
+    of_mapping: dict[str, Callable[[Export, Path], object]] = field(default_factory=dict)
+    of_objects: dict[str, Callable[[Export, Path], object]] = field(default_factory=dict)
+    of_scans: dict[str, Callable[[Export, Path], object]] = field(default_factory=dict)
+    """For a run that is on any."""
+    of_many: dict[str, Callable[[list[Sheet], Path], object]] = field(default_factory=dict)
 
 
 def _colour(sheet: Sheet, path: Path) -> None:
@@ -75,27 +102,46 @@ def _value_colour(sheet: Sheet, path: Path) -> None:
 def _figure(sheet: Sheet, path: Path) -> None:
     from cubelens.engine.export.figure import write_figure  # matplotlib takes half a second to import
 
-    write_figure(sheet.model, sheet.scan, sheet.geometry, path)
+    write_figure(sheet.model, sheet.scan, sheet.geometry, path, sheet.page)
 
 
 def _value_figure(sheet: Sheet, path: Path) -> None:
     appearance = {"label": f"Predicted {sheet.output.name}", "levels": sheet.output.levels, "grey": sheet.unfamiliar}
-    images.write_map(sheet.values, sheet.geometry, path, title=sheet.scan.name, colours=images.viridis(), **appearance)
+    images.write_map(
+        sheet.values,
+        sheet.geometry,
+        path,
+        title=sheet.scan.name,
+        colours=images.viridis(),
+        page=sheet.page,
+        **appearance,
+    )
 
 
-def _report(model: Association, path: Path) -> None:
+def _contact_sheet(sheets: list[Sheet], path: Path) -> None:
+    from cubelens.engine.export.figure import write_contact_sheet
+
+    write_contact_sheet(
+        sheets[0].model, [(one.scan, one.geometry) for one in sheets], sheets[0].index, path, sheets[0].page
+    )
+
+
+def _report(export: Export, path: Path) -> None:
     from cubelens.engine.export.chart_figure import write_charts
 
+    model = cast(Association, export.run.model)
     targets = range(len(model.validation.names) if model.validation.kind == "values" else 1)
     shown = [(title, make) for title, make in views.views_of(model).items() if title in REPORTED]
     further = [
         make for target in targets[1:] for title, make in views.views_of(model, target).items() if title == REPORTED[0]
     ]
-    write_charts([make() for make in (shown[0][1], *further, *(make for _, make in shown[1:]))], model.title, path)
+    write_charts(
+        [make() for make in (shown[0][1], *further, *(make for _, make in shown[1:]))], model.title, path, export.page
+    )
 
 
-def _table(make: Callable[..., tables.Table], source: object, path: Path) -> None:
-    tables.write_csv(path, make(source))
+def _table(make: Callable[..., tables.Table], export: Export, path: Path) -> None:
+    tables.write_csv(path, make(export.run.model))
 
 
 KINDS = {
@@ -122,21 +168,35 @@ KINDS = {
             of_labels={f"_figure.{suffix}": _figure},
             of_values={f"_figure.{suffix}": _value_figure},
             of_mapping={f"validation.{suffix}": _report},
+            of_many={f"_figure.{suffix}": _contact_sheet},
         )
         for suffix in ("png", "svg", "pdf")
     },
     "tables": Kind(
         "Tables (CSV)",
-        of_run={
-            "prototypes.csv": partial(_table, lambda run: tables.prototypes_table(run.model)),
-            "clusters.csv": partial(_table, tables.sizes_table),
+        of_clusters={
+            "prototypes.csv": partial(_table, tables.prototypes_table),
+            "clusters.csv": lambda export, path: tables.write_csv(path, tables.sizes_table(export.run)),
         },
         of_mapping={f"{name}.csv": partial(_table, make) for name, make in views.TABLES.items()},
-        needs_clusters=True,
+        of_objects={"objects.csv": lambda export, path: tables.write_csv(path, object_table(export.scans, export.run))},
     ),
-    "model": Kind("Model (HDF5)", of_run={"model.h5": lambda run, path: write_model_file(run.model, path)}),
+    "model": Kind("Model (HDF5)", of_run={"model.h5": lambda export, path: write_model_file(export.run.model, path)}),
+    "methods": Kind(
+        "Methods paragraph, with citations",
+        of_run={"methods.txt": lambda export, path: path.write_text(methods_text(export.run), encoding="utf-8")},
+    ),
+    "recipe": Kind(
+        "Recipe to repeat the analysis",
+        of_scans={
+            recipe.RECIPE: lambda export, path: recipe.write_recipe(export.run, export.folder, path),
+            recipe.RUN: lambda export, path: write_run_file(export.run, path),
+        },
+    ),
 }
 DEFAULT_KINDS = ("colour", "labels", "tables", "model")
+BUNDLE = ("labels", "figure-png", "figure-pdf", "tables", "model", "methods", "recipe")
+ALL_SCANS, ON_A_SHEET = "all_scans", 24
 
 
 def export_run(
@@ -144,43 +204,66 @@ def export_run(
     folder: Path,
     kinds: Iterable[str],
     *,
-    geometries: Mapping[str, Geometry] | None = None,
+    page: Page = USUAL_PAGE,
+    scans: Sequence[Scan] = (),
     overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> list[Path]:
-    def sheet(number: int, index: int) -> Sheet:
-        scan = run.scans[number]
-        return Sheet(run.model, scan, (geometries or {}).get(scan.name, Geometry()), index)
-
-    writers = _writers([scan.name for scan in run.scans], kinds, run.model, run, sheet)
-    if not writers:
+    export = Export(run, folder, page, [scan for scan in scans if run.result(scan.name)])
+    if not (writers := _writers([scan.name for scan in run.scans], kinds, run.model, export)):
         raise CubelensError(f"{run.model.title} is on no scan, so it has no images. Export its tables or figure.")
     return write_files(folder, writers, overwrite=overwrite, progress=progress)
 
 
-def exported_names(scan_names: Iterable[str], kinds: Iterable[str], model: Model | None = None) -> list[str]:
-    """What `export_run` would write, known before there is a run. No model stands for one of clusters."""
-    return list(_writers(list(scan_names), kinds, model, None, lambda *_: None))
+def preview_figures(run: Run, page: Page, scans: Sequence[Scan]) -> dict[str, Writer]:
+    return _writers([scan.name for scan in run.scans], ["figure-png"], run.model, Export(run, page=page, scans=scans))
 
 
-def _writers(
-    scan_names: list[str],
-    kinds: Iterable[str],
-    model: Model | None,
-    run: Run | None,
-    sheet: Callable[[int, int], object],
-) -> dict[str, Writer]:
+def exported_names(scan_names: Iterable[str], kinds: Iterable[str]) -> list[str]:
+    """What `export_run` would write for clusters, known before there is a run."""
+    return list(_writers(list(scan_names), kinds, None, None))
+
+
+def scan_writers(run: Run, kinds: Iterable[str]) -> dict[str, Writer]:
+    """Only the files of its scans."""
+    return _of_scans([scan.name for scan in run.scans], _chosen(kinds), run.model, Export(run))
+
+
+def scan_files(name: str, kinds: Iterable[str], model: Model) -> list[str]:
+    return list(_of_scans([name], _chosen(kinds), model, None))
+
+
+def _writers(names: list[str], kinds: Iterable[str], model: Model | None, export: Export | None) -> dict[str, Writer]:
+    chosen = _chosen(kinds)
+    writers = _of_scans(names, chosen, model, export)
+    for kind in chosen:
+        for applies, own in (
+            (True, kind.of_run),
+            (names, kind.of_scans),
+            (names and not (model and model.outputs), kind.of_clusters),
+            (isinstance(model, Association), kind.of_mapping),
+            (export and any(scan.objects for scan in export.scans), kind.of_objects),
+        ):
+            writers |= {name: partial(write, cast(Export, export)) for name, write in own.items() if applies}
+    return writers
+
+
+def _of_scans(names: list[str], kinds: list[Kind], model: Model | None, export: Export | None) -> dict[str, Writer]:
     outputs = file_stems(output.name for output in model.outputs) if model else []
+    *stems, together = file_stems([*names, ALL_SCANS])
     writers: dict[str, Writer] = {}
-    for kind in _chosen(kinds):
-        if not kind.needs_clusters or (scan_names and not outputs):
-            writers |= {name: partial(write, run) for name, write in kind.of_run.items()}  # type: ignore[arg-type]
-        if isinstance(model, Association):
-            writers |= {name: partial(write, model) for name, write in kind.of_mapping.items()}
-        for number, scan in enumerate(file_stems(scan_names)):
-            for index, stem in enumerate([f"{scan}_{output}" for output in outputs] or [scan]):
+    for index, output in enumerate([f"_{name}" for name in outputs] or [""]):
+        sheets: list[Any] = export.sheets(index) if export else names
+        for kind in kinds:
+            for stem, sheet in zip(stems, sheets, strict=True):
                 own = kind.of_values if outputs else kind.of_labels
-                writers |= {stem + end: partial(write, sheet(number, index)) for end, write in own.items()}  # type: ignore[arg-type]
+                writers |= {stem + output + end: partial(write, sheet) for end, write in own.items()}
+            for page in slices(len(sheets) * (len(sheets) > 1), ON_A_SHEET):
+                number = f"_{page.start // ON_A_SHEET + 1}" * (len(sheets) > ON_A_SHEET)
+                writers |= {
+                    together + number + output + end: partial(write, sheets[page])
+                    for end, write in kind.of_many.items()
+                }
     return writers
 
 
@@ -192,7 +275,4 @@ def _chosen(kinds: Iterable[str]) -> list[Kind]:
 
 
 def file_stems(names: Iterable[str]) -> list[str]:
-    stems: list[str] = []
-    for name in names:
-        stems.append(unused_name(file_name(name), stems))
-    return stems
+    return distinct(map(file_name, names))

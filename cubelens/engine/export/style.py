@@ -8,7 +8,9 @@ import matplotlib
 from matplotlib import font_manager
 from matplotlib.figure import Figure
 
-WIDTH = 7.2  # inches: two columns of a journal
+from cubelens.engine.export.page import USUAL_PAGE, Page
+
+WIDTH = USUAL_PAGE.inches
 FONTS = (
     "DejaVu Sans",
     "Noto Sans CJK JP",
@@ -20,13 +22,15 @@ FONTS = (
 
 
 @contextmanager
-def saved_figure(path: Path, width: float, height: float, *, cropped: bool = False) -> Iterator[Figure]:
+def saved_figure(
+    path: Path, width: float, height: float, *, cropped: bool = False, page: Page = USUAL_PAGE
+) -> Iterator[Figure]:
     """A figure in the house style, saved on leaving. Text stays text: no formulas, and editable in SVG and PDF."""
     installed = set(font_manager.get_font_names())
     style = {
         "font.family": [font for font in FONTS if font in installed],
-        "font.size": 8,
-        "axes.titlesize": 8,
+        "font.size": page.font_size,
+        "axes.titlesize": page.font_size,
         "text.parse_math": False,
         "text.usetex": False,
         "svg.fonttype": "none",
@@ -35,4 +39,4 @@ def saved_figure(path: Path, width: float, height: float, *, cropped: bool = Fal
     with matplotlib.rc_context(style):  # type: ignore[arg-type]
         figure = Figure((width, height), layout="constrained")
         yield figure
-        figure.savefig(path, dpi=300, facecolor="white", bbox_inches="tight" if cropped else None)
+        figure.savefig(path, dpi=page.dpi, facecolor="white", bbox_inches="tight" if cropped else None)

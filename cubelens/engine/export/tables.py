@@ -3,6 +3,8 @@
 import csv
 import io
 import math
+import shutil
+import tempfile
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
@@ -18,10 +20,14 @@ XLSX_ROWS, XLSX_COLUMNS = 2**20, 2**14
 
 def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
     """Excel needs the byte-order mark to read UTF-8, but only where the text goes beyond ASCII."""
-    cells = [[_cell(value) for value in row] for row in rows]
-    is_ascii = all(cell.isascii() for row in cells for cell in row)
-    with path.open("w", encoding="utf-8" if is_ascii else "utf-8-sig", newline="") as file:
-        csv.writer(file).writerows(cells)
+    is_ascii = True
+    with tempfile.SpooledTemporaryFile(2**22, "w+", encoding="utf-8", newline="", dir=str(path.parent)) as spool:
+        for cells in ([cell_text(value) for value in row] for row in rows):
+            is_ascii = is_ascii and all(map(str.isascii, cells))
+            csv.writer(spool).writerow(cells)
+        spool.seek(0)
+        with path.open("w", encoding="utf-8" if is_ascii else "utf-8-sig", newline="") as file:
+            shutil.copyfileobj(spool, file)
 
 
 def write_table(path: Path, table: Table) -> None:
@@ -87,7 +93,7 @@ def sizes_table(run: Run) -> Table:
     return rows
 
 
-def _cell(value: object) -> str:
+def cell_text(value: object) -> str:
     if isinstance(value, str):
         # A spreadsheet would run text that begins like a formula; the apostrophe keeps it text.
         return f"'{value}" if value.lstrip().startswith(("=", "+", "-", "@")) else value

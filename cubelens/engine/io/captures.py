@@ -17,7 +17,7 @@ ROLES = {"white_dark": "white[ _-]?dark", "white": "white", "dark": "dark"}
 REFERENCE_ENDING = re.compile(r"[ _-]?(ref|reference|cal|calibration|current|panel|tile|frame)(?![a-z])|$")
 NUMBER_ENDING = re.compile(r"[\d _-]*$")
 SEARCH_DEPTH = 3
-MOST_PICTURE_PLANES = 4
+MOST_PICTURE_PLANES, SURELY_BANDS = 4, 8
 
 
 class AmbiguousReference(CubelensError):
@@ -42,18 +42,23 @@ def find_scans(path: Path) -> list[Path]:
     """A file stands for itself; a folder for the scans in and below it, without their references."""
     if not main_file(path).is_dir():
         return [path]
-    # Any numbered pictures may pass for bands, so those count only where there is nothing else.
-    for scans_in in (_scan_files, _band_folder):
-        if scans := [scan for folder in _folders(path, SEARCH_DEPTH) for scan in scans_in(folder)]:
-            return scans
-    raise CubelensError(
+    folders = _folders(path, SEARCH_DEPTH)
+    files, bands = (
+        {folder: _scan_files(folder) for folder in folders},
+        {folder: _band_count(folder) for folder in folders},
+    )
+    # A few numbered pictures may be anything, so those count only where there is nothing else.
+    least = SURELY_BANDS if any(files.values()) else 1
+    if scans := [scan for folder in folders for scan in (*[folder] * (bands[folder] >= least), *files[folder])]:
+        return scans
+    raise NoScan(
         f"There is no scan in {path}. Cubelens looks for ENVI, HDF5, MATLAB, TIFF and NumPy cubes, and for three or "
         "more grey images whose names differ only in a number."
     )
 
 
 def kind_of(path: Path) -> str:
-    """'library', 'labels' or 'scan'. Opening a file tells what is wrong with it."""
+    """'library', 'labels', 'scan', or the 'values' of a mapping. Opening a file tells what is wrong with it."""
     try:
         header = read_header(main) if (main := main_file(path)).suffix.lower() == ".hdr" else {}
     except CubelensError:
@@ -61,7 +66,13 @@ def kind_of(path: Path) -> str:
     file_type = header.get("file type", "").lower()
     if "library" in file_type or (".spec" in path.name.lower() and header.get("lines") == header.get("samples") == "1"):
         return "library"
-    return "labels" if "classification" in file_type else "scan"
+    return (
+        "labels"
+        if "classification" in file_type
+        else "values"
+        if header.get("description") == "Cubelens values"
+        else "scan"
+    )
 
 
 def distinct_scans(paths: Sequence[Path]) -> list[Path]:
@@ -90,6 +101,10 @@ def find_reference(file: Path, role: str) -> Path | None:
     return candidates[0] if candidates else None
 
 
+def has_doubtful_references(file: Path) -> bool:
+    return not all(map(surely_reference, _references(_alike(file))))
+
+
 def surely_reference(file: Path) -> bool:
     role, ending = _split(file)
     return bool(role and REFERENCE_ENDING.match(ending))
@@ -112,9 +127,14 @@ def _scan_files(folder: Path) -> list[Path]:
     return [path for path in files if path not in references and _holds_a_scan(path)]
 
 
-def _band_folder(folder: Path) -> list[Path]:
-    siblings = _alike(folder) if _split(folder)[0] else []
-    return [folder] if folder not in _references(siblings) and read_contents(folder).cubes else []
+def _band_count(folder: Path) -> int:
+    """Of its longest series of images. A folder of results has such series too."""
+    if "model.h5" in files_in(folder) or (_split(folder)[0] and folder in _references(_alike(folder))):
+        return 0
+    try:
+        return max((cube.shape[0] for cube in read_contents(folder).cubes), default=0)
+    except CubelensError:
+        return 1  # opening it will tell the user what is wrong
 
 
 def _holds_a_scan(path: Path) -> bool:
@@ -150,7 +170,8 @@ def _references(files: list[Path]) -> dict[Path, str]:
         return named
     numbered = {path: role for path, role in named.items() if NUMBER_ENDING.match(_split(path)[1])}
     paired = numbered if scans and {"white", "dark"} <= set(numbered.values()) else {}
-    return paired | {path: role for path, role in named.items() if surely_reference(path) or _owner(path) in scans}
+    with_white = {_owner(path) for path, role in named.items() if role == "white"} & scans
+    return paired | {path: role for path, role in named.items() if surely_reference(path) or _owner(path) in with_white}
 
 
 def _split(file: Path) -> tuple[str, str]:

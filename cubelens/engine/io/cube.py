@@ -85,7 +85,7 @@ class Cube:
                 values /= span
         if stored.dtype.kind == "f" and not np.isfinite(stored).all():
             values[np.isinf(values)] = np.nan
-        if self.raster.metadata.ignore is not None:
+        if self.raster.metadata.ignore:
             np.copyto(values, np.nan, where=is_ignored(self.raster, stored))
         if self.ceiling is not None and not stored.max(initial=0) < self.ceiling:
             np.copyto(values, np.nan, where=self.is_saturated(stored))
@@ -114,6 +114,10 @@ class Cube:
 
     def renamed(self, name: str) -> Cube:
         return self._with(name=name)
+
+    def signed_as(self, signature: Signature) -> Cube:
+        """For a copy that is known to be the same scan."""
+        return self._with(signature=signature)
 
     def with_note(self, note: str) -> Cube:
         return self._with(notes=(*self.notes, note))

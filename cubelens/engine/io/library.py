@@ -13,6 +13,7 @@ from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.formats import open_raster, scan_name
 from cubelens.engine.io.formats.envi_header import Header
 from cubelens.engine.io.formats.metadata import read_metadata
+from cubelens.engine.io.references import is_ignored
 from cubelens.engine.statistics import finite_quantiles
 from cubelens.engine.wording import listed
 
@@ -51,10 +52,10 @@ def read_library(path: Path) -> tuple[Library, list[str]]:
     header.name = path.name
     metadata = read_metadata(header, stored.shape[1], notes)
     values = (stored.astype(float) - metadata.zero) / metadata.span
-    invalid = ~np.isfinite(values) | (stored == metadata.ignore) | (np.abs(values) > 1e30)
+    invalid = ~np.isfinite(values) | is_ignored(raster, stored) | (np.abs(values) > 1e30)
     values[invalid | (False if metadata.marked_bad is None else metadata.marked_bad)] = np.nan
     stated = re.search(r"[*x×] ?(10{2,4})\b", header.get("z plot titles", ""))
-    if (scale := int(stated[1]) if stated and not metadata.quantity else usual_scale(values)) > 1:
+    if (scale := 1 if metadata.quantity else int(stated[1]) if stated else usual_scale(values)) > 1:
         notes.append(f"Its values were divided by {scale:,}.")
     names = [" ".join(name.split()) for name in header.get("spectra names", "").split(",") if name.strip()]
     if len(names) != len(values):

@@ -33,6 +33,7 @@ from cubelens.engine.statistics import finite_quantiles
 from cubelens.engine.wording import counted, listed
 
 CALIBRATED = ("reflectance", "absorbance")  # how the names of processed files begin
+LOOKS_LIKE_A_SAMPLE = "looks like a sample and not a reference"
 HIGHEST_REFLECTANCE = 2.0  # glare passes 1, but counts and radiance pass this by far
 
 CubeLike = Cube | np.ndarray | str | PathLike[str]
@@ -46,7 +47,7 @@ def as_cubes(scans: Cubes) -> list[Cube]:
     if isinstance(scans, np.ndarray):
         return [open_array(scans)]
     if isinstance(scans, str | PathLike):
-        return [open_source(Source(path)) for path in captures.find_scans(Path(scans).expanduser())]
+        return list(map(open_source, scans_in([Source(Path(scans).expanduser())])))
     if isinstance(scans, list | tuple) and scans:
         return [cube for scan in scans for cube in as_cubes(scan)]
     raise CubelensError(f"Expected a cube, a path, an array or a list of these, not {scans!r:.60}.")
@@ -77,9 +78,40 @@ def open_table(spectra: np.ndarray, wavelengths: np.ndarray | None = None) -> Cu
     return replace(open_array(spectra[:, None], wavelengths), name="the table", is_table=True)
 
 
+def scans_in(places: Sequence[Source]) -> list[Source]:
+    """Each scan in some files and folders, with the choices that were made for its place."""
+    found = {scan: place for place in places for scan in captures.find_scans(place.path)}
+    sources = [replace(found[scan], path=scan) for scan in captures.distinct_scans(list(found))]
+    by_folder = {(main.parent, main.suffix.lower()): main for main in (main_file(source.path) for source in sources)}
+    doubtful = {key[0] for key, main in by_folder.items() if captures.has_doubtful_references(main)}
+    asked = {main_file(path) for path in found} | {
+        path for path in doubtful if any(place.path.is_dir() for place in places)
+    }
+    samples = {
+        path: replace(source, path=path)
+        for source in sources
+        if source.path.parent in doubtful
+        for path in _samples_called_references(source)
+        if path in asked or path.parent in asked
+    }
+    return sources + list(samples.values())
+
+
+def _samples_called_references(source: Source) -> list[Path]:
+    """White and dark chocolate, beside milk chocolate."""
+    try:
+        found = with_references(source)
+        doubtful = [
+            path for path in (found.white, found.dark) if path and not captures.surely_reference(main_file(path))
+        ]
+        return doubtful if doubtful and LOOKS_LIKE_A_SAMPLE in " ".join(open_source(source).notes) else []
+    except CubelensError:
+        return []
+
+
 def open_source(source: Source, progress: Progress = SILENT) -> Cube:
     path, *others = captures.find_scans(source.path.absolute())
-    if others:
+    if others and path != source.path.absolute():  # a folder of bands is a scan, whatever else lies in it
         names = listed(scan.name for scan in (path, *others))
         raise CubelensError(f"{source.path} holds {len(others) + 1} scans ({names}). Name one of them.")
     options = source.options
@@ -92,7 +124,7 @@ def open_source(source: Source, progress: Progress = SILENT) -> Cube:
     probe = _probe(scan)
     quantity = _quantity(scan)
     # What Cubelens exported is as calibrated as it was meant to be, whatever lies beside it.
-    found = _find_references(source) if source.find_references and EXPORTED not in scan.metadata.header else source
+    found = source if EXPORTED in scan.metadata.header else with_references(source)
     notes = []
     references = _read_references(scan, found, progress)
     if found != source and (reason := _doubt(scan, probe, source, found, references)):
@@ -163,7 +195,10 @@ def _quantity(scan: Raster) -> str:
     return "counts" if scan.dtype.kind in "iu" else "value"
 
 
-def _find_references(source: Source) -> Source:
+def with_references(source: Source) -> Source:
+    """With those that lie beside it, if they are to be looked for."""
+    if not source.find_references:
+        return source
     main = main_file(source.path)
     paths = {role: getattr(source, role) or captures.find_reference(main, role) for role in captures.ROLES}
     if source.white:  # a dark found for some other white does not belong to the one that was picked
@@ -218,9 +253,12 @@ def _average(scan: Raster, rasters: Mapping[str, Raster], source: Source, progre
 def _doubt(scan: Raster, probe: np.ndarray, given: Source, found: Source, references: References) -> str:
     """Why references that were only found by name should not be applied, if there is a reason."""
     white, dark = references.white, references.dark
+    top = _typical_top(physical(scan, probe))
+    if white is None and dark and not given.dark:
+        is_calibrated = _quantity(scan) in CALIBRATED or top < HIGHEST_REFLECTANCE < _typical_top(dark.mean[::8])
+        return f"The scan is already calibrated, so {dark.raster.name} was not applied." * is_calibrated
     if white is None or given.white or found.white is None:
         return ""
-    top = _typical_top(physical(scan, probe))
     is_fraction = top < HIGHEST_REFLECTANCE < _typical_top(white.mean[::8]) / 10
     is_percent = (
         scan.dtype.kind == "f" and (top < 120 < _typical_top(white.mean[::8]) / 10) and np.any(np.nan_to_num(probe) % 1)
@@ -228,7 +266,7 @@ def _doubt(scan: Raster, probe: np.ndarray, given: Source, found: Source, refere
     if is_fraction or is_percent or scan.name.lower().startswith(CALIBRATED):
         return f"The scan is already calibrated, so {white.raster.name} was not applied."
     if not captures.surely_reference(main_file(found.white)) and _looks_like_a_sample(white, dark):
-        return f"{white.raster.name} looks like a sample and not a reference, and was not applied."
+        return f"{white.raster.name} {LOOKS_LIKE_A_SAMPLE}, and was not applied."
     return ""
 
 

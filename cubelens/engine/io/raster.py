@@ -32,7 +32,7 @@ class Metadata:
     marked_bad: np.ndarray | None = None
     zero: np.ndarray | float = 0.0
     span: np.ndarray | float = 1.0
-    ignore: float | None = None
+    ignore: tuple[float, ...] = ()
     exposure: float | None = None
     second_detector: tuple[int, float] | None = None
     """The band at which it takes over, and its exposure."""

@@ -1,6 +1,7 @@
 """A white or dark reference, reduced to what calibration needs."""
 
 from dataclasses import dataclass
+from functools import reduce
 
 import numpy as np
 
@@ -47,10 +48,8 @@ def physical(raster: Raster, stored: np.ndarray, bands: slice = slice(None)) -> 
 
 
 def is_ignored(raster: Raster, stored: np.ndarray) -> np.ndarray | bool:
-    if (ignore := raster.metadata.ignore) is None:
-        return False
     with np.errstate(over="ignore"):  # a value that the stored type cannot hold matches nothing
-        return stored == ignore
+        return reduce(np.logical_or, (stored == mark for mark in raster.metadata.ignore), np.False_)  # type: ignore[return-value]
 
 
 def median_over_columns(values: np.ndarray) -> np.ndarray:
@@ -71,7 +70,7 @@ def average_reference(raster: Raster, progress: Progress, region: np.ndarray | N
     origin, peak = np.nan_to_num(start, posinf=0, neginf=0), np.zeros_like(start)
     total, squares, count = (np.zeros_like(origin, dtype=np.float64) for _ in range(3))
     line_levels = np.zeros(lines)
-    may_have_gaps = raster.dtype.kind == "f" or raster.metadata.ignore is not None or region is not None
+    may_have_gaps = raster.dtype.kind == "f" or raster.metadata.ignore or region is not None
     for block in raster.blocks():
         progress.report(block.start / lines)
         if region is not None and not region[block].any():

@@ -13,6 +13,7 @@ from cubelens.engine.io.source import Source
 from cubelens.engine.lab.table import LabTable
 from cubelens.engine.model import Run
 from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.routine import Routine
 from cubelens.engine.selection.mask import Mask, Step
 from cubelens.engine.selection.objects import Objects
 from cubelens.engine.selection.regions import Region
@@ -99,6 +100,16 @@ class Experiment:
         cubes = {(scan.name, scan.signature.content): scan.cube for scan in self.scans}
         results = (replace(one, cube=cubes.get((one.name, one.signature.content)) or one.cube) for one in run.scans)
         return replace(run, scans=tuple(results))
+
+    def for_export(self, run: Run) -> Run:
+        """Linked, and with a model that knows how its first scan is read, turned and split into objects now."""
+        run = self.linked(run)
+        if (scan := next(filter(None, (self.scan(result.name) for result in run.scans)), None)) is None:
+            return run
+        routine = replace(Routine.like(scan.source), geometry=scan.geometry)
+        if found := scan.objects:
+            routine = replace(routine, objects=found.settings, object_mask=scan.mask.rules, grid_box=found.box)
+        return replace(run, model=replace(run.model, routine=routine))
 
     def with_cube(self, cube: Cube) -> Experiment:
         """With a new scan, unless it has this one already; that then keeps the references that it was given."""

@@ -60,8 +60,8 @@ def refreshed(scans: Sequence[Scan], progress: Progress = SILENT) -> list[Scan]:
 def relink(scans: Sequence[Scan], wanted: Scan, place: Path, progress: Progress = SILENT) -> list[Scan]:
     """`wanted` at `place`, a file or a folder to search; and those of `scans` that have moved with it."""
     candidates = [_data_file(path) for path in find_scans(place)]
-    if place.is_dir() and candidates != [place]:
-        candidates = [path for path in candidates if path.name == _parts(wanted.source.path)[-1]]
+    if place.is_dir():
+        candidates = [path for path in candidates if path == place or path.name == _parts(wanted.source.path)[-1]]
     tried = [reopened(wanted, _moved(wanted.source, wanted.source.path, path)) for path in candidates]
     # Cameras reuse names such as raw_0, so among several only the same content will do.
     fitting = [scan for scan in tried if scan.cube and (len(tried) == 1 or not has_changed(wanted, scan))]

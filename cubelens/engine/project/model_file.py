@@ -17,6 +17,7 @@ from cubelens.engine.clustering.settings import ClusterSettings
 from cubelens.engine.comparison.models import ConsensusModel, ImportedModel
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.familiarity import Familiarity
+from cubelens.engine.geometry import Geometry
 from cubelens.engine.indices import Index
 from cubelens.engine.io.cube import Signature
 from cubelens.engine.io.library import stored_library
@@ -32,8 +33,11 @@ from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.project import hdf5
 from cubelens.engine.project.mapping_file import mapping_parts, read_mapping
+from cubelens.engine.project.source_json import source_from_json, source_json
+from cubelens.engine.routine import Routine
 from cubelens.engine.selection.mask import Rule
 from cubelens.engine.selection.rules import InClusters, Threshold
+from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 from cubelens.engine.teaching.model import TaughtModel
 from cubelens.engine.teaching.settings import TeachSettings
 
@@ -72,6 +76,7 @@ def write_model(model: Model, group: h5py.Group) -> None:
         "trained_on": [asdict(signature) for signature in model.trained_on],
         "legend": [asdict(entry) for entry in model.legend],
         "notes": model.notes,
+        "routine": _routine_json(model.routine, lambda other: nested(f"mask_{len(group)}", other)),
     }
     arrays = {"wavelengths": preparation.wavelengths, "kept": preparation.kept}
     arrays |= {"means": model.means, "spreads": model.spreads, "sample_sizes": model.sample_sizes}
@@ -139,6 +144,7 @@ def read_model(group: h5py.Group, make_measure: MakeMeasure) -> Model:
         "trained_on": tuple(Signature(**signature) for signature in recipe["trained_on"]),
         "legend": tuple(Entry(**entry) for entry in recipe["legend"]),
         "notes": tuple(recipe["notes"]),
+        "routine": _routine(recipe["routine"], nested) if "routine" in recipe else Routine(),
     }
     if recipe["kind"] == "imported":
         return ImportedModel(**common, file=recipe["file"])
@@ -187,6 +193,27 @@ def _map(group: h5py.Group, recipe: Json, common: Json) -> MapModel:
         **{name: group[name][:] for name in ("cloud", "zones", "scatters", "code")},
         masked=recipe["masked"],
         held_out=Quality(**recipe["held_out"]),
+    )
+
+
+def _routine_json(routine: Routine, store: Callable[[Model], str]) -> Json:
+    return {
+        "example": routine.example and source_json(routine.example),
+        "geometry": routine.geometry.values(),
+        "objects": routine.objects and {"grid": isinstance(routine.objects, GridSettings), **routine.objects.values()},
+        "object_mask": [rule_json(rule, store) for rule in routine.object_mask],
+        "grid_box": routine.grid_box,
+    }
+
+
+def _routine(stored: Json, fetch: Callable[[str], Model]) -> Routine:
+    objects = stored["objects"]
+    return Routine(
+        stored["example"] and source_from_json(stored["example"]),
+        Geometry.from_values(stored["geometry"]),
+        objects and (GridSettings if objects.pop("grid") else OutlineSettings).from_values(objects),
+        tuple(rule_from_json(rule, fetch) for rule in stored["object_mask"]),
+        stored["grid_box"] and tuple(stored["grid_box"]),
     )
 
 

@@ -27,6 +27,7 @@ def write_run_file(run: Run, path: Path) -> None:
                 "unfamiliar": scan.unfamiliar,
                 "values": scan.values,
                 "abundances": scan.abundances,
+                "masks": scan.inside,
             }
             for name, image in images.items():
                 if image:
@@ -51,6 +52,7 @@ def read_run_file(path: Path, make_measure: MakeMeasure) -> Run:
                 Signature(**scan["signature"]),
                 values=optional(f"values/{number}"),
                 abundances=optional(f"abundances/{number}"),
+                inside=optional(f"masks/{number}"),
             )
             for number, scan in enumerate(stored["scans"])
         )

@@ -11,7 +11,6 @@ from cubelens.engine.errors import CubelensError, file_errors
 from cubelens.engine.files import Writer
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.io.captures import ROLES
-from cubelens.engine.io.certificate import Certificate
 from cubelens.engine.io.cube import Signature
 from cubelens.engine.io.source import ReadOptions, Source
 from cubelens.engine.lab.table import LabTable
@@ -26,6 +25,7 @@ from cubelens.engine.project.model_file import (
     rule_json,
     write_model_file,
 )
+from cubelens.engine.project.source_json import certificate_from_json
 from cubelens.engine.selection.mask import Mask, Step
 from cubelens.engine.selection.objects import Item, Objects
 from cubelens.engine.selection.regions import Region
@@ -103,6 +103,7 @@ class RecordWriter:
                 "way": "grid" if objects.is_grid else "outline",
                 "settings": objects.settings.values(),
                 "mask": objects.mask,
+                "box": objects.box,
                 **{key: [vars(item) for item in getattr(objects, key)] for key in OBJECT_LISTS},
                 **{key: self._image(getattr(objects, key)) for key in OBJECT_IMAGES},
             },
@@ -137,7 +138,7 @@ class RecordReader:
     _models: dict[str, Model] = field(default_factory=dict)
 
     def scan(self, record: Json) -> ReadScan:
-        name, certificate = record["name"], record["certificate"]
+        name = record["name"]
         unread: dict[str, list[Any]] = {}
 
         def parts(key: str, read: Callable[[Any], Part], what: str) -> tuple[Part, ...]:
@@ -149,8 +150,7 @@ class RecordReader:
             **{role: self._place(place) for role, place in record["files"].items()},
             find_references=False,
             options=ReadOptions.from_values(record["options"]),
-            certificate=certificate
-            and Certificate(certificate["name"], tuple(certificate["reflectance"]), tuple(certificate["wavelengths"])),
+            certificate=certificate_from_json(record["certificate"]),
             white_region=next(iter(parts("white_region", self._image, "The white region")), None),
         )
         signature = Signature(**record["signature"])
@@ -225,4 +225,6 @@ class RecordReader:
         parts: Json = {key: self._image(record[key]) for key in OBJECT_IMAGES}
         for key in OBJECT_LISTS:
             parts[key] = tuple(Item(**item | {"centre": tuple(item["centre"])}) for item in record[key])
-        return Objects(way.from_values(record["settings"]), record["mask"], **parts)
+        return Objects(
+            way.from_values(record["settings"]), record["mask"], **parts, box=(box := record.get("box")) and tuple(box)
+        )

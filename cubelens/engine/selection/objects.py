@@ -12,6 +12,9 @@ from cubelens.engine.errors import CubelensError
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 
+Box = tuple[int, int, int, int]
+"""The first line, the one past the last, and the same for samples."""
+
 MATCHED = 0.5  # two objects can be the same if they share this much of the smaller
 
 
@@ -39,6 +42,8 @@ class Objects:
     lost: tuple[Item, ...]
     """Earlier objects that were not found again. Their ids wait for them, and go to no other."""
     lost_footprints: PackedImage
+    box: Box | None = None
+    """What a grid was laid over, unless that is the whole scan."""
 
     @property
     def is_grid(self) -> bool:

@@ -29,8 +29,11 @@ class Threshold(Rule):
     def step(self, cube: Cube, progress: Progress = SILENT) -> Step:
         values = self.index.image(cube, progress=progress)
         inside = values > self.level if self.above else values <= self.level
-        title = f"{self.index.name} {'above' if self.above else 'up to'} {self.level:.3g}"
-        return Step(self.index.name, title, PackedImage.of(inside), self)
+        return Step(self.index.name, self.title, PackedImage.of(inside), self)
+
+    @property
+    def title(self) -> str:
+        return f"{self.index.name} {'above' if self.above else 'up to'} {self.level:.3g}"
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,7 @@
 """Splitting what a mask keeps into objects, by their outlines or by a tray's grid."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -8,7 +9,7 @@ from cubelens.engine.errors import CubelensError
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.selection.objects import Objects, identify
+from cubelens.engine.selection.objects import Box, Objects, identify
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 
 MOST_OBJECTS = 20_000
@@ -41,14 +42,19 @@ def find_objects(
 
 def lay_grid(
     scan: str,
-    extent: np.ndarray,
+    shape: tuple[int, int],
+    box: Box | None,
     inside: np.ndarray | None,
     settings: GridSettings,
     geometry: Geometry,
     earlier: Objects | None = None,
 ) -> Objects:
-    """Cells A1, A2... over the box around `extent`. A cell of which the mask keeps nothing still counts."""
-    footprints = np.zeros(extent.shape, np.uint16)
+    """Cells A1, A2... over `box`, or the whole scan. A cell of which the mask keeps nothing still counts."""
+    top, bottom, left, right = box or (0, shape[0], 0, shape[1])
+    if bottom > shape[0] or right > shape[1]:
+        raise CubelensError(f"The grid reaches to line {bottom} and sample {right}, which is beyond {scan}.")
+    footprints, extent = np.zeros(shape, np.uint16), np.zeros(shape, bool)
+    extent[top:bottom, left:right] = True
     shown = geometry.shown(extent)
     row = _cells_along(shown.sum(axis=1), settings.rows, settings.margin)
     column = _cells_along(shown.sum(axis=0), settings.columns, settings.margin)
@@ -58,9 +64,13 @@ def lay_grid(
     letters = [*map(chr, range(65, 91))]
     letters += [first + second for first in "ABC" for second in letters]
     cells = [f"{letter}{column + 1}" for letter in letters[: settings.rows] for column in range(settings.columns)]
-    return _objects(
-        scan, settings, inside, footprints, footprints if inside is None else footprints * inside, earlier, cells
-    )
+    pixels = footprints if inside is None else footprints * inside
+    return replace(_objects(scan, settings, inside, footprints, pixels, earlier, cells), box=box)
+
+
+def box_around(inside: np.ndarray) -> Box:
+    lines, samples = (np.flatnonzero(inside.any(axis=axis)).tolist() for axis in (1, 0))
+    return (lines[0], lines[-1] + 1, samples[0], samples[-1] + 1) if lines else (0, 0, 0, 0)
 
 
 def enclosed_pixels(objects: Objects) -> int:

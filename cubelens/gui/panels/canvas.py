@@ -11,6 +11,7 @@ from PySide6.QtGui import QColor, QPainter, QTransform
 
 from cubelens.engine.display import Window
 from cubelens.engine.geometry import Geometry
+from cubelens.gui.clipboard import offer_copy
 
 MOST_PIXELS = 3_000_000  # of a larger scan, only what the screen can show is read
 MOST_ASPECT = 12  # a narrower scan is stretched, or it would be a line
@@ -45,6 +46,7 @@ class Canvas(pg.GraphicsView):
         super().__init__(background=None)
         self.box = DrawingBox(lockAspect=True, invertY=True, enableMenu=False)
         self.setCentralItem(self.box)
+        offer_copy(self)
         self.frame = pg.ItemGroup()  # what lies in here is placed by (sample, line)
         self.box.addItem(self.frame)
         self.box.disableAutoRange()

@@ -18,6 +18,7 @@ from cubelens.engine.model import Run
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.progress import Progress
 from cubelens.engine.wording import counted
+from cubelens.gui.clipboard import offer_copy
 from cubelens.gui.exporting import FIGURE_FILTERS, save_one_file
 from cubelens.gui.forms import ChoiceBox
 from cubelens.gui.look import colour_map
@@ -56,7 +57,7 @@ class LatticePanel(QWidget):
         self.about.setFixedHeight(2 * self.fontMetrics().lineSpacing())
         self.about.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.actions_on_units = UnitActions(workspace)
-        self.view.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        offer_copy(self.view)
         clear = action(self.view, "Clear selection", lambda: workspace.look(clusters=frozenset()), "Esc")
         clear.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         self.view.addActions([self.actions_on_units.ungroup, clear])

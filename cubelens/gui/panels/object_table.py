@@ -16,6 +16,7 @@ from cubelens.engine.legend import UNASSIGNED, Legend
 from cubelens.engine.model import Model
 from cubelens.engine.progress import Progress
 from cubelens.engine.wording import counted, percent
+from cubelens.gui.clipboard import offer_copy
 from cubelens.gui.exporting import TABLE_FILTERS, save_result
 from cubelens.gui.look import swatch
 from cubelens.gui.widgets import Memo, button, column, enable, row, text_label, tooltip
@@ -105,6 +106,7 @@ class ObjectTable(QWidget):
         self._workspace, self._memo = workspace, Memo()
         self.model, self.table = ObjectModel(workspace), QTableView(wordWrap=False)
         self.table.setModel(self.model)
+        offer_copy(self.table)
         self.table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)

@@ -11,7 +11,7 @@ from cubelens.engine.errors import CubelensError
 from cubelens.engine.progress import Progress
 from cubelens.engine.project.experiment import Scan
 from cubelens.engine.selection.objects import Objects
-from cubelens.engine.selection.segmentation import enclosed_pixels, find_objects, lay_grid
+from cubelens.engine.selection.segmentation import box_around, enclosed_pixels, find_objects, lay_grid
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 from cubelens.engine.wording import counted, listed
 from cubelens.gui.forms import ChoiceBox, Form, ParameterForm
@@ -82,12 +82,8 @@ class ObjectsPanel(QWidget):
         def in_scan(scan: Scan, progress: Progress) -> Objects:
             inside = scan.mask.inside.array if scan.mask.inside else None
             if by_grid:
-                extent = (
-                    np.logical_or.reduce([region.array for region in regions]) if regions else np.ones(scan.shape, bool)
-                )
-                if extent.shape != scan.shape:
-                    raise CubelensError(f"{scan.name} has another size than the scan with the region. Untick it.")
-                return lay_grid(scan.name, extent, inside, grid, scan.geometry, scan.objects)
+                box = box_around(np.logical_or.reduce([region.array for region in regions])) if regions else None
+                return lay_grid(scan.name, scan.shape, box, inside, grid, scan.geometry, scan.objects)
             if inside is None:
                 raise CubelensError(f"{scan.name} has no mask. {NO_MASK}")
             return find_objects(scan.name, inside, outline, scan.geometry, scan.objects, progress)

@@ -8,6 +8,7 @@ from PySide6.QtCore import QEvent
 from PySide6.QtGui import QPainterPath
 
 from cubelens.engine.preparation.bands import runs_of
+from cubelens.gui.clipboard import offer_copy
 from cubelens.gui.look import ink, paper
 
 ACCENT = "#0072b2"
@@ -16,6 +17,7 @@ ACCENT = "#0072b2"
 class ThemedPlot(pg.PlotWidget):
     def __init__(self, x_title: str = "", y_title: str = "") -> None:
         super().__init__(enableMenu=False)
+        offer_copy(self)
         self.box = self.getPlotItem().getViewBox()
         self.getPlotItem().hideButtons()
         self.getPlotItem().setContentsMargins(0, 8, 6, 0)

@@ -73,7 +73,12 @@ class RunList(ItemList):
     def _save_model(self) -> None:
         if run := self._workspace.run:
             save_one_file(
-                self, self._workspace, "Save model", "model.h5", MODEL_FILTER, partial(write_model_file, run.model)
+                self,
+                self._workspace,
+                "Save model",
+                "model.h5",
+                MODEL_FILTER,
+                partial(write_model_file, self._workspace.experiment.for_export(run).model),
             )
 
     def _delete(self) -> None:

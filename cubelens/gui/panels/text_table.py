@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QTableView
 
 from cubelens.engine.legend import Entry
 from cubelens.engine.wording import shortened
+from cubelens.gui.clipboard import offer_copy
 from cubelens.gui.look import swatch
 from cubelens.gui.widgets import tooltip
 
@@ -39,6 +40,8 @@ class _Cells(QAbstractTableModel):
         if role == Role.DecorationRole:
             return swatch(title.colour).pixmap(10) if isinstance(title, Entry) else None
         name = title.name if isinstance(title, Entry) else title
+        if role == Role.AccessibleTextRole:
+            return name
         return (
             shortened(name, LONG + 4)
             if role == Role.DisplayRole
@@ -65,6 +68,7 @@ class TextTable(QTableView):
         super().__init__(wordWrap=False)
         self._fitted, self._cells = fitted, _Cells(self)
         self.setModel(self._cells)
+        offer_copy(self)
         self.setSelectionMode(self.SelectionMode.SingleSelection if clickable else self.SelectionMode.NoSelection)
         self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
         across, down = self.horizontalHeader(), self.verticalHeader()

@@ -28,7 +28,7 @@ def run():
 @pytest.fixture(scope="module")
 def folder(run, tmp_path_factory):
     folder = tmp_path_factory.mktemp("export")
-    cubelens.export(run, folder, KINDS)
+    cubelens.export(run, folder, KINDS.keys() - {"recipe"})
     return folder
 
 
@@ -37,7 +37,9 @@ def read_csv(path):
 
 
 def test_exactly_the_announced_files_are_written(folder):
-    assert sorted(path.name for path in folder.iterdir()) == sorted(exported_names(["array"], KINDS))
+    assert sorted(path.name for path in folder.iterdir()) == sorted(
+        exported_names(["array"], KINDS.keys() - {"recipe"})
+    )
 
 
 def test_label_images_are_lossless(run, folder):

@@ -66,15 +66,17 @@ def test_pixels_outside_the_mask_are_empty_and_the_scan_is_not_touched(tmp_path)
 def test_nothing_is_replaced_unasked_and_the_scan_never(tmp_path):
     header = write_envi(tmp_path / "a", np.ones((3, 3, 3)))
     cubelens.export_cube(header, tmp_path / "b.hdr")
+    write_envi(tmp_path / "d", np.ones((3, 3, 3)))
     for name, options, message in (
         ("b.img", {}, "already holds"),
         ("a.hdr", {"overwrite": True}, "the scan itself"),
         ("c.hdr", {"lines": slice(5, 9)}, "crop"),
+        ("d.hdr", {"overwrite": True}, "header of d.raw"),
         ("c.png", {}, "none of these"),
     ):
         with pytest.raises(CubelensError, match=message):
             cubelens.export_cube(header, tmp_path / name, **options)
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.hdr", "a.raw", "b.hdr", "b.img"]
+    assert sorted(path.name for path in tmp_path.iterdir()) == ["a.hdr", "a.raw", "b.hdr", "b.img", "d.hdr", "d.raw"]
 
 
 def test_memory_stays_far_below_the_cube_when_unpacking_and_exporting(tmp_path):
@@ -85,3 +87,10 @@ def test_memory_stays_far_below_the_cube_when_unpacking_and_exporting(tmp_path):
     peak = tracemalloc.get_traced_memory()[1]
     tracemalloc.stop()
     assert peak < (tmp_path / "b.h5").stat().st_size / 4
+
+
+@pytest.mark.parametrize("suffix", [".hdr", ".h5"])
+def test_exported_counts_keep_their_exposure(tmp_path, suffix):
+    cubelens.export_cube(write_envi(tmp_path / "a", np.full((2, 3, 4), 500), tint=10), path := tmp_path / f"b{suffix}")
+    white = write_envi(tmp_path / "w", np.full((2, 3, 4), 1000), tint=5)
+    np.testing.assert_allclose(cubelens.open_cube(path, white=white).read(), 0.25)

@@ -17,6 +17,7 @@ import cubelens
 from cubelens import CubelensError
 from cubelens.cli import main
 from cubelens.engine.io.captures import find_scans
+from cubelens.engine.io.opening import as_cubes
 from cubelens.engine.lab.reading import read_lab_table
 from tests.helpers import ENVI_TYPES, striped_scene, write_envi
 
@@ -91,6 +92,7 @@ FORMATS = [
     ("imagej.tif", tiff("byx", imagej=True, metadata={"Labels": [f"{nm} nm" for nm in NM]}), {}),
     ("truncated.tif", tiff("byx", imagej=True, truncate=True), {"wavelengths": NM}),
     ("shaped.tif", tiff("yxb"), {"wavelengths": NM}),
+    ("named.tif", tiff("yxb", metadata={"axes": "YXC"}), {"wavelengths": "400-950"}),
     ("pages.tif", lambda path, v: write_pages(path, ordered(v, "byx"), compression="zlib"), {"wavelengths": NM}),
     ("c.npy", np.save, {"wavelengths": NM}),
     (
@@ -118,7 +120,7 @@ def test_every_format_gives_the_same_cube_and_labels(tmp_path, name, write, opti
     folder.chmod(0o755)
 
 
-@pytest.mark.parametrize(("name", "write", "options"), FORMATS[:14], ids=[name for name, _, _ in FORMATS[:14]])
+@pytest.mark.parametrize(("name", "write", "options"), FORMATS[:-2], ids=[name for name, _, _ in FORMATS[:-2]])
 def test_a_cut_or_vanished_file_is_an_error_or_still_right(tmp_path, name, write, options):
     write(path := tmp_path / name, COUNTS)
     cube, whole = cubelens.open_cube(path, **options), path.read_bytes()
@@ -214,7 +216,13 @@ def test_wavelengths_from_a_file_as_people_save_it(tmp_path, text):
 
 
 @pytest.mark.parametrize(
-    ("typed", "message"), [("400, 500", "2 wavelengths given for 12"), ("red", "not 'red'"), ("5-5", "different")]
+    ("typed", "message"),
+    [
+        ("400, 500", "2 wavelengths given for 12"),
+        ("red", "not 'red'"),
+        ("5-5", "different"),
+        ("1.000-2.500 nm", "thousands"),
+    ],
 )
 def test_wrong_wavelengths_are_refused(tmp_path, typed, message):
     with pytest.raises(CubelensError, match=message):
@@ -227,7 +235,7 @@ def test_a_unit_alone_reinterprets_the_files_numbers(tmp_path):
     assert cubelens.open_cube(header, wavelengths="none").wavelengths is None
 
 
-@pytest.mark.parametrize("index", [0, 4, 6, 12, 14])
+@pytest.mark.parametrize("index", [0, 4, 6, -4, -2])
 def test_references_are_found_in_the_scans_own_format(tmp_path, index):
     name, write, options = FORMATS[index]
     for prefix, values in (("", COUNTS + 100), ("WHITEREF_", 0 * COUNTS + 4000), ("DARKREF_", 0 * COUNTS + 100)):
@@ -240,7 +248,8 @@ def test_a_folder_search_passes_over_results_masks_and_pictures(tmp_path):
     cubelens.export(cubelens.cluster(header, 3), tmp_path / "out", ["labels", "model", "envi", "colour"])
     np.save(tmp_path / "abundances.npy", COUNTS[..., :4])
     tifffile.imwrite(tmp_path / "photo.tif", COUNTS[..., :3])
-    write_bands(tmp_path / "previews", COUNTS)
+    for number in range(5):
+        Image.fromarray(COUNTS[..., number]).save(tmp_path / f"preview_{number}.png")
     np.save(tmp_path / "b.npy", COUNTS)
     assert find_scans(tmp_path) == [header, tmp_path / "b.npy"]
 
@@ -342,3 +351,60 @@ def test_real_matlab_and_tiff_files(data):
     core = cubelens.open_cube(data / "sediment", find_references=False)
     np.testing.assert_array_equal(core.read(), tifffile.imread(data / "sediment" / "CORE_XYZ.tif"))
     assert core.wavelengths[:2].tolist() == [560.84, 585.49]
+
+
+def test_samples_called_white_and_dark_all_open_and_a_lone_dark_spares_reflectance(tmp_path):
+    for name, level in (("milk_chocolate", 0.6), ("white_chocolate", 1), ("dark_chocolate", 0.3)):
+        write_envi(tmp_path / "sweets" / name, COUNTS * level)
+    for name in ("bean", "dark_bean"):
+        write_envi(tmp_path / "beans" / name, COUNTS)
+    assert [len(as_cubes(tmp_path / name)) for name in ("sweets", "beans")] == [3, 2]
+    np.testing.assert_array_equal(cubelens.open_cube(tmp_path / "beans" / "bean.hdr").read(), COUNTS)
+    write_envi(tmp_path / "darkReference", 0 * COUNTS + 100)
+    leaf = write_envi(tmp_path / "leaf", COUNTS, reflectance_scale_factor=4000)
+    np.testing.assert_allclose(cubelens.open_cube(leaf).read(), COUNTS / 4000, rtol=1e-6)
+
+
+def test_gdal_scales_one_band_and_ome_series_stay_apart(tmp_path):
+    items = '<GDALMetadata><Item name="SCALE" sample="11" role="scale">0.5</Item></GDALMetadata>'
+    tiff("yxb", planarconfig="contig", extratags=[(42112, "s", 0, items)])(tmp_path / "a.tif", COUNTS)
+    np.testing.assert_array_equal(cubelens.open_cube(tmp_path / "a.tif").read(), COUNTS * np.append(np.ones(11), 0.5))
+    write_pages(tmp_path / "b.ome.tif", [ordered(COUNTS, "byx"), ordered(COUNTS + 1, "byx")], metadata={"axes": "CYX"})
+    np.testing.assert_array_equal(cubelens.open_cube(tmp_path / "b.ome.tif", dataset="page 13").read(), COUNTS + 1)
+
+
+def test_netcdf_conventions_and_whose_wavelengths_are_whose(tmp_path):
+    with h5py.File(tmp_path / "a.nc", "w") as file:
+        for name in ("vnir", "swir"):
+            cube = file.create_dataset(f"{name}/cube", data=np.array([[[-2, -1, 7]], [[1, -3, 2]]], "i2"))
+            cube.attrs.update(_Unsigned="true", _FillValue=-1, missing_value=7)
+            for axis, label in zip(cube.dims, ("wavelength", "lon", "lat"), strict=True):
+                axis.label = label
+        file["vnir/wavenumber"], file["band"] = [20_000, 10_000], [1, 2]
+    vnir, swir = (cubelens.open_cube(tmp_path / "a.nc", dataset=f"{name}/cube") for name in ("vnir", "swir"))
+    np.testing.assert_array_equal(vnir.read(), [[[65534, 1]], [[np.nan, 65533]], [[np.nan, 2]]])
+    assert (vnir.wavelengths.tolist(), swir.wavelengths) == ([500, 1000], None)
+    scipy.io.savemat(tmp_path / "b.mat", {"cube": COUNTS, "info": {"wavelength": NM}})
+    np.testing.assert_array_equal(cubelens.open_cube(tmp_path / "b.mat").wavelengths, NM)
+
+
+@pytest.mark.parametrize(
+    "name", ["a_{0:.0f},5nm.png", "a_{0:.0f}_5nm.png", "fwhm10nm_{0:.0f}.5nm.png", "{2}ms_{0:.0f}.5 nm.png"]
+)
+def test_wavelengths_in_the_names_of_band_images(tmp_path, name):
+    for band, wavelength in enumerate(NM):
+        Image.fromarray(COUNTS[..., band]).save(tmp_path / name.format(wavelength, band, 90 - band))
+    cubelens.export_cube(tmp_path, tmp_path / "out.h5")
+    cube = cubelens.open_cube(tmp_path)
+    np.testing.assert_array_equal(cube.read(), COUNTS)
+    np.testing.assert_array_equal(cube.wavelengths, NM + 0.5)
+
+
+def test_a_title_gives_the_unit_and_a_bad_cell_is_named(tmp_path):
+    header, table = write_envi(tmp_path / "a", COUNTS[..., :3]), tmp_path / "w.txt"
+    for title, first in (("Wellenzahl [cm-1]", 2500), ("Wave number", 2500), ("Wavelength (Angstrom)", 400)):
+        table.write_text(f"{title}\n4000\n5000\n6000")
+        assert cubelens.open_cube(header, wavelengths=table).wavelengths[0] == first
+    table.write_text("400\n5oo\n600")
+    with pytest.raises(CubelensError, match="'5oo', after 400"):
+        cubelens.open_cube(header, wavelengths=table)

@@ -11,7 +11,7 @@ from cubelens.engine.legend import Entry
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.selection.regions import Region
 from cubelens.engine.selection.rules import cluster_steps, region_step, threshold_steps
-from cubelens.engine.selection.segmentation import find_objects, lay_grid
+from cubelens.engine.selection.segmentation import box_around, find_objects, lay_grid
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 from tests.helpers import striped_scene, write_capture
 
@@ -46,7 +46,7 @@ def example_experiment(folder):
     alien = scene.copy()
     alien[4:6, :2] = 0.3
     applied = first.model.apply(cubelens.open_cube(alien))
-    grid = lay_grid("b", ~top, b.mask.inside.array, GridSettings(rows=1, columns=4), b.geometry)
+    grid = lay_grid("b", top.shape, box_around(~top), b.mask.inside.array, GridSettings(rows=1, columns=4), b.geometry)
     return replace(
         experiment,
         scans=(

@@ -14,9 +14,9 @@ from cubelens.engine.io.formats.stored import Contents, Piece, StoredCube, libra
 from cubelens.engine.io.formats.tiff import read_tiff
 
 TIFFS = (".tif", ".tiff")
-SUFFIXES = (*TIFFS, ".png", ".pgm", ".bmp")
+SUFFIXES = (*TIFFS, ".png", ".bmp")
 GREYS = {"1": "u1", "L": "u1", "I;16": "u2", "I;16B": "u2", "I": "i4", "F": "f4"}
-NUMBER = r"\d+(?:\.\d+)?"
+NUMBER = r"\d{3,}[_p]\d\d?(?=[ _-]?nm)|\d+(?:[.,]\d+)?"  # 400_5nm is 400.5
 FEWEST = 3
 
 
@@ -25,7 +25,7 @@ def read_band_images(folder: Path) -> Contents:
     for name, path in files_in(folder).items():
         if path.suffix.lower() in SUFFIXES:
             series.setdefault(re.sub(NUMBER, "#", name), []).append(path)
-    series = {name: sorted(paths, key=_numbers) for name, paths in series.items() if len(paths) >= FEWEST}
+    series = {name: _in_order(paths) for name, paths in series.items() if len(paths) >= FEWEST}
     cubes = [
         StoredCube(
             name=name,
@@ -33,7 +33,7 @@ def read_band_images(folder: Path) -> Contents:
             dtype=plane.dtype,
             axes="byx",
             pieces=partial(_pieces, paths, plane),
-            fields={"wavelength": _wavelengths(paths), "wavelength units": "nm"},
+            fields={"wavelength": listed_numbers(_wavelengths(paths)), "wavelength units": "nm"},
             notes=(f"Its bands are the images from {paths[0].name} to {paths[-1].name}.", *_gap_notes(paths)),
         )
         for name, paths in series.items()
@@ -60,17 +60,27 @@ def grey_plane(path: Path) -> StoredCube | None:
         return StoredCube(shape=(1, image.height, image.width), dtype=np.dtype(GREYS[image.mode]), pieces=pieces)
 
 
-def _numbers(path: Path) -> list[float]:
-    return [float(number) for number in re.findall(NUMBER, path.name)]
+def _numbers(path: Path, before: str = "") -> list[float]:
+    return [float(re.sub("[,_p]", ".", number)) for number in re.findall(f"({NUMBER}){before}", path.name.lower())]
 
 
-def _wavelengths(paths: list[Path]) -> str:
-    """The numbers before 'nm'; or else the only ones that change, if they cannot be a count."""
-    if all(marked := [re.search(rf"({NUMBER})[ _-]?nm", path.name, re.IGNORECASE) for path in paths]):
-        return ", ".join(match[1] for match in marked if match)
-    changing = [column for column in np.transpose(list(map(_numbers, paths))) if len(set(column)) == len(paths)]
-    spaced = [one for one in changing if 200 <= one.min() < one.max() <= 20_000 and np.abs(np.diff(one)).min() != 1]
-    return listed_numbers(spaced[0]) if len(spaced) == 1 else ""
+def _in_order(paths: list[Path]) -> list[Path]:
+    paths = sorted(paths, key=_numbers)
+    return [paths[index] for index in np.argsort(wavelengths)] if (wavelengths := _wavelengths(paths)).size else paths
+
+
+def _wavelengths(paths: list[Path]) -> np.ndarray:
+    """The numbers that differ in every name and stand before 'nm'; or else the only such that cannot be a count."""
+    marked, plain = (
+        [one for one in np.transpose([_numbers(path, before) for path in paths]) if len(set(one)) == len(paths)]
+        for before in ("[ _-]?nm", "")
+    )
+    spaced = [
+        one
+        for one in marked or plain
+        if 200 <= one.min() < one.max() <= 20_000 and (marked or np.diff(np.sort(one)).min() != 1)
+    ]
+    return spaced[0] if len(spaced) == 1 else np.empty(0)
 
 
 def _gap_notes(paths: list[Path]) -> list[str]:

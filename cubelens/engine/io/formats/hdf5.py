@@ -9,9 +9,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.formats.stored import Contents, NoScan, Piece, StoredCube, library_errors, listed_numbers
-from cubelens.engine.io.formats.wavelengths import may_be_wavelengths
+from cubelens.engine.errors import CubelensError, file_errors
+from cubelens.engine.io.formats.stored import Contents, NoScan, Piece, StoredCube, library_errors
+from cubelens.engine.io.formats.wavelengths import listed_wavelengths, may_be_wavelengths
 from cubelens.engine.io.raster import BLOCK_VALUES
 from cubelens.engine.limits import check_piece
 from cubelens.engine.parallel import slices
@@ -26,11 +26,21 @@ KEYS = {
     "add_offset": "data offset values",
     "Scale_Factor": "reflectance scale factor",
     "_FillValue": "data ignore value",
+    "missing_value": "missing value",
 }
-SHARED_KEYS = ("reflectance scale factor", "data ignore value", "bbl", "wavelength units", "tint", "cubelens quantity")
+SHARED_KEYS = (
+    "reflectance scale factor",
+    "data ignore value",
+    "bbl",
+    "wavelength units",
+    "tint",
+    "tint2",
+    "vimg1",
+    "cubelens quantity",
+)
 AXIS_NAMES = {
-    "y": ("y", "line", "row", "along"),
-    "x": ("x", "sample", "col", "across"),
+    "y": ("y", "line", "row", "along", "lat", "north"),
+    "x": ("x", "sample", "col", "across", "lon", "east"),
     "b": ("b", "wav", "wl", "chan"),
 }
 
@@ -38,6 +48,9 @@ AXIS_NAMES = {
 def read_hdf5(path: Path, *, column_major: bool = False) -> Contents:
     import h5py
 
+    with file_errors("read", path), path.open("rb") as start:
+        if start.read(3) == b"CDF":
+            raise CubelensError(f"{path.name} is NetCDF-3, which Cubelens does not read. Save it as NetCDF-4.")
     with library_errors(path, KIND), h5py.File(path, "r", locking=False) as file:
         if str(_text(file.attrs.get("format", ""))).startswith("cubelens-"):
             raise NoScan(f"{path.name} is a Cubelens model or run, not a scan.")
@@ -72,12 +85,19 @@ def _cube(path: Path, name: str, dataset: h5py.Dataset, column_major: bool) -> S
     fields = {ours: _text(attributes[key]) for key, ours in keys.items() if key in KEYS or ours in SHARED_KEYS}
     interleave = {ours: _text(attributes[key]).lower() for key, ours in keys.items() if ours == "interleave"}
     axes = _named_axes(dataset) or {"bil": "ybx", "bip": "yxb", "bsq": "byx"}.get(interleave.get("interleave", ""), "")
+    dtype = dataset.dtype
+    if "DIMENSION_LIST" in dataset.attrs and dtype.kind in "iuf" and dataset.fillvalue:  # NetCDF's mark for 'unwritten'
+        fields.setdefault("data ignore value", str(dataset.fillvalue))
+    if dtype.kind == "i" and _text(dataset.attrs.get("_Unsigned", "")).lower() == "true":
+        dtype = np.dtype(dtype.str.replace("i", "u"))
+        marks = (key for key in ("data ignore value", "missing value") if key in fields)
+        fields |= {key: str(float(fields[key]) % 2 ** (8 * dtype.itemsize)) for key in marks}
     # HDF5 also has numbers of odd widths, which only the library can read.
     is_flat = dataset.dtype.kind in "iuf" and dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype)
     return StoredCube(
         name=name,
         shape=dataset.shape[:: -1 if column_major else 1],
-        dtype=dataset.dtype,
+        dtype=dtype,
         axes="" if column_major else axes,
         column_major=column_major,
         offset=dataset.id.get_offset() if is_flat and dataset.id.get_storage_size() else None,
@@ -104,10 +124,7 @@ def _wavelength_lists(parts: dict[str, Any]) -> Iterator[tuple[str, dict[str, st
                 units = [
                     _text(part.attrs[key]) for key in ("units", "Units", "unit") if stored is part and key in part.attrs
                 ]
-                yield (
-                    title,
-                    {"wavelength": listed_numbers(values), **dict(zip(["wavelength units"], units, strict=False))},
-                )
+                yield from listed_wavelengths(title, values, *units[:1]).items()
 
 
 def _pieces(path: Path, name: str, column_major: bool) -> Iterator[Piece]:

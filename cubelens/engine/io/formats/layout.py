@@ -1,7 +1,7 @@
 """Which cube of a file is meant, which of its axes is which, and where its wavelengths are. Nothing is guessed."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.formats.stored import Contents, StoredCube
@@ -28,6 +28,7 @@ class Layout:
 
 def settle_layout(contents: Contents, options: ReadOptions) -> Layout:
     cube, name = chosen_cube(contents, options.dataset), contents.path.name
+    contents = with_own_lists(contents, cube)
     axes = cube.axes if options.axes == "auto" else options.axes
     if not (axes := axes or axes_by_wavelengths(contents, cube, options.wavelengths)):
         raise UnclearLayout(contents, f"{name} does not say which axis holds the bands.", "axes", cube.likely_axes)
@@ -55,6 +56,22 @@ def chosen_cube(contents: Contents, dataset: str) -> StoredCube:
     if not dataset and len(contents.cubes) > 1:
         raise UnclearLayout(contents, f"{name} holds several cubes: {titles}.", "dataset", contents.cubes[0].name)
     return named[0] if dataset else contents.cubes[0]
+
+
+def with_own_lists(contents: Contents, cube: StoredCube) -> Contents:
+    """Without the wavelengths that lie in the group of another cube."""
+
+    def group(name: str) -> str:
+        return name[: max(map(name.rfind, "/.")) + 1]
+
+    others = [one.name for one in contents.cubes if one is not cube]
+    foreign = (
+        *(group(name) for name in others if not cube.name.startswith(group(name))),
+        *(f"{name}@" for name in others),
+    )
+    return replace(
+        contents, wavelengths={name: one for name, one in contents.wavelengths.items() if not name.startswith(foreign)}
+    )
 
 
 def fitting_lists(contents: Contents, bands: int) -> dict[str, Mapping[str, str]]:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from cubelens.engine.io.formats.hdf5 import read_hdf5
-from cubelens.engine.io.formats.stored import Contents, Piece, StoredCube, library_errors, listed_numbers
-from cubelens.engine.io.formats.wavelengths import may_be_wavelengths
+from cubelens.engine.io.formats.stored import Contents, Piece, StoredCube, library_errors
+from cubelens.engine.io.formats.wavelengths import listed_wavelengths, may_be_wavelengths
 from cubelens.engine.limits import check_piece
 
 KIND = "a MATLAB file"
@@ -27,8 +27,9 @@ def read_matlab(path: Path) -> Contents:
     arrays: dict[str, tuple[Any, np.dtype, Callable[[], np.ndarray]]] = {
         name: (shape, np.dtype(kind), partial(_load, path, name)) for name, shape, kind in variables if kind in NUMBERS
     }
-    # What a struct holds is known only once it is loaded, so it is looked into only if the cube must be there.
-    if not any(len(shape) == 3 for shape, _, _ in arrays.values()):
+    # What a struct holds is known only once it is loaded, so it is looked into only if something is missing.
+    has_cube = any(len(shape) == 3 for shape, _, _ in arrays.values())
+    if not (has_cube and any(may_be_wavelengths(name, shape, dtype) for name, (shape, dtype, _) in arrays.items())):
         for name in (name for name, shape, kind in variables if kind == "struct" and math.prod(shape) == 1):
             arrays |= {key: (one.shape, one.dtype, one.view) for key, one in _members(name, _load(path, name))}
     cubes = [
@@ -39,7 +40,9 @@ def read_matlab(path: Path) -> Contents:
         if len(shape) == 3
     ]
     lists = {name: load() for name, (shape, dtype, load) in arrays.items() if may_be_wavelengths(name, shape, dtype)}
-    return Contents(path, cubes, {name: {"wavelength": listed_numbers(values)} for name, values in lists.items()})
+    return Contents(
+        path, cubes, dict(item for name, values in lists.items() for item in listed_wavelengths(name, values).items())
+    )
 
 
 def _load(path: Path, name: str) -> np.ndarray:

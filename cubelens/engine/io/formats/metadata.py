@@ -28,7 +28,9 @@ def read_metadata(header: Header, bands: int, notes: list[str]) -> Metadata:
         marked_bad=_marked_bad(header, bands, notes),
         zero=-offset / gain,
         span=(factor or 1.0) / gain,
-        ignore=header.number("data ignore value"),
+        ignore=tuple(
+            mark for key in ("data ignore value", "missing value") if (mark := header.number(key)) is not None
+        ),
         exposure=_exposure(header),
         second_detector=_second_detector(header, bands),
         ceiling=_ceiling(header),

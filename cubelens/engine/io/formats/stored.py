@@ -14,7 +14,7 @@ Piece = tuple[tuple[slice | int, ...], np.ndarray]
 
 
 class NoScan(CubelensError):
-    """The file is sound, but is something else."""
+    """The file or folder is sound, but is something else."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)

@@ -20,10 +20,10 @@ if TYPE_CHECKING:
 
 KIND = "a TIFF file"
 GDAL_KEYS = {
-    "description": "band names",
-    "wavelength": "wavelength",
-    "scale": "data gain values",
-    "offset": "data offset values",
+    "description": ("band names", ""),
+    "wavelength": ("wavelength", ""),
+    "scale": ("data gain values", "1"),
+    "offset": ("data offset values", "0"),
 }
 
 
@@ -36,9 +36,12 @@ def read_tiff(path: Path) -> Contents:
         if file.filehandle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize):
             raise CubelensError(f"{path.name} is incomplete: it breaks off after page {len(file.pages)}.")
         groups: dict[tuple[object, ...], list[int]] = {}
+        stacks = [series for series in file.series if len(series) > 1 and len(file.series) > 1]
+        stack_of = {page.offset: index for index, series in enumerate(stacks) for page in series if page}
         for number, page in enumerate(_pages(file)):
             if not (page.is_reduced or page.is_mask):
-                groups.setdefault((page.shape, page.dtype, page.samplesperpixel > 1 and number), []).append(number)
+                key = page.shape, page.dtype, page.samplesperpixel > 1 and number, stack_of.get(page.offset)
+                groups.setdefault(key, []).append(number)
         cubes = [_cube(path, file, numbers, named=len(groups) > 1) for numbers in groups.values()]
     # Beside a cube, a colour picture or a single page is a preview.
     return Contents(path, [cube for cube in cubes if min(cube.shape) > 4] or cubes)
@@ -64,6 +67,8 @@ def _cube(path: Path, file: tifffile.TiffFile, numbers: list[int], *, named: boo
     shape = (lines, samples, together) if together > 1 else (count * separate, lines, samples)
     # tifffile cuts any array into pages along its first axis, so there the pages may be lines.
     axes = "yxb" if together > 1 else "" if count > 1 and series.axes.startswith("Q") and series.ndim == 3 else "byx"
+    if series.shape == shape and sorted(re.sub("[^YX]", "b", series.axes)) == sorted("YXb") and "Q" not in series.axes:
+        axes = re.sub("[^YX]", "b", series.axes).lower()
     return StoredCube(
         name=f"page {numbers[0] + 1}" * named,
         shape=shape,
@@ -82,10 +87,11 @@ def _fields(file: tifffile.TiffFile, page: tifffile.TiffPage) -> dict[str, str]:
     pattern = r'<Item name="(\w+)" sample="(\d+)"[^>]*>([^<]*)<'
     for key, band, text in re.findall(pattern, str(page.tags.valueof("GDAL_METADATA", ""))):
         items.setdefault(key.lower(), {})[int(band)] = html.unescape(text).replace(",", " ")
+    # GDAL lists only the bands that differ from its defaults.
     fields = {
-        GDAL_KEYS[key]: ", ".join(map(texts.__getitem__, sorted(texts)))
-        for key, texts in items.items()
-        if key in GDAL_KEYS
+        ours: ", ".join(items[key].get(band, default) for band in range(page.samplesperpixel))
+        for key, (ours, default) in GDAL_KEYS.items()
+        if key in items
     }
     others = {
         "wavelength units": items.get("wavelength_units", {}).get(0),

@@ -16,9 +16,9 @@ from cubelens.engine.limits import MOST_BANDS
 from cubelens.engine.wording import counted
 
 NANOMETRES_PER = {"nm": 1.0, "nano": 1.0, "um": 1e3, "µm": 1e3, "μm": 1e3, "micro": 1e3, "mm": 1e6, "milli": 1e6}
-NANOMETRES_PER |= {"cm": 1e7, "centi": 1e7, "meter": 1e9, "metre": 1e9, "angs": 0.1}
-WAVENUMBERS = r"wavenumbers?|cm\^?-1|cm⁻¹|1/cm"
-UNIT = rf"{WAVENUMBERS}|nm|[uµμ]m|(?:nano|micro)(?:met\w+|ns?)"
+NANOMETRES_PER |= {"cm": 1e7, "centi": 1e7, "meter": 1e9, "metre": 1e9, "angs": 0.1, "ångs": 0.1}
+WAVENUMBERS = r"wave[ _]?numbers?|wellenzahl|cm\^?-1|cm⁻¹|1/cm"
+UNIT = rf"{WAVENUMBERS}|nm|[uµμ]m|(?:nano|micro)(?:met\w+|ns?)|[aå]ngstr\w+"
 NUMBER = r"\d+(?:\.\d+)?"
 
 
@@ -30,6 +30,22 @@ def may_be_wavelengths(name: str, shape: tuple[int, ...] | None, dtype: np.dtype
         and bool(re.search(r"wave|wvl|lambda|^wls?\b|^wl_|^bands?$|band.?cent|^nm$", leaf))
         and "fwhm" not in leaf
     )
+
+
+def listed_wavelengths(name: str, values: np.ndarray, unit: str = "") -> dict[str, dict[str, str]]:
+    """By name, as ENVI fields; nothing for a list that only counts the bands."""
+    if (
+        values.flat[0] < 2
+        and (np.diff(values.ravel().astype(float)) == 1).all()
+        and not re.fullmatch(UNIT, unit.lower())
+    ):
+        return {}
+    unit = unit or _unit_in(re.split("[/.@]", name)[-1])
+    return {name: {"wavelength": listed_numbers(values)} | ({"wavelength units": unit} if unit else {})}
+
+
+def _unit_in(title: str) -> str:
+    return found[1] if (found := re.search(rf"(?<![a-z])({UNIT})(?![a-z])", title.lower())) else ""
 
 
 def read_wavelengths(header: Header, bands: int, notes: list[str]) -> np.ndarray | None:
@@ -71,6 +87,8 @@ def typed_fields(text: str, bands: int) -> Mapping[str, str]:
         raise CubelensError(
             f"Wavelengths are different numbers above 0, or a range such as 400-1000, not {text[:40]!r}."
         )
+    if unit.startswith("n") and values.min() < 30:
+        raise CubelensError(f"Is {values.min():g} nm meant? Write wavelengths with no thousands separators.")
     if len(values) != bands:
         raise CubelensError(f"{counted(len(values), 'wavelength')} given for {counted(bands, 'band')}.")
     return {"wavelength": listed_numbers(values), "wavelength units": unit}
@@ -83,7 +101,8 @@ def read_wavelength_file(path: Path) -> str:
         if (values := read_wavelengths(header, header.whole_number("bands"), [])) is None:
             raise CubelensError(f"{path.name} gives no wavelengths.")
         return f"{listed_numbers(values)} nm"
-    lists = [found for grid in read_grids(path).values() for found in _lists(_rows(grid), path.name)]
+    grids = read_grids(path).values()
+    lists = [found for grid in grids for found in _lists(_rows(grid), path.name)]
     titled = [
         found
         for found in lists
@@ -92,12 +111,13 @@ def read_wavelength_file(path: Path) -> str:
     if len(lists := titled or lists) != 1:
         amiss = "several lists of numbers. Title one 'wavelength'" if lists else "no list of rising or falling numbers"
         raise CubelensError(f"{path.name} holds {amiss}.")
-    unit = re.search(rf"(?<![a-z])({UNIT})(?![a-z])", lists[0][0])
-    return f"{listed_numbers(lists[0][1])} {unit[0] if unit else ''}".strip()
+    return f"{listed_numbers(lists[0][1])} {_unit_in(lists[0][0])}".strip()
 
 
 def _rows(grid: Grid) -> list[list[Cell]]:
     """In a single column, 400,5 is one number; but 1,400 under 0,398 is a band and its wavelength."""
+    if grid.separator == " " and all(len(row) == 1 for row in grid.rows if row and is_number(row[0])):
+        return [[" ".join(map(str, row))] for row in grid.rows]  # only its titles have spaces
     joined = [",".join(map(str, row)) for row in grid.rows]
     wholes = [int(match[1]) for text in joined if (match := re.fullmatch(r"(\d+)(,\d+)?", text))]
     is_column = grid.separator == "," and len(wholes) >= sum("," in text for text in joined) and len(wholes) > 1
@@ -114,7 +134,12 @@ def _lists(rows: list[list[Cell]], name: str) -> list[tuple[str, np.ndarray]]:
         filled = [cell for cell in cells if cell != ""]
         start = next((index for index, cell in enumerate(filled) if is_number(cell)), len(filled))
         values = np.array([number(text) for text in plain_cells(filled[start:], {".", ","}, name)])
-        if _is_an_axis(values := values[~np.isnan(values)]):
+        numbers = np.flatnonzero(~np.isnan(values))
+        if _is_an_axis(values := values[numbers]):
+            if (gaps := np.flatnonzero(np.diff(numbers) > 1)).size:
+                raise CubelensError(
+                    f"{name}: {filled[start + numbers[gaps[0]] + 1]!r}, after {values[gaps[0]]:g}, is not a number."
+                )
             lists.append((" ".join(map(str, filled[max(start - 1, 0) : start + 1])).lower(), values))
     return lists
 

@@ -1,0 +1,88 @@
+"""The `apply` and `repeat` commands."""
+
+import argparse
+import sys
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from cubelens.api import batch_runner
+from cubelens.cli.options import add_output, add_scans, given_places
+from cubelens.cli.printing import progress_bar
+from cubelens.engine.association.model import Mapping
+from cubelens.engine.association.views import applied_table
+from cubelens.engine.batch.folder import BatchFolder
+from cubelens.engine.batch.running import run_batch, watch
+from cubelens.engine.batch.task import Outcome
+from cubelens.engine.export.results import DEFAULT_KINDS, export_run, file_stems
+from cubelens.engine.export.tables import write_csv
+from cubelens.engine.files import write_files
+from cubelens.engine.io.grids import TABLE_SUFFIXES
+from cubelens.engine.lab.reading import read_lab_table
+from cubelens.engine.project import recipe
+from cubelens.engine.project.model_file import read_model_file
+from cubelens.engine.wording import counted
+from cubelens.plugins.registry import make_measure
+
+
+def add_commands(subparsers: Any) -> None:
+    parser = subparsers.add_parser("apply", help="apply a saved model to scans; run it again to resume")
+    parser.add_argument("model", type=Path, metavar="MODEL", help="a model.h5")
+    add_scans(parser)
+    add_output(parser, whole_run=False)
+    parser.add_argument("--watch", action="store_true", help="go on with each new capture in the folders, until Ctrl+C")
+    parser.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address")
+    parser.set_defaults(run=apply)
+
+    parser = subparsers.add_parser("repeat", help="do the analysis of a paper bundle again, and compare the labels")
+    parser.add_argument("bundle", type=Path, metavar="BUNDLE", help="a folder with a recipe.json")
+    parser.add_argument("--scans", type=Path, metavar="DIR", help="where the scans are, if they have moved")
+    parser.add_argument("--out", type=Path, metavar="DIR", help="a folder for the new results")
+    parser.set_defaults(run=repeat)
+
+
+def apply(arguments: argparse.Namespace) -> int:
+    from tqdm import tqdm
+
+    model = read_model_file(arguments.model, make_measure)
+    if isinstance(model, Mapping) and all(path.suffix.lower() in TABLE_SUFFIXES for path in arguments.scans):
+        return _apply_to_tables(model, arguments)
+
+    def tell(outcome: Outcome) -> None:
+        if outcome.status != "waiting" or outcome.remark:
+            tqdm.write(
+                f"{outcome.name}: {outcome.status}. {outcome.remark}".strip(),
+                sys.stderr if outcome.status == "failed" else sys.stdout,
+            )
+            sys.stdout.flush()
+
+    batch = BatchFolder(
+        arguments.out.absolute(), model, [*DEFAULT_KINDS, *arguments.also], overwrite=arguments.overwrite
+    )
+    job = batch, given_places(arguments), batch_runner(arguments.scheduler), tell
+    with progress_bar() as progress:
+        if arguments.watch:
+            print("Watching; Ctrl+C stops.", flush=True)
+            watch(*job, progress)
+        outcomes = run_batch(*job, progress)
+    failed = sum(outcome.status == "failed" for outcome in outcomes)
+    tally = f"{counted(len(outcomes) - failed, 'scan')} done" + f", {failed} failed" * bool(failed)
+    print(f"{tally}. The results are in {arguments.out}")
+    return int(failed > 0)
+
+
+def _apply_to_tables(model: Mapping, arguments: argparse.Namespace) -> int:
+    tables = zip(file_stems(path.stem for path in arguments.scans), map(read_lab_table, arguments.scans), strict=True)
+    writers = {f"{stem}_predicted.csv": partial(write_csv, rows=applied_table(model, table)) for stem, table in tables}
+    written = write_files(arguments.out, writers, overwrite=arguments.overwrite)
+    print(f"Wrote {counted(len(written), 'file')} to {arguments.out}")
+    return 0
+
+
+def repeat(arguments: argparse.Namespace) -> int:
+    with progress_bar() as progress:
+        again = recipe.repeat(arguments.bundle, make_measure, arguments.scans, progress)
+        if arguments.out:
+            export_run(again.run, arguments.out, DEFAULT_KINDS)
+    print(again.sentence)
+    return int(again.differing > 0)

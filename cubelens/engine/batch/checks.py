@@ -1,0 +1,65 @@
+"""What the person at the camera should hear while the sample is still on the stage."""
+
+import re
+from contextlib import suppress
+from datetime import UTC, datetime
+
+import numpy as np
+
+from cubelens.engine.io.cube import Cube
+from cubelens.engine.io.raster import Raster
+from cubelens.engine.model import Model, ScanResult
+from cubelens.engine.preparation.matching import match_bands
+from cubelens.engine.wording import percent
+
+MOST_SATURATED, MOST_UNFAMILIAR = 0.001, 0.05
+MOST_HOURS = 1.0  # a lamp drifts, and a dark level follows the room's temperature
+CHECKED_LINES = 32
+
+
+def checks(model: Model, result: ScanResult) -> tuple[dict[str, float], list[str]]:
+    """The figures by title, NaN where unknown; and a sentence for each that is amiss."""
+    cube = result.its_cube()
+    saturated, hours = _saturated_share(model, cube), _hours_from_white(cube)
+    unfamiliar = np.count_nonzero(result.unfamiliar.array) / max(result.sizes.sum(), 1) if result.unfamiliar else 0.0
+    cautions = {
+        f"About {percent(saturated)} of the pixels are saturated.": saturated > MOST_SATURATED,
+        f"The white was taken {hours:.3g} hours from the scan.": hours > MOST_HOURS,
+        "There is no white reference.": cube.quantity == "value" and model.preparation.quantity == "reflectance",
+        f"{percent(unfamiliar)} of the pixels are unfamiliar.": unfamiliar > MOST_UNFAMILIAR,
+        "No pixel could be analysed.": not result.sizes[1:].any(),
+    }
+    figures = {"saturated": saturated, "unfamiliar": float(unfamiliar), "hours_from_white": hours}
+    return figures, [text for text, applies in cautions.items() if applies]
+
+
+def _saturated_share(model: Model, cube: Cube) -> float:
+    """In the bands that the model uses, of lines spread over the scan."""
+    if cube.ceiling is None:
+        return np.nan
+    bands = match_bands(cube, model.preparation.wavelengths, model.preparation.kept).bands
+    lines = np.unique(np.linspace(0, cube.shape[0] - 1, CHECKED_LINES).astype(int))
+    stored = (cube.raster.read(slice(line, line + 1))[0] for line in lines)
+    return float(np.mean([cube.is_saturated(line)[:, bands].any(axis=1).mean() for line in stored]))
+
+
+def _hours_from_white(cube: Cube) -> float:
+    """By the headers' clocks, since copying resets those of the files."""
+    if (white := cube.references.get("white")) is None:
+        return np.nan
+    ours, theirs = _stated_time(cube.raster), _stated_time(white)
+    seconds = (
+        (ours - theirs).total_seconds()
+        if ours and theirs
+        else (cube.raster.fingerprint()[1] - white.fingerprint()[1]) / 1e9
+    )
+    return abs(seconds) / 3600
+
+
+def _stated_time(raster: Raster) -> datetime | None:
+    keys = ("acquisition date", "acquisition time", "acquisition start time", "start time")
+    text = " ".join(raster.metadata.header.get(key, "") for key in keys)
+    if match := re.search(r"(\d{4}-\d\d-\d\d).*?(\d\d:\d\d:\d\d)", text):
+        with suppress(ValueError):
+            return datetime.fromisoformat(f"{match[1]}T{match[2]}").replace(tzinfo=UTC)
+    return None

@@ -1,0 +1,139 @@
+"""A recipe says how to open a run's scans. With the run's own file beside it, the analysis can be done again."""
+
+import json
+import os
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from cubelens.engine.clustering.editing import EditedModel, MergedModel, SplitModel, regrouped, split_cluster
+from cubelens.engine.clustering.fitting import cluster_scans
+from cubelens.engine.clustering.model import ClusterModel
+from cubelens.engine.errors import CubelensError, file_errors
+from cubelens.engine.io.captures import ROLES
+from cubelens.engine.io.cube import Cube
+from cubelens.engine.maps.fitting import map_scans
+from cubelens.engine.maps.model import MapModel
+from cubelens.engine.model import Model, Run, ScanResult
+from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.project import linking
+from cubelens.engine.project.experiment import Scan
+from cubelens.engine.project.hdf5 import FORMAT_VERSION
+from cubelens.engine.project.model_file import MakeMeasure
+from cubelens.engine.project.run_file import read_run_file
+from cubelens.engine.project.source_json import source_from_json, source_json
+from cubelens.engine.selection.mask import Mask, Step
+from cubelens.engine.wording import counted
+
+RECIPE, RUN = "recipe.json", "recipe.h5"
+
+
+@dataclass(frozen=True)
+class Repeat:
+    run: Run
+    refitted: bool
+    differing: int
+    """Pixels whose label is not the recipe's, or whose value is off by more than single precision allows."""
+
+    @property
+    def sentence(self) -> str:
+        how = "The model was fitted again from the scans" if self.refitted else "The stored model was applied again"
+        return f"{how}. " + (
+            f"The result differs in {counted(self.differing, 'pixel')}."
+            if self.differing
+            else "The labels are identical."
+        )
+
+
+def write_recipe(run: Run, folder: Path, path: Path) -> None:
+    """Paths are relative to `folder`, so that they do not name the user's own folders above it."""
+    scans = []
+    for result in run.scans:
+        if (source := result.its_cube().source) is None or not run.model.labels_any_scan:
+            raise CubelensError(f"A recipe needs a model and scans from files, which {result.name} does not have.")
+        files = {role: file.absolute() for role in ("path", *ROLES) if (file := getattr(source, role))}
+        places = {
+            role: Path(os.path.relpath(file, folder) if file.anchor == folder.absolute().anchor else file.name)
+            for role, file in files.items()
+        }
+        scans.append({"name": result.name, **source_json(replace(source, **places))})  # type: ignore[arg-type]
+    recipe = {
+        "format": "cubelens-recipe",
+        "format_version": FORMAT_VERSION,
+        "cubelens_version": run.version,
+        "scans": scans,
+    }
+    path.write_text(json.dumps(recipe, indent=1), encoding="utf-8")
+
+
+def repeat(
+    bundle: Path, make_measure: MakeMeasure, scans_at: Path | None = None, progress: Progress = SILENT
+) -> Repeat:
+    folder = (bundle.parent if bundle.suffix == ".json" else bundle).absolute()
+    with file_errors("read", folder / RECIPE):
+        content = (folder / RECIPE).read_bytes()
+    stored = read_run_file(folder / RUN, make_measure)
+    try:
+        sources = [source_from_json(scan) for scan in json.loads(content)["scans"]]
+        scans = []
+        for source, result in zip(sources, stored.scans, strict=True):
+            files = {
+                role: Path(os.path.normpath(folder / file))
+                for role in ("path", *ROLES)
+                if (file := getattr(source, role))
+            }
+            lines, samples = result.labels.shape
+            scans.append(Scan(result.name, replace(source, **files), (lines, samples), result.signature))  # type: ignore[arg-type]
+    except (ValueError, KeyError, TypeError, AttributeError) as error:
+        raise CubelensError(f"{folder / RECIPE} is damaged, or is not a Cubelens recipe.") from error
+    cubes = [
+        _as_it_was(scan, result, scans_at, step)
+        for (scan, result), step in progress.part(0, 0.1).each(list(zip(scans, stored.scans, strict=True)))
+    ]
+    refitted = _refitted(stored.model, cubes, progress.part(0.1, 1))
+    run = refitted or stored.model.apply(cubes, progress=progress.part(0.1, 1))
+    if len(run.model.legend) == len(stored.model.legend):
+        run = replace(run, model=replace(run.model, legend=stored.model.legend, routine=stored.model.routine))
+    return Repeat(run, refitted is not None, sum(map(_differing, stored.scans, run.scans)))
+
+
+def _as_it_was(scan: Scan, result: ScanResult, scans_at: Path | None, progress: Progress) -> Cube:
+    found = linking.relink([], scan, scans_at, progress)[0] if scans_at else linking.reopened(scan, None, progress)
+    if found.cube is None:
+        raise CubelensError(f"{scan.name} was not found where it was. {found.problem} Say where the scans are now.")
+    if linking.has_changed(scan, found):
+        raise CubelensError(f"{found.source.path}, or one of its references, is not the file that was analysed.")
+    mask = Mask((Step("recipe", "The run's mask", result.inside),) if result.inside else ())
+    return found.cube.signed_as(result.signature).with_mask(mask)
+
+
+def _refitted(model: Model, cubes: Sequence[Cube], progress: Progress) -> Run | None:
+    """None for a model that was made from more than these scans, such as strokes or lab values."""
+    if isinstance(model, EditedModel):
+        if (parent := _refitted(model.parent, cubes, progress.part(0, 0.7))) is None or len(parent.model.legend) != len(
+            model.parent.legend
+        ):
+            return parent
+        if isinstance(model, MergedModel):
+            return regrouped(parent, model.new_labels[1:] - 1, model.legend, progress.part(0.7, 1))
+        return (
+            split_cluster(parent, model.label, len(model.inner.legend), progress.part(0.7, 1))
+            if isinstance(model, SplitModel)
+            else None
+        )
+    if model.trained_on != tuple(cube.signature for cube in cubes):
+        return None
+    if isinstance(model, ClusterModel):
+        return cluster_scans(cubes, model.preparation.settings, model.measure, model.settings, progress, model.library)
+    if isinstance(model, MapModel):
+        return map_scans(cubes, model.preparation.settings, model.measure, model.settings, progress)
+    return None
+
+
+def _differing(stored: ScanResult, again: ScanResult) -> int:
+    differs = stored.labels != again.labels
+    if stored.values and again.values:
+        differs |= ~np.isclose(stored.values.array, again.values.array, 1e-5, 1e-7, equal_nan=True).all(axis=2)
+    return int(np.count_nonzero(differs))

@@ -1,0 +1,45 @@
+"""How a model's own scans were read, turned and split into objects, so that a batch treats later ones alike."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from cubelens.engine.geometry import Geometry
+from cubelens.engine.io.captures import ROLES
+from cubelens.engine.io.formats import READERS
+from cubelens.engine.io.source import ReadOptions, Source
+from cubelens.engine.selection.mask import Rule
+from cubelens.engine.selection.objects import Box
+from cubelens.engine.selection.settings import GridSettings, OutlineSettings
+
+
+@dataclass(frozen=True)
+class Routine:
+    example: Source | None = None
+    """Of its files, only the names."""
+    geometry: Geometry = field(default_factory=Geometry)
+    objects: OutlineSettings | GridSettings | None = None
+    object_mask: tuple[Rule, ...] = ()
+    grid_box: Box | None = None
+
+    @classmethod
+    def like(cls, source: Source | None) -> Routine:
+        """A model is passed around, and must not tell where its owner keeps things."""
+        names = {role: Path(path.name) for role in ("path", *ROLES) if (path := getattr(source, role, None))}
+        return cls(source and replace(source, **names))  # type: ignore[arg-type]
+
+    def completed(self, source: Source) -> Source:
+        """With the example's choices wherever `source` makes none of its own."""
+        if (example := self.example) is None:
+            return source
+        ours, theirs = (READERS.get(one.path.suffix.lower(), READERS[".hdr"]) for one in (example, source))
+        dropped = {"allow_incomplete", *(() if ours is theirs else ("dataset", "axes", "wavelengths"))}
+        usual = {name: value for name, value in example.options.changed().items() if name not in dropped}
+        own = source.options.changed()
+        return replace(
+            source,
+            options=ReadOptions(**usual | own),
+            certificate=source.certificate or (None if "panel" in own else example.certificate),
+            white_region=source.white_region or example.white_region,
+        )
