@@ -3,7 +3,7 @@
 python dev.py demo            open the window on the simulated demo
 python dev.py test [ARGS]     run the tests
 python dev.py check           run ruff, mypy and import-linter
-python dev.py benchmark NAME  run benchmarks/NAME.py
+python dev.py benchmark NAME  run benchmarks/NAME.py, or with no name all of them
 python dev.py package         build the app that needs no Python, and try it
 """
 
@@ -17,6 +17,7 @@ ROOT = Path(__file__).resolve().parent
 ENVIRONMENT = ROOT / ".venv"
 PROGRAMS = ENVIRONMENT / ("Scripts" if os.name == "nt" else "bin")
 CONSTRAINTS = Path("packaging", "constraints.txt")
+BENCHMARKS = sorted({path.stem for path in (ROOT / "benchmarks").glob("*.py")} - {"measuring", "scans"})
 
 
 def run(*command):
@@ -56,7 +57,7 @@ def main(task="", *arguments):
             ],
         ),
         "package": ("package", [[python, "packaging/build.py"], [python, "packaging/try_app.py"]]),
-        "benchmark": ("benchmark", [[python, f"benchmarks/{name}.py"] for name in arguments]),
+        "benchmark": ("benchmark", [[python, f"benchmarks/{name}.py"] for name in arguments or BENCHMARKS]),
     }
     if sys.version_info < (3, 11):  # noqa: UP036
         sys.exit("Cubelens needs Python 3.11 or later.")

@@ -4,31 +4,16 @@ python benchmarks/file_to_labels.py
 """
 
 import tempfile
-import time
 from pathlib import Path
 
 import faiss
-import numpy as np
-from measuring import describe_machine, private_peak
-from scans import BANDS, SAMPLES, write_scan
+from measuring import best_times, describe_machine, private_peak
+from scans import BANDS, load_with_numpy, write_scan
 from sklearn.cluster import KMeans
 
 import cubelens
 
-CLUSTERS, ROUNDS = 12, 5
-
-
-def load_with_numpy(header):
-    """As a careful script would: single precision, and no needless copy."""
-
-    def read(name):
-        return np.fromfile(header.with_name(f"{name}.raw"), np.uint16).reshape(-1, BANDS, SAMPLES).transpose(0, 2, 1)
-
-    white, dark = (read(f"{name}_scan").mean(axis=0, dtype=np.float32).copy() for name in ("WHITEREF", "DARKREF"))
-    reflectance = read("scan").astype(np.float32, order="C")
-    reflectance -= dark
-    reflectance /= np.where(white - dark > 10, white - dark, np.inf)
-    return reflectance.reshape(-1, BANDS)
+CLUSTERS = 12
 
 
 def with_cubelens(header):
@@ -48,20 +33,13 @@ def with_scikit_learn(header):
 
 def main():
     pipelines = {"Cubelens": with_cubelens, "NumPy + faiss": with_faiss, "NumPy + KMeans": with_scikit_learn}
-    seconds = {name: [] for name in pipelines}
     with tempfile.TemporaryDirectory() as folder:
         header = write_scan(Path(folder))
-        for _ in range(ROUNDS):
-            for name, pipeline in pipelines.items():
-                time.sleep(0.5)  # lets the last pipeline's threads stop spinning
-                start = time.perf_counter()
-                pipeline(header)
-                seconds[name].append(time.perf_counter() - start)
+        seconds = best_times({name: lambda run=run: run(header) for name, run in pipelines.items()})
         peak = private_peak(f"import cubelens; cubelens.cluster({str(header)!r}, clusters={CLUSTERS})")
     print(describe_machine())
-    for name, times in seconds.items():
-        ratio = min(times) / min(seconds["Cubelens"])
-        print(f"{name:16}{min(times):7.3f} s  {ratio:5.1f} x   (slowest {max(times):.2f} s)")
+    for name, own in seconds.items():
+        print(f"{name:16}{own:7.3f} s  {own / seconds['Cubelens']:5.1f} x")
     print(f"Cubelens' peak memory, not file-backed: {peak / 1e6:.0f} MB")
 
 

@@ -1,4 +1,4 @@
-"""What every benchmark reports besides time."""
+"""What every benchmark shares."""
 
 import contextlib
 import os
@@ -11,6 +11,17 @@ from pathlib import Path
 import numpy as np
 import psutil
 from threadpoolctl import threadpool_info
+
+
+def best_times(works, rounds=5):
+    """Of each function by name, taken in turn so that all meet the same load."""
+    times = {name: [] for name in works}
+    for name in list(works) * rounds:
+        time.sleep(0.5)  # lets the last one's threads stop spinning
+        start = time.perf_counter()
+        works[name]()
+        times[name].append(time.perf_counter() - start)
+    return {name: min(own) for name, own in times.items()}
 
 
 def private_peak(code):

@@ -1,5 +1,7 @@
 """Simulated scans for timing: smooth mixtures of a dozen materials under shade, as raw counts."""
 
+import re
+import shutil
 from pathlib import Path
 
 import numpy as np
@@ -47,3 +49,27 @@ def write_scan(folder, lines=1000, interleave="bil", seed=0):
             f"wavelength = {{{', '.join(f'{wavelength:.2f}' for wavelength in WAVELENGTHS)}}}\n"
         )
     return folder / "scan.hdr"
+
+
+def lengthened(header, folder, times):
+    """A BIL scan, repeated along its lines."""
+    shutil.copytree(header.parent, folder)
+    content = header.with_suffix(".raw").read_bytes()
+    with (folder / "scan.raw").open("ab") as file:
+        file.writelines([content] * (times - 1))
+    text = re.sub(r"lines = (\d+)", lambda match: f"lines = {int(match[1]) * times}", header.read_text())
+    (folder / "scan.hdr").write_text(text)
+    return folder / "scan.hdr"
+
+
+def load_with_numpy(header):
+    """As a careful script would: single precision, and no needless copy."""
+
+    def read(name):
+        return np.fromfile(header.with_name(f"{name}.raw"), np.uint16).reshape(-1, BANDS, SAMPLES).transpose(0, 2, 1)
+
+    white, dark = (read(f"{name}_scan").mean(axis=0, dtype=np.float32).copy() for name in ("WHITEREF", "DARKREF"))
+    reflectance = read("scan").astype(np.float32, order="C")
+    reflectance -= dark
+    reflectance /= np.where(white - dark > 10, white - dark, np.inf)
+    return reflectance.reshape(-1, BANDS)

@@ -1,27 +1,9 @@
 """Cubelens for scripts. Everything here works without a display and without Qt."""
 
-from cubelens.api import (
-    associate,
-    batch,
-    cluster,
-    compare,
-    export,
-    export_cube,
-    load_library,
-    load_measure,
-    load_model,
-    load_project,
-    measure,
-    open_cube,
-    repeat,
-    save_measure,
-    save_model,
-    study_ensembles,
-    study_measures,
-    study_stability,
-    teach,
-    train_map,
-)
+from cubelens.api.comparing import compare, study_measures, study_stability
+from cubelens.api.fitting import associate, cluster, measure, study_ensembles, teach, train_map
+from cubelens.api.results import batch, export, load_measure, load_model, load_project, repeat, save_measure, save_model
+from cubelens.api.scans import export_cube, load_library, open_cube
 from cubelens.engine.clustering.editing import merge_clusters, split_cluster
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.export.results import BUNDLE

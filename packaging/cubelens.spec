@@ -22,7 +22,7 @@ analysis = Analysis(
         *(name for package in ("cubelens", "numpy", "scipy", "imagecodecs") for name in whole(package)),
         *(f"matplotlib.backends.backend_{kind}" for kind in ("agg", "pdf", "svg")),
     ],
-    datas=[*collect_data_files("cubelens"), *copy_metadata("numpy"), *copy_metadata("scipy")],
+    datas=[(str(root / "docs"), "cubelens/manual"), *collect_data_files("cubelens"), *copy_metadata("numpy"), *copy_metadata("scipy")],
     excludes=["dask", "distributed", "faiss", "hypothesis", "IPython", "mypy", "pytest", "tkinter"],
     hooksconfig={"matplotlib": {"backends": ["Agg"]}},
 )

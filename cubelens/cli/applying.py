@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cubelens.api import batch_runner
+from cubelens.api.results import batch_runner
 from cubelens.cli.options import add_output, add_scans, given_places
 from cubelens.cli.printing import progress_bar
 from cubelens.engine.association.model import Mapping
@@ -18,6 +18,7 @@ from cubelens.engine.export.results import DEFAULT_KINDS, export_run, file_stems
 from cubelens.engine.export.tables import write_csv
 from cubelens.engine.files import write_files
 from cubelens.engine.io.grids import TABLE_SUFFIXES
+from cubelens.engine.io.source import ReadOptions
 from cubelens.engine.lab.reading import read_lab_table
 from cubelens.engine.project import recipe
 from cubelens.engine.project.model_file import read_model_file
@@ -57,7 +58,11 @@ def apply(arguments: argparse.Namespace) -> int:
             sys.stdout.flush()
 
     batch = BatchFolder(
-        arguments.out.absolute(), model, [*DEFAULT_KINDS, *arguments.also], overwrite=arguments.overwrite
+        arguments.out.absolute(),
+        model,
+        [*DEFAULT_KINDS, *arguments.also],
+        overwrite=arguments.overwrite,
+        chosen=[name for name in ReadOptions.declared() if getattr(arguments, name) is not None],
     )
     job = batch, given_places(arguments), batch_runner(arguments.scheduler), tell
     with progress_bar() as progress:

@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from cubelens.api import load_model, load_project
+from cubelens.api.results import load_model, load_project
 from cubelens.cli.options import add_measure, add_options, add_output, given_settings, optional_measure
 from cubelens.cli.printing import print_notes, print_table, progress_bar
 from cubelens.engine.association.asking import Question, pose

@@ -1,6 +1,7 @@
 """What each command does."""
 
 import argparse
+import gc
 import sys
 from collections.abc import Callable
 from functools import partial
@@ -52,6 +53,7 @@ def open_window(arguments: argparse.Namespace) -> int:
             raise CubelensError(f"{path} is neither a command nor a file. See cubelens --help.")
     if sys.platform == "linux":
         check_linux_desktop()
+    gc.disable()  # the window collects garbage itself, and imports are quicker without
     from cubelens.gui.app import run_app
 
     return run_app(arguments.paths, demo=arguments.demo)

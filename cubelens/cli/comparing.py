@@ -4,7 +4,7 @@ import argparse
 from pathlib import Path
 from typing import Any
 
-from cubelens.api import load_model, load_project
+from cubelens.api.results import load_model, load_project
 from cubelens.cli.options import add_options, given_settings
 from cubelens.cli.printing import print_table, progress_bar
 from cubelens.engine.comparison.agreement import find_agreement

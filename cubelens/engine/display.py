@@ -47,6 +47,9 @@ def read_bands(cube: Cube, bands: slice, window: Window, progress: Progress = SI
     for piece in slices(len(lines), max(1, READ_VALUES // per_line)):
         progress.report(piece.start / len(lines))
         values = cube.read(slice(lines[piece].start, lines[piece].stop, lines.step), window[1], bands)
+        if values.shape[2] == 1:
+            pieces.append(values[..., 0])
+            continue
         valid = ~np.isnan(values)
         with np.errstate(invalid="ignore"):
             pieces.append(np.where(valid, values, 0).sum(axis=2) / valid.sum(axis=2, dtype=np.float32))

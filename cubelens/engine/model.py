@@ -158,6 +158,7 @@ class Model:
             cube,
             packed,
             inside=cube.mask.inside,
+            mask_title="; ".join(step.title for step in cube.mask.steps),
         )
 
 
@@ -195,6 +196,7 @@ class ScanResult:
     """(lines, samples, classes), if they were imported."""
     inside: PackedImage | None = None
     """The mask that it was made in."""
+    mask_title: str = ""
 
     @property
     def labels(self) -> np.ndarray:

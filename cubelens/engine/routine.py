@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -29,16 +30,20 @@ class Routine:
         names = {role: Path(path.name) for role in ("path", *ROLES) if (path := getattr(source, role, None))}
         return cls(source and replace(source, **names))  # type: ignore[arg-type]
 
-    def completed(self, source: Source) -> Source:
-        """With the example's choices wherever `source` makes none of its own."""
+    def completed(self, source: Source, chosen: Collection[str], *, is_raw: bool) -> Source:
+        """With the example's choices wherever `source` makes none of its own.
+
+        A model of raw counts wants no references.
+        """
         if (example := self.example) is None:
             return source
         ours, theirs = (READERS.get(one.path.suffix.lower(), READERS[".hdr"]) for one in (example, source))
         dropped = {"allow_incomplete", *(() if ours is theirs else ("dataset", "axes", "wavelengths"))}
         usual = {name: value for name, value in example.options.changed().items() if name not in dropped}
-        own = source.options.changed()
+        own = source.options.changed() | {name: getattr(source.options, name) for name in chosen}
         return replace(
             source,
+            find_references=source.find_references and not (is_raw and example.dark is None),
             options=ReadOptions(**usual | own),
             certificate=source.certificate or (None if "panel" in own else example.certificate),
             white_region=source.white_region or example.white_region,

@@ -1,5 +1,6 @@
 """Starting the application."""
 
+import gc
 import logging
 import signal
 import sys
@@ -15,14 +16,30 @@ from cubelens.gui.logs import start_log
 from cubelens.gui.window import MainWindow
 
 
-def run_app(paths: Sequence[Path], *, demo: bool) -> int:
-    start_log()
+def start_application() -> QApplication:
     app = QApplication(sys.argv[:1])
     app.setOrganizationName("Cubelens")
     app.setApplicationName("Cubelens")
+    app.setDesktopFileName("cubelens")
     app.setStyle("Fusion")  # the one style that follows a dark theme on every system
-    # A collection that happens to start in a worker would destroy Qt objects there, and crash.
+    sys.setswitchinterval(
+        0.0005
+    )  # every call into Qt lets go of the GIL, and would wait 5 ms for a worker to return it
+    collect_garbage_here(app)
+    return app
+
+
+def collect_garbage_here(app: QApplication) -> None:
+    """A collection that happens to start in a worker would destroy Qt objects there, and crash."""
     collector = GarbageCollector()
+    gc.freeze()  # going through all that was imported would make each full collection a visible pause
+    collector.timer.setParent(app)
+    app.aboutToQuit.connect(lambda: collector.timer.stop())  # which also keeps it alive
+
+
+def run_app(paths: Sequence[Path], *, demo: bool) -> int:
+    start_log()
+    app = start_application()
     window = MainWindow()
 
     def report(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
@@ -36,6 +53,4 @@ def run_app(paths: Sequence[Path], *, demo: bool) -> int:
         opening.open_demo(window.workspace)
     if paths:
         window.projects.open_paths(paths)
-    status = app.exec()
-    collector.timer.stop()
-    return status
+    return app.exec()

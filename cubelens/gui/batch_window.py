@@ -8,7 +8,7 @@ from PySide6.QtCore import QSettings, QSize, Qt, QUrl, Signal
 from PySide6.QtGui import QDesktopServices, QImage, QImageReader, QKeyEvent
 from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QProgressBar, QSplitter, QTreeWidgetItem, QWidget
 
-from cubelens.api import batch_runner, load_model
+from cubelens.api.results import batch_runner, load_model
 from cubelens.engine.batch.folder import BatchFolder
 from cubelens.engine.batch.running import run_batch, watch
 from cubelens.engine.batch.task import Outcome

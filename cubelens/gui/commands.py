@@ -24,6 +24,7 @@ from cubelens.gui.lab_tables import LAB_FILTER
 from cubelens.gui.libraries import ask_for_library
 from cubelens.gui.logs import log_path
 from cubelens.gui.look import icon
+from cubelens.gui.manual import PAGES, Manual
 from cubelens.gui.widgets import action, enable
 
 if TYPE_CHECKING:
@@ -98,7 +99,14 @@ class Commands(QObject):
         self.show_plugins = command("&Plugins…", window.plugins.show)
         self._menu("&Plugins", self.show_plugins, command("&Reload", workspace.reload_plugins, "F5"))
         show_log = command("Show &log", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(log_path())))
-        self._menu("&Help", show_log, command("&About Cubelens", self._about))
+        self.manual = command("&Manual", lambda: self._show_manual(PAGES[window.tabs.title]), Key.HelpContents)
+        self._menu(
+            "&Help",
+            self.manual,
+            command("&Tutorial", partial(self._show_manual, "tutorial.md")),
+            show_log,
+            command("&About Cubelens", self._about),
+        )
 
         self._icons = {
             self.open_file: "open",
@@ -188,6 +196,9 @@ class Commands(QObject):
     def _export_as(self, *, bundle: bool = False) -> None:
         if run := self._workspace.run:
             ExportDialog(self._window, self._workspace, run, bundle=bundle).open()
+
+    def _show_manual(self, page: str) -> None:
+        (self._window.findChild(Manual) or Manual(self._window)).show_page(page)
 
     def _show_batch(self) -> None:
         window = self._window.findChild(BatchWindow) or BatchWindow(self._window, self._workspace)

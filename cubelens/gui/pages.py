@@ -37,5 +37,9 @@ class Pages(QWidget):
     def current(self) -> QWidget | None:
         return self._stack.currentWidget()
 
+    @property
+    def title(self) -> str:
+        return next(title for title, button in self.buttons.items() if button.isChecked())
+
     def show_page(self, title: str) -> None:
         self.buttons[title].setChecked(True)

@@ -220,6 +220,7 @@ class MainWindow(QMainWindow):
             self.docks[shown].show()
             heights = [305, 390] if mapped else [430, 220]
             self.resizeDocks([self.docks["Analyse"], self.docks[shown]], heights, Qt.Orientation.Vertical)
+        self.docks["Clusters"].setWindowTitle("Classes" if self.report.model else "Clusters")
         taught = self.report.model
         if self._memo.is_new("taught", taught and id(taught.prototypes)):
             self.docks["Teaching"].setVisible(taught is not None)

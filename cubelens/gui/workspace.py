@@ -78,6 +78,8 @@ class View:
 class Workspace(QObject):
     changed = Signal()
     """The experiment or the view changed. Each panel works out whether that concerns it."""
+    band_changed = Signal()
+    """In place of `changed` while the slider moves, since few panels care."""
     pointed = Signal(object)
     """The `Pixel` under the pointer, or None."""
     noticed = Signal(object)
@@ -236,6 +238,10 @@ class Workspace(QObject):
         )
 
     def look(self, **view: Any) -> None:
+        if view.keys() == {"band"} and None not in (view["band"], self.view.band):
+            self.view = replace(self.view, **view)
+            self.band_changed.emit()
+            return
         if view.keys() & {"band", "index", "derived"}:  # the viewer shows one of them at a time
             view = {"band": None, "index": None, "derived": "", **view}
         self._become(self.experiment, replace(self.view, **view))

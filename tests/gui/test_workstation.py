@@ -3,13 +3,14 @@ import shutil
 
 import numpy as np
 from PIL import Image
-from PySide6.QtCore import Qt
+from PySide6.QtCore import Qt, QUrl
 from PySide6.QtWidgets import QApplication
 
 import cubelens
 from cubelens.engine.batch import running
 from cubelens.gui.batch_window import BatchWindow
 from cubelens.gui.export_dialog import ExportDialog
+from cubelens.gui.manual import FOLDER, PAGES, Manual
 from tests.helpers import striped_scene, write_capture
 
 
@@ -87,3 +88,14 @@ def test_views_are_copied_as_pictures_and_tables_as_text(clustered):
     user.rename(user.window.object_table.table, 0, 0, "=1+1")
     user.choose_in(user.window.object_table.table, "Copy")
     assert clipboard.text().splitlines()[1].split("\t")[:2] == ["'=1+1", "240 px"]
+
+
+def test_help_opens_the_manual_at_the_current_tab_and_its_links_work(user):
+    for title, page in PAGES.items():
+        user.open_tab(title)
+        user.choose(user.window.commands.manual)
+        browser = user.showing(Manual).browser
+        assert browser.toPlainText().startswith((FOLDER / page).read_text("utf-8").partition("\n")[0][2:])
+    assert PAGES.keys() == user.window.tabs.buttons.keys()
+    browser.setSource(QUrl("scans.md#what-is-left-out"))
+    assert browser.textCursor().block().text() == "What is left out"

@@ -20,10 +20,14 @@ CHECKED_LINES = 32
 def checks(model: Model, result: ScanResult) -> tuple[dict[str, float], list[str]]:
     """The figures by title, NaN where unknown; and a sentence for each that is amiss."""
     cube = result.its_cube()
-    saturated, hours = _saturated_share(model, cube), _hours_from_white(cube)
+    (saturated, empty), hours = _saturated_and_empty(model, cube), _hours_from_white(cube)
     unfamiliar = np.count_nonzero(result.unfamiliar.array) / max(result.sizes.sum(), 1) if result.unfamiliar else 0.0
     cautions = {
         f"About {percent(saturated)} of the pixels are saturated.": saturated > MOST_SATURATED,
+        f"About {percent(empty)} of the lines are empty. Was the capture cut short?": empty > 0,
+        "There is no dark reference.": getattr(model.routine.example, "dark", None)
+        and "white" in cube.references
+        and "dark" not in cube.references,
         f"The white was taken {hours:.3g} hours from the scan.": hours > MOST_HOURS,
         "There is no white reference.": cube.quantity == "value" and model.preparation.quantity == "reflectance",
         f"{percent(unfamiliar)} of the pixels are unfamiliar.": unfamiliar > MOST_UNFAMILIAR,
@@ -33,14 +37,16 @@ def checks(model: Model, result: ScanResult) -> tuple[dict[str, float], list[str
     return figures, [text for text, applies in cautions.items() if applies]
 
 
-def _saturated_share(model: Model, cube: Cube) -> float:
-    """In the bands that the model uses, of lines spread over the scan."""
-    if cube.ceiling is None:
-        return np.nan
+def _saturated_and_empty(model: Model, cube: Cube) -> tuple[float, float]:
+    """Of some lines spread over the scan: the share of pixels saturated in the model's bands, and of lines of zeros."""
     bands = match_bands(cube, model.preparation.wavelengths, model.preparation.kept).bands
-    lines = np.unique(np.linspace(0, cube.shape[0] - 1, CHECKED_LINES).astype(int))
-    stored = (cube.raster.read(slice(line, line + 1))[0] for line in lines)
-    return float(np.mean([cube.is_saturated(line)[:, bands].any(axis=1).mean() for line in stored]))
+    saturated, empty = [], []
+    for line in np.unique(np.linspace(0, cube.shape[0] - 1, CHECKED_LINES).astype(int)):
+        highest = (stored := cube.raster.read(slice(line, line + 1))[0]).max()
+        empty.append(highest == 0 and bool(cube.references))  # raw counts always have a dark level
+        is_suspect = cube.ceiling is not None and not highest < cube.ceiling
+        saturated.append(cube.is_saturated(stored[:, bands]).any(axis=1).mean() if is_suspect else 0)
+    return float(np.mean(saturated)) if cube.ceiling else np.nan, float(np.mean(empty))
 
 
 def _hours_from_white(cube: Cube) -> float:

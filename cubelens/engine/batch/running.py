@@ -9,7 +9,8 @@ from cubelens.engine.batch.task import Outcome, Task, process
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.captures import role_name
 from cubelens.engine.io.formats.stored import NoScan
-from cubelens.engine.io.opening import scans_in, with_references
+from cubelens.engine.io.opening import scans_in
+from cubelens.engine.io.referencing import with_references
 from cubelens.engine.io.source import Source
 from cubelens.engine.progress import Progress
 

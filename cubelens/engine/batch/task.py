@@ -19,8 +19,9 @@ from cubelens.engine.export.tables import Table, sizes_table
 from cubelens.engine.files import write_file, write_files
 from cubelens.engine.io.captures import ROLES
 from cubelens.engine.io.formats import read_contents
-from cubelens.engine.io.opening import open_source, with_references
+from cubelens.engine.io.opening import open_source
 from cubelens.engine.io.raster import stamp_of
+from cubelens.engine.io.referencing import with_references
 from cubelens.engine.io.source import Source
 from cubelens.engine.model import Model, Run, ScanResult
 from cubelens.engine.progress import Progress
@@ -84,14 +85,19 @@ def process(model: Model, task: Task, progress: Progress) -> Outcome:
         return Outcome(task.name, "failed", str(error) if isinstance(error, CubelensError) else f"{error!r:.200}")
 
 
-def read_record(path: Path) -> tuple[Outcome, dict[str, Table]] | None:
-    """None unless the scan was done and its files are still there."""
+def read_record(path: Path) -> tuple[Outcome, dict[str, Table]]:
     try:
         record = json.loads(path.read_bytes())
-        outcome = Outcome(**record["outcome"] | {key: tuple(record["outcome"][key]) for key in ("files", "notes")})
-        return (outcome, record["tables"]) if all((path.parents[1] / name).exists() for name in outcome.files) else None
+        return Outcome(
+            **record["outcome"] | {key: tuple(record["outcome"][key]) for key in ("files", "notes")}
+        ), record["tables"]
     except (OSError, ValueError, KeyError, TypeError):
-        return None
+        return Outcome(path.stem, "waiting"), {}
+
+
+def write_record(path: Path, outcome: Outcome, tables: dict[str, Table]) -> None:
+    text = json.dumps({"outcome": vars(outcome), "tables": tables}, default=np.generic.item)
+    write_file(path, lambda scratch: scratch.write_text(text, encoding="utf-8"))
 
 
 def _process(model: Model, task: Task, progress: Progress) -> Outcome:
@@ -116,8 +122,7 @@ def _process(model: Model, task: Task, progress: Progress) -> Outcome:
         (*cube.notes, *result.notes),
         state,
     )
-    record = json.dumps({"outcome": vars(outcome), "tables": tables}, default=np.generic.item)
-    write_file(task.record, lambda path: path.write_text(record, encoding="utf-8"))
+    write_record(task.record, outcome, tables)
     return outcome
 
 

@@ -140,13 +140,23 @@ def settle_on_pixels(objective: Objective, prototypes: Prototypes, progress: Pro
 class Method:
     """`search` finds a good arrangement among a few thousand pixels; `finish` settles it by the method's own rule."""
 
+    label: str
+    cited: str
+    """As a methods paragraph names it."""
     search: Callable[[Objective, int, np.random.Generator, Progress], Prototypes]
     finish: Callable[[Objective, Prototypes, Progress], tuple[Prototypes, np.ndarray]]
+    is_fuzzy: bool = False
 
 
 METHODS = {
-    "neural-gas": Method(neural_gas, settle),
-    "k-means": Method(k_means, settle),
-    "fuzzy-c-means": Method(neural_gas, settle_fuzzily),
-    "median-fuzzy-c-means": Method(neural_gas, settle_on_pixels),
+    "neural-gas": Method("Neural gas", "batch neural gas (Martinetz et al., 1993)", neural_gas, settle),
+    "k-means": Method("k-means", "k-means (Lloyd, 1982)", k_means, settle),
+    "fuzzy-c-means": Method("Fuzzy c-means", "fuzzy c-means (Bezdek, 1981)", neural_gas, settle_fuzzily, is_fuzzy=True),
+    "median-fuzzy-c-means": Method(
+        "Median fuzzy c-means",
+        "fuzzy c-means (Bezdek, 1981) with pixels as prototypes",
+        neural_gas,
+        settle_on_pixels,
+        is_fuzzy=True,
+    ),
 }

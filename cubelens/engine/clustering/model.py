@@ -7,6 +7,7 @@ from functools import cached_property
 
 import numpy as np
 
+from cubelens.engine.clustering.methods import METHODS
 from cubelens.engine.clustering.objective import Objective, Prototypes, fuzzy_shares
 from cubelens.engine.clustering.settings import ClusterSettings
 from cubelens.engine.clustering.winners import Winners
@@ -35,10 +36,6 @@ class PrototypeModel(Model):
     @property
     def recipe(self) -> str:
         return f"{self.settings.described()} {self.preparation.settings.described()}".strip() or "Default settings."
-
-    @property
-    def is_fuzzy(self) -> bool:
-        return self.settings.values().get("method") in ("fuzzy-c-means", "median-fuzzy-c-means", "frslvq", "flng")
 
     @property
     def choices(self) -> dict[str, str]:
@@ -97,6 +94,10 @@ class ClusterModel(PrototypeModel):
     masked: bool
     library: Library = ()
     """The known spectra that it started from."""
+
+    @property
+    def is_fuzzy(self) -> bool:
+        return METHODS[self.settings.method].is_fuzzy
 
     @property
     def choices(self) -> dict[str, str]:

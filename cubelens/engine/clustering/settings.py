@@ -1,3 +1,4 @@
+from cubelens.engine.clustering.methods import METHODS
 from cubelens.engine.parameters import Parameters, parameter, seed_parameter
 
 MOST_CLUSTERS = 250
@@ -16,12 +17,7 @@ class ClusterSettings(Parameters):
         label="Method",
         help="Neural gas gives much the same result for every seed. The fuzzy methods let clusters overlap; "
         "the median one takes real pixels as prototypes",
-        choices={
-            "neural-gas": "Neural gas",
-            "k-means": "k-means",
-            "fuzzy-c-means": "Fuzzy c-means",
-            "median-fuzzy-c-means": "Median fuzzy c-means",
-        },
+        choices={key: method.label for key, method in METHODS.items()},
     )
     brightness: float = parameter(
         0.1,

@@ -8,13 +8,13 @@ import numpy as np
 
 from cubelens.engine.association.model import Mapping
 from cubelens.engine.clustering.editing import MergedModel, SplitModel
+from cubelens.engine.clustering.methods import METHODS
 from cubelens.engine.clustering.model import ClusterModel, PrototypeModel
 from cubelens.engine.comparison.models import ConsensusModel
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.maps.model import MapModel
 from cubelens.engine.model import Model, Run
 from cubelens.engine.preparation.preparation import Preparation
-from cubelens.engine.selection.rules import InClusters
 from cubelens.engine.selection.settings import GridSettings
 from cubelens.engine.teaching.model import TaughtModel
 from cubelens.engine.wording import counted, listed, percent
@@ -42,11 +42,7 @@ REFERENCES = {
     "Strickert, 2010": f"Strickert M (2010). Linear data association mapping by supervised metric adaptation. "
     f"{REPORT}.",
 }
-METHODS = {
-    "neural-gas": "batch neural gas (Martinetz et al., 1993)",
-    "k-means": "k-means (Lloyd, 1982)",
-    "fuzzy-c-means": "fuzzy c-means (Bezdek, 1981)",
-    "median-fuzzy-c-means": "fuzzy c-means (Bezdek, 1981) with pixels as prototypes",
+LEARNERS = {
     "glvq": "generalised learning vector quantisation (Sato and Yamada, 1996)",
     "frslvq": "fuzzy robust soft learning vector quantisation",
     "flng": "fuzzy labelled neural gas",
@@ -68,6 +64,7 @@ def methods_text(run: Run) -> str:
         *dict.fromkeys(map(_calibration, cubes)),
         *_preparation(model.preparation),
         *_masking(run),
+        *_origin(run),
         _fitting(model),
         *_labelling(run, cubes),
     ]
@@ -89,7 +86,9 @@ def methods_text(run: Run) -> str:
 def _calibration(cube: Cube) -> str:
     source = cube.source
     if source is None or not (source.white or source.white_region):
-        return f"Values were used as stored{', less a dark reference' * bool(source and source.dark)}."
+        is_scaled = np.any(cube.raster.metadata.span != 1) or np.any(cube.raster.metadata.zero != 0)
+        how = "with the scaling that their file states" if is_scaled else "as stored"
+        return f"Values were used {how}{', less a dark reference' * bool(source and source.dark)}."
     white = "a white reference" if source.white else "a white panel in the scene"
     panel = "certified reflectance spectrum" if source.certificate else f"reflectance of {source.options.panel:g}"
     each = "pixel" if source.options.per_pixel else "detector column"
@@ -123,13 +122,21 @@ def _masking(run: Run) -> list[str]:
     if not (masked := [result for result in run.scans if result.inside]):
         return []
     share = sum(result.sizes.sum() for result in masked) / sum(result.labels.size for result in masked)
-    ways = [
-        f"the clusters {listed((rule.model.legend[label - 1].name for label in rule.labels), 12)} of an earlier run"
-        if isinstance(rule, InClusters)
-        else getattr(rule, "title", "")
-        for rule in run.model.mask_rules
-    ]
-    return [f"A mask{' of ' * bool(ways)}{' and '.join(ways)} kept {percent(share)} of the pixels."]
+    ways = listed(dict.fromkeys(result.mask_title for result in masked), 3)
+    where = "" if len(masked) == len(run.scans) else f" in {counted(len(masked), 'scan')}"
+    return [f"A mask ({ways}) kept {percent(share)} of the pixels{where}."]
+
+
+def _origin(run: Run) -> list[str]:
+    trained, ours = (
+        {one.content for one in signatures}
+        for signatures in (run.model.trained_on, (result.signature for result in run.scans))
+    )
+    if not ours or trained == ours:
+        return []
+    shared = f"{len(trained & ours)} of these scans" if trained & ours else "other data"
+    others = " and on others" * bool(trained & ours and trained - ours)
+    return [f"The model had been fitted on {shared}{others}, as follows."]
 
 
 def _fitting(model: Model) -> str:
@@ -148,7 +155,7 @@ def _fitting(model: Model) -> str:
             )
             return (
                 f"{counted(len(model.legend), 'cluster').capitalize()} were found in {model.sample_sizes.sum():,.0f} "
-                f"sampled pixels by {METHODS[model.settings.method]} under {_measure(model)}{start}, with seed "
+                f"sampled pixels by {METHODS[model.settings.method].cited} under {_measure(model)}{start}, with seed "
                 f"{model.settings.seed}."
             )
         case MapModel():
@@ -163,7 +170,7 @@ def _fitting(model: Model) -> str:
         case TaughtModel():
             return (
                 f"{np.count_nonzero(model.sample_sizes)} classes were learned from {model.sample_sizes.sum():,.0f} "
-                f"labelled pixels by {METHODS[model.settings.method]} under {_measure(model)}, the best of "
+                f"labelled pixels by {LEARNERS[model.settings.method]} under {_measure(model)}, the best of "
                 f"{counted(len(model.scores), 'candidate')} in cross-validation. {model.outcome}"
             )
         case Mapping():
@@ -185,7 +192,8 @@ def _labelling(run: Run, cubes: Sequence[Cube]) -> list[str]:
         return []
     unassigned = sum(result.sizes[0] for result in run.scans) / max(sum(result.sizes.sum() for result in run.scans), 1)
     sentences = [
-        f"The model was applied to every pixel; {percent(unassigned)} were unassigned as invalid, dark or unfamiliar."
+        f"The model was applied to every pixel{' inside the mask' * any(result.inside for result in run.scans)}; "
+        f"{percent(unassigned)} were unassigned as invalid, dark or unfamiliar."
     ]
     if objects := run.model.routine.objects:
         way = (
@@ -193,5 +201,5 @@ def _labelling(run: Run, cubes: Sequence[Cube]) -> list[str]:
             if isinstance(objects, GridSettings)
             else f"connected areas of at least {objects.least_area} pixels"
         )
-        sentences.append(f"Objects were {way}.")
+        sentences.append(f"Objects were {way}. {objects.described()}".strip())
     return sentences

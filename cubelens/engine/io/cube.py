@@ -74,8 +74,11 @@ class Cube:
         if not all(isinstance(part, slice) for part in (lines, samples, bands)):
             raise CubelensError("Lines, samples and bands are chosen by slices, such as slice(0, 10).")
         stored = self.raster.read(lines, samples, bands)
-        values = self._empty_like(stored)
-        zero, span = self.calibration.terms(lines, samples, bands)
+        return self._calibrated(stored, self._empty_like(stored), *self.calibration.terms(lines, samples, bands))
+
+    def _calibrated(
+        self, stored: np.ndarray, values: np.ndarray, zero: np.ndarray | None, span: np.ndarray | None
+    ) -> np.ndarray:
         np.copyto(values, stored)
         with np.errstate():
             np.setbufsize(256)  # NumPy copies rows shorter than its buffer, which doubles the time here
@@ -148,7 +151,7 @@ class Cube:
         ours, theirs = self.wavelengths, other.wavelengths
         if ours is None or theirs is None:
             return ours is theirs and self.has_bands_of(other)
-        return bool(np.allclose([ours.min(), ours.max()], [theirs.min(), theirs.max()], rtol=0.03))
+        return ours is theirs or all(abs(end(ours) - end(theirs)) <= 0.03 * end(theirs) for end in (np.min, np.max))
 
     def has_bands(self, wavelengths: np.ndarray | None, count: int) -> bool:
         ours = self.wavelengths
@@ -165,8 +168,16 @@ class Cube:
         together = self.raster.blocks()[0].stop if self.raster.interleave == "bsq" or self.is_table else 1
         starts = np.flatnonzero(np.diff(lines // together, prepend=-1))
         for start, stop in pairwise([*starts, len(lines)]):
-            first, last = lines[start], lines[stop - 1]
-            spectra[start:stop] = self.read(slice(first, last + 1))[lines[start:stop] - first, samples[start:stop]]
+            run, picked = (
+                slice(lines[start], lines[stop - 1] + 1),
+                (lines[start:stop] - lines[start], samples[start:stop]),
+            )
+            stored = self.raster.read(run)
+            terms = (
+                None if term is None else np.broadcast_to(term, stored.shape)[picked]
+                for term in self.calibration.terms(run, ALL, ALL)
+            )
+            self._calibrated(stored[picked], spectra[start:stop], *terms)
         return spectra
 
     @property

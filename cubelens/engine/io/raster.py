@@ -1,5 +1,6 @@
 """Stored numbers, before any calibration, and what their file says about them."""
 
+import os
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -153,17 +154,26 @@ class FileRaster(StoredRaster):
         start, stop = (0, rows) if at_once else (first, last + 1)
         planes = np.empty((len(outer), stop - start, columns), self.dtype)
         row_bytes = columns * self.dtype.itemsize
+        target, size = planes.reshape(-1).view(np.uint8).data, planes.nbytes if at_once else (stop - start) * row_bytes
         with file_errors("read", self.path), self.path.open("rb", buffering=0) as file:
-            for index, part in zip(outer, [planes] if at_once else planes, strict=False):
-                self._fill(part, file, self.offset + (index * rows + start) * row_bytes)
+            for number, index in enumerate(outer[:1] if at_once else outer):
+                self._fill(
+                    target[number * size : (number + 1) * size], file, self.offset + (index * rows + start) * row_bytes
+                )
         wanted = planes[:, first - start : last + 1 - start][:, :: middle.step, (lines, samples, bands)[order[2]]]
         return wanted.transpose(np.argsort(order))
 
-    def _fill(self, plane: np.ndarray, file: BinaryIO, position: int) -> None:
-        file.seek(position)
-        unread = plane.reshape(-1).view(np.uint8).data
+    def _fill(self, unread: memoryview, file: BinaryIO, position: int) -> None:
         while unread:
-            count = file.readinto(unread)  # type: ignore[attr-defined]
+            count = _read_at(file, unread, position)
             if not count:
                 raise CubelensError(f"{self.path} has become shorter since it was opened. Open it again.")
-            unread = unread[count:]
+            unread, position = unread[count:], position + count
+
+
+def _read_at(file: BinaryIO, target: memoryview, position: int) -> int:
+    """In one call where the system has it: a band of a BIL file takes one for each line."""
+    if hasattr(os, "preadv"):
+        return os.preadv(file.fileno(), [target[: 2**30]], position)
+    file.seek(position)
+    return file.readinto(target)  # type: ignore[attr-defined]

@@ -13,7 +13,6 @@ from cubelens.engine.io.source import Source
 from cubelens.engine.lab.table import LabTable
 from cubelens.engine.model import Run
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.engine.routine import Routine
 from cubelens.engine.selection.mask import Mask, Step
 from cubelens.engine.selection.objects import Objects
 from cubelens.engine.selection.regions import Region
@@ -102,11 +101,11 @@ class Experiment:
         return replace(run, scans=tuple(results))
 
     def for_export(self, run: Run) -> Run:
-        """Linked, and with a model that knows how its first scan is read, turned and split into objects now."""
+        """Linked, and with a model that knows how its first scan is turned and split into objects now."""
         run = self.linked(run)
         if (scan := next(filter(None, (self.scan(result.name) for result in run.scans)), None)) is None:
             return run
-        routine = replace(Routine.like(scan.source), geometry=scan.geometry)
+        routine = replace(run.model.routine, geometry=scan.geometry)  # its calibration stays that of its training
         if found := scan.objects:
             routine = replace(routine, objects=found.settings, object_mask=scan.mask.rules, grid_box=found.box)
         return replace(run, model=replace(run.model, routine=routine))

@@ -95,7 +95,12 @@ def repeat(
     refitted = _refitted(stored.model, cubes, progress.part(0.1, 1))
     run = refitted or stored.model.apply(cubes, progress=progress.part(0.1, 1))
     if len(run.model.legend) == len(stored.model.legend):
-        run = replace(run, model=replace(run.model, legend=stored.model.legend, routine=stored.model.routine))
+        run = replace(
+            run,
+            model=replace(
+                run.model, legend=stored.model.legend, routine=stored.model.routine, mask_rules=stored.model.mask_rules
+            ),
+        )
     return Repeat(run, refitted is not None, sum(map(_differing, stored.scans, run.scans)))
 
 
@@ -105,7 +110,7 @@ def _as_it_was(scan: Scan, result: ScanResult, scans_at: Path | None, progress: 
         raise CubelensError(f"{scan.name} was not found where it was. {found.problem} Say where the scans are now.")
     if linking.has_changed(scan, found):
         raise CubelensError(f"{found.source.path}, or one of its references, is not the file that was analysed.")
-    mask = Mask((Step("recipe", "The run's mask", result.inside),) if result.inside else ())
+    mask = Mask((Step("recipe", result.mask_title, result.inside),) if result.inside else ())
     return found.cube.signed_as(result.signature).with_mask(mask)
 
 

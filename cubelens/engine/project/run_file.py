@@ -17,7 +17,13 @@ def write_run_file(run: Run, path: Path) -> None:
     with hdf5.writing(path, "run") as file:
         write_model(run.model, file.create_group("model"))
         scans = [
-            {"name": scan.name, "sizes": scan.sizes.tolist(), "notes": scan.notes, "signature": asdict(scan.signature)}
+            {
+                "name": scan.name,
+                "sizes": scan.sizes.tolist(),
+                "notes": scan.notes,
+                "mask": scan.mask_title,
+                "signature": asdict(scan.signature),
+            }
             for scan in run.scans
         ]
         hdf5.write_json(file, "run", {"created": run.created.isoformat(), "version": run.version, "scans": scans})
@@ -53,6 +59,7 @@ def read_run_file(path: Path, make_measure: MakeMeasure) -> Run:
                 values=optional(f"values/{number}"),
                 abundances=optional(f"abundances/{number}"),
                 inside=optional(f"masks/{number}"),
+                mask_title=scan.get("mask", ""),
             )
             for number, scan in enumerate(stored["scans"])
         )

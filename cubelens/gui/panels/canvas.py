@@ -13,7 +13,7 @@ from cubelens.engine.display import Window
 from cubelens.engine.geometry import Geometry
 from cubelens.gui.clipboard import offer_copy
 
-MOST_PIXELS = 3_000_000  # of a larger scan, only what the screen can show is read
+MOST_PIXELS = 2_100_000  # of a larger scan, only what the screen can show is read
 MOST_ASPECT = 12  # a narrower scan is stretched, or it would be a line
 MOST_CAPTIONS = 300
 

@@ -176,7 +176,8 @@ class ComparePanel(QWidget):
             if isinstance(report.study, Stability):
                 consensus = report.study.consensus
                 workspace.edit("Stability", workspace.experiment.with_run(consensus), run=consensus.id)
-            ComparisonWindow(self, workspace, report).show()
+            # In a turn of its own, so that the two pauses do not add up.
+            workspace.jobs.submit(lambda _: None, lambda _: ComparisonWindow(self, workspace, report).show())
 
         workspace.jobs.submit(work, show, title=title)
 

@@ -45,6 +45,7 @@ class Inspector(QWidget):
         self.plot.clicked.connect(self._pick_band)
         self.spread.toggled.connect(self._refresh)
         workspace.changed.connect(self._refresh)
+        workspace.band_changed.connect(self._refresh)
         workspace.pointed.connect(self._show_live)
         self._refresh()
 

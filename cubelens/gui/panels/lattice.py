@@ -75,6 +75,7 @@ class LatticePanel(QWidget):
         workspace.jobs.task_ended.connect(lambda: self._watch(None))
         for changed in (
             workspace.changed,
+            workspace.band_changed,
             self.colouring.currentIndexChanged,
             self.in_data.toggled,
             self.band.valueChanged,

@@ -25,6 +25,7 @@ from cubelens.gui.workspace import Workspace
 Role = Qt.ItemDataRole
 Cell = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
+MOST_MEASURED = 10
 
 
 class ObjectModel(QAbstractTableModel):
@@ -111,7 +112,7 @@ class ObjectTable(QWidget):
         self.table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
         self.table.horizontalHeader().setHighlightSections(False)
-        self.table.horizontalHeader().setResizeContentsPrecision(60)
+        self.table.horizontalHeader().setResizeContentsPrecision(20)
         self.table.verticalHeader().hide()
         self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
         self.count, self.export = text_label(quiet=True), button("Save table…", self._export)
@@ -135,7 +136,11 @@ class ObjectTable(QWidget):
     def _show(self, rows: list[ObjectRow], model: Model | None) -> None:
         scrolled_to = self.table.verticalScrollBar().value()
         self.model.show_rows(rows, model)
-        self.table.resizeColumnsToContents()
+        for section in range(self.model.columnCount()):  # a map has a hundred columns, too many to measure
+            if section < MOST_MEASURED:
+                self.table.resizeColumnToContents(section)
+            else:
+                self.table.setColumnWidth(section, self.table.horizontalHeader().sectionSizeHint(section))
         self.table.verticalScrollBar().setValue(scrolled_to)
         found = f"{counted(len(rows), 'object')} in {counted(len({entry.scan for entry in rows}), 'scan')}"
         note = next((entry.note for entry in rows if entry.note), "")

@@ -118,6 +118,7 @@ class Viewer(QWidget):
         self.canvas.pointed.connect(workspace.point_at)
         for changed in (
             workspace.changed,
+            workspace.band_changed,
             self.canvas.window_changed,
             self.colours.currentIndexChanged,
             self.contrast.valueChanged,

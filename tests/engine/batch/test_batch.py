@@ -143,14 +143,23 @@ def test_other_results_are_neither_replaced_nor_mixed_unasked(model, scans, tmp_
     cubelens.export(other, tmp_path / "export")
     cubelens.batch(model, scans, out := tmp_path / "out")
     before = contents(out)
-    for folder, message in ((tmp_path / "export", r"already holds model\.h5"), (out, "another model")):
+    for folder, message in (
+        (tmp_path / "export", r"already holds model\.h5"),
+        (out, "another model's results for 4 scans"),
+    ):
         with pytest.raises(CubelensError, match=message):
             cubelens.batch(other.model, scans, folder)
     with BatchFolder(out, model, [], overwrite=False).held(), pytest.raises(CubelensError, match="Another batch"):
         cubelens.batch(model, scans, out)
     assert contents(out) == before
+    (out / "tray1_classes.hdr").write_text("mine")
+    with pytest.raises(CubelensError, match=r"tray1_classes\.hdr"):
+        cubelens.batch(model, scans, out, ["labels", "envi"])
+    cubelens.batch(model, scans / "tray1", out, ["labels", "envi"], overwrite=True)
+    assert contents(out)["tray2_labels.tif"] == before["tray2_labels.tif"]
+    (out / "tray2_clusters.png").unlink()
     cubelens.batch(other.model, scans / "tray0", out, overwrite=True)
-    assert [name for name in contents(out) if name.endswith(".tif")] == ["tray0_labels.tif"]
+    assert [name for name in contents(out) if name.endswith((".tif", ".img"))] == ["tray0_labels.tif"]
     assert "objects.csv" not in contents(out)
 
 
@@ -268,3 +277,35 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results_under_a_plugin(sc
     assert contents(tmp_path / "out") == contents(tmp_path / "local")
     with pytest.raises(CubelensError, match="No Dask scheduler"):
         cubelens.batch(model, scans, tmp_path / "none", scheduler="nonsense://")
+
+
+def test_the_tables_keep_each_scans_last_outcome_and_follow_a_move(model, scans, tmp_path):
+    cubelens.batch(model, scans, out := tmp_path / "out")
+    (out / "tray0_clusters.png").unlink()
+    (scans / "tray1" / "capture" / "tray1.raw").write_bytes(b"short")
+    cubelens.batch(model, scans / "tray1", out)
+    cubelens.batch(model, (scans / "tray2").rename(tmp_path / "moved"), out)
+    assert [(row["scan"], row["status"]) for row in table(out / "scans.csv")] == [
+        ("tray0", "done"),
+        ("tray1", "failed"),
+        ("tray2", "done"),
+        ("tray3", "done"),
+    ]
+    assert {row["scan"] for row in table(out / "objects.csv")} == {"tray0", "tray2", "tray3"}
+
+
+def test_given_options_outrank_the_models_and_raw_counts_stay_raw(model, scans, tmp_path):
+    cubelens.save_model(model, tmp_path / "model.h5")
+    main(["apply", str(tmp_path / "model.h5"), str(scans / "tray0"), "--out", str(tmp_path / "a"), "--panel", "1"])
+    assert float(table(tmp_path / "a" / "objects.csv")[0]["400"]) == pytest.approx(SCENE[:, :10, 0].mean(), abs=1e-3)
+    raw = cubelens.cluster(cubelens.open_cube(scans / "tray0", find_references=False), 3).model
+    assert cubelens.batch(raw, scans / "tray0", tmp_path / "b")[0].status == "done"
+
+
+def test_a_half_written_file_of_full_size_and_a_missing_dark_are_named(model, scans, tmp_path):
+    whole = (file := scans / "tray0" / "capture" / "tray0.raw").read_bytes()
+    file.write_bytes(whole[: len(whole) // 2].ljust(len(whole), b"\0"))
+    (scans / "tray1" / "capture" / "DARKREF_tray1.hdr").unlink()
+    halved, bare, *_ = cubelens.batch(model, scans, tmp_path / "out")
+    assert "50.0% of the lines are empty" in halved.remark
+    assert "no dark reference" in bare.remark

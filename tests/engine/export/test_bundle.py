@@ -53,6 +53,7 @@ def test_a_recipe_gives_identical_labels_from_a_copy_of_the_scans(cubes, tmp_pat
     paragraph, references = re.split(r"\n\n(?:References|Settings)\n\n", (bundle / "methods.txt").read_text("utf-8"))[
         :2
     ]
+    assert ("had been fitted on" in paragraph) == (not RUNS[kind][1])
     for author, year in re.findall(r"(\w+)(?: et al\.| and \w+)?, (\d{4})[;)]", paragraph):
         assert re.search(rf"^{author} .*\({year}\)", references, re.MULTILINE)
 
@@ -92,7 +93,7 @@ def test_the_methods_paragraph_has_the_real_settings(cubes, tmp_path):
         "with a reflectance of 0.9 and a dark reference",
         "Of 40 bands, 33 were used, between 508 and 1000 nm",
         "smoothing over 9 bands with a polynomial of order 2 (Savitzky and Golay, 1964), then standard normal",
-        "kept 91.7% of the pixels",
+        "A mask (An array) kept 91.7% of the pixels",
         "3 clusters were found in 4,400 sampled pixels by k-means (Lloyd, 1982)",
         "under the measure Euclidean, with seed 7",
     ):

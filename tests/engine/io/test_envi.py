@@ -166,6 +166,12 @@ def test_a_file_that_shrinks_or_vanishes_while_open_is_an_error(tmp_path):
         cube.read()
 
 
+def test_reading_works_without_preadv_as_on_windows(tmp_path, monkeypatch):
+    monkeypatch.delattr("os.preadv", raising=False)
+    cube = cubelens.open_cube(write_envi(tmp_path / "a", ONE_TO_24))
+    np.testing.assert_array_equal(cube.read(bands=slice(1, 2)), ONE_TO_24[..., 1:2])
+
+
 def test_missing_halves_of_a_pair_are_named(tmp_path):
     write_envi(tmp_path / "a", ONE_TO_24).rename(tmp_path / "b.hdr")
     for name, message in (("a.raw", "no header"), ("b.hdr", "no data file"), ("c.hdr", "There is no file")):

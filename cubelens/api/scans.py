@@ -1,0 +1,113 @@
+"""Opening cubes and libraries, and writing cubes."""
+
+import os
+import warnings
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cubelens.api.arguments import File, as_numbers, as_path, as_preparation
+from cubelens.engine.errors import CubelensError
+from cubelens.engine.export import cubes
+from cubelens.engine.io.certificate import Certificate, read_certificate
+from cubelens.engine.io.cube import Cube
+from cubelens.engine.io.formats.stored import listed_numbers
+from cubelens.engine.io.formats.wavelengths import read_wavelength_file
+from cubelens.engine.io.library import Library, picked, read_library
+from cubelens.engine.io.opening import (
+    CubeLike,
+    open_array,
+    open_source,
+)
+from cubelens.engine.io.raster import ALL
+from cubelens.engine.io.source import ReadOptions, Source
+from cubelens.engine.packed import PackedImage
+from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.progress import SILENT, Progress
+
+
+def open_cube(
+    path: CubeLike,
+    white: File | None = None,
+    dark: File | None = None,
+    white_dark: File | None = None,
+    panel: float | File | Sequence[float] = 1.0,
+    *,
+    find_references: bool = True,
+    white_region: np.ndarray | None = None,
+    wavelengths: Any = None,
+    **options: Any,
+) -> Cube:
+    """Open a file or a capture folder. References that are not given are looked for beside it.
+
+    `panel` is the white's reflectance: a number, one for each band, or a certificate file. `white_region` marks
+    a white panel inside the scan, as (lines, samples).
+    `options` are the other fields of `ReadOptions`. `wavelengths` are numbers, a file of them, or text as for
+    `ReadOptions`. A (lines, samples, bands) array is taken as it is, with any `wavelengths` as numbers in nm.
+    """
+    certificate = None if isinstance(panel, Real) else _certificate(panel)
+    if wavelengths is not None and isinstance(path, str | PathLike | Cube):
+        options["wavelengths"] = _typed_wavelengths(wavelengths)
+    read_options = ReadOptions.from_values(options if certificate else {"panel": panel, **options})
+    if isinstance(path, str | PathLike):
+        white, dark, white_dark = (None if file is None else as_path(file) for file in (white, dark, white_dark))
+        region = None if white_region is None else PackedImage.of(np.asarray(white_region, bool))
+        return open_source(
+            Source(as_path(path), white, dark, white_dark, find_references, read_options, certificate, region)
+        )
+    if (
+        any(given is not None for given in (white, dark, white_dark, certificate, white_region))
+        or read_options.changed()
+    ):
+        raise CubelensError("References and reading options apply only to a scan opened from a file.")
+    if isinstance(path, Cube):
+        return path
+    return open_array(np.asanyarray(path), None if wavelengths is None else as_numbers(wavelengths, "Wavelengths"))
+
+
+def load_library(path: File, names: Sequence[str] = ()) -> Library:
+    """The named spectra of an ENVI spectral library, or all. What was assumed about it gives a warning."""
+    library, notes = read_library(as_path(path))
+    for note in notes:
+        warnings.warn(note, stacklevel=2)
+    return picked(library, [names] if isinstance(names, str) else names)
+
+
+def export_cube(
+    cube: CubeLike,
+    path: File,
+    *,
+    preparation: PreparationSettings | Mapping[str, Any] | None = None,
+    lines: slice = ALL,
+    samples: slice = ALL,
+    overwrite: bool = False,
+    progress: Progress = SILENT,
+) -> list[Path]:
+    """Write a cube as ENVI (.hdr) or HDF5 (.h5): as calibrated, or with a `preparation` as analyses see it."""
+    if not (isinstance(lines, slice) and isinstance(samples, slice)):
+        raise CubelensError("Lines and samples are chosen by slices, such as slice(0, 10).")
+    return cubes.export_cube(
+        open_cube(cube),
+        as_path(path),
+        as_preparation(preparation),
+        prepared=preparation is not None,
+        crop=(lines, samples),
+        overwrite=overwrite,
+        progress=progress,
+    )
+
+
+def _typed_wavelengths(given: Any) -> str:
+    if isinstance(given, PathLike) or (isinstance(given, str) and os.path.isfile(given)):  # noqa: PTH113 (a long list is no error)
+        return read_wavelength_file(as_path(given))
+    return given if isinstance(given, str) else listed_numbers(as_numbers(given, "Wavelengths"))
+
+
+def _certificate(panel: Any) -> Certificate:
+    if isinstance(panel, str | PathLike):
+        return read_certificate(as_path(panel))
+    return Certificate("The panel", tuple(as_numbers(panel, "The panel's values").tolist()))
