@@ -92,7 +92,7 @@ def described(experiment):
         return {
             "made": [run.id, run.created.isoformat(), run.model.title, run.model.recipe],
             "legend": [[entry.name, entry.colour, entry.hidden] for entry in run.model.legend],
-            "means": run.model.means.mean(axis=1).round(6).tolist(),
+            "means": np.nan_to_num(run.model.means.mean(axis=1), nan=-1).round(6).tolist(),  # a dead unit has none
             "scans": [
                 [one.name, one.sizes.tolist(), picture(one.packed), picture(one.unfamiliar)] for one in run.scans
             ],
