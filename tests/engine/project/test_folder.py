@@ -75,6 +75,19 @@ def test_a_taught_model_and_its_measure_stored_in_format_1_open_whole():
     assert cubelens.load_measure(HERE / "format_1" / "learned.json") == model.measure
 
 
+def test_mappings_imports_votes_tables_libraries_and_recipes_stored_in_format_1_open_whole():
+    opened = cubelens.load_project(HERE / "format_1" / "studies.cubelens")
+    assert described(opened) == json.loads((HERE / "format_1" / "studies.json").read_text())
+    clustering, mapping, imported, consensus = opened.runs
+    assert (opened.lab.rows[0], clustering.model.library) == (("007", "1.5"), opened.library)
+    assert [known.name for known in opened.library] == ["bark", "leaf", "soil"]
+    np.testing.assert_allclose(mapping.model.apply(cube := opened.scans[0].cube).values, mapping.values, rtol=1e-4)
+    np.testing.assert_allclose(imported.memberships(), clustering.memberships(), atol=0.1)
+    assert np.mean(consensus.model.apply(cube).labels == consensus.labels) > 0.97
+    again = cubelens.repeat(HERE / "format_1" / "bundle")
+    assert (again.refitted, again.differing, again.run.model.routine.objects.columns) == (True, 0, 2)
+
+
 def test_a_map_stored_in_format_1_opens_whole():
     cube, truth = striped_scene(3, (10, 15, 20))
     fmap = cubelens.load_model(HERE / "format_1" / "map.h5")
