@@ -207,6 +207,10 @@ class ScanResult:
     def shares(self) -> np.ndarray:
         return self.sizes / max(self.sizes.sum(), 1)
 
+    @property
+    def unfamiliar_share(self) -> float:
+        return np.count_nonzero(self.unfamiliar.array) / max(int(self.sizes.sum()), 1) if self.unfamiliar else 0.0
+
     def its_cube(self) -> Cube:
         if self.cube is None:
             raise CubelensError(f"This needs {self.name} as it was for the run, but it is offline or has changed.")

@@ -23,6 +23,8 @@ class Routine:
     objects: OutlineSettings | GridSettings | None = None
     object_mask: tuple[Rule, ...] = ()
     grid_box: Box | None = None
+    unfamiliar: float = 0.0
+    """The largest share in those scans. A mapping of whole leaves never knows their veins."""
 
     @classmethod
     def like(cls, source: Source | None) -> Routine:

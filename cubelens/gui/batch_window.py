@@ -44,7 +44,7 @@ from cubelens.gui.workers import Worker
 from cubelens.gui.workspace import Workspace
 
 SAVED = "saved"
-COLOURS = {"Waiting": "#999999", "Done": "#009e73", "Check": "#e69f00", "Failed": "#d55e00"}
+COLOURS = {"Waiting": "#999999", "Done": "#009e73", "Done, to check": "#e69f00", "Failed": "#d55e00"}
 MOST_KEYED, PICTURE = 12, QSize(1400, 1400)
 
 
@@ -75,7 +75,7 @@ class BatchWindow(QDialog):
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
         self.resize(QSize(1080, 680).boundedTo(self.screen().availableSize() - QSize(60, 90)))
         self._workspace, self.notices = workspace, NoticeArea()
-        self.worker, self._pictures = Worker(self, self._fail), Worker(self, self._fail)
+        self.worker, self._pictures = Worker(self, self._fail, yielding=True), Worker(self, self._fail)
         self._items: dict[str, QTreeWidgetItem] = {}
         self._outcomes: dict[str, Outcome] = {}
         self._folder, self._follows = Path(), True
@@ -228,7 +228,7 @@ class BatchWindow(QDialog):
         item, self._outcomes[news.name] = self._items[news.name], news
         item.setIcon(1, swatch(COLOURS[_status(news)]))
         item.setText(1, _status(news))
-        item.setText(2, _summary(news))
+        item.setText(2, f"  {_summary(news)}")
         item.setToolTip(2, tooltip(_summary(news), *news.notes))
         if self._follows and news.status != "waiting":
             self.list.setCurrentItem(item)
@@ -246,7 +246,7 @@ class BatchWindow(QDialog):
 
 
 def _status(outcome: Outcome) -> str:
-    return "Check" if outcome.status == "done" and outcome.remark else outcome.status.capitalize()
+    return "Done, to check" if outcome.status == "done" and outcome.remark else outcome.status.capitalize()
 
 
 def _summary(outcome: Outcome) -> str:

@@ -118,7 +118,8 @@ def write_asking(
 
 def exporter(workspace: Workspace, run: Run, kinds: Sequence[str]) -> Exporter:
     experiment = workspace.experiment
-    return partial(export_run, experiment.for_export(run), kinds=kinds, page=export_page(), scans=experiment.scans)
+    choices = {"kinds": kinds, "page": export_page(), "scans": experiment.scans}
+    return lambda folder, **how: export_run(experiment.for_export(run), folder, **choices, **how)  # type: ignore[arg-type]
 
 
 def _save(

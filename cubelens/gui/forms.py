@@ -13,6 +13,7 @@ from PySide6.QtWidgets import (
     QDoubleSpinBox,
     QFormLayout,
     QLineEdit,
+    QScrollArea,
     QToolButton,
     QWidget,
 )
@@ -196,3 +197,11 @@ class Folded(QWidget):
     def _unfold(self, unfolded: bool) -> None:
         self.toggle.setArrowType(Qt.ArrowType.DownArrow if unfolded else Qt.ArrowType.RightArrow)
         self._content.setVisible(unfolded)
+        if unfolded and self.isVisible():
+            QTimer.singleShot(30, self, self._scroll_into_view)  # once the panel has grown
+
+    def _scroll_into_view(self) -> None:
+        for area in self.window().findChildren(QScrollArea):
+            if area.isAncestorOf(self):
+                area.ensureWidgetVisible(self._content, 0, 8)
+                area.ensureWidgetVisible(self.toggle, 0, 0)

@@ -63,7 +63,7 @@ class Keeper(QObject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._workspace = workspace
-        self.saves = Worker(workspace, workspace.complain)
+        self.saves = Worker(workspace, workspace.complain, yielding=True)
         self.store = Store(unsaved.new_unsaved_folder(), workspace.experiment)
         self.unsaved_work: dict[Path, str] = {}
         self._requested = workspace.experiment

@@ -1,6 +1,8 @@
 """Threads that keep work off the window."""
 
 import logging
+import os
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -40,8 +42,10 @@ class Worker(QThread):
     task_ended = Signal()
     _ended = Signal(object)
 
-    def __init__(self, parent: QObject, failed: Callable[[Exception], object]) -> None:
+    def __init__(self, parent: QObject, failed: Callable[[Exception], object], *, yielding: bool = False) -> None:
+        """A `yielding` one gives way to the window when cores are few."""
         super().__init__(parent)
+        self._yielding = yielding
         self._failed = failed
         self._waiting: list[Task] = []
         self._unreported: list[Task] = []  # touched by the GUI thread only
@@ -49,7 +53,7 @@ class Worker(QThread):
         self._stopping = False
         self._last_report = self._last_preview = 0.0
         self._ended.connect(self._report)
-        self.start()
+        self.start(self.Priority.LowPriority if yielding else self.Priority.InheritPriority)
 
     @property
     def busy(self) -> bool:
@@ -111,6 +115,8 @@ class Worker(QThread):
         self.wait()
 
     def run(self) -> None:
+        if self._yielding and sys.platform == "linux":  # which ignores Qt's priorities, but has one for each thread
+            os.nice(10)
         while True:
             with self._wake:
                 self._wake.wait_for(lambda: self._waiting or self._stopping)

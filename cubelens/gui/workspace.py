@@ -97,7 +97,7 @@ class Workspace(QObject):
         self.catalogue = registry.built_in()
         self.last_run: str | None = None
         self.history = QUndoStack(self, undoLimit=UNDO_STEPS)
-        self.jobs = Worker(self, self.complain)
+        self.jobs = Worker(self, self.complain, yielding=True)
         self.views = Worker(self, self.complain)
         self.checks = Worker(self, self.complain)
         self.measurements = Measurements(self, self.checks)

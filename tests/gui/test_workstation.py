@@ -53,7 +53,7 @@ def test_a_batch_then_a_watch_with_the_objects_found_in_the_window(clustered, tm
     glaring = striped_scene(3)[0]
     glaring[:3, :, 5] = 2
     shutil.move(write_capture(tmp_path / "staging", glaring, "c").parents[1], camera)
-    user.qtbot.waitUntil(lambda: ("c", "Check") in rows() and not batch.picture.image.isNull(), timeout=60_000)
+    user.qtbot.waitUntil(lambda: ("c", "Done, to check") in rows() and not batch.picture.image.isNull(), timeout=60_000)
     assert (batch.title.text(), batch.remark.text()) == ("c", "About 12.5% of the pixels are saturated.")
     user.qtbot.keyClick(batch, Qt.Key.Key_Escape)
     assert batch.worker.busy  # and closing the main window must end it

@@ -21,7 +21,7 @@ def checks(model: Model, result: ScanResult) -> tuple[dict[str, float], list[str
     """The figures by title, NaN where unknown; and a sentence for each that is amiss."""
     cube = result.its_cube()
     (saturated, empty), hours = _saturated_and_empty(model, cube), _hours_from_white(cube)
-    unfamiliar = np.count_nonzero(result.unfamiliar.array) / max(result.sizes.sum(), 1) if result.unfamiliar else 0.0
+    unfamiliar = result.unfamiliar_share
     cautions = {
         f"About {percent(saturated)} of the pixels are saturated.": saturated > MOST_SATURATED,
         f"About {percent(empty)} of the lines are empty. Was the capture cut short?": empty > 0,
@@ -30,7 +30,7 @@ def checks(model: Model, result: ScanResult) -> tuple[dict[str, float], list[str
         and "dark" not in cube.references,
         f"The white was taken {hours:.3g} hours from the scan.": hours > MOST_HOURS,
         "There is no white reference.": cube.quantity == "value" and model.preparation.quantity == "reflectance",
-        f"{percent(unfamiliar)} of the pixels are unfamiliar.": unfamiliar > MOST_UNFAMILIAR,
+        f"{percent(unfamiliar)} of the pixels are unfamiliar.": unfamiliar > model.routine.unfamiliar + MOST_UNFAMILIAR,
         "No pixel could be analysed.": not result.sizes[1:].any(),
     }
     figures = {"saturated": saturated, "unfamiliar": float(unfamiliar), "hours_from_white": hours}

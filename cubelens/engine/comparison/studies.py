@@ -24,6 +24,7 @@ from cubelens.engine.model import Model, Run
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.selection.mask import Mask, Step
+from cubelens.engine.wording import counted
 
 RESAMPLED = 1 - np.exp(-1)  # the share of the pixels that a bootstrap sample holds
 
@@ -55,6 +56,8 @@ class MeasureStudy:
         )
         caution = "" if self.has_truth else " With no ground truth, that does not make it right."
         last = f"; the last of {len(others) + 1} has {others[-1][1]:.2f}" if others else ""
+        if tied := sum(f"{other[1]:.3f}" == f"{kappa:.3f}" for other in others):
+            title, against = f"{title} and {counted(tied, 'other')}", against.replace("agrees", "agree", 1)
         return f"{title} {against}, {self._merit} {kappa:.2f}{last}.{caution}"
 
     @property

@@ -201,5 +201,8 @@ def _labelling(run: Run, cubes: Sequence[Cube]) -> list[str]:
             if isinstance(objects, GridSettings)
             else f"connected areas of at least {objects.least_area} pixels"
         )
-        sentences.append(f"Objects were {way}. {objects.described()}".strip())
+        rules = listed(rule.title for rule in run.model.routine.object_mask)
+        sentences.append(
+            f"Objects were {way}{f', within a mask ({rules})' * bool(rules)}. {objects.described()}".strip()
+        )
     return sentences

@@ -106,6 +106,8 @@ class Experiment:
         if (scan := next(filter(None, (self.scan(result.name) for result in run.scans)), None)) is None:
             return run
         routine = replace(run.model.routine, geometry=scan.geometry)  # its calibration stays that of its training
+        if own := [result.unfamiliar_share for result in run.scans if result.signature in run.model.trained_on]:
+            routine = replace(routine, unfamiliar=float(max(own)))
         if found := scan.objects:
             routine = replace(routine, objects=found.settings, object_mask=scan.mask.rules, grid_box=found.box)
         return replace(run, model=replace(run.model, routine=routine))

@@ -203,6 +203,7 @@ def _routine_json(routine: Routine, store: Callable[[Model], str]) -> Json:
         "objects": routine.objects and {"grid": isinstance(routine.objects, GridSettings), **routine.objects.values()},
         "object_mask": [rule_json(rule, store) for rule in routine.object_mask],
         "grid_box": routine.grid_box,
+        "unfamiliar": routine.unfamiliar,
     }
 
 
@@ -214,6 +215,7 @@ def _routine(stored: Json, fetch: Callable[[str], Model]) -> Routine:
         objects and (GridSettings if objects.pop("grid") else OutlineSettings).from_values(objects),
         tuple(rule_from_json(rule, fetch) for rule in stored["object_mask"]),
         stored["grid_box"] and tuple(stored["grid_box"]),
+        stored["unfamiliar"],
     )
 
 

@@ -18,6 +18,10 @@ if TYPE_CHECKING:
 class Rule:
     """A step that can be taken on any scan, and so travels with a model."""
 
+    @property
+    def title(self) -> str:
+        raise NotImplementedError
+
     def step(self, cube: Cube, progress: Progress = SILENT) -> Step:
         raise NotImplementedError
 

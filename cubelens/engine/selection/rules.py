@@ -51,8 +51,11 @@ class InClusters(Rule):
 
             # A new kind of lesion must count as unassigned leaf, and not vanish with the background.
             inside = binary_propagation(inside, mask=inside | result.unfamiliar.array)
-        title = listed(self.model.legend[label - 1].name for label in self.labels)
-        return Step(source, title, PackedImage.of(inside), self if self.model.labels_any_scan else None)
+        return Step(source, self.title, PackedImage.of(inside), self if self.model.labels_any_scan else None)
+
+    @property
+    def title(self) -> str:
+        return listed(self.model.legend[label - 1].name for label in self.labels)
 
 
 def pixels_in(result: ScanResult, labels: Collection[int]) -> np.ndarray:

@@ -33,6 +33,7 @@ class ComparePanel(QWidget):
         super().__init__()
         self._workspace, self._memo = workspace, Memo()
         self._ticked: list[str] = []  # in the order of ticking, since the first is the reference
+        self._last_studied: str | None = None
         self.list = ItemList("Runs on this scan are listed here.", columns=2)
         self.list.setSelectionMode(ItemList.SelectionMode.NoSelection)
         self.list.setTextElideMode(Qt.TextElideMode.ElideRight)
@@ -110,6 +111,8 @@ class ComparePanel(QWidget):
             "Ground truth, or else the first that you ticked, is the reference (Ctrl+R)",
         )
         run, truth = self._studied(), self._truth()
+        if run and isinstance(run.model, ClusterModel):
+            self._last_studied = run.id
         missing = workspace.why_no_cube or ("" if run else "Cluster this scan first.")
         self.subject.setText(f"Study {run.model.title}:" if run else "Studies need a clustering.")
         ranked = f", ranked against {offered[truth][0]}" if truth else ""
@@ -119,10 +122,14 @@ class ComparePanel(QWidget):
             enable(control, why_not, f"The same settings under {tip}{ranked}")
 
     def _studied(self) -> Run | None:
-        """The run in view if it can be fitted again, or else the latest clustering of this scan, or else map."""
+        """The run in view if it can be fitted again, or else the last clustering that was, or else the latest."""
         workspace = self._workspace
         latest = sorted(workspace.experiment.runs, key=lambda run: isinstance(run.model, ClusterModel))[::-1]
-        runs = (run for run in (workspace.run, *latest) if run and run.result(workspace.view.scan or ""))
+        runs = (
+            run
+            for run in (workspace.run, workspace.experiment.run(self._last_studied), *latest)
+            if run and run.result(workspace.view.scan or "")
+        )
         return next((run for run in runs if not why_not_repeatable(run.model)), None)
 
     def _settings(self) -> ComparisonSettings:

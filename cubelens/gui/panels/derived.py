@@ -17,7 +17,7 @@ def derived_map(workspace: Workspace) -> tuple[MembershipMap | DissimilarityMap 
             return None, "Run in the Associate tab, or apply a mapping."
         return PredictionMap(
             run.model.outputs[view.output], view.output, result
-        ), "Grey: unfamiliar. Pixels have no known error."
+        ), "Grey: unfamiliar. The error of single pixels is not known."
     if run is None or result is None or workspace.is_outdated:
         return None, "Press Run first."
     if view.derived == "uncertainty":

@@ -133,7 +133,7 @@ class Inspector(QWidget):
         self.plot.show_importance(*(importance_curve(mapping) if mapping else np.empty((2, 0))))
         entries = [(curve.name.removeprefix(prefix), curve.colour) for curve in own[::-1]]
         key = key_text(entries + [("Band importance", IMPORTANCE_COLOUR)] * bool(mapping))
-        self.hint.setText(key or ("Click the image to pin a spectrum, or the plot to see a band." if cube else ""))
+        self.hint.setText(key or ("Click a pixel to pin it." if cube else ""))
         self.library.setVisible(bool(workspace.experiment.library))
         self.unpin.setVisible(bool(workspace.view.pins))
         enable(self.export, workspace.why_no_cube, "Save the spectra shown")

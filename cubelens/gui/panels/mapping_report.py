@@ -125,7 +125,7 @@ class MappingReport(QWidget):
         if model := self._workspace.mapping:
             validation = model.validation
             folds = f"{len(model.places):,} samples in {len(set(validation.groups)):,} independent groups."
-            pixels = "The errors are those of means. A single pixel of the map has no known error."
+            pixels = "The errors are those of means. That of a single pixel is not known."
             show_text(
                 self,
                 model.title,

@@ -66,6 +66,8 @@ class MeasurePicker(QWidget):
     def _offer_measures(self) -> None:
         measures = self._workspace.catalogue.measures
         for key, kind in measures.items():
+            if not self._memo.is_new(f"form {key}", kind):
+                continue
             form, old = ParameterForm(kind), self._forms.get(key)
             if old:
                 if old.declared == form.declared:  # a reload keeps what the user has set

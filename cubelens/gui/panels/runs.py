@@ -1,6 +1,5 @@
 """The list of runs, newest first, and what can be done with their models."""
 
-from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -72,13 +71,14 @@ class RunList(ItemList):
 
     def _save_model(self) -> None:
         if run := self._workspace.run:
+            experiment = self._workspace.experiment
             save_one_file(
                 self,
                 self._workspace,
                 "Save model",
                 "model.h5",
                 MODEL_FILTER,
-                partial(write_model_file, self._workspace.experiment.for_export(run).model),
+                lambda path: write_model_file(experiment.for_export(run).model, path),
             )
 
     def _delete(self) -> None:

@@ -20,6 +20,7 @@ from cubelens.engine.batch.folder import BatchFolder
 from cubelens.engine.errors import Cancelled
 from cubelens.engine.io.source import Source
 from cubelens.engine.progress import Progress
+from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.selection.rules import InClusters
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 from tests.helpers import material_spectra, striped_scene, write_capture
@@ -309,3 +310,12 @@ def test_a_half_written_file_of_full_size_and_a_missing_dark_are_named(model, sc
     halved, bare, *_ = cubelens.batch(model, scans, tmp_path / "out")
     assert "50.0% of the lines are empty" in halved.remark
     assert "no dark reference" in bare.remark
+
+
+def test_a_model_does_not_warn_of_what_was_unfamiliar_in_its_own_scans(scans, tmp_path):
+    cube, spectra = cubelens.open_cube(scans / "tray0"), SCENE[:, :20].reshape(-1, 40)[::5]
+    mapping = cubelens.associate(spectra, spectra[:, 20], wavelengths=cube.wavelengths)
+    run = replace(mapping, trained_on=(cube.signature,)).apply(cube)
+    assert "unfamiliar" in cubelens.batch(mapping, scans / "tray1", tmp_path / "a")[0].remark
+    cubelens.save_model(Experiment().with_cube(cube).for_export(run), tmp_path / "model.h5")
+    assert cubelens.batch(tmp_path / "model.h5", scans / "tray1", tmp_path / "b")[0].remark == ""
