@@ -94,7 +94,7 @@ def test_painted_regions_and_the_studies(two_runs):
     user.draw("rectangle", (2, 22), (8, 28))
     user.press(panel.gammas)
     window = user.showing(ComparisonWindow)
-    assert "agrees best with Painted regions" in window.sentence.text()
+    assert "and 5 others agree best with Painted regions, kappa 1.00." in window.sentence.text()
     assert len(window.maps.tiles) == 8
     user.click_item(window.ranking, 2)
     user.press(window.keep)

@@ -58,6 +58,7 @@ class MeasureStudy:
         last = f"; the last of {len(others) + 1} has {others[-1][1]:.2f}" if others else ""
         if tied := sum(f"{other[1]:.3f}" == f"{kappa:.3f}" for other in others):
             title, against = f"{title} and {counted(tied, 'other')}", against.replace("agrees", "agree", 1)
+            last *= tied < len(others)
         return f"{title} {against}, {self._merit} {kappa:.2f}{last}.{caution}"
 
     @property
