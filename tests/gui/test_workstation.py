@@ -10,6 +10,7 @@ import cubelens
 from cubelens.engine.batch import running
 from cubelens.gui.batch_window import BatchWindow
 from cubelens.gui.export_dialog import ExportDialog
+from cubelens.gui.forms import Folded
 from cubelens.gui.manual import FOLDER, PAGES, Manual
 from tests.helpers import striped_scene, write_capture
 
@@ -99,3 +100,24 @@ def test_help_opens_the_manual_at_the_current_tab_and_its_links_work(user):
     assert PAGES.keys() == user.window.tabs.buttons.keys()
     browser.setSource(QUrl("scans.md#what-is-left-out"))
     assert browser.textCursor().block().text() == "What is left out"
+
+
+def test_the_window_sends_a_batch_to_a_cluster(clustered, capture, tmp_path):
+    from distributed import LocalCluster
+
+    user = clustered
+    user.choose(user.window.commands.batch)
+    batch = user.showing(BatchWindow)
+    places = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
+    with LocalCluster(n_workers=1, threads_per_worker=1, silence_logs=50, **places) as cluster:
+        user.press(batch.findChild(Folded).toggle)
+        for field, text in (
+            (batch.scans, capture),
+            (batch.results, tmp_path / "out"),
+            (batch.scheduler, cluster.scheduler_address),
+        ):
+            user.type_into(field, str(text))
+        user.press(batch.start)
+        user.qtbot.waitUntil(lambda: not batch.worker.busy, timeout=60_000)
+        assert cluster.scheduler.n_tasks == 1
+    np.testing.assert_array_equal(np.array(Image.open(tmp_path / "out" / "scan_labels.tif")), user.workspace.run.labels)
