@@ -1,6 +1,6 @@
 """What scripts pass, turned into what the engine takes."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,10 @@ File = str | PathLike[str]
 
 def as_measure(measure: Measure | str) -> Measure:
     return measure if isinstance(measure, Measure) else make_measure(measure, {})
+
+
+def as_measures(measures: Iterable[Measure | str] | Measure | str) -> list[Measure]:
+    return [as_measure(one) for one in ([measures] if isinstance(measures, str | Measure) else measures)]
 
 
 def as_preparation(given: PreparationSettings | Mapping[str, Any] | None) -> PreparationSettings:

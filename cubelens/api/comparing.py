@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import Any
 
-from cubelens.api.arguments import as_measure, as_path
+from cubelens.api.arguments import as_measures, as_path
 from cubelens.engine.comparison import studies
 from cubelens.engine.comparison.agreement import find_agreement
 from cubelens.engine.comparison.comparison import Comparison, compare_fully
@@ -50,9 +50,7 @@ def study_measures(
     run: Run, measures: Sequence[Measure | str] = (), truth: Any = None, *, progress: Progress = SILENT, **settings: Any
 ) -> studies.MeasureStudy:
     """A clustering's settings under other measures, by default all, ranked against `truth` if it is given."""
-    tried = [
-        as_measure(one) for one in ([measures] if isinstance(measures, str | Measure) else measures)
-    ] or all_measures()
+    tried = as_measures(measures) or all_measures()
     reference = None if truth is None else _labelling(truth, "the truth", 0)
     return studies.study_measures(_run(run), tried, reference, ComparisonSettings.from_values(settings), progress)
 

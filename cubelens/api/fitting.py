@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.api.arguments import File, as_measure, as_numbers, as_path, as_preparation
+from cubelens.api.arguments import File, as_measure, as_measures, as_numbers, as_path, as_preparation
 from cubelens.api.scans import open_cube
 from cubelens.engine.association.arrays import array_problem, array_targets
 from cubelens.engine.association.fitting import fit_mapping
@@ -84,9 +84,7 @@ def teach(
     lesson = (
         from_file(scan, as_path(labels)) if isinstance(labels, str | PathLike) else from_image(scan, np.asarray(labels))
     )
-    others = teaching_measures(
-        [as_measure(other) for other in ([measures] if isinstance(measures, str | Measure) else measures)]
-    )
+    others = teaching_measures(as_measures(measures))
     return teach_model([scan], lesson, as_preparation(preparation), others, checked, progress)
 
 

@@ -71,6 +71,13 @@ def scratch_folder(folder: Path) -> Iterator[Path]:
                 folder.rmdir()
 
 
+def sweep_scratch(*folders: Path) -> None:
+    """Remove the scratch folders that a crash left behind."""
+    for folder in folders:
+        for scratch in folder.glob(f"{SCRATCH_PREFIX}*"):
+            shutil.rmtree(scratch, ignore_errors=True)
+
+
 def write_file(path: Path, write: Writer) -> None:
     """For a path whose replacement has been agreed to."""
     write_files(path.parent, {path.name: write}, overwrite=True)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import hashlib
 import json
 import os
-import shutil
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -18,11 +17,11 @@ from cubelens.engine.errors import CubelensError, file_errors
 from cubelens.engine.export.results import scan_files
 from cubelens.engine.export.tables import prototypes_table, write_csv
 from cubelens.engine.files import (
-    SCRATCH_PREFIX,
     FilesExist,
     file_name,
     refuse_existing,
     scratch_folder,
+    sweep_scratch,
     write_file,
     write_files,
 )
@@ -196,9 +195,7 @@ class BatchFolder:
             return False
 
     def _sweep(self) -> None:
-        for folder in (self.folder, self._index.parent):
-            for left_by_a_crash in folder.glob(f"{SCRATCH_PREFIX}*"):
-                shutil.rmtree(left_by_a_crash, ignore_errors=True)
+        sweep_scratch(self.folder, self._index.parent)
 
     def _place(self, path: Path) -> str:
         """Relative, so that scans and results can move together."""

@@ -133,9 +133,8 @@ def _draw_scale_bar(axes: Axes, samples: int, millimetres: float) -> None:
     label = f"{length * 1000:g} µm" if length < 1 else f"{length:g} mm" if length < 1000 else f"{length / 1000:g} m"
     across = blended_transform_factory(axes.transData, axes.figure.dpi_scale_trans)
     # Below the image, where it hides nothing.
-    place = {"pad": 0, "borderpad": 0}
     bar = AnchoredSizeBar(
-        across, length / millimetres, label, "upper right", size_vertical=0.025, frameon=False, **place
+        across, length / millimetres, label, "upper right", size_vertical=0.025, frameon=False, pad=0, borderpad=0
     )
     bar.set_bbox_to_anchor((1, 0), offset_copy(axes.transAxes, axes.figure.figure, y=-3, units="points"))
     bar.set_clip_on(False)

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from cubelens.engine.errors import CubelensError, file_errors
-from cubelens.engine.files import SCRATCH_PREFIX, move, write_file, write_files
+from cubelens.engine.files import move, sweep_scratch, write_file, write_files
 from cubelens.engine.io.library import stored_library
 from cubelens.engine.legend import Entry
 from cubelens.engine.preparation.settings import PreparationSettings
@@ -124,9 +124,7 @@ class Project:
     def read(self, make_measure: MakeMeasure, progress: Progress = SILENT) -> Contents:
         contents = read_project(self.folder, make_measure, progress)
         self._known = replace(contents)
-        for folder in (self.folder, self.folder / "runs", self.folder / "parts"):
-            for left_by_a_crash in folder.glob(f"{SCRATCH_PREFIX}*"):
-                shutil.rmtree(left_by_a_crash, ignore_errors=True)
+        sweep_scratch(self.folder, self.folder / "runs", self.folder / "parts")
         return contents
 
     @property
