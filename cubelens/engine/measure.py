@@ -10,9 +10,11 @@ from typing import ClassVar, Literal
 import numpy as np
 
 from cubelens.engine.errors import CubelensError
+from cubelens.engine.parallel import map_threads, slices
 from cubelens.engine.parameters import Parameters
 
 MEDOID_CANDIDATES, MEDOID_JURY = 32, 192  # per cluster and step
+PIECE_PIXELS = 5000  # a matrix product of fewer is not worth handing to a thread
 
 
 class Measure(Parameters):
@@ -115,3 +117,12 @@ class ProductMeasure(Measure):
         d += offsets[:, None]
         d += pixel_term
         return np.maximum(d, 0, out=d).T  # rounding can leave -1e-16
+
+
+def pull(features: np.ndarray, h: np.ndarray, templates: np.ndarray) -> np.ndarray:
+    """The derivative of sum h log(features . template) by each template, for measures whose link is a logarithm."""
+
+    def of(piece: slice) -> np.ndarray:
+        return (h[piece].T / (templates @ features[piece].T)) @ features[piece]
+
+    return sum(map_threads(of, slices(len(features), PIECE_PIXELS)), np.zeros(templates.shape))

@@ -56,10 +56,10 @@ def map_threads(function: Callable[[Item], Result], items: Sequence[Item], progr
     progress.report(0)
     results = []
     with serial_blas():
-        is_nested = threading.current_thread().name.startswith(THREAD_NAME)
-        futures = [] if is_nested else [_pool().submit(function, item) for item in items]
+        in_place = len(items) == 1 or threading.current_thread().name.startswith(THREAD_NAME)
+        futures = [] if in_place else [_pool().submit(function, item) for item in items]
         try:
-            for result in map(function, items) if is_nested else map(Future.result, futures):
+            for result in map(function, items) if in_place else map(Future.result, futures):
                 results.append(result)
                 progress.report(len(results) / len(items))
         finally:

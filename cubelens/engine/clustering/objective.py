@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.measure import Measure, ProductMeasure
-from cubelens.engine.parallel import slices
+from cubelens.engine.measure import PIECE_PIXELS, Measure, ProductMeasure
+from cubelens.engine.parallel import map_threads, slices
 
 PIECE_VALUES = 2**20
 
@@ -52,8 +52,8 @@ class Objective:
     ) -> Objective:
         measure, parts = measure.fitted_as(), None
         if isinstance(measure, ProductMeasure):
-            # In pieces, so that the measure's temporaries stay in cache.
-            terms = [measure.pixel_term(x[piece]) for piece in slices(len(x), 512)]
+            # In small pieces, so that the measure's temporaries stay in cache.
+            terms = map_threads(measure.pixel_term, [x[piece] for piece in slices(len(x), 512)])
             parts = measure.features(x), np.concatenate([np.empty(0), *terms])
         return cls(measure, beta, x, z, np.ones(len(x)) if weight is None else weight, parts)
 
@@ -72,15 +72,20 @@ class Objective:
 
     def costs(self, prototypes: Prototypes) -> np.ndarray:
         """(pixels, prototypes)"""
-        if isinstance(self.measure, ProductMeasure) and self._parts is not None:
-            costs = self.measure.from_parts(*self._parts, prototypes.spectra)
-        else:
-            costs = np.empty((len(self), len(prototypes)))
-            # In pieces, since a plain formula makes temporaries of (pixels, prototypes, bands).
-            for piece in slices(len(self), max(1, PIECE_VALUES // prototypes.spectra.size)):
+        costs = np.empty((len(prototypes), len(self))).T
+
+        def fill(piece: slice) -> None:
+            if isinstance(self.measure, ProductMeasure) and self._parts is not None:
+                features, pixel_term = self._parts
+                costs[piece] = self.measure.from_parts(features[piece], pixel_term[piece], prototypes.spectra)
+            else:
                 costs[piece] = self.measure.pairwise(self.x[piece], prototypes.spectra)
-        if self.beta:
-            costs += brightness_costs(self.beta, self.z, prototypes.log_levels).T
+            if self.beta:
+                costs[piece] += brightness_costs(self.beta, self.z[piece], prototypes.log_levels).T
+
+        # A plain formula makes temporaries of (pixels, prototypes, bands).
+        size = PIECE_PIXELS if self._parts else max(1, PIECE_VALUES // prototypes.spectra.size)
+        map_threads(fill, slices(len(self), size))
         if not np.isfinite(costs.sum()):
             raise CubelensError(f"{self.measure.label} gave values that are not finite for these spectra.")
         return costs

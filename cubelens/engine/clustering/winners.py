@@ -19,6 +19,7 @@ class Winners:
         self._measure, self._log_levels, self._beta = measure, prototypes.log_levels, beta
         self._templates, self._offsets = measure.templates(prototypes.spectra)
         self._longest = float(np.linalg.norm(self._templates, axis=1).max())
+        self._largest_offset = float(np.abs(self._offsets).max())
         self._all_positive = measure.accepts == "positive" and (self._templates >= 0).all()
         # Rounding errors of a sum of m terms grow with the root of m; 4 leaves a wide margin.
         self._relative_error = 4 * max(self._templates.shape[1], 16) ** 0.5 * ROUNDING
@@ -44,16 +45,24 @@ class Winners:
 
             costs = self._costs(products, z)
             best = costs.min(axis=0)
-            error += 6 * ROUNDING * (np.abs(linked) + np.abs(best) + float(np.abs(self._offsets).max()))
-            if self._beta:
-                reach = float(np.ptp(np.concatenate([self._log_levels, [z.min(), z.max()]])))
-                error += 2 * self._beta * reach * (self._relative_error + 4 * ROUNDING * float(np.abs(z).max()))
+            error += 6 * ROUNDING * (np.abs(linked) + np.abs(best))
+            error += 6 * ROUNDING * self._largest_offset + self._brightness_error(z)
             count, winners = self._tally @ (costs <= best + 2 * error).astype(np.float32)
-        return np.where(count == 1, winners, 0).astype(np.intp), count == 1
+        certain = count == 1
+        return (winners * certain).astype(np.intp), certain
+
+    def _brightness_error(self, z: np.ndarray) -> float:
+        if not self._beta:
+            return 0.0
+        ends = [float(z.min()), float(z.max())]
+        levels = [*self._log_levels.tolist(), *ends]
+        return (
+            2 * self._beta * (max(levels) - min(levels)) * (self._relative_error + 4 * ROUNDING * max(map(abs, ends)))
+        )
 
     def _costs(self, products: np.ndarray, z: np.ndarray) -> np.ndarray:
         costs = self._measure.link(products)
-        if self._offsets.any():
+        if self._largest_offset:
             costs += self._offsets[:, None].astype(costs.dtype)
         if self._beta:
             costs += brightness_costs(self._beta, z, self._log_levels)

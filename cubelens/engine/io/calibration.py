@@ -40,6 +40,8 @@ class Calibration:
     noise: np.ndarray | None = None
     """The deviation of one calibrated value, per band."""
     notes: tuple[str, ...] = ()
+    is_per_pixel: bool = False
+    """Otherwise the terms are (samples, bands), the same for every line."""
 
 
 def calibrate(
@@ -50,7 +52,8 @@ def calibrate(
     dark_mean = dark.mean if dark else 0.0
     if white is None and dark and per_pixel:
         return Calibration(
-            lambda *part: _stored_terms(scan, physical(dark.raster, dark.raster.read(*part), part[2]), 1.0, part[2])
+            lambda *part: _stored_terms(scan, physical(dark.raster, dark.raster.read(*part), part[2]), 1.0, part[2]),
+            is_per_pixel=True,
         )
     if white is None:
         return Calibration(_by_column(scan, *_stored_terms(scan, dark_mean, 1.0)))
@@ -85,7 +88,7 @@ def calibrate(
         terms = _by_column(scan, *_stored_terms(scan, dark_mean, signal / scale))
     with np.errstate(divide="ignore", invalid="ignore"):
         signal_to_noise = np.where(typical > 0, typical / noise, 0.0)
-        return Calibration(terms, signal_to_noise, scale / signal_to_noise, tuple(notes))
+        return Calibration(terms, signal_to_noise, scale / signal_to_noise, tuple(notes), per_pixel)
 
 
 def _beside_the_panel(signal: np.ndarray) -> np.ndarray:
@@ -170,14 +173,14 @@ def _exposure_ratio(scan: Raster, references: References) -> tuple[np.ndarray | 
     if t_scan is None or t_white is None:
         only_one = (t_scan is None) != (t_white is None)
         return 1.0, notes + (["Only one of scan and white states its exposure; taken as equal."] if only_one else [])
-    corrected = [f"The white's exposure was {t_white:g} and the scan's {t_scan:g}; corrected for."]
     ratios = np.full(scan.shape[2], t_white / t_scan)
     if (ours := scan.metadata.second_detector) and (theirs := references.white.raster.metadata.second_detector):
         ratios[ours[0] :] = theirs[1] / ours[1]
-        notes += [f"The second detector's exposures were {theirs[1]:g} and {ours[1]:g}; corrected for."] * (
-            theirs != ours
-        )
-    return ratios, corrected * (t_scan != t_white) + notes
+        if theirs != ours:
+            notes.append(f"The second detector's exposures were {theirs[1]:g} and {ours[1]:g}; corrected for.")
+    if t_scan != t_white:
+        notes.insert(0, f"The white's exposure was {t_white:g} and the scan's {t_scan:g}; corrected for.")
+    return ratios, notes
 
 
 def _stored_terms(

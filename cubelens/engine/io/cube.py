@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -157,28 +157,33 @@ class Cube:
         ours = self.wavelengths
         return self.shape[2] == count and (ours is None or wavelengths is None or np.allclose(ours, wavelengths, 1e-5))
 
+    def dead(self) -> np.ndarray:
+        """(samples, bands): the detector elements that are invalid in every line."""
+        span = None if self.calibration.is_per_pixel else self.calibration.terms(ALL, ALL, ALL)[1]
+        return np.zeros(self.shape[1:], bool) if span is None else np.isnan(span)
+
     def is_saturated(self, stored: np.ndarray) -> np.ndarray:
         stated = self.source is not None and self.source.options.saturation > 0
         return stored >= self.ceiling if stated else stored == self.ceiling
 
     def pixels(self, lines: np.ndarray, samples: np.ndarray) -> np.ndarray:
         """The spectra at the given positions, (positions, bands). `lines` must be in rising order."""
-        spectra = np.empty((len(lines), self.shape[2]), self._precision)
         # A BSQ line is scattered over the file, and a table's is one pixel, so there lines are read together.
         together = self.raster.blocks()[0].stop if self.raster.interleave == "bsq" or self.is_table else 1
-        starts = np.flatnonzero(np.diff(lines // together, prepend=-1))
-        for start, stop in pairwise([*starts, len(lines)]):
-            run, picked = (
-                slice(lines[start], lines[stop - 1] + 1),
-                (lines[start:stop] - lines[start], samples[start:stop]),
-            )
-            stored = self.raster.read(run)
-            terms = (
-                None if term is None else np.broadcast_to(term, stored.shape)[picked]
-                for term in self.calibration.terms(run, ALL, ALL)
-            )
-            self._calibrated(stored[picked], spectra[start:stop], *terms)
-        return spectra
+        starts = np.flatnonzero(np.diff(lines // together, prepend=-1)).tolist()
+
+        def gather(read: Callable[[slice], np.ndarray], dtype: np.dtype) -> np.ndarray:
+            spectra = np.empty((len(lines), self.shape[2]), dtype)
+            for start, stop in pairwise([*starts, len(lines)]):
+                run = slice(lines[start], lines[stop - 1] + 1)
+                spectra[start:stop] = read(run)[lines[start:stop] - run.start, samples[start:stop]]
+            return spectra
+
+        if self.calibration.is_per_pixel:
+            return gather(self.read, self._precision)
+        stored = gather(self.raster.read, self.raster.dtype)
+        terms = (None if term is None else term[samples] for term in self.calibration.terms(ALL, ALL, ALL))
+        return self._calibrated(stored, np.empty(stored.shape, self._precision), *terms)
 
     @property
     def _precision(self) -> np.dtype:

@@ -161,7 +161,7 @@ class FileRaster(StoredRaster):
                     target[number * size : (number + 1) * size], file, self.offset + (index * rows + start) * row_bytes
                 )
         wanted = planes[:, first - start : last + 1 - start][:, :: middle.step, (lines, samples, bands)[order[2]]]
-        return wanted.transpose(np.argsort(order))
+        return wanted.transpose([order.index(axis) for axis in range(3)])
 
     def _fill(self, unread: memoryview, file: BinaryIO, position: int) -> None:
         while unread:

@@ -61,6 +61,8 @@ class Preparation:
 def floored(x: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Spectra kept above zero, and which of them needed it."""
     floor = FLOOR * level
+    if x.min(initial=np.inf) >= floor.max(initial=0):  # the usual case, in half the time
+        return x, np.zeros(len(x), bool)
     low = x.min(axis=1) < floor
     return np.maximum(x, floor[:, None]) if low.any() else x, low
 

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import Counter
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube
-from cubelens.engine.preparation.gaps import MOST_INVALID, fill_gaps
+from cubelens.engine.preparation.gaps import MOST_INVALID, Gaps, fill_gaps
 from cubelens.engine.preparation.matching import match_bands
 from cubelens.engine.preparation.preparation import Preparation
 
@@ -74,11 +75,14 @@ class PreparedCube:
     def block(self, lines: slice, inside: np.ndarray | None = None) -> Spectra:
         """`inside` is the mask of these lines."""
         values = self.cube.read(lines, bands=self._span)
-        return self._prepare(values.reshape(-1, values.shape[2]), None if inside is None else inside.ravel())
+        x = self._needed_bands(values.reshape(-1, values.shape[2]))
+        return self._prepare(x, *self._fill_lines(x), None if inside is None else inside.ravel())
 
     def prepare(self, spectra: np.ndarray) -> Spectra:
         """For (pixels, all bands) already read from the cube."""
-        return self._prepare(spectra[:, self._span].copy(), None)
+        x = self._needed_bands(spectra[:, self._span].copy())
+        level = _mean(x)
+        return self._prepare(x, level, self._fill(x, level), None)
 
     def pixels(self, positions: np.ndarray) -> tuple[np.ndarray, Spectra]:
         """The pixels at flat positions in rising order: as calibrated, on the model's bands; and prepared."""
@@ -98,11 +102,31 @@ class PreparedCube:
         positions = np.concatenate(stretches)
         return np.insert(positions, gaps, positions[gaps]), np.insert(values, gaps, np.nan, axis=1)
 
-    def _prepare(self, x: np.ndarray, inside: np.ndarray | None) -> Spectra:
+    def _needed_bands(self, x: np.ndarray) -> np.ndarray:
         if self._within_span is not None:
             x = x.T[self._within_span].T if x.flags.f_contiguous else x.take(self._within_span, axis=1)
-        x[:, self._marked_bad] = np.nan
-        level = _mean(x)
+        if self._marked_bad.size:
+            x[:, self._marked_bad] = np.nan
+        return x
+
+    @cached_property
+    def _dead(self) -> Gaps:
+        """The gaps that every line has."""
+        return Gaps(np.isnan(self._needed_bands(np.where(self.cube.dead()[:, self._span], np.nan, 0))), self._stretches)
+
+    def _fill_lines(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Each pixel's level and number of gaps. Most lines have none but the dead elements, and are not searched."""
+        lines = x.reshape(-1, self.cube.shape[1], x.shape[1])
+        self._dead.fill(lines)
+        level, gaps = _mean(x), np.tile(self._dead.counts, len(lines))
+        if not np.isnan(level.sum()):
+            return level, gaps
+        self._dead.reopen(lines)
+        level[gaps > 0] = np.nan
+        return level, self._fill(x, level)
+
+    def _fill(self, x: np.ndarray, level: np.ndarray) -> np.ndarray:
+        """Mend the pixels whose `level` is NaN, in place, and return each pixel's number of gaps."""
         gaps = np.zeros(len(x), int)
         if (with_gaps := np.flatnonzero(np.isnan(level))).size:
             # Copying a few pixels out is quicker than searching them all; copying many is not.
@@ -110,6 +134,9 @@ class PreparedCube:
             part = x[pixels]
             gaps[pixels] = fill_gaps(part, self._stretches)
             x[pixels], level[pixels] = part, _mean(part)
+        return gaps
+
+    def _prepare(self, x: np.ndarray, level: np.ndarray, gaps: np.ndarray, inside: np.ndarray | None) -> Spectra:
         invalid = gaps > MOST_INVALID * x.shape[1]
         if self.match.weights is not None:
             x = x @ self.match.weights

@@ -64,7 +64,8 @@ def _draw(scan: PreparedCube, sample: Sample, filled: np.ndarray, rng: np.random
     def read(piece: tuple[np.ndarray, np.ndarray]) -> None:
         positions, rows = piece
         calibrated, spectra = scan.pixels(positions)
-        if (usable := np.flatnonzero(spectra.usable)).size:
+        usable = slice(None) if spectra.usable.all() else spectra.usable  # a slice copies nothing
+        if spectra.usable.any():
             rows = rows[usable]
             sample.calibrated[rows] = calibrated[usable]
             sample.values[rows], sample.level[rows] = spectra.exactly(usable)

@@ -2,7 +2,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cubelens.plugins import ProductMeasure, parameter
+from cubelens.plugins import ProductMeasure, parameter, pull
 
 
 class GammaFamily(ProductMeasure):
@@ -28,12 +28,12 @@ class GammaFamily(ProductMeasure):
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
         """One step of the fixed-point iteration, which never raises the cost."""
-        return self._rescaled((h.T / (self.templates(w)[0] @ x.T)) @ x)
+        return self._rescaled(pull(x, h, self.templates(w)[0]))
 
     def gradient(self, x: np.ndarray, g: np.ndarray, w: np.ndarray) -> np.ndarray:
         powers = w**self.gamma
         own = g.sum(axis=0) / (powers * w).sum(axis=1)
-        return powers * (own[:, None] - (g.T / (powers @ x.T)) @ x / w)
+        return powers * (own[:, None] - pull(x, g, powers) / w)
 
     def _rescaled(self, w: np.ndarray) -> np.ndarray:
         """So that sum w^(g+1) is 1, which makes the prototype's own term vanish."""

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cubelens.plugins import Measure, ProductMeasure, parameter
+from cubelens.plugins import Measure, ProductMeasure, parameter, pull
 
 
 def shares(x: np.ndarray) -> np.ndarray:
@@ -72,8 +72,7 @@ class Renyi(ProductMeasure):
         return (g.sum(axis=0)[:, None] - self._pull(x, g, w) / shares(w) ** self.alpha) / w.sum(axis=1, keepdims=True)
 
     def _pull(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
-        features = self.features(x)
-        return (h.T / (self.templates(w)[0] @ features.T)) @ features
+        return pull(self.features(x), h, self.templates(w)[0])
 
 
 class SpectralInformation(ProductMeasure):

@@ -1,14 +1,16 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from sklearn.metrics import adjusted_rand_score
 
 import cubelens
 from cubelens import CubelensError
 from cubelens.engine.preparation.gaps import fill_gaps
+from cubelens.engine.preparation.preparation import plan_preparation
+from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.statistics import mean_and_spread
-from tests.helpers import MEASURES, striped_scene, write_capture, write_envi
+from tests.helpers import AXES, MEASURES, striped_scene, write_capture, write_envi
 
 
 @given(seed=st.integers(0, 10**6), order=st.sampled_from("CF"))
@@ -88,3 +90,25 @@ def test_signed_spectra_suit_the_angle_but_no_divergence():
 def test_a_mean_leaves_out_what_is_not_finite():
     mean, spread = mean_and_spread(np.array([[1, np.nan], [3, np.nan], [np.inf, np.nan]]))
     np.testing.assert_array_equal([mean, spread], [[2, np.nan], [1, np.nan]])
+
+
+@settings(max_examples=15, deadline=None)
+@given(seed=st.integers(0, 10**6), interleave=st.sampled_from(["bil", "bip", "bsq"]), saturated=st.integers(0, 200))
+def test_lines_with_dead_and_saturated_elements_are_filled_as_interp_would(
+    tmp_path_factory, seed, interleave, saturated
+):
+    rng, scene, bands = np.random.default_rng(seed), striped_scene(3)[0], np.arange(40)
+    scene.flat[rng.choice(scene.size, saturated)] = 2
+    header = write_capture(tmp_path_factory.mktemp("dead"), scene, interleave=interleave)
+    white = np.memmap(header.with_name("WHITEREF_scan.raw"), "<u2").reshape(np.take((12, 30, 40), AXES[interleave]))
+    white.transpose(np.argsort(AXES[interleave]))[:, rng.integers(30, size=30), rng.integers(40, size=30)] = 0
+    white.flush()
+    cube = cubelens.open_cube(header)
+    spectra = PreparedCube(cube, plan_preparation([cube], cubelens.PreparationSettings())).block(slice(None))
+    calibrated = cube.read().reshape(-1, 40)
+    gaps = np.isnan(calibrated).sum(axis=1)
+    np.testing.assert_array_equal(spectra.usable, gaps <= 4)
+    assert spectra.tally["filled"] == np.count_nonzero((gaps > 0) & (gaps <= 4)) > 0
+    for filled, spectrum in zip(spectra.filled[spectra.usable], calibrated[spectra.usable], strict=True):
+        valid = ~np.isnan(spectrum)
+        np.testing.assert_allclose(filled, np.interp(bands, bands[valid], spectrum[valid]), 1e-6)
