@@ -137,3 +137,18 @@ def test_missing_system_libraries_are_named_by_their_packages(monkeypatch):
     monkeypatch.setenv("DISPLAY", "unused")
     with pytest.raises(cubelens.CubelensError, match=r"apt install libnot-there0\n.*dnf install not-there"):
         qt_libraries.check_linux_desktop()
+
+
+def test_a_measure_that_could_not_be_saved_is_refused_before_teaching(scan, tmp_path, capsys):
+    np.save(tmp_path / "labels.npy", striped_scene(3)[1] + 1)
+    saved = tmp_path / "mine.json"
+    command = ["teach", str(scan), "--labels", str(tmp_path / "labels.npy"), "--save-measure", str(saved), "--out"]
+    assert main([*command, str(tmp_path / "gas"), "--method", "flng"]) == 1
+    saved.write_text("mine")
+    assert main([*command, str(tmp_path / "again")]) == 1
+    printed = capsys.readouterr()
+    assert "learns no measure" in printed.err
+    assert "already holds mine.json" in printed.err
+    assert (printed.out, saved.read_text()) == ("", "mine")
+    assert main([*command, str(tmp_path / "again"), "--overwrite"]) == 0
+    assert len(cubelens.load_measure(saved).relevances) == 40

@@ -40,9 +40,9 @@ def load_model(path: File) -> Model:
     return read_model_file(as_path(path), make_measure)
 
 
-def save_measure(measure: Measure, path: File) -> None:
+def save_measure(measure: Measure, path: File, *, overwrite: bool = False) -> None:
     """Write a learned measure as JSON. In a plugin folder, it joins the other measures under the file's name."""
-    write_files(as_path(path).parent, {as_path(path).name: partial(write_measure_file, measure)})
+    write_files(as_path(path).parent, {as_path(path).name: partial(write_measure_file, measure)}, overwrite=overwrite)
 
 
 def load_measure(path: File) -> Measure:

@@ -1,6 +1,5 @@
 """Opening cubes and libraries, and writing cubes."""
 
-import os
 import warnings
 from collections.abc import Mapping, Sequence
 from numbers import Real
@@ -16,7 +15,7 @@ from cubelens.engine.export import cubes
 from cubelens.engine.io.certificate import Certificate, read_certificate
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.formats.stored import listed_numbers
-from cubelens.engine.io.formats.wavelengths import read_wavelength_file
+from cubelens.engine.io.formats.wavelengths import read_wavelength_file, typed_or_read
 from cubelens.engine.io.library import Library, picked, read_library
 from cubelens.engine.io.opening import (
     CubeLike,
@@ -102,9 +101,9 @@ def export_cube(
 
 
 def _typed_wavelengths(given: Any) -> str:
-    if isinstance(given, PathLike) or (isinstance(given, str) and os.path.isfile(given)):  # noqa: PTH113 (a long list is no error)
+    if isinstance(given, PathLike):
         return read_wavelength_file(as_path(given))
-    return given if isinstance(given, str) else listed_numbers(as_numbers(given, "Wavelengths"))
+    return typed_or_read(given) if isinstance(given, str) else listed_numbers(as_numbers(given, "Wavelengths"))
 
 
 def _certificate(panel: Any) -> Certificate:

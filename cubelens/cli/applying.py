@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cubelens.api.results import batch_runner
+from cubelens.api.results import batch_runner, load_model
 from cubelens.cli.options import add_output, add_scans, given_places
 from cubelens.cli.printing import progress_bar
 from cubelens.engine.association.model import Mapping
@@ -21,7 +21,6 @@ from cubelens.engine.io.grids import TABLE_SUFFIXES
 from cubelens.engine.io.source import ReadOptions
 from cubelens.engine.lab.reading import read_lab_table
 from cubelens.engine.project import recipe
-from cubelens.engine.project.model_file import read_model_file
 from cubelens.engine.wording import counted
 from cubelens.plugins.registry import make_measure
 
@@ -45,7 +44,7 @@ def add_commands(subparsers: Any) -> None:
 def apply(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
-    model = read_model_file(arguments.model, make_measure)
+    model = load_model(arguments.model)
     if isinstance(model, Mapping) and all(path.suffix.lower() in TABLE_SUFFIXES for path in arguments.scans):
         return _apply_to_tables(model, arguments)
 
@@ -71,7 +70,7 @@ def apply(arguments: argparse.Namespace) -> int:
             watch(*job, progress)
         outcomes = run_batch(*job, progress)
     failed = sum(outcome.status == "failed" for outcome in outcomes)
-    tally = f"{counted(len(outcomes) - failed, 'scan')} done" + f", {failed} failed" * bool(failed)
+    tally = f"{counted(len(outcomes) - failed, 'scan')} done" + (f", {failed} failed" if failed else "")
     print(f"{tally}. The results are in {arguments.out}")
     return int(failed > 0)
 

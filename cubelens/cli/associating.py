@@ -12,8 +12,7 @@ from cubelens.engine.association.fitting import fit_mapping
 from cubelens.engine.association.model import Mapping
 from cubelens.engine.association.screening import SelfAssociation
 from cubelens.engine.association.settings import AssociationSettings
-from cubelens.engine.association.validation import TITLES
-from cubelens.engine.association.views import TABLES, shown_score
+from cubelens.engine.association.views import TABLES, shown_scores
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.export.page import Page
 from cubelens.engine.export.results import DEFAULT_KINDS, export_run
@@ -25,7 +24,7 @@ from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.wording import counted
 
 
-def add_command(subparsers: Any) -> None:
+def add_commands(subparsers: Any) -> None:
     parser = subparsers.add_parser("associate", help="fit a mapping to a table of spectra, and print its validation")
     parser.add_argument("table", type=Path, metavar="TABLE", help="CSV, TSV or a workbook")
     parser.add_argument("--sheet", metavar="NAME", help="of a workbook with several tables")
@@ -56,10 +55,8 @@ def add_command(subparsers: Any) -> None:
 
 
 def associate(arguments: argparse.Namespace) -> None:
-    settings, preparation = (
-        given_settings(AssociationSettings, arguments),
-        given_settings(PreparationSettings, arguments),
-    )
+    settings = given_settings(AssociationSettings, arguments)
+    preparation = given_settings(PreparationSettings, arguments)
     measure = optional_measure(arguments)
     asked: list[Any] = [
         tuple(arguments.target),
@@ -103,7 +100,7 @@ def associate(arguments: argparse.Namespace) -> None:
     print(f"{model.title}. {model.recipe}")
     print_notes([*model.notes, *([f"Tested on the rows that the column {test} sets aside."] if test else [])])
     for target, name in enumerate(model.validation.names if model.validation.kind == "values" else [""]):
-        if scores := model.validation.scores(target):
-            rows = [[method, *map(shown_score, own, own.values())] for method, own in scores.items()]
-            print_table([[name, *(TITLES[key] for key in next(iter(scores.values())))], *rows])
+        if table_of_scores := shown_scores(model, target):
+            table_of_scores[0][0] = name
+            print_table(table_of_scores)
     print(model.outcome, f"Wrote {counted(len(written), 'file')} to {arguments.out}", sep="\n")

@@ -19,7 +19,7 @@ from cubelens.engine.project.folder import project_at
 from cubelens.engine.wording import counted
 
 
-def add_command(subparsers: Any) -> None:
+def add_commands(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "compare", help="say how far label images, abundances, models or a project's runs agree"
     )

@@ -1,18 +1,17 @@
 """Options that several commands share: adding them to a parser, and reading what was given."""
 
 import argparse
-import os
 from pathlib import Path
 from typing import Any, TypeVar
 
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.export.page import Page
 from cubelens.engine.export.results import DEFAULT_KINDS, KINDS
-from cubelens.engine.io.captures import ROLES, role_name
+from cubelens.engine.io.captures import role_name
 from cubelens.engine.io.certificate import read_certificate
-from cubelens.engine.io.formats.wavelengths import read_wavelength_file
+from cubelens.engine.io.formats.wavelengths import typed_or_read
 from cubelens.engine.io.opening import scans_in
-from cubelens.engine.io.source import ReadOptions, Source
+from cubelens.engine.io.source import ROLES, ReadOptions, Source
 from cubelens.engine.measure import Measure
 from cubelens.engine.parameters import Parameter, Parameters
 from cubelens.engine.wording import listed
@@ -113,7 +112,6 @@ def given_sources(arguments: argparse.Namespace) -> list[Source]:
 
 def given_places(arguments: argparse.Namespace) -> list[Source]:
     references = (arguments.white, arguments.dark, arguments.white_dark, not arguments.no_references)
-    if arguments.wavelengths and os.path.isfile(arguments.wavelengths):  # noqa: PTH113 (a long list is no error)
-        arguments.wavelengths = read_wavelength_file(Path(arguments.wavelengths))
+    arguments.wavelengths = arguments.wavelengths and typed_or_read(arguments.wavelengths)
     reading = given_settings(ReadOptions, arguments), arguments.certificate and read_certificate(arguments.certificate)
     return [Source(path, *references, *reading) for path in arguments.scans]

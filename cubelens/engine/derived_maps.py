@@ -71,10 +71,8 @@ class DissimilarityMap:
 
     def image(self, cube: Cube, window: Window = WHOLE, progress: Progress = SILENT) -> np.ndarray:
         prepared = PreparedCube(cube, plan_preparation([cube], self.settings, self.measure))
-        reference, measure = (
-            prepared.prepare(np.frombuffer(self.reference)[None]),
-            self.measure.for_bands(prepared.preparation.positions),
-        )
+        reference = prepared.prepare(np.frombuffer(self.reference)[None])
+        measure = self.measure.for_bands(prepared.preparation.positions)
         if not reference.usable[0]:
             raise CubelensError("That spectrum is too dark or has too many invalid bands to compare with.")
         return _over_pixels(

@@ -83,6 +83,15 @@ def write_file(path: Path, write: Writer) -> None:
     write_files(path.parent, {path.name: write}, overwrite=True)
 
 
+def relative_to(folder: Path, path: Path) -> Path | None:
+    """The way from `folder` to `path`, or None if they are on different drives."""
+    return Path(os.path.relpath(path, folder)) if path.absolute().anchor == folder.absolute().anchor else None
+
+
+def from_relative(folder: Path, path: Path | str) -> Path:
+    return Path(os.path.normpath(folder / path))
+
+
 def fresh_folder(place: Path, name: str) -> Path:
     """A path in `place` that is not yet taken."""
     with file_errors("list", place):

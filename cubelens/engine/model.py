@@ -21,7 +21,7 @@ from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.prepared import FATES, PreparedCube, Spectra
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.routine import Routine
-from cubelens.engine.selection.mask import Mask, Rule
+from cubelens.engine.selection.mask import Mask, Rule, Step
 from cubelens.engine.version import VERSION
 from cubelens.engine.wording import counted, percent, unused_name
 
@@ -132,9 +132,8 @@ class Model:
             block = self.assign(spectra, only_familiar=only_familiar)
             labels[lines] = block.reshape(-1, cube.shape[1])
             if values.size:
-                values[lines] = np.where(block[:, None] > 0, self.estimate(spectra), np.nan).reshape(
-                    values[lines].shape
-                )
+                estimates = np.where(block[:, None] > 0, self.estimate(spectra), np.nan)
+                values[lines] = estimates.reshape(values[lines].shape)
             if only_familiar:
                 unfamiliar[lines] = (spectra.usable & (block == 0)).reshape(-1, cube.shape[1])
                 spectra.tally["unfamiliar"] = int(np.count_nonzero(unfamiliar[lines]))
@@ -146,17 +145,15 @@ class Model:
         sizes = count_labels(labels, len(self.legend), outside)
         if inside is not None:
             notes.insert(0, f"The mask kept {percent(1 - outside / inside.size)} of the scan.")
-        marked = PackedImage.of(unfamiliar) if tally["unfamiliar"] else None
-        packed, notes = PackedImage.of(values) if values.size else None, [*prepared.match.notes, *notes]
         return ScanResult(
-            name,
-            PackedImage.of(labels),
-            marked,
-            sizes,
-            tuple(notes),
-            cube.signature,
-            cube,
-            packed,
+            name=name,
+            packed=PackedImage.of(labels),
+            unfamiliar=PackedImage.of(unfamiliar) if tally["unfamiliar"] else None,
+            sizes=sizes,
+            notes=(*prepared.match.notes, *notes),
+            signature=cube.signature,
+            cube=cube,
+            values=PackedImage.of(values) if values.size else None,
             inside=cube.mask.inside,
             mask_title="; ".join(step.title for step in cube.mask.steps),
         )
@@ -204,6 +201,11 @@ class ScanResult:
         return self.packed.array
 
     @property
+    def mask(self) -> Mask:
+        """The one that it was made in, as a single step."""
+        return Mask((Step("run", self.mask_title, self.inside),) if self.inside else ())
+
+    @property
     def shares(self) -> np.ndarray:
         return self.sizes / max(self.sizes.sum(), 1)
 
@@ -231,13 +233,9 @@ class Run:
     @property
     def scope(self) -> str:
         """What it is on."""
-        return (
-            self.scans[0].name
-            if len(self.scans) == 1
-            else counted(len(self.scans), "scan")
-            if self.scans
-            else "a table"
-        )
+        if not self.scans:
+            return "a table"
+        return self.scans[0].name if len(self.scans) == 1 else counted(len(self.scans), "scan")
 
     @property
     def labels(self) -> np.ndarray:

@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cubelens.engine.geometry import Geometry
-from cubelens.engine.io.captures import ROLES
 from cubelens.engine.io.formats import READERS
 from cubelens.engine.io.source import ReadOptions, Source
 from cubelens.engine.selection.mask import Rule
@@ -29,8 +28,7 @@ class Routine:
     @classmethod
     def like(cls, source: Source | None) -> Routine:
         """A model is passed around, and must not tell where its owner keeps things."""
-        names = {role: Path(path.name) for role in ("path", *ROLES) if (path := getattr(source, role, None))}
-        return cls(source and replace(source, **names))  # type: ignore[arg-type]
+        return cls(source.moved(lambda path: Path(path.name)) if source else None)
 
     def completed(self, source: Source, chosen: Collection[str], *, is_raw: bool) -> Source:
         """With the example's choices wherever `source` makes none of its own.

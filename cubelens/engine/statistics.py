@@ -1,4 +1,4 @@
-"""Summaries that leave out invalid values, and weighted draws."""
+"""Summaries that leave out invalid values, draws, and shares from scores."""
 
 import numpy as np
 
@@ -37,3 +37,17 @@ def draw_by(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.nda
     """Indices, each drawn with a chance in proportion to its weight."""
     cumulative = np.cumsum(weights)
     return np.searchsorted(cumulative, rng.random(count) * cumulative[-1])
+
+
+def one_per_stratum(length: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Up to `count` rising indices below `length`, one from each equal stretch."""
+    if count >= length:
+        return np.arange(length)
+    edges = np.arange(count + 1) * length // count
+    return rng.integers(edges[:-1], edges[1:])
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    """Of each row."""
+    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return powers / powers.sum(axis=1, keepdims=True)

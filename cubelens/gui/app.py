@@ -22,9 +22,8 @@ def start_application() -> QApplication:
     app.setApplicationName("Cubelens")
     app.setDesktopFileName("cubelens")
     app.setStyle("Fusion")  # the one style that follows a dark theme on every system
-    sys.setswitchinterval(
-        0.0005
-    )  # every call into Qt lets go of the GIL, and would wait 5 ms for a worker to return it
+    # Every call into Qt lets go of the GIL, and would wait 5 ms for a worker to return it.
+    sys.setswitchinterval(0.0005)
     collect_garbage_here(app)
     return app
 

@@ -14,15 +14,14 @@ from cubelens.engine.batch.running import run_batch, watch
 from cubelens.engine.batch.task import Outcome
 from cubelens.engine.export.results import DEFAULT_KINDS
 from cubelens.engine.files import FilesExist
-from cubelens.engine.io.captures import ROLES
 from cubelens.engine.io.source import Source
 from cubelens.engine.model import Model
 from cubelens.engine.progress import Progress
-from cubelens.engine.wording import counted, listed
+from cubelens.engine.wording import counted, first_applying, listed
 from cubelens.gui.dialogs import ask, ask_for_paths
 from cubelens.gui.exporting import export_place
 from cubelens.gui.forms import ChoiceBox, Folded, Form
-from cubelens.gui.look import icon, swatch
+from cubelens.gui.look import ALERT, icon, swatch
 from cubelens.gui.notices import NoticeArea, error_notice
 from cubelens.gui.panels.chart_plot import chart_key, key_text
 from cubelens.gui.panels.picture import Picture
@@ -44,7 +43,7 @@ from cubelens.gui.workers import Worker
 from cubelens.gui.workspace import Workspace
 
 SAVED = "saved"
-COLOURS = {"Waiting": "#999999", "Done": "#009e73", "Done, to check": "#e69f00", "Failed": "#d55e00"}
+COLOURS = {"Waiting": "#999999", "Done": "#009e73", "Done, to check": "#e69f00", "Failed": ALERT}
 MOST_KEYED, PICTURE = 12, QSize(1400, 1400)
 
 
@@ -84,10 +83,8 @@ class BatchWindow(QDialog):
         self.results = PathField("Choose a folder for the results", "results", str(export_place() / "Batch"))
         self.watching = check_box("Keep watching for new captures", tip="Each is processed as soon as it is complete")
         self.references = check_box("Calibrate all with the references of the scan in view")
-        self.figures, self.scheduler = (
-            check_box("A figure for each scan"),
-            QLineEdit(placeholderText="None: on this computer"),
-        )
+        self.figures = check_box("A figure for each scan")
+        self.scheduler = QLineEdit(placeholderText="None: on this computer")
         self.form, advanced = Form(), Form()
         for label, field in (
             ("Model", self.model),
@@ -100,10 +97,8 @@ class BatchWindow(QDialog):
         self.settings = boxed(
             column(self.form, self.watching, Folded(boxed(column(self.references, self.figures, advanced))))
         )
-        self.start, self.stop = (
-            button("Start", self._start, main=True),
-            button("Stop", self.worker.cancel, "Start goes on where this stops"),
-        )
+        self.start = button("Start", self._start, main=True)
+        self.stop = button("Stop", self.worker.cancel, "Start goes on where this stops")
         self.open_folder = button(
             "Show results", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(self.results.path))
         )
@@ -158,11 +153,8 @@ class BatchWindow(QDialog):
         wanted = {"a model file": self.file} if from_file else {}
         wanted |= {"the folder of scans": self.scans, "a folder for the results": self.results}
         missing = [title for title, field in wanted.items() if not field.path.is_absolute()]
-        enable(
-            self.start,
-            "It is running." if busy else f"Choose {listed(missing)}." * bool(missing),
-            "Scans that are done are not done again",
-        )
+        why_not = first_applying({"It is running.": busy, f"Choose {listed(missing)}.": missing})
+        enable(self.start, why_not, "Scans that are done are not done again")
         self.stop.setEnabled(busy)
         self.bar.setVisible(busy and not self.watching.isChecked())
         states = [_status(outcome) for outcome in self._outcomes.values()]
@@ -171,21 +163,17 @@ class BatchWindow(QDialog):
             for state, word in zip(COLOURS, ("waiting", "done", "to check", "failed"), strict=True)
             if state in states
         ]
-        doing = (
-            ("Watching" if self.watching.isChecked() else "Running")
-            if busy
-            else counted(len(states), "scan") * bool(states)
+        doing = first_applying(
+            {"Watching": busy and self.watching.isChecked(), "Running": busy, counted(len(states), "scan"): states}
         )
         self.tally.setText(": ".join(filter(None, [doing, ", ".join(counts)])))
 
     def _start(self, overwrite: bool = False) -> None:
         experiment, scan, file = self._workspace.experiment, self._workspace.scan, self.file.path
         run, self._folder, self._follows = experiment.run(self.model.currentData()), self.results.path, True
-        references = {role: getattr(scan.source, role) for role in ROLES if scan and self.references.isChecked()}
-        places, kinds = (
-            [Source(self.scans.path, **references)],
-            [*DEFAULT_KINDS, *["figure-png"] * self.figures.isChecked()],
-        )
+        references = scan.source.references if scan and self.references.isChecked() else {}
+        places = [Source(self.scans.path).with_files(references)]
+        kinds = (*DEFAULT_KINDS, "figure-png") if self.figures.isChecked() else DEFAULT_KINDS
         work_through: Callable[..., object] = watch if self.watching.isChecked() else run_batch
         runner = batch_runner(self.scheduler.text().strip())
 
@@ -222,7 +210,8 @@ class BatchWindow(QDialog):
                 f"{one.name} from {one.levels[0]:.3g} (purple) to {one.levels[1]:.3g} (yellow)"
                 for one in news.outputs[:1]
             ]
-            return self.key.setText(key_text([(scale[0], "#21918c")] if scale else entries))
+            self.key.setText(key_text([(scale[0], "#21918c")] if scale else entries))
+            return
         if news.name not in self._items:
             self._items[news.name] = QTreeWidgetItem(self.list, [news.name])
         item, self._outcomes[news.name] = self._items[news.name], news
@@ -234,7 +223,7 @@ class BatchWindow(QDialog):
             self.list.setCurrentItem(item)
         if item is self.list.currentItem():
             self._show_current()
-        return self._refresh()
+        self._refresh()
 
     def _show_current(self) -> None:
         item = self.list.currentItem()
@@ -251,7 +240,7 @@ def _status(outcome: Outcome) -> str:
 
 def _summary(outcome: Outcome) -> str:
     found = f"{counted(outcome.facts['objects'], 'object')}. " if outcome.facts.get("objects") else ""
-    return outcome.remark or f"{found}The checks found nothing amiss." * (outcome.status == "done")
+    return outcome.remark or (f"{found}The checks found nothing amiss." if outcome.status == "done" else "")
 
 
 def _read(path: Path) -> QImage:

@@ -22,13 +22,14 @@ def offer_copy(view: QWidget) -> None:
 
 def copy_view(view: QWidget) -> None:
     if isinstance(view, QTableView):
-        return QApplication.clipboard().setText(_as_text(view))
+        QApplication.clipboard().setText(_as_text(view))
+        return
     image = QImage(view.size() * SHARPNESS, QImage.Format.Format_RGB32)
     image.setDevicePixelRatio(SHARPNESS)
     image.fill(view.palette().window().color())
     with QPainter(image) as painter:
         QWidget.render(view, painter, QPoint())
-    return QApplication.clipboard().setImage(image)
+    QApplication.clipboard().setImage(image)
 
 
 def _as_text(table: QTableView) -> str:
@@ -42,9 +43,7 @@ def _as_text(table: QTableView) -> str:
         return text if re.fullmatch(r"-[\d.]+", text) else cell_text(text)
 
     columns = range(model.columnCount())
-    rows = [[""] * named + [title(column, Qt.Orientation.Horizontal) for column in columns]]
+    rows = [["", *(title(column, Qt.Orientation.Horizontal) for column in columns)]]
     for row in range(model.rowCount()):
-        rows.append(
-            [title(row, Qt.Orientation.Vertical)] * named + [model.index(row, column).data() for column in columns]
-        )
-    return "".join("\t".join(map(cell, row)) + "\n" for row in rows)
+        rows.append([title(row, Qt.Orientation.Vertical), *(model.index(row, column).data() for column in columns)])
+    return "".join("\t".join(map(cell, row if named else row[1:])) + "\n" for row in rows)

@@ -25,6 +25,7 @@ from cubelens.gui.libraries import ask_for_library
 from cubelens.gui.logs import log_path
 from cubelens.gui.look import icon
 from cubelens.gui.manual import PAGES, Manual
+from cubelens.gui.reopening import check_disk
 from cubelens.gui.widgets import action, enable
 
 if TYPE_CHECKING:
@@ -38,7 +39,7 @@ class Commands(QObject):
     def __init__(self, window: MainWindow) -> None:
         super().__init__(window)
         self._window, self._workspace = window, window.workspace
-        workspace, canvas, command = window.workspace, window.viewer.canvas, partial(action, window)
+        workspace, command = window.workspace, partial(action, window)
         ask = partial(ask_for_paths, window, chosen=window.projects.open_paths)
 
         files, folder = QFileDialog.FileMode.ExistingFiles, QFileDialog.FileMode.Directory
@@ -47,14 +48,12 @@ class Commands(QObject):
         self.open_demo = command("Open the simulated &demo", partial(opening.open_demo, workspace))
         self.export = command("&Export", partial(exporting.export_now, workspace), "Ctrl+E")
         self.export_as = command("Export &as…", self._export_as, "Ctrl+Shift+E")
-        self.undo, self.redo = (
-            workspace.history.createUndoAction(self),
-            workspace.history.createRedoAction(self),
-        )
+        self.undo = workspace.history.createUndoAction(self)
+        self.redo = workspace.history.createRedoAction(self)
         self.undo.setShortcut(Key.Undo)
         self.redo.setShortcut(Key.Redo)
         for entry in (self.undo, self.redo):  # an earlier state may hold files as they no longer are
-            entry.triggered.connect(lambda: opening.check_disk(workspace))
+            entry.triggered.connect(lambda: check_disk(workspace))
         self.export_picture = command("Export pic&ture…", window.viewer.export_picture)
         self.export_bundle = command("Export paper &bundle…", partial(self._export_as, bundle=True))
         self.batch = command("&Batch and watch…", self._show_batch, "Ctrl+B")
@@ -72,7 +71,30 @@ class Commands(QObject):
         self.recent = QMenu("Open &recent", window)
         self.recent.aboutToShow.connect(self._list_recent)
 
-        projects = window.projects
+        self.show_plugins = command("&Plugins…", window.plugins.show)
+        self.manual = command("&Manual", lambda: self._show_manual(PAGES[window.tabs.title]), Key.HelpContents)
+        self._icons = {
+            self.open_file: "open",
+            self.open_folder: "folder",
+            self.undo: "undo",
+            self.redo: "redo",
+            self.fit: "fit",
+            self.export: "export",
+            self.turn: "turn",
+            self.flip: "flip",
+            **{entry: tool for tool, entry in window.tools.actions.items()},
+        }
+        self._add_menus()
+        self._add_toolbar()
+        self._draw_icons()
+        window.installEventFilter(self)
+        workspace.changed.connect(self._refresh)
+        workspace.noticed.connect(self._refresh)
+        self._refresh()
+
+    def _add_menus(self) -> None:
+        window, workspace = self._window, self._workspace
+        projects, canvas, command = window.projects, window.viewer.canvas, partial(action, window)
         self._menu(
             "&File",
             *(self.open_file, self.open_folder, self.open_library, self.recent.menuAction(), self.open_demo, None),
@@ -96,10 +118,8 @@ class Commands(QObject):
         self._menu(
             "&Analyse", self.run, None, *models, self.batch, None, command("C&ancel", workspace.jobs.cancel, "Ctrl+.")
         )
-        self.show_plugins = command("&Plugins…", window.plugins.show)
         self._menu("&Plugins", self.show_plugins, command("&Reload", workspace.reload_plugins, "F5"))
         show_log = command("Show &log", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(log_path())))
-        self.manual = command("&Manual", lambda: self._show_manual(PAGES[window.tabs.title]), Key.HelpContents)
         self._menu(
             "&Help",
             self.manual,
@@ -108,17 +128,8 @@ class Commands(QObject):
             command("&About Cubelens", self._about),
         )
 
-        self._icons = {
-            self.open_file: "open",
-            self.open_folder: "folder",
-            self.undo: "undo",
-            self.redo: "redo",
-            self.fit: "fit",
-            self.export: "export",
-            self.turn: "turn",
-            self.flip: "flip",
-            **{entry: tool for tool, entry in window.tools.actions.items()},
-        }
+    def _add_toolbar(self) -> None:
+        window = self._window
         self.undo.setIconText("Undo")
         self.redo.setIconText("Redo")
         self.toolbar = window.addToolBar("Tools")
@@ -137,11 +148,6 @@ class Commands(QObject):
         for last in ([self.turn, self.flip, self.fit], [self.export]):
             self.toolbar.addSeparator()
             self.toolbar.addActions(last)
-        self._draw_icons()
-        window.installEventFilter(self)
-        workspace.changed.connect(self._refresh)
-        workspace.noticed.connect(self._refresh)
-        self._refresh()
 
     def eventFilter(self, watched: QObject, event: QEvent) -> bool:
         if event.type() == QEvent.Type.PaletteChange:
@@ -156,15 +162,14 @@ class Commands(QObject):
         menu = self._window.menuBar().addMenu(title)
         menu.setToolTipsVisible(True)
         for entry in entries:
-            menu.addSeparator() if entry is None else menu.addAction(entry)
+            if entry:
+                menu.addAction(entry)
+            else:
+                menu.addSeparator()
 
     def _refresh(self) -> None:
         no_run = "" if self._workspace.run else "Press Run first."
-        enable(
-            self.export,
-            no_run,
-            f"Save images, figure and tables in a new folder in {exporting.export_place()}",
-        )
+        enable(self.export, no_run, f"Save images, figure and tables in a new folder in {exporting.export_place()}")
         enable(self.export_as, no_run, "Choose which files to save, and where")
         enable(self.export_bundle, no_run, "Figures, labels, tables, the model, a methods paragraph and a recipe")
         enable(self.copy, self._workspace.why_no_cube, "Right-click any plot or table to copy that")

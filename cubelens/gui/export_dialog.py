@@ -13,6 +13,7 @@ from cubelens.engine.export.results import BUNDLE, KINDS, preview_figures
 from cubelens.engine.files import file_name
 from cubelens.engine.model import Run
 from cubelens.engine.progress import Progress
+from cubelens.engine.wording import first_applying
 from cubelens.gui import exporting
 from cubelens.gui.dialogs import ask_for_paths
 from cubelens.gui.forms import ChoiceBox, Form, ParameterForm
@@ -31,9 +32,8 @@ class ExportDialog(QDialog):
         self.resize(1000, 560)
         self._window, self._workspace, self._run, self._is_bundle = parent, workspace, run, bundle
         self.place = QLineEdit(str(exporting.export_place()))
-        self.name = QLineEdit(
-            exporting.folder_name(run) + " - bundle" * bundle, placeholderText="None: straight into the folder above"
-        )
+        name = exporting.folder_name(run) + (" - bundle" if bundle else "")
+        self.name = QLineEdit(name, placeholderText="None: straight into the folder above")
         self.name.setCursorPosition(0)
         ticked = BUNDLE if bundle else exporting.export_kinds()
         self.kinds = {key: check_box(kind.label, checked=key in ticked) for key, kind in KINDS.items()}
@@ -81,21 +81,17 @@ class ExportDialog(QDialog):
         }
         for key, value in remembered.items():
             QSettings().setValue(f"export/{key}", value)
-        export, folder = (
-            exporting.exporter(self._workspace, self._run, self._ticked()),
-            place / file_name(name) if name else place,
-        )
+        export = exporting.exporter(self._workspace, self._run, self._ticked())
+        folder = place / file_name(name) if name else place
         exporting.write_asking(
             self._window, self._workspace, lambda overwrite, step: export(folder, overwrite=overwrite, progress=step)
         )
         super().accept()
 
     def _draw(self) -> None:
-        page, name, scans = (
-            Page(**self.page.shown_values()),
-            self.figure.currentData(),
-            self._workspace.experiment.scans,
-        )
+        page = Page(**self.page.shown_values())
+        name = self.figure.currentData()
+        scans = self._workspace.experiment.scans
         small = replace(page, dpi=round(PREVIEW_PIXELS / page.inches))
 
         def work(_: Progress) -> QImage:
@@ -106,9 +102,8 @@ class ExportDialog(QDialog):
         def show(image: QImage) -> None:
             height = page.figure_width * image.height() / image.width()
             pixels = " × ".join(f"{side / MILLIMETRES * page.dpi:,.0f}" for side in (page.figure_width, height))
-            unscaled = " For a scale bar, give the pixel size under Prepare." * any(
-                not one.geometry.sample_size for one in scans
-            )
+            is_scaled = all(one.geometry.sample_size for one in scans)
+            unscaled = "" if is_scaled else " For a scale bar, give the pixel size under Prepare."
             self.size_text.setText(f"{page.figure_width:g} × {height:.0f} mm, about {pixels} pixels.{unscaled}")
             self.preview.show_image(image)
 
@@ -120,7 +115,10 @@ class ExportDialog(QDialog):
 
     def _check(self) -> None:
         has_place = Path(self.place.text().strip()).is_absolute() or self.place.text().startswith("~")
-        enable(self.confirm, "Choose a folder." if not has_place else "" if self._ticked() else "Tick a kind of file.")
+        enable(
+            self.confirm,
+            first_applying({"Choose a folder.": not has_place, "Tick a kind of file.": not self._ticked()}),
+        )
 
     def _browse(self) -> None:
         mode, start = QFileDialog.FileMode.Directory, exporting.export_place()

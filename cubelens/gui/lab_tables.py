@@ -47,6 +47,6 @@ def lab_state(experiment: Experiment) -> tuple[str, list[str]]:
         return f"{table.name}: {counted(len(table.rows), 'row')} with spectra.", list(table.notes)
     joined = join(table, experiment.scans)
     if not joined.rows and not joined.without_row and not joined.repeated:
-        advice = " Mask out the background, then use the Objects tab." * (table.joined_to == "objects")
+        advice = " Mask out the background, then use the Objects tab." if table.joined_to == "objects" else ""
         return f"{table.name}: there are no {table.joined_to} to join it to yet.{advice}", []
     return f"{table.name}: joined to {counted(len(joined.rows), table.joined_to.removesuffix('s'))}.", joined.notes

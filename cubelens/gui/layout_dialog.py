@@ -29,7 +29,7 @@ from cubelens.engine.statistics import finite_quantiles
 from cubelens.engine.wording import counted
 from cubelens.gui.dialogs import ask_for_paths
 from cubelens.gui.forms import ChoiceBox, Form
-from cubelens.gui.look import icon
+from cubelens.gui.look import ACCENT, icon
 from cubelens.gui.panels.picture import Picture
 from cubelens.gui.panels.spectrum_plot import Curve, SpectrumPlot
 from cubelens.gui.widgets import action, column, heading, row, text_label, tooltip
@@ -156,7 +156,7 @@ class LayoutDialog(QDialog):
         self.picture.show_image(image)
         x, title = band_axis(cube.wavelengths, cube.shape[2])
         examples = cube.survey.examples[::3]
-        self.plot.show_curves([Curve("", "#0072b2", x, spectrum) for spectrum in examples], spreads=False)
+        self.plot.show_curves([Curve("", ACCENT, x, spectrum) for spectrum in examples], spreads=False)
         self.plot.set_axes(title, "As stored", (x.min(), x.max()), finite_quantiles(examples, 0, 1))
         self.state.setText(f"{quality.size_text(cube)}, {quality.wavelength_text(cube)}.")
         self.confirm.setEnabled(True)

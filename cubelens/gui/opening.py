@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import partial, reduce
 from pathlib import Path
-from typing import Any, cast
+from typing import cast
 
 import platformdirs
 from PySide6.QtWidgets import QWidget
@@ -14,22 +14,21 @@ from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.captures import AmbiguousReference, UnfitReference, find_scans, role_name
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.formats import read_contents, scan_name
-from cubelens.engine.io.formats.envi import IncompleteFile
 from cubelens.engine.io.formats.layout import UnclearLayout, chosen_cube
+from cubelens.engine.io.formats.stored import IncompleteFile
 from cubelens.engine.io.opening import open_source, scans_in
 from cubelens.engine.io.source import Source
 from cubelens.engine.lab.reading import read_lab_table
 from cubelens.engine.lab.table import LabTable
 from cubelens.engine.model import Run
 from cubelens.engine.progress import Progress
-from cubelens.engine.project import linking
-from cubelens.engine.project.experiment import Experiment, Scan
+from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.version import VERSION
 from cubelens.engine.wording import counted, listed
 from cubelens.gui import recent
 from cubelens.gui.dialogs import ask_for_choice
 from cubelens.gui.layout_dialog import LayoutDialog
-from cubelens.gui.workers import Worker
+from cubelens.gui.reopening import check_disk
 from cubelens.gui.workspace import Workspace
 
 WITHOUT_REFERENCES = "Open without references"
@@ -91,73 +90,6 @@ def open_labels(_: QWidget, workspace: Workspace, path: Path) -> None:
         return import_truth(workspace.cube, path, progress)
 
     workspace.start_run("Import labels", work)
-
-
-def reopen(workspace: Workspace, names: Sequence[str], change: Callable[[Source], Source]) -> None:
-    """Open scans again with other references or options: all of them, or none if one is refused."""
-
-    def work(scans: list[Scan], progress: Progress) -> list[Scan]:
-        named = [scan for scan in scans if scan.name in names]
-        return [scan.with_cube(open_source(change(scan.source), step)) for scan, step in progress.each(named)]
-
-    def done(scans: list[Scan]) -> None:
-        workspace.edit("Change calibration", workspace.experiment.with_scans(*scans))
-
-    _change_files(workspace, workspace.jobs, work, done, title="Calibrating")
-
-
-def relink_scan(workspace: Workspace, scan: Scan, place: Path) -> None:
-    def work(scans: list[Scan], progress: Progress) -> list[Scan]:
-        return linking.relink(scans, scan, place, progress)
-
-    _change_files(
-        workspace,
-        workspace.jobs,
-        work,
-        partial(_tell_changes, workspace, partial(workspace.edit, "Relink")),
-        title="Relinking",
-    )
-
-
-def check_disk(workspace: Workspace) -> None:
-    """Open again the scans whose files have changed, gone or come back."""
-    done = partial(_tell_changes, workspace, workspace.amend)
-    _change_files(workspace, workspace.checks, linking.refreshed, done, key="disk")
-
-
-def _change_files(
-    workspace: Workspace,
-    worker: Worker,
-    work: Callable[[list[Scan], Progress], list[Scan]],
-    done: Callable[[list[Scan]], object],
-    **how: Any,
-) -> None:
-    """Take from `work` only what concerns the scans' files, and only where those have not been changed meanwhile."""
-
-    def job(progress: Progress) -> tuple[Experiment, list[Scan]]:
-        before = workspace.experiment  # as it is now, so that a change made a moment ago is built upon
-        return before, work(list(before.scans), progress)
-
-    def ended(outcome: tuple[Experiment, list[Scan]]) -> None:
-        before, scans = outcome
-        changed = [
-            replace(now, source=scan.source, signature=scan.signature, cube=scan.cube, problem=scan.problem)
-            for scan in scans
-            if (now := workspace.experiment.scan(scan.name))
-            and (old := before.scan(scan.name))
-            and now.source is old.source
-        ]
-        if changed:
-            done(changed)
-
-    worker.submit(job, ended, **how)
-
-
-def _tell_changes(workspace: Workspace, go_on: Callable[[Experiment], object], scans: list[Scan]) -> None:
-    notes = linking.change_notes([workspace.experiment.scan(scan.name) or scan for scan in scans], scans)
-    go_on(workspace.experiment.with_scans(*scans))
-    if notes:
-        workspace.complain(CubelensError("\n".join(notes)))
 
 
 def _open_each(sources: Sequence[Source], progress: Progress) -> Outcomes:
@@ -237,7 +169,7 @@ def _ask_reference(workspace: Workspace, sources: list[Source], error: Ambiguous
     paths = {path.name: path for path in error.candidates}
 
     def chosen(name: str) -> None:
-        _try(workspace, [replace(source, **{error.role: paths[name]}) for source in sources])  # type: ignore[arg-type]
+        _try(workspace, [source.with_files({error.role: paths[name]}) for source in sources])
 
     label = f"The {role_name(error.role)} of {listed(source.path.stem for source in sources)}:"
     ask_for_choice(cast(QWidget, workspace.parent()), "Which reference?", label, list(paths), chosen)
@@ -254,7 +186,7 @@ def _ways_forward(source: Source, error: CubelensError) -> dict[str, Source]:
             source, options=replace(source.options, allow_incomplete=True)
         )
     if isinstance(error, AmbiguousReference) and len(error.candidates) <= MOST_CHOICES:
-        choices |= {scan_name(path): replace(source, **{error.role: path}) for path in error.candidates}  # type: ignore[arg-type]
+        choices |= {scan_name(path): source.with_files({error.role: path}) for path in error.candidates}
     if isinstance(error, AmbiguousReference | UnfitReference):
         choices[WITHOUT_REFERENCES] = Source(source.path, find_references=False, options=source.options)
     return choices

@@ -8,6 +8,7 @@ from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
 from cubelens.engine.errors import file_errors
 from cubelens.gui.dialogs import ask_for_text
+from cubelens.gui.look import ALERT
 from cubelens.gui.widgets import ItemList, Memo, button, column, enable, row, tooltip
 from cubelens.gui.workspace import Workspace
 from cubelens.plugins import check_measure, registry
@@ -63,7 +64,7 @@ class PluginWindow(QDialog):
             for number, text in enumerate((plugin.name, plugin.origin, _status(plugin))):
                 item.setText(number, text)
                 item.setToolTip(number, tooltip(plugin.problem or text))
-                item.setData(number, Qt.ItemDataRole.ForegroundRole, QColor("#d55e00") if plugin.problem else None)
+                item.setData(number, Qt.ItemDataRole.ForegroundRole, QColor(ALERT) if plugin.problem else None)
         self._select(wanted)
 
     def _select(self, wanted: Plugin) -> None:
@@ -75,7 +76,8 @@ class PluginWindow(QDialog):
     def _show_current(self) -> None:
         plugin = self._current
         kind = plugin.kind if plugin else None
-        self.details.setPlainText(f"{kind.id}: {kind.summary}" if kind else plugin.problem if plugin else "")
+        problem = plugin.problem if plugin else ""
+        self.details.setPlainText(f"{kind.id}: {kind.summary}" if kind else problem)
         enable(self.check, "" if kind else "Select a measure that has loaded.", "Try it against the plugin contract")
 
     def _check(self) -> None:

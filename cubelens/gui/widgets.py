@@ -25,6 +25,9 @@ from PySide6.QtWidgets import (
 )
 
 Shortcut = QKeySequence.StandardKey | str | None
+Role = Qt.ItemDataRole
+Cell = QModelIndex | QPersistentModelIndex
+ROOT = QModelIndex()
 
 
 class Memo:
@@ -150,7 +153,7 @@ def scrolled(layout: QLayout) -> QScrollArea:
 
 
 class RoomyRows(QStyledItemDelegate):
-    def sizeHint(self, option: QStyleOptionViewItem, index: QModelIndex | QPersistentModelIndex) -> QSize:
+    def sizeHint(self, option: QStyleOptionViewItem, index: Cell) -> QSize:
         return super().sizeHint(option, index).expandedTo(QSize(0, option.fontMetrics.height() + 7))
 
 

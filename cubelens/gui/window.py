@@ -6,7 +6,6 @@ from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QStackedWidget, QWidget
 
-from cubelens.gui import opening
 from cubelens.gui.batch_window import BatchWindow
 from cubelens.gui.commands import Commands
 from cubelens.gui.keeper import Keeper
@@ -37,16 +36,15 @@ from cubelens.gui.panels.viewer import Viewer
 from cubelens.gui.panels.welcome import Welcome
 from cubelens.gui.plugin_window import PluginWindow
 from cubelens.gui.project_commands import ProjectCommands
+from cubelens.gui.reopening import check_disk
 from cubelens.gui.widgets import Memo, boxed, column
 from cubelens.gui.workspace import Workspace
 
 USUAL_SIZE = QSize(1500, 920)
 LAYOUT_VERSION = 2  # raise it when docks change, so that a remembered layout is not forced on them
-LEFT, RIGHT, BOTTOM = (
-    Qt.DockWidgetArea.LeftDockWidgetArea,
-    Qt.DockWidgetArea.RightDockWidgetArea,
-    Qt.DockWidgetArea.BottomDockWidgetArea,
-)
+LEFT = Qt.DockWidgetArea.LeftDockWidgetArea
+RIGHT = Qt.DockWidgetArea.RightDockWidgetArea
+BOTTOM = Qt.DockWidgetArea.BottomDockWidgetArea
 
 
 class MainWindow(QMainWindow):
@@ -152,7 +150,7 @@ class MainWindow(QMainWindow):
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow() and not self.workspace.jobs.busy:
-            opening.check_disk(self.workspace)  # the user may have been at the files in another program
+            check_disk(self.workspace)  # the user may have been at the files in another program
 
     def closeEvent(self, event: QCloseEvent) -> None:
         """Waits for saves and exports without blocking, and asks before losing what could not be saved."""
@@ -228,8 +226,7 @@ class MainWindow(QMainWindow):
         experiment = self.workspace.experiment
         previewing = self.workspace.view.preparing and experiment.preparation.transforms
         has_objects = any(one.objects for one in experiment.scans) and not previewing
-        if self._memo.is_new(
-            "objects", has_objects
-        ):  # the table takes room only once it has rows, and yields to the preview
+        # The table takes room only once it has rows, and yields to the preview.
+        if self._memo.is_new("objects", has_objects):
             self.docks["Object table"].setVisible(has_objects)
             self.resizeDocks([self.docks["Spectra"], self.docks["Object table"]], [400, 480], Qt.Orientation.Horizontal)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Mapping
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,12 +13,10 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from cubelens.engine.association.model import Mapping as Association
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.indices import Index
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.lab.table import LabTable
 from cubelens.engine.legend import spare_colour
 from cubelens.engine.maps.model import MapModel
-from cubelens.engine.measure import Measure
 from cubelens.engine.model import Run, ScanResult
 from cubelens.engine.preparation.bands import kept_bands
 from cubelens.engine.preparation.prepared import PreparedCube
@@ -26,8 +24,10 @@ from cubelens.engine.progress import Progress
 from cubelens.engine.project.experiment import Experiment, Scan
 from cubelens.engine.selection.mask import Step
 from cubelens.engine.selection.regions import Region
+from cubelens.engine.wording import first_applying
 from cubelens.gui.measurements import Measurements
 from cubelens.gui.notices import Notice, error_notice
+from cubelens.gui.view import Pixel, View
 from cubelens.gui.workers import Worker
 from cubelens.plugins import registry
 
@@ -35,44 +35,6 @@ Result = TypeVar("Result")
 
 UNDO_STEPS = 100
 MOST_PINS = 24
-PICKED_OBJECT_COLOUR = "#ff2fb3"
-
-
-@dataclass(frozen=True, eq=False)
-class Pixel:
-    """A spectrum that the user points at or has pinned."""
-
-    cube: Cube
-    line: int
-    sample: int
-    spectrum: np.ndarray
-    membership: float | None = None
-    colour: str = ""
-
-
-@dataclass(frozen=True, eq=False)
-class View:
-    """What is being looked at. Changing it is not an edit."""
-
-    scan: str | None = None
-    run: str | None = None
-    band: int | None = None
-    index: Index | None = None
-    derived: str = ""
-    """'membership', 'uncertainty', 'dissimilarity' or 'prediction'. With no band or index either, the composite."""
-    output: int = 0
-    """Which of a mapping's values."""
-    sample: int | None = None
-    """A sample of the mapping that is not there to be picked as an object or a region."""
-    measure: Measure = field(default_factory=lambda: registry.make_measure(registry.DEFAULT_MEASURE, {}))
-    measure_id: str = registry.DEFAULT_MEASURE
-    """In the catalogue, where a saved measure goes by its own name."""
-    clusters: frozenset[int] = frozenset()
-    """The labels that are picked out."""
-    regions: frozenset[str] = frozenset()
-    object: int | None = None
-    pins: tuple[Pixel, ...] = ()
-    preparing: bool = False
 
 
 class Workspace(QObject):
@@ -145,7 +107,7 @@ class Workspace(QObject):
 
     @property
     def why_no_cube(self) -> str:
-        return "" if self.cube else "This scan is offline." if self.scan else "Open a scan first."
+        return first_applying({"Open a scan first.": not self.scan, "This scan is offline.": not self.cube})
 
     @property
     def picked_regions(self) -> list[Region]:
@@ -162,10 +124,9 @@ class Workspace(QObject):
 
     @property
     def run_title(self) -> str:
-        chosen = len(self.chosen)
-        return (
-            "Run" if len(self.experiment.scans) < 2 else f"Run on {chosen} scans" if chosen > 1 else "Run on this scan"
-        )
+        if len(self.experiment.scans) < 2:
+            return "Run"
+        return f"Run on {len(self.chosen)} scans" if len(self.chosen) > 1 else "Run on this scan"
 
     @property
     def mask_caution(self) -> str:

@@ -162,11 +162,9 @@ def _update(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
         raise NotClaimed("None, so its prototypes will be medoids.")
     from scipy.optimize import minimize
 
-    fitted, h, positive = (
-        measure.fitted_as(),
-        np.random.default_rng(1).random((len(x), len(w))),
-        measure.accepts == "positive",
-    )
+    fitted = measure.fitted_as()
+    h = np.random.default_rng(1).random((len(x), len(w)))
+    positive = measure.accepts == "positive"
 
     def costs(prototypes: np.ndarray) -> np.ndarray:
         return (h[:, : len(prototypes)] * fitted.pairwise(x, prototypes)).sum(axis=0)

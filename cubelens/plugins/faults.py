@@ -28,7 +28,8 @@ def place_of(function: Callable[..., object]) -> str:
 def described(error: BaseException, file: str) -> str:
     """The error, at its last line in `file`."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
-    line = frames[-1].lineno if frames else error.lineno if isinstance(error, SyntaxError) else None
+    own_line = error.lineno if isinstance(error, SyntaxError) else None
+    line = frames[-1].lineno if frames else own_line
     text = error.msg if isinstance(error, SyntaxError) and error.filename == file else error
     what = "it called sys.exit" if isinstance(error, SystemExit) else f"{type(error).__name__}: {text}"
     return f"{file}{f', line {line}' if line else ''}: {what}"

@@ -60,7 +60,5 @@ def array_problem(
 
 def _labels(cells: np.ndarray) -> list[str]:
     """None and NaN are missing."""
-    return [
-        "" if cell is None or cell != cell else f"{cell:.15g}" if isinstance(cell, float) else str(cell)
-        for cell in cells
-    ]
+    texts = (f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in cells)
+    return ["" if cell is None or cell != cell else text for cell, text in zip(cells, texts, strict=True)]

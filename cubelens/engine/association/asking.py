@@ -56,22 +56,19 @@ def pose(
         samples = scan_samples(scans, table.joined_to, list(joined.rows), settings, measure, progress)
         rows, notes = np.array(list(joined.rows.values())), joined.notes
         amiss = len(joined.without_row) + len(joined.without_place) + len(joined.repeated)
-        cautions = [
-            f"{counted(amiss, 'id')} could not be joined. Check that the others are what the lab means by them."
-        ] * bool(amiss)
+        caution = f"{counted(amiss, 'id')} could not be joined. Check that the others are what the lab means by them."
+        cautions = [caution] if amiss else []
     ids = [place.id for place in samples.places]
     members = np.array(table.labels(question.group))[rows] if question.group else None
     if members is not None and (members == "").any():
         raise CubelensError(
             f"{question.group} is empty for {listed(np.array(ids)[members == ''])}. Give every sample its group."
         )
-    groups = [
-        numbered(list(map(loosely, ids))),
-        *([] if members is None else [numbered(members.tolist())]),
-    ]
+    groups = [numbered(list(map(loosely, ids))), *([] if members is None else [numbered(members.tolist())])]
     if isinstance(about, tuple) and asked and asked.kind == "values":
         notes += filter(None, map(table.gaps, asked.names))
-    targets = asked[rows] if asked else _from_file(about, ids) if isinstance(about, Path) else about
+    otherwise = _from_file(about, ids) if isinstance(about, Path) else about
+    targets = asked[rows] if asked else otherwise
     assert isinstance(targets, Targets | SelfAssociation)
     samples = replace(samples, notes=(*samples.notes, *notes), cautions=tuple(cautions))
     return Problem(samples, targets, groups, bool(question.group), None if tested is None else tested[rows])

@@ -93,7 +93,7 @@ class Learner:
     @property
     def _snv_options(self) -> list[bool]:
         is_possible = self.x.shape[1] >= FEWEST_FOR_SNV and self.settings.start == "ridge"
-        return [self.settings.snv == "yes", *[True] * (self.settings.snv == "auto" and is_possible)]
+        return [False, True] if self.settings.snv == "auto" and is_possible else [self.settings.snv == "yes"]
 
     @property
     def _links(self) -> list[bool]:

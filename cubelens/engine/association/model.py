@@ -22,6 +22,7 @@ from cubelens.engine.model import Model, Output
 from cubelens.engine.parallel import map_threads
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.prepared import PreparedCube, Spectra
+from cubelens.engine.statistics import softmax
 
 MOST_MISSING = 0.5  # of a sample's bands
 MARGIN = 0.2  # of the measured range; single pixels vary more than the means that were measured
@@ -74,7 +75,7 @@ class Mapping(Model):
     @property
     def recipe(self) -> str:
         choice = self.predictor.choice
-        link = f", {'quadratic' if choice.quadratic else 'linear'} link" * (self.validation.kind == "values")
+        link = f", {'quadratic' if choice.quadratic else 'linear'} link" if self.validation.kind == "values" else ""
         chosen = f"{'SNV' if choice.snv else 'No SNV'}, penalty {choice.strength:.2g}{link}."
         return " ".join(filter(None, [chosen, self.settings.described(), self.preparation.settings.described()]))
 
@@ -141,9 +142,7 @@ class Mapping(Model):
     def memberships(self, spectra: Spectra) -> np.ndarray:
         if len(self.legend) == 1:
             return np.ones((len(spectra.usable), 1))
-        odds = self._outputs(spectra)
-        shares = np.exp(odds - odds.max(axis=1, keepdims=True))
-        return shares / shares.sum(axis=1, keepdims=True)
+        return softmax(self._outputs(spectra))
 
     def estimate(self, spectra: Spectra) -> np.ndarray:
         return self._outputs(spectra)[:, : MOST_AXES if self.validation.kind == "pairs" else None]
@@ -154,8 +153,10 @@ class Mapping(Model):
 
     @property
     def _axes_of_samples(self) -> np.ndarray:
-        x = prepared_rows(self.spectra[:, self.preparation.kept].astype(float), self.basis, self.preparation)
-        return self.predictor.predict(x)[:, :MOST_AXES]
+        return self.predictor.predict(self._prepared(self.spectra))[:, :MOST_AXES]
+
+    def _prepared(self, rows: np.ndarray) -> np.ndarray:
+        return prepared_rows(rows[:, self.preparation.kept].astype(float), self.basis, self.preparation)
 
     def _outputs(self, spectra: Spectra) -> np.ndarray:
         return self.predictor.predict(spectra.exactly(slice(None))[0])
@@ -165,11 +166,7 @@ class Mapping(Model):
 
         def block(lines: slice) -> np.ndarray:
             if cube.is_table and scan.match.weights is None:
-                return compute(
-                    prepared_rows(
-                        cube.read(lines)[:, 0, self.preparation.kept].astype(float), self.basis, self.preparation
-                    )
-                )
+                return compute(self._prepared(cube.read(lines)[:, 0]))
             pixels = scan.block(lines)
             return np.where(pixels.usable[:, None], compute(pixels.exactly(slice(None))[0]), np.nan)
 

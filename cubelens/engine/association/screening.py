@@ -44,10 +44,8 @@ def screened(problem: Problem, progress: Progress) -> tuple[Samples, Targets, np
     """The samples that have both a spectrum and a reference, with their groups and the user's test set."""
     rows, notes = _usable(problem)
     samples, tested = problem.samples[rows], None if problem.tested is None else problem.tested[rows]
-    raw, training = (
-        samples.spectra[:, samples.preparation.kept],
-        np.ones(len(rows), bool) if tested is None else ~tested,
-    )
+    raw = samples.spectra[:, samples.preparation.kept]
+    training = np.ones(len(rows), bool) if tested is None else ~tested
     if gaps := int(np.isnan(raw).any(axis=1).sum()):
         notes.append(f"{counted(gaps, 'sample')} had missing bands, filled from their other bands.")
     if isinstance(problem.targets, SelfAssociation):
@@ -65,17 +63,12 @@ def screened(problem: Problem, progress: Progress) -> tuple[Samples, Targets, np
         if (by_value := joined(groups, repeats)).max() < groups.max():
             notes.append("Samples of exactly equal value may be repeats, and were kept in one fold.")
             groups = by_value
-    shared = np.isin(alike[~training], alike[training]).sum()
-    cautions = [
-        f"{counted(shared, 'test sample')} repeat a training sample or share its group, which flatters the result."
-    ]
+    cautions = samples.cautions
+    if shared := np.isin(alike[~training], alike[training]).sum():
+        repeating = counted(shared, "test sample")
+        cautions += (f"{repeating} repeat a training sample or share its group, which flatters the result.",)
     _check(targets[np.flatnonzero(training)], groups[training], samples.kind)
-    return (
-        replace(samples, notes=(*samples.notes, *notes), cautions=(*samples.cautions, *cautions * bool(shared))),
-        targets,
-        groups,
-        tested,
-    )
+    return (replace(samples, notes=(*samples.notes, *notes), cautions=cautions), targets, groups, tested)
 
 
 def _usable(problem: Problem) -> tuple[np.ndarray, list[str]]:

@@ -14,8 +14,10 @@ from cubelens.engine.io.opening import open_table
 from cubelens.engine.lab.table import LabTable
 from cubelens.engine.legend import PALETTE
 from cubelens.engine.preparation.bands import band_axis, band_step
+from cubelens.engine.statistics import softmax
 
 GREY = "#808080"
+SCORE_FORMATS = {"accuracy": ".1%", "balanced": ".1%", "r": "z.3f", "r2": "z.3f", "auc": "z.3f"}
 MOST_POINTS, MOST_MIXED, MOST_TABLED = 4000, 400, 2000
 
 
@@ -43,13 +45,15 @@ def views_of(model: Mapping, target: int = 0) -> dict[str, Callable[[], Chart]]:
 def shown_score(name: str, score: float) -> str:
     if not np.isfinite(score):
         return "undefined"
-    return (
-        f"{score:.1%}"
-        if name in ("accuracy", "balanced")
-        else f"{score:z.3f}"
-        if name in ("r", "r2", "auc")
-        else f"{score:.3g}"
-    )
+    return format(score, SCORE_FORMATS.get(name, ".3g"))
+
+
+def shown_scores(model: Mapping, target: int) -> list[list[str]]:
+    """A row of titles, and a row for each method. Empty if nothing was tested."""
+    if not (scores := model.validation.scores(target)):
+        return []
+    rows = ([method, *map(shown_score, own, own.values())] for method, own in scores.items())
+    return [["", *(TITLES[key] for key in scores[METHODS[0]])], *rows]
 
 
 def importance_curve(model: Mapping) -> tuple[np.ndarray, np.ndarray]:
@@ -108,8 +112,7 @@ def _confusion(model: Mapping) -> Chart:
     validation = model.validation
     rows = validation.rows_for(0)
     odds, classes = validation.predicted[0, rows], validation.measured[rows].argmax(axis=1)
-    shares = np.exp(odds - odds.max(axis=1, keepdims=True))
-    own = shares[np.arange(len(rows)), classes] / shares.sum(axis=1)
+    own = softmax(odds)[np.arange(len(rows)), classes]
     x = classes + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
     series = [
         Series(entry.name, entry.colour, x[taken], own[taken], samples=rows[taken])
@@ -218,10 +221,8 @@ def applied_table(model: Mapping, table: LabTable) -> Table:
         raise CubelensError(f"{table.name} holds no spectra.")
     spectra = open_table(table.spectra.array, None if table.wavelengths is None else np.array(table.wavelengths))
     names = [output.name for output in model.outputs] or [model.subject]
-    predicted, familiar = (
-        model.predict(spectra).reshape(len(table.rows), -1).tolist(),
-        model.apply(spectra).labels[:, 0],
-    )
+    predicted = model.predict(spectra).reshape(len(table.rows), -1).tolist()
+    familiar = model.apply(spectra).labels[:, 0]
     rows = zip(table.ids, predicted, familiar, strict=True)
     return [
         ["id", *names, "familiar"],

@@ -10,7 +10,7 @@ from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.raster import Raster
 from cubelens.engine.model import Model, ScanResult
 from cubelens.engine.preparation.matching import match_bands
-from cubelens.engine.wording import percent
+from cubelens.engine.wording import applying, percent
 
 MOST_SATURATED, MOST_UNFAMILIAR = 0.001, 0.05
 MOST_HOURS = 1.0  # a lamp drifts, and a dark level follows the room's temperature
@@ -34,7 +34,7 @@ def checks(model: Model, result: ScanResult) -> tuple[dict[str, float], list[str
         "No pixel could be analysed.": not result.sizes[1:].any(),
     }
     figures = {"saturated": saturated, "unfamiliar": float(unfamiliar), "hours_from_white": hours}
-    return figures, [text for text, applies in cautions.items() if applies]
+    return figures, applying(cautions)
 
 
 def _saturated_and_empty(model: Model, cube: Cube) -> tuple[float, float]:
@@ -54,11 +54,7 @@ def _hours_from_white(cube: Cube) -> float:
     if (white := cube.references.get("white")) is None:
         return np.nan
     ours, theirs = _stated_time(cube.raster), _stated_time(white)
-    seconds = (
-        (ours - theirs).total_seconds()
-        if ours and theirs
-        else (cube.raster.fingerprint()[1] - white.fingerprint()[1]) / 1e9
-    )
+    seconds = (ours - theirs).total_seconds() if ours and theirs else (cube.raster.written - white.written) / 1e9
     return abs(seconds) / 3600
 
 

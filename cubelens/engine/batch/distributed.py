@@ -8,7 +8,6 @@ from pathlib import Path
 from cubelens.engine.batch.folder import MODEL, BatchFolder
 from cubelens.engine.batch.task import Outcome, Task, process
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.captures import ROLES
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.project.model_file import MakeMeasure, read_model_file
 from cubelens.engine.version import VERSION
@@ -42,8 +41,7 @@ def run_on_cluster(
 
 
 def _absolute(task: Task) -> Task:
-    paths = {role: path.absolute() for role in ("path", *ROLES) if (path := getattr(task.source, role))}
-    return replace(task, source=replace(task.source, **paths))
+    return replace(task, source=task.source.moved(Path.absolute))
 
 
 def _work(task: Task, make_measure: MakeMeasure, version: str) -> Outcome:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import json
-import os
 from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -20,6 +19,7 @@ from cubelens.engine.files import (
     FilesExist,
     file_name,
     refuse_existing,
+    relative_to,
     scratch_folder,
     sweep_scratch,
     write_file,
@@ -41,13 +41,11 @@ class BatchFolder:
     def __init__(
         self, folder: Path, model: Model, kinds: Iterable[str], *, overwrite: bool, chosen: Collection[str] = ()
     ) -> None:
-        self.folder, self.model, self._kinds, self._overwrite, self._chosen = (
-            folder,
-            model,
-            tuple(kinds),
-            overwrite,
-            chosen,
-        )
+        self.folder = folder
+        self.model = model
+        self._kinds = tuple(kinds)
+        self._overwrite = overwrite
+        self._chosen = chosen
         self._index = folder / RECORDS / INDEX
         self._names: dict[str, str] = {}  # by the scan's path
         self._own: set[str] = set()  # files are claimed before they are written, and no others are ever touched
@@ -58,6 +56,7 @@ class BatchFolder:
         """For one batch at a time. However that ends, the tables then cover all that is done."""
         from filelock import FileLock, Timeout
 
+        sweep = partial(sweep_scratch, self.folder, self._index.parent)
         with ExitStack() as stack:
             with file_errors("write to", self.folder):
                 if not (self._index.exists() or self._overwrite):
@@ -67,9 +66,9 @@ class BatchFolder:
                     stack.enter_context(FileLock(self._index.with_name("lock"), timeout=0))
                 except Timeout:
                     raise CubelensError(f"Another batch is writing to {self.folder}.") from None
-                self._sweep()
+                sweep()
                 self._begin()
-            stack.callback(self._sweep)
+            stack.callback(sweep)
             stack.callback(self.write_tables)
             yield self
 
@@ -127,7 +126,8 @@ class BatchFolder:
     @property
     def _shared_files(self) -> list[str]:
         of_clusters = [] if self.model.outputs else ["prototypes.csv", "clusters.csv"]
-        return [MODEL, "scans.csv", *of_clusters, *["objects.csv"] * bool(self.model.routine.objects)]
+        of_objects = ["objects.csv"] if self.model.routine.objects else []
+        return [MODEL, "scans.csv", *of_clusters, *of_objects]
 
     def _task(self, source: Source) -> Task:
         is_raw = self.model.preparation.quantity == "counts"
@@ -194,10 +194,6 @@ class BatchFolder:
         except (ValueError, KeyError, TypeError):
             return False
 
-    def _sweep(self) -> None:
-        sweep_scratch(self.folder, self._index.parent)
-
     def _place(self, path: Path) -> str:
         """Relative, so that scans and results can move together."""
-        path = path.absolute()
-        return Path(os.path.relpath(path, self.folder) if path.anchor == self.folder.anchor else path).as_posix()
+        return (relative_to(self.folder, path) or path.absolute()).as_posix()

@@ -8,9 +8,8 @@ from cubelens.engine.batch.folder import BatchFolder
 from cubelens.engine.batch.task import Outcome, Task, process
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.captures import role_name
-from cubelens.engine.io.formats.stored import NoScan
+from cubelens.engine.io.formats.stored import IncompleteFile, NoScan
 from cubelens.engine.io.opening import scans_in
-from cubelens.engine.io.referencing import with_references
 from cubelens.engine.io.source import Source
 from cubelens.engine.progress import Progress
 
@@ -33,7 +32,8 @@ def run_batch(
     with batch.held():
         for task, _ in progress.part(0, 0.02, "Looking for earlier results").each(batch.tasks(sources)):
             outcomes[task.name] = batch.finished(task) or Outcome(task.name, "waiting")
-            left += [task] * (outcomes[task.name].status == "waiting")
+            if outcomes[task.name].status == "waiting":
+                left.append(task)
             batch.note(outcomes[task.name])
             tell(outcomes[task.name])
         for outcome in runner(batch, left, progress.part(0.02, 1)):
@@ -98,14 +98,14 @@ class _Watcher:
 
     def _is_due(self, task: Task) -> bool:
         try:
-            state, missing = task.state(), self._missing_reference(task)
+            whole = task.with_references()
+            state, missing = whole.state(), self._missing_reference(whole.source)
         except CubelensError as error:
             self._seen.pop(task.name, None)
             self._tried.pop(task.name, None)
             # Without the sizes, which would make every look news.
-            self.report(
-                Outcome(task.name, "waiting", "It is incomplete." if "is incomplete" in str(error) else str(error))
-            )
+            remark = "It is incomplete." if isinstance(error, IncompleteFile) else str(error)
+            self.report(Outcome(task.name, "waiting", remark))
             return False
         if self._tried.get(task.name) == state:
             return False
@@ -123,8 +123,8 @@ class _Watcher:
         self._tried[task.name] = state
         return True
 
-    def _missing_reference(self, task: Task) -> str:
+    def _missing_reference(self, found: Source) -> str:
         """A capture needs those that the model's own scans had."""
-        example, found = self._batch.model.routine.example, with_references(task.source)
+        example = self._batch.model.routine.example
         lacking = (role for role in ("white", "dark") if getattr(example, role, None) and not getattr(found, role))
         return next(map(role_name, lacking), "")

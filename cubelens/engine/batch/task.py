@@ -17,7 +17,6 @@ from cubelens.engine.export.object_table import object_table
 from cubelens.engine.export.results import scan_writers
 from cubelens.engine.export.tables import Table, sizes_table
 from cubelens.engine.files import write_file, write_files
-from cubelens.engine.io.captures import ROLES
 from cubelens.engine.io.formats import read_contents
 from cubelens.engine.io.opening import open_source
 from cubelens.engine.io.raster import stamp_of
@@ -30,7 +29,6 @@ from cubelens.engine.selection.mask import Mask, Rule
 from cubelens.engine.selection.rules import InClusters
 from cubelens.engine.selection.segmentation import find_objects, lay_grid
 from cubelens.engine.selection.settings import GridSettings
-from cubelens.engine.wording import counted
 
 RECORDS = ".batch"
 
@@ -46,13 +44,16 @@ class Task:
     def record(self) -> Path:
         return self.folder / RECORDS / f"{self.name}.json"
 
+    def with_references(self) -> Task:
+        """With those that lie beside its scan now."""
+        return replace(self, source=replace(with_references(self.source), find_references=False))
+
     def state(self) -> str:
         """Changes whenever its result would. Raises if one of its files is incomplete."""
         source = with_references(self.source)
-        paths = [path for role in ROLES if (path := getattr(source, role))]
         contents = [
             read_contents(source.path, allow_incomplete=source.options.allow_incomplete),
-            *map(read_contents, paths),
+            *map(read_contents, source.references.values()),
         ]
         stamps = [(file.name, stamp_of(file)) for one in contents for file in (one.path, *one.files)]
         choices = source.options.changed(), source.certificate, source.white_region and source.white_region.digest
@@ -88,9 +89,8 @@ def process(model: Model, task: Task, progress: Progress) -> Outcome:
 def read_record(path: Path) -> tuple[Outcome, dict[str, Table]]:
     try:
         record = json.loads(path.read_bytes())
-        return Outcome(
-            **record["outcome"] | {key: tuple(record["outcome"][key]) for key in ("files", "notes")}
-        ), record["tables"]
+        tuples = {key: tuple(record["outcome"][key]) for key in ("files", "notes")}
+        return Outcome(**record["outcome"] | tuples), record["tables"]
     except (OSError, ValueError, KeyError, TypeError):
         return Outcome(path.stem, "waiting"), {}
 
@@ -110,7 +110,8 @@ def _process(model: Model, task: Task, progress: Progress) -> Outcome:
     if scan := _with_objects(run, progress.part(0.6, 0.7)):
         tables["objects"] = object_table([scan], run, progress.part(0.7, 0.9), dated=False)
         facts["objects"] = len(tables["objects"]) - 1
-        cautions += [f"{counted(0, 'object')} found."] * (not facts["objects"])
+        if not facts["objects"]:
+            cautions.append("0 objects found.")
     facts |= _averages(model, result)
     written = write_files(task.folder, scan_writers(run, task.kinds), overwrite=True, progress=progress.part(0.9, 1))
     outcome = Outcome(

@@ -49,4 +49,6 @@ def named(legend: Legend, costs: np.ndarray, to_known: np.ndarray, library: Libr
         else:
             unmatched.append(known.name)
     notes = [f"Started from {listed(known.name for known in library)}. A name is the nearest of those, not a proof."]
-    return tuple(entries), notes + [f"No cluster stayed with {listed(unmatched)}."] * bool(unmatched)
+    if unmatched:
+        notes.append(f"No cluster stayed with {listed(unmatched)}.")
+    return tuple(entries), notes

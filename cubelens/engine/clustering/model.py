@@ -105,7 +105,6 @@ class ClusterModel(PrototypeModel):
 
     @property
     def title(self) -> str:
-        method = self.settings.labelled()["Method"].lower() * ("method" in self.settings.changed())
-        return ", ".join(filter(None, [self.family, method, counted(len(self.legend), "cluster")])) + (
-            " in a mask" if self.masked else ""
-        )
+        method = self.settings.labelled()["Method"].lower() if "method" in self.settings.changed() else ""
+        title = ", ".join(filter(None, [self.family, method, counted(len(self.legend), "cluster")]))
+        return f"{title} in a mask" if self.masked else title

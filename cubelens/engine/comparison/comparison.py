@@ -11,7 +11,7 @@ from cubelens.engine.comparison.agreement import Agreement
 from cubelens.engine.comparison.kappa import Kappa
 from cubelens.engine.comparison.pair_indices import CAMPELLO, Score
 from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.wording import counted, listed, percent
+from cubelens.engine.wording import applying, counted, listed, percent
 
 TITLES = {
     "cohen_kappa": "Cohen's kappa",
@@ -26,7 +26,7 @@ TITLES = {
     "gamma": "Gamma",
     "hullermeier": "Hüllermeier-Rifqi",
 }
-VERDICTS = {0: "Poor", 0.2: "Slight", 0.4: "Fair", 0.6: "Moderate", 0.8: "Substantial", 0.995: "Almost perfect"}
+VERDICTS = {-0.01: "Poor", 0.2: "Slight", 0.4: "Fair", 0.6: "Moderate", 0.8: "Substantial"}  # up to these
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -68,20 +68,22 @@ def compare_fully(agreement: Agreement, progress: Progress = SILENT) -> Comparis
 def kappa_scores(agreement: Agreement) -> dict[str, Score]:
     def score(kappa: Kappa, ceiling: float | None = None) -> Score:
         # No pixel's agreement lies outside 0 to 1, which bounds its variance.
-        error = np.sqrt(abs(kappa.observed * (1 - kappa.observed)) / len(agreement.parts[0])) / max(
-            1 - kappa.chance, 1e-12
-        )
+        variance = abs(kappa.observed * (1 - kappa.observed)) / len(agreement.parts[0])
+        error = np.sqrt(variance) / max(1 - kappa.chance, 1e-12)
         return Score(kappa.value, float(error) if agreement.is_sample else None, ceiling)
 
-    is_short = agreement.t_norm != "min" and all(part.shares is not None for part in agreement.parts)
     return {
-        "cohen_kappa": _mean(
-            [score(kappa, agreement.own_kappa.value if is_short else None) for kappa in agreement.kappas.values()]
-        ),
+        "cohen_kappa": _mean([score(kappa, _ceiling(agreement)) for kappa in agreement.kappas.values()]),
         "majority_kappa": _mean([Score(agreement.majority_kappa(*pair).value) for pair in agreement.kappas]),
         "fleiss_kappa": score(agreement.fleiss),
         "pairwise_fleiss_kappa": score(agreement.pairwise_fleiss),
     }
+
+
+def _ceiling(agreement: Agreement) -> float | None:
+    """What the first run scores against itself, where that is less than 1."""
+    is_short = agreement.t_norm != "min" and all(part.shares is not None for part in agreement.parts)
+    return agreement.own_kappa.value if is_short else None
 
 
 def _mean(scores: list[Score]) -> Score:
@@ -103,43 +105,46 @@ def sentence(agreement: Agreement) -> str:
     if finer:
         value = _mean([Score(agreement.fair_kappa(*pair).value) for pair in agreement.kappas]).value
         merged = f"once the finer clusters of {agreement.labellings[finer[0]].title} go to their majority"
-        return _verdict(
-            value, f"among {len(parts)} runs {merged}, mean kappa" if len(parts) > 2 else f"{merged}, kappa"
-        )
+        if len(parts) > 2:
+            return _verdict(value, f" among {len(parts)} runs {merged}, mean kappa")
+        return _verdict(value, f" {merged}, kappa")
     if len(parts) > 2:
-        return _verdict(agreement.pairwise_fleiss.value, f"among {len(parts)} runs, Fleiss' kappa")
-    uneven = agreement.is_finer(0, 1, 1) or agreement.is_finer(1, 0, 1)
-    merging = f" With the extra clusters merged, kappa {agreement.majority_kappa(0, 1).value or 0:z.2f}." * uneven
+        return _verdict(agreement.pairwise_fleiss.value, f" among {len(parts)} runs, Fleiss' kappa")
     if fuzzy == 1:
-        same = agreement.matching_share(1)
         rand = agreement.pair_scores((0, 1))["adjusted_rand"].value
-        return (
-            f"{_verdict(rand, 'of memberships with hard labels, adjusted Rand')} {percent(same)} of the labels match."
-            + merging
-        )
-    ceiling = kappa_scores(agreement)["cohen_kappa"].ceiling
-    limit = "" if ceiling is None else f" The first run scores {ceiling:.2f} against itself."
-    return _verdict(agreement.kappas[0, 1].value, ", fuzzy kappa" if fuzzy else ", kappa") + limit + merging
+        sentences = [
+            _verdict(rand, " of memberships with hard labels, adjusted Rand"),
+            f"{percent(agreement.matching_share(1))} of the labels match.",
+        ]
+    else:
+        sentences = [_verdict(agreement.kappas[0, 1].value, ", fuzzy kappa" if fuzzy else ", kappa")]
+        if (ceiling := _ceiling(agreement)) is not None:
+            sentences.append(f"The first run scores {ceiling:.2f} against itself.")
+    if agreement.is_finer(0, 1, 1) or agreement.is_finer(1, 0, 1):
+        sentences.append(f"With the extra clusters merged, kappa {agreement.majority_kappa(0, 1).value or 0:z.2f}.")
+    return " ".join(sentences)
 
 
 def _verdict(value: float | None, what: str) -> str:
+    """`what` follows the word 'agreement'."""
     if value is None:
         return "Agreement is undefined for so few pixels."
-    word = next(
-        (word for top, word in VERDICTS.items() if round(value, 2) <= top - (top == 0) / 1000), "Almost perfect"
-    )
-    return f"{'Perfect' if value > 1 - 1e-7 else word} agreement{' ' * (what[0] != ',')}{what} {value:z.2f}."
+    word = next((word for top, word in VERDICTS.items() if round(value, 2) <= top), "Almost perfect")
+    return f"{'Perfect' if value > 1 - 1e-7 else word} agreement{what} {value:z.2f}."
 
 
 def scope(agreement: Agreement) -> str:
-    others = f" {agreement.left_out:,} more have a label in only some." * bool(agreement.left_out)
     share = percent(len(agreement.parts[0]) / agreement.pixels)
-    sampled = f" Memberships are a sample of {share} of them." * agreement.is_sample
     lacking = {scan: None for one in agreement.labellings for scan in one.images if scan not in agreement.scans}
-    dropped = f" Left out, since not all runs are on them: {listed(lacking)}." * bool(lacking)
     total = sum(agreement.labellings[0].labels(scan).size for scan in agreement.scans)
-    of_all = f" of {total:,}" * (total > agreement.pixels)
-    return f"On the {counted(agreement.pixels, 'pixel')}{of_all} that all have assigned.{others}{dropped}{sampled}"
+    of_all = f" of {total:,}" if total > agreement.pixels else ""
+    sentences = {
+        f"On the {counted(agreement.pixels, 'pixel')}{of_all} that all have assigned.": True,
+        f"{agreement.left_out:,} more have a label in only some.": agreement.left_out,
+        f"Left out, since not all runs are on them: {listed(lacking)}.": lacking,
+        f"Memberships are a sample of {share} of them.": agreement.is_sample,
+    }
+    return " ".join(applying(sentences))
 
 
 def shown(score: Score) -> str:
@@ -167,4 +172,4 @@ def remark(agreement: Agreement, name: str, score: Score) -> str:
         "0 is best; the first run is the reference.": name == "minkowski",
         "Not corrected for chance.": name in ("rand", "jaccard", "fowlkes_mallows", "hullermeier"),
     }
-    return " ".join(text for text, applies in remarks.items() if applies)
+    return " ".join(applying(remarks))

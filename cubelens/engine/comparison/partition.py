@@ -9,6 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from cubelens.engine.parallel import slices
+from cubelens.engine.statistics import one_per_stratum
 
 T_NORMS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "min": np.minimum,
@@ -70,7 +71,4 @@ def contingency(first: Partition, second: Partition) -> np.ndarray:
 
 def thinned(count: int, most: int) -> np.ndarray | slice:
     """Up to `most` of that many pixels, one from each equal stretch."""
-    if count <= most:
-        return slice(None)
-    edges = np.arange(most + 1) * count // most
-    return np.random.default_rng(0).integers(edges[:-1], edges[1:])
+    return slice(None) if count <= most else one_per_stratum(count, most, np.random.default_rng(0))

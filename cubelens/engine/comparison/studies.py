@@ -23,7 +23,6 @@ from cubelens.engine.measure import Measure
 from cubelens.engine.model import Model, Run
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.selection.mask import Mask, Step
 from cubelens.engine.wording import counted
 
 RESAMPLED = 1 - np.exp(-1)  # the share of the pixels that a bootstrap sample holds
@@ -58,7 +57,7 @@ class MeasureStudy:
         last = f"; the last of {len(others) + 1} has {others[-1][1]:.2f}" if others else ""
         if tied := sum(f"{other[1]:.3f}" == f"{kappa:.3f}" for other in others):
             title, against = f"{title} and {counted(tied, 'other')}", against.replace("agrees", "agree", 1)
-            last *= tied < len(others)
+            last = last if tied < len(others) else ""
         return f"{title} {against}, {self._merit} {kappa:.2f}{last}.{caution}"
 
     @property
@@ -136,23 +135,17 @@ def study_measures(
     for index, measure in enumerate(measures):
         step = progress.part(0, 0.85).step(index, len(measures), f"Clustering by {measure.title}")
         try:
-            runs.append(
-                replace(
-                    of_run(
-                        cluster_scans(cubes, model.preparation.settings, measure, model.settings, step, model.library)
-                    ),
-                    title=measure.title,
-                )
-            )
+            again = cluster_scans(cubes, model.preparation.settings, measure, model.settings, step, model.library)
+            runs.append(replace(of_run(again), title=measure.title))
         except CubelensError as error:
             notes.append(f"{measure.title} was left out. {error}")
     first = [truth] if truth else []
     if len(first + runs) < 2:
         raise CubelensError(" ".join(["Too few measures work on these spectra.", *notes[:1]]))
     merits = _merits(find_agreement(first + runs, settings, progress.part(0.85, 0.9)), bool(truth))[len(first) :]
-    agreement = find_agreement(
-        first + [runs[index] for index in np.argsort(-merits, kind="stable")], settings, progress.part(0.9, 0.95)
-    )
+    ranked = [runs[index] for index in np.argsort(-merits, kind="stable")]
+    # Anew, since all is matched to the first run, which may now be another.
+    agreement = find_agreement(first + ranked, settings, progress.part(0.9, 0.95))
     for index, step in progress.part(0.95, 1).each(range(1, len(runs) + 1) if truth else ()):
         agreement.pair_scores((0, index), step)
     return MeasureStudy(agreement, bool(truth), tuple(notes))
@@ -178,8 +171,4 @@ def _merits(agreement: Agreement, has_truth: bool) -> np.ndarray:
 
 def _cubes(run: Run) -> list[Cube]:
     """The run's scans, masked as they were for it."""
-    cubes = [result.its_cube() for result in run.scans]
-    if not getattr(run.model, "masked", False):
-        return [cube.with_mask(Mask()) for cube in cubes]
-    steps = (Step("run", "", PackedImage.of(result.labels > 0)) for result in run.scans)
-    return [cube.with_mask(Mask((step,))) for cube, step in zip(cubes, steps, strict=True)]
+    return [result.its_cube().with_mask(result.mask) for result in run.scans]

@@ -33,14 +33,11 @@ def matched_legend(agreement: Agreement, run: int, like: int = 0) -> Legend:
     partners = agreement.partners(like, run).tolist()
     if isinstance(getattr(agreement.labellings[run].run, "model", None), MapModel):  # its units keep their numbers
         grouped = agreement.is_finer(run, like)
-        return tuple(
-            entry
-            if partner >= len(model)
-            else in_group(model[partner], unit)
-            if grouped
-            else replace(entry, colour=model[partner].colour)
-            for unit, (entry, partner) in enumerate(zip(own, partners, strict=True))
-        )
+
+        def matched(unit: int, partner: Entry) -> Entry:
+            return in_group(partner, unit) if grouped else replace(own[unit], colour=partner.colour)
+
+        return tuple(matched(unit, model[at]) if at < len(model) else own[unit] for unit, at in enumerate(partners))
     legend: list[Entry] = []
     for entry, partner in zip(own, partners, strict=True):
         is_matched = partner < len(model)
@@ -86,7 +83,7 @@ def cluster_agreement(agreement: Agreement) -> np.ndarray:
         if agreement.is_finer(0, run):  # the share of each that lies in its majority
             both, either = table.max(axis=1), table.sum(axis=1)
         else:
-            same = agreement.partners(0, run) == np.arange(len(table))[:, None]
+            same = agreement.agreeing(0, run)
             both = (table * same).sum(axis=1)
             either = table.sum(axis=1) + same @ table.sum(axis=0) - both
         columns.append(np.divide(both, either, out=np.full(len(table), np.nan), where=either > 0))
@@ -127,10 +124,10 @@ def overlap_table(agreement: Agreement) -> Table:
 
 def clusters_table(agreement: Agreement) -> Table:
     first, *others = agreement.labellings
-    shares = cluster_agreement(agreement)
-    shares = np.column_stack([shares.mean(axis=1), shares]) if len(others) > 1 else shares
-    titles = ["Cluster", *["Mean"] * (len(others) > 1), *(one.title for one in others)]
-    return [list(titles), *([entry.name, *own] for entry, own in zip(first.legend, shares, strict=True))]
+    shares, titles = cluster_agreement(agreement), [one.title for one in others]
+    if len(others) > 1:
+        shares, titles = np.column_stack([shares.mean(axis=1), shares]), ["Mean", *titles]
+    return [["Cluster", *titles], *([entry.name, *own] for entry, own in zip(first.legend, shares, strict=True))]
 
 
 def pairs_table(agreement: Agreement) -> Table:

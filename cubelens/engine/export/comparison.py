@@ -70,10 +70,8 @@ def _write_maps(report: Report, scan: str, geometry: Geometry, path: Path) -> No
             draw_image(axes, picture.labels, geometry, "", picture.colours)
             axes.set_title(textwrap.fill(shortened(picture.title, 60), 110 // columns))
         if len(legend) <= MOST_KEYED:
-            patches, names = (
-                [Patch(facecolor=entry.colour) for entry in legend],
-                [shortened(entry.name, 20) for entry in legend],
-            )
+            patches = [Patch(facecolor=entry.colour) for entry in legend]
+            names = [shortened(entry.name, 20) for entry in legend]
             figure.legend(patches, names, loc="outside lower center", ncols=6, frameon=False, handlelength=1)
 
 

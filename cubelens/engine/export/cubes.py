@@ -23,7 +23,7 @@ from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.selection.segmentation import box_around
-from cubelens.engine.wording import listed
+from cubelens.engine.wording import first_applying, listed
 
 ENVI, HDF5 = (".hdr", ".img"), (".h5", ".hdf5")
 Crop = tuple[slice, slice]
@@ -85,9 +85,8 @@ def _outgoing(cube: Cube, settings: PreparationSettings, prepared: bool, crop: C
     if scan := PreparedCube(cube, plan_preparation([cube], settings)) if prepared else None:
         good = np.ones(len(scan.preparation.positions), bool)
         positions = None if positions is None else scan.preparation.positions
-        quantity = (
-            "value" if settings.normalises or settings.order else "absorbance" if settings.absorbance else quantity
-        )
+        changed = {"value": settings.normalises or settings.order, "absorbance": settings.absorbance}
+        quantity = first_applying(changed) or quantity
     dtype = np.result_type(cube.raster.dtype, np.float32).newbyteorder("<")
     inside = cube.mask.inside.array if cube.mask.inside else None
 

@@ -60,7 +60,7 @@ def write_contact_sheet(
     proportion = np.clip(lines * scans[0][1].shown_stretch / samples, 1 / MOST_ASPECT, 3)
     count, legend_rows = len(scans) + isinstance(model, MapModel), _legend_rows(patches, page)
     columns = min(count, max(1, page.letters // 22), math.ceil(math.sqrt(count * proportion * 1.2)))
-    rows, side = math.ceil(count / columns), (page.inches - 0.8 * bool(model.outputs)) / columns
+    rows, side = math.ceil(count / columns), (page.inches - (0.8 if model.outputs else 0)) / columns
     height = (
         rows * (0.96 * side * proportion + page.font_size / (17 if scans[0][1].sample_size else 30))
         + (legend_rows + 1) * page.font_size / 47
@@ -130,7 +130,8 @@ def _draw_scale_bar(axes: Axes, samples: int, millimetres: float) -> None:
     """A round length of about a fifth of the width. `millimetres` is the width of one pixel."""
     power = 10 ** math.floor(math.log10(fifth := samples * millimetres / 5))
     length = power * max(step for step in (1, 2, 5) if step * power <= fifth * 1.0001)
-    label = f"{length * 1000:g} µm" if length < 1 else f"{length:g} mm" if length < 1000 else f"{length / 1000:g} m"
+    size, unit = next((known for known in ((1000, "m"), (1, "mm")) if length >= known[0]), (0.001, "µm"))
+    label = f"{length / size:g} {unit}"
     across = blended_transform_factory(axes.transData, axes.figure.dpi_scale_trans)
     # Below the image, where it hides nothing.
     bar = AnchoredSizeBar(

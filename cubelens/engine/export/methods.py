@@ -17,7 +17,7 @@ from cubelens.engine.model import Model, Run
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.selection.settings import GridSettings
 from cubelens.engine.teaching.model import TaughtModel
-from cubelens.engine.wording import counted, listed, percent
+from cubelens.engine.wording import applying, counted, listed, percent
 
 REPORT = "In: MIWOCI 2010, Machine Learning Reports MLR-2010-05"
 REFERENCES = {
@@ -58,9 +58,9 @@ SCALINGS = {
 def methods_text(run: Run) -> str:
     model, cubes = run.model, [result.its_cube() for result in run.scans]
     libraries = f"Python {platform.python_version()}, NumPy {version('numpy')}, SciPy {version('scipy')}"
+    subject = counted(len(cubes), "scan") if cubes else "The spectra"
     sentences = [
-        f"{counted(len(cubes), 'scan') + (' was' if len(cubes) == 1 else ' were') if cubes else 'The spectra were'} "
-        f"analysed with Cubelens {run.version} ({libraries}).",
+        f"{subject} {'was' if len(cubes) == 1 else 'were'} analysed with Cubelens {run.version} ({libraries}).",
         *dict.fromkeys(map(_calibration, cubes)),
         *_preparation(model.preparation),
         *_masking(run),
@@ -88,13 +88,13 @@ def _calibration(cube: Cube) -> str:
     if source is None or not (source.white or source.white_region):
         is_scaled = np.any(cube.raster.metadata.span != 1) or np.any(cube.raster.metadata.zero != 0)
         how = "with the scaling that their file states" if is_scaled else "as stored"
-        return f"Values were used {how}{', less a dark reference' * bool(source and source.dark)}."
+        return f"Values were used {how}{', less a dark reference' if source and source.dark else ''}."
     white = "a white reference" if source.white else "a white panel in the scene"
     panel = "certified reflectance spectrum" if source.certificate else f"reflectance of {source.options.panel:g}"
     each = "pixel" if source.options.per_pixel else "detector column"
     return (
         f"Counts were converted to reflectance for each {each} and band, against {white} with a {panel}"
-        f"{' and a dark reference' * bool(source.dark)}."
+        f"{' and a dark reference' if source.dark else ''}."
     )
 
 
@@ -103,7 +103,7 @@ def _preparation(preparation: Preparation) -> list[str]:
     span = (
         "" if wavelengths is None else f", between {wavelengths[kept].min():.0f} and {wavelengths[kept].max():.0f} nm"
     )
-    window = f" over {settings.smoothing} bands" * (settings.smoothing > 1)
+    window = f" over {settings.smoothing} bands" if settings.smoothing > 1 else ""
     filtering = f"{settings.derivative} derivative" if settings.order else "smoothing"
     steps = {
         f"binning by {settings.binning} bands": settings.binning > 1,
@@ -113,7 +113,7 @@ def _preparation(preparation: Preparation) -> list[str]:
         "(Savitzky and Golay, 1964)": settings.smoothing > 1 or settings.order,
         SCALINGS.get(settings.scaling, ""): settings.scaling != "none",
     }
-    taken = [step for step, applies in steps.items() if applies]
+    taken = applying(steps)
     prepared = [f"Spectra were prepared by {', then '.join(taken)}."] if taken else []
     return [f"Of {counted(len(kept), 'band')}, {kept.sum()} were used{span}.", *prepared]
 
@@ -135,7 +135,7 @@ def _origin(run: Run) -> list[str]:
     if not ours or trained == ours:
         return []
     shared = f"{len(trained & ours)} of these scans" if trained & ours else "other data"
-    others = " and on others" * bool(trained & ours and trained - ours)
+    others = " and on others" if trained & ours and trained - ours else ""
     return [f"The model had been fitted on {shared}{others}, as follows."]
 
 
@@ -150,9 +150,8 @@ def _fitting(model: Model) -> str:
             repeats = counted(len(model.repeats), "repeat")
             return f"{_fitting(model.parent)} Labels are the vote of this and {repeats} on resampled pixels."
         case ClusterModel():
-            start = f", starting from the library spectra {listed((one.name for one in model.library), 12)}" * bool(
-                model.library
-            )
+            known = listed((one.name for one in model.library), 12)
+            start = f", starting from the library spectra {known}" if known else ""
             return (
                 f"{counted(len(model.legend), 'cluster').capitalize()} were found in {model.sample_sizes.sum():,.0f} "
                 f"sampled pixels by {METHODS[model.settings.method].cited} under {_measure(model)}{start}, with seed "
@@ -182,8 +181,8 @@ def _fitting(model: Model) -> str:
 
 
 def _measure(model: PrototypeModel) -> str:
-    cited = " (Fujisawa and Eguchi, 2008; Bollenbeck and Seiffert, 2010)" * (model.measure.id == "gamma")
-    brightness = f" plus {model.beta:.3g} times the squared difference in log brightness" * bool(model.beta)
+    cited = " (Fujisawa and Eguchi, 2008; Bollenbeck and Seiffert, 2010)" if model.measure.id == "gamma" else ""
+    brightness = f" plus {model.beta:.3g} times the squared difference in log brightness" if model.beta else ""
     return f"the measure {model.measure.title}{cited}{brightness}"
 
 
@@ -191,8 +190,9 @@ def _labelling(run: Run, cubes: Sequence[Cube]) -> list[str]:
     if not cubes:
         return []
     unassigned = sum(result.sizes[0] for result in run.scans) / max(sum(result.sizes.sum() for result in run.scans), 1)
+    where = " inside the mask" if any(result.inside for result in run.scans) else ""
     sentences = [
-        f"The model was applied to every pixel{' inside the mask' * any(result.inside for result in run.scans)}; "
+        f"The model was applied to every pixel{where}; "
         f"{percent(unassigned)} were unassigned as invalid, dark or unfamiliar."
     ]
     if objects := run.model.routine.objects:
@@ -202,7 +202,6 @@ def _labelling(run: Run, cubes: Sequence[Cube]) -> list[str]:
             else f"connected areas of at least {objects.least_area} pixels"
         )
         rules = listed(rule.title for rule in run.model.routine.object_mask)
-        sentences.append(
-            f"Objects were {way}{f', within a mask ({rules})' * bool(rules)}. {objects.described()}".strip()
-        )
+        within = f", within a mask ({rules})" if rules else ""
+        sentences.append(f"Objects were {way}{within}. {objects.described()}".strip())
     return sentences

@@ -15,7 +15,7 @@ from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.project.experiment import Scan
 from cubelens.engine.selection.objects import Objects
 from cubelens.engine.selection.summary import summarise
-from cubelens.engine.wording import distinct
+from cubelens.engine.wording import applying, distinct
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,7 +93,9 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
     centres = {
         (scan.name, i): item.centre for scan in scans if scan.objects for i, item in enumerate(scan.objects.items)
     }
-    made_by = run.model.title + f", {run.created.astimezone():%Y-%m-%d %H:%M}" * dated if run else ""
+    made_by = run.model.title if run else ""
+    if run and dated:
+        made_by += f", {run.created.astimezone():%Y-%m-%d %H:%M}"
     table: Table = [
         [
             "id",
@@ -155,7 +157,7 @@ def _note(scan: Scan, run: Run | None) -> str:
         "The scan has changed since the run.": result and result.signature.content != scan.signature.content,
         "The mask has changed since the objects were found.": scan.objects_outdated,
     }
-    return " ".join(note for note, applies in notes.items() if applies)
+    return " ".join(applying(notes))
 
 
 def _band_titles(wavelengths: np.ndarray | None, bands: int) -> list[str]:

@@ -251,6 +251,7 @@ def _writers(names: list[str], kinds: Iterable[str], model: Model | None, export
 def _of_scans(names: list[str], kinds: list[Kind], model: Model | None, export: Export | None) -> dict[str, Writer]:
     outputs = file_stems(output.name for output in model.outputs) if model else []
     *stems, together = file_stems([*names, ALL_SCANS])
+    pages = slices(len(names), ON_A_SHEET) if len(names) > 1 else []
     writers: dict[str, Writer] = {}
     for index, output in enumerate([f"_{name}" for name in outputs] or [""]):
         sheets: list[Any] = export.sheets(index) if export else names
@@ -258,12 +259,9 @@ def _of_scans(names: list[str], kinds: list[Kind], model: Model | None, export: 
             for stem, sheet in zip(stems, sheets, strict=True):
                 own = kind.of_values if outputs else kind.of_labels
                 writers |= {stem + output + end: partial(write, sheet) for end, write in own.items()}
-            for page in slices(len(sheets) * (len(sheets) > 1), ON_A_SHEET):
-                number = f"_{page.start // ON_A_SHEET + 1}" * (len(sheets) > ON_A_SHEET)
-                writers |= {
-                    together + number + output + end: partial(write, sheets[page])
-                    for end, write in kind.of_many.items()
-                }
+            for number, page in enumerate(pages, 1):
+                stem = f"{together}_{number}" if len(pages) > 1 else together
+                writers |= {stem + output + end: partial(write, sheets[page]) for end, write in kind.of_many.items()}
     return writers
 
 

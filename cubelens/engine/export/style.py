@@ -11,14 +11,7 @@ from matplotlib.figure import Figure
 from cubelens.engine.export.page import USUAL_PAGE, Page
 
 WIDTH = USUAL_PAGE.inches
-FONTS = (
-    "DejaVu Sans",
-    "Noto Sans CJK JP",
-    "Microsoft YaHei",
-    "Malgun Gothic",
-    "Hiragino Sans",
-    "Arial Unicode MS",
-)
+FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Hiragino Sans", "Arial Unicode MS")
 
 
 @contextmanager

@@ -33,7 +33,8 @@ def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
 def write_table(path: Path, table: Table) -> None:
     """A workbook or a CSV, by the file's suffix."""
     if path.suffix.lower() != ".xlsx":
-        return write_csv(path, table)
+        write_csv(path, table)
+        return
     import xlsxwriter
 
     if len(table) > XLSX_ROWS or len(table[0]) > XLSX_COLUMNS:
@@ -56,7 +57,6 @@ def write_table(path: Path, table: Table) -> None:
                 elif math.isfinite(value):  # type: ignore[arg-type]
                     sheet.write_number(row, column, value)
     path.write_bytes(content.getbuffer())
-    return None
 
 
 def spectra_table(wavelengths: np.ndarray | None, used: np.ndarray, columns: Sequence[tuple[str, np.ndarray]]) -> Table:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from cubelens.engine.errors import CubelensError, file_errors
@@ -12,7 +12,7 @@ from cubelens.engine.io.formats.envi_header import read_header
 from cubelens.engine.io.formats.stored import NoScan
 from cubelens.engine.wording import listed
 
-ROLES = {"white_dark": "white[ _-]?dark", "white": "white", "dark": "dark"}
+NAME_PATTERNS = {"white_dark": "white[ _-]?dark", "white": "white", "dark": "dark"}
 # 'WHITEREF_x' and 'darkReference' can only be references; 'white_bean' and 'white_2' may be samples.
 REFERENCE_ENDING = re.compile(r"[ _-]?(ref|reference|cal|calibration|current|panel|tile|frame)(?![a-z])|$")
 NUMBER_ENDING = re.compile(r"[\d _-]*$")
@@ -43,13 +43,14 @@ def find_scans(path: Path) -> list[Path]:
     if not main_file(path).is_dir():
         return [path]
     folders = _folders(path, SEARCH_DEPTH)
-    files, bands = (
-        {folder: _scan_files(folder) for folder in folders},
-        {folder: _band_count(folder) for folder in folders},
-    )
+    files = {folder: _scan_files(folder) for folder in folders}
+    bands = {folder: _band_count(folder) for folder in folders}
     # A few numbered pictures may be anything, so those count only where there is nothing else.
     least = SURELY_BANDS if any(files.values()) else 1
-    if scans := [scan for folder in folders for scan in (*[folder] * (bands[folder] >= least), *files[folder])]:
+    scans = []
+    for folder in folders:
+        scans += [folder, *files[folder]] if bands[folder] >= least else files[folder]
+    if scans:
         return scans
     raise NoScan(
         f"There is no scan in {path}. Cubelens looks for ENVI, HDF5, MATLAB, TIFF and NumPy cubes, and for three or "
@@ -66,13 +67,9 @@ def kind_of(path: Path) -> str:
     file_type = header.get("file type", "").lower()
     if "library" in file_type or (".spec" in path.name.lower() and header.get("lines") == header.get("samples") == "1"):
         return "library"
-    return (
-        "labels"
-        if "classification" in file_type
-        else "values"
-        if header.get("description") == "Cubelens values"
-        else "scan"
-    )
+    if "classification" in file_type:
+        return "labels"
+    return "values" if header.get("description") == "Cubelens values" else "scan"
 
 
 def distinct_scans(paths: Sequence[Path]) -> list[Path]:
@@ -80,8 +77,7 @@ def distinct_scans(paths: Sequence[Path]) -> list[Path]:
     by_main_file: dict[Path, Path] = {}
     for path in paths:
         by_main_file.setdefault(main_file(path).absolute(), path)
-    kinds = {(path.parent, path.suffix.lower()): path for path in by_main_file}
-    references = {found for path in kinds.values() for found in _references(_alike(path))}
+    references = _references_beside(by_main_file)
     return [path for main, path in by_main_file.items() if main not in references] or list(by_main_file.values())
 
 
@@ -121,9 +117,7 @@ def _folders(folder: Path, depth: int) -> list[Path]:
 
 def _scan_files(folder: Path) -> list[Path]:
     files = [path for path in files_in(folder).values() if path.suffix.lower() in READERS]
-    references = {
-        found for path in {path.suffix.lower(): path for path in files}.values() for found in _references(_alike(path))
-    }
+    references = _references_beside(files)
     return [path for path in files if path not in references and _holds_a_scan(path)]
 
 
@@ -161,6 +155,12 @@ def _alike(path: Path) -> list[Path]:
     ]
 
 
+def _references_beside(files: Iterable[Path]) -> set[Path]:
+    """Each folder is listed once for each format."""
+    examples = {(path.parent, path.suffix.lower()): path for path in files}
+    return {found for path in examples.values() for found in _references(_alike(path))}
+
+
 def _references(files: list[Path]) -> dict[Path, str]:
     """The role of each file that is a reference. Doubtful names count only where white and dark go together."""
     owners = {_owner(path) for path in files if surely_reference(path)}
@@ -177,7 +177,7 @@ def _references(files: list[Path]) -> dict[Path, str]:
 def _split(file: Path) -> tuple[str, str]:
     """The role that a name begins with, and the rest of the name."""
     name = scan_name(file).lower()
-    for role, pattern in ROLES.items():
+    for role, pattern in NAME_PATTERNS.items():
         if match := re.match(pattern, name):
             return role, name[match.end() :]
     return "", name

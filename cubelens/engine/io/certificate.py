@@ -67,10 +67,8 @@ def read_certificate(path: Path) -> Certificate:
             f"{path.name} has wavelengths from {wavelengths[0]:g} to {wavelengths[-1]:g}. "
             "Remove any thousands separators."
         )
-    wavelengths, reflectance = (
-        wavelengths * (1e3 if wavelengths.max() < 30 else 1),
-        reflectance / (100 if np.median(reflectance) > 1.2 else 1),
-    )
+    wavelengths = wavelengths * (1e3 if wavelengths.max() < 30 else 1)
+    reflectance = reflectance / (100 if np.median(reflectance) > 1.2 else 1)
     return Certificate(path.name, tuple(reflectance.round(9).tolist()), tuple(wavelengths.round(9).tolist()))
 
 

@@ -97,14 +97,14 @@ class Cube:
     @cached_property
     def signature(self) -> Signature:
         rasters, source = (self.raster, *self.references.values()), self.source or Source(Path())
-        contents, written = zip(*(raster.fingerprint() for raster in rasters), strict=True)
         choices = (
             list(self.references),
             source.options.changed(),
             source.certificate,
             source.white_region and source.white_region.digest,
         )
-        return Signature(hashlib.sha256(b"".join([*contents, repr(choices).encode()])).hexdigest()[:24], max(written))
+        content = b"".join([*(raster.fingerprint() for raster in rasters), repr(choices).encode()])
+        return Signature(hashlib.sha256(content).hexdigest()[:24], max(raster.written for raster in rasters))
 
     def is_current(self) -> bool:
         """Whether its files are still as they were when it was opened."""

@@ -37,7 +37,7 @@ Library = tuple[KnownSpectrum, ...]
 def usual_scale(values: np.ndarray) -> int:
     """Reflectance is stored as a fraction, in percent or in ten-thousandths, mostly without saying so."""
     top = finite_quantiles(values, 0, 0.9)[1]
-    return 1 if top <= 2 else 100 if top <= 150 else 10_000
+    return next((scale for scale, highest in ((1, 2), (100, 150)) if top <= highest), 10_000)
 
 
 def read_library(path: Path) -> tuple[Library, list[str]]:
@@ -55,7 +55,8 @@ def read_library(path: Path) -> tuple[Library, list[str]]:
     invalid = ~np.isfinite(values) | is_ignored(raster, stored) | (np.abs(values) > 1e30)
     values[invalid | (False if metadata.marked_bad is None else metadata.marked_bad)] = np.nan
     stated = re.search(r"[*x×] ?(10{2,4})\b", header.get("z plot titles", ""))
-    if (scale := 1 if metadata.quantity else int(stated[1]) if stated else usual_scale(values)) > 1:
+    likely = int(stated[1]) if stated else usual_scale(values)
+    if (scale := 1 if metadata.quantity else likely) > 1:
         notes.append(f"Its values were divided by {scale:,}.")
     names = [" ".join(name.split()) for name in header.get("spectra names", "").split(",") if name.strip()]
     if len(names) != len(values):

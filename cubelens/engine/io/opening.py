@@ -27,7 +27,7 @@ from cubelens.engine.io.referencing import (
     with_references,
 )
 from cubelens.engine.io.saturation import find_ceiling
-from cubelens.engine.io.source import Source
+from cubelens.engine.io.source import ROLES, Source
 from cubelens.engine.io.survey import probe_positions
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.wording import listed
@@ -140,7 +140,7 @@ def open_source(source: Source, progress: Progress = SILENT) -> Cube:
     if source.certificate:
         panel = source.certificate.on_bands(scan.metadata.wavelengths, scan.shape[2])
     calibrated_by = partial(calibrate, scan, panel=panel, ceiling=ceiling, per_pixel=options.per_pixel)
-    rasters = {role: reference.raster for role in captures.ROLES if (reference := getattr(references, role))}
+    rasters = {role: reference.raster for role in ROLES if (reference := getattr(references, role))}
     calibration = calibrated_by(references)
     if rasters or white:
         calibration = forgetful(calibration, lambda: calibrated_by(averaged(scan, rasters, found, SILENT)))

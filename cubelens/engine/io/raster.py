@@ -64,8 +64,13 @@ class Raster:
         lines, samples, bands = self.shape
         return slices(lines, max(1, BLOCK_VALUES // (samples * max(bands, 64))))
 
-    def fingerprint(self) -> tuple[bytes, int]:
-        """Bytes that change with its content, and when it was last written."""
+    @property
+    def written(self) -> int:
+        """When its values last were, in nanoseconds; 0 if it has no file."""
+        return 0
+
+    def fingerprint(self) -> bytes:
+        """Changes with its content."""
         raise NotImplementedError
 
     def check_unchanged(self) -> None:
@@ -79,9 +84,9 @@ class ArrayRaster(Raster):
     def read(self, lines: slice = ALL, samples: slice = ALL, bands: slice = ALL) -> np.ndarray:
         return self.array[lines, samples, bands]
 
-    def fingerprint(self) -> tuple[bytes, int]:
+    def fingerprint(self) -> bytes:
         bits = self.array.view(f"u{self.dtype.itemsize}")
-        return repr(self.shape).encode() + bits.sum(axis=2, dtype=np.uint64).tobytes(), 0
+        return repr(self.shape).encode() + bits.sum(axis=2, dtype=np.uint64).tobytes()
 
 
 def array_raster(array: np.ndarray, metadata: Metadata) -> ArrayRaster:
@@ -118,14 +123,18 @@ class StoredRaster(Raster):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class UnpackedRaster(StoredRaster, ArrayRaster):
-    def fingerprint(self) -> tuple[bytes, int]:
+    def fingerprint(self) -> bytes:
         values = self.array.transpose(INTERLEAVES[self.interleave]).reshape(-1)
         pieces = [
             values[start : start + PIECE_BYTES].tobytes()
             for start in range(0, values.size, max(PIECE_BYTES, values.size // PIECES))
         ]
         described = repr((self.shape, sorted(self.metadata.header.items()))).encode()
-        return b"".join([described, *pieces]), max(written for _, written in self.stamps.values())
+        return b"".join([described, *pieces])
+
+    @property
+    def written(self) -> int:
+        return max(written for _, written in self.stamps.values())
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -134,15 +143,19 @@ class FileRaster(StoredRaster):
 
     offset: int
 
-    def fingerprint(self) -> tuple[bytes, int]:
+    def fingerprint(self) -> bytes:
         """Of a large file, only pieces are read."""
-        size, written = self.stamps[self.path]
+        size, _ = self.stamps[self.path]
         pieces = [repr((size, sorted(self.metadata.header.items()))).encode()]
         with file_errors("read", self.path), self.path.open("rb") as file:
             for start in range(0, size, max(PIECE_BYTES, size // PIECES)):
                 file.seek(start)
                 pieces.append(file.read(PIECE_BYTES))
-        return b"".join(pieces), written
+        return b"".join(pieces)
+
+    @property
+    def written(self) -> int:
+        return self.stamps[self.path][1]
 
     def read(self, lines: slice = ALL, samples: slice = ALL, bands: slice = ALL) -> np.ndarray:
         order = INTERLEAVES[self.interleave]

@@ -1,7 +1,6 @@
 """Which references go with a scan, and whether those that were only found by name are to be believed."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
@@ -21,7 +20,7 @@ from cubelens.engine.io.references import (
     median_over_columns,
     physical,
 )
-from cubelens.engine.io.source import ReadOptions, Source
+from cubelens.engine.io.source import ROLES, ReadOptions, Source
 from cubelens.engine.parallel import map_threads
 from cubelens.engine.progress import Progress
 from cubelens.engine.statistics import finite_quantiles
@@ -37,10 +36,10 @@ def with_references(source: Source) -> Source:
     if not source.find_references:
         return source
     main = main_file(source.path)
-    paths = {role: getattr(source, role) or captures.find_reference(main, role) for role in captures.ROLES}
+    paths = {role: getattr(source, role) or captures.find_reference(main, role) for role in ROLES}
     if source.white:  # a dark found for some other white does not belong to the one that was picked
         paths["white_dark"] = source.white_dark
-    return replace(source, **paths)  # type: ignore[arg-type]
+    return source.with_files(paths)
 
 
 def _open_reference(path: Path, scan: StoredRaster, source: Source, progress: Progress) -> Raster:
@@ -49,18 +48,13 @@ def _open_reference(path: Path, scan: StoredRaster, source: Source, progress: Pr
     contents, options = read_contents(path), source.options
     dataset = options.dataset if len(contents.cubes) > 1 else ""
     axes = scan.axes if alike and (options.axes != "auto" or not chosen_cube(contents, dataset).axes) else "auto"
-    return open_raster(
-        path, ReadOptions(dataset=dataset, axes=axes, wavelengths="none" * bool(options.wavelengths)), progress
-    )
+    wavelengths = "none" if options.wavelengths else ""
+    return open_raster(path, ReadOptions(dataset=dataset, axes=axes, wavelengths=wavelengths), progress)
 
 
 def read_references(scan: StoredRaster, source: Source, progress: Progress) -> References:
     try:
-        rasters = {
-            role: _open_reference(path, scan, source, progress)
-            for role in captures.ROLES
-            if (path := getattr(source, role))
-        }
+        rasters = {role: _open_reference(path, scan, source, progress) for role, path in source.references.items()}
     except CubelensError as error:
         raise captures.UnfitReference(f"A reference of {scan.name} cannot be read. {error}") from error
     for role, raster in rasters.items():
@@ -93,7 +87,7 @@ def doubt(scan: Raster, probe: np.ndarray, given: Source, found: Source, referen
     top = _typical_top(physical(scan, probe))
     if white is None and dark and not given.dark:
         is_calibrated = stored_quantity(scan) in CALIBRATED or top < HIGHEST_REFLECTANCE < _typical_top(dark.mean[::8])
-        return f"The scan is already calibrated, so {dark.raster.name} was not applied." * is_calibrated
+        return f"The scan is already calibrated, so {dark.raster.name} was not applied." if is_calibrated else ""
     if white is None or given.white or found.white is None:
         return ""
     is_fraction = top < HIGHEST_REFLECTANCE < _typical_top(white.mean[::8]) / 10

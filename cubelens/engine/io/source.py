@@ -1,12 +1,15 @@
 """Everything that decides how a scan is opened."""
 
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any, Self, cast
 
 from cubelens.engine.io.certificate import Certificate
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.parameters import Parameters, parameter
 
+ROLES = ("white_dark", "white", "dark")
 AXIS_TITLES = {"y": "lines", "x": "samples", "b": "bands"}
 AXES = {
     axes: ", ".join(map(AXIS_TITLES.__getitem__, axes)).capitalize()
@@ -70,6 +73,23 @@ class Source:
     """Takes the place of the panel's single reflectance."""
     white_region: PackedImage | None = None
     """Where the white panel lies in the scan itself."""
+
+    @property
+    def references(self) -> dict[str, Path]:
+        """Those that it has, by role."""
+        return {role: path for role in ROLES if (path := getattr(self, role))}
+
+    @property
+    def files(self) -> dict[str, Path]:
+        return {"path": self.path, **self.references}
+
+    def with_files(self, files: Mapping[str, Path | None]) -> Self:
+        """`files` are by role, or 'path' for the scan's own."""
+        return replace(self, **cast(dict[str, Any], files))
+
+    def moved(self, place: Callable[[Path], Path]) -> Self:
+        """With each of its files at `place` of where it is now."""
+        return self.with_files({role: place(path) for role, path in self.files.items()})
 
     @property
     def identity(self) -> tuple[Path, str, str]:

@@ -38,7 +38,8 @@ def read_lab_table(path: Path, sheet: str | None = None) -> LabTable:
     if sheet is not None:
         names = list(filter(None, grids))
         if not (grids := {name: grid for name, grid in grids.items() if loosely(name) == loosely(sheet)}):
-            raise CubelensError(f"{path.name} has no sheet {sheet!r}." + f" It has: {listed(names, 12)}." * bool(names))
+            others = f" It has: {listed(names, 12)}." if names else ""
+            raise CubelensError(f"{path.name} has no sheet {sheet!r}.{others}")
     tables = {
         name: lab_table(grid, f"{path.name} ({name})" if len(grids) > 1 else path.name)
         for name, grid in grids.items()
@@ -55,7 +56,7 @@ def lab_table(grid: Grid, name: str) -> LabTable:
     titles, columns = titled_columns(grid, name)
     bands, wavelengths = _bands(titles)
     is_sample = [not SUMMARY.fullmatch(as_text(cell)) for cell in columns[0]]
-    notes = [f"{counted(is_sample.count(False), 'row')} of totals or averages left out."] * (not all(is_sample))
+    notes = [f"{counted(is_sample.count(False), 'row')} of totals or averages left out."] if False in is_sample else []
     columns = [list(compress(column, is_sample)) for column in columns]
     sampled = (cell for column in columns for cell in column[: max(20, 20_000 // len(columns))])
     marks = decimal_marks(sampled) or ({".", ","} if grid.separator == ";" else {"."})
@@ -64,10 +65,8 @@ def lab_table(grid: Grid, name: str) -> LabTable:
         spectra = _spectra([columns[band] for band in bands], marks, f"{name}, among the bands")
         if (empty := np.isnan(spectra).all(axis=1)).any():
             notes.append(f"{counted(empty.sum(), 'row')} without a spectrum left out.")
-            spectra, columns = (
-                spectra[~empty],
-                [list(compress(column, ~empty)) for column in columns],
-            )
+            spectra = spectra[~empty]
+            columns = [list(compress(column, ~empty)) for column in columns]
         if wavelengths is None:
             notes.append(
                 f"The titles {titles[bands[0]]} to {titles[bands[-1]]} are no wavelengths in nm; bands go by number."

@@ -102,7 +102,7 @@ def by_values(title: str, values: np.ndarray, colours: np.ndarray) -> Colouring:
 
 
 def by_u_matrix(sight: Sight, colours: np.ndarray) -> Colouring:
-    title = "Distance to neighbours" + " (°)" * sight.space.settings.is_spherical
+    title = "Distance to neighbours" + (" (°)" if sight.space.settings.is_spherical else "")
     return by_values(title, u_heights(sight.net, sight.space), colours)
 
 

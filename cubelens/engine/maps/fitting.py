@@ -141,9 +141,8 @@ def _train(trainer: Trainer, rng: np.random.Generator, progress: Progress) -> tu
     if settings.ensemble == 1:
         return train_single(trainer, rng, progress), np.inf
     members = bagged(trainer, settings.ensemble, rng, progress)
-    return fuse(members, settings.fusion, trainer.lattice, trainer.space), float(
-        np.mean([one.errors for one in members])
-    )
+    fused = fuse(members, settings.fusion, trainer.lattice, trainer.space)
+    return fused, float(np.mean([one.errors for one in members]))
 
 
 def _zones(net: Net, hits: np.ndarray, space: Space, rng: np.random.Generator) -> np.ndarray:

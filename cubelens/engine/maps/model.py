@@ -51,8 +51,8 @@ class MapModel(PrototypeModel):
 
     @property
     def title(self) -> str:
-        fused = f", {FUSIONS[self.settings.fusion]} of {self.settings.ensemble}"
-        return self.family + fused * (self.settings.ensemble > 1) + " in a mask" * self.masked
+        fused = f", {FUSIONS[self.settings.fusion]} of {self.settings.ensemble}" if self.settings.ensemble > 1 else ""
+        return self.family + fused + (" in a mask" if self.masked else "")
 
     @property
     def weights(self) -> np.ndarray:

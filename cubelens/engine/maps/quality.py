@@ -44,10 +44,10 @@ class Quality:
         )
 
     def __str__(self) -> str:
-        pathless = f" {percent(self.pathless_share)} of pixels fall between unlinked pieces."
-        return f"{self.brief} Distortion {self.distortion:.3g}, goodness {self.goodness:.3g}." + pathless * bool(
-            self.pathless_share
+        pathless = (
+            f" {percent(self.pathless_share)} of pixels fall between unlinked pieces." if self.pathless_share else ""
         )
+        return f"{self.brief} Distortion {self.distortion:.3g}, goodness {self.goodness:.3g}.{pathless}"
 
 
 def judge(net: Net, pixels: Objective, space: Space) -> Quality:

@@ -35,7 +35,8 @@ class Trainer:
     def train(self, pool: np.ndarray, rng: np.random.Generator, progress: Progress) -> np.ndarray:
         """The weights learned from the pixels in `pool`, which may repeat some."""
         settings = self.space.settings
-        rule = self._som if settings.rule == "som" else self._published if settings.published else self._sim
+        sim = self._published if settings.published else self._sim
+        rule = self._som if settings.rule == "som" else sim
         for done, weights in rule(pool, rng):
             progress.report(done)
             progress.preview(lambda weights=weights: self.watch(Net(self.lattice, weights.astype(float))))  # type: ignore[misc]

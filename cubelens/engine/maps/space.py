@@ -37,11 +37,9 @@ class Space:
     @property
     def title(self) -> str:
         rule = RULES[self.settings.rule]
-        return (
-            f"{self.measure.title} {rule}"
-            if self.settings.rule == "som"
-            else "Published " * self.settings.published + rule
-        )
+        if self.settings.rule == "som":
+            return f"{self.measure.title} {rule}"
+        return f"Published {rule}" if self.settings.published else rule
 
     def pixels(self, x: np.ndarray, weight: np.ndarray | None = None) -> Objective:
         return Objective.of(self.measure, x, np.zeros(len(x)), weight=weight)

@@ -38,7 +38,7 @@ class EnsembleStudy:
     @property
     def titles(self) -> list[str]:
         first, *others = TITLES.values()
-        return [first + " (°)" * self.in_degrees, *others]
+        return [f"{first} (°)" if self.in_degrees else first, *others]
 
     def charts(self, *, without: str = "") -> list[Chart]:
         """The mean over the folds, with its standard error."""

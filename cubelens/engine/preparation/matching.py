@@ -25,7 +25,7 @@ def match_bands(cube: Cube, wavelengths: np.ndarray | None, kept: np.ndarray) ->
     if cube.has_bands(wavelengths, len(kept)):
         by_number = (wavelengths is None) != (cube.wavelengths is None)
         note = "Only one of scan and model has wavelengths; bands were matched by number."
-        return Match(np.flatnonzero(kept), notes=(note,) * by_number)
+        return Match(np.flatnonzero(kept), notes=(note,) if by_number else ())
     if wavelengths is None or cube.wavelengths is None:
         raise CubelensError(
             f"{cube.name} has {cube.shape[2]} bands and the model {len(kept)}, "

@@ -12,6 +12,7 @@ from cubelens.engine.familiarity import COARSE_BANDS, coarse
 from cubelens.engine.parallel import map_threads, slices
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.progress import Progress
+from cubelens.engine.statistics import one_per_stratum
 from cubelens.engine.wording import listed
 
 LINES = 200  # a sample comes from about this many lines, so that drawing it does not read the whole file
@@ -86,14 +87,7 @@ def _draw(scan: PreparedCube, sample: Sample, filled: np.ndarray, rng: np.random
 def _positions(inside: np.ndarray, per_line: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
     """Flat pixel positions in rising order, spread evenly so that small things get their share."""
     lines = np.flatnonzero(per_line)
-    lines = lines[_one_per_stratum(len(lines), max(LINES, int(2 * size / per_line[lines].mean()) + 1), rng)]
+    lines = lines[one_per_stratum(len(lines), max(LINES, int(2 * size / per_line[lines].mean()) + 1), rng)]
     candidates = np.flatnonzero(inside[lines])
-    line, sample = np.divmod(candidates[_one_per_stratum(len(candidates), size, rng)], inside.shape[1])
+    line, sample = np.divmod(candidates[one_per_stratum(len(candidates), size, rng)], inside.shape[1])
     return lines[line] * inside.shape[1] + sample
-
-
-def _one_per_stratum(length: int, count: int, rng: np.random.Generator) -> np.ndarray:
-    if count >= length:
-        return np.arange(length)
-    edges = np.arange(count + 1) * length // count
-    return rng.integers(edges[:-1], edges[1:])

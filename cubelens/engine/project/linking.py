@@ -1,12 +1,12 @@
 """Finding a project's cubes again: where they were, or where they have been moved."""
 
-import os
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.captures import ROLES, find_scans
+from cubelens.engine.files import from_relative
+from cubelens.engine.io.captures import find_scans
 from cubelens.engine.io.formats import read_contents
 from cubelens.engine.io.opening import open_source
 from cubelens.engine.io.source import Source
@@ -89,13 +89,13 @@ def _moved(source: Source, old: Path, new: Path) -> Source:
     def follow(path: Path) -> Path | None:
         ours, theirs = _parts(path), _parts(old)[:-1]
         shared = next((n for n, (a, b) in enumerate(zip(ours, theirs, strict=False)) if a != b), len(theirs))
-        moved = Path(os.path.normpath(new.parent.joinpath(*[".."] * (len(theirs) - shared), *ours[shared:])))
+        moved = from_relative(new.parent, Path(*[".."] * (len(theirs) - shared), *ours[shared:]))
         return new if path == old else next((place for place in (moved, path) if place.exists()), None)
 
-    references = {role: follow(path) for role in ROLES if (path := getattr(source, role))}
+    references = {role: follow(path) for role, path in source.references.items()}
     # A reference that is in neither place is looked for beside the scan, as when it was first opened.
     lost = None in references.values()
-    return replace(source, path=follow(source.path) or source.path, find_references=lost, **references)  # type: ignore[arg-type]
+    return replace(source, path=follow(source.path) or source.path, find_references=lost).with_files(references)
 
 
 def _parts(path: Path) -> list[str]:

@@ -1,9 +1,9 @@
 """A recipe says how to open a run's scans. With the run's own file beside it, the analysis can be done again."""
 
 import json
-import os
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +12,7 @@ from cubelens.engine.clustering.editing import EditedModel, MergedModel, SplitMo
 from cubelens.engine.clustering.fitting import cluster_scans
 from cubelens.engine.clustering.model import ClusterModel
 from cubelens.engine.errors import CubelensError, file_errors
-from cubelens.engine.io.captures import ROLES
+from cubelens.engine.files import from_relative, relative_to
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.maps.fitting import map_scans
 from cubelens.engine.maps.model import MapModel
@@ -24,7 +24,6 @@ from cubelens.engine.project.hdf5 import FORMAT_VERSION
 from cubelens.engine.project.model_file import MakeMeasure
 from cubelens.engine.project.run_file import read_run_file
 from cubelens.engine.project.source_json import source_from_json, source_json
-from cubelens.engine.selection.mask import Mask, Step
 from cubelens.engine.wording import counted
 
 RECIPE, RUN = "recipe.json", "recipe.h5"
@@ -53,12 +52,8 @@ def write_recipe(run: Run, folder: Path, path: Path) -> None:
     for result in run.scans:
         if (source := result.its_cube().source) is None or not run.model.labels_any_scan:
             raise CubelensError(f"A recipe needs a model and scans from files, which {result.name} does not have.")
-        files = {role: file.absolute() for role in ("path", *ROLES) if (file := getattr(source, role))}
-        places = {
-            role: Path(os.path.relpath(file, folder) if file.anchor == folder.absolute().anchor else file.name)
-            for role, file in files.items()
-        }
-        scans.append({"name": result.name, **source_json(replace(source, **places))})  # type: ignore[arg-type]
+        portable = source.moved(lambda file: relative_to(folder, file) or Path(file.name))
+        scans.append({"name": result.name, **source_json(portable)})
     recipe = {
         "format": "cubelens-recipe",
         "format_version": FORMAT_VERSION,
@@ -76,16 +71,11 @@ def repeat(
         content = (folder / RECIPE).read_bytes()
     stored = read_run_file(folder / RUN, make_measure)
     try:
-        sources = [source_from_json(scan) for scan in json.loads(content)["scans"]]
         scans = []
-        for source, result in zip(sources, stored.scans, strict=True):
-            files = {
-                role: Path(os.path.normpath(folder / file))
-                for role in ("path", *ROLES)
-                if (file := getattr(source, role))
-            }
+        for record, result in zip(json.loads(content)["scans"], stored.scans, strict=True):
+            source = source_from_json(record).moved(partial(from_relative, folder))
             lines, samples = result.labels.shape
-            scans.append(Scan(result.name, replace(source, **files), (lines, samples), result.signature))  # type: ignore[arg-type]
+            scans.append(Scan(result.name, source, (lines, samples), result.signature))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise CubelensError(f"{folder / RECIPE} is damaged, or is not a Cubelens recipe.") from error
     cubes = [
@@ -95,12 +85,8 @@ def repeat(
     refitted = _refitted(stored.model, cubes, progress.part(0.1, 1))
     run = refitted or stored.model.apply(cubes, progress=progress.part(0.1, 1))
     if len(run.model.legend) == len(stored.model.legend):
-        run = replace(
-            run,
-            model=replace(
-                run.model, legend=stored.model.legend, routine=stored.model.routine, mask_rules=stored.model.mask_rules
-            ),
-        )
+        own = {name: getattr(stored.model, name) for name in ("legend", "routine", "mask_rules")}
+        run = replace(run, model=replace(run.model, **own))
     return Repeat(run, refitted is not None, sum(map(_differing, stored.scans, run.scans)))
 
 
@@ -110,24 +96,20 @@ def _as_it_was(scan: Scan, result: ScanResult, scans_at: Path | None, progress: 
         raise CubelensError(f"{scan.name} was not found where it was. {found.problem} Say where the scans are now.")
     if linking.has_changed(scan, found):
         raise CubelensError(f"{found.source.path}, or one of its references, is not the file that was analysed.")
-    mask = Mask((Step("recipe", result.mask_title, result.inside),) if result.inside else ())
-    return found.cube.signed_as(result.signature).with_mask(mask)
+    return found.cube.signed_as(result.signature).with_mask(result.mask)
 
 
 def _refitted(model: Model, cubes: Sequence[Cube], progress: Progress) -> Run | None:
     """None for a model that was made from more than these scans, such as strokes or lab values."""
     if isinstance(model, EditedModel):
-        if (parent := _refitted(model.parent, cubes, progress.part(0, 0.7))) is None or len(parent.model.legend) != len(
-            model.parent.legend
-        ):
+        parent = _refitted(model.parent, cubes, progress.part(0, 0.7))
+        if parent is None or len(parent.model.legend) != len(model.parent.legend):
             return parent
         if isinstance(model, MergedModel):
             return regrouped(parent, model.new_labels[1:] - 1, model.legend, progress.part(0.7, 1))
-        return (
-            split_cluster(parent, model.label, len(model.inner.legend), progress.part(0.7, 1))
-            if isinstance(model, SplitModel)
-            else None
-        )
+        if isinstance(model, SplitModel):
+            return split_cluster(parent, model.label, len(model.inner.legend), progress.part(0.7, 1))
+        return None
     if model.trained_on != tuple(cube.signature for cube in cubes):
         return None
     if isinstance(model, ClusterModel):

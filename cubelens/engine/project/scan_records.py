@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from cubelens.engine.errors import CubelensError, file_errors
-from cubelens.engine.files import Writer
+from cubelens.engine.files import Writer, from_relative, relative_to
 from cubelens.engine.geometry import Geometry
-from cubelens.engine.io.captures import ROLES
 from cubelens.engine.io.cube import Signature
 from cubelens.engine.io.source import ReadOptions, Source
 from cubelens.engine.lab.table import LabTable
@@ -72,7 +71,7 @@ class RecordWriter:
         source, objects = scan.source, scan.objects
         return {
             "name": scan.name,
-            "files": {role: self._place(path) for role in ("path", *ROLES) if (path := getattr(source, role))},
+            "files": {role: self._place(path) for role, path in source.files.items()},
             "options": source.options.values(),
             "certificate": source.certificate and asdict(source.certificate),
             "white_region": source.white_region and self._image(source.white_region),
@@ -110,11 +109,8 @@ class RecordWriter:
         }
 
     def _place(self, path: Path) -> Json:
-        same_drive = path.anchor == self.folder.anchor
-        return {
-            "relative": Path(os.path.relpath(path, self.folder)).as_posix() if same_drive else None,
-            "absolute": str(path),
-        }
+        relative = relative_to(self.folder, path)
+        return {"relative": relative and relative.as_posix(), "absolute": str(path)}
 
     def _image(self, image: PackedImage) -> str:
         name = f"{image.digest}.npy.gz"
@@ -194,7 +190,7 @@ class RecordReader:
         return tuple(parts), unread
 
     def _place(self, place: Json) -> Path:
-        relative = place["relative"] and Path(os.path.normpath(self.folder / place["relative"]))
+        relative = place["relative"] and from_relative(self.folder, place["relative"])
         return relative if relative and os.path.exists(relative) else Path(place["absolute"])  # noqa: PTH110 (never raises)
 
     def _image(self, name: str) -> PackedImage:

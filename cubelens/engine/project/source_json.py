@@ -5,7 +5,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from cubelens.engine.io.captures import ROLES
 from cubelens.engine.io.certificate import Certificate
 from cubelens.engine.io.source import ReadOptions, Source
 from cubelens.engine.packed import PackedImage
@@ -13,7 +12,7 @@ from cubelens.engine.packed import PackedImage
 
 def source_json(source: Source) -> dict[str, Any]:
     return {
-        "files": {role: path.as_posix() for role in ("path", *ROLES) if (path := getattr(source, role))},
+        "files": {role: path.as_posix() for role, path in source.files.items()},
         "options": source.options.changed(),
         "certificate": source.certificate and asdict(source.certificate),
         "white_region": source.white_region and base64.b64encode(source.white_region.data).decode(),

@@ -85,10 +85,8 @@ def otsu_level(cubes: Sequence[Cube], index: Index, progress: Progress) -> float
 
     drawn = []
     for cube, step in progress.each(cubes):
-        image, inside = (
-            index.image(cube, progress=step),
-            cube.mask.without(index.name).inside,
-        )
+        image = index.image(cube, progress=step)
+        inside = cube.mask.without(index.name).inside
         values = image[np.isfinite(image) & (inside.array if inside else True)]
         drawn.append(values[np.random.default_rng(0).permutation(len(values))[:OTSU_PIXELS]])
     values = np.concatenate(drawn)

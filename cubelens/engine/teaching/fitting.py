@@ -110,7 +110,7 @@ def teach_model(
 
 
 def _candidates(measures: Measures, preparation: Preparation, settings: TeachSettings) -> list[Candidate]:
-    gamma, euclidean, learns_measure = measures.gamma, measures.euclidean, settings.method != "flng"
+    gamma, euclidean, learns_measure = measures.gamma, measures.euclidean, settings.learns_measure
     assert isinstance(gamma, ProductMeasure)
     assert isinstance(euclidean, ProductMeasure)
     families = [GammaFamily(gamma) if learns_measure else Family(gamma)] if preparation.positive else []

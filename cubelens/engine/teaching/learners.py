@@ -11,6 +11,7 @@ from cubelens.engine.clustering.methods import FINAL_RANGE, GAS_EPOCHS, settle, 
 from cubelens.engine.clustering.objective import Objective, Prototypes, fuzzy_shares
 from cubelens.engine.measure import Measure
 from cubelens.engine.progress import Progress
+from cubelens.engine.statistics import softmax
 from cubelens.engine.teaching.families import Bounds, Family
 
 STEEPNESS = 4.0
@@ -73,7 +74,7 @@ class Classifier:
 def class_shares(costs: np.ndarray, label_vectors: np.ndarray, softness: float) -> np.ndarray:
     """(pixels, classes), by the rule that goes with the kind of prototype."""
     if softness:
-        return _softmax(-costs / softness) @ label_vectors
+        return softmax(-costs / softness) @ label_vectors
     if (label_vectors.max(axis=1) < 1).any():
         return label_vectors[costs.argmin(axis=1)]
     return fuzzy_shares(np.transpose([costs[:, own == 1].min(axis=1, initial=np.inf) for own in label_vectors.T]))
@@ -101,18 +102,16 @@ def frslvq(candidate: Candidate, examples: Examples, seed: int, progress: Progre
     """Fuzzy robust soft LVQ: maximises sum t log p(c | x), with p(c | x) = sum_j y_jc softmax(-D / s)_j."""
     start = _class_prototypes(candidate, examples, seed, progress)
     costs = Objective.of(start.measure, examples.x, examples.z, beta=start.beta).costs(start.prototypes)
-    unit, weighted = (
-        2 * costs.min(axis=1).mean() + 1e-9 * costs.mean() + 1e-100,
-        examples.weight[:, None] * examples.targets,
-    )
+    unit = 2 * costs.min(axis=1).mean() + 1e-9 * costs.mean() + 1e-100
+    weighted = examples.weight[:, None] * examples.targets
     possible = np.where(examples.targets.any(axis=0), 0, -np.inf)
 
     def unpacked(extra: np.ndarray) -> tuple[np.ndarray, float]:
-        return _softmax(extra[1:].reshape(start.label_vectors.shape) + possible), unit * np.exp(extra[0])
+        return softmax(extra[1:].reshape(start.label_vectors.shape) + possible), unit * np.exp(extra[0])
 
     def loss(d: np.ndarray, extra: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
         y, softness = unpacked(extra)
-        near = _softmax(-d / softness)
+        near = softmax(-d / softness)
         p = near @ y + 1e-12
         by_near, by_y = -(weighted / p) @ y.T, -near.T @ (weighted / p)
         g = -near * (by_near - (near * by_near).sum(axis=1, keepdims=True)) / softness
@@ -223,8 +222,3 @@ def _class_prototypes(candidate: Candidate, examples: Examples, seed: int, progr
     return Classifier(
         candidate.family.base, float(beta), sum(parts[1:], parts[0]), np.eye(examples.targets.shape[1])[owners]
     )
-
-
-def _softmax(scores: np.ndarray) -> np.ndarray:
-    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return powers / powers.sum(axis=1, keepdims=True)

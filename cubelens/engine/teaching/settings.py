@@ -17,3 +17,7 @@ class TeachSettings(Parameters):
         advanced=True,
     )
     seed: int = seed_parameter()
+
+    @property
+    def learns_measure(self) -> bool:
+        return self.method != "flng"

@@ -13,6 +13,7 @@ from cubelens.engine.lab.table import LabTable
 from cubelens.engine.model import Run
 from cubelens.engine.progress import Progress
 from cubelens.engine.project.experiment import masked_cubes
+from cubelens.engine.wording import first_applying
 from cubelens.gui.dialogs import ask_for_paths
 from cubelens.gui.forms import ChoiceBox, Folded, Form, ParameterForm
 from cubelens.gui.lab_tables import LAB_FILTER, lab_state, open_lab_table
@@ -50,10 +51,8 @@ class AssociatePanel(QWidget):
         self.open, self.edit = button("Open lab table…", self._ask_for_table), button("", self.lab_window.show)
         self.state = text_label()
         self.reference, self.group, self.test = ChoiceBox(dict(REFERENCES)), ChoiceBox({}), ChoiceBox({})
-        self.columns, self.picker = (
-            ItemList("The table's columns are listed here.", columns=2),
-            MeasurePicker(workspace),
-        )
+        self.columns = ItemList("The table's columns are listed here.", columns=2)
+        self.picker = MeasurePicker(workspace)
         self.columns.setSelectionMode(ItemList.SelectionMode.NoSelection)
         self.columns.setFixedHeight(4 * (self.fontMetrics().height() + 7) + 4)
         self.as_classes = check_box("The numbers are classes", tip="A column of words is classes in any case")
@@ -112,21 +111,15 @@ class AssociatePanel(QWidget):
             "" if workspace.mapping else "Select a mapping under Runs.",
             "Keeps its choices, for when samples were added",
         )
-        if reference == "columns":
-            why_not = (
-                "Open a lab table, or type values."
-                if not table
-                else ""
-                if self._ticked
-                else "Tick a column to predict."
-            )
-        else:
-            why_not = (
-                ""
-                if table or any(scan.objects for scan in experiment.scans)
-                else "Find objects, or open a table of spectra."
-            )
-        why_not = why_not or (self.picker.problem if reference == "measure" else "")
+        has_objects = any(scan.objects for scan in experiment.scans)
+        why_not = first_applying(
+            {
+                "Open a lab table, or type values.": reference == "columns" and not table,
+                "Tick a column to predict.": reference == "columns" and not self._ticked,
+                "Find objects, or open a table of spectra.": not (table or has_objects),
+                self.picker.problem: reference == "measure",
+            }
+        )
         enable(self.run_button, why_not, "Fit and test a mapping, and apply it to the ticked scans (Ctrl+R)")
 
     def _offer(self, table: LabTable | None) -> None:

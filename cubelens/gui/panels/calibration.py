@@ -9,14 +9,14 @@ from typing import Any
 import numpy as np
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from cubelens.engine.io.captures import ROLES, role_name
+from cubelens.engine.io.captures import role_name
 from cubelens.engine.io.certificate import read_certificate
-from cubelens.engine.io.source import ReadOptions
+from cubelens.engine.io.source import ROLES, ReadOptions
 from cubelens.engine.packed import PackedImage
 from cubelens.gui.dialogs import ask_for_paths
 from cubelens.gui.forms import Folded, Form, ParameterForm
 from cubelens.gui.look import icon
-from cubelens.gui.opening import reopen
+from cubelens.gui.reopening import reopen
 from cubelens.gui.widgets import Memo, action, boxed, column, enable, tooltip
 from cubelens.gui.workspace import Workspace
 

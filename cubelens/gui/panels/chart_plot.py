@@ -13,11 +13,10 @@ from cubelens.engine.charts import Chart, Series, key_of
 from cubelens.engine.display import paint
 from cubelens.engine.statistics import finite_quantiles
 from cubelens.engine.wording import shortened
-from cubelens.gui.look import colour_map, faded, pen
+from cubelens.gui.look import PICKED, colour_map, faded, pen
 from cubelens.gui.panels.colour_bar import ColourBar
 from cubelens.gui.panels.plots import ThemedPlot, band_between
 from cubelens.gui.widgets import column, row, text_label
-from cubelens.gui.workspace import PICKED_OBJECT_COLOUR
 
 NEAR = 10  # screen pixels from a point that still count as on it
 
@@ -29,7 +28,7 @@ class ChartPlot(ThemedPlot):
     def __init__(self, chart: Chart | None = None) -> None:
         super().__init__()
         self.box.setMouseEnabled(False, False)
-        self.ring = pg.ScatterPlotItem(size=15, brush=None, pen=pen(PICKED_OBJECT_COLOUR, 2.5), antialias=True)
+        self.ring = pg.ScatterPlotItem(size=15, brush=None, pen=pen(PICKED, 2.5), antialias=True)
         self.ring.setZValue(5)
         self.scene().sigMouseClicked.connect(self._click)
         self.show_chart(chart or Chart("", "", []))
@@ -39,7 +38,8 @@ class ChartPlot(ThemedPlot):
         self.box.clear()
         self.set_titles(shortened(chart.x_title, 40), chart.y_title)
         for one in chart.series:
-            self._add_line(one) if one.samples is None else self._add_points(one)
+            add = self._add_line if one.samples is None else self._add_points
+            add(one)
         if matrix := chart.matrix:
             image = pg.ImageItem(
                 paint(matrix.values, (0, 1), colour_map("viridis")), axisOrder="row-major", levels=None

@@ -8,7 +8,6 @@ from cubelens.engine.clustering.fitting import cluster_scans
 from cubelens.engine.clustering.settings import ClusterSettings
 from cubelens.engine.clustering.sweep import SweepPoint, sweep_clusters
 from cubelens.engine.io.cube import Cube
-from cubelens.engine.preparation.preparation import conflict_with
 from cubelens.engine.progress import Progress
 from cubelens.engine.project.experiment import Scan, masked_cubes
 from cubelens.engine.wording import listed
@@ -74,7 +73,7 @@ class ClusterPanel(QWidget):
         self.from_library.setVisible(bool(workspace.experiment.library))
         self.from_library.setText(f"Start from the library spectra ({len(workspace.experiment.library)})")
         self.run_button.setText(workspace.run_title)
-        conflict = self.picker.problem or conflict_with(workspace.view.measure, workspace.experiment.preparation)
+        conflict = self.picker.conflict
         self.caution.setText(conflict or workspace.mask_caution)
         self.caution.setVisible(bool(self.caution.text()))
         why_not = workspace.why_no_cube or conflict

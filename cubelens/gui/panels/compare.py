@@ -41,10 +41,8 @@ class ComparePanel(QWidget):
         self.truth = button("Import ground truth…", self._ask_for_truth)
         self.plain, self.advanced = (ParameterForm(ComparisonSettings, advanced=advanced) for advanced in (False, True))
         self.repeats, self.subject = ParameterForm(StabilitySettings), text_label(quiet=True)
-        self.run_button, self.stability = (
-            button("Compare", self._compare, main=True),
-            button("Stability", self._stability),
-        )
+        self.run_button = button("Compare", self._compare, main=True)
+        self.stability = button("Stability", self._stability)
         self.measures = button("Measures", lambda: self._rank(all_measures))
         self.gammas = button("Gammas", lambda: self._rank(gamma_series))
         choices = column(
@@ -79,7 +77,7 @@ class ComparePanel(QWidget):
         """The ticked one, or else the latest import, or else two or more classes of painted regions."""
         truths = [key for key, (_, kind) in self._offered().items() if kind == "truth"]
         is_painted = len({region.name for scan in self._workspace.chosen for region in scan.regions}) > 1
-        usable = [key for key in truths if key != REGIONS] + [REGIONS] * (is_painted and REGIONS in truths)
+        usable = [key for key in truths if key != REGIONS] + ([REGIONS] if is_painted else [])
         return next((key for key in (*self._ticked, *usable) if key in truths), None)
 
     def _tick(self, key: str) -> None:
@@ -107,7 +105,7 @@ class ComparePanel(QWidget):
         )
         enable(
             self.run_button,
-            "Tick two or more." * (len(self._ticked) < 2),
+            "Tick two or more." if len(self._ticked) < 2 else "",
             "Ground truth, or else the first that you ticked, is the reference (Ctrl+R)",
         )
         run, truth = self._studied(), self._truth()
@@ -157,11 +155,9 @@ class ComparePanel(QWidget):
 
     def _stability(self) -> None:
         if run := self._studied():
-            run, repeats, settings = (
-                self._workspace.experiment.linked(run),
-                self.repeats.values()["repeats"],
-                self._settings(),
-            )
+            run = self._workspace.experiment.linked(run)
+            repeats = self.repeats.values()["repeats"]
+            settings = self._settings()
             self._submit(
                 "Studying stability", lambda progress: Report.of(study_stability(run, repeats, settings, progress))
             )

@@ -13,14 +13,14 @@ from cubelens.engine.comparison.report import Report
 from cubelens.engine.comparison.studies import MeasureStudy, Stability
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.progress import Progress
+from cubelens.engine.wording import first_applying
 from cubelens.gui.exporting import export_folder, figure_suffixes
 from cubelens.gui.forms import ChoiceBox
-from cubelens.gui.look import faded
+from cubelens.gui.look import ACCENT, faded
 from cubelens.gui.notices import Notice
 from cubelens.gui.panels.chart_plot import chart_key, key_text
 from cubelens.gui.panels.linked_maps import LinkedMaps
 from cubelens.gui.panels.overlap import Overlap
-from cubelens.gui.panels.plots import ACCENT
 from cubelens.gui.panels.study_window import StudyWindow
 from cubelens.gui.panels.text_table import TextTable
 from cubelens.gui.widgets import Memo, boxed, button, column, enable, heading, row, text_label
@@ -47,21 +47,17 @@ class ComparisonWindow(StudyWindow):
             key_text([(name, colour) for colour, name in (*list(by_colour.items())[:MOST_KEYED], *ends.items())])
         )
         titles = dict(enumerate(one.title for one in agreement.labellings))
-        self.scan, self.first, self.second = (
-            ChoiceBox({scan: scan for scan in agreement.scans}),
-            ChoiceBox(titles),
-            ChoiceBox(titles),
-        )
+        self.scan = ChoiceBox({scan: scan for scan in agreement.scans})
+        self.first = ChoiceBox(titles)
+        self.second = ChoiceBox(titles)
         self.scan.choose(workspace.view.scan if workspace.view.scan in agreement.scans else agreement.scans[0])
         self.second.choose(1)
         self.overlap, self.tabs = Overlap(workspace, agreement), QTabWidget(documentMode=True)
         self._add_tables()
         self.adopt, self.keep = button("Take its colours and names", self._adopt), button("Add to Runs", self._keep)
         self.keep.setVisible(report.study is not None)
-        self.export, self.done_text = (
-            button("Export", self._export, "Tables, figures and maps, in a new folder"),
-            text_label(quiet=True),
-        )
+        self.export = button("Export", self._export, "Tables, figures and maps, in a new folder")
+        self.done_text = text_label(quiet=True)
         fit = button("Fit", self.maps.fit, "Show the whole scan again")
         self.scan.setVisible(len(agreement.scans) > 1)
         for box in (self.scan, self.first, self.second):
@@ -139,7 +135,7 @@ class ComparisonWindow(StudyWindow):
             self.pairs.show_cells(
                 [f"{number}  {one.title}" for number, one in numbered],
                 [str(number) for number, _ in numbered],
-                lambda a, b: "" if a == b else "undefined" if np.isnan(kappas[a, b]) else f"{kappas[a, b]:z.2f}",
+                lambda a, b: "" if a == b else f"{kappas[a, b]:z.2f}".replace("nan", "undefined"),
                 lambda a, b: faded(ACCENT, round(170 * np.clip(np.nan_to_num(kappas[a, b]), 0, 1) ** 3)),
             )
             self.pairs.clicked.connect(self._pick_pair)
@@ -175,21 +171,15 @@ class ComparisonWindow(StudyWindow):
             self.overlap.show_pair(first, second if second != first else int(first == 0), name)
         run = labellings[second].run
         is_listed = bool(run and experiment.run(run.id))
-        why_not = (
-            "Choose two different runs."
-            if first == second
-            else f"{labellings[first].title} has far more clusters. Swap the two."
-            if self.report.agreement.is_finer(first, second)
-            else ""
-            if is_listed
-            else f"{labellings[second].title} is not among the runs."
-        )
-        enable(self.adopt, why_not, f"Give {labellings[second].title} those of {labellings[first].title}")
-        enable(
-            self.keep,
-            "It is there." if is_listed else "" if run else "It is no run.",
-            f"Keep {labellings[second].title} in the project",
-        )
+        ours, theirs = labellings[first].title, labellings[second].title
+        why_not = {
+            "Choose two different runs.": first == second,
+            f"{ours} has far more clusters. Swap the two.": self.report.agreement.is_finer(first, second),
+            f"{theirs} is not among the runs.": not is_listed,
+        }
+        enable(self.adopt, first_applying(why_not), f"Give {theirs} those of {ours}")
+        why_not_kept = first_applying({"It is there.": is_listed, "It is no run.": not run})
+        enable(self.keep, why_not_kept, f"Keep {theirs} in the project")
 
     def _pick_picture(self, number: int) -> None:
         if number < len(self.report.agreement.labellings) and not isinstance(self.report.study, Stability):

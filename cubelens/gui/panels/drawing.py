@@ -155,7 +155,7 @@ class DrawingTools(QObject):
     def _apply(self, name: str | None, tool: str, adding: bool, covered: np.ndarray) -> None:
         workspace, scan = self._workspace, self._workspace.experiment.scan(name)
         if scan is None or not covered.any():
-            return None
+            return
         picked = workspace.view.regions if scan is workspace.scan else frozenset()
         if tool == "eraser" or (adding and picked):
             erase = tool == "eraser"
@@ -164,7 +164,8 @@ class DrawingTools(QObject):
             changed = (r.painted(covered, erase=erase) if r.name in picked or not picked else r for r in scan.regions)
             new = tuple(region for region in changed if region.area)
         elif len(scan.regions) == MOST_REGIONS:
-            return workspace.complain(CubelensError(f"A scan can have at most {MOST_REGIONS} regions."))
+            workspace.complain(CubelensError(f"A scan can have at most {MOST_REGIONS} regions."))
+            return
         else:
             names = {region.name for region in scan.regions}
             colours = {r.name: r.colour for one in workspace.experiment.scans for r in one.regions}
@@ -175,4 +176,3 @@ class DrawingTools(QObject):
             picked = frozenset([title])
         if [region.inside for region in new] != [region.inside for region in scan.regions]:
             workspace.edit(TOOLS[tool][0], workspace.experiment.with_scans(replace(scan, regions=new)), regions=picked)
-        return None

@@ -9,7 +9,6 @@ from cubelens.engine.errors import CubelensError
 from cubelens.engine.maps.fitting import map_scans
 from cubelens.engine.maps.settings import MapSettings
 from cubelens.engine.maps.study import MOST_MAPS, study_ensembles
-from cubelens.engine.preparation.preparation import conflict_with
 from cubelens.engine.progress import Progress
 from cubelens.engine.project.experiment import masked_cubes
 from cubelens.engine.wording import listed
@@ -49,7 +48,8 @@ class MapPanel(QWidget):
         try:
             settings = MapSettings(**{name: values[name] for name in values.keys() - MapSettings.unused(values)})
         except CubelensError as error:
-            return self._workspace.complain(error)  # type: ignore[func-returns-value]
+            self._workspace.complain(error)
+            return None
         measure = map_measure(settings, self._workspace.view.measure if settings.rule == "som" else None)
         recipe = self._workspace.experiment.preparation, measure, settings
         return self._workspace.on_chosen(lambda scans, progress: work(masked_cubes(scans), *recipe, progress))
@@ -69,9 +69,7 @@ class MapPanel(QWidget):
         for form in (self.plain, self.advanced):
             form.hide_only(MapSettings.unused(values))
         self.picker.setVisible(is_som := values["rule"] == "som")
-        conflict = is_som * (
-            self.picker.problem or conflict_with(workspace.view.measure, workspace.experiment.preparation)
-        )
+        conflict = self.picker.conflict if is_som else ""
         self.caution.setText(conflict or workspace.mask_caution)
         self.caution.setVisible(bool(self.caution.text()))
         self.run_button.setText(workspace.run_title)

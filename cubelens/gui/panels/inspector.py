@@ -16,11 +16,13 @@ from cubelens.engine.selection.summary import Summary
 from cubelens.engine.statistics import finite_quantiles
 from cubelens.gui.exporting import save_one_file
 from cubelens.gui.libraries import LibraryDialog
+from cubelens.gui.look import NEUTRAL, PICKED
 from cubelens.gui.panels.chart_plot import key_text
 from cubelens.gui.panels.preview import PreparedPlot
 from cubelens.gui.panels.spectrum_plot import IMPORTANCE_COLOUR, Curve, SpectrumPlot
+from cubelens.gui.view import Pixel
 from cubelens.gui.widgets import Memo, button, check_box, column, enable, row, text_label
-from cubelens.gui.workspace import PICKED_OBJECT_COLOUR, Pixel, Workspace
+from cubelens.gui.workspace import Workspace
 
 MOST_SHADED, MOST_UNITS = 6, 150
 
@@ -107,7 +109,7 @@ class Inspector(QWidget):
         found = [(r.name, r.colour, measure(f"region {r.name}", cube, r.inside), 0) for r in scan.regions]
         if scan.objects and picked is not None:
             summary = measure("objects", cube, scan.objects.pixels, len(scan.objects.items))
-            found.append((scan.objects.items[picked].id, PICKED_OBJECT_COLOUR, summary, picked))
+            found.append((scan.objects.items[picked].id, PICKED, summary, picked))
         return [(name, colour, summary, row) for name, colour, summary, row in found if summary]
 
     def _draw(self, own: list[Curve], x_title: str, y_title: str, kept: np.ndarray) -> None:
@@ -115,7 +117,7 @@ class Inspector(QWidget):
         workspace, cube = self._workspace, self._workspace.cube
         curves = [*self._cluster_curves(), *own]
         if cube and all(curve.dashed for curve in curves):
-            curves.insert(0, Curve("Scan sample", "#808080", self._x, cube.survey.mean, cube.survey.spread))
+            curves.insert(0, Curve("Scan sample", NEUTRAL, self._x, cube.survey.mean, cube.survey.spread))
         self.plot.show_curves(curves, spreads=self.spread.isChecked())
         self.plot.shade(self._x, ~kept)
         # Left-out bands are mostly noise, and must not set the scale.
@@ -132,7 +134,7 @@ class Inspector(QWidget):
         mapping = workspace.mapping
         self.plot.show_importance(*(importance_curve(mapping) if mapping else np.empty((2, 0))))
         entries = [(curve.name.removeprefix(prefix), curve.colour) for curve in own[::-1]]
-        key = key_text(entries + [("Band importance", IMPORTANCE_COLOUR)] * bool(mapping))
+        key = key_text([*entries, ("Band importance", IMPORTANCE_COLOUR)] if mapping else entries)
         self.hint.setText(key or ("Click a pixel to pin it." if cube else ""))
         self.library.setVisible(bool(workspace.experiment.library))
         self.unpin.setVisible(bool(workspace.view.pins))
@@ -171,7 +173,7 @@ class Inspector(QWidget):
         if model is None or sample is None:
             return []
         x, _ = band_axis(model.preparation.wavelengths, len(model.preparation.kept))
-        return [Curve(model.places[sample].id, PICKED_OBJECT_COLOUR, x, model.spectra[sample])]
+        return [Curve(model.places[sample].id, PICKED, x, model.spectra[sample])]
 
     def _library_curves(self, cube: Cube) -> list[Curve]:
         """On the scan's bands, in the colour of the cluster of the same name if there is one."""

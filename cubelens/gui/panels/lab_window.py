@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QKeySequence, QShowEvent
 from PySide6.QtWidgets import QAbstractItemDelegate, QApplication, QDialog, QPlainTextEdit, QTableView, QWidget
 
@@ -14,62 +13,15 @@ from cubelens.engine.lab.joining import PLACES, best_joined, join, places
 from cubelens.engine.lab.numbers import is_missing, is_number, plain_cells
 from cubelens.engine.lab.reading import lab_table
 from cubelens.engine.lab.table import LabTable, loosely
+from cubelens.engine.wording import first_applying
 from cubelens.gui.dialogs import ask_for_text
 from cubelens.gui.forms import ChoiceBox
 from cubelens.gui.lab_tables import lab_state
-from cubelens.gui.look import faded, ink
-from cubelens.gui.widgets import Memo, action, button, column, enable, row, text_label, tooltip
+from cubelens.gui.panels.lab_cells import BLANK, LabModel
+from cubelens.gui.widgets import Memo, action, button, column, enable, row, text_label
 from cubelens.gui.workspace import Workspace
 
-Role = Qt.ItemDataRole
-Cell = QModelIndex | QPersistentModelIndex
-ROOT = QModelIndex()
-BLANK = LabTable("Typed values", ("id", "value"), (), "id")
 HINT = "Type or paste values. Pasted with its titles into the first cell, a whole table takes this one's place."
-
-
-class LabModel(QAbstractTableModel):
-    """With a spare row at the end to type into."""
-
-    def __init__(self, parent: QWidget, typed: Callable[[int, int, list[list[str]]], None]) -> None:
-        super().__init__(parent)
-        self.table, self._typed = BLANK, typed
-        self._amiss: dict[str, str] = {}
-
-    def show_table(self, table: LabTable, amiss: dict[str, str]) -> None:
-        """`amiss` says by id why a row is not joined."""
-        reshaped = (table.titles, len(table.rows)) != (self.table.titles, len(self.table.rows))
-        self.beginResetModel() if reshaped else None
-        self.table, self._amiss = table, amiss
-        self.endResetModel() if reshaped else self.layoutChanged.emit()
-
-    def rowCount(self, parent: Cell = ROOT) -> int:
-        return 0 if parent.isValid() else len(self.table.rows) + (self.table.spectra is None)
-
-    def columnCount(self, parent: Cell = ROOT) -> int:
-        return 0 if parent.isValid() else len(self.table.titles)
-
-    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
-        if role == Role.DisplayRole and orientation == Qt.Orientation.Horizontal:
-            return self.table.titles[section] if section < len(self.table.titles) else None
-        return super().headerData(section, orientation, role)
-
-    def data(self, cell: Cell, role: int = Role.DisplayRole) -> Any:
-        text = self.table.rows[cell.row()][cell.column()] if cell.row() < len(self.table.rows) else ""
-        why = self._amiss.get(loosely(text), "") if self.table.titles[cell.column()] == self.table.id_column else ""
-        if role == Role.BackgroundRole:
-            return faded("#d55e00", 60) if why else None
-        if role == Role.ForegroundRole:
-            return ink(120) if is_missing(text) else None
-        return tooltip(why) if role == Role.ToolTipRole else text if role in (Role.DisplayRole, Role.EditRole) else None
-
-    def flags(self, cell: Cell) -> Qt.ItemFlag:
-        return super().flags(cell) | Qt.ItemFlag.ItemIsEditable
-
-    def setData(self, cell: Cell, value: Any, role: int = Role.EditRole) -> bool:
-        if is_new := value != self.data(cell):
-            self._typed(cell.row(), cell.column(), [[value.strip()]])
-        return is_new
 
 
 class LabWindow(QDialog):
@@ -98,10 +50,8 @@ class LabWindow(QDialog):
         )
         self.preview = QPlainTextEdit(readOnly=True)
         self.preview.setFixedHeight(6 * self.fontMetrics().lineSpacing())
-        self.add_rows, self.remove = (
-            button("Add missing ids", self._add_rows),
-            button("Remove table", lambda: workspace.edit_lab("Remove lab table", None)),
-        )
+        self.add_rows = button("Add missing ids", self._add_rows)
+        self.remove = button("Remove table", lambda: workspace.edit_lab("Remove lab table", None))
         buttons = self.add_rows, button("Add column…", self._ask_for_column), self.remove, button("Close", self.close)
         for control in buttons:
             control.setAutoDefault(False)
@@ -122,13 +72,8 @@ class LabWindow(QDialog):
         if table := self._workspace.experiment.lab:
             return table
         scans = self._workspace.experiment.scans
-        kind = (
-            "objects"
-            if any(scan.objects for scan in scans)
-            else "regions"
-            if any(scan.regions for scan in scans)
-            else "scans"
-        )
+        found = {"objects": any(scan.objects for scan in scans), "regions": any(scan.regions for scan in scans)}
+        kind = first_applying(found) or "scans"
         return self._completed(replace(BLANK, joined_to=kind))
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -205,10 +150,8 @@ class LabWindow(QDialog):
 
     def _paste(self) -> None:
         """From the first selected cell. Empty rows stay, or the values under them would move to other ids."""
-        text, corner = (
-            QApplication.clipboard().text(),
-            min(self.cells.selectedIndexes(), default=self.model.index(0, 0)),
-        )
+        text = QApplication.clipboard().text()
+        corner = min(self.cells.selectedIndexes(), default=self.model.index(0, 0))
         try:
             grid = split_text(text, "The clipboard", "\t")
             rows = [list(map(str, own)) or [""] for own in grid.rows]
@@ -219,7 +162,8 @@ class LabWindow(QDialog):
                 and self._are_titles(rows[0])
             )
         except CubelensError as error:
-            return self.preview.setPlainText(str(error))
+            self.preview.setPlainText(str(error))
+            return
         if is_whole:
             self._edit(
                 "Paste lab table",
@@ -228,7 +172,6 @@ class LabWindow(QDialog):
         elif rows:
             left = max(corner.column(), 0)
             self._put(max(corner.row(), 0), left, rows[self._is_title(rows, left) :])
-        return None
 
     def _is_title(self, rows: list[list[str]], left: int) -> bool:
         """Whether a column was copied with its title."""
@@ -249,10 +192,8 @@ class LabWindow(QDialog):
             self._edit("Clear lab values", lambda: self._table.with_cells(cells))
 
     def _completed(self, table: LabTable) -> LabTable:
-        ids, place = (
-            dict.fromkeys(join(table, self._workspace.experiment.scans).without_row),
-            table.titles.index(table.id_column or ""),
-        )
+        ids = dict.fromkeys(join(table, self._workspace.experiment.scans).without_row)
+        place = table.titles.index(table.id_column or "")
         return table.with_cells({(row, place): name for row, name in enumerate(ids, len(table.rows))}) if ids else table
 
     def _add_rows(self) -> None:

@@ -21,14 +21,15 @@ from cubelens.engine.wording import counted
 from cubelens.gui.clipboard import offer_copy
 from cubelens.gui.exporting import FIGURE_FILTERS, save_one_file
 from cubelens.gui.forms import ChoiceBox
-from cubelens.gui.look import colour_map
+from cubelens.gui.look import PICKED, colour_map
 from cubelens.gui.panels.chart_plot import key_text
 from cubelens.gui.panels.colour_bar import ColourBar
 from cubelens.gui.panels.lattice_view import LatticeView
 from cubelens.gui.panels.unit_actions import UnitActions
+from cubelens.gui.view import Pixel
 from cubelens.gui.widgets import Memo, action, button, check_box, column, enable, row, slider, text_label, tooltip
 from cubelens.gui.workers import Worker
-from cubelens.gui.workspace import PICKED_OBJECT_COLOUR, Pixel, Workspace
+from cubelens.gui.workspace import Workspace
 
 COLOURINGS = {"code": "Colour code", "u-matrix": "U-matrix", "hits": "Hits", "band": "One band", "spectra": "Spectra"}
 MOST_KEYED = 12
@@ -61,10 +62,8 @@ class LatticePanel(QWidget):
         clear = action(self.view, "Clear selection", lambda: workspace.look(clusters=frozenset()), "Esc")
         clear.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         self.view.addActions([self.actions_on_units.ungroup, clear])
-        choices, picture = (
-            row(self.colouring, self.in_data, self.export, grow=self.colouring),
-            row(self.view, self.colour_bar, grow=self.view),
-        )
+        choices = row(self.colouring, self.in_data, self.export, grow=self.colouring)
+        picture = row(self.view, self.colour_bar, grow=self.view)
         layout = column(choices, self.band, picture, self.about, self.actions_on_units, margin=4)
         layout.setStretchFactor(picture, 1)
         self.setLayout(layout)
@@ -99,7 +98,7 @@ class LatticePanel(QWidget):
         self.view.show_picked([] if self._training else [label - 1 for label in workspace.view.clusters])
         self.actions_on_units.setEnabled(not self._training)
         self.colouring.setEnabled(not self._training)
-        enable(self.export, "The map is still training." * bool(self._training), "Save this view for a paper")
+        enable(self.export, "The map is still training." if self._training else "", "Save this view for a paper")
         if run and model:
             self._offer(run, model)
         self.band.setVisible(self.colouring.currentData() == "band")
@@ -140,7 +139,7 @@ class LatticePanel(QWidget):
         scan, picked = self._workspace.scan, self._workspace.view.object
         areas = [(Entry(region.name, region.colour), region.inside, 1) for region in self._workspace.picked_regions]
         if scan and scan.objects and picked is not None:
-            areas.append((Entry(scan.objects.items[picked].id, PICKED_OBJECT_COLOUR), scan.objects.pixels, picked + 1))
+            areas.append((Entry(scan.objects.items[picked].id, PICKED), scan.objects.pixels, picked + 1))
         return areas
 
     def _work(self, colouring: Run | str, areas: list[Area]) -> Callable[[Progress], Drawing]:
@@ -191,19 +190,20 @@ class LatticePanel(QWidget):
         drawing, model, result = self.view.drawing, self._workspace.feature_map, self._workspace.result
         self.view.light(unit)
         if self._training or drawing is None or model is None:
-            return self.about.setText("Training: distances to neighbours." * bool(self._training))
+            self.about.setText("Training: distances to neighbours." if self._training else "")
+            return
         colouring = drawing.colouring
         self.about.setToolTip(tooltip(*model.notes))
         if unit is not None:
             size = f": {counted(result.sizes[unit + 1], 'pixel')} in this scan" if result else ""
-            return self.about.setText(
+            self.about.setText(
                 key_text([(model.legend[unit].name + size, model.legend[unit].colour)])
                 + tooltip(*colouring.about[unit : unit + 1])
             )
+            return
         keyed = [(entry.name, entry.colour) for entry in drawing.key[:MOST_KEYED]]
-        return self.about.setText(
-            key_text(keyed) or tooltip(f"{colouring.title}. " * bool(colouring.scale) + model.held_out.brief)
-        )
+        title = f"{colouring.title}. " if colouring.scale else ""
+        self.about.setText(key_text(keyed) or tooltip(title + model.held_out.brief))
 
     def _pick(self, units: set[int]) -> None:
         if not self._training:
@@ -217,5 +217,5 @@ class LatticePanel(QWidget):
 
                 write_lattice_figure(drawing, model.title, path)
 
-            name = f"{model.title} - {drawing.colouring.title}{' in PCA' * bool(drawing.axis_titles)}.png"
+            name = f"{model.title} - {drawing.colouring.title}{' in PCA' if drawing.axis_titles else ''}.png"
             save_one_file(self, self._workspace, "Save figure", name, FIGURE_FILTERS, write)

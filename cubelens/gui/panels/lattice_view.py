@@ -47,7 +47,7 @@ class LatticeView(QWidget):
 
     def on_screen(self, points: np.ndarray) -> np.ndarray:
         assert self.drawing is not None
-        bounds, titles = self.drawing.bounds, self.fontMetrics().height() * bool(self.drawing.axis_titles)
+        bounds, titles = self.drawing.bounds, self.fontMetrics().height() if self.drawing.axis_titles else 0
         room = np.array([self.width(), self.height()]) - 2 * MARGIN - titles
         zoom = (room / np.maximum(np.ptp(bounds, axis=0), 1e-100)).min()
         return (points - bounds.mean(axis=0)) * zoom + room / 2 + MARGIN + (titles, 0)

@@ -25,11 +25,9 @@ class LegendPanel(QWidget):
         self.list = SwatchList(HINT, can_hide=True)
         self.outdated = text_label("The scan or its calibration has changed since this run.")
         self.outdated.setMargin(4)
-        self.keep, self.merge, self.split = (
-            button("Keep", self._keep),
-            button("Merge", self._merge),
-            button("Split in", self._split),
-        )
+        self.keep = button("Keep", self._keep)
+        self.merge = button("Merge", self._merge)
+        self.split = button("Split in", self._split)
         self.parts = QSpinBox(minimum=2, maximum=20)
         for control in (self.keep, self.merge, self.split):
             control.setMinimumWidth(50)

@@ -7,8 +7,7 @@ from typing import Any
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
 from cubelens.engine.association.model import MIXING_FORMS, Mapping
-from cubelens.engine.association.validation import TITLES
-from cubelens.engine.association.views import TABLES, applied_table, mixing_table, shown_score, views_of
+from cubelens.engine.association.views import TABLES, applied_table, mixing_table, shown_scores, views_of
 from cubelens.engine.charts import Chart
 from cubelens.engine.export.tables import Table, write_table
 from cubelens.gui.dialogs import show_text
@@ -35,10 +34,8 @@ class MappingReport(QWidget):
         self.cautions = text_label()
         self.view, self.scores = ChartView(), TextTable(fitted=True)
         self.scores.setToolTip(tooltip("On the same held-out samples. PLS gets the same choices of SNV and link"))
-        self.notes, self.save = (
-            button("Notes", self._show_notes, "What was chosen, assumed or left out"),
-            QPushButton("Save"),
-        )
+        self.notes = button("Notes", self._show_notes, "What was chosen, assumed or left out")
+        self.save = QPushButton("Save")
         self.save.setMenu(menu := QMenu(self))
         menu.addAction(action(self, "This figure…", self._save_figure))
         menu.addActions(
@@ -78,10 +75,9 @@ class MappingReport(QWidget):
             self.outcome.setText(validation.outcome(model.subject, target))
             self.cautions.setText(" ".join(model.cautions))
             self.cautions.setVisible(bool(model.cautions))
-            scores = validation.scores(target)
+            scores = shown_scores(model, target)
             self.scores.setVisible(bool(scores))
-            rows = [[method, *map(shown_score, own, own.values())] for method, own in scores.items()]
-            self.scores.show_table([["", *(TITLES[key] for key in next(iter(scores.values()), ()))], *rows])
+            self.scores.show_table(scores or [[]])
         if self._memo.is_new("chart", model, target, self.choice.currentData()):
             make = self._views[self.choice.currentData()]
             workspace.views.submit(lambda _: make(), self._show, key="mapping chart")
@@ -125,12 +121,10 @@ class MappingReport(QWidget):
         if model := self._workspace.mapping:
             validation = model.validation
             folds = f"{len(model.places):,} samples in {len(set(validation.groups)):,} independent groups."
-            pixels = "The errors are those of means. That of a single pixel is not known."
-            show_text(
-                self,
-                model.title,
-                [f"{model.recipe} {folds}", *model.notes, *[pixels] * (model.sample_kind != "spectra")],
-            )
+            notes = [f"{model.recipe} {folds}", *model.notes]
+            if model.sample_kind != "spectra":
+                notes.append("The errors are those of means. That of a single pixel is not known.")
+            show_text(self, model.title, notes)
 
     def _save_figure(self) -> None:
         if model := self._workspace.mapping:

@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.clustering.fitting import medoid_note
 from cubelens.engine.errors import CubelensError
+from cubelens.engine.preparation.preparation import conflict_with
 from cubelens.gui.forms import ChoiceBox, Form, ParameterForm
 from cubelens.gui.widgets import Memo, column, text_label
 from cubelens.gui.workspace import Workspace
@@ -33,6 +34,11 @@ class MeasurePicker(QWidget):
         """A plugin that breaks stays chosen, so that Run never uses another measure unasked."""
         is_loaded = self.choice.currentData() in self._workspace.catalogue.measures
         return "" if is_loaded else "This measure's plugin is not loaded. Mend it and reload, or choose another."
+
+    @property
+    def conflict(self) -> str:
+        """Why the measure cannot work on the spectra as they are prepared, if it cannot."""
+        return self.problem or conflict_with(self._workspace.view.measure, self._workspace.experiment.preparation)
 
     def commit(self) -> None:
         self._show_form()

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, QSignalBlocker, QSize, Qt
+from PySide6.QtCore import QAbstractTableModel, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QTableView, QWidget
 
@@ -15,16 +15,13 @@ from cubelens.engine.export.tables import Table, write_table
 from cubelens.engine.legend import UNASSIGNED, Legend
 from cubelens.engine.model import Model
 from cubelens.engine.progress import Progress
-from cubelens.engine.wording import counted, percent
+from cubelens.engine.wording import counted, first_applying, percent
 from cubelens.gui.clipboard import offer_copy
 from cubelens.gui.exporting import TABLE_FILTERS, save_result
 from cubelens.gui.look import swatch
-from cubelens.gui.widgets import Memo, button, column, enable, row, text_label, tooltip
+from cubelens.gui.widgets import ROOT, Cell, Memo, Role, button, column, enable, row, text_label, tooltip
 from cubelens.gui.workspace import Workspace
 
-Role = Qt.ItemDataRole
-Cell = QModelIndex | QPersistentModelIndex
-ROOT = QModelIndex()
 MOST_MEASURED = 10
 
 
@@ -43,22 +40,25 @@ class ObjectModel(QAbstractTableModel):
         self.beginResetModel()
         self.rows, self._legend = rows, model.legend if model else ()
         self._titles = ["Id", "Area", *(f"Mean {output.name}" for output in (model.outputs if model else ()))]
-        labels = [] if model is None else [0] if model.outputs else [*range(1, len(model.legend) + 1), 0]
-        self._labels = [label for label in labels if any(entry.fractions[label] > 0 for entry in rows)]
+        clusters = range(1, len(model.legend) + 1) if model and not model.outputs else ()
+        self._labels = [
+            label for label in (*clusters, 0) if model and any(entry.fractions[label] > 0 for entry in rows)
+        ]
+        self._titles += [self._legend[label - 1].name if label else UNASSIGNED for label in self._labels]
         self.endResetModel()
 
     def rowCount(self, parent: Cell = ROOT) -> int:
         return 0 if parent.isValid() else len(self.rows)
 
     def columnCount(self, parent: Cell = ROOT) -> int:
-        return 0 if parent.isValid() else len(self._titles) + len(self._labels)
+        return 0 if parent.isValid() else len(self._titles)
 
     def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
         if orientation != Qt.Orientation.Horizontal or section >= self.columnCount():
             return None
-        label = self._labels[section - len(self._titles)] if section >= len(self._titles) else None
         if role == Role.DisplayRole:
-            return self._titles[section] if label is None else self._legend[label - 1].name if label else UNASSIGNED
+            return self._titles[section]
+        label = self._label_in(section)
         return swatch(self._legend[label - 1].colour).pixmap(10) if role == Role.DecorationRole and label else None
 
     def data(self, cell: Cell, role: int = Role.DisplayRole) -> Any:
@@ -79,10 +79,14 @@ class ObjectModel(QAbstractTableModel):
             return entry.id
         if section == 1:
             return f"{entry.area:,} px" if math.isnan(entry.square_mm) else f"{entry.square_mm:.5g} mm²"
-        if section < len(self._titles):
+        if (label := self._label_in(section)) is None:
             return f"{entry.values[section - 2]:.4g}".replace("nan", "")
-        share = entry.fractions[self._labels[section - len(self._titles)]]
-        return "" if math.isnan(share) else percent(share)
+        return "" if math.isnan(entry.fractions[label]) else percent(entry.fractions[label])
+
+    def _label_in(self, section: int) -> int | None:
+        """The label whose shares are in a column."""
+        first = len(self._titles) - len(self._labels)
+        return self._labels[section - first] if section >= first else None
 
     def flags(self, cell: Cell) -> Qt.ItemFlag:
         return super().flags(cell) | (Qt.ItemFlag.ItemIsEditable if cell.column() == 0 else Qt.ItemFlag.NoItemFlags)
@@ -144,7 +148,9 @@ class ObjectTable(QWidget):
         self.table.verticalScrollBar().setValue(scrolled_to)
         found = f"{counted(len(rows), 'object')} in {counted(len({entry.scan for entry in rows}), 'scan')}"
         note = next((entry.note for entry in rows if entry.note), "")
-        self.count.setText(f"Grey rows: {note}" if note else found if rows else "Find objects in the Objects tab.")
+        self.count.setText(
+            first_applying({f"Grey rows: {note}": note, found: rows}) or "Find objects in the Objects tab."
+        )
         enable(self.export, "" if rows else "There are no objects yet.", "With each object's mean spectrum")
         self._show_picked()
 

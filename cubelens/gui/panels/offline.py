@@ -4,8 +4,8 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QFileDialog, QWidget
 
-from cubelens.gui import opening
 from cubelens.gui.dialogs import ask_for_paths
+from cubelens.gui.reopening import relink_scan
 from cubelens.gui.widgets import button, row, text_label
 from cubelens.gui.workspace import Workspace
 
@@ -32,6 +32,6 @@ class OfflineStrip(QWidget):
         if scan := self._workspace.scan:
 
             def chosen(paths: list[Path]) -> None:
-                opening.relink_scan(self._workspace, scan, paths[0])
+                relink_scan(self._workspace, scan, paths[0])
 
             ask_for_paths(self, f"Where is {scan.name} now?", chosen, mode=mode)

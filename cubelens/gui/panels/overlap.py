@@ -14,13 +14,12 @@ from cubelens.engine.progress import Progress
 from cubelens.engine.selection.summary import summarise
 from cubelens.engine.statistics import finite_quantiles
 from cubelens.engine.wording import counted
-from cubelens.gui.look import faded
+from cubelens.gui.look import ACCENT, ALERT, PICKED, faded
 from cubelens.gui.panels.chart_plot import chart_key, key_text
-from cubelens.gui.panels.plots import ACCENT
 from cubelens.gui.panels.spectrum_plot import Curve, SpectrumPlot
 from cubelens.gui.panels.text_table import TextTable
 from cubelens.gui.widgets import column, text_label
-from cubelens.gui.workspace import PICKED_OBJECT_COLOUR, Workspace
+from cubelens.gui.workspace import Workspace
 
 HINT = "Click a cell to see its pixels and their spectrum."
 
@@ -33,12 +32,10 @@ class Overlap(QWidget):
         super().__init__()
         self._workspace, self._agreement = workspace, agreement
         self._cell: tuple[int, int] | None = None
-        self.caption, self.table, self.plot, self.key = (
-            text_label(quiet=True),
-            TextTable(clickable=True),
-            SpectrumPlot(),
-            chart_key([]),
-        )
+        self.caption = text_label(quiet=True)
+        self.table = TextTable(clickable=True)
+        self.plot = SpectrumPlot()
+        self.key = chart_key([])
         self.plot.marker.hide()
         self.plot.setFixedHeight(150)
         self.setLayout(column(self.caption, self.table, self.plot, self.key, grow=self.table, margin=4))
@@ -49,10 +46,8 @@ class Overlap(QWidget):
         agreement, self._pair, self._scan = self._agreement, (first, second), scan
         partners, agreeing = agreement.partners(first, second), agreement.agreeing(first, second)
         self._order = np.argsort(partners, kind="stable").tolist()
-        counts, ours, theirs = (
-            agreement.overlap(first, second)[:, self._order],
-            *(agreement.labellings[run] for run in self._pair),
-        )
+        counts = agreement.overlap(first, second)[:, self._order]
+        ours, theirs = agreement.labellings[first], agreement.labellings[second]
         own_colours, colours = (matched_legend(agreement, run) for run in self._pair)
         rows = [Entry(entry.name, like.colour) for entry, like in zip(ours.legend, own_colours, strict=True)]
         columns = [
@@ -65,7 +60,7 @@ class Overlap(QWidget):
             columns,
             lambda row, across: f"{counts[row, across]:,}" if counts[row, across] else "",
             lambda row, across: faded(
-                ACCENT if agreeing[row, self._order[across]] else "#d55e00", round(140 * strength[row, across])
+                ACCENT if agreeing[row, self._order[across]] else ALERT, round(140 * strength[row, across])
             ),
         )
         self._cell = None
@@ -80,7 +75,8 @@ class Overlap(QWidget):
         self._cell = None if (cell := (index.row(), index.column())) == self._cell else cell
         if self._cell is None:
             self.table.clearSelection()
-            return self._show(None, [])
+            self._show(None, [])
+            return
         scan, labellings = self._workspace.experiment.scan(name := self._scan), self._agreement.labellings
         (first, second), labels = self._pair, (cell[0] + 1, self._order[cell[1]] + 1)
         entries = (
@@ -96,7 +92,7 @@ class Overlap(QWidget):
             return both, _curves(scan.cube, both, ours, theirs, entries, progress) if scan and scan.cube else []
 
         self._workspace.checks.cancel("overlap")
-        return self._workspace.checks.submit(work, lambda found: self._show(*found), key="overlap")
+        self._workspace.checks.submit(work, lambda found: self._show(*found), key="overlap")
 
     def _show(self, pixels: np.ndarray | None, curves: list[Curve]) -> None:
         if pixels is None:
@@ -117,9 +113,7 @@ def _curves(
     """The shared pixels, beside the rest of each cluster."""
     parts = np.select([both, ours & ~theirs, theirs & ~ours], [np.uint8(1), np.uint8(2), np.uint8(3)], np.uint8(0))
     summary, x = summarise(cube, parts, 3, progress), band_axis(cube.wavelengths, cube.shape[2])[0]
-    shared = Curve(
-        f"{counted(both.sum(), 'pixel')} in this scan", PICKED_OBJECT_COLOUR, x, summary.means[0], summary.spreads[0]
-    )
+    shared = Curve(f"{counted(both.sum(), 'pixel')} in this scan", PICKED, x, summary.means[0], summary.spreads[0])
     sides = zip(("Row", "Column"), entries, summary.means[1:], strict=True)
     return [
         shared,

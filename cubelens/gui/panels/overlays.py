@@ -9,10 +9,10 @@ from cubelens.engine.display import UNFAMILIAR_GREY, Window
 from cubelens.engine.legend import colour_table
 from cubelens.engine.model import ScanResult
 from cubelens.engine.project.experiment import Scan
-from cubelens.gui.look import pen
+from cubelens.gui.look import PICKED, pen
 from cubelens.gui.panels.canvas import Canvas
 from cubelens.gui.widgets import Memo
-from cubelens.gui.workspace import PICKED_OBJECT_COLOUR, Workspace
+from cubelens.gui.workspace import Workspace
 
 SATURATED = np.array([[0, 0, 0, 0], *[[255, 0, 40, 255]] * 255], np.uint8)
 MASKED = np.array([[15, 15, 20, 195], *[[0, 0, 0, 0]] * 255], np.uint8)
@@ -27,7 +27,7 @@ class Overlays:
         self.clusters, self.mask, self.saturation, self.regions = (canvas.add_layer() for _ in range(4))
         self.objects, self.picked_object = (canvas.add(QGraphicsPathItem()) for _ in range(2))
         self.objects.setPen(pen("white"))
-        self.picked_object.setPen(pen(PICKED_OBJECT_COLOUR, width=3))
+        self.picked_object.setPen(pen(PICKED, width=3))
         self._outlines: list[QGraphicsPathItem] = []
         self.pins = canvas.add(pg.ScatterPlotItem(size=11, pen=pen("white", width=1.5)))
         self.pins.setZValue(1)

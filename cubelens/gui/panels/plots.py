@@ -11,8 +11,6 @@ from cubelens.engine.preparation.bands import runs_of
 from cubelens.gui.clipboard import offer_copy
 from cubelens.gui.look import ink, paper
 
-ACCENT = "#0072b2"
-
 
 class ThemedPlot(pg.PlotWidget):
     def __init__(self, x_title: str = "", y_title: str = "") -> None:

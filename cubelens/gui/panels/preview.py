@@ -7,9 +7,11 @@ from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.progress import Progress
 from cubelens.engine.statistics import finite_quantiles
+from cubelens.gui.look import NEUTRAL
 from cubelens.gui.panels.spectrum_plot import Curve, SpectrumPlot
+from cubelens.gui.view import Pixel
 from cubelens.gui.widgets import Memo
-from cubelens.gui.workspace import Pixel, Workspace
+from cubelens.gui.workspace import Workspace
 
 
 class PreparedPlot(SpectrumPlot):
@@ -30,7 +32,7 @@ class PreparedPlot(SpectrumPlot):
             return
         pins = [pin for pin in view.pins if pin.cube.has_bands_of(cube)]
         spectra = np.vstack([cube.survey.examples, *(pin.spectrum for pin in pins)])
-        colours = ["#808080"] * len(cube.survey.examples) + [pin.colour for pin in pins]
+        colours = [NEUTRAL] * len(cube.survey.examples) + [pin.colour for pin in pins]
 
         def work(_: Progress) -> tuple[PreparedCube, np.ndarray, np.ndarray]:
             prepared = PreparedCube(cube, plan_preparation([cube], settings))

@@ -10,8 +10,8 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QGraphicsPathItem
 
 from cubelens.engine.preparation.bands import band_edges, runs_of
-from cubelens.gui.look import faded, ink, pen
-from cubelens.gui.panels.plots import ACCENT, ThemedPlot, band_between
+from cubelens.gui.look import ACCENT, faded, ink, pen
+from cubelens.gui.panels.plots import ThemedPlot, band_between
 
 IMPORTANCE_COLOUR = "#e69f00"
 

@@ -3,10 +3,11 @@
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar
 
 from cubelens.engine.legend import UNASSIGNED
-from cubelens.engine.wording import shortened
+from cubelens.engine.wording import first_applying, shortened
 from cubelens.gui.keeper import Keeper
+from cubelens.gui.view import Pixel
 from cubelens.gui.widgets import boxed, button, row, text_label, tooltip
-from cubelens.gui.workspace import Pixel, Workspace
+from cubelens.gui.workspace import Workspace
 
 STEPS = 1000
 
@@ -40,7 +41,7 @@ class StatusBar(QStatusBar):
 
     def _show_saving(self) -> None:
         store = self._keeper.store
-        state = "Saved" if store.is_named else "Autosaved, with no project name" if store.project else ""
+        state = first_applying({"Saved": store.is_named, "Autosaved, with no project name": store.project})
         self.saving.setText("NOT SAVED" if self._keeper.failing else state)
         self.saving.setToolTip(tooltip(f"Every change goes to {store.folder}"))
 
@@ -58,7 +59,8 @@ class StatusBar(QStatusBar):
 
     def _show_pixel(self, pixel: Pixel | None) -> None:
         if pixel is None:
-            return self.pointer.clear()
+            self.pointer.clear()
+            return
         run, result, band = self._workspace.run, self._workspace.result, self._workspace.view.band
         parts = [f"x {pixel.sample}, y {pixel.line}"]
         if band is not None:
@@ -74,4 +76,4 @@ class StatusBar(QStatusBar):
         objects = self._workspace.scan.objects if self._workspace.scan else None
         if objects and (number := objects.footprints.array[pixel.line, pixel.sample]):
             parts.append(objects.items[number - 1].id)
-        return self.pointer.setText("   |   ".join(parts))
+        self.pointer.setText("   |   ".join(parts))

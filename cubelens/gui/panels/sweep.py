@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.clustering.sweep import SweepPoint
 from cubelens.engine.io.cube import Cube
-from cubelens.gui.look import pen
-from cubelens.gui.panels.plots import ACCENT, ThemedPlot
+from cubelens.gui.look import ACCENT, pen
+from cubelens.gui.panels.plots import ThemedPlot
 from cubelens.gui.panels.study_window import StudyWindow
 from cubelens.gui.widgets import column, row, text_label
 from cubelens.gui.workspace import Workspace

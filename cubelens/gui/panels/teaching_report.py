@@ -9,8 +9,8 @@ from cubelens.engine.preparation.bands import band_axis
 from cubelens.engine.teaching.learned_measure import LearnedMeasure
 from cubelens.engine.teaching.model import TaughtModel
 from cubelens.engine.wording import percent, sentence_case
-from cubelens.gui.look import faded, pen, swatch
-from cubelens.gui.panels.plots import ACCENT, ThemedPlot
+from cubelens.gui.look import ACCENT, ALERT, faded, pen, swatch
+from cubelens.gui.panels.plots import ThemedPlot
 from cubelens.gui.saved_measures import ask_to_save_measure
 from cubelens.gui.widgets import ItemList, Memo, button, column, enable, row, text_label, tooltip
 from cubelens.gui.workspace import Workspace
@@ -96,7 +96,7 @@ class TeachingReport(QWidget):
                 cell = QTableWidgetItem(str(count or ""))
                 cell.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
                 cell.setBackground(
-                    faded(ACCENT if other == place else "#d55e00", round(130 * (count / counts.sum()) ** 0.5))
+                    faded(ACCENT if other == place else ALERT, round(130 * (count / counts.sum()) ** 0.5))
                 )
                 cell.setToolTip(tooltip(f"{count} of {entry.name} taken for {model.legend[taught[other]].name}"))
                 self.confusion.setItem(place, other, cell)

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QModelIndex, QPersistentModelIndex, Qt
+from PySide6.QtCore import QAbstractTableModel, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QTableView
 
@@ -11,11 +11,8 @@ from cubelens.engine.legend import Entry
 from cubelens.engine.wording import shortened
 from cubelens.gui.clipboard import offer_copy
 from cubelens.gui.look import swatch
-from cubelens.gui.widgets import tooltip
+from cubelens.gui.widgets import ROOT, Cell, Role, tooltip
 
-Role = Qt.ItemDataRole
-Cell = QModelIndex | QPersistentModelIndex
-ROOT = QModelIndex()
 Titles = Sequence[str | Entry]
 LONG = 24  # letters
 
@@ -40,15 +37,12 @@ class _Cells(QAbstractTableModel):
         if role == Role.DecorationRole:
             return swatch(title.colour).pixmap(10) if isinstance(title, Entry) else None
         name = title.name if isinstance(title, Entry) else title
-        if role == Role.AccessibleTextRole:
-            return name
-        return (
-            shortened(name, LONG + 4)
-            if role == Role.DisplayRole
-            else tooltip(name)
-            if role == Role.ToolTipRole
-            else None
-        )
+        texts: dict[int, str] = {
+            Role.DisplayRole: shortened(name, LONG + 4),
+            Role.AccessibleTextRole: name,
+            Role.ToolTipRole: tooltip(name),
+        }
+        return texts.get(role)
 
     def data(self, cell: Cell, role: int = Role.DisplayRole) -> Any:
         if role == Role.BackgroundRole:
@@ -59,7 +53,9 @@ class _Cells(QAbstractTableModel):
             return Qt.AlignmentFlag.AlignVCenter | (
                 Qt.AlignmentFlag.AlignLeft if is_prose else Qt.AlignmentFlag.AlignHCenter
             )
-        return text if role == Role.DisplayRole else tooltip(text) if role == Role.ToolTipRole else None
+        if role == Role.ToolTipRole:
+            return tooltip(text)
+        return text if role == Role.DisplayRole else None
 
 
 class TextTable(QTableView):
@@ -109,4 +105,4 @@ class TextTable(QTableView):
 
 
 def _text(value: object) -> str:
-    return ("undefined" if value != value else f"{value:z.3f}") if isinstance(value, float) else str(value)
+    return f"{value:z.3f}".replace("nan", "undefined") if isinstance(value, float) else str(value)

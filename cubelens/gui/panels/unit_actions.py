@@ -56,7 +56,7 @@ class UnitActions(QWidget):
             "Gather the units into clusters, as a new run",
         )
         if self._memo.is_new("groups", has_groups := bool(self._groups)):
-            self.count.setSpecialValueText("groups" * has_groups)
+            self.count.setSpecialValueText("groups" if has_groups else "")
             self.count.setValue(BY_GROUPS if has_groups else ClusterSettings.clusters)
 
     def _ask_for_group(self) -> None:
@@ -93,9 +93,10 @@ class UnitActions(QWidget):
         def done(regions: dict[str, Region]) -> None:
             scans = [scan for scan in workspace.scans_named(regions) if regions[scan.name].area]
             if not scans:
-                return workspace.complain(CubelensError("These units have no pixels."))
+                workspace.complain(CubelensError("These units have no pixels."))
+                return
             changed = (replace(scan, regions=with_region(scan.regions, regions[scan.name])) for scan in scans)
-            return workspace.edit("Make a class", workspace.experiment.with_scans(*changed), clusters=frozenset())
+            workspace.edit("Make a class", workspace.experiment.with_scans(*changed), clusters=frozenset())
 
         workspace.jobs.submit(work, done, title="Making a class")
 

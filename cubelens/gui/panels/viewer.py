@@ -1,6 +1,5 @@
 """The cube viewer: a colour composite, one band, an index or a derived map, with the controls for how it is shown."""
 
-from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
@@ -11,12 +10,12 @@ from superqt import QRangeSlider
 from cubelens.engine import display
 from cubelens.engine.derived_maps import DissimilarityMap, MembershipMap, PredictionMap
 from cubelens.engine.export.images import write_map
-from cubelens.engine.indices import Index, index_for
+from cubelens.engine.indices import index_for
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.preparation.bands import kept_bands
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.statistics import finite_quantiles
+from cubelens.engine.wording import first_applying
 from cubelens.gui.exporting import FIGURE_FILTERS, save_one_file
 from cubelens.gui.forms import ChoiceBox
 from cubelens.gui.look import colour_map
@@ -25,6 +24,7 @@ from cubelens.gui.panels.colour_bar import ColourBar
 from cubelens.gui.panels.derived import derived_map
 from cubelens.gui.panels.index_picker import IndexPicker
 from cubelens.gui.panels.overlays import Overlays
+from cubelens.gui.panels.subject import Levels, Subject
 from cubelens.gui.widgets import Memo, check_box, column, enable, row, slider, text_label, tooltip
 from cubelens.gui.workspace import Workspace
 
@@ -41,37 +41,6 @@ MODES = {
 CONTRAST_RANGE, USUAL_CONTRAST = (-25, 150), (0, 100)  # in percent of the range that holds most pixels
 OPACITY = 75
 PICTURE_FILTERS = f"{FIGURE_FILTERS};;Values (*.tif)"
-
-Levels = tuple[float, float]
-
-
-@dataclass(frozen=True)
-class Subject:
-    """What a picture is of."""
-
-    cube: Cube
-    shown: display.Composite | Index | MembershipMap | DissimilarityMap | PredictionMap | int
-
-    @property
-    def label(self) -> str:
-        if isinstance(self.shown, int):
-            return f"{self.cube.quantity.capitalize()} at {self.cube.band_name(self.shown)}"
-        return "" if isinstance(self.shown, display.Composite) else self.shown.name
-
-    def read(self, window: display.Window, progress: Progress) -> tuple[np.ndarray, Levels]:
-        """Its values, and the range that holds most of them."""
-        cube, shown = self.cube, self.shown
-        if isinstance(shown, display.Composite):
-            return display.read_composite(cube, shown, window, progress), (0, 1)
-        if isinstance(shown, MembershipMap):
-            return shown.image(cube, window, progress), (0, 1)
-        if isinstance(shown, PredictionMap):
-            return shown.image(cube, window), shown.output.levels
-        if not isinstance(shown, int):
-            values = shown.image(cube, window, progress)
-            return values, finite_quantiles(values[:: 1 + len(values) // 200], 0.01, 0.99)
-        values = display.read_bands(cube, slice(shown, shown + 1), window, progress)
-        return values, (cube.survey.low[shown], cube.survey.high[shown])
 
 
 class Viewer(QWidget):
@@ -165,9 +134,8 @@ class Viewer(QWidget):
         self.canvas.set_scan(scan.shape, scan.geometry)
         self._subject = None
         if cube:
-            composite = display.choose_composite(
-                cube, kept_bands(cube, PreparationSettings())
-            )  # whatever range is analysed
+            usual_bands = kept_bands(cube, PreparationSettings())  # whatever range is analysed
+            composite = display.choose_composite(cube, usual_bands)
             derived, caption = derived_map(self._workspace)
             self.caption.setText(caption)
             self._subject = Subject(cube, derived or view.index or (composite if view.band is None else view.band))
@@ -191,7 +159,7 @@ class Viewer(QWidget):
 
     def _show_controls(self) -> None:
         workspace, view = self._workspace, self._workspace.view
-        mode = view.derived or ("index" if view.index else "composite" if view.band is None else "band")
+        mode = view.derived or first_applying({"index": view.index, "band": view.band is not None}) or "composite"
         self.mode.choose(mode)
         if mode != self._mode:  # clusters over a band or an index would belie its colour bar
             self._looks[self._mode] = self.colours.currentData(), self.opacity.value()

@@ -79,10 +79,8 @@ def test_a_learned_measure_has_its_weights_inside_each_sum(family):
 
 
 def test_jasper_is_within_a_point_of_an_svm(data):
-    cube, truth = (
-        cubelens.open_cube(data / "jasper").read(),
-        np.load(data / "jasper" / "abundances.npy").argmax(axis=2) + 1,
-    )
+    cube = cubelens.open_cube(data / "jasper").read()
+    truth = np.load(data / "jasper" / "abundances.npy").argmax(axis=2) + 1
     draws = [some_pixels(truth, seed) for seed in range(5)]
     ours = np.mean([cubelens.teach(cube, labels).apply(cube).labels == truth for labels in draws])
     assert ours > np.mean([svm_accuracy(cube, labels, truth) for labels in draws]) - 0.01

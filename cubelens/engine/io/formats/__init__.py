@@ -16,7 +16,7 @@ from cubelens.engine.io.formats.layout import settle_layout
 from cubelens.engine.io.formats.matlab import read_matlab
 from cubelens.engine.io.formats.metadata import read_metadata
 from cubelens.engine.io.formats.npy import read_npy
-from cubelens.engine.io.formats.stored import Contents, Piece, StoredCube
+from cubelens.engine.io.formats.stored import Contents, IncompleteFile, Piece, StoredCube
 from cubelens.engine.io.formats.tiff import read_tiff
 from cubelens.engine.io.raster import FileRaster, StoredRaster, UnpackedRaster, stamp_of
 from cubelens.engine.io.source import ReadOptions
@@ -68,20 +68,22 @@ def open_raster(path: Path, options: ReadOptions = AS_STORED, progress: Progress
     header.name = main_file(path).name
     on_disk = axes[::-1] if cube.column_major else axes
     dtype = np.dtype(np.uint8) if cube.dtype.kind == "b" else cube.dtype
+    own_name = cube.name.rpartition("/")[2] if len(contents.cubes) > 1 else ""
+    files = (file, *contents.files) if file.is_file() else contents.files
     raster = StoredRaster(
-        name=f"{scan_name(main_file(path))} {cube.name.rpartition('/')[2] * (len(contents.cubes) > 1)}".strip(),
+        name=f"{scan_name(main_file(path))} {own_name}".strip(),
         shape=(lines, samples, bands),
         dtype=dtype,
         interleave=("bsq", "bil", "bip")[on_disk.index("b")],
         metadata=read_metadata(header, bands, list(layout.notes)),
         path=file,
         axes=axes,
-        stamps={each: stamp_of(each) for each in (*[file] * file.is_file(), *contents.files)},
+        stamps={each: stamp_of(each) for each in files},
     )
     packed, size = sum(size for size, _ in raster.stamps.values()), math.prod(shape) * dtype.itemsize
     if cube.offset is not None:
         if (found := raster.stamps[file][0]) < cube.offset + size:
-            raise CubelensError(
+            raise IncompleteFile(
                 f"{file.name} is incomplete: it calls for {cube.offset + size:,} bytes, but {found:,} were found."
             )
         if on_disk.index("y") < on_disk.index("x"):  # otherwise every line would be spread over the whole file

@@ -12,7 +12,7 @@ import numpy as np
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.files import files_in
 from cubelens.engine.io.formats.envi_header import Header, read_header
-from cubelens.engine.io.formats.stored import Contents, Piece, StoredCube, library_errors
+from cubelens.engine.io.formats.stored import Contents, IncompleteFile, Piece, StoredCube, library_errors
 from cubelens.engine.io.raster import BLOCK_VALUES, INTERLEAVES, stamp_of
 from cubelens.engine.limits import check_expansion, check_shape
 from cubelens.engine.parallel import slices
@@ -22,14 +22,6 @@ DATA_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 1
 DATA_SUFFIXES = ("", ".raw", ".dat", ".img", ".bil", ".bip", ".bsq", ".bin", ".hyspex", ".cube", ".sli", ".spec", ".gz")
 MOST_PADDING = 2**20
 TRAILER = 16  # bytes
-
-
-class IncompleteFile(CubelensError):
-    """The data file is shorter than its header says. Its first `lines` lines are whole."""
-
-    def __init__(self, message: str, lines: int) -> None:
-        super().__init__(message)
-        self.lines = lines
 
 
 @dataclass(frozen=True)
@@ -118,7 +110,7 @@ def _pieces(path: Path, frames: Frames, compressed: bool) -> Iterator[Piece]:
 
         def read(count: int) -> bytes:
             if len(content := file.read(count)) < count:
-                raise CubelensError(
+                raise IncompleteFile(
                     f"{path.name} is incomplete: it holds {file.tell():,} of the {frames.end:,} bytes declared."
                 )
             return content

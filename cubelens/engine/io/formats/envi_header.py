@@ -122,11 +122,9 @@ def _from_esri(lines: list[str], name: str) -> Header:
     if "WAVELENGTHS" in words and "WAVELENGTHS_END" in words:
         header["wavelength"] = " ".join(words[words.index("WAVELENGTHS") + 1 : words.index("WAVELENGTHS_END")])
     # What a row or a band takes beyond its values is padding.
-    row, bands, layout = (
-        header.whole_number("samples") * size,
-        header.whole_number("bands"),
-        header["interleave"].lower(),
-    )
+    row = header.whole_number("samples") * size
+    bands = header.whole_number("bands")
+    layout = header["interleave"].lower()
     band_row = max(row, esri.whole_number("bandrowbytes", default=0)) if layout == "bil" else row
     spare = esri.whole_number("totalrowbytes", default=0) - band_row * bands
     header["major frame offsets"] = (

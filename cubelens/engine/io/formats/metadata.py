@@ -34,7 +34,7 @@ def read_metadata(header: Header, bands: int, notes: list[str]) -> Metadata:
         exposure=_exposure(header),
         second_detector=_second_detector(header, bands),
         ceiling=_ceiling(header),
-        quantity=header[EXPORTED] if header.get(EXPORTED) in QUANTITIES else "reflectance" if factor else None,
+        quantity=_quantity(header, is_scaled=bool(factor)),
         default_bands=_default_bands(header, bands),
         notes=tuple(notes),
         header=header,
@@ -69,6 +69,12 @@ def _marked_bad(header: Header, bands: int, notes: list[str]) -> np.ndarray | No
     if header.get("bbl"):
         notes.append("The header's bad-band list does not have one number for each band and was ignored.")
     return None
+
+
+def _quantity(header: Header, *, is_scaled: bool) -> str | None:
+    if header.get(EXPORTED) in QUANTITIES:
+        return header[EXPORTED]
+    return "reflectance" if is_scaled else None
 
 
 def _exposure(header: Header) -> float | None:

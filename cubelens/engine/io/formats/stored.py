@@ -17,6 +17,14 @@ class NoScan(CubelensError):
     """The file or folder is sound, but is something else."""
 
 
+class IncompleteFile(CubelensError):
+    """The file ends before its values do. Its first `lines` lines could be opened all the same."""
+
+    def __init__(self, message: str, lines: int = 0) -> None:
+        super().__init__(message)
+        self.lines = lines
+
+
 @dataclass(frozen=True, eq=False, kw_only=True)
 class StoredCube:
     name: str = ""

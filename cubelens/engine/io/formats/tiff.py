@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.formats.stored import Contents, Piece, StoredCube, library_errors
+from cubelens.engine.io.formats.stored import Contents, IncompleteFile, Piece, StoredCube, library_errors
 from cubelens.engine.limits import MOST_BANDS, check_piece
 
 if TYPE_CHECKING:
@@ -34,7 +34,7 @@ def read_tiff(path: Path) -> Contents:
         # A chain of pages that is cut off would otherwise pass for a cube with fewer bands.
         file.filehandle.seek(file.pages.next_page_offset or 0)
         if file.filehandle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize):
-            raise CubelensError(f"{path.name} is incomplete: it breaks off after page {len(file.pages)}.")
+            raise IncompleteFile(f"{path.name} is incomplete: it breaks off after page {len(file.pages)}.")
         groups: dict[tuple[object, ...], list[int]] = {}
         stacks = [series for series in file.series if len(series) > 1 and len(file.series) > 1]
         stack_of = {page.offset: index for index, series in enumerate(stacks) for page in series if page}
@@ -66,11 +66,12 @@ def _cube(path: Path, file: tifffile.TiffFile, numbers: list[int], *, named: boo
     separate, _, lines, samples, together = page.shaped
     shape = (lines, samples, together) if together > 1 else (count * separate, lines, samples)
     # tifffile cuts any array into pages along its first axis, so there the pages may be lines.
-    axes = "yxb" if together > 1 else "" if count > 1 and series.axes.startswith("Q") and series.ndim == 3 else "byx"
+    by_page = "" if count > 1 and series.axes.startswith("Q") and series.ndim == 3 else "byx"
+    axes = "yxb" if together > 1 else by_page
     if series.shape == shape and sorted(re.sub("[^YX]", "b", series.axes)) == sorted("YXb") and "Q" not in series.axes:
         axes = re.sub("[^YX]", "b", series.axes).lower()
     return StoredCube(
-        name=f"page {numbers[0] + 1}" * named,
+        name=f"page {numbers[0] + 1}" if named else "",
         shape=shape,
         dtype=page.dtype.newbyteorder(file.byteorder),
         axes=axes,
@@ -107,7 +108,7 @@ def _pieces(path: Path, numbers: list[int]) -> Iterator[Piece]:
         for index, page in enumerate(file.pages[number].aspage() for number in numbers):
             check_piece(path.name, page.chunks, np.dtype(page.dtype).itemsize)
             if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > file.filehandle.size:
-                raise CubelensError(f"{path.name} is incomplete. Copy it again if you can.")
+                raise IncompleteFile(f"{path.name} is incomplete. Copy it again if you can.")
             _, _, lines, samples, together = page.shaped
             for values, (plane, _, top, left, _), shape in page.segments(maxworkers=1, buffersize=2**24):
                 filled = np.full(shape, page.nodata, page.dtype) if values is None else values  # sparse tiles

@@ -1,6 +1,7 @@
 """Wavelengths as files list them, as band names hold them, and as users type them."""
 
 import math
+import os
 import re
 from collections.abc import Mapping
 from pathlib import Path
@@ -94,6 +95,12 @@ def typed_fields(text: str, bands: int) -> Mapping[str, str]:
     return {"wavelength": listed_numbers(values), "wavelength units": unit}
 
 
+def typed_or_read(text: str) -> str:
+    """Wavelengths as they were typed, or those in the file that `text` names."""
+    path = Path(text)
+    return read_wavelength_file(path) if os.path.isfile(path) else text  # noqa: PTH113 (a long list is no error)
+
+
 def read_wavelength_file(path: Path) -> str:
     """As they would be typed: from an ENVI header, or from a table with a row or a column of them."""
     if path.suffix.lower() == ".hdr":
@@ -176,7 +183,8 @@ def _nanometres_per(unit: str, values: np.ndarray, notes: list[str]) -> float:
     for prefix, factor in NANOMETRES_PER.items():
         if unit.startswith(prefix):
             return factor
-    name, factor = ("", 1e9) if values.max() < 1e-4 else ("micro", 1e3) if values.max() < 30 else ("nano", 1.0)
+    guesses = (1e-4, "", 1e9), (30, "micro", 1e3)
+    name, factor = next(((name, factor) for top, name, factor in guesses if values.max() < top), ("nano", 1.0))
     notes.append(f"The wavelengths have no known unit; taken as {name}metres.")
     return factor
 

@@ -1,0 +1,33 @@
+"""Telling the user what went wrong, and which option gets past it."""
+
+import argparse
+import sys
+
+from cubelens.cli.options import (
+    flag,
+)
+from cubelens.engine.errors import CubelensError
+from cubelens.engine.files import FilesExist
+from cubelens.engine.io.captures import AmbiguousReference
+from cubelens.engine.io.formats.layout import UnclearLayout
+from cubelens.engine.io.formats.stored import IncompleteFile
+from cubelens.engine.lab.reading import SeveralSheets
+
+
+def fail(error: CubelensError, arguments: argparse.Namespace) -> int:
+    print(f"cubelens: {error}{_hint(error, arguments)}", file=sys.stderr)
+    return 1
+
+
+def _hint(error: CubelensError, arguments: argparse.Namespace) -> str:
+    if isinstance(error, FilesExist):
+        return " Choose another folder" + (", or pass --overwrite." if "overwrite" in arguments else ".")
+    if isinstance(error, SeveralSheets):
+        return " Choose one with --sheet NAME."
+    if isinstance(error, UnclearLayout):
+        return f" For example: {flag(error.option)} {error.example!r}"
+    if isinstance(error, AmbiguousReference):
+        return f" Use {flag(error.role)} FILE."
+    if isinstance(error, IncompleteFile) and error.lines:
+        return " To read the whole lines, pass --allow-incomplete."
+    return ""
