@@ -149,7 +149,9 @@ class Method:
 
 
 METHODS = {
-    "neural-gas": Method("Neural gas", "batch neural gas (Martinetz et al., 1993)", neural_gas, settle),
+    "neural-gas": Method(
+        "Neural gas", "neural gas (Martinetz et al., 1993) in batch form (Cottrell et al., 2006)", neural_gas, settle
+    ),
     "k-means": Method("k-means", "k-means (Lloyd, 1982)", k_means, settle),
     "fuzzy-c-means": Method("Fuzzy c-means", "fuzzy c-means (Bezdek, 1981)", neural_gas, settle_fuzzily, is_fuzzy=True),
     "median-fuzzy-c-means": Method(

@@ -28,6 +28,8 @@ REFERENCES = {
     "Bezdek, 1981": "Bezdek JC (1981). Pattern Recognition with Fuzzy Objective Function Algorithms. Plenum.",
     "Bollenbeck and Seiffert, 2010": "Bollenbeck F, Seiffert U (2010). Application-adaptive dissimilarity measures "
     f"for hyperspectral images. {REPORT}.",
+    "Cottrell et al., 2006": "Cottrell M, Hammer B, Hasenfuß A, Villmann T (2006). Batch and median neural gas. "
+    "Neural Networks 19, 762–771.",
     "Fujisawa and Eguchi, 2008": "Fujisawa H, Eguchi S (2008). Robust parameter estimation with a small bias against "
     "heavy contamination. Journal of Multivariate Analysis 99, 2053–2081.",
     "Kohonen, 1995": "Kohonen T (1995). Self-Organizing Maps. Springer.",
