@@ -5,6 +5,7 @@ from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.clustering.fitting import medoid_note
 from cubelens.engine.errors import CubelensError
+from cubelens.engine.measure import Measure
 from cubelens.engine.preparation.preparation import conflict_with
 from cubelens.gui.forms import ChoiceBox, Form, ParameterForm
 from cubelens.gui.widgets import Memo, column, text_label
@@ -54,10 +55,23 @@ class MeasurePicker(QWidget):
 
     def _show_form(self) -> None:
         key = self.choice.currentData()
-        for other, form in self._forms.items():
-            form.setVisible(other == key and bool(form.fields))
         if kind := self._workspace.catalogue.measures.get(key):
             self.summary.setText(" ".join([kind.summary, "" if kind.has("update") else medoid_note(kind)]).strip())
+            if self._memo.is_new(f"form {key}", kind):
+                self._make_form(key, kind)
+        for other, form in self._forms.items():
+            form.setVisible(other == key and bool(form.fields))
+
+    def _make_form(self, key: str, kind: type[Measure]) -> None:
+        form = ParameterForm(kind)
+        if old := self._forms.get(key):
+            if old.declared == form.declared:  # a reload keeps what the user has set
+                form.show_values(old.values())
+            old.hide()
+            old.deleteLater()
+        form.edited.connect(self.commit)
+        self._column.addWidget(form)
+        self._forms[key] = form
 
     def _refresh(self) -> None:
         if self._memo.is_new("measures", self._workspace.catalogue):
@@ -66,24 +80,11 @@ class MeasurePicker(QWidget):
         if self._memo.is_new("chosen", view.measure_id, view.measure):  # perhaps in another tab
             with QSignalBlocker(self.choice):
                 self.choice.choose(view.measure_id)
-            self._forms[view.measure_id].show_values(view.measure.values())
             self._show_form()
+            self._forms[view.measure_id].show_values(view.measure.values())
 
     def _offer_measures(self) -> None:
-        measures = self._workspace.catalogue.measures
-        for key, kind in measures.items():
-            if not self._memo.is_new(f"form {key}", kind):
-                continue
-            form, old = ParameterForm(kind), self._forms.get(key)
-            if old:
-                if old.declared == form.declared:  # a reload keeps what the user has set
-                    form.show_values(old.values())
-                old.hide()
-                old.deleteLater()
-            form.edited.connect(self.commit)
-            self._column.addWidget(form)
-            self._forms[key] = form
-        labels = {key: kind.label for key, kind in measures.items()}
+        labels = {key: kind.label for key, kind in self._workspace.catalogue.measures.items()}
         if self.choice.count():
             labels.setdefault(self.choice.currentData(), self.choice.currentText())
         self.choice.set_choices(labels)
