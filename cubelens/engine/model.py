@@ -226,9 +226,15 @@ class Run:
     id: str = field(default_factory=lambda: uuid.uuid4().hex)
     created: datetime = field(default_factory=lambda: datetime.now(UTC))
     version: str = VERSION
+    name: str = ""
+    """What the user has called it, if anything."""
 
     def __repr__(self) -> str:
-        return f"<Run: {self.model.title}, on {counted(len(self.scans), 'scan')}>"
+        return f"<Run: {self.title}, on {counted(len(self.scans), 'scan')}>"
+
+    @property
+    def title(self) -> str:
+        return self.name or self.model.title
 
     @property
     def scope(self) -> str:

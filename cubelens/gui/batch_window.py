@@ -144,7 +144,7 @@ class BatchWindow(QDialog):
     def _refresh(self) -> None:
         runs, busy = self._workspace.experiment.runs[::-1], self.worker.busy
         titles = {
-            run.id: f"{run.model.title} ({run.created.astimezone():%H:%M})" for run in runs if run.model.labels_any_scan
+            run.id: f"{run.title} ({run.created.astimezone():%H:%M})" for run in runs if run.model.labels_any_scan
         }
         self.model.set_choices(titles | {SAVED: "A saved model"})
         self.form.rows.setRowVisible(self.file, from_file := self.model.currentData() == SAVED)

@@ -60,9 +60,7 @@ class ExportDialog(QDialog):
         choices = boxed(column(*self.kinds.values(), self.page, None))
         shown = boxed(column(self.figure, self.preview, self.size_text, grow=self.preview))
         halves = boxed(row(choices, shown, grow=shown))
-        self.setLayout(
-            column(heading(f"{run.model.title}, on {run.scope}"), halves, form, buttons, grow=halves, margin=12)
-        )
+        self.setLayout(column(heading(f"{run.title}, on {run.scope}"), halves, form, buttons, grow=halves, margin=12))
         self.confirm.setDefault(True)
         self.confirm.setFocus()
         self._draw()

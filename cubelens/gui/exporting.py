@@ -132,7 +132,7 @@ def _save(
 
 
 def folder_name(run: Run) -> str:
-    return file_name(f"{run.scope} - {run.model.title}" if run.scans else run.model.title)
+    return file_name(f"{run.scope} - {run.title}" if run.scans else run.title)
 
 
 def _announce(workspace: Workspace, paths: list[Path]) -> None:

@@ -110,7 +110,7 @@ class MainWindow(QMainWindow):
         self._middle = QSplitter(childrenCollapsible=False)
         self._middle.addWidget(self._pages)
         self._middle.addWidget(self.validation)
-        self._middle.setSizes([1100, 1000])
+        self._middle.setSizes([1170, 1000])
         self.setCentralWidget(boxed(column(self.notices, self.offline, self._middle, grow=self._middle)))
         self._arrange()
 

@@ -6,7 +6,7 @@ import threading
 
 import numpy as np
 import pytest
-from PySide6.QtWidgets import QMessageBox
+from PySide6.QtWidgets import QLineEdit, QMessageBox
 
 import cubelens
 from cubelens.engine.export import images
@@ -40,6 +40,26 @@ def test_changes_are_saved_as_they_are_made_and_come_back(clustered, project, ho
     assert described(clustered.workspace.experiment) == before
     assert clustered.window.legend.list.topLevelItem(0).text(NAME) == "Leaf"
     assert clustered.window.windowTitle() == "scan – trial – Cubelens"
+
+
+def test_a_run_keeps_the_name_that_it_is_given(clustered, project, home):
+    runs = clustered.window.runs
+    clustered.rename(runs, 0, 0, "  <b>Day 1/2 ")
+    clustered.choose(clustered.window.commands.export)
+    assert [path.name for path in (home / "Cubelens").iterdir()] == ["scan - _b_Day 1_2"]
+    assert clustered.window.compare.list.topLevelItem(0).text(0) == "<b>Day 1/2"
+
+    clustered.choose_in(runs, "Rename")
+    clustered.qtbot.keyClicks(clustered.showing(QLineEdit, runs), "Half typed as another run arrives")
+    clustered.choose(clustered.window.commands.run)
+    clustered.restart()
+    clustered.drop(project)
+    runs = clustered.window.runs
+    assert [runs.topLevelItem(row).text(0) for row in range(2)] == ["Gamma 0.5, 3 clusters", "<b>Day 1/2"]
+    clustered.rename(runs, 1, 0, " ")
+    assert runs.topLevelItem(1).text(0) == "Gamma 0.5, 3 clusters"
+    clustered.choose(clustered.window.commands.undo)
+    assert [run.name for run in cubelens.load_project(project).runs] == ["<b>Day 1/2", ""]
 
 
 def test_every_kind_of_work_is_shown_on_opening(user, tmp_path):

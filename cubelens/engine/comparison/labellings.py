@@ -61,7 +61,7 @@ class Labelling:
 def of_run(run: Run) -> Labelling:
     model = run.model
     if model.outputs or not run.scans:
-        raise CubelensError(f"{model.title} gives no clusters or classes on a scan, so it cannot be compared.")
+        raise CubelensError(f"{run.title} gives no clusters or classes on a scan, so it cannot be compared.")
 
     def shares_at(scan: str, pixels: Pixels, progress: Progress) -> np.ndarray:
         result = run.result(scan)
@@ -82,7 +82,7 @@ def of_run(run: Run) -> Labelling:
     has_shares = model.labels_any_scan or all(result.abundances for result in run.scans)
     images = {result.name: result.packed for result in run.scans}
     is_fuzzy = model.is_fuzzy or all(result.abundances for result in run.scans)
-    return Labelling(model.title, model.legend, images, shares_at if has_shares else None, is_fuzzy, model.choices, run)
+    return Labelling(run.title, model.legend, images, shares_at if has_shares else None, is_fuzzy, model.choices, run)
 
 
 def of_regions(scans: Sequence[Scan]) -> Labelling:

@@ -76,7 +76,7 @@ def write_contact_sheet(
                 draw_image(axes, scan.labels, geometry, title, colour_table(model.legend))
         if model.outputs:
             figure.colorbar(image, ax=figure.axes, label=f"Predicted {model.outputs[index].name}", shrink=0.7)
-            figure.supxlabel(UNFAMILIAR * any(scan.unfamiliar for scan, _ in scans), fontsize="medium")
+            figure.supxlabel(UNFAMILIAR if any(scan.unfamiliar for scan, _ in scans) else "", fontsize="medium")
         if isinstance(model, MapModel):
             draw_lattice(
                 figure.add_subplot(rows, columns, count), drawing_of(model.sight, by_code(model), model.legend), "Units"
@@ -112,7 +112,7 @@ def write_map_figure(
     height = np.clip(0.75 + (page.inches - 0.8) * lines * geometry.shown_stretch / samples, 1.8, 1.2 * page.inches)
     with saved_figure(path, page.inches, height, page=page) as figure:
         axes = figure.subplots()
-        figure.supxlabel(textwrap.fill(UNFAMILIAR * (grey is not None), page.letters - 8), fontsize="medium")
+        figure.supxlabel(textwrap.fill("" if grey is None else UNFAMILIAR, page.letters - 8), fontsize="medium")
         image = _draw_values(axes, values, grey, geometry, title)
         image.set(cmap=ListedColormap(colours / 255), clim=levels)
         figure.colorbar(image, cax=axes.inset_axes((1.03, 0, 0.04, 1)), label=label)

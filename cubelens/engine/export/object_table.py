@@ -93,7 +93,7 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
     centres = {
         (scan.name, i): item.centre for scan in scans if scan.objects for i, item in enumerate(scan.objects.items)
     }
-    made_by = run.model.title if run else ""
+    made_by = run.title if run else ""
     if run and dated:
         made_by += f", {run.created.astimezone():%Y-%m-%d %H:%M}"
     table: Table = [

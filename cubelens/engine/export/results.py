@@ -211,7 +211,7 @@ def export_run(
 ) -> list[Path]:
     export = Export(run, folder, page, [scan for scan in scans if run.result(scan.name)])
     if not (writers := _writers([scan.name for scan in run.scans], kinds, run.model, export)):
-        raise CubelensError(f"{run.model.title} is on no scan, so it has no images. Export its tables or figure.")
+        raise CubelensError(f"{run.title} is on no scan, so it has no images. Export its tables or figure.")
     return write_files(folder, writers, overwrite=overwrite, progress=progress)
 
 

@@ -140,14 +140,14 @@ def by_majority(run: Run, other: Run, progress: Progress = SILENT) -> Colouring:
                 pairs = own.labels[lines].astype(np.intp) * counts.shape[1] + theirs.labels[lines]
                 counts += np.bincount(pairs.ravel(), minlength=counts.size).reshape(counts.shape)
     if not (counts := counts[1:, 1:]).any():
-        raise CubelensError(f"{other.model.title} has no pixel in common with this map.")
+        raise CubelensError(f"{other.title} has no pixel in common with this map.")
     labels = (counts.argmax(axis=1) + 1) * counts.any(axis=1)
     about = [
         f"{legend[label - 1].name}: {row.max() / row.sum():.0%}" if label else ""
         for label, row in zip(labels, counts, strict=True)
     ]
     key = tuple(dict.fromkeys(legend[label - 1] for label in np.unique(labels[labels > 0])))
-    return Colouring(other.model.title, colour_table(legend, hide=False)[labels], key=key, about=about)
+    return Colouring(other.title, colour_table(legend, hide=False)[labels], key=key, about=about)
 
 
 def drawing_of(sight: Sight, colouring: Colouring, legend: Legend = (), *, in_data: bool = False) -> Drawing:

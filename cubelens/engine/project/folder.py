@@ -47,6 +47,8 @@ class Contents:
     problems: list[str] = field(default_factory=list)
     legends: Json = field(default_factory=dict)
     """As stored, also for runs that are deleted or could not be opened."""
+    names: dict[str, str] = field(default_factory=dict)
+    """Of runs by id, likewise."""
     scans: dict[str, ReadScan] = field(default_factory=dict)
     parts: set[str] = field(default_factory=set)
     """Those that were found sound."""
@@ -76,12 +78,13 @@ def read_project(folder: Path, make_measure: MakeMeasure, progress: Progress = S
         preparation = PreparationSettings.from_values(index["preparation"])
         lab, library = reader.lab(index.get("lab")), stored_library(index.get("library", []))
         legends = {key: tuple(Entry(**entry) for entry in legend) for key, legend in index["legends"].items()}
+        names = {key: str(name) for key, name in index.get("names", {}).items()}
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise _damaged(folder) from error
     runs = []
     for path, _ in progress.each(run_files(folder)):
         try:
-            run = read_run_file(path, make_measure)
+            run = replace(read_run_file(path, make_measure), name=names.get(path.stem, ""))
             legend = legends.get(run.id, ())
             runs.append(run.with_legend(legend) if len(legend) == len(run.model.legend) else run)
         except CubelensError as error:
@@ -90,7 +93,7 @@ def read_project(folder: Path, make_measure: MakeMeasure, progress: Progress = S
     experiment = Experiment(tuple(read.scan for read in scans), tuple(runs), preparation, lab, library)
     problems = list(dict.fromkeys(reader.problems))
     by_name, unread_lab = {read.scan.name: read for read in scans}, None if lab else index.get("lab")
-    return Contents(experiment, problems, index["legends"], by_name, reader.sound, unread_lab)
+    return Contents(experiment, problems, index["legends"], names, by_name, reader.sound, unread_lab)
 
 
 def run_files(folder: Path) -> list[Path]:
@@ -135,6 +138,7 @@ class Project:
     def save(self, experiment: Experiment) -> None:
         known, writer = self._known, RecordWriter(self.folder)
         legends = known.legends | {run.id: [asdict(entry) for entry in run.model.legend] for run in experiment.runs}
+        names = known.names | {run.id: run.name for run in experiment.runs}
         index = {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
@@ -142,6 +146,7 @@ class Project:
             "preparation": experiment.preparation.values(),
             "scans": [writer.record(scan, known.scans.get(scan.name)) for scan in experiment.scans],
             "legends": legends,
+            "names": {key: name for key, name in names.items() if name},
             "library": list(map(asdict, experiment.library)),
             "lab": writer.lab(experiment.lab) if experiment.lab else known.unread_lab,
         }
@@ -166,7 +171,7 @@ class Project:
         for path in (*unused, *(self.folder / "deleted" / f"{run.id}.h5" for run in experiment.runs)):
             with suppress(OSError):  # the work is saved; a file left over does no harm
                 path.unlink()
-        known.experiment, known.legends, known.parts = experiment, legends, set(writer.parts)
+        known.experiment, known.legends, known.names, known.parts = experiment, legends, names, set(writer.parts)
 
     def close(self) -> None:
         self._lock.release()

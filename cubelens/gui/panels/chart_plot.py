@@ -116,7 +116,7 @@ class ChartView(QWidget):
         self.key.setText(_key_text([chart]))
         self.key.setVisible(bool(self.key.text()))
         scales = [(finite_quantiles(one.values, 0, 1), one.name) for one in chart.series if one.values is not None]
-        scales += [((0.0, 1.0), chart.matrix.label.partition(",")[0])] if chart.matrix else []
+        scales += [((0.0, 1.0), chart.matrix.label)] if chart.matrix else []
         self.colour_bar.setVisible(bool(scales))
         if scales:
             self.colour_bar.show_scale(colour_map("viridis"), *scales[0])

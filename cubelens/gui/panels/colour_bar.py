@@ -5,7 +5,10 @@ from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QWidget
 
+from cubelens.gui.widgets import tooltip
+
 MOST_TICKS = 7
+BAR, GAP = 14, 7
 
 
 class ColourBar(QWidget):
@@ -13,26 +16,37 @@ class ColourBar(QWidget):
         super().__init__()
         self.levels = (0.0, 1.0)
         self._image, self._title = QImage(), ""
-        self.setFixedWidth(self.fontMetrics().horizontalAdvance("Reflectance") + 14)
+        self._fit_numbers()
 
     def show_scale(self, colours: np.ndarray, levels: tuple[float, float], title: str) -> None:
         self._image = QImage(colours[::-1].tobytes(), 1, 256, 3, QImage.Format.Format_RGB888).copy()
         self.levels, self._title = levels, title
-        self.setToolTip(title)
+        self.setToolTip(tooltip(title))
+        self._fit_numbers()
         self.update()
 
     def paintEvent(self, event: QPaintEvent) -> None:
         line = self.fontMetrics().height()
-        bar = QRect(2, 2 * line, 14, self.height() - 3 * line)
+        bar = QRect(2, line // 2, BAR, self.height() - line)
         with QPainter(self) as painter:
-            title = self.fontMetrics().elidedText(self._title, Qt.TextElideMode.ElideRight, self.width())
-            painter.drawText(0, line, title)
             painter.drawImage(bar, self._image)
-            low, high = self.levels
-            for value in round_values(low, high):
-                y = round(np.interp(value, (low, high), (bar.bottom(), bar.top())))
+            for value, text in self._ticks().items():
+                y = round(np.interp(value, self.levels, (bar.bottom(), bar.top())))
                 painter.drawLine(bar.right(), y, bar.right() + 3, y)
-                painter.drawText(bar.right() + 7, y + line // 4, f"{value + 0:g}")
+                painter.drawText(bar.right() + GAP, y + line // 4, text)
+            title = self.fontMetrics().elidedText(self._title, Qt.TextElideMode.ElideRight, self.height())
+            painter.rotate(-90)
+            upright = QRect(-self.height(), self.width() - line - 2, self.height(), line)
+            painter.drawText(upright, Qt.AlignmentFlag.AlignCenter, title)
+
+    def _ticks(self) -> dict[float, str]:
+        return {value: f"{value + 0:g}" for value in round_values(*self.levels)}
+
+    def _fit_numbers(self) -> None:
+        """With room for the usual ones in any case, so that the picture does not jump from band to band."""
+        metrics = self.fontMetrics()
+        numbers = max(map(metrics.horizontalAdvance, ["0.00", *self._ticks().values()]))
+        self.setFixedWidth(BAR + GAP + numbers + 4 + (metrics.height() if self._title else 0))
 
 
 def round_values(low: float, high: float) -> np.ndarray:

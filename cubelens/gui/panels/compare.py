@@ -69,7 +69,7 @@ class ComparePanel(QWidget):
         ]
         regions = {REGIONS: ("Painted regions", "truth")} if workspace.scan and workspace.scan.regions else {}
         return regions | {
-            run.id: (run.model.title, f"{run.created.astimezone():%H:%M}" if run.model.labels_any_scan else "truth")
+            run.id: (run.title, f"{run.created.astimezone():%H:%M}" if run.model.labels_any_scan else "truth")
             for run in sorted(runs, key=lambda run: run.model.labels_any_scan)
         }
 
@@ -112,7 +112,7 @@ class ComparePanel(QWidget):
         if run and isinstance(run.model, ClusterModel):
             self._last_studied = run.id
         missing = workspace.why_no_cube or ("" if run else "Cluster this scan first.")
-        self.subject.setText(f"Study {run.model.title}:" if run else "Studies need a clustering.")
+        self.subject.setText(f"Study {run.title}:" if run else "Studies need a clustering.")
         ranked = f", ranked against {offered[truth][0]}" if truth else ""
         enable(self.stability, missing, "Fit it again on other seeds and resampled pixels")
         for control, tip in ((self.measures, "every measure"), (self.gammas, "gammas from 0.1 to 4")):

@@ -15,9 +15,8 @@ def derived_map(workspace: Workspace) -> tuple[MembershipMap | DissimilarityMap 
     if view.derived == "prediction":
         if not (run and result and result.values):
             return None, "Run in the Associate tab, or apply a mapping."
-        return PredictionMap(
-            run.model.outputs[view.output], view.output, result
-        ), "Grey: unfamiliar. The error of single pixels is not known."
+        caption = "Grey: unfamiliar. The error of single pixels is not known."
+        return PredictionMap(run.model.outputs[view.output], view.output, result), caption
     if run is None or result is None or workspace.is_outdated:
         return None, "Press Run first."
     if view.derived == "uncertainty":

@@ -121,7 +121,7 @@ class LatticePanel(QWidget):
             for other in reversed(self._workspace.experiment.runs)
             if other.id != run.id and not other.model.outputs and any(other.result(scan.name) for scan in run.scans)
         ]
-        choices = COLOURINGS | {other.id: f"Majority of {other.model.title}" for other in others}
+        choices = COLOURINGS | {other.id: f"Majority of {other.title}" for other in others}
         if (lab := self._workspace.experiment.lab) and self._memo.is_new("lab", lab):
             self._lab_titles = [title for title in lab.others if lab.joined_to != "spectra" and lab.is_numeric(title)]
         choices |= {LAB + title: LAB + title for title in (self._lab_titles if lab else ())}

@@ -10,7 +10,7 @@ from cubelens.engine.legend import colour_table
 from cubelens.engine.model import ScanResult
 from cubelens.engine.project.experiment import Scan
 from cubelens.gui.look import PICKED, pen
-from cubelens.gui.panels.canvas import Canvas
+from cubelens.gui.panels.canvas import Canvas, Point
 from cubelens.gui.widgets import Memo
 from cubelens.gui.workspace import Workspace
 
@@ -19,6 +19,7 @@ MASKED = np.array([[15, 15, 20, 195], *[[0, 0, 0, 0]] * 255], np.uint8)
 UNFAMILIAR = np.array([[0, 0, 0, 0], *[[*UNFAMILIAR_GREY, 255]] * 255], np.uint8)
 DIMMED = (20, 20, 20, 220)
 MOST_EDGES = 300_000
+INSET = 0.08  # of its height
 
 
 class Overlays:
@@ -97,10 +98,26 @@ class Overlays:
         self.picked_object.setPath(
             QPainterPath() if image is None or picked is None else outline_of(image == picked + 1, window)
         )
+        corners = {} if image is None else corners_of(image, window)
         self._canvas.captions = [
-            (item.centre, item.id.removeprefix(f"{scan.name}_")) for item in (objects.items if objects else ())
+            (corners[number], item.id.removeprefix(f"{scan.name}_"))
+            for number, item in enumerate(objects.items if objects else (), 1)
+            if number in corners
         ]
         self._canvas.viewport().update()
+
+
+def corners_of(image: np.ndarray, window: Window) -> dict[int, Point]:
+    """Just inside the first corner of each number's box. A caption there hides little of a leaf or a kernel."""
+    y, x = np.nonzero(image != np.pad(image, ((0, 0), (1, 0)))[:, :-1])  # where each stretch of a line begins
+    numbers, count = image[y, x], int(image.max(initial=0)) + 1
+    top, left, bottom = np.full(count, image.size), np.full(count, image.size), np.zeros(count, int)
+    np.minimum.at(top, numbers, y)
+    np.minimum.at(left, numbers, x)
+    np.maximum.at(bottom, numbers, y)
+    inset = INSET * (bottom - top)
+    lines, samples = (part.start + (edge + inset) * part.step for part, edge in zip(window, (top, left), strict=True))
+    return {number: (lines[number], samples[number]) for number in np.unique(numbers).tolist()}
 
 
 def outline_of(image: np.ndarray, window: Window) -> QPainterPath:

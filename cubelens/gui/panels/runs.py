@@ -1,29 +1,60 @@
 """The list of runs, newest first, and what can be done with their models."""
 
+from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QTreeWidgetItem
+from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtGui import QPainter
+from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTreeWidgetItem, QWidget
 
 from cubelens.engine.model import Model
 from cubelens.engine.project.experiment import masked_cubes
 from cubelens.engine.project.model_file import read_model_file, write_model_file
-from cubelens.engine.wording import listed
+from cubelens.engine.wording import listed, shortened
 from cubelens.gui.dialogs import ask_for_paths
 from cubelens.gui.exporting import save_one_file
-from cubelens.gui.widgets import ItemList, Memo, enable, tooltip
+from cubelens.gui.widgets import Cell, ItemList, Memo, Role, enable, tooltip
 from cubelens.gui.workspace import Workspace
 from cubelens.plugins.registry import make_measure
 
 MODEL_FILTER = "Cubelens model (*.h5)"
+ID, SUBTITLE = Role.UserRole, Role.UserRole + 1
+PADDING, MOST_LETTERS = 3, 80
+
+
+class TwoLines(QStyledItemDelegate):
+    """A title that can be edited, over a quieter line."""
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Cell) -> QSize:
+        return QSize(0, 2 * option.fontMetrics.height() + 2 * PADDING)
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Cell) -> None:
+        option.widget.style().drawPrimitive(
+            QStyle.PrimitiveElement.PE_PanelItemViewItem, option, painter, option.widget
+        )
+        is_current = option.state & QStyle.StateFlag.State_Selected
+        colour = (option.palette.highlightedText() if is_current else option.palette.text()).color()
+        line = option.rect.adjusted(4, PADDING, -4, 0)
+        for text, opacity in ((index.data(), 1.0), (index.data(SUBTITLE), 0.7)):
+            colour.setAlphaF(opacity)
+            painter.setPen(colour)
+            shown = option.fontMetrics.elidedText(text, Qt.TextElideMode.ElideRight, line.width())
+            painter.drawText(line, Qt.AlignmentFlag.AlignTop, shown)
+            line.translate(0, option.fontMetrics.height())
+
+    def updateEditorGeometry(self, editor: QWidget, option: QStyleOptionViewItem, index: Cell) -> None:
+        editor.setGeometry(option.rect.adjusted(0, 0, 0, -option.fontMetrics.height()))
 
 
 class RunList(ItemList):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Results of Run are kept here.")
         self._workspace, self._memo = workspace, Memo()
-        self.setTextElideMode(Qt.TextElideMode.ElideRight)
+        self.setItemDelegate(TwoLines(self))
+        self.setEditTriggers(self.EditTrigger.DoubleClicked)
         self.currentItemChanged.connect(self._show)
+        self.itemChanged.connect(self._renamed)
+        self.rename = self.add_action("Rename", lambda: self.edit(self.currentIndex()), "F2")
         self.apply_current = self.add_action("Apply this model to the ticked scans", self._apply_current)
         self.apply_saved = self.add_action("Apply a saved model…", self._apply_saved)
         self.save_model = self.add_action("Save model…", self._save_model)
@@ -36,7 +67,7 @@ class RunList(ItemList):
         no_run = "" if runs else "Press Run first."
         enable(self.apply_current, no_run or workspace.why_no_cube, "The selected run's, or else the latest's")
         enable(self.apply_saved, workspace.why_no_cube, "Label the ticked scans with a model file")
-        for entry in (self.save_model, self.delete):
+        for entry in (self.rename, self.save_model, self.delete):
             enable(entry, "" if workspace.run else "Select a run first.")
         if not self._memo.is_new("runs", runs, workspace.run):
             return
@@ -44,16 +75,24 @@ class RunList(ItemList):
             self.setCurrentIndex(self.rootIndex())
             for item, run in zip(self.resized_to(len(runs)), runs, strict=True):
                 when, names = run.created.astimezone(), [result.name for result in run.scans]
-                item.setData(0, Qt.ItemDataRole.UserRole, run.id)
-                item.setText(0, f"{run.model.title}\n{when:%H:%M}, {run.scope}")
+                item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+                item.setData(0, ID, run.id)
+                item.setText(0, run.title)
+                item.setData(0, SUBTITLE, f"{when:%H:%M}, {run.scope}")
                 about = f"{when:%Y-%m-%d %H:%M}, on {listed(names) or run.scope}"
-                item.setToolTip(0, tooltip(run.model.title, about, run.model.recipe, *run.model.notes))
+                item.setToolTip(0, tooltip(run.name, run.model.title, about, run.model.recipe, *run.model.notes))
                 if run is workspace.run:
                     self.setCurrentItem(item)
 
     def _show(self, item: QTreeWidgetItem | None) -> None:
-        if item and (run := self._workspace.experiment.run(item.data(0, Qt.ItemDataRole.UserRole))):
+        if item and (run := self._workspace.experiment.run(item.data(0, ID))):
             self._workspace.show_run(run)
+
+    def _renamed(self, item: QTreeWidgetItem) -> None:
+        """With no name, it goes by its model's title again."""
+        if run := self._workspace.experiment.run(item.data(0, ID)):
+            renamed = replace(run, name=shortened(item.text(0).strip(), MOST_LETTERS))
+            self._workspace.edit("Rename run", self._workspace.experiment.with_run(renamed))
 
     def _apply_current(self) -> None:
         experiment = self._workspace.experiment

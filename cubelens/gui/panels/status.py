@@ -72,7 +72,9 @@ class StatusBar(QStatusBar):
         elif run and result:
             label = result.labels[pixel.line, pixel.sample]
             sureness = "" if pixel.membership is None else f" ({pixel.membership:.2f})"
-            parts.append(run.model.legend[label - 1].name + sureness if label else UNASSIGNED)
+            is_unfamiliar = result.unfamiliar and result.unfamiliar.array[pixel.line, pixel.sample]
+            why = ": unfamiliar" if is_unfamiliar else ""
+            parts.append(run.model.legend[label - 1].name + sureness if label else UNASSIGNED + why)
         objects = self._workspace.scan.objects if self._workspace.scan else None
         if objects and (number := objects.footprints.array[pixel.line, pixel.sample]):
             parts.append(objects.items[number - 1].id)

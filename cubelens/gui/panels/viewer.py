@@ -221,9 +221,7 @@ class Viewer(QWidget):
         def show(painted: tuple[np.ndarray, Levels]) -> None:
             self.canvas.show_image(self.picture, painted[0], window)
             if colours is not None:
-                self.colour_bar.show_scale(
-                    colours, painted[1], subject.label.partition(" at ")[0].removeprefix("Predicted ")
-                )
+                self.colour_bar.show_scale(colours, painted[1], subject.label)
 
         def failed(error: Exception) -> None:
             self.picture.clear()  # the last picture must not pass for this one
