@@ -6,6 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cubelens.engine.clustering import library_start
+from cubelens.engine.clustering.brightness import shade_notes, weighed
 from cubelens.engine.clustering.denoising import without_band_noise
 from cubelens.engine.clustering.methods import METHODS, rearrange, spread_out
 from cubelens.engine.clustering.model import ClusterModel
@@ -30,7 +31,6 @@ from cubelens.engine.wording import counted
 
 SEARCH_PIXELS = 3000  # the method searches among this many; the result is then settled on the whole sample
 SEARCH_PIXELS_PER_CLUSTER = 100
-LEAST_BRIGHTNESS_SPREAD = 0.1
 
 
 def cluster_scans(
@@ -99,6 +99,7 @@ def fit_sample(
         notes.append(f"The spectra are too alike for {settings.clusters} clusters; {len(order)} were found.")
     if not measure.has("update") and settings.method != "median-fuzzy-c-means":
         notes.append(medoid_note(measure))
+    notes += shade_notes(objective, prototypes[order])
     legend = default_legend(len(order))
     if library:
         legend, said = library_start.named(legend, costs[:, order], to_known, library)
@@ -123,22 +124,6 @@ def fit_sample(
 
 def medoid_note(measure: Measure | type[Measure]) -> str:
     return f"{measure.label} has no update rule, so its prototypes are pixels of the scan (medoids)."
-
-
-def weighed(sample: Sample, measure: Measure, settings: ClusterSettings, preparation: Preparation) -> Objective:
-    if not (measure.scale_free and preparation.needs_signal):
-        return Objective.of(measure, sample.values, np.zeros(len(sample.values)))
-    weight = np.sqrt(sample.level / sample.level.mean()) if settings.discount_dark else None
-    objective = Objective.of(measure, sample.values, np.log(sample.level), weight=weight)
-    if not settings.brightness or preparation.settings.normalises:
-        return objective
-    # Brightness is given a set share of what shape costs around a single prototype.
-    centre = objective.centre()
-    shape_cost = np.average(objective.costs(centre)[:, 0], weights=objective.weight)
-    variance = np.average((objective.z - centre.log_levels) ** 2, weights=objective.weight)
-    # The first floor parts spectra of one shape by brightness; the second keeps mere noise in it from counting.
-    beta = settings.brightness * max(shape_cost, 1e-9) / max(variance, LEAST_BRIGHTNESS_SPREAD**2)
-    return replace(objective, beta=float(beta))
 
 
 def _fit_from(

@@ -9,7 +9,7 @@ from sklearn.metrics import adjusted_rand_score
 import cubelens
 from cubelens.engine.demo import spectra
 from cubelens.engine.demo.writing import TRAYS
-from tests.helpers import demo_truth, recalls
+from tests.helpers import demo_truth, material_spectra, recalls
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -45,6 +45,32 @@ def test_the_demo_clusters_are_its_materials_in_light_and_shade(demo, name):
     assert recalls(materials, labels).min() > 0.98
     assert adjusted_rand_score(materials.ravel(), labels.ravel()) > 0.99
     assert np.mean(light[materials == 2] < 0.6) > 0.1
+
+
+@pytest.mark.parametrize("clusters", [4, 6, 8])
+def test_shade_splits_no_leaf_once_the_tray_is_masked_out(demo, clusters):
+    materials, light, leaves = (demo_truth(demo, TRAYS[1], kind) for kind in ("materials", "light", "leaves"))
+    run = cubelens.cluster(cubelens.open_cube(demo / TRAYS[1]).with_mask(np.isin(materials, (2, 3, 4))), clusters)
+    moved = []
+    for leaf in np.unique(leaves)[1:]:
+        shaded, lit = (run.labels[(leaves == leaf) & (materials == 2) & part] for part in (light < 0.6, light > 0.85))
+        if min(len(shaded), len(lit)) > 300:
+            shares = [np.bincount(side, minlength=clusters + 1) / len(side) for side in (shaded, lit)]
+            moved.append(np.abs(shares[0] - shares[1]).sum() / 2)
+    assert len(moved) >= 2
+    assert np.mean(moved) < 0.25  # 1 if they share no cluster; chlorophyll varies across a leaf too
+    assert not any("shade" in note for note in run.model.notes)
+
+
+@pytest.mark.parametrize("others", [0, 2])
+@pytest.mark.parametrize("ratio", [1.2, 2, 10])
+def test_even_materials_of_one_shape_are_parted_and_may_be_shade(ratio, others):
+    shapes = material_spectra(3, 60)
+    materials = np.array([shapes[0], shapes[0] / ratio, *shapes[1 : 1 + others]])
+    truth = np.broadcast_to(np.arange(60) * len(materials) // 60, (50, 60))
+    run = cubelens.cluster(materials[truth] + np.random.default_rng(0).normal(0, 0.003, (50, 60, 60)), len(materials))
+    assert adjusted_rand_score(truth.ravel(), run.labels.ravel()) == 1
+    assert any("shade" in note for note in run.model.notes) == (ratio < 3)
 
 
 def test_euclidean_distance_follows_the_shade_in_the_demo(demo):
