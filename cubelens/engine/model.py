@@ -79,6 +79,11 @@ class Model:
         return False
 
     @property
+    def has_classes(self) -> bool:
+        """Whether its labels were given to it, and not found."""
+        return False
+
+    @property
     def labels_any_scan(self) -> bool:
         return True
 

@@ -21,7 +21,7 @@ from cubelens.engine.wording import counted, first_applying, listed
 from cubelens.gui.dialogs import ask, ask_for_paths
 from cubelens.gui.exporting import export_place
 from cubelens.gui.forms import ChoiceBox, Folded, Form
-from cubelens.gui.look import ALERT, icon, swatch
+from cubelens.gui.look import ALERT, set_icon, swatch
 from cubelens.gui.notices import NoticeArea, error_notice
 from cubelens.gui.panels.chart_plot import chart_key, key_text
 from cubelens.gui.panels.picture import Picture
@@ -56,7 +56,7 @@ class PathField(QLineEdit):
             title,
             partial(ask_for_paths, self, title, lambda paths: self.setText(str(paths[0])), mode=mode, filters=filters),
         )
-        self.pick.setIcon(icon("folder"))
+        set_icon(self.pick, "folder")
         self.addAction(self.pick, QLineEdit.ActionPosition.TrailingPosition)
         self.textChanged.connect(lambda text: QSettings().setValue(f"batch/{key}", text))
 

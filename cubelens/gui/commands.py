@@ -7,7 +7,7 @@ from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QEvent, QObject, QSize, Qt, QUrl
+from PySide6.QtCore import QObject, QSize, Qt, QUrl
 from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox
 
@@ -23,7 +23,7 @@ from cubelens.gui.export_dialog import ExportDialog
 from cubelens.gui.lab_tables import LAB_FILTER
 from cubelens.gui.libraries import ask_for_library
 from cubelens.gui.logs import log_path
-from cubelens.gui.look import icon
+from cubelens.gui.look import set_icon
 from cubelens.gui.manual import PAGES, Manual
 from cubelens.gui.reopening import check_disk
 from cubelens.gui.widgets import action, enable
@@ -73,21 +73,8 @@ class Commands(QObject):
 
         self.show_plugins = command("&Plugins…", window.plugins.show)
         self.manual = command("&Manual", lambda: self._show_manual(PAGES[window.tabs.title]), Key.HelpContents)
-        self._icons = {
-            self.open_file: "open",
-            self.open_folder: "folder",
-            self.undo: "undo",
-            self.redo: "redo",
-            self.fit: "fit",
-            self.export: "export",
-            self.turn: "turn",
-            self.flip: "flip",
-            **{entry: tool for tool, entry in window.tools.actions.items()},
-        }
         self._add_menus()
         self._add_toolbar()
-        self._draw_icons()
-        window.installEventFilter(self)
         workspace.changed.connect(self._refresh)
         workspace.noticed.connect(self._refresh)
         self._refresh()
@@ -130,6 +117,19 @@ class Commands(QObject):
 
     def _add_toolbar(self) -> None:
         window = self._window
+        icons = {
+            self.open_file: "open",
+            self.open_folder: "folder",
+            self.undo: "undo",
+            self.redo: "redo",
+            self.fit: "fit",
+            self.export: "export",
+            self.turn: "turn",
+            self.flip: "flip",
+            **{entry: tool for tool, entry in window.tools.actions.items()},
+        }
+        for entry, name in icons.items():
+            set_icon(entry, name)
         self.undo.setIconText("Undo")
         self.redo.setIconText("Redo")
         self.toolbar = window.addToolBar("Tools")
@@ -148,15 +148,6 @@ class Commands(QObject):
         for last in ([self.turn, self.flip, self.fit], [self.export]):
             self.toolbar.addSeparator()
             self.toolbar.addActions(last)
-
-    def eventFilter(self, watched: QObject, event: QEvent) -> bool:
-        if event.type() == QEvent.Type.PaletteChange:
-            self._draw_icons()
-        return False
-
-    def _draw_icons(self) -> None:
-        for entry, name in self._icons.items():
-            entry.setIcon(icon(name))
 
     def _menu(self, title: str, *entries: QAction | None) -> None:
         menu = self._window.menuBar().addMenu(title)

@@ -44,7 +44,6 @@ class ExportDialog(QDialog):
         browse = button("Browse…", self._browse)
         browse.setAutoDefault(False)
         place_row = row(self.place, browse)
-        place_row.setContentsMargins(0, 0, 0, 0)
         form = Form()
         form.add("Save in", boxed(place_row), "Export uses this place from now on")
         form.add("Subfolder", self.name)

@@ -18,7 +18,7 @@ from cubelens.engine.export.results import DEFAULT_KINDS, KINDS, export_run
 from cubelens.engine.files import FilesExist, Writer, file_name, fresh_folder, write_files
 from cubelens.engine.model import Run
 from cubelens.engine.progress import Progress
-from cubelens.engine.wording import counted
+from cubelens.engine.wording import counted, listed
 from cubelens.gui.dialogs import ask, ask_for_paths, documents
 from cubelens.gui.workspace import Workspace
 
@@ -138,4 +138,9 @@ def folder_name(run: Run) -> str:
 def _announce(workspace: Workspace, paths: list[Path]) -> None:
     what = paths[0].name if len(paths) == 1 else counted(len(paths), "file")
     url = QUrl.fromLocalFile(paths[0].parent)
-    workspace.tell(f"Saved {what} in {paths[0].parent}", {"Show folder": lambda: QDesktopServices.openUrl(url)})
+    lines = [f"Saved {what} in {paths[0].parent}"]
+    if workspace.run and "objects.csv" in (path.name for path in paths[1:]):
+        has_rows = {scan.name for scan in workspace.experiment.scans if scan.objects}
+        if lacking := [result.name for result in workspace.run.scans if result.name not in has_rows]:
+            lines.append(f"objects.csv has no rows for {listed(lacking)}: removed from the list, or without objects.")
+    workspace.tell("\n".join(lines), {"Show folder": lambda: QDesktopServices.openUrl(url)})

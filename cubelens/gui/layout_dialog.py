@@ -29,7 +29,7 @@ from cubelens.engine.statistics import finite_quantiles
 from cubelens.engine.wording import counted
 from cubelens.gui.dialogs import ask_for_paths
 from cubelens.gui.forms import ChoiceBox, Form
-from cubelens.gui.look import ACCENT, icon
+from cubelens.gui.look import ACCENT, set_icon
 from cubelens.gui.panels.picture import Picture
 from cubelens.gui.panels.spectrum_plot import Curve, SpectrumPlot
 from cubelens.gui.widgets import action, column, heading, row, text_label, tooltip
@@ -49,7 +49,7 @@ class WavelengthField(QLineEdit):
             workspace.jobs.submit(lambda _: read_wavelength_file(paths[0]), self.give, failed=failed)
 
         self.load = action(self, "Load from a table or a header", lambda: ask_for_paths(self, "Wavelengths", load))
-        self.load.setIcon(icon("folder"))
+        set_icon(self.load, "folder")
         self.addAction(self.load, QLineEdit.ActionPosition.TrailingPosition)
         self.editingFinished.connect(lambda: self.give(self.text().strip()) if self.isModified() else None)
 

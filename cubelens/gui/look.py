@@ -2,30 +2,50 @@
 
 from functools import cache
 from importlib.resources import files
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt
-from PySide6.QtGui import QColor, QIcon, QPainter, QPalette, QPen, QPixmap
+from PySide6.QtGui import QAction, QColor, QIcon, QPainter, QPalette, QPen, QPixmap, qGray
 from PySide6.QtSvg import QSvgRenderer
-from PySide6.QtWidgets import QApplication
+from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
 ICON_PIXELS = 96
+QUIET = 170  # the opacity of hints; at Qt's 128 they are hard to read
+LEAST_CONTRAST = 60  # grey levels
 ACCENT, ALERT, NEUTRAL, PICKED = "#0072b2", "#d55e00", "#808080", "#ff2fb3"
 
 
-def ink(alpha: int = 255) -> QColor:
-    """The theme's text colour."""
-    colour = QApplication.palette().color(QPalette.ColorRole.Text)
-    colour.setAlpha(alpha)
-    return colour
+def ink(widget: QWidget, alpha: int = 255) -> QColor:
+    """Its text colour."""
+    return faded(widget.palette().color(QPalette.ColorRole.Text), alpha)
 
 
-def paper() -> QColor:
-    return QApplication.palette().color(QPalette.ColorRole.Base)
+def paper(widget: QWidget) -> QColor:
+    return widget.palette().color(QPalette.ColorRole.Base)
 
 
-def faded(colour: str, alpha: int) -> QColor:
+def is_faint(colour: str, widget: QWidget) -> bool:
+    """Whether a thin line of it is hard to see there, as indigo is in the dark and yellow in the light."""
+    return abs(qGray(QColor(colour).rgb()) - qGray(paper(widget).rgb())) < LEAST_CONTRAST
+
+
+def follow_theme(window: QWidget) -> None:
+    """Qt leaves icons, and whatever has a style sheet, in the colours that they were made with."""
+    palette = QApplication.palette()
+    palette.setColor(QPalette.ColorRole.PlaceholderText, faded(palette.text().color(), QUIET))
+    QApplication.setPalette(palette)  # its other colours still follow the system
+    for widget in window.findChildren(QWidget):
+        if widget.styleSheet():
+            widget.setStyleSheet(widget.styleSheet())
+    for kind in (QAction, QAbstractButton):
+        for control in window.findChildren(kind):
+            if name := control.property("glyph"):
+                set_icon(control, name)
+
+
+def faded(colour: QColor | str, alpha: int) -> QColor:
     result = QColor(colour)
     result.setAlpha(alpha)
     return result
@@ -52,15 +72,23 @@ def icon(name: str) -> QIcon:
     drawing = (files("cubelens") / "resources" / "icons" / f"{name}.svg").read_bytes()
     pixmap = _blank()
     with QPainter(pixmap) as painter:
-        QSvgRenderer(drawing.replace(b"currentColor", ink().name().encode())).render(painter)
+        QSvgRenderer(drawing.replace(b"currentColor", QApplication.palette().text().color().name().encode())).render(
+            painter
+        )
     return QIcon(pixmap)
+
+
+def set_icon(control: Any, name: str) -> None:
+    """Of an action or a button. `follow_theme` draws it again."""
+    control.setProperty("glyph", name)
+    control.setIcon(icon(name))
 
 
 def swatch(colour: str) -> QIcon:
     pixmap = _blank()
     with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(Qt.PenStyle.NoPen)
+        painter.setPen(QPen(faded(NEUTRAL, 170), 5))  # for a colour that is near the theme's own
         painter.setBrush(QColor(colour))
         painter.drawRoundedRect(QRectF(pixmap.rect()).adjusted(4, 4, -4, -4), 16, 16)
     result = QIcon(pixmap)

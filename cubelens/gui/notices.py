@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
 
 from cubelens.engine.errors import CubelensError
 from cubelens.gui.dialogs import show_text
-from cubelens.gui.look import icon
+from cubelens.gui.look import set_icon
 from cubelens.gui.widgets import button, text_label
 
 MOST_SHOWN = 3
@@ -58,7 +58,7 @@ class NoticeStrip(QFrame):
         for title, action in notice.actions.items():
             row.addWidget(button(title.replace("&", "&&"), partial(self._act, action)))
         dismiss = QToolButton(autoRaise=True)
-        dismiss.setIcon(icon("close"))
+        set_icon(dismiss, "close")
         dismiss.setToolTip("Dismiss")
         dismiss.clicked.connect(self.dismiss)
         row.addWidget(dismiss)

@@ -78,7 +78,9 @@ class PluginWindow(QDialog):
         kind = plugin.kind if plugin else None
         problem = plugin.problem if plugin else ""
         self.details.setPlainText(f"{kind.id}: {kind.summary}" if kind else problem)
-        enable(self.check, "" if kind else "Select a measure that has loaded.", "Try it against the plugin contract")
+        enable(
+            self.check, "" if plugin else "Select a measure.", "Load it again, and try it against the plugin contract"
+        )
 
     def _check(self) -> None:
         if self._current and (kind := self._current.kind):
@@ -106,4 +108,4 @@ class PluginWindow(QDialog):
 def _status(plugin: Plugin) -> str:
     if plugin.kind is None:
         return "Failed"
-    return "Ready" if plugin.kind.has("update") else "Ready, with medoids"
+    return "Loaded" if plugin.kind.has("update") else "Loaded, with medoids"

@@ -116,6 +116,7 @@ Part = QWidget | QLayout | None
 def row(*parts: Part, grow: QWidget | None = None) -> QHBoxLayout:
     """None stands for a stretch."""
     layout = QHBoxLayout()
+    layout.setContentsMargins(0, 0, 0, 0)
     _fill(layout, parts, grow)
     return layout
 

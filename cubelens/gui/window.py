@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt
+from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from cubelens.gui.batch_window import BatchWindow
 from cubelens.gui.commands import Commands
 from cubelens.gui.keeper import Keeper
-from cubelens.gui.look import icon
+from cubelens.gui.look import follow_theme, icon, ink
 from cubelens.gui.notices import NoticeArea
 from cubelens.gui.pages import Pages
 from cubelens.gui.panels.associate import AssociatePanel
@@ -50,12 +50,14 @@ BOTTOM = Qt.DockWidgetArea.BottomDockWidgetArea
 class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
+        self._memo = Memo()
+        self._follow_theme()
         self.setWindowIcon(icon("cubelens"))
         self.setAcceptDrops(True)
         self.workspace = workspace = Workspace(self)
         self.keeper = Keeper(workspace)
         self.projects = ProjectCommands(self, workspace, self.keeper)
-        self._closing = False
+        self._closing = self._report_in_front = False
         self.notices, self.offline = NoticeArea(), OfflineStrip(workspace)
         self.viewer = Viewer(workspace)
         self.tools = DrawingTools(self.viewer.canvas, workspace)
@@ -101,7 +103,6 @@ class MainWindow(QMainWindow):
             )
         }
         self.tabifyDockWidget(self.docks["Spectra"], self.docks["Teaching"])
-        self._memo = Memo()
         self.commands = Commands(self)
         self.welcome = Welcome(self.commands.open_folder.trigger, self.commands.open_demo.trigger)
         self._pages = QStackedWidget()
@@ -120,6 +121,7 @@ class MainWindow(QMainWindow):
         workspace.changed.connect(self._refresh)
         self.keeper.changed.connect(self._refresh)
         self.lattice.wanted_changed.connect(self._refresh)
+        self.docks["Teaching"].visibilityChanged.connect(self._make_room_for_report)
         for worker in (workspace.jobs, self.keeper.saves):
             worker.task_failed.connect(self._stay_open)
             worker.busy_changed.connect(lambda busy: self.close() if self._closing and not busy else None)
@@ -149,6 +151,8 @@ class MainWindow(QMainWindow):
 
     def changeEvent(self, event: QEvent) -> None:
         super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange:
+            QTimer.singleShot(0, self, self._follow_theme)  # once every widget has heard of it
         if event.type() == QEvent.Type.ActivationChange and self.isActiveWindow() and not self.workspace.jobs.busy:
             check_disk(self.workspace)  # the user may have been at the files in another program
 
@@ -167,6 +171,14 @@ class MainWindow(QMainWindow):
         self.workspace.close()
         self.keeper.store.close()
         event.accept()
+
+    def _follow_theme(self) -> None:
+        if self._memo.is_new("theme", ink(self)):
+            follow_theme(self)
+
+    def _make_room_for_report(self, in_front: bool) -> None:
+        self._report_in_front = in_front
+        QTimer.singleShot(0, self, self._refresh)  # Qt is in the middle of laying out the docks
 
     def _stay_open(self) -> None:
         """So that the user sees what went wrong with a save or export that closing was waiting for."""
@@ -194,6 +206,7 @@ class MainWindow(QMainWindow):
 
     def _size_docks(self) -> None:
         letter = self.fontMetrics().averageCharWidth()
+        self.scans.setMinimumWidth(24 * letter)
         for direction, sizes in (
             (Qt.Orientation.Horizontal, {"Scans": 38 * letter, "Analyse": 54 * letter}),
             (
@@ -205,7 +218,7 @@ class MainWindow(QMainWindow):
             self.resizeDocks([self.docks[title] for title in sizes], list(sizes.values()), direction)
 
     def _refresh(self) -> None:
-        scan = self.workspace.scan
+        scan, run = self.workspace.scan, self.workspace.run
         self._pages.setCurrentWidget(self.viewer if scan else self.welcome)
         self._pages.setVisible(bool(scan) or not self.workspace.mapping)
         store = self.keeper.store
@@ -218,15 +231,15 @@ class MainWindow(QMainWindow):
             self.docks[shown].show()
             heights = [305, 390] if mapped else [430, 220]
             self.resizeDocks([self.docks["Analyse"], self.docks[shown]], heights, Qt.Orientation.Vertical)
-        self.docks["Clusters"].setWindowTitle("Classes" if self.report.model else "Clusters")
+        self.docks["Clusters"].setWindowTitle("Classes" if run and run.model.has_classes else "Clusters")
         taught = self.report.model
         if self._memo.is_new("taught", taught and id(taught.prototypes)):
             self.docks["Teaching"].setVisible(taught is not None)
             self.docks["Teaching" if taught else "Spectra"].raise_()
         experiment = self.workspace.experiment
         previewing = self.workspace.view.preparing and experiment.preparation.transforms
-        has_objects = any(one.objects for one in experiment.scans) and not previewing
-        # The table takes room only once it has rows, and yields to the preview.
+        # The table takes room only once it has rows, and yields to the preview and to the teaching report.
+        has_objects = any(one.objects for one in experiment.scans) and not (previewing or self._report_in_front)
         if self._memo.is_new("objects", has_objects):
             self.docks["Object table"].setVisible(has_objects)
             self.resizeDocks([self.docks["Spectra"], self.docks["Object table"]], [400, 480], Qt.Orientation.Horizontal)

@@ -229,9 +229,11 @@ class Workspace(QObject):
     def show_run(self, run: Run) -> None:
         self.look(run=run.id, scan=self._scan_for(run))
 
-    def start_run(self, title: str, work: Callable[[Progress], Run]) -> None:
+    def start_run(self, title: str, work: Callable[[Progress], Run], then: Callable[[Run], None] | None = None) -> None:
         def done(run: Run) -> None:
             self.edit(title, self.experiment.with_run(run), run=run.id, scan=self._scan_for(run))
+            if then:
+                then(run)
 
         self.jobs.submit(work, done, title=title)
 

@@ -7,6 +7,7 @@ import xlsxwriter
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QApplication, QComboBox, QInputDialog
 
+import cubelens
 from cubelens.engine.export.tables import write_csv
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.selection.regions import Region
@@ -80,6 +81,19 @@ def test_from_the_demo_s_scans_and_lab_sheet_to_a_chlorophyll_map(user, demo, tm
     assert window.object_table.model.rows[30].values[0] == pytest.approx(
         workspace.experiment.lab.numbers("chlorophyll")[30], rel=0.1
     )
+
+    tick(user, "genotype")
+    user.press(window.associate.run_button)
+    assert "Single pixels may do far worse" in window.validation.cautions.text()
+    table, genotypes = window.object_table.model, workspace.experiment.lab.column("genotype")
+    assert np.mean([table.index(row, 2).data() == genotype for row, genotype in enumerate(genotypes)]) > 0.8
+
+    (methods,) = cubelens.export(workspace.experiment.for_export(workspace.run), tmp_path / "paper", ["methods"])
+    for phrase in ("came from an earlier run. 6 clusters were found", "by 5-fold cross-validation over 48 independent"):
+        assert phrase in methods.read_text("utf-8")
+    user.choose_in(window.scans, "Remove from the list")
+    user.choose(window.commands.export)
+    assert "objects.csv has no rows for simulated_tray_3" in user.notices()
 
 
 def test_a_table_of_spectra_needs_no_scan(user, tmp_path):

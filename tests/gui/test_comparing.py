@@ -8,7 +8,7 @@ from PySide6.QtCore import QPoint
 import cubelens
 from cubelens.engine.comparison import agreement
 from cubelens.gui.panels.comparison_window import ComparisonWindow
-from tests.helpers import striped_scene
+from tests.helpers import striped_scene, write_capture
 
 TRUTH = striped_scene(3)[1]
 
@@ -94,7 +94,10 @@ def test_painted_regions_and_the_studies(two_runs):
     user.draw("rectangle", (2, 22), (8, 28))
     user.press(panel.gammas)
     window = user.showing(ComparisonWindow)
-    assert "and 5 others agree best with Painted regions, kappa 1.00." in window.sentence.text()
+    assert (window.windowTitle(), window.sentence.text()) == (
+        "Gammas",
+        "All 6 agree equally with Painted regions, kappa 1.00.",
+    )
     assert len(window.maps.tiles) == 8
     user.click_item(window.ranking, 2)
     user.press(window.keep)
@@ -107,6 +110,28 @@ def test_painted_regions_and_the_studies(two_runs):
     assert np.array_equal(
         cubelens.load_project(user.window.keeper.store.folder).runs[-1].labels, user.workspace.run.labels
     )
+
+
+def test_truth_on_another_scan_of_the_run_counts_and_the_best_run_is_the_one_kept(user, tmp_path):
+    for number in range(2):
+        write_capture(tmp_path / "scans", striped_scene(3, seed=number)[0], f"tray{number}")
+    user.drop(tmp_path / "scans")
+    user.press(user.window.cluster.run_button)
+    assert "differ mainly in brightness" in user.notices()  # six clusters of three materials, under shade
+    user.press("Run without brightness")
+    assert (user.workspace.run.model.beta, user.notices()) == (0, "")
+    user.open_tab("Compare")
+    user.press(user.window.compare.gammas)
+    window = user.showing(ComparisonWindow)
+    user.press(window.keep)
+    assert user.workspace.run.model.measure.title == window.report.study.ranking()[1][0]
+    window.close()
+
+    user.draw("rectangle", (2, 2), (8, 8))
+    user.draw("rectangle", (2, 22), (8, 28))
+    user.click_item(user.window.scans, 1)
+    user.press(user.window.compare.gammas)
+    assert "with Painted regions" in user.showing(ComparisonWindow).sentence.text()
 
 
 def test_jasper_s_measures_are_ranked_against_its_abundances(user, data):

@@ -138,7 +138,7 @@ def test_from_a_new_plugin_to_a_cluster_image_without_restarting(clustered, plug
     user.choose(user.window.commands.show_plugins)
     user.press("New from template…")
     answer(user, "City block")
-    assert [plugins.list.currentItem().text(n) for n in (0, 2)] == ["City block", "Ready, with medoids"]
+    assert [plugins.list.currentItem().text(n) for n in (0, 2)] == ["City block", "Loaded, with medoids"]
     user.press("Check")
     assert "ok      sign" in plugins.details.toPlainText()
 
@@ -165,6 +165,8 @@ def test_from_a_new_plugin_to_a_cluster_image_without_restarting(clustered, plug
     assert "not loaded" in user.window.cluster.caution.text()
 
     path.write_text(working)
+    user.press("Check")
+    assert "ok      sign" in plugins.details.toPlainText()
     user.press("Reload")
     assert user.notices() == "The plugins were reloaded."
     user.press("Run")

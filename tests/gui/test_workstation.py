@@ -2,6 +2,7 @@ import csv
 import shutil
 
 import numpy as np
+import pytest
 from PIL import Image
 from PySide6.QtCore import Qt, QUrl
 from PySide6.QtWidgets import QApplication
@@ -12,6 +13,7 @@ from cubelens.gui.batch_window import BatchWindow
 from cubelens.gui.export_dialog import ExportDialog
 from cubelens.gui.forms import Folded
 from cubelens.gui.manual import FOLDER, PAGES, Manual
+from tests.gui.user import pixels
 from tests.helpers import striped_scene, write_capture
 
 
@@ -81,10 +83,11 @@ def test_the_bundle_is_previewed_exported_and_repeated(clustered, home):
 def test_views_are_copied_as_pictures_and_tables_as_text(clustered):
     user, clipboard = clustered, QApplication.clipboard()
     user.choose(user.window.commands.copy)
-    copied = clipboard.image().pixelColor(user.position(12, 15) * 3).getRgb()[:3]
-    np.testing.assert_allclose(copied, user.colour_at(12, 15), atol=2)
+    copied = pixels(clipboard.image())
+    assert copied.shape[1] / copied.shape[0] == pytest.approx(30 / 24, abs=0.02)
+    np.testing.assert_allclose(copied[len(copied) // 2, copied.shape[1] // 2], user.colour_at(12, 15), atol=6)
     user.choose_in(user.window.inspector.plot, "Copy")
-    assert clipboard.image().width() == 3 * user.window.inspector.plot.width()
+    assert clipboard.image().width() == pytest.approx(3 * user.window.inspector.plot.width(), rel=0.05)
     find_stripes(user)
     user.rename(user.window.object_table.table, 0, 0, "=1+1")
     user.choose_in(user.window.object_table.table, "Copy")

@@ -14,6 +14,12 @@ def surface(view):
     return view.viewport() if hasattr(view, "viewport") else view
 
 
+def pixels(image):
+    """(rows, columns, RGB)"""
+    image = image.convertToFormat(QImage.Format.Format_RGBX8888)
+    return np.array(image.constBits()).reshape(image.height(), image.width(), 4)[..., :3].astype(int)
+
+
 class User:
     def __init__(self, qtbot):
         QApplication.setAttribute(Qt.ApplicationAttribute.AA_DontUseNativeDialogs)

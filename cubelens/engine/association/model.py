@@ -73,6 +73,10 @@ class Mapping(Model):
         return self.family
 
     @property
+    def has_classes(self) -> bool:
+        return self.validation.kind == "classes"
+
+    @property
     def recipe(self) -> str:
         choice = self.predictor.choice
         link = f", {'quadratic' if choice.quadratic else 'linear'} link" if self.validation.kind == "values" else ""

@@ -70,6 +70,10 @@ class ImportedModel(Model):
         return "Imported as ground truth."
 
     @property
+    def has_classes(self) -> bool:
+        return True
+
+    @property
     def labels_any_scan(self) -> bool:
         return False
 

@@ -12,8 +12,10 @@ from cubelens.engine.comparison.comparison import compare_fully, kappa_scores, s
 from cubelens.engine.comparison.pair_indices import Score
 from cubelens.engine.comparison.studies import MeasureStudy, Stability
 from cubelens.engine.export.tables import Table
+from cubelens.engine.legend import Entry
 from cubelens.engine.progress import Progress
 
+MOST_KEYED = 16
 CONFIDENT, DOUBTFUL = (*views.AGREE.rgb, 255), (*views.DIFFER.rgb, 255)
 
 
@@ -39,7 +41,8 @@ class Report:
         first, shares = result.agreement.labellings[0], views.cluster_agreement(result.agreement).mean(axis=1)
         weakest = int(np.nanargmin(shares))
         least = f" {first.legend[weakest].name} is the least stable, at {shares[weakest]:.2f}."
-        return replace(plain, title=f"Stability of {first.title}", sentence=plain.sentence + least)
+        verdict = least if shares[weakest] < 0.995 else " Every cluster is stable."
+        return replace(plain, title=f"Stability of {first.title}", sentence=plain.sentence + verdict)
 
     def completed(self, progress: Progress) -> Report:
         return replace(self, scores=compare_fully(self.agreement, progress).scores)
@@ -52,12 +55,22 @@ class Report:
             assert result is not None
             colours = np.zeros((256, 4), np.uint8)
             colours[1:51], colours[51:101] = DOUBTFUL, np.linspace(DOUBTFUL, CONFIDENT, 50)
-            confidence = views.Picture(
-                "Confidence: red where half or fewer agree", self.study.confidence[scan].array, colours
-            )
+            confidence = views.Picture("Confidence", self.study.confidence[scan].array, colours)
             return [first, replace(first, title="Consensus", labels=result.labels), confidence]
         runs = [views.run_picture(agreement, run, scan) for run in range(len(agreement.labellings))]
         return [*runs, views.disagreement_picture(agreement, scan)]
+
+    def key(self) -> list[Entry]:
+        """What the colours of the pictures mean."""
+        legends = (views.matched_legend(self.agreement, run) for run in range(len(self.agreement.labellings)))
+        by_colour: dict[str, Entry] = {}
+        for entry in (entry for legend in legends if len(legend) <= MOST_KEYED for entry in legend):
+            by_colour.setdefault(entry.colour, entry)
+        ends = [views.AGREE, views.DIFFER]
+        if len(self.agreement.labellings) > 2:
+            differ = "Half or fewer agree" if isinstance(self.study, Stability) else "All differ"
+            ends = [replace(views.AGREE, name="All agree"), replace(views.DIFFER, name=differ)]
+        return [*list(by_colour.values())[:MOST_KEYED], *ends]
 
     def tables(self) -> dict[str, Table]:
         agreement = self.agreement

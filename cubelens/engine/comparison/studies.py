@@ -54,10 +54,12 @@ class MeasureStudy:
             else "agrees best with the others"
         )
         caution = "" if self.has_truth else " With no ground truth, that does not make it right."
+        if others and f"{others[-1][1]:.2f}" == f"{kappa:.2f}":
+            whom = self.agreement.labellings[0].title if self.has_truth else "one another"
+            return f"All {len(others) + 1} agree equally with {whom}, {self._merit} {kappa:.2f}.{caution}"
         last = f"; the last of {len(others) + 1} has {others[-1][1]:.2f}" if others else ""
         if tied := sum(f"{other[1]:.3f}" == f"{kappa:.3f}" for other in others):
             title, against = f"{title} and {counted(tied, 'other')}", against.replace("agrees", "agree", 1)
-            last = last if tied < len(others) else ""
         return f"{title} {against}, {self._merit} {kappa:.2f}{last}.{caution}"
 
     @property

@@ -16,6 +16,7 @@ from cubelens.engine.export.style import saved_figure
 from cubelens.engine.wording import shortened
 
 MOST_COLUMNS, LEAST_LETTERS = 3, 32
+TALLEST = 9.0  # inches of a journal's page, unless the charts would get too flat to read
 
 
 def write_charts(charts: Sequence[Chart], title: str, path: Path, page: Page | None = None) -> None:
@@ -23,7 +24,8 @@ def write_charts(charts: Sequence[Chart], title: str, path: Path, page: Page | N
     page = page or (USUAL_PAGE if charts[1:] else Page(figure_width=110))
     rows = math.ceil(len(charts) / min(max(page.letters // LEAST_LETTERS, 1), MOST_COLUMNS))
     columns = math.ceil(len(charts) / rows)
-    height = 0.5 + rows * np.clip(0.85 * page.inches / columns, 0.26 * page.font_size, 0.36 * page.font_size)
+    each = min(0.85 * page.inches / columns, (TALLEST - 0.5) / rows)
+    height = 0.5 + rows * np.clip(each, 0.26 * page.font_size, 0.36 * page.font_size)
     with saved_figure(path, page.inches, height, page=page) as figure:
         figure.suptitle(textwrap.fill(title, page.letters), fontsize="medium")
         is_shared = all(key_of([chart]).keys() == key_of(charts).keys() for chart in charts)

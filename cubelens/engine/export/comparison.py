@@ -21,7 +21,7 @@ from cubelens.engine.geometry import Geometry
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.wording import shortened
 
-MOST_KEYED, MOST_WRITTEN = 24, 14
+MOST_WRITTEN = 14
 
 
 def export_report(
@@ -59,7 +59,7 @@ def _write_image(report: Report, scan: str, path: Path) -> None:
 
 
 def _write_maps(report: Report, scan: str, geometry: Geometry, path: Path) -> None:
-    pictures, legend = report.pictures(scan), report.agreement.labellings[0].legend
+    pictures, legend = report.pictures(scan), report.key()
     columns = min(len(pictures), math.ceil(len(pictures) / math.ceil(len(pictures) / 5)))
     rows, (lines, samples) = math.ceil(len(pictures) / columns), geometry.shown(pictures[0].labels).shape
     height = WIDTH / columns * np.clip(lines * geometry.shown_stretch / samples, 0.2, 2)
@@ -69,10 +69,9 @@ def _write_maps(report: Report, scan: str, geometry: Geometry, path: Path) -> No
             axes = figure.add_subplot(rows, columns, number)
             draw_image(axes, picture.labels, geometry, "", picture.colours)
             axes.set_title(textwrap.fill(shortened(picture.title, 60), 110 // columns))
-        if len(legend) <= MOST_KEYED:
-            patches = [Patch(facecolor=entry.colour) for entry in legend]
-            names = [shortened(entry.name, 20) for entry in legend]
-            figure.legend(patches, names, loc="outside lower center", ncols=6, frameon=False, handlelength=1)
+        patches = [Patch(facecolor=entry.colour) for entry in legend]
+        names = [shortened(entry.name, 20) for entry in legend]
+        figure.legend(patches, names, loc="outside lower center", ncols=6, frameon=False, handlelength=1)
 
 
 def _write_matrix(report: Report, path: Path) -> None:

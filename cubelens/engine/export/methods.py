@@ -15,6 +15,7 @@ from cubelens.engine.io.cube import Cube
 from cubelens.engine.maps.model import MapModel
 from cubelens.engine.model import Model, Run
 from cubelens.engine.preparation.preparation import Preparation
+from cubelens.engine.selection.rules import InClusters
 from cubelens.engine.selection.settings import GridSettings
 from cubelens.engine.teaching.model import TaughtModel
 from cubelens.engine.wording import applying, counted, listed, percent
@@ -126,7 +127,12 @@ def _masking(run: Run) -> list[str]:
     share = sum(result.sizes.sum() for result in masked) / sum(result.labels.size for result in masked)
     ways = listed(dict.fromkeys(result.mask_title for result in masked), 3)
     where = "" if len(masked) == len(run.scans) else f" in {counted(len(masked), 'scan')}"
-    return [f"A mask ({ways}) kept {percent(share)} of the pixels{where}."]
+    origins = (
+        f"Its {'classes' if rule.model.has_classes else 'clusters'} came from an earlier run. {_fitting(rule.model)}"
+        for rule in run.model.mask_rules
+        if isinstance(rule, InClusters)
+    )
+    return [f"A mask ({ways}) kept {percent(share)} of the pixels{where}.", *origins]
 
 
 def _origin(run: Run) -> list[str]:
@@ -175,11 +181,30 @@ def _fitting(model: Model) -> str:
                 f"{counted(len(model.scores), 'candidate')} in cross-validation. {model.outcome}"
             )
         case Mapping():
-            return (
-                f"The spectra of {counted(len(model.places), 'sample')} were mapped to {model.subject} by supervised "
-                f"metric adaptation (after Strickert, 2010). {model.recipe} {model.outcome}"
-            )
+            return _mapping(model)
     return model.recipe
+
+
+def _mapping(model: Mapping) -> str:
+    choice, validation = model.predictor.choice, model.validation
+    parts = {
+        SCALINGS["snv"]: choice.snv,
+        f"a penalty of {choice.strength:.2g}": True,
+        f"a {'quadratic' if choice.quadratic else 'linear'} link": validation.kind == "values",
+    }
+    *others, last = applying(parts)
+    folds, groups = validation.folds.max() + 1, len(set(validation.groups))
+    spectra = "spectra" if model.sample_kind == "spectra" else "mean spectra"
+    sentences = {
+        f"The {spectra} of {counted(len(model.places), 'sample')} "
+        f"were mapped to {model.subject} by supervised metric adaptation (after Strickert, 2010), "
+        f"with {', '.join(others)}{' and ' if others else ''}{last}.": True,
+        f"It was tested by {folds}-fold cross-validation over {groups:,} independent groups of samples, "
+        "with any choice of settings made anew within each training part.": folds > 1,
+        "It was tested on a set of samples that was kept out of all fitting.": folds == 1,
+        model.outcome: True,
+    }
+    return " ".join(applying(sentences))
 
 
 def _measure(model: PrototypeModel) -> str:

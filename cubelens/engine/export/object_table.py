@@ -132,6 +132,16 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
     return table
 
 
+def object_classes(scans: Sequence[Scan], run: Run | None, progress: Progress) -> dict[tuple[str, int], str]:
+    """By scan and index, what a mapping to classes takes each object for. Empty for any other run."""
+    classes = {}
+    for scan, step in progress.each(scans if run and run.model.has_classes else ()):
+        if scan.objects and scan.cube:
+            for index, predicted in enumerate(_predictions(run, scan.cube, scan.objects, step)):
+                (classes[scan.name, index],) = map(str, predicted.values())
+    return classes
+
+
 def _predictions(run: Run | None, cube: Cube, objects: Objects, progress: Progress) -> list[dict[str, object]]:
     """From the mean spectrum of each object's familiar pixels, which is the use that a mapping was tested for."""
     if (

@@ -28,6 +28,10 @@ class TaughtModel(PrototypeModel):
         return f"Taught, {np.count_nonzero(self.sample_sizes)} classes"
 
     @property
+    def has_classes(self) -> bool:
+        return True
+
+    @property
     def is_fuzzy(self) -> bool:
         return self.settings.method != "glvq"
 

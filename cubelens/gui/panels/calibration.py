@@ -15,7 +15,7 @@ from cubelens.engine.io.source import ROLES, ReadOptions
 from cubelens.engine.packed import PackedImage
 from cubelens.gui.dialogs import ask_for_paths
 from cubelens.gui.forms import Folded, Form, ParameterForm
-from cubelens.gui.look import icon
+from cubelens.gui.look import set_icon
 from cubelens.gui.reopening import reopen
 from cubelens.gui.widgets import Memo, action, boxed, column, enable, tooltip
 from cubelens.gui.workspace import Workspace
@@ -28,7 +28,7 @@ class PickedField(QLineEdit):
         super().__init__(readOnly=True, placeholderText="None")
         self.pick, self.drop = action(self, tip, pick), action(self, "Use none", drop)
         for entry, name in ((self.pick, picture), (self.drop, "close")):
-            entry.setIcon(icon(name))
+            set_icon(entry, name)
             self.addAction(entry, QLineEdit.ActionPosition.TrailingPosition)
 
     def show_pick(self, text: str, tip: str = "") -> None:

@@ -55,6 +55,7 @@ class Canvas(pg.GraphicsView):
         self.captions: Sequence[tuple[Point, str]] = ()
         self._fitted = True
         self._position: tuple[int, int] | None = None
+        self.setCacheMode(self.CacheModeFlag.CacheNone)  # a cached background would stay in an earlier theme
         self.setCursor(Qt.CursorShape.CrossCursor)
         self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
         self.scene().sigMouseMoved.connect(lambda point: self._point(self.pixel_at(point)))

@@ -13,7 +13,8 @@ from cubelens.engine.charts import Chart, Series, key_of
 from cubelens.engine.display import paint
 from cubelens.engine.statistics import finite_quantiles
 from cubelens.engine.wording import shortened
-from cubelens.gui.look import PICKED, colour_map, faded, pen
+from cubelens.gui.clipboard import copy_whole
+from cubelens.gui.look import NEUTRAL, PICKED, colour_map, faded, pen
 from cubelens.gui.panels.colour_bar import ColourBar
 from cubelens.gui.panels.plots import ThemedPlot, band_between
 from cubelens.gui.widgets import column, row, text_label
@@ -84,9 +85,8 @@ class ChartPlot(ThemedPlot):
             )
             brushes = [pg.mkBrush(*colour.tolist()) if colour[3] else pg.mkBrush(brush) for colour in colours]
             brush = [brushes[index] for index in own.ravel()]
-        self.box.addItem(
-            pg.ScatterPlotItem(one.x, one.y, size=8 if len(one.x) < 400 else 3, brush=brush, pen=None, antialias=True)
-        )
+        size, rim = (8, pen(NEUTRAL, 0.8)) if len(one.x) < 400 else (3, None)
+        self.box.addItem(pg.ScatterPlotItem(one.x, one.y, size=size, brush=brush, pen=rim, antialias=True))
 
     def _click(self, event: Any) -> None:
         points, samples = self._points()
@@ -109,6 +109,7 @@ class ChartView(QWidget):
         layout.setStretchFactor(picture, 1)
         layout.setSpacing(2)
         self.setLayout(layout)
+        copy_whole(self)
 
     def show_chart(self, chart: Chart) -> None:
         self.plot.show_chart(chart)

@@ -4,10 +4,12 @@ from dataclasses import replace
 
 from PySide6.QtWidgets import QWidget
 
+from cubelens.engine.clustering.brightness import IF_SHADE
 from cubelens.engine.clustering.fitting import cluster_scans
 from cubelens.engine.clustering.settings import ClusterSettings
 from cubelens.engine.clustering.sweep import SweepPoint, sweep_clusters
 from cubelens.engine.io.cube import Cube
+from cubelens.engine.model import Run
 from cubelens.engine.progress import Progress
 from cubelens.engine.project.experiment import Scan, masked_cubes
 from cubelens.engine.wording import listed
@@ -47,10 +49,17 @@ class ClusterPanel(QWidget):
         workspace, settings = self._workspace, self._settings()
         recipe = workspace.experiment.preparation, workspace.view.measure, settings
         library = workspace.experiment.library if self.from_library.isChecked() else ()
-        workspace.start_run(
-            "Cluster",
-            workspace.on_chosen(lambda scans, step: cluster_scans(masked_cubes(scans), *recipe, step, library)),
-        )
+        work = workspace.on_chosen(lambda scans, step: cluster_scans(masked_cubes(scans), *recipe, step, library))
+        workspace.start_run("Cluster", work, self._warn_of_shade)
+
+    def _warn_of_shade(self, run: Run) -> None:
+        for note in run.model.notes:
+            if note.endswith(IF_SHADE):
+                self._workspace.tell(note, {"Run without brightness": self._run_without_brightness})
+
+    def _run_without_brightness(self) -> None:
+        self.advanced.show_values(self.advanced.values() | {"brightness": 0})
+        self.run_button.click()
 
     def _sweep(self) -> None:
         workspace, settings = self._workspace, self._settings()

@@ -1,6 +1,7 @@
 """Choosing what to compare, and the two studies."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -43,8 +44,8 @@ class ComparePanel(QWidget):
         self.repeats, self.subject = ParameterForm(StabilitySettings), text_label(quiet=True)
         self.run_button = button("Compare", self._compare, main=True)
         self.stability = button("Stability", self._stability)
-        self.measures = button("Measures", lambda: self._rank(all_measures))
-        self.gammas = button("Gammas", lambda: self._rank(gamma_series))
+        self.measures = button("Measures", lambda: self._rank("Measures", all_measures))
+        self.gammas = button("Gammas", lambda: self._rank("Gammas", gamma_series))
         choices = column(
             self.list,
             self.truth,
@@ -62,12 +63,17 @@ class ComparePanel(QWidget):
     def _offered(self) -> dict[str, tuple[str, str]]:
         """By id, the title and the time; ground truth first."""
         workspace = self._workspace
+        studied, scans = self._studied(), {workspace.view.scan}
+        # Truth is mostly known for one scan, and counts whichever of a run's scans is in view.
+        for_truth = scans | {result.name for result in (studied.scans if studied else ())}
         runs = [
             run
             for run in workspace.experiment.runs[::-1]
-            if run.result(workspace.view.scan or "") and not run.model.outputs
+            if not run.model.outputs
+            and {result.name for result in run.scans} & (scans if run.model.labels_any_scan else for_truth)
         ]
-        regions = {REGIONS: ("Painted regions", "truth")} if workspace.scan and workspace.scan.regions else {}
+        is_painted = any(scan.regions for scan in workspace.experiment.scans if scan.name in for_truth)
+        regions = {REGIONS: ("Painted regions", "truth")} if is_painted else {}
         return regions | {
             run.id: (run.title, f"{run.created.astimezone():%H:%M}" if run.model.labels_any_scan else "truth")
             for run in sorted(runs, key=lambda run: run.model.labels_any_scan)
@@ -76,7 +82,7 @@ class ComparePanel(QWidget):
     def _truth(self) -> str | None:
         """The ticked one, or else the latest import, or else two or more classes of painted regions."""
         truths = [key for key, (_, kind) in self._offered().items() if kind == "truth"]
-        is_painted = len({region.name for scan in self._workspace.chosen for region in scan.regions}) > 1
+        is_painted = len({region.name for scan in self._workspace.experiment.scans for region in scan.regions}) > 1
         usable = [key for key in truths if key != REGIONS] + ([REGIONS] if is_painted else [])
         return next((key for key in (*self._ticked, *usable) if key in truths), None)
 
@@ -162,13 +168,14 @@ class ComparePanel(QWidget):
                 "Studying stability", lambda progress: Report.of(study_stability(run, repeats, settings, progress))
             )
 
-    def _rank(self, measures: Callable[[], list[Measure]]) -> None:
+    def _rank(self, title: str, measures: Callable[[], list[Measure]]) -> None:
         if run := self._studied():
             experiment, key, settings = self._workspace.experiment, self._truth(), self._settings()
 
             def work(progress: Progress) -> Report:
                 truth = _labelling(experiment, key) if key else None
-                return Report.of(study_measures(experiment.linked(run), measures(), truth, settings, progress))
+                study = study_measures(experiment.linked(run), measures(), truth, settings, progress)
+                return replace(Report.of(study), title=title)
 
             self._submit("Trying measures", work)
 

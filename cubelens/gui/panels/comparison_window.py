@@ -26,8 +26,6 @@ from cubelens.gui.panels.text_table import TextTable
 from cubelens.gui.widgets import Memo, boxed, button, column, enable, heading, row, text_label
 from cubelens.gui.workspace import Workspace
 
-MOST_KEYED = 16
-
 
 class ComparisonWindow(StudyWindow):
     def __init__(self, parent: QWidget, workspace: Workspace, report: Report) -> None:
@@ -38,20 +36,15 @@ class ComparisonWindow(StudyWindow):
         font = self.sentence.font()
         font.setPointSizeF(font.pointSizeF() * 1.25)
         self.sentence.setFont(font)
-        legends = (views.matched_legend(agreement, run) for run in range(len(agreement.labellings)))
-        by_colour: dict[str, str] = {}
-        for entry in (entry for legend in legends if len(legend) <= MOST_KEYED for entry in legend):
-            by_colour.setdefault(entry.colour, entry.name)
-        ends = {views.AGREE.colour: "All agree", views.DIFFER.colour: "All differ"} if len(agreement.parts) > 2 else {}
-        key.setText(
-            key_text([(name, colour) for colour, name in (*list(by_colour.items())[:MOST_KEYED], *ends.items())])
-        )
+        key.setText(key_text([(entry.name, entry.colour) for entry in report.key()]))
         titles = dict(enumerate(one.title for one in agreement.labellings))
         self.scan = ChoiceBox({scan: scan for scan in agreement.scans})
         self.first = ChoiceBox(titles)
         self.second = ChoiceBox(titles)
         self.scan.choose(workspace.view.scan if workspace.view.scan in agreement.scans else agreement.scans[0])
-        self.second.choose(1)
+        # The buttons act on `second`, which for a ranking is its best run.
+        best_is_first = isinstance(report.study, MeasureStudy) and not report.study.has_truth
+        (self.first if best_is_first else self.second).choose(1)
         self.overlap, self.tabs = Overlap(workspace, agreement), QTabWidget(documentMode=True)
         self._add_tables()
         self.adopt, self.keep = button("Take its colours and names", self._adopt), button("Add to Runs", self._keep)
@@ -67,7 +60,7 @@ class ComparisonWindow(StudyWindow):
         halves = QSplitter(childrenCollapsible=False)
         halves.addWidget(boxed(column(self.maps, row(key, self.scan, fit, grow=key), grow=self.maps)))
         halves.addWidget(self.tabs)
-        halves.setSizes([1100, 1000])
+        halves.setSizes([1000, 1020])
         against = text_label("against", wrap=False)
         footer = row(
             self.second, against, self.first, self.adopt, self.keep, self.done_text, self.export, grow=self.done_text
@@ -169,6 +162,8 @@ class ComparisonWindow(StudyWindow):
             self.maps.show_pictures(self.report.pictures(name), geometry)
         if self._memo.is_new("pair", first, second, name, geometry):
             self.overlap.show_pair(first, second if second != first else int(first == 0), name)
+        if isinstance(study := self.report.study, MeasureStudy):
+            self.ranking.selectRow(second - study.has_truth)
         run = labellings[second].run
         is_listed = bool(run and experiment.run(run.id))
         ours, theirs = labellings[first].title, labellings[second].title

@@ -134,8 +134,9 @@ class Inspector(QWidget):
         mapping = workspace.mapping
         self.plot.show_importance(*(importance_curve(mapping) if mapping else np.empty((2, 0))))
         entries = [(curve.name.removeprefix(prefix), curve.colour) for curve in own[::-1]]
-        key = key_text([*entries, ("Band importance", IMPORTANCE_COLOUR)] if mapping else entries)
+        key = key_text([("Band importance", IMPORTANCE_COLOUR), *entries] if mapping else entries)
         self.hint.setText(key or ("Click a pixel to pin it." if cube else ""))
+        self.hint.setToolTip(f"<p>{key}</p>" if key else "")  # a long one is cut off
         self.library.setVisible(bool(workspace.experiment.library))
         self.unpin.setVisible(bool(workspace.view.pins))
         enable(self.export, workspace.why_no_cube, "Save the spectra shown")

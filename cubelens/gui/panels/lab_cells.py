@@ -4,11 +4,12 @@ from collections.abc import Callable
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, Qt
+from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.lab.numbers import is_missing
 from cubelens.engine.lab.table import LabTable, loosely
-from cubelens.gui.look import ALERT, faded, ink
+from cubelens.gui.look import ALERT, NEUTRAL, faded
 from cubelens.gui.widgets import ROOT, Cell, Role, tooltip
 
 BLANK = LabTable("Typed values", ("id", "value"), (), "id")
@@ -51,7 +52,7 @@ class LabModel(QAbstractTableModel):
             Role.EditRole: text,
             Role.ToolTipRole: tooltip(why),
             Role.BackgroundRole: faded(ALERT, 60) if why else None,
-            Role.ForegroundRole: ink(120) if is_missing(text) else None,
+            Role.ForegroundRole: QColor(NEUTRAL) if is_missing(text) else None,
         }
         return by_role.get(role)
 

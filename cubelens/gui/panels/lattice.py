@@ -18,7 +18,7 @@ from cubelens.engine.model import Run
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.progress import Progress
 from cubelens.engine.wording import counted
-from cubelens.gui.clipboard import offer_copy
+from cubelens.gui.clipboard import copy_whole, offer_copy
 from cubelens.gui.exporting import FIGURE_FILTERS, save_one_file
 from cubelens.gui.forms import ChoiceBox
 from cubelens.gui.look import PICKED, colour_map
@@ -27,7 +27,19 @@ from cubelens.gui.panels.colour_bar import ColourBar
 from cubelens.gui.panels.lattice_view import LatticeView
 from cubelens.gui.panels.unit_actions import UnitActions
 from cubelens.gui.view import Pixel
-from cubelens.gui.widgets import Memo, action, button, check_box, column, enable, row, slider, text_label, tooltip
+from cubelens.gui.widgets import (
+    Memo,
+    action,
+    boxed,
+    button,
+    check_box,
+    column,
+    enable,
+    row,
+    slider,
+    text_label,
+    tooltip,
+)
 from cubelens.gui.workers import Worker
 from cubelens.gui.workspace import Workspace
 
@@ -63,10 +75,8 @@ class LatticePanel(QWidget):
         clear.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         self.view.addActions([self.actions_on_units.ungroup, clear])
         choices = row(self.colouring, self.in_data, self.export, grow=self.colouring)
-        picture = row(self.view, self.colour_bar, grow=self.view)
-        layout = column(choices, self.band, picture, self.about, self.actions_on_units, margin=4)
-        layout.setStretchFactor(picture, 1)
-        self.setLayout(layout)
+        picture = copy_whole(boxed(row(self.view, self.colour_bar, grow=self.view)))
+        self.setLayout(column(choices, self.band, picture, self.about, self.actions_on_units, grow=picture, margin=4))
         self.view.picked.connect(self._pick)
         self.view.hovered.connect(self._light)
         workspace.pointed.connect(self._light_under)

@@ -91,25 +91,26 @@ class LatticeView(QWidget):
         self.hovered.emit(None)
 
     def paintEvent(self, event: QPaintEvent) -> None:
-        # What stays while the pointer moves is painted once.
-        state = self.drawing, self._picked, self.size(), self.devicePixelRatioF(), paper()
-        if state != self._painted[0]:
-            self._painted = state, self._still_part()
         with QPainter(self) as painter:
+            # What stays while the pointer moves is painted once.
+            sharpness = painter.deviceTransform().m11()
+            state = self.drawing, self._picked, self.size(), sharpness, paper(self)
+            if state != self._painted[0]:
+                self._painted = state, self._still_part(sharpness)
             painter.drawPixmap(0, 0, self._painted[1])
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             if self.drawing and self.lit in range(len(self.drawing.cells)):
                 for colour, width in (("black", 5), ("white", 2.5)):
                     painter.setPen(QPen(QColor(colour), width, j=Qt.PenJoinStyle.RoundJoin))
                     painter.drawPolygon(_polygon(self.on_screen(self.drawing.cells[self.lit])))
-            painter.setPen(QPen(ink(), 1.5, Qt.PenStyle.DashLine))
-            painter.setBrush(ink(30))
+            painter.setPen(QPen(ink(self), 1.5, Qt.PenStyle.DashLine))
+            painter.setBrush(ink(self, 30))
             painter.drawPolygon(QPolygonF(self._lasso), Qt.FillRule.WindingFill)
 
-    def _still_part(self) -> QPixmap:
-        pixmap = QPixmap(self.size() * self.devicePixelRatioF())
-        pixmap.setDevicePixelRatio(self.devicePixelRatioF())
-        pixmap.fill(paper())
+    def _still_part(self, sharpness: float) -> QPixmap:
+        pixmap = QPixmap(self.size() * sharpness)
+        pixmap.setDevicePixelRatio(sharpness)
+        pixmap.fill(paper(self))
         if self.drawing:
             with QPainter(pixmap) as painter:
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -120,12 +121,12 @@ class LatticeView(QWidget):
         return pixmap
 
     def _paint_behind(self, painter: QPainter, drawing: Drawing) -> None:
-        painter.setPen(QPen(ink(60), 2))
+        painter.setPen(QPen(ink(self, 60), 2))
         painter.drawPoints(_polygon(self.on_screen(drawing.cloud)))
-        painter.setPen(QPen(ink(150), 0.8))
+        painter.setPen(QPen(ink(self, 150), 0.8))
         painter.drawLines([QLineF(*ends.ravel()) for ends in self.on_screen(drawing.centres[drawing.edges])])
         if drawing.axis_titles:
-            painter.setPen(ink(210))
+            painter.setPen(ink(self, 210))
             painter.drawText(
                 self.rect(), Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom, drawing.axis_titles[0]
             )
@@ -139,14 +140,14 @@ class LatticeView(QWidget):
         cells = list(map(_polygon, self.on_screen(drawing.cells)))
         for unit in sorted(range(len(cells)), key=self._picked.__contains__):
             fill = QColor(*drawing.colouring.fills[unit].tolist())
-            painter.setPen(QPen(paper() if fill.alpha() == 255 and not len(drawing.edges) else ink(70), 0.8))
+            painter.setPen(QPen(paper(self) if fill.alpha() == 255 and not len(drawing.edges) else ink(self, 70), 0.8))
             if unit in self._picked:
-                painter.setPen(QPen(ink(), 1.6))
+                painter.setPen(QPen(ink(self), 1.6))
             elif self._picked:
                 fill.setAlphaF(fill.alphaF() * 0.35)
             painter.setBrush(fill)
             painter.drawPolygon(cells[unit])
-        painter.setPen(QPen(ink(), 1))
+        painter.setPen(QPen(ink(self), 1))
         for curve in self.on_screen(drawing.curves):
             painter.drawPolyline(_polygon(curve[np.isfinite(curve[:, 1])]))
 

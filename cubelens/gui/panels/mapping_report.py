@@ -19,6 +19,7 @@ from cubelens.gui.saved_measures import ask_to_save_measure
 from cubelens.gui.widgets import Memo, action, button, column, enable, heading, row, text_label, tooltip
 from cubelens.gui.workspace import Workspace
 
+OF_MEANS = "The scores are those of mean spectra. Single pixels may do far worse."
 SAVED_TABLES = {
     "predictions": "Predictions by sample…",
     "scores": "Scores…",
@@ -73,8 +74,10 @@ class MappingReport(QWidget):
             self.target.setCurrentIndex(target)
             self.target.setVisible(len(names) > 1)
             self.outcome.setText(validation.outcome(model.subject, target))
-            self.cautions.setText(" ".join(model.cautions))
-            self.cautions.setVisible(bool(model.cautions))
+            # A map of values says the same in its caption.
+            of_means = [OF_MEANS] if model.has_classes and model.sample_kind != "spectra" else []
+            self.cautions.setText(" ".join([*model.cautions, *of_means]))
+            self.cautions.setVisible(bool(self.cautions.text()))
             scores = shown_scores(model, target)
             self.scores.setVisible(bool(scores))
             self.scores.show_table(scores or [[]])
@@ -123,7 +126,7 @@ class MappingReport(QWidget):
             folds = f"{len(model.places):,} samples in {len(set(validation.groups)):,} independent groups."
             notes = [f"{model.recipe} {folds}", *model.notes]
             if model.sample_kind != "spectra":
-                notes.append("The errors are those of means. That of a single pixel is not known.")
+                notes.append(OF_MEANS)
             show_text(self, model.title, notes)
 
     def _save_figure(self) -> None:

@@ -2,7 +2,7 @@
 
 import numpy as np
 from PySide6.QtCore import QModelIndex, Signal
-from PySide6.QtGui import QHideEvent
+from PySide6.QtGui import QHideEvent, QPalette
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.comparison.agreement import Agreement
@@ -39,6 +39,9 @@ class Overlap(QWidget):
         self.plot.marker.hide()
         self.plot.setFixedHeight(150)
         self.setLayout(column(self.caption, self.table, self.plot, self.key, grow=self.table, margin=4))
+        as_its_curve = QPalette()  # the usual blue would read as agreement
+        as_its_curve.setColor(QPalette.ColorRole.Highlight, PICKED)
+        self.table.setPalette(as_its_curve)
         self.table.clicked.connect(self._pick)
 
     def show_pair(self, first: int, second: int, scan: str) -> None:

@@ -34,10 +34,10 @@ class ThemedPlot(pg.PlotWidget):
             self.follow_theme()
 
     def follow_theme(self) -> None:
-        self.setBackground(paper())
+        self.setBackground(paper(self))
         for side in ("left", "bottom"):
-            self.getAxis(side).setPen(ink(110))
-            self.getAxis(side).setTextPen(ink(210))
+            self.getAxis(side).setPen(ink(self, 110))
+            self.getAxis(side).setTextPen(ink(self, 210))
 
 
 def band_between(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> QPainterPath:

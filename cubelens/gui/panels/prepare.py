@@ -29,7 +29,7 @@ class PreparePanel(QWidget):
         self.wavelengths, axis = WavelengthField(workspace, workspace.complain), Form()
         self.wavelengths.given.connect(lambda text: self.calibration.change_option(("wavelengths", text)))
         axis.add("Wavelengths", self.wavelengths, ReadOptions.declared()["wavelengths"].help)
-        hint = text_label("Or drag the two handles in the plot.", quiet=True)
+        hint = text_label("From and To can also be dragged in the plot.", quiet=True)
         self.caution = text_label(
             "These spectra go below zero, so cluster them by spectral angle or Euclidean distance."
         )

@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QGraphicsPathItem
 
 from cubelens.engine.preparation.bands import band_edges, runs_of
-from cubelens.gui.look import ACCENT, faded, ink, pen
+from cubelens.gui.look import ACCENT, faded, ink, is_faint, pen
 from cubelens.gui.panels.plots import ThemedPlot, band_between
 
 IMPORTANCE_COLOUR = "#e69f00"
@@ -33,6 +33,7 @@ class SpectrumPlot(ThemedPlot):
     def __init__(self) -> None:
         super().__init__()
         self.curves: Sequence[Curve] = ()
+        self._spreads = True
         self.shades: list[pg.LinearRegionItem] = []
         self._drawn: list[tuple[pg.PlotCurveItem, QGraphicsPathItem]] = []
         self._home: tuple[tuple[float, float], tuple[float, float]] = ((0, 1), (0, 1))
@@ -97,7 +98,7 @@ class SpectrumPlot(ThemedPlot):
             self.box.addItem(region)
 
     def show_curves(self, curves: Sequence[Curve], *, spreads: bool) -> None:
-        self.curves = curves
+        self.curves, self._spreads = curves, spreads
         while len(self._drawn) < len(curves):
             self._drawn.append((pg.PlotCurveItem(connect="finite", antialias=True), QGraphicsPathItem()))
             self._drawn[-1][1].setPen(Qt.PenStyle.NoPen)
@@ -108,12 +109,11 @@ class SpectrumPlot(ThemedPlot):
             line.hide()
             band.hide()
         for curve, (line, band) in zip(curves, self._drawn, strict=False):
-            stroke = pen(
-                faded(curve.colour, 90 if curve.faint else 255),
-                width=1 if curve.spread is None and not curve.dashed else 1.6,
-                dashed=curve.dashed,
-            )
-            line.setData(curve.x, curve.mean, pen=stroke)
+            width = 1 if curve.spread is None and not curve.dashed else 1.6
+            stroke = pen(faded(curve.colour, 90 if curve.faint else 255), width, dashed=curve.dashed)
+            is_lost = is_faint(curve.colour, self) and not curve.faint
+            halo = pen(ink(self, 130), width + 1.6, dashed=curve.dashed) if is_lost else None
+            line.setData(curve.x, curve.mean, pen=stroke, shadowPen=halo)
             line.show()
             if spreads and curve.spread is not None and not curve.faint:
                 band.setPath(band_between(curve.x, curve.mean - curve.spread, curve.mean + curve.spread))
@@ -129,8 +129,9 @@ class SpectrumPlot(ThemedPlot):
         for region in self.shades:
             region.setBrush(self._veil())
         super().follow_theme()
-        self.live.setPen(pen(ink()))
-        self.marker.setPen(pen(ink(150), dashed=True))
+        self.show_curves(self.curves, spreads=self._spreads)
+        self.live.setPen(pen(ink(self)))
+        self.marker.setPen(pen(ink(self, 150), dashed=True))
 
     def _click(self, event: pg.GraphicsScene) -> None:
         if event.button() == Qt.MouseButton.LeftButton and self.box.sceneBoundingRect().contains(event.scenePos()):

@@ -32,7 +32,6 @@ class UnitActions(QWidget):
         for control in (self.group, self.keep, self.teach, self.cluster):
             control.setMinimumWidth(self.fontMetrics().horizontalAdvance(control.text()) + 12)
         layout = row(self.group, self.keep, self.teach, self.cluster, self.count)
-        layout.setContentsMargins(0, 0, 0, 0)
         layout.setSpacing(3)
         self.setLayout(layout)
         workspace.changed.connect(self._refresh)

@@ -16,6 +16,7 @@ from cubelens.engine.preparation.bands import kept_bands
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.wording import first_applying
+from cubelens.gui.clipboard import copy_whole
 from cubelens.gui.exporting import FIGURE_FILTERS, save_one_file
 from cubelens.gui.forms import ChoiceBox
 from cubelens.gui.look import colour_map
@@ -25,7 +26,7 @@ from cubelens.gui.panels.derived import derived_map
 from cubelens.gui.panels.index_picker import IndexPicker
 from cubelens.gui.panels.overlays import Overlays
 from cubelens.gui.panels.subject import Levels, Subject
-from cubelens.gui.widgets import Memo, check_box, column, enable, row, slider, text_label, tooltip
+from cubelens.gui.widgets import Memo, boxed, check_box, column, enable, row, slider, text_label, tooltip
 from cubelens.gui.workspace import Workspace
 
 COLOUR_MAPS = {"grey": "Grey", "viridis": "Viridis", "inferno": "Inferno", "cividis": "Cividis", "turbo": "Turbo"}
@@ -78,7 +79,8 @@ class Viewer(QWidget):
         upper.setStretchFactor(self.caption, 1)
         captions = [text_label(text, wrap=False) for text in ("Contrast", "  Clusters")]
         lower = row(captions[0], self.contrast, captions[1], self.opacity, self.saturation)
-        self.setLayout(column(row(self.canvas, self.colour_bar, grow=self.canvas), column(upper, lower, margin=6)))
+        figure = copy_whole(boxed(row(self.canvas, self.colour_bar, grow=self.canvas)))
+        self.setLayout(column(figure, column(upper, lower, margin=6), grow=figure))
 
         self.mode.activated.connect(self._choose_mode)
         self.band.valueChanged.connect(lambda band: workspace.look(band=band))
