@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
 ICON_PIXELS = 96
 QUIET = 170  # the opacity of hints; at Qt's 128 they are hard to read
-LEAST_CONTRAST = 60  # grey levels
+LEAST_CONTRAST = 45  # grey levels
 ACCENT, ALERT, NEUTRAL, PICKED = "#0072b2", "#d55e00", "#808080", "#ff2fb3"
 
 
@@ -27,7 +27,7 @@ def paper(widget: QWidget) -> QColor:
 
 
 def is_faint(colour: str, widget: QWidget) -> bool:
-    """Whether a thin line of it is hard to see there, as indigo is in the dark and yellow in the light."""
+    """Whether a thin line of it is hard to see there, as indigo is in the dark."""
     return abs(qGray(QColor(colour).rgb()) - qGray(paper(widget).rgb())) < LEAST_CONTRAST
 
 
