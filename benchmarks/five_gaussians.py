@@ -11,7 +11,8 @@ import cubelens
 from cubelens.engine.export.chart_figure import write_charts
 from cubelens.engine.export.lattice_figure import draw_lattice
 from cubelens.engine.export.style import WIDTH, saved_figure
-from cubelens.engine.maps.drawing import by_code, drawing_of
+from cubelens.engine.maps.colouring import by_code
+from cubelens.engine.maps.drawing import drawing_of
 from cubelens.engine.maps.quality import TITLES
 from cubelens.engine.maps.study import NAMES, EnsembleStudy
 

@@ -1,6 +1,9 @@
 import re
 from pathlib import Path
 
+from cubelens.engine.clustering.methods import METHODS
+from cubelens.engine.export.methods import REFERENCES
+
 ROOT = Path(__file__).parents[1]
 
 
@@ -10,6 +13,12 @@ def test_the_scripting_examples_run(demo, tmp_path, monkeypatch):
     for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "scripting.md").read_text("utf-8"), re.DOTALL):
         exec(example.replace('"demo', f'"{demo.as_posix()}'), names)
     assert (tmp_path / "results" / "simulated_tray_1_figure.pdf").exists()
+
+
+def test_every_work_that_a_method_cites_has_its_reference():
+    cited = {work for method in METHODS.values() for work in re.findall(r"\((.*?, \d{4})\)", method.cited)}
+    assert len(cited) >= 4
+    assert cited <= REFERENCES.keys()
 
 
 def test_links_lead_somewhere():

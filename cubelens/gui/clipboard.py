@@ -10,7 +10,7 @@ from PySide6.QtGui import QColor, QImage, QKeySequence, QPainter, QPalette, QPen
 from PySide6.QtWidgets import QApplication, QGraphicsView, QTableView, QWidget
 
 from cubelens.engine.export.tables import cell_text
-from cubelens.engine.selection.segmentation import box_around
+from cubelens.engine.selection.regions import box_around
 from cubelens.gui.widgets import action
 
 SHARPNESS = 3  # pixels for each point on the screen, enough for a slide

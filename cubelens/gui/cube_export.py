@@ -2,7 +2,6 @@
 
 from pathlib import Path
 
-import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QDialog, QDialogButtonBox, QWidget
 
@@ -11,6 +10,7 @@ from cubelens.engine.files import file_name
 from cubelens.engine.io.raster import ALL
 from cubelens.engine.progress import Progress
 from cubelens.engine.project.experiment import Scan
+from cubelens.engine.selection.regions import covered_by
 from cubelens.gui.dialogs import ask_for_paths
 from cubelens.gui.exporting import write_asking
 from cubelens.gui.forms import ChoiceBox, Form
@@ -27,9 +27,7 @@ class CubeExportDialog(QDialog):
         self._window, self._workspace, self._scan = parent, workspace, scan
         self._crops: dict[str, Crop] = {"The whole scan": (ALL, ALL)}
         if regions := workspace.picked_regions:
-            self._crops["Around the selected regions"] = crop_around(
-                np.logical_or.reduce([one.inside.array for one in regions])
-            )
+            self._crops["Around the selected regions"] = crop_around(covered_by(regions))
         if scan.objects and (picked := workspace.view.object) is not None:
             self._crops["Around the picked object"] = crop_around(scan.objects.footprints.array == picked + 1)
         if scan.mask.inside:

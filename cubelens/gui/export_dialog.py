@@ -81,7 +81,10 @@ class ExportDialog(QDialog):
         export = exporting.exporter(self._workspace, self._run, self._ticked())
         folder = place / file_name(name) if name else place
         exporting.write_asking(
-            self._window, self._workspace, lambda overwrite, step: export(folder, overwrite=overwrite, progress=step)
+            self._window,
+            self._workspace,
+            lambda overwrite, step: export(folder, overwrite=overwrite, progress=step),
+            exporting.lacking_objects(self._workspace, self._run, self._ticked()),
         )
         super().accept()
 

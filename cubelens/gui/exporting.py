@@ -51,14 +51,16 @@ def figure_suffixes() -> list[str]:
 
 def export_now(workspace: Workspace) -> None:
     if run := workspace.run:
-        export = exporter(workspace, run, export_kinds())
-        export_folder(workspace, folder_name(run), lambda folder, progress: export(folder, progress=progress))
+        export, remark = exporter(workspace, run, export_kinds()), lacking_objects(workspace, run, export_kinds())
+        export_folder(workspace, folder_name(run), lambda folder, progress: export(folder, progress=progress), remark)
 
 
-def export_folder(workspace: Workspace, name: str, write: Callable[[Path, Progress], list[Path]]) -> None:
+def export_folder(
+    workspace: Workspace, name: str, write: Callable[[Path, Progress], list[Path]], remark: str = ""
+) -> None:
     """Into a new folder, so that there is nothing to ask."""
     place = export_place()
-    _save(workspace, "Exporting", lambda progress: write(fresh_folder(place, file_name(name)), progress))
+    _save(workspace, "Exporting", lambda progress: write(fresh_folder(place, file_name(name)), progress), remark=remark)
 
 
 def save_one_file(parent: QWidget, workspace: Workspace, title: str, name: str, filters: str, write: Writer) -> None:
@@ -102,18 +104,22 @@ def save_result(
 
 
 def write_asking(
-    window: QWidget, workspace: Workspace, write: Callable[[bool, Progress], list[Path]], overwrite: bool = False
+    window: QWidget,
+    workspace: Workspace,
+    write: Callable[[bool, Progress], list[Path]],
+    remark: str = "",
+    overwrite: bool = False,
 ) -> None:
     """`write` is told whether it may replace files; the user is asked if it meets any."""
 
     def failed(error: Exception) -> None:
         if isinstance(error, FilesExist):
-            replace = partial(write_asking, window, workspace, write, True)
+            replace = partial(write_asking, window, workspace, write, remark, overwrite=True)
             ask(window, "Replace files?", f"{error} Replace them?", {"Replace": replace})
         else:
             workspace.complain(error)
 
-    _save(workspace, "Exporting", partial(write, overwrite), failed)
+    _save(workspace, "Exporting", partial(write, overwrite), failed, remark)
 
 
 def exporter(workspace: Workspace, run: Run, kinds: Sequence[str]) -> Exporter:
@@ -122,25 +128,31 @@ def exporter(workspace: Workspace, run: Run, kinds: Sequence[str]) -> Exporter:
     return lambda folder, **how: export_run(experiment.for_export(run), folder, **choices, **how)  # type: ignore[arg-type]
 
 
+def lacking_objects(workspace: Workspace, run: Run, kinds: Sequence[str]) -> str:
+    """Names the scans that the other files cover, but the table of objects does not."""
+    with_objects = {scan.name for scan in workspace.experiment.scans if scan.objects}
+    lacking = [result.name for result in run.scans if result.name not in with_objects]
+    if "tables" not in kinds or len(lacking) in (0, len(run.scans)):
+        return ""
+    return f"objects.csv has no rows for {listed(lacking)}: removed from the list, or without objects."
+
+
 def _save(
     workspace: Workspace,
     title: str,
     work: Callable[[Progress], list[Path]],
     failed: Callable[[Exception], object] | None = None,
+    remark: str = "",
 ) -> None:
-    workspace.jobs.submit(work, partial(_announce, workspace), failed=failed, title=title, essential=True)
+    workspace.jobs.submit(work, partial(_announce, workspace, remark), failed=failed, title=title, essential=True)
 
 
 def folder_name(run: Run) -> str:
     return file_name(f"{run.scope} - {run.title}" if run.scans else run.title)
 
 
-def _announce(workspace: Workspace, paths: list[Path]) -> None:
+def _announce(workspace: Workspace, remark: str, paths: list[Path]) -> None:
     what = paths[0].name if len(paths) == 1 else counted(len(paths), "file")
     url = QUrl.fromLocalFile(paths[0].parent)
-    lines = [f"Saved {what} in {paths[0].parent}"]
-    if workspace.run and "objects.csv" in (path.name for path in paths[1:]):
-        has_rows = {scan.name for scan in workspace.experiment.scans if scan.objects}
-        if lacking := [result.name for result in workspace.run.scans if result.name not in has_rows]:
-            lines.append(f"objects.csv has no rows for {listed(lacking)}: removed from the list, or without objects.")
-    workspace.tell("\n".join(lines), {"Show folder": lambda: QDesktopServices.openUrl(url)})
+    text = f"Saved {what} in {paths[0].parent}\n{remark}".strip()
+    workspace.tell(text, {"Show folder": lambda: QDesktopServices.openUrl(url)})

@@ -1,13 +1,11 @@
 """Asks how a file is laid out, and shows what each answer would give."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import Qt, Signal
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLineEdit, QWidget
+from PySide6.QtWidgets import QDialog, QDialogButtonBox, QWidget
 
 from cubelens.engine import display
 from cubelens.engine.errors import CubelensError
@@ -19,7 +17,6 @@ from cubelens.engine.io.formats.layout import (
     fitting_lists,
     with_own_lists,
 )
-from cubelens.engine.io.formats.wavelengths import read_wavelength_file
 from cubelens.engine.io.opening import open_source
 from cubelens.engine.io.source import AXES, AXIS_TITLES, ReadOptions, Source
 from cubelens.engine.preparation import quality
@@ -27,39 +24,13 @@ from cubelens.engine.preparation.bands import band_axis
 from cubelens.engine.progress import Progress
 from cubelens.engine.statistics import finite_quantiles
 from cubelens.engine.wording import counted
-from cubelens.gui.dialogs import ask_for_paths
 from cubelens.gui.forms import ChoiceBox, Form
-from cubelens.gui.look import ACCENT, set_icon
+from cubelens.gui.look import ACCENT
 from cubelens.gui.panels.picture import Picture
 from cubelens.gui.panels.spectrum_plot import Curve, SpectrumPlot
-from cubelens.gui.widgets import action, column, heading, row, text_label, tooltip
+from cubelens.gui.wavelength_field import WavelengthField
+from cubelens.gui.widgets import column, heading, row, text_label
 from cubelens.gui.workspace import Workspace
-
-
-class WavelengthField(QLineEdit):
-    """Typed, or loaded from a file."""
-
-    given = Signal(str)
-
-    def __init__(self, workspace: Workspace, failed: Callable[[Exception], object]) -> None:
-        super().__init__(placeholderText="As in the file", maxLength=2**22)
-        self.setToolTip(tooltip(ReadOptions.declared()["wavelengths"].help))
-
-        def load(paths: list[Path]) -> None:
-            workspace.jobs.submit(lambda _: read_wavelength_file(paths[0]), self.give, failed=failed)
-
-        self.load = action(self, "Load from a table or a header", lambda: ask_for_paths(self, "Wavelengths", load))
-        set_icon(self.load, "folder")
-        self.addAction(self.load, QLineEdit.ActionPosition.TrailingPosition)
-        self.editingFinished.connect(lambda: self.give(self.text().strip()) if self.isModified() else None)
-
-    def give(self, text: str) -> None:
-        self.show_text(text)
-        self.given.emit(text)
-
-    def show_text(self, text: str) -> None:
-        self.setText(text)
-        self.setCursorPosition(0)
 
 
 class LayoutDialog(QDialog):

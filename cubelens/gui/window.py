@@ -238,8 +238,11 @@ class MainWindow(QMainWindow):
             self.docks["Teaching" if taught else "Spectra"].raise_()
         experiment = self.workspace.experiment
         previewing = self.workspace.view.preparing and experiment.preparation.transforms
+        found = [one.objects.pixels for one in experiment.scans if one.objects]
+        if self._memo.is_new("found", found) and found and self._report_in_front:
+            self.docks["Spectra"].raise_()
         # The table takes room only once it has rows, and yields to the preview and to the teaching report.
-        has_objects = any(one.objects for one in experiment.scans) and not (previewing or self._report_in_front)
+        has_objects = bool(found) and not (previewing or self._report_in_front)
         if self._memo.is_new("objects", has_objects):
             self.docks["Object table"].setVisible(has_objects)
             self.resizeDocks([self.docks["Spectra"], self.docks["Object table"]], [400, 480], Qt.Orientation.Horizontal)

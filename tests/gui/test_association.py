@@ -11,6 +11,7 @@ import cubelens
 from cubelens.engine.export.tables import write_csv
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.selection.regions import Region
+from cubelens.gui.forms import NumberBox
 from tests.gui.user import LEFT
 from tests.helpers import demo_truth, material_spectra, read_sheet, write_capture
 
@@ -87,6 +88,14 @@ def test_from_the_demo_s_scans_and_lab_sheet_to_a_chlorophyll_map(user, demo, tm
     assert "Single pixels may do far worse" in window.validation.cautions.text()
     table, genotypes = window.object_table.model, workspace.experiment.lab.column("genotype")
     assert np.mean([table.index(row, 2).data() == genotype for row, genotype in enumerate(genotypes)]) > 0.8
+
+    user.rename(window.legend.list, 2, 2, "Control")
+    assert table.index(0, 2).data() == "Control"
+
+    user.open_tab("Prepare")
+    user.type_into(window.prepare.calibration.findChild(NumberBox, "panel"), "0.5")
+    assert table.index(0, 2).data() == ""  # the mapping is of the scan as it was
+    user.choose(window.commands.undo)
 
     (methods,) = cubelens.export(workspace.experiment.for_export(workspace.run), tmp_path / "paper", ["methods"])
     for phrase in ("came from an earlier run. 6 clusters were found", "by 5-fold cross-validation over 48 independent"):

@@ -132,6 +132,15 @@ def test_truth_on_another_scan_of_the_run_counts_and_the_best_run_is_the_one_kep
     user.click_item(user.window.scans, 1)
     user.press(user.window.compare.gammas)
     assert "with Painted regions" in user.showing(ComparisonWindow).sentence.text()
+    user.showing(ComparisonWindow).close()
+
+    user.choose_in(user.window.scans, "Tick only this")
+    user.draw("rectangle", (2, 2), (8, 8))
+    user.open_tab("Cluster")
+    user.press(user.window.cluster.run_button)
+    user.open_tab("Compare")
+    user.press(user.window.compare.gammas)
+    assert "With no ground truth" in user.showing(ComparisonWindow).sentence.text()  # one region is no truth
 
 
 def test_jasper_s_measures_are_ranked_against_its_abundances(user, data):

@@ -41,6 +41,19 @@ def paint_stripes(user):
             user.drag(user.window.viewer.canvas, [user.position(line, sample + step) for step in (-2, 0, 2)])
 
 
+def test_the_teaching_report_and_the_object_table_take_turns(user, capture):
+    user.drop(capture)
+    paint_stripes(user)
+    user.press("Run")
+    user.click_item(user.window.legend.list, 0, NAME)
+    user.press(user.window.legend.keep)
+    user.open_tab("Objects")
+    user.press(user.window.objects.find_button)
+    user.qtbot.waitUntil(user.window.object_table.isVisible)
+    user.window.docks["Teaching"].raise_()
+    user.qtbot.waitUntil(lambda: not user.window.object_table.isVisible())
+
+
 def test_membership_and_uncertainty_maps(clustered, tmp_path):
     viewer, memberships = clustered.window.viewer, clustered.workspace.run.memberships()
     clustered.select(viewer.mode, "Membership")

@@ -6,6 +6,7 @@ import threading
 
 import numpy as np
 import pytest
+from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QLineEdit, QMessageBox
 
 import cubelens
@@ -50,16 +51,19 @@ def test_a_run_keeps_the_name_that_it_is_given(clustered, project, home):
     assert clustered.window.compare.list.topLevelItem(0).text(0) == "<b>Day 1/2"
 
     clustered.choose_in(runs, "Rename")
-    clustered.qtbot.keyClicks(clustered.showing(QLineEdit, runs), "Half typed as another run arrives")
-    clustered.choose(clustered.window.commands.run)
+    clustered.qtbot.keyClicks(clustered.showing(QLineEdit, runs), "Day")
+    clustered.choose(clustered.window.commands.run)  # it arrives while the name is half typed
+    clustered.qtbot.keyClicks(editor := clustered.showing(QLineEdit, runs), " 2")
+    clustered.qtbot.keyClick(editor, Qt.Key.Key_Return)
+    clustered.qtbot.waitUntil(lambda: runs.topLevelItemCount() == 2)
     clustered.restart()
     clustered.drop(project)
     runs = clustered.window.runs
-    assert [runs.topLevelItem(row).text(0) for row in range(2)] == ["Gamma 0.5, 3 clusters", "<b>Day 1/2"]
+    assert [runs.topLevelItem(row).text(0) for row in range(2)] == ["Gamma 0.5, 3 clusters", "Day 2"]
     clustered.rename(runs, 1, 0, " ")
     assert runs.topLevelItem(1).text(0) == "Gamma 0.5, 3 clusters"
     clustered.choose(clustered.window.commands.undo)
-    assert [run.name for run in cubelens.load_project(project).runs] == ["<b>Day 1/2", ""]
+    assert [run.name for run in cubelens.load_project(project).runs] == ["Day 2", ""]
 
 
 def test_every_kind_of_work_is_shown_on_opening(user, tmp_path):

@@ -27,7 +27,6 @@ from cubelens.engine.progress import Progress
 from cubelens.engine.project.experiment import Scan
 from cubelens.engine.selection.mask import Mask, Rule
 from cubelens.engine.selection.rules import InClusters
-from cubelens.engine.selection.segmentation import find_objects, lay_grid
 from cubelens.engine.selection.settings import GridSettings
 
 RECORDS = ".batch"
@@ -147,23 +146,10 @@ def _with_objects(run: Run, progress: Progress) -> Scan | None:
         for rule in routine.object_mask
     )
     mask = Mask(tuple(steps))
-    inside = mask.inside.array if mask.inside else None
-    if isinstance(routine.objects, GridSettings):
-        objects = lay_grid(cube.name, cube.shape[:2], routine.grid_box, inside, routine.objects, routine.geometry)
-    elif inside is None:
+    if not (mask.steps or isinstance(routine.objects, GridSettings)):
         raise CubelensError("The model's objects were masked by regions alone, which do not carry over to other scans.")
-    else:
-        objects = find_objects(cube.name, inside, routine.objects, routine.geometry, progress=progress)
-    return Scan(
-        cube.name,
-        cube.source,
-        cube.shape[:2],
-        cube.signature,
-        cube,
-        geometry=routine.geometry,
-        mask=mask,
-        objects=objects,
-    )
+    scan = Scan(cube.name, cube.source, cube.shape[:2], cube.signature, cube, geometry=routine.geometry, mask=mask)
+    return replace(scan, objects=scan.segmented(routine.objects, routine.grid_box, progress))
 
 
 def _identity(rule: Rule) -> Any:

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from cubelens.engine.clustering.brightness import IF_SHADE
 from cubelens.engine.clustering.fitting import fit_clusters
 from cubelens.engine.clustering.model import ClusterModel, PrototypeModel
 from cubelens.engine.clustering.settings import MOST_CLUSTERS, ClusterSettings
@@ -199,4 +200,5 @@ def _inherited(
     parent: Model, legend: tuple[Entry, ...], means: np.ndarray, spreads: np.ndarray, sizes: np.ndarray
 ) -> dict[str, Any]:
     common = {field.name: getattr(parent, field.name) for field in fields(Model)}
+    common["notes"] = tuple(note for note in parent.notes if not note.endswith(IF_SHADE))  # it goes by their numbers
     return common | {"parent": parent, "legend": legend, "means": means, "spreads": spreads, "sample_sizes": sizes}

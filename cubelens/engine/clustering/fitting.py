@@ -78,7 +78,7 @@ def fit_sample(
         raise CubelensError(f"{settings.clusters} clusters cannot be made of {usable}. Ask for fewer.")
     measure = measure.for_bands(preparation.positions)
     with serial_blas():
-        objective = weighed(sample, measure, settings, preparation)
+        objective, as_shade = weighed(sample, measure, settings, preparation)
         if library:
             to_known = library_start.known_costs(objective, library, cubes[0], preparation)
             prototypes, costs = _fit_from(
@@ -97,9 +97,9 @@ def fit_sample(
     notes = preparation_notes(cubes[0], preparation)
     if len(order) < settings.clusters:
         notes.append(f"The spectra are too alike for {settings.clusters} clusters; {len(order)} were found.")
-    if not measure.has("update") and settings.method != "median-fuzzy-c-means":
+    if not measure.has("update") and not METHODS[settings.method].on_pixels:
         notes.append(medoid_note(measure))
-    notes += shade_notes(objective, prototypes[order])
+    notes += as_shade + shade_notes(objective, prototypes[order])
     legend = default_legend(len(order))
     if library:
         legend, said = library_start.named(legend, costs[:, order], to_known, library)

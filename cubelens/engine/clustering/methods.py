@@ -146,6 +146,8 @@ class Method:
     search: Callable[[Objective, int, np.random.Generator, Progress], Prototypes]
     finish: Callable[[Objective, Prototypes, Progress], tuple[Prototypes, np.ndarray]]
     is_fuzzy: bool = False
+    on_pixels: bool = False
+    """Whether its prototypes are pixels under any measure."""
 
 
 METHODS = {
@@ -160,5 +162,6 @@ METHODS = {
         neural_gas,
         settle_on_pixels,
         is_fuzzy=True,
+        on_pixels=True,
     ),
 }

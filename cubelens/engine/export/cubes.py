@@ -22,7 +22,7 @@ from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.selection.segmentation import box_around
+from cubelens.engine.selection.regions import box_around
 from cubelens.engine.wording import first_applying, listed
 
 ENVI, HDF5 = (".hdr", ".img"), (".h5", ".hdf5")

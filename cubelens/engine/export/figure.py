@@ -20,7 +20,8 @@ from cubelens.engine.export.page import USUAL_PAGE, Page
 from cubelens.engine.export.style import saved_figure
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.legend import UNASSIGNED, colour_table
-from cubelens.engine.maps.drawing import by_code, drawing_of
+from cubelens.engine.maps.colouring import by_code
+from cubelens.engine.maps.drawing import drawing_of
 from cubelens.engine.maps.model import MapModel
 from cubelens.engine.model import Model, ScanResult
 from cubelens.engine.preparation.bands import band_axis, band_edges, runs_of

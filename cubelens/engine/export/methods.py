@@ -130,7 +130,7 @@ def _masking(run: Run) -> list[str]:
     origins = (
         f"Its {'classes' if rule.model.has_classes else 'clusters'} came from an earlier run. {_fitting(rule.model)}"
         for rule in run.model.mask_rules
-        if isinstance(rule, InClusters)
+        if isinstance(rule, InClusters) and any(rule.title in result.mask_title for result in masked)
     )
     return [f"A mask ({ways}) kept {percent(share)} of the pixels{where}.", *origins]
 

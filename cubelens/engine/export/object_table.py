@@ -144,16 +144,17 @@ def object_classes(scans: Sequence[Scan], run: Run | None, progress: Progress) -
 
 def _predictions(run: Run | None, cube: Cube, objects: Objects, progress: Progress) -> list[dict[str, object]]:
     """From the mean spectrum of each object's familiar pixels, which is the use that a mapping was tested for."""
-    if (
-        run is None
-        or not isinstance(model := run.model, Mapping)
-        or not (result := run.result(cube.name))
-        or not objects.items
-    ):
+    result = run.result(cube.name) if run else None
+    if not (run and isinstance(model := run.model, Mapping) and objects.items):
+        return []
+    if result is None or result.signature.content != cube.signature.content:
         return []
     means = summarise(cube, objects.pixels.array * (result.labels > 0), len(objects.items), progress).means
     names = [output.name for output in model.outputs] or [model.subject]
     predicted = model.predict(open_array(means[:, None], cube.wavelengths)).reshape(len(means), -1).tolist()
+    if model.has_classes:  # under the names that they go by now
+        now = {first: entry.name for first, entry in zip(model.validation.names, model.legend, strict=True)}
+        predicted = [[now.get(name, "")] for (name,) in predicted]
     return [
         {f"{name}, from the mean spectrum": value for name, value in zip(names, row, strict=False)} for row in predicted
     ]

@@ -53,7 +53,7 @@ def find_scans(path: Path) -> list[Path]:
     if scans:
         return scans
     raise NoScan(
-        f"There is no scan in {path}. Cubelens looks for ENVI, HDF5, MATLAB, TIFF and NumPy cubes, and for three or "
+        f"There is no scan in {path}. Cubelens looks for cubes in {', '.join(READERS)} files, and for three or "
         "more grey images whose names differ only in a number."
     )
 

@@ -20,6 +20,7 @@ from cubelens.engine.io.source import Source
 from cubelens.engine.io.survey import Survey, probe_positions
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.selection.mask import Mask, Step
+from cubelens.engine.wording import band_name
 
 
 @dataclass(frozen=True)
@@ -141,7 +142,7 @@ class Cube:
         return cube
 
     def band_name(self, band: int) -> str:
-        return f"band {band + 1}" if self.wavelengths is None else f"{self.wavelengths[band]:.1f} nm"
+        return band_name(self.wavelengths, band)
 
     def has_bands_of(self, other: Cube) -> bool:
         return self.has_bands(other.wavelengths, other.shape[2])

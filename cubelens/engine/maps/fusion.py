@@ -90,6 +90,7 @@ def _by_voronoi(members: Sequence[Member], lattice: Lattice) -> Net:
     from scipy.sparse import csr_array
     from scipy.spatial.distance import squareform
 
+    # Units are numbered through all members. `wins` is (live units, pixels), and `means` (nodes, live units).
     won = np.concatenate([member.winners + number * len(lattice) for number, member in enumerate(members)])
     live, units = np.unique(won, return_inverse=True)
     wins = csr_array((np.ones(len(won)), (units, np.arange(len(won)) % len(members[0].winners))))

@@ -78,6 +78,7 @@ class Trainer:
         """A pixel at a time, with nothing normalised."""
         weights, power = self.plane.mean + self._start_in_plane @ self.plane.axes, self.space.settings.power
         rates = np.geomspace(0.1, 0.005, PUBLISHED_STEPS)
+        # A quarter of the longer side, also on a ring, where `Lattice.reach` is narrower.
         widths = -0.5 / np.geomspace(max(max(self.lattice.shape) / 4, 1), 0.7, PUBLISHED_STEPS) ** 2
         squares, drawn = self.lattice.distances[:, :, None] ** 2, rng.choice(pool, PUBLISHED_STEPS)
         for steps in np.split(np.arange(PUBLISHED_STEPS), 100):

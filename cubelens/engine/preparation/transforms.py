@@ -68,7 +68,8 @@ def savitzky_golay(positions: np.ndarray, settings: PreparationSettings) -> np.n
     count, derivative = len(positions), settings.order
     if count <= derivative:
         return np.empty((0, count))
-    width = min(settings.smoothing if settings.smoothing > 1 else settings.polynomial + 1 | 1, count)
+    narrowest = (settings.polynomial + 1) | 1  # the next odd number above it
+    width = min(settings.smoothing if settings.smoothing > 1 else narrowest, count)
     # A curve that passes through every point of its window would smooth nothing.
     order = max(min(settings.polynomial, width - (1 if derivative else 2)), 0)
     weights = np.zeros((count, count))

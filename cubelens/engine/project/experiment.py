@@ -13,9 +13,12 @@ from cubelens.engine.io.source import Source
 from cubelens.engine.lab.table import LabTable
 from cubelens.engine.model import Run
 from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.progress import Progress
 from cubelens.engine.selection.mask import Mask, Step
-from cubelens.engine.selection.objects import Objects
+from cubelens.engine.selection.objects import Box, Objects
 from cubelens.engine.selection.regions import Region
+from cubelens.engine.selection.segmentation import find_objects, lay_grid
+from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 from cubelens.engine.wording import unused_name
 
 
@@ -43,6 +46,15 @@ class Scan:
         if self.cube is None:
             raise CubelensError(f"{self.name} is offline. {self.problem}")
         return self.cube.with_mask(self.mask)
+
+    def segmented(self, settings: OutlineSettings | GridSettings, box: Box | None, progress: Progress) -> Objects:
+        """Its objects, which keep the ids of those that it has. A grid is laid over `box`."""
+        inside = self.mask.inside.array if self.mask.inside else None
+        if isinstance(settings, GridSettings):
+            return lay_grid(self.name, self.shape, box, inside, settings, self.geometry, self.objects)
+        if inside is None:
+            raise CubelensError(f"{self.name} has no mask, so its objects have no outlines. Mask out the background.")
+        return find_objects(self.name, inside, settings, self.geometry, self.objects, progress)
 
     def with_cube(self, cube: Cube) -> Scan:
         assert cube.source is not None

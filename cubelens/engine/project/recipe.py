@@ -35,15 +35,16 @@ class Repeat:
     refitted: bool
     differing: int
     """Pixels whose label is not the recipe's, or whose value is off by more than single precision allows."""
+    first_version: str
 
     @property
     def sentence(self) -> str:
         how = "The model was fitted again from the scans" if self.refitted else "The stored model was applied again"
-        return f"{how}. " + (
-            f"The result differs in {counted(self.differing, 'pixel')}."
-            if self.differing
-            else "The labels are identical."
-        )
+        if not self.differing:
+            return f"{how}. The labels are identical."
+        versions = f" It was first made with Cubelens {self.first_version}, and this is {self.run.version}."
+        cause = "" if self.first_version == self.run.version else versions
+        return f"{how}. The result differs in {counted(self.differing, 'pixel')}.{cause}"
 
 
 def write_recipe(run: Run, folder: Path, path: Path) -> None:
@@ -87,7 +88,7 @@ def repeat(
     if len(run.model.legend) == len(stored.model.legend):
         own = {name: getattr(stored.model, name) for name in ("legend", "routine", "mask_rules")}
         run = replace(run, model=replace(run.model, **own))
-    return Repeat(run, refitted is not None, sum(map(_differing, stored.scans, run.scans)))
+    return Repeat(run, refitted is not None, sum(map(_differing, stored.scans, run.scans)), stored.version)
 
 
 def _as_it_was(scan: Scan, result: ScanResult, scans_at: Path | None, progress: Progress) -> Cube:

@@ -51,6 +51,7 @@ class Objects:
 
     @property
     def unmatched(self) -> tuple[str, ...]:
+        """The ids of the lost, except those that the user has since typed for another."""
         present = {item.id for item in self.items}
         return tuple(item.id for item in self.lost if item.id not in present)
 
@@ -97,11 +98,11 @@ def identify(
 
     lost: list[Item] = []
     where = np.zeros(footprints.shape, np.uint32)
-    taken = {item.id for item in items}
+    present = {item.id for item in items}
     for image, by_number in known:
         new_numbers = np.zeros(int(image.max()) + 1, np.uint32)
         for number, item in by_number.items():
-            if item.id not in taken:
+            if item.id not in present:
                 lost.append(item)
                 new_numbers[number : number + 1] = len(lost)  # a later one may have covered it entirely
         np.copyto(where, new_numbers[image], where=new_numbers[image] > 0)

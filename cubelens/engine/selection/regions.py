@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 
@@ -11,6 +11,7 @@ import numpy as np
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.legend import Entry, Legend
 from cubelens.engine.packed import PackedImage
+from cubelens.engine.selection.objects import Box
 
 Shape = tuple[int, int]
 MOST_REGIONS = 250  # of one scan
@@ -39,6 +40,24 @@ def with_region(regions: tuple[Region, ...], new: Region) -> tuple[Region, ...]:
     if len(regions) == MOST_REGIONS:
         raise CubelensError(f"A scan can have at most {MOST_REGIONS} regions.")
     return *regions, new
+
+
+def covered_by(regions: Sequence[Region]) -> np.ndarray:
+    return np.logical_or.reduce([region.inside.array for region in regions])
+
+
+def repainted(
+    regions: Sequence[Region], picked: Collection[str], stroke: np.ndarray, *, erase: bool
+) -> tuple[Region, ...]:
+    """The picked ones get the stroke. An eraser that misses them acts on all; what it empties is gone."""
+    on_all = erase and not any((one.inside.array & stroke).any() for one in regions if one.name in picked)
+    changed = (one.painted(stroke, erase=erase) if on_all or one.name in picked else one for one in regions)
+    return tuple(region for region in changed if region.area)
+
+
+def box_around(inside: np.ndarray) -> Box:
+    lines, samples = (np.flatnonzero(inside.any(axis=axis)).tolist() for axis in (1, 0))
+    return (lines[0], lines[-1] + 1, samples[0], samples[-1] + 1) if lines else (0, 0, 0, 0)
 
 
 def painted_classes(scans: Sequence[tuple[Shape, Sequence[Region]]]) -> tuple[Legend, Iterator[np.ndarray]]:

@@ -14,7 +14,7 @@ from cubelens.engine.model import Model, Run, ScanResult
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.selection.mask import Mask, Rule, Step
-from cubelens.engine.selection.regions import Region
+from cubelens.engine.selection.regions import Region, covered_by
 from cubelens.engine.wording import listed
 
 OTSU_PIXELS = 200_000  # from each scan
@@ -100,7 +100,7 @@ def otsu_level(cubes: Sequence[Cube], index: Index, progress: Progress) -> float
 
 
 def region_step(regions: Sequence[Region], *, keep: bool) -> Step:
-    covered, names = np.logical_or.reduce([region.inside.array for region in regions]), listed(r.name for r in regions)
+    covered, names = covered_by(regions), listed(r.name for r in regions)
     title = f"{'Inside' if keep else 'Outside'} {names}"
     # Two kept regions would leave nothing, so a new choice of them replaces the last.
     inside = PackedImage.of(covered == keep)

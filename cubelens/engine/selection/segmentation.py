@@ -68,11 +68,6 @@ def lay_grid(
     return replace(_objects(scan, settings, inside, footprints, pixels, earlier, cells), box=box)
 
 
-def box_around(inside: np.ndarray) -> Box:
-    lines, samples = (np.flatnonzero(inside.any(axis=axis)).tolist() for axis in (1, 0))
-    return (lines[0], lines[-1] + 1, samples[0], samples[-1] + 1) if lines else (0, 0, 0, 0)
-
-
 def enclosed_pixels(objects: Objects) -> int:
     """How many pixels lie within the objects' outlines but were left out by the mask."""
     from scipy import ndimage

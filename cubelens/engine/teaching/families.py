@@ -109,9 +109,9 @@ class GammaFamily(Family):
             by_w = (g.sum(axis=0) / own_w)[:, None] * w_powers * w
             by_cross = (g / cross).T @ x * w_powers
             relevances = by_x / both + by_w.sum(axis=0) / (gamma + 1) - by_cross.sum(axis=0) / gamma
-            inside = (g.sum(axis=1) / own_x) @ ((x_powers * log_x) @ r) / both + (
-                log_w * (by_w / (gamma + 1) - by_cross / gamma)
-            ).sum()
+            # Gamma stands in the powers inside the three sums, and in the divisors outside their logarithms.
+            inside = (g.sum(axis=1) / own_x) @ ((x_powers * log_x) @ r) / both
+            inside += (log_w * (by_w / (gamma + 1) - by_cross / gamma)).sum()
             outside = (g * (c / gamma**2 - a * (2 * gamma + 1) / both**2 - b / (gamma + 1) ** 2)).sum()
             return np.append(relevances, gamma * (inside + outside)), (by_w - by_cross) / w
 

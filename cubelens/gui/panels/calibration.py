@@ -13,6 +13,7 @@ from cubelens.engine.io.captures import role_name
 from cubelens.engine.io.certificate import read_certificate
 from cubelens.engine.io.source import ROLES, ReadOptions
 from cubelens.engine.packed import PackedImage
+from cubelens.engine.selection.regions import covered_by
 from cubelens.gui.dialogs import ask_for_paths
 from cubelens.gui.forms import Folded, Form, ParameterForm
 from cubelens.gui.look import set_icon
@@ -123,7 +124,7 @@ class CalibrationForm(QWidget):
 
     def _use_region(self) -> None:
         regions = self._workspace.picked_regions
-        self._set_region(PackedImage.of(np.logical_or.reduce([region.inside.array for region in regions])))
+        self._set_region(PackedImage.of(covered_by(regions)))
 
     def _set_region(self, region: PackedImage | None) -> None:
         if scan := self._workspace.scan:

@@ -63,16 +63,14 @@ class ComparePanel(QWidget):
     def _offered(self) -> dict[str, tuple[str, str]]:
         """By id, the title and the time; ground truth first."""
         workspace = self._workspace
-        studied, scans = self._studied(), {workspace.view.scan}
-        # Truth is mostly known for one scan, and counts whichever of a run's scans is in view.
-        for_truth = scans | {result.name for result in (studied.scans if studied else ())}
+        scans, for_truth = {workspace.view.scan}, self._studied_scans()
         runs = [
             run
             for run in workspace.experiment.runs[::-1]
             if not run.model.outputs
             and {result.name for result in run.scans} & (scans if run.model.labels_any_scan else for_truth)
         ]
-        is_painted = any(scan.regions for scan in workspace.experiment.scans if scan.name in for_truth)
+        is_painted = any(scan.regions for scan in workspace.scans_named(for_truth))
         regions = {REGIONS: ("Painted regions", "truth")} if is_painted else {}
         return regions | {
             run.id: (run.title, f"{run.created.astimezone():%H:%M}" if run.model.labels_any_scan else "truth")
@@ -82,7 +80,8 @@ class ComparePanel(QWidget):
     def _truth(self) -> str | None:
         """The ticked one, or else the latest import, or else two or more classes of painted regions."""
         truths = [key for key, (_, kind) in self._offered().items() if kind == "truth"]
-        is_painted = len({region.name for scan in self._workspace.experiment.scans for region in scan.regions}) > 1
+        scans = self._workspace.scans_named(self._studied_scans())
+        is_painted = len({region.name for scan in scans for region in scan.regions}) > 1
         usable = [key for key in truths if key != REGIONS] + ([REGIONS] if is_painted else [])
         return next((key for key in (*self._ticked, *usable) if key in truths), None)
 
@@ -135,6 +134,11 @@ class ComparePanel(QWidget):
             if run and run.result(workspace.view.scan or "")
         )
         return next((run for run in runs if not why_not_repeatable(run.model)), None)
+
+    def _studied_scans(self) -> set[str]:
+        """Truth is mostly known for one scan, and counts whichever of the run's scans is in view."""
+        run = self._studied()
+        return {result.name for result in run.scans} if run else {self._workspace.view.scan or ""}
 
     def _settings(self) -> ComparisonSettings:
         return ComparisonSettings(**self.plain.values(), **self.advanced.values())

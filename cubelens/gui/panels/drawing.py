@@ -14,7 +14,7 @@ from PySide6.QtWidgets import QGraphicsPathItem, QSpinBox
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.legend import spare_colour
 from cubelens.engine.selection import regions
-from cubelens.engine.selection.regions import MOST_REGIONS, Region
+from cubelens.engine.selection.regions import Region
 from cubelens.gui.look import pen
 from cubelens.gui.panels.canvas import Canvas, Point
 from cubelens.gui.widgets import action, enable
@@ -158,21 +158,19 @@ class DrawingTools(QObject):
             return
         picked = workspace.view.regions if scan is workspace.scan else frozenset()
         if tool == "eraser" or (adding and picked):
-            erase = tool == "eraser"
-            if erase and not any((r.inside.array & covered).any() for r in scan.regions if r.name in picked):
-                picked = frozenset()
-            changed = (r.painted(covered, erase=erase) if r.name in picked or not picked else r for r in scan.regions)
-            new = tuple(region for region in changed if region.area)
-        elif len(scan.regions) == MOST_REGIONS:
-            workspace.complain(CubelensError(f"A scan can have at most {MOST_REGIONS} regions."))
-            return
+            new = regions.repainted(scan.regions, picked, covered, erase=tool == "eraser")
         else:
             names = {region.name for region in scan.regions}
             colours = {r.name: r.colour for one in workspace.experiment.scans for r in one.regions}
             # Regions of one name are one class when teaching, so no other scan's name is given by accident.
             title = next(title for number in count(1) if (title := f"Region {number}") not in colours)
             title = self._class if self._class and self._class not in names else title
-            new = (*scan.regions, Region.of(title, colours.get(title) or spare_colour(colours.values()), covered))
+            region = Region.of(title, colours.get(title) or spare_colour(colours.values()), covered)
+            try:
+                new = regions.with_region(scan.regions, region)
+            except CubelensError as error:
+                workspace.complain(error)
+                return
             picked = frozenset([title])
         if [region.inside for region in new] != [region.inside for region in scan.regions]:
             workspace.edit(TOOLS[tool][0], workspace.experiment.with_scans(replace(scan, regions=new)), regions=picked)

@@ -11,8 +11,9 @@ from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.lab.joining import values_by_label
 from cubelens.engine.legend import Entry
-from cubelens.engine.maps import drawing as draw
-from cubelens.engine.maps.drawing import Colouring, Drawing
+from cubelens.engine.maps import colouring as colourings
+from cubelens.engine.maps.colouring import Colouring
+from cubelens.engine.maps.drawing import Drawing, drawing_of
 from cubelens.engine.maps.model import MapModel, Sight
 from cubelens.engine.model import Run
 from cubelens.engine.packed import PackedImage
@@ -156,29 +157,31 @@ class LatticePanel(QWidget):
         run, model, result = self._workspace.run, self._workspace.feature_map, self._workspace.result
         colours, band, in_data = colour_map("viridis"), self.band.value(), self.in_data.isChecked()
         if sight := self._training:
-            return lambda _: draw.drawing_of(sight, draw.by_u_matrix(sight, colours), in_data=in_data)
+            return lambda _: drawing_of(sight, colourings.by_u_matrix(sight, colours), in_data=in_data)
         experiment = self._workspace.experiment
         assert run is not None
         assert model is not None
 
         def work(progress: Progress) -> Drawing:
             ways: dict[object, Callable[[], Colouring]] = {
-                "code": partial(draw.by_code, model),
-                "u-matrix": partial(draw.by_u_matrix, model.sight, colours),
-                "hits": partial(draw.by_hits, run, colours),
-                "band": partial(draw.by_band, model, band, colours),
-                "spectra": partial(draw.by_spectra, model),
+                "code": partial(colourings.by_code, model),
+                "u-matrix": partial(colourings.by_u_matrix, model.sight, colours),
+                "hits": partial(colourings.by_hits, run, colours),
+                "band": partial(colourings.by_band, model, band, colours),
+                "spectra": partial(colourings.by_spectra, model),
             }
             if isinstance(colouring, str) and (title := colouring.removeprefix(LAB)) != colouring and experiment.lab:
                 values = values_by_label(experiment.lab, title, experiment.scans, run)
-                ways[colouring] = partial(draw.by_values, title, values, colours)
-            coloured = draw.by_majority(run, colouring, progress) if isinstance(colouring, Run) else ways[colouring]()
+                ways[colouring] = partial(colourings.by_values, title, values, colours)
+            coloured = (
+                colourings.by_majority(run, colouring, progress) if isinstance(colouring, Run) else ways[colouring]()
+            )
             marks = [
                 (entry, np.bincount(result.labels[image.array == number], minlength=len(model.legend) + 1)[1:])
                 for entry, image, number in areas
                 if result
             ]
-            return replace(draw.drawing_of(model.sight, coloured, model.legend, in_data=in_data), marks=marks)
+            return replace(drawing_of(model.sight, coloured, model.legend, in_data=in_data), marks=marks)
 
         return work
 

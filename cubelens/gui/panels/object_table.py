@@ -2,12 +2,14 @@
 
 import math
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from PySide6.QtCore import QAbstractTableModel, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QTableView, QWidget
 
+from cubelens.engine.association.model import Mapping
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.export.object_table import ObjectRow, object_classes, object_rows, object_table
 from cubelens.engine.export.tables import Table, write_table
@@ -22,6 +24,7 @@ from cubelens.gui.widgets import ROOT, Cell, Memo, Role, button, column, enable,
 from cubelens.gui.workspace import Workspace
 
 MOST_MEASURED = 10
+AS_A_WHOLE = "Class, as a whole"
 Classes = dict[tuple[str, int], str]
 
 
@@ -37,19 +40,22 @@ class ObjectModel(QAbstractTableModel):
         self._classes: Classes = {}
         self._titles = ["Id", "Area"]
 
-    def show_rows(self, rows: list[ObjectRow], classes: Classes, model: Model | None) -> None:
+    def show_rows(self, rows: list[ObjectRow], model: Model | None) -> None:
         self.beginResetModel()
         self.rows, self._legend = rows, model.legend if model else ()
         self._titles = ["Id", "Area", *(f"Mean {output.name}" for output in (model.outputs if model else ()))]
-        self._classes = classes
-        if classes:
-            self._titles.append("As a whole")
+        if isinstance(model, Mapping) and model.has_classes:
+            self._titles.append(AS_A_WHOLE)
         clusters = range(1, len(model.legend) + 1) if model and not model.outputs else ()
         self._labels = [
             label for label in (*clusters, 0) if model and any(entry.fractions[label] > 0 for entry in rows)
         ]
         self._titles += [self._legend[label - 1].name if label else UNASSIGNED for label in self._labels]
         self.endResetModel()
+
+    def show_classes(self, classes: Classes) -> None:
+        self._classes = classes
+        self.layoutChanged.emit()
 
     def rowCount(self, parent: Cell = ROOT) -> int:
         return 0 if parent.isValid() else len(self.rows)
@@ -83,7 +89,7 @@ class ObjectModel(QAbstractTableModel):
             return entry.id
         if section == 1:
             return f"{entry.area:,} px" if math.isnan(entry.square_mm) else f"{entry.square_mm:.5g} mm²"
-        if section == 2 and self._classes:
+        if self._titles[section] == AS_A_WHOLE:
             return self._classes.get((entry.scan, entry.index), "")
         if (label := self._label_in(section)) is None:
             return f"{entry.values[section - 2]:.4g}".replace("nan", "")
@@ -131,7 +137,7 @@ class ObjectTable(QWidget):
         self.setLayout(column(self.table, controls))
         self.table.selectionModel().selectionChanged.connect(self._pick)
         workspace.changed.connect(self._refresh)
-        self._show([], {}, None)
+        self._show([], None)
 
     def sizeHint(self) -> QSize:
         return QSize(470, 190)
@@ -139,18 +145,18 @@ class ObjectTable(QWidget):
     def _refresh(self) -> None:
         scans, run = self._workspace.experiment.scans, self._workspace.run
         if self._memo.is_new("rows", [scan for scan in scans if scan.objects], run):
-            model, worker = run.model if run else None, self._workspace.checks
-            worker.cancel("objects")
-            worker.submit(
-                lambda progress: (object_rows(scans, run, progress), object_classes(scans, run, progress)),
-                lambda found: self._show(*found, model),
-                key="objects",
-            )
+            show = partial(self._show, model=run.model if run else None)
+            self._workspace.views.submit(partial(object_rows, scans, run), show, key="objects")
+        measured = [(scan.cube, scan.objects.pixels) for scan in scans if scan.objects]
+        if self._memo.is_new("classes", measured, run and run.model):  # this takes a pass through every cube
+            self.model.show_classes({})
+            self._workspace.checks.cancel("classes")
+            self._workspace.checks.submit(partial(object_classes, scans, run), self.model.show_classes, key="classes")
         self._show_picked()
 
-    def _show(self, rows: list[ObjectRow], classes: Classes, model: Model | None) -> None:
+    def _show(self, rows: list[ObjectRow], model: Model | None) -> None:
         scrolled_to = self.table.verticalScrollBar().value()
-        self.model.show_rows(rows, classes, model)
+        self.model.show_rows(rows, model)
         for section in range(self.model.columnCount()):  # a map has a hundred columns, too many to measure
             if section < MOST_MEASURED:
                 self.table.resizeColumnToContents(section)

@@ -4,16 +4,15 @@ from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
-import numpy as np
 from PySide6.QtWidgets import QWidget
 
-from cubelens.engine.errors import CubelensError
 from cubelens.engine.progress import Progress
 from cubelens.engine.project.experiment import Scan
 from cubelens.engine.selection.objects import Objects
-from cubelens.engine.selection.segmentation import box_around, enclosed_pixels, find_objects, lay_grid
+from cubelens.engine.selection.regions import box_around, covered_by
+from cubelens.engine.selection.segmentation import enclosed_pixels
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
-from cubelens.engine.wording import counted, listed
+from cubelens.engine.wording import counted, first_applying, listed
 from cubelens.gui.forms import ChoiceBox, Form, ParameterForm
 from cubelens.gui.widgets import Memo, button, column, enable, row, scrolled, text_label
 from cubelens.gui.workspace import Workspace
@@ -54,16 +53,14 @@ class ObjectsPanel(QWidget):
             self.way.choose("grid" if isinstance(used, GridSettings) else "outline")
         self.outline.setVisible(not self._by_grid)
         self.grid.setVisible(self._by_grid)
-        why_not = "Open a scan first." if not scan else NO_MASK * (not self._by_grid and not scan.mask.steps)
-        where = (
-            f"over {listed(r.name for r in self._workspace.picked_regions)}" if self._workspace.picked_regions else ""
-        )
-        grid_hint = (
-            f"The grid is laid {where}."
-            if where
-            else "Select a region to lay the grid over; otherwise it covers the scan."
-        )
-        self.hint.setText(why_not or grid_hint * self._by_grid)
+        is_masked = scan and scan.mask.steps
+        why_not = first_applying({"Open a scan first.": not scan, NO_MASK: not (self._by_grid or is_masked)})
+        picked = listed(region.name for region in self._workspace.picked_regions)
+        hints = {
+            f"The grid is laid over {picked}.": self._by_grid and picked,
+            "Select a region to lay the grid over; otherwise it covers the scan.": self._by_grid,
+        }
+        self.hint.setText(why_not or first_applying(hints))
         objects = scan.objects if scan else None
         lost = f" Not found again: {listed(objects.unmatched, 50)}." if objects and objects.unmatched else ""
         stale = " The mask has changed since." if scan and scan.objects_outdated else ""
@@ -75,18 +72,12 @@ class ObjectsPanel(QWidget):
         )
 
     def _find(self) -> None:
-        by_grid = self._by_grid
-        outline, grid = OutlineSettings(**self.outline.values()), GridSettings(**self.grid.values())
-        regions = [region.inside for region in self._workspace.picked_regions]
+        settings = GridSettings(**self.grid.values()) if self._by_grid else OutlineSettings(**self.outline.values())
+        regions = self._workspace.picked_regions
 
         def in_scan(scan: Scan, progress: Progress) -> Objects:
-            inside = scan.mask.inside.array if scan.mask.inside else None
-            if by_grid:
-                box = box_around(np.logical_or.reduce([region.array for region in regions])) if regions else None
-                return lay_grid(scan.name, scan.shape, box, inside, grid, scan.geometry, scan.objects)
-            if inside is None:
-                raise CubelensError(f"{scan.name} has no mask. {NO_MASK}")
-            return find_objects(scan.name, inside, outline, scan.geometry, scan.objects, progress)
+            box = box_around(covered_by(regions)) if regions else None
+            return scan.segmented(settings, box, progress)
 
         def work(scans: list[Scan], progress: Progress) -> dict[str, tuple[Objects | None, Objects]]:
             return {scan.name: (scan.objects, in_scan(scan, step)) for scan, step in progress.each(scans)}

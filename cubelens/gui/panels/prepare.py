@@ -10,8 +10,8 @@ from cubelens.engine.geometry import Geometry
 from cubelens.engine.io.source import ReadOptions
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.gui.forms import Folded, Form, ParameterForm
-from cubelens.gui.layout_dialog import WavelengthField
 from cubelens.gui.panels.calibration import CalibrationForm
+from cubelens.gui.wavelength_field import WavelengthField
 from cubelens.gui.widgets import Memo, boxed, column, enable, scrolled, text_label
 from cubelens.gui.workspace import Workspace
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import QSignalBlocker, QSize, Qt
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTreeWidgetItem, QWidget
 
@@ -62,6 +62,10 @@ class RunList(ItemList):
         workspace.changed.connect(self._refresh)
         self._refresh()
 
+    def closeEditor(self, editor: QWidget, hint: QStyledItemDelegate.EndEditHint) -> None:
+        super().closeEditor(editor, hint)
+        QTimer.singleShot(0, self, self._refresh)
+
     def _refresh(self) -> None:
         workspace, runs = self._workspace, self._workspace.experiment.runs[::-1]
         no_run = "" if runs else "Press Run first."
@@ -69,7 +73,8 @@ class RunList(ItemList):
         enable(self.apply_saved, workspace.why_no_cube, "Label the ticked scans with a model file")
         for entry in (self.rename, self.save_model, self.delete):
             enable(entry, "" if workspace.run else "Select a run first.")
-        if not self._memo.is_new("runs", runs, workspace.run):
+        # The rows hold still while a name is being typed.
+        if self.state() == self.State.EditingState or not self._memo.is_new("runs", runs, workspace.run):
             return
         with QSignalBlocker(self):
             self.setCurrentIndex(self.rootIndex())

@@ -7,6 +7,7 @@ from sklearn.cluster import KMeans
 from sklearn.metrics import adjusted_rand_score
 
 import cubelens
+from cubelens.engine.clustering.brightness import AS_SHADE
 from cubelens.engine.demo import spectra
 from cubelens.engine.demo.writing import TRAYS
 from tests.helpers import demo_truth, material_spectra, recalls
@@ -59,18 +60,29 @@ def test_shade_splits_no_leaf_once_the_tray_is_masked_out(demo, clusters):
             moved.append(np.abs(shares[0] - shares[1]).sum() / 2)
     assert len(moved) >= 2
     assert np.mean(moved) < 0.25  # 1 if they share no cluster; chlorophyll varies across a leaf too
-    assert not any("shade" in note for note in run.model.notes)
+    assert [note for note in run.model.notes if "shade" in note] == [AS_SHADE]
 
 
+@pytest.mark.parametrize("smoothing", [1, 9])
 @pytest.mark.parametrize("others", [0, 2])
 @pytest.mark.parametrize("ratio", [1.2, 2, 10])
-def test_even_materials_of_one_shape_are_parted_and_may_be_shade(ratio, others):
+def test_even_materials_of_one_shape_are_parted_and_may_be_shade(ratio, others, smoothing):
     shapes = material_spectra(3, 60)
     materials = np.array([shapes[0], shapes[0] / ratio, *shapes[1 : 1 + others]])
     truth = np.broadcast_to(np.arange(60) * len(materials) // 60, (50, 60))
-    run = cubelens.cluster(materials[truth] + np.random.default_rng(0).normal(0, 0.003, (50, 60, 60)), len(materials))
+    cube = materials[truth] + np.random.default_rng(0).normal(0, 0.003, (50, 60, 60))
+    run = cubelens.cluster(cube, len(materials), preparation={"smoothing": smoothing})
     assert adjusted_rand_score(truth.ravel(), run.labels.ravel()) == 1
     assert any("shade" in note for note in run.model.notes) == (ratio < 3)
+    assert not any("shade" in note for note in cubelens.merge_clusters(run, [1, 2]).model.notes)
+
+
+def test_two_greys_are_not_taken_for_shade_beside_an_evenly_lit_material_that_varies():
+    rng, truth = np.random.default_rng(0), np.broadcast_to(np.arange(60) // 20, (50, 60))
+    cube = np.array([np.full(60, 0.25), np.full(60, 0.5), material_spectra(3, 60)[1]])[truth]
+    cube[:, 40:] *= 1 + rng.uniform(-0.08, 0.08, (50, 20, 1)) * np.linspace(-1, 1, 60)
+    labels = cubelens.cluster(cube + rng.normal(0, 0.003, cube.shape), 3).labels
+    assert adjusted_rand_score(truth.ravel(), labels.ravel()) == 1
 
 
 def test_euclidean_distance_follows_the_shade_in_the_demo(demo):

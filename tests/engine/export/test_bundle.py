@@ -10,7 +10,11 @@ from PIL import Image
 import cubelens
 from cubelens import CubelensError
 from cubelens.cli import main
+from cubelens.engine.export.methods import methods_text
 from cubelens.engine.geometry import Geometry
+from cubelens.engine.packed import PackedImage
+from cubelens.engine.selection.mask import Mask
+from cubelens.engine.selection.rules import cluster_steps
 from tests.helpers import striped_scene, write_capture
 
 SCENE, TRUTH = striped_scene(3, (40, 60, 40))
@@ -98,6 +102,21 @@ def test_the_methods_paragraph_has_the_real_settings(cubes, tmp_path):
         "under the measure Euclidean, with seed 7",
     ):
         assert phrase in path.read_text("utf-8")
+
+
+def test_the_methods_paragraph_tells_only_of_the_mask_that_was_used(cubes):
+    plain = cubes[0].with_mask(Mask())
+    (step,) = cluster_steps(cubelens.cluster(plain, 3), [1, 2]).values()
+    model = cubelens.cluster(plain.with_mask(Mask((step,))), 2).model
+    assert "earlier run. 3 clusters" in methods_text(model.apply(plain))
+    assert "earlier run" not in methods_text(model.apply(cubes[0]))
+
+
+def test_a_repeat_that_differs_names_another_version(cubes, tmp_path):
+    run = cubelens.cluster(cubes[0], 3)
+    flipped = replace(run.scans[0], packed=PackedImage.of(run.labels[:, ::-1]))
+    cubelens.export(replace(run, scans=(flipped,), version="0.0.1"), tmp_path / "bundle", QUICK)
+    assert f"first made with Cubelens 0.0.1, and this is {run.version}" in cubelens.repeat(tmp_path / "bundle").sentence
 
 
 @pytest.mark.parametrize("kind", ["clustering", "mapping"])

@@ -70,7 +70,7 @@ def test_bands_that_are_marked_constant_or_invalid_are_left_out(tmp_path):
     cube[..., 5], cube[2:, :, 9] = 0, np.nan
     model = cubelens.cluster(write_envi(tmp_path / "a", cube, "<f4", bbl=np.arange(40).clip(0, 1)), 2).model
     assert np.flatnonzero(~model.preparation.kept).tolist() == [0, 5, 9]
-    assert len(model.notes) == 3
+    assert sum("left out" in note for note in model.notes) == 3
 
 
 def test_rock_keeps_its_partly_invalid_pixels(data):

@@ -9,9 +9,9 @@ from cubelens.engine.geometry import Geometry
 from cubelens.engine.indices import Index
 from cubelens.engine.legend import Entry
 from cubelens.engine.project.experiment import Experiment
-from cubelens.engine.selection.regions import Region
+from cubelens.engine.selection.regions import Region, box_around
 from cubelens.engine.selection.rules import cluster_steps, region_step, threshold_steps
-from cubelens.engine.selection.segmentation import box_around, find_objects, lay_grid
+from cubelens.engine.selection.segmentation import find_objects, lay_grid
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 from tests.helpers import striped_scene, write_capture
 
