@@ -15,6 +15,7 @@ from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import PreparedCube, Spectra
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.wording import listed
 
 
 @dataclass(frozen=True)
@@ -27,7 +28,8 @@ class MembershipMap:
 
     @property
     def name(self) -> str:
-        return "Membership" if self.labels else "Uncertainty"
+        names = listed((self.model.legend[label - 1].name for label in sorted(self.labels)), 3)
+        return f"Membership in {names}" if self.labels else "Uncertainty"
 
     def image(self, cube: Cube, window: Window = WHOLE, progress: Progress = SILENT) -> np.ndarray:
         def value(memberships: np.ndarray) -> np.ndarray:
@@ -67,7 +69,11 @@ class DissimilarityMap:
     settings: PreparationSettings
     reference: bytes
     """Its values as doubles. Unlike numbers, bytes compare equal where they are NaN."""
-    name = "Dissimilarity"
+    reference_name: str
+
+    @property
+    def name(self) -> str:
+        return f"Dissimilarity to {self.reference_name} ({self.measure.title})"
 
     def image(self, cube: Cube, window: Window = WHOLE, progress: Progress = SILENT) -> np.ndarray:
         prepared = PreparedCube(cube, plan_preparation([cube], self.settings, self.measure))

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, QSize, Qt, QUrl, Signal
-from PySide6.QtGui import QDesktopServices, QImage, QImageReader, QKeyEvent
+from PySide6.QtGui import QDesktopServices, QImage, QImageReader
 from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QProgressBar, QSplitter, QTreeWidgetItem, QWidget
 
 from cubelens.api.results import batch_runner, load_model
@@ -136,10 +136,13 @@ class BatchWindow(QDialog):
             worker.stop()
         super().done(result)
 
-    def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Esc must not end a watch by accident."""
-        if not (self.worker.busy and event.key() == Qt.Key.Key_Escape):
-            super().keyPressEvent(event)
+    def reject(self) -> None:
+        """Neither Esc nor the window's close button may end a watch by accident."""
+        if self.worker.busy:
+            text = "The batch is still running. If you hide it, Analyse > Batch and watch brings it back."
+            ask(self, "Stop the batch?", text, {"Hide and carry on": self.hide, "Stop": super().reject})
+        else:
+            super().reject()
 
     def _refresh(self) -> None:
         runs, busy = self._workspace.experiment.runs[::-1], self.worker.busy

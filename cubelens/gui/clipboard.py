@@ -5,15 +5,17 @@ from functools import partial
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QPoint, QRect, Qt
+from PySide6.QtCore import QPoint, Qt
 from PySide6.QtGui import QColor, QImage, QKeySequence, QPainter, QPalette, QPen
 from PySide6.QtWidgets import QApplication, QGraphicsView, QTableView, QWidget
 
 from cubelens.engine.export.tables import cell_text
+from cubelens.engine.preparation.bands import runs_of
 from cubelens.engine.selection.regions import box_around
 from cubelens.gui.widgets import action
 
 SHARPNESS = 3  # pixels for each point on the screen, enough for a slide
+MARGIN, WHITE = 4 * SHARPNESS, 0xFFFFFFFF
 
 
 def offer_copy(view: QWidget) -> None:
@@ -34,9 +36,9 @@ def copy_view(view: QWidget) -> None:
         QApplication.clipboard().setText(_as_text(view))
     else:
         parent = view.parentWidget()
-        QApplication.clipboard().setImage(
-            _trimmed(_on_white(parent if parent and parent.property("is_figure") else view))
-        )
+        figure = parent if parent and parent.property("is_figure") else view
+        edge = view.mapTo(figure, view.rect().topRight()).x() * SHARPNESS
+        QApplication.clipboard().setImage(_trimmed(_on_white(figure), edge))
 
 
 def _on_white(view: QWidget) -> QImage:
@@ -67,12 +69,18 @@ def _on_white(view: QWidget) -> QImage:
     return image
 
 
-def _trimmed(image: QImage) -> QImage:
-    is_drawn = np.frombuffer(image.constBits(), np.uint32).reshape(image.height(), -1) != 0xFFFFFFFF
-    top, bottom, left, right = box_around(is_drawn)
-    margin = 4 * SHARPNESS
-    drawn = QRect(left, top, right - left, bottom - top).adjusted(-margin, -margin, margin, margin)
-    return image.copy(drawn & image.rect())
+def _trimmed(image: QImage, edge: int) -> QImage:
+    """Without its blank margins, and without the blank that lies across `edge`, before a colour bar."""
+    pixels = np.frombuffer(image.constBits(), np.uint32).reshape(image.height(), -1)
+    is_drawn = pixels != WHITE
+    kept = np.ones(image.width(), bool)
+    for blank in runs_of(~is_drawn.any(axis=0)):
+        kept[blank.start + MARGIN : blank.stop] = not blank.start <= edge < blank.stop
+    top, bottom, left, right = box_around(is_drawn[:, kept])
+    pixels = np.pad(pixels[:, kept][top:bottom, left:right], MARGIN, constant_values=WHITE)
+    trimmed = QImage(pixels.tobytes(), pixels.shape[1], pixels.shape[0], image.format()).copy()
+    trimmed.setDevicePixelRatio(SHARPNESS)
+    return trimmed
 
 
 def _as_text(table: QTableView) -> str:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import TYPE_CHECKING
 
@@ -179,7 +178,11 @@ class Commands(QObject):
             )
 
     def _orient(self, change: Callable[[Geometry], Geometry]) -> None:
-        self._workspace.edit_chosen("Turn or flip", lambda scan: replace(scan, geometry=change(scan.geometry)))
+        self._workspace.edit_chosen("Turn or flip", lambda scan: scan.oriented(change(scan.geometry)))
+        if any(scan.objects and scan.objects.is_grid for scan in self._workspace.chosen):
+            self._workspace.tell(
+                "The grid's cells keep their ids. Find, and a batch, will count from the new top left."
+            )
 
     def _list_recent(self) -> None:
         self.recent.clear()

@@ -165,7 +165,7 @@ class MainWindow(QMainWindow):
                 self.projects.leave(self._close_anyway)
             return
         for batch in self.findChildren(BatchWindow):
-            batch.close()
+            batch.accept()
         QSettings().setValue("window/geometry", self.saveGeometry())
         QSettings().setValue("window/layout", self.saveState(LAYOUT_VERSION))
         self.workspace.close()
@@ -245,4 +245,4 @@ class MainWindow(QMainWindow):
         has_objects = bool(found) and not (previewing or self._report_in_front)
         if self._memo.is_new("objects", has_objects):
             self.docks["Object table"].setVisible(has_objects)
-            self.resizeDocks([self.docks["Spectra"], self.docks["Object table"]], [400, 480], Qt.Orientation.Horizontal)
+            self.resizeDocks([self.docks["Spectra"], self.docks["Object table"]], [385, 495], Qt.Orientation.Horizontal)

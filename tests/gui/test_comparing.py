@@ -121,9 +121,11 @@ def test_truth_on_another_scan_of_the_run_counts_and_the_best_run_is_the_one_kep
     user.press("Run without brightness")
     assert (user.workspace.run.model.beta, user.notices()) == (0, "")
     user.open_tab("Compare")
+    user.rename(user.window.legend.list, 0, 2, "Darkest")
     user.press(user.window.compare.gammas)
     window = user.showing(ComparisonWindow)
     user.press(window.keep)
+    assert "Darkest" in [entry.name for entry in user.workspace.run.model.legend]
     assert user.workspace.run.model.measure.title == window.report.study.ranking()[1][0]
     window.close()
 

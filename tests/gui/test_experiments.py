@@ -306,3 +306,20 @@ def test_holes_that_the_mask_leaves_in_objects_are_reported(user, capture):
     user.press("Fill holes")
     user.press("Find objects")
     assert (user.notices(), user.window.object_table.model.rows[0].area) == ("", 24 * 30)
+
+
+def test_a_grid_turns_with_its_scan(user, capture):
+    user.drop(capture)
+    user.open_tab("Objects")
+    panel = user.window.objects
+    user.select(panel.way, "A tray grid")
+    user.type_into(panel.grid.fields["rows"], "2")
+    user.type_into(panel.grid.fields["columns"], "3")
+    user.press(panel.find_button)
+    before = user.workspace.scan.objects.footprints.array
+    user.choose(user.window.commands.turn)
+    assert "new top left" in user.notices()
+    user.press(panel.find_button)
+    after = user.workspace.scan.objects.footprints.array
+    assert len(set(zip(before.ravel(), after.ravel(), strict=True))) == len(np.unique(before))
+    assert [item.id for item in user.workspace.scan.objects.items][-1] == "scan_C2"

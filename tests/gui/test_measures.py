@@ -62,8 +62,13 @@ def test_membership_and_uncertainty_maps(clustered, tmp_path):
     np.testing.assert_allclose(shown_values(clustered, tmp_path), memberships[..., 1], atol=1e-6)
     inside = np.argwhere(clustered.workspace.result.labels == 2)[100]
     np.testing.assert_allclose(clustered.colour_at(*inside), [253, 231, 37], atol=12)
+    assert "Membership in Cluster 2" in viewer.colour_bar.toolTip()
     clustered.select(viewer.mode, "Uncertainty")
-    np.testing.assert_allclose(shown_values(clustered, tmp_path), 1.5 * (1 - memberships.max(axis=2)), atol=1e-6)
+    uncertainty = 1.5 * (1 - memberships.max(axis=2))
+    np.testing.assert_allclose(shown_values(clustered, tmp_path), uncertainty, atol=1e-6)
+    clustered.press(clustered.window.legend.keep)
+    masked = np.where(clustered.workspace.result.labels == 2, uncertainty, np.nan)
+    np.testing.assert_allclose(shown_values(clustered, tmp_path), masked, atol=1e-6)
 
 
 def test_dissimilarity_to_a_pixel_or_a_region_by_the_chosen_measure(user, capture, tmp_path):

@@ -59,6 +59,9 @@ def test_a_batch_then_a_watch_with_the_objects_found_in_the_window(clustered, tm
     user.qtbot.waitUntil(lambda: ("c", "Done, to check") in rows() and not batch.picture.image.isNull(), timeout=60_000)
     assert (batch.title.text(), batch.remark.text()) == ("c", "About 12.5% of the pixels are saturated.")
     user.qtbot.keyClick(batch, Qt.Key.Key_Escape)
+    user.press("Hide and carry on")
+    assert batch.isHidden()
+    user.choose(user.window.commands.batch)
     assert batch.worker.busy  # and closing the main window must end it
 
 
@@ -86,6 +89,9 @@ def test_views_are_copied_as_pictures_and_tables_as_text(clustered):
     copied = pixels(clipboard.image())
     assert copied.shape[1] / copied.shape[0] == pytest.approx(30 / 24, abs=0.02)
     np.testing.assert_allclose(copied[len(copied) // 2, copied.shape[1] // 2], user.colour_at(12, 15), atol=6)
+    user.select(user.window.viewer.mode, "One band")
+    user.choose(user.window.commands.copy)
+    assert 30 < clipboard.image().width() - copied.shape[1] < 3 * user.window.viewer.colour_bar.width() + 30
     user.choose_in(user.window.inspector.plot, "Copy")
     assert clipboard.image().width() == pytest.approx(3 * user.window.inspector.plot.width(), rel=0.05)
     find_stripes(user)

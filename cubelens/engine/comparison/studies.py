@@ -13,7 +13,7 @@ from cubelens.engine.comparison.agreement import Agreement, find_agreement
 from cubelens.engine.comparison.labellings import Labelling, of_run
 from cubelens.engine.comparison.models import ConsensusModel
 from cubelens.engine.comparison.settings import ComparisonSettings
-from cubelens.engine.comparison.views import kappa_matrix
+from cubelens.engine.comparison.views import kappa_matrix, matched_legend
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.export.tables import Table
 from cubelens.engine.io.cube import Cube
@@ -64,12 +64,14 @@ class MeasureStudy:
 
     @property
     def _merit(self) -> str:
-        return "kappa by majority" if self.has_truth and self.agreement.is_finer(1, 0, 1) else "kappa"
+        if self.has_truth and self.agreement.is_finer(1, 0, 1):
+            return "kappa by majority"
+        return "fuzzy kappa" if any(part.shares is not None for part in self.agreement.parts) else "kappa"
 
     def ranking(self) -> Table:
         titles, kappas = [one.title for one in self.agreement.labellings], _merits(self.agreement, self.has_truth)
         if not self.has_truth:
-            return [["Run", "Mean kappa with the others"], *map(list, zip(titles, kappas, strict=True))]
+            return [["Run", f"Mean {self._merit} with the others"], *map(list, zip(titles, kappas, strict=True))]
         rows: Table = [["Run", self._merit.capitalize(), "Adjusted Rand", "Labels matching"]]
         for run in range(1, len(titles)):
             rand = self.agreement.pair_scores((0, run))["adjusted_rand"].value
@@ -146,6 +148,9 @@ def study_measures(
         raise CubelensError(" ".join(["Too few measures work on these spectra.", *notes[:1]]))
     merits = _merits(find_agreement(first + runs, settings, progress.part(0.85, 0.9)), bool(truth))[len(first) :]
     ranked = [runs[index] for index in np.argsort(-merits, kind="stable")]
+    if not truth:  # the first lends its names and colours to all, so it takes those that the user has given
+        legend = matched_legend(find_agreement([of_run(run), ranked[0]], settings, progress.part(0.9, 0.9)), 1)
+        ranked[0] = replace(ranked[0], legend=legend)
     # Anew, since all is matched to the first run, which may now be another.
     agreement = find_agreement(first + ranked, settings, progress.part(0.9, 0.95))
     for index, step in progress.part(0.95, 1).each(range(1, len(runs) + 1) if truth else ()):

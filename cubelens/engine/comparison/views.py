@@ -14,7 +14,7 @@ from cubelens.engine.maps.grouping import in_group
 from cubelens.engine.maps.model import MapModel
 from cubelens.engine.wording import unused_name
 
-AGREE, DIFFER = Entry("Agree", "#e4e4e4"), Entry("Differ", "#d55e00")
+AGREE, DIFFER = Entry("Agree", "#c9c9c9"), Entry("Differ", "#d55e00")
 
 
 @dataclass(frozen=True, eq=False)

@@ -40,7 +40,7 @@ def write_figure(model: Model, scan: ScanResult, geometry: Geometry, path: Path,
     height = page.inches * (1.45 if is_narrow else 0.41) + rows * page.font_size / 47
     with saved_figure(path, page.inches, height, page=page) as figure:
         image, beside = figure.subplots(*(2, 1) if is_narrow else (1, 2))
-        draw_image(image, scan.labels, geometry, scan.name, colour_table(model.legend))
+        draw_image(image, scan.labels, geometry, scan.name if page.titles else "", colour_table(model.legend))
         if isinstance(model, MapModel):
             draw_lattice(beside, drawing_of(model.sight, by_code(model), model.legend), model.title)
         else:
@@ -114,9 +114,9 @@ def write_map_figure(
     with saved_figure(path, page.inches, height, page=page) as figure:
         axes = figure.subplots()
         figure.supxlabel(textwrap.fill("" if grey is None else UNFAMILIAR, page.letters - 8), fontsize="medium")
-        image = _draw_values(axes, values, grey, geometry, title)
+        image = _draw_values(axes, values, grey, geometry, title if page.titles else "")
         image.set(cmap=ListedColormap(colours / 255), clim=levels)
-        figure.colorbar(image, cax=axes.inset_axes((1.03, 0, 0.04, 1)), label=label)
+        figure.colorbar(image, cax=axes.inset_axes((1.03, 0, 0.04, 1)), label=textwrap.fill(label, round(height * 13)))
 
 
 def _draw_values(axes: Axes, values: np.ndarray, grey: np.ndarray | None, geometry: Geometry, title: str) -> AxesImage:

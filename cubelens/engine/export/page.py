@@ -15,6 +15,9 @@ class Page(Parameters):
     )
     dpi: int = parameter(300, label="Resolution", help="Of PNG figures", minimum=50, maximum=1200, unit="dpi", step=50)
     font_size: float = parameter(8.0, label="Text size", minimum=5, maximum=14, unit="pt", step=0.5)
+    titles: bool = parameter(
+        True, label="Name the scan in its figure", help="A contact sheet names its scans in any case"
+    )
 
     @property
     def inches(self) -> float:

@@ -47,6 +47,17 @@ class Scan:
             raise CubelensError(f"{self.name} is offline. {self.problem}")
         return self.cube.with_mask(self.mask)
 
+    def oriented(self, geometry: Geometry) -> Scan:
+        """A grid's rows and columns are those on the screen, so they turn with it."""
+        objects = self.objects
+        if (
+            objects
+            and isinstance(grid := objects.settings, GridSettings)
+            and (geometry.turns - self.geometry.turns) % 2
+        ):
+            objects = replace(objects, settings=replace(grid, rows=grid.columns, columns=grid.rows))
+        return replace(self, geometry=geometry, objects=objects)
+
     def segmented(self, settings: OutlineSettings | GridSettings, box: Box | None, progress: Progress) -> Objects:
         """Its objects, which keep the ids of those that it has. A grid is laid over `box`."""
         inside = self.mask.inside.array if self.mask.inside else None

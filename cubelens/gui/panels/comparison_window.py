@@ -112,11 +112,10 @@ class ComparisonWindow(StudyWindow):
         self.indices.horizontalHeader().setStretchLastSection(True)
         self.indices.verticalHeader().setSectionResizeMode(self.indices.verticalHeader().ResizeMode.ResizeToContents)
         self._show_indices()
-        add(
-            "Indices",
-            self.indices,
-            "1 is full agreement. A value with ± is estimated from a sample, with that standard error.",
-        )
+        about = "1 is full agreement. A value with ± is estimated from a sample, with that standard error."
+        if len(agreement.labellings) > 2:
+            about = f"Of all {len(agreement.labellings)} together, and not of the two that are chosen below. {about}"
+        add("Indices", self.indices, about)
         self.tabs.addTab(self.overlap, "Overlap")
         clusters.show_table(views.clusters_table(agreement), agreement.labellings[0].legend)
         about = "The pixels that both runs put in a cluster, as a share of those that either does."
@@ -194,7 +193,10 @@ class ComparisonWindow(StudyWindow):
             self.done_text.setText(f"{self.second.currentText()} has taken them.")
 
     def _keep(self) -> None:
-        if run := self.report.agreement.labellings[self.second.currentData()].run:
+        """In the names and colours that it has here."""
+        agreement, second = self.report.agreement, self.second.currentData()
+        if run := agreement.labellings[second].run:
+            run = run.with_legend(views.matched_legend(agreement, second))
             self._workspace.edit("Keep a run", self._workspace.experiment.with_run(run), run=run.id)
 
     def _export(self) -> None:

@@ -22,7 +22,7 @@ def derived_map(workspace: Workspace) -> tuple[MembershipMap | DissimilarityMap 
     if view.derived == "uncertainty":
         return MembershipMap(run.model, result), "0 where one cluster is sure, 1 where all are alike."
     if not view.clusters:
-        return None, "Click a name under Clusters."
+        return None, f"Click a name under {'Classes' if run.model.has_classes else 'Clusters'}."
     names = listed(run.model.legend[label - 1].name for label in sorted(view.clusters))
     return MembershipMap(run.model, result, view.clusters), f"In {names}."
 
@@ -41,4 +41,5 @@ def _dissimilarity(workspace: Workspace) -> tuple[DissimilarityMap | None, str]:
     else:
         return None, "Click a pixel, or select a region."
     caption = f"To {name}, by {view.measure.title} (the Cluster tab's measure)."
-    return DissimilarityMap(view.measure, workspace.experiment.preparation, spectrum.astype(float).tobytes()), caption
+    reference = spectrum.astype(float).tobytes()
+    return DissimilarityMap(view.measure, workspace.experiment.preparation, reference, name), caption

@@ -165,7 +165,8 @@ class DrawingTools(QObject):
             # Regions of one name are one class when teaching, so no other scan's name is given by accident.
             title = next(title for number in count(1) if (title := f"Region {number}") not in colours)
             title = self._class if self._class and self._class not in names else title
-            region = Region.of(title, colours.get(title) or spare_colour(colours.values()), covered)
+            taken = [*colours.values(), *(pin.colour for pin in workspace.view.pins)]
+            region = Region.of(title, colours.get(title) or spare_colour(taken), covered)
             try:
                 new = regions.with_region(scan.regions, region)
             except CubelensError as error:

@@ -18,6 +18,7 @@ class IndexPicker(QWidget):
         self.form.setParent(self)
         self.form.hide()  # only its fields are shown, side by side
         formula, a, b = self.form.fields.values()
+        formula.setMinimumWidth(formula.fontMetrics().horizontalAdvance("(A − B) / (A + B)") + 36)
         self._b = text_label("B", wrap=False), b
         upper, lower = row(self.named, formula, grow=formula), row(text_label("A", wrap=False), a, *self._b)
         lower.setStretch(1, 1)

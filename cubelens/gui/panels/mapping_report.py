@@ -48,7 +48,7 @@ class MappingReport(QWidget):
         menu.addAction(action(self, "As a measure for clusters and maps…", self._save_measure))
         choices = row(self.choice, self.target, self.notes, self.save, grow=self.choice)
         for control in (self.notes, self.save):
-            control.setMinimumWidth(self.fontMetrics().horizontalAdvance("Notes") + 16)
+            control.setFixedWidth(self.fontMetrics().horizontalAdvance("Notes") + 32)
         self.setLayout(column(self.outcome, self.cautions, choices, self.view, self.scores, grow=self.view, margin=6))
         self.choice.currentIndexChanged.connect(self._refresh)
         self.target.activated.connect(lambda index: workspace.look(output=index))

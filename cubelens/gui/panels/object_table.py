@@ -25,6 +25,8 @@ from cubelens.gui.workspace import Workspace
 
 MOST_MEASURED = 10
 AS_A_WHOLE = "Class, as a whole"
+OF_SPECTRUM = "From its mean spectrum, which is what was tested."
+OF_PIXELS = "The mean of its familiar pixels. The saved table also has the tested prediction, from its mean spectrum."
 Classes = dict[tuple[str, int], str]
 
 
@@ -69,6 +71,8 @@ class ObjectModel(QAbstractTableModel):
         if role == Role.DisplayRole:
             return self._titles[section]
         label = self._label_in(section)
+        if role == Role.ToolTipRole and label is None and section > 1:
+            return tooltip(OF_SPECTRUM if self._titles[section] == AS_A_WHOLE else OF_PIXELS)
         return swatch(self._legend[label - 1].colour).pixmap(10) if role == Role.DecorationRole and label else None
 
     def data(self, cell: Cell, role: int = Role.DisplayRole) -> Any:
@@ -88,7 +92,8 @@ class ObjectModel(QAbstractTableModel):
         if section == 0:
             return entry.id
         if section == 1:
-            return f"{entry.area:,} px" if math.isnan(entry.square_mm) else f"{entry.square_mm:.5g} mm²"
+            digits = ",.1f" if entry.square_mm >= 10 else ".3g"
+            return f"{entry.area:,} px" if math.isnan(entry.square_mm) else f"{entry.square_mm:{digits}} mm²"
         if self._titles[section] == AS_A_WHOLE:
             return self._classes.get((entry.scan, entry.index), "")
         if (label := self._label_in(section)) is None:

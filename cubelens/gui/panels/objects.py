@@ -96,7 +96,7 @@ class ObjectsPanel(QWidget):
         lost = [
             item.id
             for scan in scans
-            if scan.objects
+            if scan.objects and scan.objects.is_grid == found[scan.name].is_grid  # else none was meant to match
             for item in scan.objects.items
             if item.id in found[scan.name].unmatched
         ]

@@ -72,15 +72,12 @@ class Viewer(QWidget):
         self.opacity = slider(OPACITY)
         self.saturation = check_box("Saturated", checked=True)
 
-        upper = row(
-            self.mode, self.band, self.band_name, self.index, self.output, self.caption, self.colours, grow=self.band
-        )
-        upper.setStretchFactor(self.index, 1)
+        upper = row(self.mode, self.band, self.band_name, self.output, self.caption, self.colours, grow=self.band)
         upper.setStretchFactor(self.caption, 1)
         captions = [text_label(text, wrap=False) for text in ("Contrast", "  Clusters")]
         lower = row(captions[0], self.contrast, captions[1], self.opacity, self.saturation)
         figure = copy_whole(boxed(row(self.canvas, self.colour_bar, grow=self.canvas)))
-        self.setLayout(column(figure, column(upper, lower, margin=6), grow=figure))
+        self.setLayout(column(figure, column(upper, self.index, lower, margin=6), grow=figure))
 
         self.mode.activated.connect(self._choose_mode)
         self.band.valueChanged.connect(lambda band: workspace.look(band=band))
@@ -104,13 +101,15 @@ class Viewer(QWidget):
         return self._subject is not None and not isinstance(self._subject.shown, display.Composite)
 
     def export_picture(self) -> None:
-        """The band or index at full resolution, in the colours and contrast that are showing."""
+        """The band or index at full resolution, in the colours and contrast that are showing, inside any mask."""
         subject, scan = self._subject, self._workspace.scan
         if subject and scan:
             colours, levels = colour_map(self.colours.currentData()), self.colour_bar.levels
 
             def write(path: Path) -> None:
                 values, _ = subject.read(display.WHOLE, SILENT)
+                if scan.mask.inside:
+                    values = np.where(scan.mask.inside.array, values, np.nan)
                 unfamiliar = subject.shown.result.unfamiliar if isinstance(subject.shown, PredictionMap) else None
                 appearance = {"colours": colours, "levels": levels, "grey": unfamiliar and unfamiliar.array}
                 write_map(values, scan.geometry, path, title=scan.name, label=subject.label, **appearance)
@@ -181,7 +180,7 @@ class Viewer(QWidget):
         self.index.setVisible(mode == "index")
         for widget in (self.band, self.band_name):
             widget.setVisible(mode in ("composite", "band"))
-        self.caption.setVisible(bool(view.derived))
+        self.caption.setVisible(mode not in ("composite", "band"))
         outputs = workspace.run.model.outputs if workspace.run else ()
         if self._memo.is_new("outputs", outputs, view.output):
             self.output.set_choices(dict(enumerate(output.name for output in outputs)))

@@ -129,3 +129,5 @@ def test_figures_have_the_chosen_size_and_a_true_scale_bar(cubes, tmp_path, kind
     assert any(path.name.startswith("all_scans") for path in paths)
     svg = cubelens.export(replace(run, scans=run.scans[:1]), tmp_path / "svg", ["figure-svg"])[0].read_text("utf-8")
     assert ">20 mm<" in svg  # turned, it is 40 lines of 2.5 mm across
+    bare = cubelens.export(replace(run, scans=run.scans[:1]), tmp_path / "bare", ["figure-svg"], titles=False)[0]
+    assert (">a<" in svg, ">a<" in bare.read_text("utf-8")) == (True, False)
