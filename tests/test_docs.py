@@ -1,6 +1,8 @@
 import re
+import shlex
 from pathlib import Path
 
+from cubelens.cli import _command_parser
 from cubelens.engine.clustering.methods import METHODS
 from cubelens.engine.export.methods import REFERENCES
 
@@ -13,6 +15,14 @@ def test_the_scripting_examples_run(demo, tmp_path, monkeypatch):
     for example in re.findall(r"```python\n(.*?)```", (ROOT / "docs" / "scripting.md").read_text("utf-8"), re.DOTALL):
         exec(example.replace('"demo', f'"{demo.as_posix()}'), names)
     assert (tmp_path / "results" / "simulated_tray_1_figure.pdf").exists()
+
+
+def test_the_commands_in_the_docs_have_only_real_options():
+    pages = (ROOT / "README.md", *(ROOT / "docs").glob("*.md"))
+    lines = [line for page in pages for line in re.findall(r"^cubelens (.*)", page.read_text("utf-8"), re.MULTILINE)]
+    assert lines
+    for line in lines:
+        assert _command_parser().parse_args(shlex.split(line, comments=True)).run
 
 
 def test_every_work_that_a_method_cites_has_its_reference():
