@@ -145,6 +145,17 @@ def test_truth_on_another_scan_of_the_run_counts_and_the_best_run_is_the_one_kep
     assert "With no ground truth" in user.showing(ComparisonWindow).sentence.text()  # one region is no truth
 
 
+def test_a_run_that_is_kept_late_has_the_same_place_when_the_project_is_opened_again(two_runs):
+    user = two_runs
+    user.press(user.window.compare.gammas)
+    user.open_tab("Cluster")
+    user.press(user.window.cluster.run_button)
+    user.press(user.showing(ComparisonWindow).keep)
+    stored = cubelens.load_project(user.window.keeper.store.folder)
+    assert [run.id for run in stored.runs] == [run.id for run in user.workspace.experiment.runs]
+    assert len(stored.runs) == 4
+
+
 def test_jasper_s_measures_are_ranked_against_its_abundances(user, data):
     window, truth = user.window, np.load(data / "jasper" / "abundances.npy")
     user.drop(data / "jasper")

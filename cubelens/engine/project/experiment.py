@@ -161,9 +161,9 @@ class Experiment:
         return replace(self, scans=tuple(scan for scan in self.scans if scan.name != name))
 
     def with_run(self, changed: Run) -> Experiment:
-        if not self.run(changed.id):
-            return replace(self, runs=(*self.runs, changed))
-        return replace(self, runs=tuple(changed if run.id == changed.id else run for run in self.runs))
+        """Runs stand in the order in which they were made, also one that is kept from a study later."""
+        runs = {run.id: run for run in (*self.runs, changed)}.values()
+        return replace(self, runs=tuple(sorted(runs, key=lambda run: run.created)))
 
     def without_run(self, run_id: str) -> Experiment:
         return replace(self, runs=tuple(run for run in self.runs if run.id != run_id))
