@@ -18,7 +18,7 @@ from cubelens.engine.io.source import Source
 from cubelens.engine.model import Model
 from cubelens.engine.progress import Progress
 from cubelens.engine.wording import counted, first_applying, listed
-from cubelens.gui.dialogs import ask, ask_for_paths
+from cubelens.gui.dialogs import ask, ask_for_paths, resize_within_screen
 from cubelens.gui.exporting import export_place
 from cubelens.gui.forms import ChoiceBox, Folded, Form
 from cubelens.gui.look import ALERT, set_icon, swatch
@@ -72,7 +72,7 @@ class BatchWindow(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Batch and watch")
         self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-        self.resize(QSize(1080, 680).boundedTo(self.screen().availableSize() - QSize(60, 90)))
+        resize_within_screen(self, 1080, 680)
         self._workspace, self.notices = workspace, NoticeArea()
         self.worker, self._pictures = Worker(self, self._fail, yielding=True), Worker(self, self._fail)
         self._items: dict[str, QTreeWidgetItem] = {}

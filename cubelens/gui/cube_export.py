@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from cubelens.engine.export.cubes import ENVI, HDF5, Crop, crop_around, export_cube
 from cubelens.engine.files import file_name
@@ -11,7 +11,7 @@ from cubelens.engine.io.raster import ALL
 from cubelens.engine.progress import Progress
 from cubelens.engine.project.experiment import Scan
 from cubelens.engine.selection.regions import covered_by
-from cubelens.gui.dialogs import ask_for_paths
+from cubelens.gui.dialogs import ask_for_paths, confirm_or_cancel
 from cubelens.gui.exporting import write_asking
 from cubelens.gui.forms import ChoiceBox, Form
 from cubelens.gui.widgets import check_box, column, heading, text_label
@@ -41,10 +41,7 @@ class CubeExportDialog(QDialog):
         form.add("Values", self.values)
         form.add("Crop", self.crop, "Select a region or pick an object first to crop to it")
         form.add("Format", self.format)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self.confirm = buttons.addButton("Save…", QDialogButtonBox.ButtonRole.AcceptRole)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
+        buttons, self.confirm = confirm_or_cancel(self, "Save…")
         self.setLayout(column(heading(scan.name), form, self.masked, self.size_text, buttons, margin=12))
         self.masked.setVisible(scan.mask.inside is not None)
         self.crop.currentIndexChanged.connect(self._show_size)

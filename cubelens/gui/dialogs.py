@@ -4,8 +4,18 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QSettings, QStandardPaths, Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QInputDialog, QMessageBox, QPlainTextEdit, QVBoxLayout, QWidget
+from PySide6.QtCore import QSettings, QSize, QStandardPaths, Qt
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QInputDialog,
+    QMessageBox,
+    QPlainTextEdit,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
 
 from cubelens.engine.io.label_images import LABEL_SUFFIXES
 
@@ -23,6 +33,19 @@ def ask(parent: QWidget, title: str, text: str, choices: Mapping[str, Callable[[
         )
     question.setDefaultButton(question.addButton(QMessageBox.StandardButton.Cancel))
     question.open()
+
+
+def confirm_or_cancel(dialog: QDialog, title: str) -> tuple[QDialogButtonBox, QPushButton]:
+    """A dialog's row of buttons, and the one that accepts it."""
+    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+    buttons.accepted.connect(dialog.accept)
+    buttons.rejected.connect(dialog.reject)
+    return buttons, buttons.addButton(title, QDialogButtonBox.ButtonRole.AcceptRole)
+
+
+def resize_within_screen(window: QWidget, width: int, height: int) -> None:
+    """With room to spare for its frame."""
+    window.resize(QSize(width, height).boundedTo(window.screen().availableSize() - QSize(60, 90)))
 
 
 def documents() -> Path:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt
 from PySide6.QtGui import QImage, QKeyEvent
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QFileDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
 
 from cubelens.engine.export.page import MILLIMETRES, Page
 from cubelens.engine.export.results import BUNDLE, KINDS, preview_figures
@@ -15,7 +15,7 @@ from cubelens.engine.model import Run
 from cubelens.engine.progress import Progress
 from cubelens.engine.wording import first_applying
 from cubelens.gui import exporting
-from cubelens.gui.dialogs import ask_for_paths
+from cubelens.gui.dialogs import ask_for_paths, confirm_or_cancel
 from cubelens.gui.forms import ChoiceBox, Form, ParameterForm
 from cubelens.gui.panels.picture import Picture
 from cubelens.gui.widgets import boxed, button, check_box, column, enable, heading, row, text_label
@@ -47,10 +47,7 @@ class ExportDialog(QDialog):
         form = Form()
         form.add("Save in", boxed(place_row), "Export uses this place from now on")
         form.add("Subfolder", self.name)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self.confirm = buttons.addButton("Export", QDialogButtonBox.ButtonRole.AcceptRole)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
+        buttons, self.confirm = confirm_or_cancel(self, "Export")
         for changed in (self.place.textChanged, *(box.toggled for box in self.kinds.values())):
             changed.connect(self._check)
         for changed in (self.page.edited, self.figure.currentIndexChanged):

@@ -51,7 +51,8 @@ def figure_suffixes() -> list[str]:
 
 def export_now(workspace: Workspace) -> None:
     if run := workspace.run:
-        export, remark = exporter(workspace, run, export_kinds()), lacking_objects(workspace, run, export_kinds())
+        kinds = export_kinds()
+        export, remark = exporter(workspace, run, kinds), lacking_objects(workspace, run, kinds)
         export_folder(workspace, folder_name(run), lambda folder, progress: export(folder, progress=progress), remark)
 
 

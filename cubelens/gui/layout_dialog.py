@@ -3,9 +3,9 @@
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QWidget
+from PySide6.QtWidgets import QDialog, QWidget
 
 from cubelens.engine import display
 from cubelens.engine.errors import CubelensError
@@ -24,6 +24,7 @@ from cubelens.engine.preparation.bands import band_axis
 from cubelens.engine.progress import Progress
 from cubelens.engine.statistics import finite_quantiles
 from cubelens.engine.wording import counted
+from cubelens.gui.dialogs import confirm_or_cancel
 from cubelens.gui.forms import ChoiceBox, Form
 from cubelens.gui.look import ACCENT
 from cubelens.gui.panels.picture import Picture
@@ -56,11 +57,8 @@ class LayoutDialog(QDialog):
             self._form.add(label, field)
         self._form.add("Wavelengths", self.wavelengths, ReadOptions.declared()["wavelengths"].help)
         self._form.rows.setRowVisible(self.dataset, self.dataset.count() > 1)
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
         title = f"Open all {others + 1} this way" if others else "Open"
-        self.confirm = buttons.addButton(title, QDialogButtonBox.ButtonRole.AcceptRole)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
+        buttons, self.confirm = confirm_or_cancel(self, title)
         hint = text_label(
             "The right answer gives a sharp picture and smooth spectra. It is kept in the project.", quiet=True
         )
@@ -88,9 +86,8 @@ class LayoutDialog(QDialog):
             for axes in AXES
         }
         self.axes.set_choices(titles)
-        self.axes.blockSignals(True)
-        self.axes.choose(cube.axes or axes_by_wavelengths(self._contents, cube) or cube.likely_axes)
-        self.axes.blockSignals(False)
+        with QSignalBlocker(self.axes):
+            self.axes.choose(cube.axes or axes_by_wavelengths(self._contents, cube) or cube.likely_axes)
         self._offer_lists()
 
     def _offer_lists(self) -> None:

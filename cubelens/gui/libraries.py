@@ -3,12 +3,12 @@
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QDialogButtonBox, QLineEdit, QWidget
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
 
 from cubelens.engine.clustering.settings import MOST_CLUSTERS
 from cubelens.engine.io.library import Library, read_library
-from cubelens.gui.dialogs import ask_for_paths
+from cubelens.gui.dialogs import ask_for_paths, confirm_or_cancel
 from cubelens.gui.widgets import ItemList, button, column, enable, row, text_label
 from cubelens.gui.workspace import Workspace
 
@@ -49,10 +49,7 @@ class LibraryDialog(QDialog):
             item.setCheckState(
                 0, Qt.CheckState.Checked if number < len(used) or len(read) <= FEW else Qt.CheckState.Unchecked
             )
-        buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
-        self.confirm = buttons.addButton("", QDialogButtonBox.ButtonRole.AcceptRole)
-        buttons.accepted.connect(self.accept)
-        buttons.rejected.connect(self.reject)
+        buttons, self.confirm = confirm_or_cancel(self, "")
         ticks = (
             button("All", lambda: self._tick(Qt.CheckState.Checked)),
             button("None", lambda: self._tick(Qt.CheckState.Unchecked)),
@@ -73,11 +70,10 @@ class LibraryDialog(QDialog):
         return tuple(known for known, item in pairs if item.checkState(0) == Qt.CheckState.Checked)
 
     def _tick(self, state: Qt.CheckState) -> None:
-        self.list.blockSignals(True)
-        for item in self._items:
-            if not item.isHidden():
-                item.setCheckState(0, state)
-        self.list.blockSignals(False)
+        with QSignalBlocker(self.list):
+            for item in self._items:
+                if not item.isHidden():
+                    item.setCheckState(0, state)
         self._count()
 
     def _filter(self, text: str) -> None:

@@ -2,11 +2,12 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import QSize, Qt, QUrl
+from PySide6.QtCore import Qt, QUrl
 from PySide6.QtGui import QImage, QTextCursor, QTextDocument, QTextTable
 from PySide6.QtWidgets import QDialog, QTextBrowser, QWidget
 
 import cubelens
+from cubelens.gui.dialogs import resize_within_screen
 from cubelens.gui.widgets import button, column, row
 
 PACKAGE = Path(cubelens.__file__).parent
@@ -60,7 +61,7 @@ class Manual(QDialog):
     def __init__(self, parent: QWidget) -> None:
         super().__init__(parent)
         self.setWindowTitle("Cubelens manual")
-        self.resize(QSize(900, 900).boundedTo(self.screen().availableSize() - QSize(60, 90)))
+        resize_within_screen(self, 900, 900)
         self.browser = Browser()
         back, contents = button("Back", self.browser.backward), button("Contents", lambda: self.show_page(CONTENTS))
         back.setEnabled(False)

@@ -94,7 +94,7 @@ class Mapping(Model):
 
     @cached_property
     def outputs(self) -> tuple[Output, ...]:
-        if self.validation.kind == "classes":
+        if self.has_classes:
             return ()
         names, values = self.validation.names, self.validation.measured
         if self.validation.kind == "pairs":
@@ -129,7 +129,7 @@ class Mapping(Model):
         A single value has no axis of its own. An unusable spectrum gives NaN, or no name.
         """
         outputs = self._over(spectra, self.predictor.predict)
-        if self.validation.kind == "classes":
+        if self.has_classes:
             return np.where(np.isnan(outputs[..., 0]), "", np.array(self.validation.names)[outputs.argmax(axis=-1)])
         return outputs[..., 0] if len(self.validation.names) == 1 else outputs
 

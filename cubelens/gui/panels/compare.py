@@ -77,9 +77,9 @@ class ComparePanel(QWidget):
             for run in sorted(runs, key=lambda run: run.model.labels_any_scan)
         }
 
-    def _truth(self) -> str | None:
+    def _truth(self, offered: dict[str, tuple[str, str]]) -> str | None:
         """The ticked one, or else the latest import, or else two or more classes of painted regions."""
-        truths = [key for key, (_, kind) in self._offered().items() if kind == "truth"]
+        truths = [key for key, (_, kind) in offered.items() if kind == "truth"]
         scans = self._workspace.scans_named(self._studied_scans())
         is_painted = len({region.name for scan in scans for region in scan.regions}) > 1
         usable = [key for key in truths if key != REGIONS] + ([REGIONS] if is_painted else [])
@@ -113,7 +113,7 @@ class ComparePanel(QWidget):
             "Tick two or more." if len(self._ticked) < 2 else "",
             "Ground truth, or else the first that you ticked, is the reference (Ctrl+R)",
         )
-        run, truth = self._studied(), self._truth()
+        run, truth = self._studied(), self._truth(offered)
         if run and isinstance(run.model, ClusterModel):
             self._last_studied = run.id
         missing = workspace.why_no_cube or ("" if run else "Cluster this scan first.")
@@ -174,7 +174,7 @@ class ComparePanel(QWidget):
 
     def _rank(self, title: str, measures: Callable[[], list[Measure]]) -> None:
         if run := self._studied():
-            experiment, key, settings = self._workspace.experiment, self._truth(), self._settings()
+            experiment, key, settings = self._workspace.experiment, self._truth(self._offered()), self._settings()
 
             def work(progress: Progress) -> Report:
                 truth = _labelling(experiment, key) if key else None

@@ -4,7 +4,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QModelIndex, QSize
+from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
 from cubelens.engine.comparison import views
@@ -14,6 +14,7 @@ from cubelens.engine.comparison.studies import MeasureStudy, Stability
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.progress import Progress
 from cubelens.engine.wording import first_applying
+from cubelens.gui.dialogs import resize_within_screen
 from cubelens.gui.exporting import export_folder, figure_suffixes
 from cubelens.gui.forms import ChoiceBox
 from cubelens.gui.look import ACCENT, faded
@@ -30,7 +31,7 @@ from cubelens.gui.workspace import Workspace
 class ComparisonWindow(StudyWindow):
     def __init__(self, parent: QWidget, workspace: Workspace, report: Report) -> None:
         super().__init__(parent, workspace, report.title)
-        self.resize(QSize(1280, 720).boundedTo(self.screen().availableSize() - QSize(60, 90)))
+        resize_within_screen(self, 1280, 720)
         self.report, self._memo, agreement = report, Memo(), report.agreement
         self.sentence, self.maps, key = heading(report.sentence), LinkedMaps(), chart_key([])
         font = self.sentence.font()

@@ -73,14 +73,13 @@ class ObjectsPanel(QWidget):
 
     def _find(self) -> None:
         settings = GridSettings(**self.grid.values()) if self._by_grid else OutlineSettings(**self.outline.values())
-        regions = self._workspace.picked_regions
-
-        def in_scan(scan: Scan, progress: Progress) -> Objects:
-            box = box_around(covered_by(regions)) if regions else None
-            return scan.segmented(settings, box, progress)
+        regions = self._workspace.picked_regions if self._by_grid else ()
 
         def work(scans: list[Scan], progress: Progress) -> dict[str, tuple[Objects | None, Objects]]:
-            return {scan.name: (scan.objects, in_scan(scan, step)) for scan, step in progress.each(scans)}
+            box = box_around(covered_by(regions)) if regions else None
+            return {
+                scan.name: (scan.objects, scan.segmented(settings, box, step)) for scan, step in progress.each(scans)
+            }
 
         self._submit(self._workspace.on_chosen(work))
 

@@ -52,8 +52,10 @@ class Overlays:
             self._canvas.show_image(self.saturation, saturated[window].view(np.uint8), window, SATURATED)
         if self._memo.is_new("regions", scan.regions, workspace.view.regions, window):
             self._draw_regions(scan, window)
-        if self._memo.is_new("objects", scan.objects, workspace.view.object, window):
+        if self._memo.is_new("objects", scan.objects, window):
             self._draw_objects(scan, window)
+        if self._memo.is_new("picked object", scan.objects, workspace.view.object, window):
+            self._draw_picked_object(scan, window)
         pins = [pin for pin in workspace.view.pins if pin.cube is scan.cube]
         self.pins.setData([{"pos": (pin.sample + 0.5, pin.line + 0.5), "brush": pin.colour} for pin in pins])
 
@@ -91,13 +93,8 @@ class Overlays:
         self._canvas.show_image(self.regions, numbers, window, table)
 
     def _draw_objects(self, scan: Scan, window: Window) -> None:
-        objects, picked = scan.objects, self._workspace.view.object
-        # A tray's cells are drawn whole; a leaf is drawn as far as it is measured.
-        image = None if objects is None else (objects.footprints if objects.is_grid else objects.pixels).array[window]
+        objects, image = scan.objects, _object_image(scan, window)
         self.objects.setPath(QPainterPath() if image is None else outline_of(image, window))
-        self.picked_object.setPath(
-            QPainterPath() if image is None or picked is None else outline_of(image == picked + 1, window)
-        )
         corners = {} if image is None else corners_of(image, window)
         self._canvas.captions = [
             (corners[number], item.id.removeprefix(f"{scan.name}_"))
@@ -105,6 +102,19 @@ class Overlays:
             if number in corners
         ]
         self._canvas.viewport().update()
+
+    def _draw_picked_object(self, scan: Scan, window: Window) -> None:
+        picked, image = self._workspace.view.object, _object_image(scan, window)
+        self.picked_object.setPath(
+            QPainterPath() if image is None or picked is None else outline_of(image == picked + 1, window)
+        )
+
+
+def _object_image(scan: Scan, window: Window) -> np.ndarray | None:
+    """A tray's cells are drawn whole; a leaf is drawn as far as it is measured."""
+    if (objects := scan.objects) is None:
+        return None
+    return (objects.footprints if objects.is_grid else objects.pixels).array[window]
 
 
 def corners_of(image: np.ndarray, window: Window) -> dict[int, Point]:
