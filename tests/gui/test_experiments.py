@@ -9,6 +9,7 @@ from PySide6.QtWidgets import QLineEdit
 from scipy.stats import zscore
 
 from cubelens.engine.demo.writing import TRAYS
+from cubelens.gui.panels.object_table import AS_A_WHOLE
 from cubelens.gui.panels.swatch_list import NAME, SHOWN
 from tests.gui.user import LEFT
 from tests.helpers import demo_truth, read_sheet, striped_scene, write_capture, write_envi
@@ -41,6 +42,16 @@ def test_from_raw_trays_to_lesion_fraction_per_leaf(user, demo, tmp_path):
     np.testing.assert_allclose([row[titles.index("pixels")] for row in rows], areas, rtol=0.005)
     np.testing.assert_allclose([row[titles.index("Lesion fraction")] for row in rows], fractions, atol=0.002)
     assert fractions.max() > 0.2
+
+
+def test_a_cluster_may_be_named_like_a_column_of_the_object_table(clustered):
+    clustered.rename(clustered.window.legend.list, 0, NAME, AS_A_WHOLE)
+    clustered.click_item(clustered.window.legend.list, 0, NAME)
+    clustered.press("Keep")
+    clustered.open_tab("Objects")
+    clustered.press("Find objects")
+    table = clustered.window.object_table.model
+    assert (table.headerData(2, Qt.Orientation.Horizontal), table.index(0, 2).data()) == (AS_A_WHOLE, "100.0%")
 
 
 def test_cluster_keep_and_cluster_again_is_three_clicks(clustered):

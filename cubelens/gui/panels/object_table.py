@@ -94,11 +94,11 @@ class ObjectModel(QAbstractTableModel):
         if section == 1:
             digits = ",.1f" if entry.square_mm >= 10 else ".3g"
             return f"{entry.area:,} px" if math.isnan(entry.square_mm) else f"{entry.square_mm:{digits}} mm²"
+        if (label := self._label_in(section)) is not None:
+            return "" if math.isnan(entry.fractions[label]) else percent(entry.fractions[label])
         if self._titles[section] == AS_A_WHOLE:
             return self._classes.get((entry.scan, entry.index), "")
-        if (label := self._label_in(section)) is None:
-            return f"{entry.values[section - 2]:.4g}".replace("nan", "")
-        return "" if math.isnan(entry.fractions[label]) else percent(entry.fractions[label])
+        return f"{entry.values[section - 2]:.4g}".replace("nan", "")
 
     def _label_in(self, section: int) -> int | None:
         """The label whose shares are in a column."""
