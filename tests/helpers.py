@@ -79,7 +79,8 @@ def recalls(truth, labels):
 def plain_formula(measure_id, x, w, gamma=0.5, beta=0.5, alpha=0.5):
     """D(x || w) for every pair, straight from its definition."""
     x, w = np.broadcast_arrays(np.asarray(x, float)[:, None], np.asarray(w, float)[None])
-    p, q = x / x.sum(2, keepdims=True), w / w.sum(2, keepdims=True)
+    with np.errstate(divide="ignore", invalid="ignore"):  # centred spectra sum to 0, and their measures need no shares
+        p, q = x / x.sum(2, keepdims=True), w / w.sum(2, keepdims=True)
 
     def kl(a, b):
         return (a * np.log(a / b)).sum(2)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from cubelens.engine.band_axis import BandAxis
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.measure import Measure
 from cubelens.engine.preparation.settings import PreparationSettings
@@ -31,6 +32,14 @@ def as_path(file: object) -> Path:
     if not isinstance(file, str | PathLike):
         raise CubelensError(f"Expected the path of a file, not {type(file).__name__}.")
     return Path(file).expanduser()
+
+
+def as_axis(wavelengths: Any, wavenumbers: Any = None) -> BandAxis | None:
+    if wavenumbers is None:
+        return None if wavelengths is None else BandAxis.at(as_numbers(wavelengths, "Wavelengths"), "nm")
+    if wavelengths is not None or not ((numbers := as_numbers(wavenumbers, "Wavenumbers")) > 0).all():
+        raise CubelensError("Give either wavelengths, or wavenumbers above 0.")
+    return BandAxis.at(numbers, "cm-1")
 
 
 def as_numbers(values: Any, what: str) -> np.ndarray:

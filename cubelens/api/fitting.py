@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.api.arguments import File, as_measure, as_measures, as_numbers, as_path, as_preparation
+from cubelens.api.arguments import File, as_axis, as_measure, as_measures, as_path, as_preparation
 from cubelens.api.scans import open_cube
 from cubelens.engine.association.arrays import array_problem, array_targets
 from cubelens.engine.association.fitting import fit_mapping
@@ -17,7 +17,6 @@ from cubelens.engine.association.settings import AssociationSettings
 from cubelens.engine.clustering.fitting import cluster_scans
 from cubelens.engine.clustering.settings import ClusterSettings
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.library import KnownSpectrum
 from cubelens.engine.io.opening import (
     CubeLike,
     Cubes,
@@ -25,6 +24,7 @@ from cubelens.engine.io.opening import (
     as_cubes,
     one_cube_or_table,
 )
+from cubelens.engine.libraries.known import KnownSpectrum
 from cubelens.engine.maps import study
 from cubelens.engine.maps.fitting import fit_map
 from cubelens.engine.maps.model import MapModel
@@ -140,6 +140,7 @@ def associate(
     test: Any = None,
     names: Sequence[str] = (),
     wavelengths: Any = None,
+    wavenumbers: Any = None,
     earlier: Association | None = None,
     preparation: PreparationSettings | Mapping[str, Any] | None = None,
     progress: Progress = SILENT,
@@ -149,7 +150,8 @@ def associate(
 
     `targets` are (n,) or (n, values) numbers with NaN for missing ones; or class labels, which need `classes` if they
     are numbers; or, for self-association, a measure or "kendall". `dissimilarities`, (n, n), take their place.
-    `test` marks a test set of your own. `earlier` is a mapping to go on from.
+    `test` marks a test set of your own. `earlier` is a mapping to go on from. The bands lie at `wavelengths` in nm,
+    or at `wavenumbers` in cm-1.
     """
     checked = AssociationSettings.from_values({"seed": seed, **settings})
     x = one_cube_or_table(np.asarray(spectra) if hasattr(spectra, "to_numpy") else spectra)
@@ -161,7 +163,7 @@ def associate(
         targets = SelfAssociation(None if targets == "kendall" else as_measure(targets))
     problem = array_problem(
         x.read()[:, 0],
-        None if wavelengths is None else as_numbers(wavelengths, "Wavelengths"),
+        as_axis(wavelengths, wavenumbers),
         targets if isinstance(targets, SelfAssociation) else array_targets(targets, dissimilarities, classes, names),
         groups,
         test,

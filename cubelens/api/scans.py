@@ -9,14 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.api.arguments import File, as_numbers, as_path, as_preparation
+from cubelens.api.arguments import File, as_axis, as_numbers, as_path, as_preparation
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.export import cubes
 from cubelens.engine.io.certificate import Certificate, read_certificate
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.formats.stored import listed_numbers
-from cubelens.engine.io.formats.wavelengths import read_wavelength_file, typed_or_read
-from cubelens.engine.io.library import Library, picked, read_library
 from cubelens.engine.io.opening import (
     CubeLike,
     open_array,
@@ -24,6 +22,10 @@ from cubelens.engine.io.opening import (
 )
 from cubelens.engine.io.raster import ALL
 from cubelens.engine.io.source import ReadOptions, Source
+from cubelens.engine.io.wavelength_files import read_wavelength_file, typed_or_read
+from cubelens.engine.lab.settings import TableOptions
+from cubelens.engine.libraries.known import Library, picked
+from cubelens.engine.libraries.reading import read_library
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import SILENT, Progress
@@ -36,6 +38,8 @@ def open_cube(
     white_dark: File | None = None,
     panel: float | File | Sequence[float] = 1.0,
     *,
+    quantity: str = "auto",
+    scale: float = 0.0,
     find_references: bool = True,
     white_region: np.ndarray | None = None,
     wavelengths: Any = None,
@@ -44,10 +48,12 @@ def open_cube(
     """Open a file or a capture folder. References that are not given are looked for beside it.
 
     `panel` is the white's reflectance: a number, one for each band, or a certificate file. `white_region` marks
-    a white panel inside the scan, as (lines, samples).
+    a white panel inside the scan, as (lines, samples). `quantity` says what the file holds: counts, radiance,
+    reflectance, absorbance or unknown. `scale` is the stored number that stands for 1.
     `options` are the other fields of `ReadOptions`. `wavelengths` are numbers, a file of them, or text as for
     `ReadOptions`. A (lines, samples, bands) array is taken as it is, with any `wavelengths` as numbers in nm.
     """
+    options |= {"quantity": quantity, "scale": scale}
     certificate = None if isinstance(panel, Real) else _certificate(panel)
     if wavelengths is not None and isinstance(path, str | PathLike | Cube):
         options["wavelengths"] = _typed_wavelengths(wavelengths)
@@ -65,12 +71,16 @@ def open_cube(
         raise CubelensError("References and reading options apply only to a scan opened from a file.")
     if isinstance(path, Cube):
         return path
-    return open_array(np.asanyarray(path), None if wavelengths is None else as_numbers(wavelengths, "Wavelengths"))
+    return open_array(np.asanyarray(path), as_axis(wavelengths))
 
 
-def load_library(path: File, names: Sequence[str] = ()) -> Library:
-    """The named spectra of an ENVI spectral library, or all. What was assumed about it gives a warning."""
-    library, notes = read_library(as_path(path))
+def load_library(path: File | Sequence[File], names: Sequence[str] = (), **options: Any) -> Library:
+    """The named spectra, or all, of an ENVI library, a table, or spectrometer files. What was assumed gives a warning.
+
+    `options` say how a table is read, as for `read_table`.
+    """
+    paths = list(map(as_path, path)) if isinstance(path, list | tuple) else [as_path(path)]
+    library, notes = read_library(paths, TableOptions.from_values(options))
     for note in notes:
         warnings.warn(note, stacklevel=2)
     return picked(library, [names] if isinstance(names, str) else names)

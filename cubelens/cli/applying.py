@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from cubelens.api.results import batch_runner, load_model
-from cubelens.cli.options import add_output, add_scans, given_places
+from cubelens.cli.options import add_options, add_output, add_scans, given_places, given_settings
 from cubelens.cli.printing import progress_bar
 from cubelens.engine.association.model import Mapping
 from cubelens.engine.association.views import applied_table
@@ -20,6 +20,7 @@ from cubelens.engine.files import write_files
 from cubelens.engine.io.grids import TABLE_SUFFIXES
 from cubelens.engine.io.source import ReadOptions
 from cubelens.engine.lab.reading import read_lab_table
+from cubelens.engine.lab.settings import TableOptions
 from cubelens.engine.project import recipe
 from cubelens.engine.wording import counted
 from cubelens.plugins.registry import make_measure
@@ -29,6 +30,7 @@ def add_commands(subparsers: Any) -> None:
     parser = subparsers.add_parser("apply", help="apply a saved model to scans; run it again to resume")
     parser.add_argument("model", type=Path, metavar="MODEL", help="a model.h5")
     add_scans(parser)
+    add_options(parser, "tables of spectra, for a mapping", TableOptions.declared())
     add_output(parser, whole_run=False)
     parser.add_argument("--watch", action="store_true", help="go on with each new capture in the folders, until Ctrl+C")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address")
@@ -76,7 +78,8 @@ def apply(arguments: argparse.Namespace) -> int:
 
 
 def _apply_to_tables(model: Mapping, arguments: argparse.Namespace) -> int:
-    tables = zip(file_stems(path.stem for path in arguments.scans), map(read_lab_table, arguments.scans), strict=True)
+    read = partial(read_lab_table, options=given_settings(TableOptions, arguments))
+    tables = zip(file_stems(path.stem for path in arguments.scans), map(read, arguments.scans), strict=True)
     writers = {f"{stem}_predicted.csv": partial(write_csv, rows=applied_table(model, table)) for stem, table in tables}
     written = write_files(arguments.out, writers, overwrite=arguments.overwrite)
     print(f"Wrote {counted(len(written), 'file')} to {arguments.out}")

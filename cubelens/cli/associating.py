@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cubelens.api.results import load_model, load_project
+from cubelens.api.tables import joined_table
 from cubelens.cli.options import add_measure, add_options, add_output, given_settings, optional_measure
 from cubelens.cli.printing import print_notes, print_table, progress_bar
 from cubelens.engine.association.asking import Question, pose
@@ -18,7 +19,7 @@ from cubelens.engine.export.page import Page
 from cubelens.engine.export.results import DEFAULT_KINDS, export_run
 from cubelens.engine.files import refuse_existing
 from cubelens.engine.lab.joining import best_joined
-from cubelens.engine.lab.reading import read_lab_table
+from cubelens.engine.lab.settings import TableOptions
 from cubelens.engine.model import Run
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.wording import counted
@@ -28,6 +29,10 @@ def add_commands(subparsers: Any) -> None:
     parser = subparsers.add_parser("associate", help="fit a mapping to a table of spectra, and print its validation")
     parser.add_argument("table", type=Path, metavar="TABLE", help="CSV, TSV or a workbook")
     parser.add_argument("--sheet", metavar="NAME", help="of a workbook with several tables")
+    group = add_options(parser, "table", TableOptions.declared())
+    group.add_argument("--values", type=Path, metavar="FILE", help="lab values for the spectra, joined by id")
+    group.add_argument("--values-sheet", metavar="NAME", help="the sheet that holds them")
+    group.add_argument("--by-order", action="store_true", help="join them row by row if there are no shared ids")
     parser.add_argument(
         "--project", type=Path, metavar="DIR", help="for a table without spectra: the scans to join it to"
     )
@@ -72,11 +77,12 @@ def associate(arguments: argparse.Namespace) -> None:
     if not arguments.overwrite:
         refuse_existing(arguments.out, ["model.h5", *(f"{name}.csv" for name in TABLES)])
     scans = load_project(arguments.project).scans if arguments.project else ()
-    table = best_joined(read_lab_table(arguments.table, arguments.sheet), scans)
+    reading = arguments.sheet, given_settings(TableOptions, arguments), arguments.values, arguments.values_sheet
+    table = best_joined(joined_table(arguments.table, *reading, by_order=arguments.by_order), scans)
     if not table.spectra and not scans:
         raise CubelensError(
-            f"{table.name} has no spectra: at least 8 columns titled by wavelength or numbered as bands. "
-            "To join it to scans, give their --project."
+            f"{table.name} has no spectra: at least 8 columns whose titles differ only in a number. "
+            "Name them with --spectra FIRST:LAST. To join it to scans, give their --project."
         )
     test = table.test_column if arguments.test is None else arguments.test
     with progress_bar() as progress:

@@ -8,9 +8,11 @@ from cubelens.cli.options import (
 )
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.files import FilesExist
-from cubelens.engine.io.captures import AmbiguousReference
 from cubelens.engine.io.formats.layout import UnclearLayout
 from cubelens.engine.io.formats.stored import IncompleteFile
+from cubelens.engine.io.reference_search import AmbiguousReference
+from cubelens.engine.io.verdict import UnclearQuantity
+from cubelens.engine.lab.merging import NoSharedIds
 from cubelens.engine.lab.reading import SeveralSheets
 
 
@@ -24,8 +26,12 @@ def _hint(error: CubelensError, arguments: argparse.Namespace) -> str:
         return " Choose another folder" + (", or pass --overwrite." if "overwrite" in arguments else ".")
     if isinstance(error, SeveralSheets):
         return " Choose one with --sheet NAME."
+    if isinstance(error, NoSharedIds) and error.has_equal_rows:
+        return " To do that, pass --by-order."
     if isinstance(error, UnclearLayout):
         return f" For example: {flag(error.option)} {error.example!r}"
+    if isinstance(error, UnclearQuantity):
+        return f" For example: {' or '.join(f'--quantity {choice}' for choice in error.choices)}"
     if isinstance(error, AmbiguousReference):
         return f" Use {flag(error.role)} FILE."
     if isinstance(error, IncompleteFile) and error.lines:

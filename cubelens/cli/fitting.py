@@ -24,8 +24,9 @@ from cubelens.engine.export.page import Page
 from cubelens.engine.export.results import DEFAULT_KINDS, export_run, exported_names
 from cubelens.engine.files import refuse_existing
 from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.library import picked, read_library
 from cubelens.engine.io.opening import open_source
+from cubelens.engine.libraries.known import picked
+from cubelens.engine.libraries.reading import read_library
 from cubelens.engine.maps.fitting import map_scans
 from cubelens.engine.maps.grouping import group_units
 from cubelens.engine.maps.settings import MapSettings
@@ -48,7 +49,13 @@ def add_commands(subparsers: Any) -> None:
     add_scans(parser)
     add_output(parser)
     group = add_options(parser, "clustering", ClusterSettings.declared())
-    group.add_argument("--library", type=Path, metavar="FILE", help="start from the spectra of an ENVI library")
+    group.add_argument(
+        "--library",
+        type=Path,
+        action="append",
+        metavar="FILE",
+        help="start from known spectra; repeat it for several files",
+    )
     group.add_argument("--spectra", nargs="+", default=[], metavar="NAME", help="which of them (default all)")
     add_options(parser, "preparation", PreparationSettings.declared())
     add_measure(parser, DEFAULT_MEASURE, "default %(default)s")

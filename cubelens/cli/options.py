@@ -7,11 +7,11 @@ from typing import Any, TypeVar
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.export.page import Page
 from cubelens.engine.export.results import DEFAULT_KINDS, KINDS
-from cubelens.engine.io.captures import role_name
 from cubelens.engine.io.certificate import read_certificate
-from cubelens.engine.io.formats.wavelengths import typed_or_read
 from cubelens.engine.io.opening import scans_in
+from cubelens.engine.io.reference_names import role_name
 from cubelens.engine.io.source import ROLES, ReadOptions, Source
+from cubelens.engine.io.wavelength_files import typed_or_read
 from cubelens.engine.measure import Measure
 from cubelens.engine.parameters import Parameter, Parameters
 from cubelens.engine.wording import listed

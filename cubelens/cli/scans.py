@@ -16,6 +16,7 @@ from cubelens.engine.errors import CubelensError
 from cubelens.engine.export.cubes import export_cube
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.opening import open_source
+from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.preparation import quality
 from cubelens.engine.preparation.bands import band_notes, kept_bands
 from cubelens.engine.preparation.settings import PreparationSettings
@@ -57,9 +58,9 @@ def _describe(cube: Cube, settings: PreparationSettings) -> None:
     kept = kept_bands(cube, settings)
     facts = {
         "Size": quality.size_text(cube),
-        "Wavelengths": quality.wavelength_text(cube),
+        "Wavelengths": cube.axis.span(),
         "Stored as": f"{cube.raster.dtype.name}, {cube.raster.interleave.upper()}",
-        "Values": "of unknown kind" if cube.quantity == "value" else cube.quantity,
+        "Values": "of unknown kind" if cube.quantity is Quantity.UNKNOWN else cube.quantity,
         "White": getattr(cube.source, "white", None) or "none",
         "Dark": getattr(cube.source, "dark", None) or "none",
         "White's dark": getattr(cube.source, "white_dark", None),

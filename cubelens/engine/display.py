@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cubelens.engine.io.cube import Cube
+from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.parallel import slices
 from cubelens.engine.progress import SILENT, Progress
 
@@ -27,7 +28,7 @@ class Composite:
 
 def choose_composite(cube: Cube, kept: np.ndarray) -> Composite:
     usable = np.flatnonzero(kept) if kept.any() else np.arange(cube.shape[2])
-    if cube.wavelengths is not None and cube.quantity != "absorbance":
+    if cube.wavelengths is not None and cube.quantity is not Quantity.ABSORBANCE:
         misses = np.abs(cube.wavelengths[usable, None] - RGB_WAVELENGTHS)
         if misses.min(axis=0).max() <= NEAR_ENOUGH:
             return Composite(tuple(usable[misses.argmin(axis=0)].tolist()), true_colour=True)
@@ -66,7 +67,7 @@ def read_composite(cube: Cube, composite: Composite, window: Window, progress: P
     low, high = (ends[list(composite.bands)] for ends in (cube.survey.low, cube.survey.high))
     if composite.true_colour:
         low[:] = 0
-        if cube.quantity == "reflectance":  # otherwise each channel's own top stands in for a white balance
+        if cube.quantity is Quantity.REFLECTANCE:  # otherwise each channel's own top stands in for a white balance
             high[:] = high.max()
     channels -= low.astype(channels.dtype)
     channels /= np.where(high > low, high - low, 1).astype(channels.dtype)

@@ -22,13 +22,6 @@ class FilesExist(CubelensError):
         super().__init__(f"{folder} already holds {listed(names)}.")
 
 
-def files_in(folder: Path) -> dict[str, Path]:
-    """The files of a folder by lower-case name. Hidden ones, such as macOS's `._x.hdr`, are left out."""
-    with file_errors("list", folder):
-        found = sorted(path for path in folder.iterdir() if not path.name.startswith(".") and path.is_file())
-    return {path.name.lower(): path for path in found}
-
-
 def refuse_existing(folder: Path, names: Iterable[str]) -> None:
     with file_errors("write to", folder):
         if taken := [name for name in names if (folder / name).exists()]:

@@ -2,15 +2,16 @@
 
 import numpy as np
 
+from cubelens.engine.band_axis import UNITS
 from cubelens.engine.display import WHOLE, Window, read_bands
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.parameters import Parameters, parameter
-from cubelens.engine.preparation.bands import band_axis, band_step
+from cubelens.engine.preparation.bands import band_step
 from cubelens.engine.progress import SILENT, Progress
 
 NEAR_ENOUGH = 15  # nm, or half the step between bands if that is more
-BAND_HELP = "In nm, or a band number for a scan without wavelengths"
+BAND_HELP = "A position on the axis, or a band number for a scan without wavelengths"
 
 
 class Index(Parameters):
@@ -21,12 +22,13 @@ class Index(Parameters):
     )
     a: float = parameter(800.0, label="A", help=BAND_HELP, minimum=0, maximum=1e7)
     b: float = parameter(670.0, label="B", help=BAND_HELP, minimum=0, maximum=1e7)
+    unit: str = parameter("nm", label="Unit", help="The unit of A and B", choices=UNITS)
 
     @property
     def name(self) -> str:
         if known := next((name for name, index in NAMED.items() if index == self), None):
             return known
-        a, b = f"R{self.a:g}", f"R{self.b:g}"
+        a, b = (f"R{band:g}" if self.unit == "nm" else f"{band:g} {UNITS[self.unit]}" for band in (self.a, self.b))
         return {"difference": f"({a} − {b}) / ({a} + {b})", "ratio": f"{a} / {b}", "band": a}[self.formula]
 
     def image(self, cube: Cube, window: Window = WHOLE, progress: Progress = SILENT) -> np.ndarray:
@@ -39,13 +41,14 @@ class Index(Parameters):
         return np.divide(above, below, out=np.full_like(a, np.nan), where=below > 0)
 
     def _band(self, cube: Cube, position: float, window: Window, progress: Progress) -> np.ndarray:
-        axis, _ = band_axis(cube.wavelengths, cube.shape[2])
+        axis = cube.axis.in_unit(self.unit).positions
         band = int(np.abs(axis - position).argmin())
         if cube.wavelengths is None and abs(axis[band] - position) > 0.5:
             raise CubelensError(f"{cube.name} has no wavelengths. Give A and B as band numbers from 1 to {len(axis)}.")
         if abs(axis[band] - position) > max(NEAR_ENOUGH, 0.51 * band_step(axis)):
             raise CubelensError(
-                f"{self.name} needs {position:g} nm, but the nearest band of {cube.name} is {cube.band_name(band)}."
+                f"{self.name} needs {position:g} {UNITS[self.unit]}, but the nearest band of {cube.name} is "
+                f"{cube.axis.in_unit(self.unit).band_name(band)}."
             )
         values = read_bands(cube, slice(band, band + 1), window, progress.part(0, 0.5))
         if (gaps := np.isnan(values)).any():  # a dead element must not cut a line through a mask
@@ -63,7 +66,8 @@ NAMED = {
 
 def index_for(cube: Cube, wanted: Index) -> Index:
     """`wanted` if the scan has its bands; otherwise one of two bands that it does have, to start from."""
-    axis, _ = band_axis(cube.wavelengths, cube.shape[2])
+    axis = cube.axis.in_unit(wanted.unit).positions
     if axis.min() <= min(wanted.a, wanted.b) and max(wanted.a, wanted.b) <= axis.max():
         return wanted
-    return Index(a=round(axis[len(axis) // 2]), b=round(axis[len(axis) // 5]))
+    own = cube.axis.positions
+    return Index(a=round(own[len(own) // 2]), b=round(own[len(own) // 5]), unit=cube.axis.unit)

@@ -12,8 +12,9 @@ from typing import Any
 import numpy as np
 
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.cube import Cube, Signature
+from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.opening import Cubes, as_cubes
+from cubelens.engine.io.signature import Signature
 from cubelens.engine.legend import Legend, label_type
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.parallel import map_threads

@@ -38,7 +38,10 @@ class Routine:
         if (example := self.example) is None:
             return source
         ours, theirs = (READERS.get(one.path.suffix.lower(), READERS[".hdr"]) for one in (example, source))
-        dropped = {"allow_incomplete", *(() if ours is theirs else ("dataset", "axes", "wavelengths"))}
+        dropped = {
+            "allow_incomplete",
+            *(() if ours is theirs else ("dataset", "axes", "wavelengths", "quantity", "scale")),
+        }
         usual = {name: value for name, value in example.options.changed().items() if name not in dropped}
         own = source.options.changed() | {name: getattr(source.options, name) for name in chosen}
         return replace(

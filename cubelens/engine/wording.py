@@ -3,8 +3,6 @@
 from collections.abc import Iterable, Mapping
 from typing import SupportsInt
 
-import numpy as np
-
 
 def counted(number: SupportsInt, noun: str) -> str:
     """'1 pixel', '2,048 pixels'."""
@@ -26,10 +24,6 @@ def applying(texts: Mapping[str, object]) -> list[str]:
 def first_applying(texts: Mapping[str, object]) -> str:
     """The first whose condition holds, or none."""
     return next(iter(applying(texts)), "")
-
-
-def band_name(wavelengths: np.ndarray | None, band: int) -> str:
-    return f"band {band + 1}" if wavelengths is None else f"{wavelengths[band]:.1f} nm"
 
 
 def sentence_case(text: str) -> str:

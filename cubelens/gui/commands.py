@@ -11,6 +11,7 @@ from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox
 
 from cubelens.engine.geometry import Geometry
+from cubelens.engine.io.captures import SPECTROMETER_SUFFIXES
 from cubelens.engine.io.formats import SUFFIXES
 from cubelens.engine.version import VERSION
 from cubelens.gui import exporting, opening, recent
@@ -31,7 +32,7 @@ if TYPE_CHECKING:
     from cubelens.gui.window import MainWindow
 
 Key = QKeySequence.StandardKey
-CUBE_FILTERS = f"Cubes and libraries (*{' *'.join(SUFFIXES)});;{LAB_FILTER};;All files (*)"
+CUBE_FILTERS = f"Cubes and libraries (*{' *'.join((*SUFFIXES, *SPECTROMETER_SUFFIXES))});;{LAB_FILTER};;All files (*)"
 
 
 class Commands(QObject):

@@ -15,12 +15,11 @@ from cubelens.engine.io.formats.layout import (
     axes_by_wavelengths,
     chosen_cube,
     fitting_lists,
-    with_own_lists,
+    own_part,
 )
 from cubelens.engine.io.opening import open_source
 from cubelens.engine.io.source import AXES, AXIS_TITLES, ReadOptions, Source
 from cubelens.engine.preparation import quality
-from cubelens.engine.preparation.bands import band_axis
 from cubelens.engine.progress import Progress
 from cubelens.engine.statistics import finite_quantiles
 from cubelens.engine.wording import counted
@@ -92,7 +91,7 @@ class LayoutDialog(QDialog):
 
     def _offer_lists(self) -> None:
         cube = chosen_cube(self._contents, self.dataset.currentData())
-        lists = fitting_lists(with_own_lists(self._contents, cube), cube.shape[self.axes.currentData().index("b")])
+        lists = fitting_lists(own_part(self._contents, cube), cube.shape[self.axes.currentData().index("b")])
         self.lists.set_choices({name: name for name in lists if len(lists) > 1})
         self._form.rows.setRowVisible(self.lists, len(lists) > 1)
         self._preview()
@@ -122,11 +121,11 @@ class LayoutDialog(QDialog):
         self._shown = cube
         image = QImage(rgba.tobytes(), rgba.shape[1], rgba.shape[0], QImage.Format.Format_RGBA8888).copy()
         self.picture.show_image(image)
-        x, title = band_axis(cube.wavelengths, cube.shape[2])
+        x, title = cube.axis.positions, cube.axis.title
         examples = cube.survey.examples[::3]
         self.plot.show_curves([Curve("", ACCENT, x, spectrum) for spectrum in examples], spreads=False)
         self.plot.set_axes(title, "As stored", (x.min(), x.max()), finite_quantiles(examples, 0, 1))
-        self.state.setText(f"{quality.size_text(cube)}, {quality.wavelength_text(cube)}.")
+        self.state.setText(f"{quality.size_text(cube)}, {cube.axis.span()}.")
         self.confirm.setEnabled(True)
 
     def _fail(self, error: Exception) -> None:

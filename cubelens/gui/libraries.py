@@ -1,32 +1,34 @@
 """Choosing which spectra of a library to work with."""
 
+from collections.abc import Sequence
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
 
 from cubelens.engine.clustering.settings import MOST_CLUSTERS
-from cubelens.engine.io.library import Library, read_library
+from cubelens.engine.libraries.known import Library
+from cubelens.engine.libraries.reading import SUFFIXES, read_library
 from cubelens.gui.dialogs import ask_for_paths, confirm_or_cancel
 from cubelens.gui.widgets import ItemList, button, column, enable, row, text_label
 from cubelens.gui.workspace import Workspace
 
 FEW = 8  # a library of no more spectra starts with all of them ticked
-FILTERS = "Spectral libraries (*.sli *.spec *.hdr);;All files (*)"
+FILTERS = f"Spectral libraries (*{' *'.join(SUFFIXES)});;All files (*)"
 
 
 def ask_for_library(parent: QWidget, workspace: Workspace) -> None:
-    ask_for_paths(
-        parent, "Open a spectral library", lambda paths: open_library(parent, workspace, paths[0]), filters=FILTERS
-    )
+    opened = partial(open_library, parent, workspace)
+    ask_for_paths(parent, "Open a spectral library", opened, mode=QFileDialog.FileMode.ExistingFiles, filters=FILTERS)
 
 
-def open_library(parent: QWidget, workspace: Workspace, path: Path) -> None:
+def open_library(parent: QWidget, workspace: Workspace, paths: Sequence[Path]) -> None:
     workspace.jobs.submit(
-        lambda _: read_library(path),
+        lambda progress: read_library(paths, progress=progress),
         lambda read: LibraryDialog(parent, workspace, *read).open(),
-        title=f"Reading {path.name}",
+        title="Reading spectra",
     )
 
 

@@ -11,20 +11,25 @@ from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.comparison.models import import_truth
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.captures import AmbiguousReference, UnfitReference, find_scans, role_name
+from cubelens.engine.io.captures import find_scans
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.formats import read_contents, scan_name
 from cubelens.engine.io.formats.layout import UnclearLayout, chosen_cube
 from cubelens.engine.io.formats.stored import IncompleteFile
 from cubelens.engine.io.opening import open_source, scans_in
+from cubelens.engine.io.quantity import Quantity
+from cubelens.engine.io.reference_names import role_name
+from cubelens.engine.io.reference_search import AmbiguousReference
+from cubelens.engine.io.references import UnfitReference
 from cubelens.engine.io.source import Source
+from cubelens.engine.io.verdict import UnclearQuantity
 from cubelens.engine.lab.reading import read_lab_table
 from cubelens.engine.lab.table import LabTable
 from cubelens.engine.model import Run
 from cubelens.engine.progress import Progress
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.version import VERSION
-from cubelens.engine.wording import counted, listed
+from cubelens.engine.wording import counted, listed, sentence_case
 from cubelens.gui import recent
 from cubelens.gui.dialogs import ask_for_choice
 from cubelens.gui.layout_dialog import LayoutDialog
@@ -81,7 +86,7 @@ def open_demo(workspace: Workspace) -> None:
     workspace.jobs.submit(work, done, title="Opening the demo")
 
 
-def open_labels(_: QWidget, workspace: Workspace, path: Path) -> None:
+def open_labels(workspace: Workspace, path: Path) -> None:
     """A classification file, as a run on the scan that is in view once the jobs before it are done."""
 
     def work(progress: Progress) -> Run:
@@ -145,7 +150,13 @@ def _report(workspace: Workspace, failures: list[tuple[Source, CubelensError]]) 
             next(sources for first, sources in asked if first.contents.is_like(error.contents)).append(source)
     for question, sources in reversed(asked):
         _ask_layout(workspace, sources, question)
-    failures = [(source, error) for source, error in failures if not isinstance(error, UnclearLayout)]
+    doubts: dict[tuple[Quantity, ...], list[tuple[Source, UnclearQuantity]]] = {}
+    for source, error in failures:
+        if isinstance(error, UnclearQuantity):
+            doubts.setdefault(error.choices, []).append((source, error))
+    for alike in doubts.values():
+        _ask_quantity(workspace, [source for source, _ in alike], alike[0][1])
+    failures = [(source, error) for source, error in failures if not isinstance(error, UnclearLayout | UnclearQuantity)]
     if len(failures) <= MOST_APART:
         for source, error in failures:
             choices = {
@@ -163,6 +174,15 @@ def _report(workspace: Workspace, failures: list[tuple[Source, CubelensError]]) 
         actions = {"Choose…": partial(_ask_reference, workspace, same, first), **actions}
     lines = [f"{counted(len(failures), 'scan')} could not be opened.", *(str(error) for _, error in failures)]
     workspace.complain(CubelensError("\n".join(lines)), actions if any(bare) else {})
+
+
+def _ask_quantity(workspace: Workspace, sources: list[Source], doubt: UnclearQuantity) -> None:
+    others = f" The answer is also for {counted(len(sources) - 1, 'scan')} more." if len(sources) > 1 else ""
+    answers = {
+        sentence_case(choice.phrase): partial(_try, workspace, [source.holding(choice.value) for source in sources])
+        for choice in doubt.choices
+    }
+    workspace.complain(CubelensError(f"{doubt.question} What does it hold?{others}"), answers)
 
 
 def _ask_reference(workspace: Workspace, sources: list[Source], error: AmbiguousReference) -> None:

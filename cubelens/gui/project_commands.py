@@ -14,12 +14,9 @@ from cubelens.engine.project.folder import project_at
 from cubelens.gui import opening, recent
 from cubelens.gui.dialogs import ask, ask_for_paths
 from cubelens.gui.keeper import Keeper, Store
-from cubelens.gui.lab_tables import is_table, open_lab_table
-from cubelens.gui.libraries import open_library
+from cubelens.gui.lab_tables import is_table, open_tables
 from cubelens.gui.widgets import action
 from cubelens.gui.workspace import Workspace
-
-OPENERS = {"table": open_lab_table, "library": open_library, "labels": opening.open_labels}
 
 
 class ProjectCommands(QObject):
@@ -48,12 +45,14 @@ class ProjectCommands(QObject):
             projects, kinds = found
 
             def open_scans() -> None:
-                opening.open_paths(self._workspace, [path for path, kind in kinds.items() if kind not in OPENERS])
-                # A header and its data file, dropped together, are one.
-                for path, kind in {
-                    path.with_suffix(""): (path, kind) for path, kind in kinds.items() if kind in OPENERS
-                }.values():
-                    OPENERS[kind](self._window, self._workspace, path)
+                def of(*wanted: str) -> list[Path]:
+                    return [path for path, kind in kinds.items() if kind in wanted]
+
+                opening.open_paths(self._workspace, of("scan", "values"))
+                for path in {path.with_suffix(""): path for path in of("labels")}.values():  # a pair is one
+                    opening.open_labels(self._workspace, path)
+                if of("table", "library"):
+                    open_tables(self._window, self._workspace, of("table"), of("library"))
 
             if sum(map(bool, projects)) > 1:
                 self._workspace.complain(CubelensError("Open one project at a time."))

@@ -64,7 +64,7 @@ def _change_files(
     def ended(outcome: tuple[Experiment, list[Scan]]) -> None:
         before, scans = outcome
         changed = [
-            replace(now, source=scan.source, signature=scan.signature, cube=scan.cube, problem=scan.problem)
+            now.with_cube(scan.cube) if scan.cube else replace(now, cube=None, problem=scan.problem)
             for scan in scans
             if (now := workspace.experiment.scan(scan.name))
             and (old := before.scan(scan.name))

@@ -6,8 +6,8 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit
 
-from cubelens.engine.io.formats.wavelengths import read_wavelength_file
 from cubelens.engine.io.source import ReadOptions
+from cubelens.engine.io.wavelength_files import read_wavelength_file
 from cubelens.gui.dialogs import ask_for_paths
 from cubelens.gui.look import set_icon
 from cubelens.gui.widgets import action, tooltip

@@ -12,6 +12,7 @@ from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
 from cubelens.engine.association.model import Mapping as Association
+from cubelens.engine.band_axis import BandAxis
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.lab.table import LabTable
@@ -140,6 +141,26 @@ class Workspace(QObject):
             self._kept = key, kept_bands(self.cube, key[1]) if self.cube else np.empty(0, bool)
         return self._kept[1]
 
+    @property
+    def axis(self) -> BandAxis | None:
+        """The bands in view: those of the scan, or else of the run or of the table of spectra."""
+        lab = self.experiment.lab
+        return (
+            self.cube.axis
+            if self.cube
+            else self.run.model.preparation.axis
+            if self.run
+            else lab.axis
+            if lab and lab.bands
+            else None
+        )
+
+    @property
+    def range_unit(self) -> str:
+        """The unit of the band range. Until one is set, it is that of the bands in view."""
+        settings = self.experiment.preparation
+        return self.axis.unit if self.axis and not settings.has_range else settings.range_unit
+
     def edit(self, title: str, experiment: Experiment, **view: Any) -> None:
         """Go on to `experiment`, and change the view with it, as one step that can be undone."""
         self.went_on.emit(False)
@@ -172,6 +193,7 @@ class Workspace(QObject):
     def prepare(self, **changes: Any) -> None:
         try:
             preparation = replace(self.experiment.preparation, **changes)
+            preparation = replace(preparation, range_unit=self.range_unit if preparation.has_range else "nm")
         except CubelensError as error:
             self.complain(error)
         else:

@@ -160,7 +160,7 @@ def test_a_failed_save_keeps_the_result_and_offers_another_place(clustered, proj
 
 def test_a_newer_project_is_refused_untouched_and_the_work_in_hand_stays(clustered, tmp_path):
     (tmp_path / "p").mkdir()
-    (tmp_path / "p" / "project.json").write_text('{"format": "cubelens-project", "format_version": 2}')
+    (tmp_path / "p" / "project.json").write_text('{"format": "cubelens-project", "format_version": 99}')
     clustered.drop(tmp_path / "p")
     assert "newer Cubelens" in clustered.notices()
     assert [path.name for path in (tmp_path / "p").iterdir()] == ["project.json"]
@@ -189,7 +189,7 @@ def test_a_scan_that_is_overwritten_is_noticed_and_its_run_marked(clustered, cap
     clustered.press("Run")
     assert "has changed since it was opened" in clustered.notices()
     clustered.drop(capture)
-    assert "Changed on disk: scan" in clustered.notices()
+    assert "Changed on disk, or now read differently: scan" in clustered.notices()
     assert clustered.window.legend.outdated.isVisible()
     clustered.press("Run")
     assert not clustered.window.legend.outdated.isVisible()

@@ -9,6 +9,7 @@ from cubelens.engine.association.folds import numbered
 from cubelens.engine.association.samples import table_samples
 from cubelens.engine.association.screening import Problem, SelfAssociation
 from cubelens.engine.association.targets import Targets
+from cubelens.engine.band_axis import BandAxis
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.preparation.settings import PreparationSettings
 
@@ -36,7 +37,7 @@ def array_targets(targets: Any, dissimilarities: Any, classes: bool, names: Sequ
 
 def array_problem(
     spectra: np.ndarray,
-    wavelengths: np.ndarray | None,
+    axis: BandAxis | None,
     targets: Targets | SelfAssociation,
     groups: Any,
     test: Any,
@@ -54,7 +55,7 @@ def array_problem(
         raise CubelensError("The test set is marked by True or False for each spectrum.")
     tested, ids = None if test is None else test.astype(bool), [f"Row {row + 1}" for row in range(len(spectra))]
     measure = targets.measure if isinstance(targets, SelfAssociation) else None
-    samples = table_samples(spectra, wavelengths, ids, tested, settings, measure)
+    samples = table_samples(spectra, axis, ids, tested, settings, measure)
     return Problem(samples, targets, [] if groups is None else [numbered(_labels(groups))], groups is not None, tested)
 
 

@@ -45,9 +45,8 @@ def pose(
     tested = table.tested(question.test) if question.test else None
     asked = _from_columns(table, about, question.as_classes) if isinstance(about, tuple) else None
     if table.spectra and table.joined_to == "spectra":
-        wavelengths = None if table.wavelengths is None else np.array(table.wavelengths)
-        samples = table_samples(table.spectra.array, wavelengths, table.ids, tested, settings, measure)
-        rows, notes, cautions = np.arange(len(table.rows)), list(table.notes), []
+        samples = table_samples(table.spectra_on_axis, table.axis, table.ids, tested, settings, measure)
+        rows, notes, cautions = np.arange(len(table.rows)), list(table.every_note), []
     else:
         if not (joined := join(table, scans)).rows:
             raise CubelensError(

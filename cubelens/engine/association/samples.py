@@ -8,6 +8,7 @@ from functools import partial
 
 import numpy as np
 
+from cubelens.engine.band_axis import BandAxis
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.opening import open_table
@@ -64,15 +65,15 @@ class Samples:
 
 def table_samples(
     spectra: np.ndarray,
-    wavelengths: np.ndarray | None,
+    axis: BandAxis | None,
     ids: Sequence[str],
     tested: np.ndarray | None,
     settings: PreparationSettings,
     measure: Measure | None,
 ) -> Samples:
     """Rows that are set aside for testing have no say in which bands are kept."""
-    whole = open_table(spectra, wavelengths)
-    known = whole if tested is None or tested.all() else open_table(spectra[~tested], wavelengths)
+    whole = open_table(spectra, axis)
+    known = whole if tested is None or tested.all() else open_table(spectra[~tested], axis)
     preparation = plan_preparation([known], settings, measure)
     places = tuple(Place(name, "", row) for row, name in enumerate(ids))
     notes = tuple(preparation_notes(known, preparation))

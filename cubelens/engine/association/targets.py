@@ -133,6 +133,8 @@ def self_targets(x: np.ndarray, measure: Measure | None, progress: Progress) -> 
         return Targets("pairs", "1 − Kendall's tau", (), _one_minus_tau(x, progress))
     pieces = progress.each(slices(len(x), max(1, 2**22 // x.size)))
     matrix = np.vstack([measure.pairwise(x[piece], x) for piece, _ in pieces])
+    if flat := np.isnan(matrix.diagonal()).sum():
+        raise CubelensError(f"{measure.label} is not defined for a flat spectrum, and there are {flat:,} of those.")
     return Targets("pairs", measure.title, (), (matrix + matrix.T) / 2 * ~np.eye(len(x), dtype=bool))
 
 

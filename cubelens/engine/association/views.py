@@ -13,7 +13,7 @@ from cubelens.engine.export.tables import Table
 from cubelens.engine.io.opening import open_table
 from cubelens.engine.lab.table import LabTable
 from cubelens.engine.legend import PALETTE
-from cubelens.engine.preparation.bands import band_axis, band_step
+from cubelens.engine.preparation.bands import band_step
 from cubelens.engine.statistics import softmax
 
 GREY = "#808080"
@@ -58,7 +58,7 @@ def shown_scores(model: Mapping, target: int) -> list[list[str]]:
 
 def importance_curve(model: Mapping) -> tuple[np.ndarray, np.ndarray]:
     """With NaN across bands that were left out."""
-    x = model.preparation.positions
+    x = model.preparation.shown_positions
     gaps = np.flatnonzero(np.abs(np.diff(x)) > 2.5 * band_step(x)) + 1
     return np.insert(x, gaps, x[gaps]), np.insert(model.importance, gaps, np.nan)
 
@@ -148,17 +148,17 @@ def _projection(model: Mapping, target: int, index: int) -> Chart:
 
 def _importance(model: Mapping) -> Chart:
     curve = Series("", PALETTE[0], *importance_curve(model))
-    return Chart(band_axis(model.preparation.wavelengths, 0)[1], "Importance", [curve], title="Band importance")
+    return Chart(model.preparation.axis.title, "Importance", [curve], title="Band importance")
 
 
 def _mixing(model: Mapping, form: str) -> Chart:
     """On an even axis, so that bands that were left out stay blank."""
-    positions, loadings = model.preparation.positions, model.loadings[list(MIXING_FORMS).index(form)]
+    positions, loadings = model.preparation.shown_positions, model.loadings[list(MIXING_FORMS).index(form)]
     step = band_step(positions) or 1
     even = np.linspace(positions.min(), positions.max(), int(np.clip(np.ptp(positions) / step + 1.5, 2, MOST_MIXED)))
     misses = np.abs(even[:, None] - positions)
     picked = np.where(misses.min(axis=1, keepdims=True) <= 1.01 * step, loadings[misses.argmin(axis=1)], np.nan)
-    axis, mixing = band_axis(model.preparation.wavelengths, 0)[1], np.abs(picked @ picked.T)
+    axis, mixing = model.preparation.axis.title, np.abs(picked @ picked.T)
     matrix = Matrix(mixing / (np.nanmax(mixing) or 1), (even[0] - step / 2, even[-1] + step / 2), "Mixing, relative")
     return Chart(axis, axis, [], title=f"Mixing matrix, {MIXING_FORMS[form]}", matrix=matrix)
 
@@ -199,15 +199,15 @@ def scores_table(model: Mapping) -> Table:
 def bands_table(model: Mapping) -> Table:
     """Each band's importance and its row of the matrix L in three forms. A mixing matrix is |L L'|."""
     titles = [f"{form} {axis + 1}" for form in MIXING_FORMS for axis in range(model.loadings.shape[2])]
-    values = np.column_stack([model.preparation.positions, model.importance, *model.loadings])
+    values = np.column_stack([model.preparation.shown_positions, model.importance, *model.loadings])
     return [
-        ["band" if model.preparation.wavelengths is None else "wavelength_nm", "importance", *titles],
+        [model.preparation.axis.column_title, "importance", *titles],
         *map(list, values),
     ]
 
 
 def mixing_table(model: Mapping, form: str) -> Table:
-    positions = model.preparation.positions
+    positions = model.preparation.shown_positions
     if len(positions) > MOST_TABLED:
         raise CubelensError(
             f"A matrix of over {MOST_TABLED:,} bands is too large. The table by band holds its factor L."
@@ -217,9 +217,8 @@ def mixing_table(model: Mapping, form: str) -> Table:
 
 def applied_table(model: Mapping, table: LabTable) -> Table:
     """What it predicts for each row of a table of spectra."""
-    if table.spectra is None:
-        raise CubelensError(f"{table.name} holds no spectra.")
-    spectra = open_table(table.spectra.array, None if table.wavelengths is None else np.array(table.wavelengths))
+    table = table.read_like(model.preparation.axis)
+    spectra = open_table(table.spectra_on_axis, table.axis)
     names = [output.name for output in model.outputs] or [model.subject]
     predicted = model.predict(spectra).reshape(len(table.rows), -1).tolist()
     familiar = model.apply(spectra).labels[:, 0]

@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from cubelens.engine.io.cube import Cube
+from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.io.raster import Raster
 from cubelens.engine.model import Model, ScanResult
 from cubelens.engine.preparation.matching import match_bands
@@ -29,7 +30,8 @@ def checks(model: Model, result: ScanResult) -> tuple[dict[str, float], list[str
         and "white" in cube.references
         and "dark" not in cube.references,
         f"The white was taken {hours:.3g} hours from the scan.": hours > MOST_HOURS,
-        "There is no white reference.": cube.quantity == "value" and model.preparation.quantity == "reflectance",
+        "There is no white reference.": cube.quantity is Quantity.UNKNOWN
+        and model.preparation.quantity is Quantity.REFLECTANCE,
         f"{percent(unfamiliar)} of the pixels are unfamiliar.": unfamiliar > model.routine.unfamiliar + MOST_UNFAMILIAR,
         "No pixel could be analysed.": not result.sizes[1:].any(),
     }
@@ -39,7 +41,7 @@ def checks(model: Model, result: ScanResult) -> tuple[dict[str, float], list[str
 
 def _saturated_and_empty(model: Model, cube: Cube) -> tuple[float, float]:
     """Of some lines spread over the scan: the share of pixels saturated in the model's bands, and of lines of zeros."""
-    bands = match_bands(cube, model.preparation.wavelengths, model.preparation.kept).bands
+    bands = match_bands(cube, model.preparation.axis, model.preparation.kept).bands
     saturated, empty = [], []
     for line in np.unique(np.linspace(0, cube.shape[0] - 1, CHECKED_LINES).astype(int)):
         highest = (stored := cube.raster.read(slice(line, line + 1))[0]).max()

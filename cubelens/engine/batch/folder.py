@@ -26,10 +26,11 @@ from cubelens.engine.files import (
     write_files,
 )
 from cubelens.engine.io.formats import main_file, scan_name
+from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.io.source import Source
 from cubelens.engine.model import Model
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
-from cubelens.engine.project.model_file import write_model_file
+from cubelens.engine.project.model_file import no_plugins, read_model_file, write_model_file
 from cubelens.engine.wording import counted, unused_name
 
 INDEX, MODEL = "index", "model.h5"
@@ -130,7 +131,7 @@ class BatchFolder:
         return [MODEL, "scans.csv", *of_clusters, *of_objects]
 
     def _task(self, source: Source) -> Task:
-        is_raw = self.model.preparation.quantity == "counts"
+        is_raw = self.model.preparation.quantity is Quantity.COUNTS
         return Task("", self.model.routine.completed(source, self._chosen, is_raw=is_raw), self.folder, self._kinds)
 
     def _follow_moves(self, new: dict[str, Task]) -> None:
@@ -168,11 +169,9 @@ class BatchFolder:
             yield from tables.items()
 
     def _begin(self) -> None:
-        with scratch_folder(self.folder) as scratch:
-            write_model_file(self.model, scratch / MODEL)
-            content = (scratch / MODEL).read_bytes()
+        content = self._written(self.model)
         self._digest = hashlib.sha256(content).hexdigest()[:24]
-        if self._index.exists() and not self._read_index():
+        if self._index.exists() and not self._read_index(content):
             if not self._overwrite:
                 raise FilesExist(self.folder, [f"another model's results for {counted(len(self._names), 'scan')}"])
             # All of them go, so that two models' results never mix.
@@ -185,13 +184,21 @@ class BatchFolder:
             writers["prototypes.csv"] = lambda path: write_csv(path, prototypes_table(self.model))
         write_files(self.folder, writers, overwrite=True)
 
-    def _read_index(self) -> bool:
-        """Whether it is of this model."""
+    def _written(self, model: Model) -> bytes:
+        with scratch_folder(self.folder) as scratch:
+            write_model_file(model, scratch / MODEL)
+            return (scratch / MODEL).read_bytes()
+
+    def _read_index(self, content: bytes) -> bool:
+        """Whether it is of the model that is written as `content`. An older release wrote the same model otherwise."""
         try:
             index = json.loads(self._index.read_bytes())
             self._names, self._own = dict(index["names"]), set(index["files"])
-            return index["model"] == self._digest and index["format_version"] <= FORMAT_VERSION
-        except (ValueError, KeyError, TypeError):
+            return index["format_version"] <= FORMAT_VERSION and (
+                index["model"] == self._digest
+                or self._written(read_model_file(self.folder / MODEL, no_plugins)) == content
+            )
+        except (ValueError, KeyError, TypeError, CubelensError):
             return False
 
     def _place(self, path: Path) -> str:

@@ -7,9 +7,9 @@ from contextlib import suppress
 from cubelens.engine.batch.folder import BatchFolder
 from cubelens.engine.batch.task import Outcome, Task, process
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.captures import role_name
 from cubelens.engine.io.formats.stored import IncompleteFile, NoScan
 from cubelens.engine.io.opening import scans_in
+from cubelens.engine.io.reference_names import role_name
 from cubelens.engine.io.source import Source
 from cubelens.engine.progress import Progress
 
@@ -98,8 +98,7 @@ class _Watcher:
 
     def _is_due(self, task: Task) -> bool:
         try:
-            whole = task.with_references()
-            state, missing = whole.state(), self._missing_reference(whole.source)
+            state, missing = task.state(), self._missing_reference(task)
         except CubelensError as error:
             self._seen.pop(task.name, None)
             self._tried.pop(task.name, None)
@@ -123,8 +122,8 @@ class _Watcher:
         self._tried[task.name] = state
         return True
 
-    def _missing_reference(self, found: Source) -> str:
+    def _missing_reference(self, task: Task) -> str:
         """A capture needs those that the model's own scans had."""
-        example = self._batch.model.routine.example
-        lacking = (role for role in ("white", "dark") if getattr(example, role, None) and not getattr(found, role))
+        example, found = self._batch.model.routine.example, task.references()
+        lacking = (role for role in ("white", "dark") if getattr(example, role, None) and role not in found)
         return next(map(role_name, lacking), "")

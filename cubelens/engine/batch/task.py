@@ -18,13 +18,15 @@ from cubelens.engine.export.results import scan_writers
 from cubelens.engine.export.tables import Table, sizes_table
 from cubelens.engine.files import write_file, write_files
 from cubelens.engine.io.formats import read_contents
+from cubelens.engine.io.formats.stored import Contents
 from cubelens.engine.io.opening import open_source
 from cubelens.engine.io.raster import stamp_of
-from cubelens.engine.io.referencing import with_references
+from cubelens.engine.io.reference_search import Candidates, reference_candidates
 from cubelens.engine.io.source import Source
 from cubelens.engine.model import Model, Run, ScanResult
 from cubelens.engine.progress import Progress
 from cubelens.engine.project.experiment import Scan
+from cubelens.engine.project.hdf5 import FORMAT_VERSION
 from cubelens.engine.selection.mask import Mask, Rule
 from cubelens.engine.selection.rules import InClusters
 from cubelens.engine.selection.settings import GridSettings
@@ -43,20 +45,20 @@ class Task:
     def record(self) -> Path:
         return self.folder / RECORDS / f"{self.name}.json"
 
-    def with_references(self) -> Task:
-        """With those that lie beside its scan now."""
-        return replace(self, source=replace(with_references(self.source), find_references=False))
+    def references(self) -> Candidates:
+        """Those that were picked, and those that lie beside its scan now."""
+        return reference_candidates(self.source, self._contents())
 
     def state(self) -> str:
-        """Changes whenever its result would. Raises if one of its files is incomplete."""
-        source = with_references(self.source)
-        contents = [
-            read_contents(source.path, allow_incomplete=source.options.allow_incomplete),
-            *map(read_contents, source.references.values()),
-        ]
+        """Changes whenever its result would, as it may with a new format. Raises if one of its files is incomplete."""
+        source, references = self.source, (path for paths in self.references().values() for path in paths)
+        contents = [self._contents(), *map(read_contents, references)]
         stamps = [(file.name, stamp_of(file)) for one in contents for file in (one.path, *one.files)]
         choices = source.options.changed(), source.certificate, source.white_region and source.white_region.digest
-        return hashlib.sha256(repr((stamps, choices, sorted(self.kinds))).encode()).hexdigest()[:24]
+        return hashlib.sha256(repr((stamps, choices, sorted(self.kinds), FORMAT_VERSION)).encode()).hexdigest()[:24]
+
+    def _contents(self) -> Contents:
+        return read_contents(self.source.path, allow_incomplete=self.source.options.allow_incomplete)
 
 
 @dataclass(frozen=True)

@@ -16,8 +16,8 @@ from cubelens.engine.clustering.small_materials import find_small_materials
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.familiarity import Familiarity
 from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.library import Library
 from cubelens.engine.legend import default_legend
+from cubelens.engine.libraries.known import Library
 from cubelens.engine.measure import Measure
 from cubelens.engine.model import Run, provenance
 from cubelens.engine.parallel import map_threads, serial_blas

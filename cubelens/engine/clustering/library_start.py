@@ -7,9 +7,9 @@ import numpy as np
 from cubelens.engine.clustering.objective import Objective, Prototypes, one_hot
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.library import Library
 from cubelens.engine.io.opening import open_table
 from cubelens.engine.legend import Legend
+from cubelens.engine.libraries.known import Library
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.wording import listed
@@ -20,7 +20,7 @@ def known_costs(objective: Objective, library: Library, cube: Cube, preparation:
     prepared = []
     for known in library:
         values = known.on_scale_of(cube)[None]
-        table = open_table(values, np.array(known.wavelengths) if known.wavelengths else None)
+        table = open_table(values, known.axis)
         try:
             spectra = PreparedCube(table.renamed(known.name), preparation).prepare(values)
         except CubelensError as error:

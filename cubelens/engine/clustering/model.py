@@ -12,7 +12,7 @@ from cubelens.engine.clustering.objective import Objective, Prototypes, fuzzy_sh
 from cubelens.engine.clustering.settings import ClusterSettings
 from cubelens.engine.clustering.winners import Winners
 from cubelens.engine.familiarity import Familiarity
-from cubelens.engine.io.library import Library
+from cubelens.engine.libraries.known import Library
 from cubelens.engine.measure import Measure, ProductMeasure
 from cubelens.engine.model import Model
 from cubelens.engine.parameters import Parameters

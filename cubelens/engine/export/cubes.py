@@ -15,7 +15,9 @@ from cubelens.engine.export.images import write_envi_header
 from cubelens.engine.files import Writer, write_files
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.formats.envi import DATA_SUFFIXES
-from cubelens.engine.io.formats.metadata import EXPORTED
+from cubelens.engine.io.formats.envi_header import Header
+from cubelens.engine.io.formats.georeference import georeference
+from cubelens.engine.io.formats.statements import EXPORTED
 from cubelens.engine.io.raster import ALL
 from cubelens.engine.preparation.bands import kept_bands
 from cubelens.engine.preparation.preparation import plan_preparation
@@ -81,11 +83,14 @@ def _outgoing(cube: Cube, settings: PreparationSettings, prepared: bool, crop: C
     lines, samples = (range(length)[part] for length, part in zip(cube.shape, crop, strict=False))
     if not (lines and samples and lines.step == samples.step == 1):
         raise CubelensError(f"A crop is a run of lines and a run of samples within {cube.shape[0]} × {cube.shape[1]}.")
-    positions, quantity, good = cube.wavelengths, cube.quantity, kept_bands(cube, settings)
+    positions, quantity, good = cube.axis.positions, cube.quantity.value, kept_bands(cube, settings)
+    header = Header(cube.raster.metadata.header)
+    widths = _widths(header, cube)
     if scan := PreparedCube(cube, plan_preparation([cube], settings)) if prepared else None:
         good = np.ones(len(scan.preparation.positions), bool)
-        positions = None if positions is None else scan.preparation.positions
-        changed = {"value": settings.normalises or settings.order, "absorbance": settings.absorbance}
+        positions = scan.preparation.shown_positions
+        widths = None if widths is None or settings.transforms else widths[scan.preparation.kept]
+        changed = {"unknown": settings.normalises or settings.order, "absorbance": settings.absorbance}
         quantity = first_applying(changed) or quantity
     dtype = np.result_type(cube.raster.dtype, np.float32).newbyteorder("<")
     inside = cube.mask.inside.array if cube.mask.inside else None
@@ -107,16 +112,33 @@ def _outgoing(cube: Cube, settings: PreparationSettings, prepared: bool, crop: C
     fields: dict[str, Any] = {
         "description": [f"From Cubelens: {about} {settings.described() * prepared}"],
         EXPORTED: quantity,
+        **georeference(header, lines[0], samples[0]),
     }
-    if positions is not None:
-        fields |= {"wavelength units": "nm", "wavelength": positions.tolist()}
+    if cube.wavelengths is not None:
+        fields |= {
+            "wavelength units": "Wavenumber" if cube.axis.in_wavenumbers else "nm",
+            "wavelength": positions.tolist(),
+        }
+    if widths is not None:
+        fields["fwhm"] = widths.tolist()
     if quantity == "counts" and (exposure := cube.raster.metadata.exposure):  # for a white that is applied later
         fields["tint"] = exposure
         if not prepared and (second := cube.raster.metadata.second_detector):
             fields |= {"vimg1": [1, second[0]], "tint2": second[1]}
+    if quantity == "counts":
+        fields |= {key: header[key] for key in ("gain", "shutter") if header.number(key) is not None}
     if not good.all():
         fields["bbl"] = good.astype(int).tolist()
     return Outgoing((len(lines), len(samples), len(good)), dtype, fields, blocks)
+
+
+def _widths(header: Header, cube: Cube) -> np.ndarray | None:
+    """The bands' widths in the unit of the exported positions. A header has them in that of its own positions."""
+    widths, listed = (header.numbers(key, cube.shape[2]) for key in ("fwhm", "wavelength"))
+    if widths is None or listed is None or cube.wavelengths is None or not len(widths) == len(listed) == cube.shape[2]:
+        return None
+    middle = np.argmax(listed)
+    return (widths * cube.axis.positions[middle] / listed[middle]).round(6)
 
 
 def _write_values(outgoing: Outgoing, offset: int, path: Path) -> None:

@@ -24,7 +24,7 @@ from cubelens.engine.maps.colouring import by_code
 from cubelens.engine.maps.drawing import drawing_of
 from cubelens.engine.maps.model import MapModel
 from cubelens.engine.model import Model, ScanResult
-from cubelens.engine.preparation.bands import band_axis, band_edges, runs_of
+from cubelens.engine.preparation.bands import band_edges, runs_of
 from cubelens.engine.wording import percent, shortened
 
 NARROW = 72  # letters
@@ -166,7 +166,7 @@ def draw_image(
 
 def _draw_spectra(axes: Axes, model: Model) -> None:
     preparation = model.preparation
-    x, x_title = band_axis(preparation.wavelengths, len(preparation.kept))
+    x, x_title = preparation.axis.positions, preparation.axis.title
     marker = "o" if len(x) < 12 else ""
     for entry, mean, spread in zip(model.legend, model.means, model.spreads, strict=True):
         if not entry.hidden:
@@ -176,7 +176,7 @@ def _draw_spectra(axes: Axes, model: Model) -> None:
     edges = band_edges(x)
     for gap in runs_of(~preparation.kept):
         axes.axvspan(edges[gap.start], edges[gap.stop], color="0.92", linewidth=0, zorder=0)
-    axes.set(xlabel=x_title, ylabel=f"{preparation.quantity.capitalize()} (mean ± SD)", title=model.title)
+    axes.set(xlabel=x_title, ylabel=f"{preparation.quantity.label} (mean ± SD)", title=model.title)
     axes.margins(x=0)
     axes.spines[["top", "right"]].set_visible(False)
 

@@ -1,5 +1,6 @@
 """Images at full resolution."""
 
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -52,19 +53,19 @@ def viridis() -> np.ndarray:
     return colormaps["viridis"](np.arange(256), bytes=True)[:, :3]
 
 
-def write_envi_classes(labels: np.ndarray, legend: Legend, path: Path) -> None:
+def write_envi_classes(labels: np.ndarray, legend: Legend, place: Mapping[str, str], path: Path) -> None:
     fields = {
         "file type": "ENVI Classification",
         "classes": len(legend) + 1,
         "class names": ["Unclassified", *(entry.name for entry in legend)],
         "class lookup": colour_table(legend, hide=False)[: len(legend) + 1, :3].ravel().tolist(),
     }
-    write_envi_header((*labels.shape, 1), labels.dtype, {"description": ["Cubelens labels"], **fields}, path)
+    write_envi_header((*labels.shape, 1), labels.dtype, {"description": ["Cubelens labels"], **fields, **place}, path)
 
 
-def write_envi_values(values: np.ndarray, name: str, path: Path) -> None:
+def write_envi_values(values: np.ndarray, name: str, place: Mapping[str, str], path: Path) -> None:
     write_envi_header(
-        (*values.shape, 1), values.dtype, {"description": ["Cubelens values"], "band names": [name]}, path
+        (*values.shape, 1), values.dtype, {"description": ["Cubelens values"], "band names": [name], **place}, path
     )
 
 

@@ -87,25 +87,27 @@ def methods_text(run: Run) -> str:
 
 
 def _calibration(cube: Cube) -> str:
-    source = cube.source
+    source, held, has_dark = cube.source, cube.verdict.quantity, "dark" in cube.references
     if source is None or not (source.white or source.white_region):
-        is_scaled = np.any(cube.raster.metadata.span != 1) or np.any(cube.raster.metadata.zero != 0)
-        how = "with the scaling that their file states" if is_scaled else "as stored"
-        return f"Values were used {how}{', less a dark reference' if source and source.dark else ''}."
+        how = "as stored"
+        if source and source.options.scale:
+            how = f"divided by {source.options.scale:,.10g}"
+        elif np.any(cube.raster.metadata.span != 1) or np.any(cube.raster.metadata.zero != 0):
+            how = "with the scaling that their file states"
+        values = f"{held.label} values" if held.is_calibrated else "Values"
+        return f"{values} were used {how}{', less a dark reference' if has_dark else ''}."
     white = "a white reference" if source.white else "a white panel in the scene"
     panel = "certified reflectance spectrum" if source.certificate else f"reflectance of {source.options.panel:g}"
     each = "pixel" if source.options.per_pixel else "detector column"
     return (
-        f"Counts were converted to reflectance for each {each} and band, against {white} with a {panel}"
-        f"{' and a dark reference' if source.dark else ''}."
+        f"{f'{held.label} values' if held.is_calibrated else 'Counts'} were converted to reflectance for each {each} "
+        f"and band, against {white} with a {panel}{' and a dark reference' if has_dark else ''}."
     )
 
 
 def _preparation(preparation: Preparation) -> list[str]:
-    settings, kept, wavelengths = preparation.settings, preparation.kept, preparation.wavelengths
-    span = (
-        "" if wavelengths is None else f", between {wavelengths[kept].min():.0f} and {wavelengths[kept].max():.0f} nm"
-    )
+    settings, kept, axis = preparation.settings, preparation.kept, preparation.axis
+    span = "" if axis.wavelengths is None else f", between {axis.span(kept).replace('–', ' and ')}"
     window = f" over {settings.smoothing} bands" if settings.smoothing > 1 else ""
     filtering = f"{settings.derivative} derivative" if settings.order else "smoothing"
     steps = {

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cubelens.engine.association.model import Mapping
+from cubelens.engine.band_axis import BandAxis
 from cubelens.engine.export.tables import Table
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.opening import open_array
@@ -78,7 +79,7 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
     for scan, step in progress.each(scans):
         if scan.objects and (cube := scan.cube):
             summary = summarise(cube, scan.objects.pixels.array, len(scan.objects.items), step)
-            names = _band_titles(cube.wavelengths, cube.shape[2])
+            names = _band_titles(cube.axis)
             bands |= dict.fromkeys(names)
             for index, (mean, left_out) in enumerate(zip(summary.means, summary.left_out, strict=True)):
                 spectra[scan.name, index] = {"invalid_values": left_out, **dict(zip(names, mean, strict=True))}
@@ -151,7 +152,7 @@ def _predictions(run: Run | None, cube: Cube, objects: Objects, progress: Progre
         return []
     means = summarise(cube, objects.pixels.array * (result.labels > 0), len(objects.items), progress).means
     names = [output.name for output in model.outputs] or [model.subject]
-    predicted = model.predict(open_array(means[:, None], cube.wavelengths)).reshape(len(means), -1).tolist()
+    predicted = model.predict(open_array(means[:, None], cube.axis)).reshape(len(means), -1).tolist()
     if model.has_classes:  # under the names that they go by now
         now = {first: entry.name for first, entry in zip(model.validation.names, model.legend, strict=True)}
         predicted = [[now.get(name, "")] for (name,) in predicted]
@@ -171,7 +172,7 @@ def _note(scan: Scan, run: Run | None) -> str:
     return " ".join(applying(notes))
 
 
-def _band_titles(wavelengths: np.ndarray | None, bands: int) -> list[str]:
-    if wavelengths is None or len(np.unique(wavelengths)) < bands:
-        return [f"band {band + 1}" for band in range(bands)]
-    return [f"{wavelength:.10g}" for wavelength in wavelengths]
+def _band_titles(axis: BandAxis) -> list[str]:
+    if axis.wavelengths is None or len(np.unique(axis.positions)) < axis.count:
+        return [f"band {band + 1}" for band in range(axis.count)]
+    return [f"{position:.10g}{' cm-1' * axis.in_wavenumbers}" for position in axis.positions]

@@ -17,6 +17,7 @@ from cubelens.engine.export.object_table import object_table
 from cubelens.engine.export.page import USUAL_PAGE, Page
 from cubelens.engine.files import Writer, file_name, write_files
 from cubelens.engine.geometry import Geometry
+from cubelens.engine.io.formats.georeference import georeference
 from cubelens.engine.model import Model, Output, Run, ScanResult
 from cubelens.engine.parallel import slices
 from cubelens.engine.progress import SILENT, Progress
@@ -69,6 +70,11 @@ class Sheet:
     def values(self) -> np.ndarray:
         assert self.scan.values is not None
         return self.scan.values.array[..., self.index]
+
+    @property
+    def place(self) -> dict[str, str]:
+        """The header fields that put it on a map, if its scan is at hand and has any."""
+        return georeference(self.scan.cube.raster.metadata.header) if self.scan.cube else {}
 
     @property
     def unfamiliar(self) -> np.ndarray | None:
@@ -155,11 +161,13 @@ KINDS = {
         "Labels or values (ENVI)",
         of_labels={
             "_classes.img": lambda one, path: path.write_bytes(one.scan.labels.tobytes()),
-            "_classes.hdr": lambda one, path: images.write_envi_classes(one.scan.labels, one.model.legend, path),
+            "_classes.hdr": lambda one, path: images.write_envi_classes(
+                one.scan.labels, one.model.legend, one.place, path
+            ),
         },
         of_values={
             ".img": lambda one, path: path.write_bytes(one.values.tobytes()),
-            ".hdr": lambda one, path: images.write_envi_values(one.values, one.output.name, path),
+            ".hdr": lambda one, path: images.write_envi_values(one.values, one.output.name, one.place, path),
         },
     ),
     **{

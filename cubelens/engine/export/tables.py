@@ -10,6 +10,7 @@ from pathlib import Path
 
 import numpy as np
 
+from cubelens.engine.band_axis import BandAxis
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.legend import UNASSIGNED
 from cubelens.engine.model import Model, Run
@@ -59,11 +60,11 @@ def write_table(path: Path, table: Table) -> None:
     path.write_bytes(content.getbuffer())
 
 
-def spectra_table(wavelengths: np.ndarray | None, used: np.ndarray, columns: Sequence[tuple[str, np.ndarray]]) -> Table:
+def spectra_table(axis: BandAxis, used: np.ndarray, columns: Sequence[tuple[str, np.ndarray]]) -> Table:
     """A row for each band and a column for each named spectrum."""
     bands: Mapping[str, Sequence[object] | np.ndarray] = {
         "band": range(1, len(used) + 1),
-        **({} if wavelengths is None else {"wavelength_nm": wavelengths}),
+        **({} if axis.wavelengths is None else {axis.column_title: axis.positions}),
         "used": used.astype(int),
     }
     names, values = zip(*bands.items(), *columns, strict=True)
@@ -77,7 +78,7 @@ def prototypes_table(model: Model) -> Table:
         for kind, spectra in (("mean", model.means), ("sd", model.spreads))
         for entry, spectrum in zip(model.legend, spectra, strict=True)
     ]
-    return spectra_table(model.preparation.wavelengths, model.preparation.kept, columns)
+    return spectra_table(model.preparation.axis, model.preparation.kept, columns)
 
 
 def sizes_table(run: Run) -> Table:

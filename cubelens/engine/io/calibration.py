@@ -9,9 +9,9 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.engine.io.captures import UnfitReference
+from cubelens.engine.io.exposure import exposure_ratio
 from cubelens.engine.io.raster import Raster
-from cubelens.engine.io.references import Reference, median_over_columns, physical
+from cubelens.engine.io.references import ForeignReference, Reference, UnfitReference, median_over_columns, physical
 from cubelens.engine.statistics import mean_and_spread
 from cubelens.engine.wording import counted
 
@@ -30,6 +30,8 @@ class References:
     white_dark: Reference | None = None
     region: Reference | None = None
     """The white panel as it lies in the scan."""
+    response: np.ndarray | None = None
+    """The sensitivity of each detector element, which evens out the columns where no white reference does."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,31 +51,30 @@ def calibrate(
 ) -> Calibration:
     """`panel` is the white's reflectance per band; `ceiling` the stored value at which the sensor saturates."""
     white, dark = references.white or references.region, references.dark
-    dark_mean = dark.mean if dark else 0.0
+    dark_mean, response = dark.mean if dark else 0.0, 1.0 if references.response is None else references.response
     if white is None and dark and per_pixel:
         return Calibration(
             lambda *part: _stored_terms(scan, physical(dark.raster, dark.raster.read(*part), part[2]), 1.0, part[2]),
             is_per_pixel=True,
         )
     if white is None:
-        return Calibration(_by_column(scan, *_stored_terms(scan, dark_mean, 1.0)))
+        return Calibration(_by_column(scan, *_stored_terms(scan, dark_mean, response)))
     under = (references.white_dark or dark) if references.white else dark
-    signal = white.mean - under.mean if under else white.mean.copy(order="K")
+    signal = _signal(white, under, scan.shape[1])
     typical, noise = median_over_columns(signal), (under or white).noise()
     if not np.any(typical > 0):
         raise UnfitReference(f"The white of {scan.name} is no brighter than the dark. Are the two swapped?")
     averaged_lines = 1 if per_pixel else min(white.lines, (under or white).lines)
     least_signal = np.fmax(DEAD_SHARE * typical, CLEARLY * noise * np.sqrt(2 / averaged_lines))
-    dead, saturated = signal <= least_signal, white.stored_peak >= (ceiling or np.inf)
+    dead, saturated = signal <= least_signal, np.broadcast_to(white.stored_peak >= (ceiling or np.inf), signal.shape)
     beside = np.zeros(len(signal), bool) if per_pixel else _beside_the_panel(signal)
     dead[beside] = False
     signal[dead | saturated | beside[:, None]] = np.nan
 
-    scale, notes = _exposure_ratio(scan, references)
+    rasters = (each.raster if each else None for each in (references.white, dark, references.white_dark))
+    scale, notes = exposure_ratio(scan, *rasters)
     if references.region:
-        signal, scale, notes = _by_region(
-            signal, references.region, dark_mean, ceiling, has_white=bool(references.white)
-        )
+        signal, scale, notes = _by_region(signal, references, dark_mean, ceiling)
     scale = scale * panel
     if beside.any():
         notes.append(f"The white misses the panel in {counted(beside.sum(), 'column')}; invalid there.")
@@ -91,6 +92,13 @@ def calibrate(
         return Calibration(terms, signal_to_noise, scale / signal_to_noise, tuple(notes), per_pixel)
 
 
+def _signal(white: Reference, dark: Reference | None, samples: int) -> np.ndarray:
+    """The white less its dark, as (samples, bands). A white of one spectrum serves every column."""
+    if len(white.mean) == samples:
+        return white.mean - dark.mean if dark else white.mean.copy(order="K")
+    return np.tile(white.mean - (mean_and_spread(dark.mean)[0] if dark else 0), (samples, 1))
+
+
 def _beside_the_panel(signal: np.ndarray) -> np.ndarray:
     """The columns that are far darker than a lens or lamp would make them."""
     brightness = np.fmax(signal, 0).sum(axis=1)
@@ -99,11 +107,13 @@ def _beside_the_panel(signal: np.ndarray) -> np.ndarray:
 
 
 def _by_region(
-    signal: np.ndarray, region: Reference, dark: np.ndarray | float, ceiling: float | None, *, has_white: bool
+    signal: np.ndarray, references: References, dark: np.ndarray | float, ceiling: float | None
 ) -> tuple[np.ndarray, np.ndarray | float, list[str]]:
     """The signal of each column, the factor that makes the region white, and a note."""
+    region, response = references.region, references.response
+    assert region is not None
     covered = ~np.isnan(region.mean).all(axis=1)
-    if has_white:
+    if references.white:
         in_scene = np.where(region.stored_peak >= (ceiling or np.inf), np.nan, region.mean - dark)
         with np.errstate(divide="ignore"):
             scale = 1 / mean_and_spread((in_scene / signal)[covered])[0]
@@ -112,6 +122,8 @@ def _by_region(
     if covered.all():
         return signal, 1.0, ["The white region serves as the white, column by column."]
     note = "The white region's mean serves as the white of every column, so uneven light is not corrected."
+    if response is not None:
+        return response * mean_and_spread((signal / response)[covered])[0], 1.0, [note]
     return np.broadcast_to(mean_and_spread(signal[covered])[0], signal.shape), 1.0, [note]
 
 
@@ -145,42 +157,20 @@ def _by_pixel(
 
 
 def check_fit(scan: Raster, reference: Raster, role: str, *, per_pixel: bool) -> None:
-    """Refuse a reference that was not taken with the scan's detector settings."""
+    """Refuse a reference that was not taken with the scan's detector settings. One spectrum fits any width."""
     for axis, noun in enumerate(("line", "column", "band")):
-        if (axis or per_pixel) and reference.shape[axis] != scan.shape[axis]:
-            raise UnfitReference(
+        is_free = not per_pixel and (axis == 0 or (axis == 1 and reference.shape[1] == 1))
+        if reference.shape[axis] != scan.shape[axis] and not is_free:
+            raise ForeignReference(
                 f"The {role} {reference.name} has {counted(reference.shape[axis], noun)}, but {scan.name} has "
-                f"{scan.shape[axis]:,}. Pick a reference taken with the same camera settings."
+                f"{scan.shape[axis]:,}."
             )
     ours, theirs = scan.metadata.wavelengths, reference.metadata.wavelengths
     if ours is not None and theirs is not None and not np.allclose(ours, theirs, rtol=0.005):
-        raise UnfitReference(
+        raise ForeignReference(
             f"The {role} {reference.name} covers {theirs[0]:g}–{theirs[-1]:g} nm, but {scan.name} covers "
-            f"{ours[0]:g}–{ours[-1]:g} nm. Pick a reference taken with the same camera settings."
+            f"{ours[0]:g}–{ours[-1]:g} nm."
         )
-
-
-def _exposure_ratio(scan: Raster, references: References) -> tuple[np.ndarray | float, list[str]]:
-    if references.white is None:
-        return 1.0, []
-    t_scan, t_white = scan.metadata.exposure, references.white.raster.metadata.exposure
-    notes = [
-        f"The exposure of {dark.raster.name} was {t_dark:g} and not {t:g}; its level is taken as the same."
-        for dark, t in ((references.dark, t_scan), (references.white_dark or references.dark, t_white))
-        if dark and t and (t_dark := dark.raster.metadata.exposure or t_scan or t) != t
-    ]
-    notes = list(dict.fromkeys(notes))
-    if t_scan is None or t_white is None:
-        only_one = (t_scan is None) != (t_white is None)
-        return 1.0, notes + (["Only one of scan and white states its exposure; taken as equal."] if only_one else [])
-    ratios = np.full(scan.shape[2], t_white / t_scan)
-    if (ours := scan.metadata.second_detector) and (theirs := references.white.raster.metadata.second_detector):
-        ratios[ours[0] :] = theirs[1] / ours[1]
-        if theirs != ours:
-            notes.append(f"The second detector's exposures were {theirs[1]:g} and {ours[1]:g}; corrected for.")
-    if t_scan != t_white:
-        notes.insert(0, f"The white's exposure was {t_white:g} and the scan's {t_scan:g}; corrected for.")
-    return ratios, notes
 
 
 def _stored_terms(

@@ -12,6 +12,7 @@ from cubelens.engine.io.grids import WORKBOOKS, read_sheets, read_text
 
 MOST_BYTES = 16 * 2**20
 OVERHANG = 0.02  # a scan may reach this share of the wavelength beyond the table
+MOST_UNCERTAINTY = 0.1  # as a share of the reflectance
 
 Row = tuple[int, list[str]]
 
@@ -104,6 +105,10 @@ def _columns(titles: list[str], first_row: list[str], name: str) -> tuple[int, i
     wavelength = titled(r"wave|wellen|lambda|λ|\bnm\b") or sorted(numeric, key=lambda column: column in titled("refle"))
     others = [column for column in numeric if column != wavelength[0]]
     reflectance = [column for column in titled(r"^(?!.*(uncert|std|error)).*(refle|^%? ?r\b)") if column in others]
+    # Untitled, a reflectance is still far larger than the uncertainties after it, which are never whole numbers.
+    first, *later = (_number(first_row[column]) or 0 for column in others)
+    if not reflectance and all(0 < value < MOST_UNCERTAINTY * first and value % 1 for value in later):
+        reflectance = others[:1]
     if len(reflectance) > 1 or (not reflectance and len(others) > 1):
         raise CubelensError(
             f"{name} has {len(numeric)} columns of numbers. Title one 'wavelength' and one 'reflectance'."

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass, field
@@ -12,24 +11,18 @@ from pathlib import Path
 
 import numpy as np
 
+from cubelens.engine.band_axis import BandAxis
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.calibration import Calibration
+from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.io.raster import ALL, Raster
 from cubelens.engine.io.references import is_ignored
+from cubelens.engine.io.signature import Signature, signature_of
 from cubelens.engine.io.source import Source
 from cubelens.engine.io.survey import Survey, probe_positions
+from cubelens.engine.io.verdict import Verdict
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.selection.mask import Mask, Step
-from cubelens.engine.wording import band_name
-
-
-@dataclass(frozen=True)
-class Signature:
-    """Tells whether a scan and its calibration are still the same."""
-
-    content: str
-    written: int
-    """When its newest file was, in nanoseconds. That catches small edits, but a copy changes it too."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -43,8 +36,10 @@ class Cube:
     calibration: Calibration
     ceiling: float | None
     """The stored number at which the sensor saturates."""
-    quantity: str
-    """'counts', 'reflectance', 'absorbance', or 'value' where that is not known."""
+    quantity: Quantity
+    """What `read` gives."""
+    verdict: Verdict
+    """What its file holds, and why that is believed."""
     notes: tuple[str, ...]
     """What was assumed, as sentences."""
     references: Mapping[str, Raster] = field(default_factory=dict)
@@ -65,6 +60,10 @@ class Cube:
     def wavelengths(self) -> np.ndarray | None:
         """In nm."""
         return self.raster.metadata.wavelengths
+
+    @cached_property
+    def axis(self) -> BandAxis:
+        return BandAxis(self.shape[2], self.wavelengths, self.raster.metadata.unit)
 
     @cached_property
     def survey(self) -> Survey:
@@ -89,7 +88,7 @@ class Cube:
                 values /= span
         if stored.dtype.kind == "f" and not np.isfinite(stored).all():
             values[np.isinf(values)] = np.nan
-        if self.raster.metadata.ignore:
+        if self.raster.metadata.has_invalid_values:
             np.copyto(values, np.nan, where=is_ignored(self.raster, stored))
         if self.ceiling is not None and not stored.max(initial=0) < self.ceiling:
             np.copyto(values, np.nan, where=self.is_saturated(stored))
@@ -97,15 +96,7 @@ class Cube:
 
     @cached_property
     def signature(self) -> Signature:
-        rasters, source = (self.raster, *self.references.values()), self.source or Source(Path())
-        choices = (
-            list(self.references),
-            source.options.changed(),
-            source.certificate,
-            source.white_region and source.white_region.digest,
-        )
-        content = b"".join([*(raster.fingerprint() for raster in rasters), repr(choices).encode()])
-        return Signature(hashlib.sha256(content).hexdigest()[:24], max(raster.written for raster in rasters))
+        return signature_of(self.raster, self.references, self.source or Source(Path()), self.verdict, self.notes)
 
     def is_current(self) -> bool:
         """Whether its files are still as they were when it was opened."""
@@ -140,9 +131,6 @@ class Cube:
         cube = copy(self)  # unlike `replace`, this keeps the survey and the signature
         vars(cube).update(changes)
         return cube
-
-    def band_name(self, band: int) -> str:
-        return band_name(self.wavelengths, band)
 
     def has_bands_of(self, other: Cube) -> bool:
         return self.has_bands(other.wavelengths, other.shape[2])

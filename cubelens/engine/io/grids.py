@@ -2,7 +2,7 @@
 
 import csv
 import io
-import locale
+import re
 import zipfile
 from collections import Counter
 from dataclasses import dataclass
@@ -10,13 +10,13 @@ from datetime import date, time, timedelta
 from pathlib import Path
 
 from cubelens.engine.errors import CubelensError, file_errors
+from cubelens.engine.io.text import decoded
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS)
 MOST_MEGABYTES, MOST_UNPACKED_MEGABYTES, MOST_CELLS = 128, 1024, 20_000_000
 SEPARATORS = "\t;|, "  # on a tie the first wins, so a comma separates only if nothing else does
-# What Excel and Notepad write, with this computer's own. Offered every code page, the detector errs on short texts.
-ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "cp1252", locale.getencoding()]
+PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
 
 Cell = str | float
 
@@ -34,14 +34,12 @@ def read_grids(path: Path) -> dict[str, Grid]:
 
 
 def read_text(path: Path) -> str:
-    from charset_normalizer import from_bytes
-
     with file_errors("read", path):
         _refuse_large(path)
-        text = from_bytes(path.read_bytes(), cp_isolation=ENCODINGS, threshold=0.6).best()
+        text = decoded(path.read_bytes())
     if text is None:
         raise CubelensError(f"{path.name} holds no table in a known encoding. Save it as CSV UTF-8, or as a workbook.")
-    return str(text)
+    return text
 
 
 def read_sheets(path: Path) -> dict[str, Grid]:
@@ -80,8 +78,12 @@ def split_text(text: str, name: str, separators: str = SEPARATORS) -> Grid:
             ) from error
 
     def agreement(mark: str) -> int:
-        widths = Counter(len(row) for row in rows(head, mark) if len(row) > 1)
-        return min(max(widths.values(), default=0), 1 if mark == " " else len(head))
+        split = [row for row in rows(head, mark) if len(row) > 1]
+        if mark == " ":  # words have spaces between them too, so only rows of plain numbers speak for it
+            split = [row for row in split if all(PLAIN_NUMBER.fullmatch(str(cell)) for cell in row if cell)] or split[
+                :1
+            ]
+        return max(Counter(map(len, split)).values(), default=0)
 
     head = "\n".join(line[:100_000] for line in text[:2_000_000].splitlines()[:300] if line.strip())
     separator = max(separators, key=agreement)

@@ -45,7 +45,7 @@ def read_label_names(path: Path) -> dict[int, Entry]:
             names, palette = ["", *(file.shaped_metadata or [{}])[0].get("names", [])], file.pages.first.colormap
             colours = [] if palette is None else (palette.T[: len(names)] // 257).tolist()
     elif path.suffix.lower() not in (".npy", ".png"):
-        header = chosen_cube(read_contents(path), "").fields
+        header = chosen_cube(read_contents(path), "").about
         names = [name.strip() for name in header.get("class names", "").strip("{}").split(",")]
         numbers = [int(number) % 256 for number in re.findall(r"\d+", header.get("class lookup", ""))]
         colours = [numbers[start : start + 3] for start in range(0, len(numbers) - 2, 3)]

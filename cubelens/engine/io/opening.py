@@ -1,6 +1,7 @@
 """Putting a scan and its references together as a cube."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from os import PathLike
@@ -8,29 +9,26 @@ from pathlib import Path
 
 import numpy as np
 
+from cubelens.engine.band_axis import BandAxis
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io import captures
 from cubelens.engine.io.calibration import References, calibrate
 from cubelens.engine.io.calibration_cache import forgetful
 from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.formats import main_file, open_raster
-from cubelens.engine.io.formats.metadata import EXPORTED
-from cubelens.engine.io.raster import Metadata, Raster, array_raster
-from cubelens.engine.io.referencing import (
-    HIGHEST_REFLECTANCE,
-    LOOKS_LIKE_A_SAMPLE,
-    averaged,
-    doubt,
-    read_references,
-    reference_notes,
-    stored_quantity,
-    with_references,
-)
+from cubelens.engine.io.formats import main_file, raster_of, read_contents
+from cubelens.engine.io.probe import Probe, with_fill_ignored
+from cubelens.engine.io.quantity import Quantity
+from cubelens.engine.io.raster import Metadata, StoredRaster, array_raster
+from cubelens.engine.io.reference_search import reference_candidates
+from cubelens.engine.io.referencing import Referencing, averaged, conflict, reference_notes, settle_references
 from cubelens.engine.io.saturation import find_ceiling
-from cubelens.engine.io.source import ROLES, Source
-from cubelens.engine.io.survey import probe_positions
+from cubelens.engine.io.source import Source
+from cubelens.engine.io.verdict import HIGHEST_REFLECTANCE, Verdict, scaling_notes, without_stale_scale
 from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.statistics import finite_quantiles
 from cubelens.engine.wording import listed
+
+BRIGHTEST_SCENE = 1.5  # no scene has such a mean reflectance, so references that give it are not believed unasked
 
 CubeLike = Cube | np.ndarray | str | PathLike[str]
 Cubes = CubeLike | Sequence[CubeLike]
@@ -68,10 +66,10 @@ def one_cube_or_table(spectra: Cubes) -> Cube:
     return cube
 
 
-def open_table(spectra: np.ndarray, wavelengths: np.ndarray | None = None) -> Cube:
+def open_table(spectra: np.ndarray, axis: BandAxis | None = None) -> Cube:
     if spectra.ndim != 2 or not spectra.size:
         raise CubelensError(f"Spectra must have the shape (n, bands), not {spectra.shape}.")
-    return replace(open_array(spectra[:, None], wavelengths), name="the table", is_table=True)
+    return replace(open_array(spectra[:, None], axis), name="the table", is_table=True)
 
 
 def scans_in(places: Sequence[Source]) -> list[Source]:
@@ -95,17 +93,65 @@ def scans_in(places: Sequence[Source]) -> list[Source]:
 
 def _samples_called_references(source: Source) -> list[Path]:
     """White and dark chocolate, beside milk chocolate."""
-    try:
-        found = with_references(source)
-        doubtful = [
-            path for path in (found.white, found.dark) if path and not captures.surely_reference(main_file(path))
-        ]
-        return doubtful if doubtful and LOOKS_LIKE_A_SAMPLE in " ".join(open_source(source).notes) else []
-    except CubelensError:
-        return []
+    with suppress(CubelensError):
+        main = main_file(source.path)
+        found = (path for role in ("white", "dark") for path in captures.references_beside(main, role))
+        doubtful = [path for path in found if not captures.surely_reference(path)]
+        if doubtful and _open_scan(source, SILENT)[2].found_samples:
+            return doubtful
+    return []
 
 
 def open_source(source: Source, progress: Progress = SILENT) -> Cube:
+    scan, probe, referencing = _open_scan(source, progress)
+    verdict, references, rasters, used = (
+        referencing.verdict,
+        referencing.references,
+        referencing.rasters,
+        referencing.source,
+    )
+    options, white = source.options, references.white or references.region
+    notes = [*referencing.notes, *reference_notes(references, verdict)]
+    ceiling = float(options.saturation) or None
+    if not ceiling and (
+        white or verdict.quantity is Quantity.COUNTS or (scan.dtype.kind in "iu" and not verdict.evidence)
+    ):
+        ceiling = find_ceiling(probe, white.stored_peak if white else None, scan.metadata.ceiling, notes)
+
+    panel = np.full(scan.shape[2], options.panel)
+    if source.certificate:
+        panel = source.certificate.on_bands(scan.metadata.wavelengths, scan.shape[2])
+    calibrated_by = partial(calibrate, scan, panel=panel, ceiling=ceiling, per_pixel=options.per_pixel)
+    calibration = calibrated_by(references)
+    if rasters or white:
+        calibration = forgetful(calibration, lambda: calibrated_by(averaged(scan, rasters, used, SILENT)))
+    cube = Cube(
+        name=scan.name,
+        raster=scan,
+        source=replace(used, find_references=False),
+        calibration=calibration,
+        ceiling=ceiling,
+        quantity=Quantity.REFLECTANCE if white else verdict.quantity,
+        verdict=verdict,
+        notes=(
+            verdict.sentence,
+            *scan.metadata.notes,
+            *scaling_notes(scan, probe, verdict, options),
+            *notes,
+            *calibration.notes,
+        ),
+        references=rasters,
+    )
+    _ = cube.survey, cube.signature  # read now, so that asking about the cube later never waits for the disk
+    is_guess = used.white and not source.white and not verdict.is_final
+    if is_guess and (level := finite_quantiles(cube.survey.mean, 0.5, 0.5)[0]) > BRIGHTEST_SCENE:
+        raise conflict(scan, verdict, f"its references would make it {level:.1f} times as bright as a perfect white")
+    if white and np.median(cube.survey.high) > HIGHEST_REFLECTANCE:
+        return cube.with_note("Part of the scan is more than twice as bright as its white. Check the references.")
+    return cube
+
+
+def _open_scan(source: Source, progress: Progress) -> tuple[StoredRaster, Probe, Referencing]:
     path, *others = captures.find_scans(source.path.absolute())
     if others and path != source.path.absolute():  # a folder of bands is a scan, whatever else lies in it
         names = listed(scan.name for scan in (path, *others))
@@ -115,60 +161,18 @@ def open_source(source: Source, progress: Progress = SILENT) -> Cube:
         raise CubelensError("A white region cannot be combined with references that are whole images.")
     if captures.kind_of(path) == "library":
         raise CubelensError(f"{path.name} is a spectral library, not an image cube.")
-    scan = open_raster(path, options, progress)
+    contents = read_contents(path, allow_incomplete=options.allow_incomplete)
+    scan = raster_of(contents, path, options, progress)
     source = replace(source, path=scan.path)  # one path for a scan, whichever of its files was picked
-    probe = _probe(scan)
-    quantity = stored_quantity(scan)
-    # What Cubelens exported is as calibrated as it was meant to be, whatever lies beside it.
-    found = source if EXPORTED in scan.metadata.header else with_references(source)
-    notes = []
-    references = read_references(scan, found, progress)
-    if found != source and (reason := doubt(scan, probe, source, found, references)):
-        found, references = source, read_references(scan, source, progress)
-        notes.append(reason)
-
-    white = references.white or references.region
-    ceiling = float(options.saturation) or None
-    if white or quantity == "counts":
-        ceiling = ceiling or scan.metadata.ceiling or find_ceiling(probe, white.stored_peak if white else None)
-    quantity = "reflectance" if white else quantity
-    notes += reference_notes(references, quantity)
-    if ceiling and not options.saturation:
-        notes.append(f"A raw count of {ceiling:.0f} is taken as saturated.")
-
-    panel = np.full(scan.shape[2], options.panel)
-    if source.certificate:
-        panel = source.certificate.on_bands(scan.metadata.wavelengths, scan.shape[2])
-    calibrated_by = partial(calibrate, scan, panel=panel, ceiling=ceiling, per_pixel=options.per_pixel)
-    rasters = {role: reference.raster for role in ROLES if (reference := getattr(references, role))}
-    calibration = calibrated_by(references)
-    if rasters or white:
-        calibration = forgetful(calibration, lambda: calibrated_by(averaged(scan, rasters, found, SILENT)))
-    cube = Cube(
-        name=scan.name,
-        raster=scan,
-        source=replace(found, find_references=False),
-        calibration=calibration,
-        ceiling=ceiling,
-        quantity=quantity,
-        notes=(*scan.metadata.notes, *notes, *calibration.notes),
-        references=rasters,
-    )
-    _ = cube.survey, cube.signature  # read now, so that asking about the cube later never waits for the disk
-    if white and np.median(cube.survey.high) > HIGHEST_REFLECTANCE:
-        return cube.with_note("Part of the scan is more than twice as bright as its white. Check the references.")
-    return cube
+    probe = Probe.of(scan)
+    scan = without_stale_scale(with_fill_ignored(scan, probe), probe, options)
+    return scan, probe, settle_references(scan, probe, source, reference_candidates(source, contents), progress)
 
 
-def open_array(array: np.ndarray, wavelengths: np.ndarray | None = None) -> Cube:
+def open_array(array: np.ndarray, axis: BandAxis | None = None) -> Cube:
     """A cube whose values are those of `array`, as they are."""
-    raster = array_raster(array, Metadata(wavelengths=wavelengths))
-    if wavelengths is not None and wavelengths.shape != raster.shape[2:]:
-        raise CubelensError(f"{wavelengths.size} wavelengths were given for {raster.shape[2]} bands.")
+    raster = array_raster(array, Metadata(wavelengths=axis.wavelengths, unit=axis.unit) if axis else Metadata())
+    if axis and axis.count != raster.shape[2]:
+        raise CubelensError(f"{axis.count} wavelengths were given for {raster.shape[2]} bands.")
     calibration = calibrate(raster, References(), panel=np.ones(1), ceiling=None, per_pixel=False)
-    return Cube(raster.name, raster, None, calibration, ceiling=None, quantity="value", notes=())
-
-
-def _probe(scan: Raster) -> np.ndarray:
-    lines, samples = (np.unique(positions) for positions in probe_positions(scan.shape))
-    return np.concatenate([scan.read(slice(line, line + 1))[0, samples] for line in lines[::2]])
+    return Cube(raster.name, raster, None, calibration, None, Quantity.UNKNOWN, Verdict(Quantity.UNKNOWN), notes=())

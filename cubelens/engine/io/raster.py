@@ -2,13 +2,14 @@
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
 from pathlib import Path
-from typing import BinaryIO
+from typing import Any, BinaryIO, Self
 
 import numpy as np
 
 from cubelens.engine.errors import CubelensError, file_errors
+from cubelens.engine.io.quantity import Evidence
 from cubelens.engine.parallel import slices
 
 ALL = slice(None)
@@ -30,18 +31,30 @@ class Metadata:
     """A physical value is (stored - zero) / span, where both are numbers or one per band."""
 
     wavelengths: np.ndarray | None = None
+    unit: str = "nm"
+    """The one in which the bands are shown. The wavelengths are in nm in any case."""
     marked_bad: np.ndarray | None = None
     zero: np.ndarray | float = 0.0
     span: np.ndarray | float = 1.0
+    """NaN for a band that cannot be scaled."""
+    scale: float = 1.0
+    """The part of `span` that is the number which stands for a value of 1."""
     ignore: tuple[float, ...] = ()
+    valid_range: tuple[float, float] | None = None
+    """In stored numbers."""
     exposure: float | None = None
     second_detector: tuple[int, float] | None = None
     """The band at which it takes over, and its exposure."""
     ceiling: float | None = None
-    quantity: str | None = None
+    evidence: tuple[Evidence, ...] = ()
+    """What the header says about the quantity."""
     default_bands: tuple[int, ...] = ()
     notes: tuple[str, ...] = ()
     header: Mapping[str, str] = field(default_factory=dict)
+
+    @property
+    def has_invalid_values(self) -> bool:
+        return bool(self.ignore or self.valid_range)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -51,6 +64,13 @@ class Raster:
     dtype: np.dtype
     interleave: str
     metadata: Metadata
+    dark: "Raster | None" = None
+    """The dark that the camera recorded in the same file."""
+    response: np.ndarray | None = None
+    """The relative sensitivity of each detector element as (samples, bands), if the file gives it."""
+
+    def with_metadata(self, **changes: Any) -> Self:
+        return replace(self, metadata=replace(self.metadata, **changes))
 
     def read(self, lines: slice = ALL, samples: slice = ALL, bands: slice = ALL) -> np.ndarray:
         """(lines, samples, bands), laid out in memory as it is stored. Callers must not write to it."""
@@ -114,11 +134,37 @@ class StoredRaster(Raster):
     """As its file has them."""
     stamps: Mapping[Path, tuple[int, int]]
     """The size and time of writing of each of its files, when they were opened."""
+    signed_fields: Mapping[str, str]
+    """The part of its header that goes into its fingerprint."""
+
+    def lines(self, start: int, stop: int) -> "StoredRaster":
+        """A run of its lines, as a raster of its own."""
+        own = {one.name: getattr(self, one.name) for one in fields(StoredRaster)}
+        own["shape"] = stop - start, *self.shape[1:]
+        return Lines(**own, whole=self, start=start)
 
     def check_unchanged(self) -> None:
         for path, stamp in self.stamps.items():
             if stamp_of(path) != stamp:
                 raise CubelensError(f"{path} has changed since it was opened. Open it again.")
+
+
+@dataclass(frozen=True, eq=False, kw_only=True)
+class Lines(StoredRaster):
+    whole: StoredRaster
+    start: int
+
+    def read(self, lines: slice = ALL, samples: slice = ALL, bands: slice = ALL) -> np.ndarray:
+        own = range(self.start, self.start + self.shape[0])[lines]
+        wanted = slice(own.start, own.stop if own.stop >= 0 else None, own.step) if own else slice(0)
+        return self.whole.read(wanted, samples, bands)
+
+    def fingerprint(self) -> bytes:
+        return self.whole.fingerprint()
+
+    @property
+    def written(self) -> int:
+        return self.whole.written
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
@@ -129,7 +175,7 @@ class UnpackedRaster(StoredRaster, ArrayRaster):
             values[start : start + PIECE_BYTES].tobytes()
             for start in range(0, values.size, max(PIECE_BYTES, values.size // PIECES))
         ]
-        described = repr((self.shape, sorted(self.metadata.header.items()))).encode()
+        described = repr((self.shape, sorted(self.signed_fields.items()))).encode()
         return b"".join([described, *pieces])
 
     @property
@@ -146,7 +192,7 @@ class FileRaster(StoredRaster):
     def fingerprint(self) -> bytes:
         """Of a large file, only pieces are read."""
         size, _ = self.stamps[self.path]
-        pieces = [repr((size, sorted(self.metadata.header.items()))).encode()]
+        pieces = [repr((size, sorted(self.signed_fields.items()))).encode()]
         with file_errors("read", self.path), self.path.open("rb") as file:
             for start in range(0, size, max(PIECE_BYTES, size // PIECES)):
                 file.seek(start)

@@ -5,6 +5,7 @@ from functools import reduce
 
 import numpy as np
 
+from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.raster import Raster
 from cubelens.engine.progress import Progress
 from cubelens.engine.statistics import quantiles_by_band
@@ -12,6 +13,18 @@ from cubelens.engine.statistics import quantiles_by_band
 FEW_LINES = 8  # below this, a deviation along the lines is itself too noisy to use
 ROUNDING = 12**-0.5  # the deviation that rounding to whole counts adds
 ON_PANEL = 0.8
+
+
+class UnfitReference(CubelensError):
+    """A reference cannot be read, or does not go with its scan."""
+
+
+class ForeignReference(UnfitReference):
+    """A reference is sound, but is from another camera or from other settings."""
+
+    def __init__(self, mismatch: str) -> None:
+        super().__init__(f"{mismatch} Pick a reference taken with the same camera settings.")
+        self.mismatch = mismatch
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,7 +62,10 @@ def physical(raster: Raster, stored: np.ndarray, bands: slice = slice(None)) -> 
 
 def is_ignored(raster: Raster, stored: np.ndarray) -> np.ndarray | bool:
     with np.errstate(over="ignore"):  # a value that the stored type cannot hold matches nothing
-        return reduce(np.logical_or, (stored == mark for mark in raster.metadata.ignore), np.False_)  # type: ignore[return-value]
+        marks = [stored == mark for mark in raster.metadata.ignore]
+        if valid := raster.metadata.valid_range:
+            marks += [stored < valid[0], stored > valid[1]]
+        return reduce(np.logical_or, marks, np.False_)  # type: ignore[return-value]
 
 
 def median_over_columns(values: np.ndarray) -> np.ndarray:
@@ -70,7 +86,7 @@ def average_reference(raster: Raster, progress: Progress, region: np.ndarray | N
     origin, peak = np.nan_to_num(start, posinf=0, neginf=0), np.zeros_like(start)
     total, squares, count = (np.zeros_like(origin, dtype=np.float64) for _ in range(3))
     line_levels = np.zeros(lines)
-    may_have_gaps = raster.dtype.kind == "f" or raster.metadata.ignore or region is not None
+    may_have_gaps = raster.dtype.kind == "f" or raster.metadata.has_invalid_values or region is not None
     for block in raster.blocks():
         progress.report(block.start / lines)
         if region is not None and not region[block].any():

@@ -1,65 +1,102 @@
-"""Which references go with a scan, and whether those that were only found by name are to be believed."""
+"""Whether a scan's references are applied. They are for raw counts, and nothing is calibrated on a guess."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io import captures
 from cubelens.engine.io.calibration import References, check_fit
-from cubelens.engine.io.formats import main_file, open_raster, read_contents
-from cubelens.engine.io.formats.layout import chosen_cube
-from cubelens.engine.io.formats.metadata import EXPORTED
-from cubelens.engine.io.raster import Raster, StoredRaster
+from cubelens.engine.io.formats import main_file
+from cubelens.engine.io.probe import Probe, typical_top
+from cubelens.engine.io.quantity import Evidence, Quantity
+from cubelens.engine.io.raster import Lines, Raster, StoredRaster
+from cubelens.engine.io.reference_names import role_name
+from cubelens.engine.io.reference_search import Candidates, open_references, with_only_candidates
 from cubelens.engine.io.references import (
+    ForeignReference,
     Reference,
     average_reference,
     lines_on_the_panel,
     median_over_columns,
-    physical,
 )
-from cubelens.engine.io.source import ROLES, ReadOptions, Source
+from cubelens.engine.io.source import Source
+from cubelens.engine.io.verdict import (
+    HIGHEST_PERCENT,
+    HIGHEST_REFLECTANCE,
+    UnclearQuantity,
+    Verdict,
+    judge,
+    stated_quantity,
+)
 from cubelens.engine.parallel import map_threads
 from cubelens.engine.progress import Progress
-from cubelens.engine.statistics import finite_quantiles
 from cubelens.engine.wording import counted
 
-CALIBRATED = ("reflectance", "absorbance")  # how the names of processed files begin
-LOOKS_LIKE_A_SAMPLE = "looks like a sample and not a reference"
-HIGHEST_REFLECTANCE = 2.0  # glare passes 1, but counts and radiance pass this by far
+WHITE_OVER_CALIBRATED = 10  # a raw white is at least this many times the top of calibrated values
+FAR_BELOW_DARK = 0.5  # raw counts that stay under this share of their dark level are impossible
+UNEVEN_PANEL = 0.25  # along its lines, a panel varies by less than this share of its level
+LAMP_IN_DARK = 0.03  # a dark shows less than this share of the white's spectrum
+SHAPED_LAMP = 0.2  # a lamp's spectrum spans more than this share of the dark level
+ALREADY_CALIBRATED = "The scan is already calibrated, so the references beside it were not applied."
 
 
-def with_references(source: Source) -> Source:
-    """With those that lie beside it, if they are to be looked for."""
-    if not source.find_references:
-        return source
+@dataclass(frozen=True, eq=False)
+class Referencing:
+    verdict: Verdict
+    source: Source
+    """With just the references that are applied."""
+    rasters: Mapping[str, Raster] = field(default_factory=dict)
+    references: References = field(default_factory=References)
+    notes: tuple[str, ...] = ()
+    found_samples: bool = False
+    """Whether the files that are called white and dark turned out to be samples."""
+
+
+def settle_references(
+    scan: StoredRaster, probe: Probe, source: Source, candidates: Candidates, progress: Progress
+) -> Referencing:
+    """Judge what the scan holds, and read those of the `candidates` that go with that."""
     main = main_file(source.path)
-    paths = {role: getattr(source, role) or captures.find_reference(main, role) for role in ROLES}
-    if source.white:  # a dark found for some other white does not belong to the one that was picked
-        paths["white_dark"] = source.white_dark
-    return source.with_files(paths)
+    has_own_white = any(
+        captures.is_named_after(main_file(path), main) for path in candidates.get("white", ()) if path.exists()
+    )
+    verdict = judge(scan, probe, source.options, has_own_white=has_own_white)
+    if _own_dark(scan, verdict) and not source.dark:  # that was taken at the same moment and exposure
+        candidates = {role: paths for role, paths in candidates.items() if role != "dark"}
+    found = [role for role in candidates if role not in source.references]
 
+    def picked_alone(*notes: str) -> Referencing:
+        picked = _read(scan, verdict, source, progress)
+        if source.references and (reason := _reason_against(scan, probe, picked)):
+            raise conflict(scan, verdict, reason)
+        return replace(picked, notes=notes)
 
-def _open_reference(path: Path, scan: StoredRaster, source: Source, progress: Progress) -> Raster:
-    """One in the scan's format is taken to be laid out like the scan."""
-    alike = main_file(path).suffix.lower() == main_file(source.path).suffix.lower()
-    contents, options = read_contents(path), source.options
-    dataset = options.dataset if len(contents.cubes) > 1 else ""
-    axes = scan.axes if alike and (options.axes != "auto" or not chosen_cube(contents, dataset).axes) else "auto"
-    wavelengths = "none" if options.wavelengths else ""
-    return open_raster(path, ReadOptions(dataset=dataset, axes=axes, wavelengths=wavelengths), progress)
-
-
-def read_references(scan: StoredRaster, source: Source, progress: Progress) -> References:
+    if not found:
+        return picked_alone()
+    if not verdict.wants_references:
+        if has_own_white and scan.dtype.kind in "iu" and np.all(scan.metadata.span == 1) and not verdict.is_final:
+            raise conflict(scan, verdict, "it holds whole numbers, and a white reference bears its name")
+        return picked_alone(*([ALREADY_CALIBRATED] if verdict.quantity.is_calibrated else []))
     try:
-        rasters = {role: _open_reference(path, scan, source, progress) for role, path in source.references.items()}
-    except CubelensError as error:
-        raise captures.UnfitReference(f"A reference of {scan.name} cannot be read. {error}") from error
-    for role, raster in rasters.items():
-        check_fit(scan, raster, captures.role_name(role), per_pixel=source.options.per_pixel)
-    return averaged(scan, rasters, source, progress)
+        whole = _read(scan, verdict, with_only_candidates(source, candidates), progress)
+    except ForeignReference as error:
+        if has_own_white or source.white or source.white_region:
+            raise
+        return picked_alone(f"The references beside it were not applied. {error.mismatch}")
+    white, dark = whole.references.white, whole.references.dark
+    if white and "white" in found and not _surely_white(whole.source) and _looks_like_a_sample(white, dark):
+        note = f"{white.raster.name} looks like a sample and not a reference, and was not applied."
+        return replace(picked_alone(note), found_samples=True)
+    if reason := _reason_against(scan, probe, whole):
+        if source.white or (probe.is_whole and probe.top(scan) > HIGHEST_REFLECTANCE):
+            raise conflict(scan, verdict, reason)
+        return picked_alone(ALREADY_CALIBRATED)
+    if verdict.doubt and not source.white:
+        raise conflict(scan, verdict, "references lie beside it, and its values may be raw counts")
+    return whole
 
 
 def averaged(scan: Raster, rasters: Mapping[str, Raster], source: Source, progress: Progress) -> References:
@@ -70,74 +107,108 @@ def averaged(scan: Raster, rasters: Mapping[str, Raster], source: Source, progre
     if (white := averages.get("white")) and not source.options.per_pixel:
         on_panel = lines_on_the_panel(white)
         if not on_panel.all():
-            averages["white"] = average(white.raster, region=np.repeat(on_panel[:, None], scan.shape[1], axis=1))
+            averages["white"] = average(
+                white.raster, region=np.repeat(on_panel[:, None], white.raster.shape[1], axis=1)
+            )
     if source.white_region:
         region = source.white_region.array
+        if isinstance(scan, Lines) and region.shape == scan.whole.shape[:2]:  # as format 1 stored it
+            region = region[: scan.shape[0]]
         if region.shape != scan.shape[:2] or not region.any():
             raise CubelensError(
                 f"The white region must cover some of the {scan.shape[0]} × {scan.shape[1]} pixels of {scan.name}."
             )
         averages["region"] = average(scan, region=region)
-    return References(**averages)
+    return References(**averages, response=scan.response if rasters.get("dark", False) is scan.dark else None)
 
 
-def doubt(scan: Raster, probe: np.ndarray, given: Source, found: Source, references: References) -> str:
-    """Why references that were only found by name should not be applied, if there is a reason."""
-    white, dark = references.white, references.dark
-    top = _typical_top(physical(scan, probe))
-    if white is None and dark and not given.dark:
-        is_calibrated = stored_quantity(scan) in CALIBRATED or top < HIGHEST_REFLECTANCE < _typical_top(dark.mean[::8])
-        return f"The scan is already calibrated, so {dark.raster.name} was not applied." if is_calibrated else ""
-    if white is None or given.white or found.white is None:
-        return ""
-    is_fraction = top < HIGHEST_REFLECTANCE < _typical_top(white.mean[::8]) / 10
-    is_percent = (
-        scan.dtype.kind == "f" and (top < 120 < _typical_top(white.mean[::8]) / 10) and np.any(np.nan_to_num(probe) % 1)
-    )
-    if is_fraction or is_percent or scan.name.lower().startswith(CALIBRATED):
-        return f"The scan is already calibrated, so {white.raster.name} was not applied."
-    if not captures.surely_reference(main_file(found.white)) and _looks_like_a_sample(white, dark):
-        return f"{white.raster.name} {LOOKS_LIKE_A_SAMPLE}, and was not applied."
-    return ""
-
-
-def _looks_like_a_sample(white: Reference, dark: Reference | None) -> bool:
-    """A panel is even along the scan, and a dark does not show the lamp's spectrum."""
-    with np.errstate(invalid="ignore", divide="ignore"):
-        if white.lines < white.raster.shape[0] / 2 or _typical_top(white.deviation / white.mean) > 0.25:
-            return True
-    if dark is None:
-        return False
-    lamp, level = (np.nan_to_num(median_over_columns(each.mean)) for each in (white, dark))
-    lamp -= lamp.mean()
-    return bool(lamp @ level > 0.03 * (lamp @ lamp) and np.ptp(lamp) > 0.2 * level.mean())
-
-
-def reference_notes(references: References, quantity: str) -> list[str]:
+def reference_notes(references: References, verdict: Verdict) -> list[str]:
     white, dark = references.white, references.dark
     used = " and ".join(reference.raster.name for reference in (white, dark) if reference)
     notes = [f"Calibrated with {used}."] if used else []
     if white and white.lines < white.raster.shape[0]:
         notes.append(f"{counted(white.raster.shape[0] - white.lines, 'line')} of the white missed the panel; left out.")
     if white or references.region:
-        return notes + (["There is no dark reference; the dark level is taken as 0."] if dark is None else [])
+        needs_dark = dark is None and not verdict.quantity.is_calibrated
+        return notes + (["There is no dark reference; the dark level is taken as 0."] if needs_dark else [])
     if dark:
-        return [*notes, "There is no white reference: the dark is subtracted, but values are not reflectance."]
-    return ["There are no references: values are as stored, not calibrated."] if quantity in ("counts", "value") else []
+        return [f"There is no white reference: {dark.raster.name} is subtracted, but values are not reflectance."]
+    return [] if verdict.quantity.is_calibrated else ["No reference was applied, so values are not calibrated."]
 
 
-def stored_quantity(scan: Raster) -> str:
-    """What the file holds before any reference is applied."""
-    if EXPORTED in scan.metadata.header and scan.metadata.quantity:
-        return scan.metadata.quantity
-    for quantity in CALIBRATED:
-        if scan.name.lower().startswith(quantity):
-            return quantity
-    # Resonon gives raw counts their ceiling as a 'reflectance scale factor'.
-    if scan.metadata.quantity and not (scan.dtype.kind in "iu" and np.all(scan.metadata.span == scan.metadata.ceiling)):
-        return scan.metadata.quantity
-    return "counts" if scan.dtype.kind in "iu" else "value"
+def _read(scan: StoredRaster, verdict: Verdict, source: Source, progress: Progress) -> Referencing:
+    rasters = open_references(scan, source, progress)
+    for role, raster in rasters.items():
+        check_fit(scan, raster, role_name(role), per_pixel=source.options.per_pixel)
+        _check_quantity(scan, verdict, raster, role)
+    if (
+        verdict.quantity is Quantity.UNKNOWN
+        and not verdict.is_final
+        and Quantity.COUNTS in map(stated_quantity, rasters.values())
+    ):
+        verdict = Verdict(Quantity.COUNTS, (Evidence(Quantity.COUNTS, "references", "its references do"),))
+    if not source.options.per_pixel:
+        own = {
+            "dark": _own_dark(scan, verdict),
+            "white_dark": "white" in rasters and _own_dark(rasters["white"], verdict),
+        }
+        rasters |= {role: dark for role, dark in own.items() if dark and role not in rasters}
+    return Referencing(verdict, source, rasters, averaged(scan, rasters, source, progress))
 
 
-def _typical_top(values: np.ndarray) -> float:
-    return finite_quantiles(values, 0, 0.9)[1]
+def _own_dark(raster: Raster, verdict: Verdict) -> Raster | None:
+    return raster.dark if verdict.quantity is Quantity.COUNTS or verdict.doubt else None
+
+
+def _check_quantity(scan: Raster, verdict: Verdict, reference: Raster, role: str) -> None:
+    """Radiance may be divided by a white in radiance, but never mixed with counts."""
+    held = stated_quantity(reference)
+    if verdict.quantity.is_calibrated and held is Quantity.COUNTS:
+        raise conflict(scan, verdict, f"its {role_name(role)} {reference.name} holds raw counts")
+    if held.is_calibrated and verdict.quantity not in (held, Quantity.UNKNOWN):
+        raise ForeignReference(
+            f"The {role_name(role)} {reference.name} holds {held.phrase}, but {scan.name} {verdict.quantity.phrase}."
+        )
+
+
+def _reason_against(scan: Raster, probe: Probe, referencing: Referencing) -> str:
+    """Why the scan's values cannot be raw counts of the camera that took these references, if there is a reason."""
+    white, dark = referencing.references.white, referencing.references.dark
+    if referencing.source.options.quantity == "counts" or not (white or dark):
+        return ""
+    top, dark_top = probe.top(scan), typical_top(dark.mean[::8]) if dark else 0
+    white_top = typical_top(white.mean[::8]) if white else np.inf
+    if dark and HIGHEST_REFLECTANCE < dark_top < white_top and 0 < top < FAR_BELOW_DARK * dark_top:
+        return f"its values lie far below those of {dark.raster.name}"
+    highest = HIGHEST_REFLECTANCE if probe.is_whole else HIGHEST_PERCENT
+    if white and 0 < top < highest < white_top / WHITE_OVER_CALIBRATED:
+        return f"its values are tiny beside those of {white.raster.name}"
+    return ""
+
+
+def conflict(scan: Raster, verdict: Verdict, reason: str) -> UnclearQuantity:
+    claims = [verdict.doubt] if verdict.doubt else [one for one in verdict.evidence if one.quantity.is_calibrated]
+    if not claims:
+        question = f"{scan.name} may be calibrated already: {reason}."
+        return UnclearQuantity(question, Quantity.COUNTS, Quantity.RADIANCE, Quantity.REFLECTANCE)
+    claim = claims[0]
+    question = f"{scan.name} may hold {claim.quantity}, since {claim.reason}; but {reason}."
+    return UnclearQuantity(question, Quantity.COUNTS, claim.quantity)
+
+
+def _surely_white(source: Source) -> bool:
+    return source.white == source.path or (
+        source.white is not None and captures.surely_reference(main_file(source.white))
+    )
+
+
+def _looks_like_a_sample(white: Reference, dark: Reference | None) -> bool:
+    """A panel is even along the scan, and a dark does not show the lamp's spectrum."""
+    with np.errstate(invalid="ignore", divide="ignore"):
+        if white.lines < white.raster.shape[0] / 2 or typical_top(white.deviation / white.mean) > UNEVEN_PANEL:
+            return True
+    if dark is None:
+        return False
+    lamp, level = (np.nan_to_num(median_over_columns(each.mean)) for each in (white, dark))
+    lamp -= lamp.mean()
+    return bool(lamp @ level > LAMP_IN_DARK * (lamp @ lamp) and np.ptp(lamp) > SHAPED_LAMP * level.mean())

@@ -2,31 +2,53 @@
 
 import numpy as np
 
+from cubelens.engine.io.probe import Probe
+from cubelens.engine.io.revisions import Revised
+
 USUAL_BITS = (12, 14, 16)
-PILE = 4  # this many readings at the top, and more than just below it, are no coincidence
+# Some cameras store 12 or 14 bits at the top of 16.
+USUAL_TOPS = {2**bits - 1 for bits in (10, *USUAL_BITS)} | {2**16 - 2**4, 2**16 - 2**2}
+PILE = 4  # this many readings at a usual top, and more than just below it, are no coincidence
+# At any other count a pile must be larger, and tower over the levels under it, of which there must be some.
+ODD_PILE, TOWER, LEVELS_UNDER = 8, 3, 3
 
 
-def find_ceiling(probe: np.ndarray, white_peak: np.ndarray | None) -> float | None:
-    """`probe` holds some of the scan's stored numbers; `white_peak` the white's highest, if there is one.
+def find_ceiling(probe: Probe, white_peak: np.ndarray | None, stated: float | None, notes: list[str]) -> float | None:
+    """`white_peak` holds the white's highest stored numbers, if there is one, and `stated` is the header's ceiling.
 
     Only readings equal to the ceiling count as saturated, so a ceiling set too low costs next to nothing.
     """
-    counts = probe.ravel() if white_peak is None else np.concatenate([probe.ravel(), white_peak.ravel("K")])
-    if counts.dtype.kind == "f":
-        counts = counts[np.isfinite(counts)]
-        if not np.array_equal(probe, np.round(probe), equal_nan=True):
-            return None
+    parts = [probe.stored.ravel()] if white_peak is None else [probe.stored.ravel(), white_peak.ravel("K")]
+    counts = np.concatenate(parts) if probe.is_whole else np.empty(0)
+    counts = counts[np.isfinite(counts)] if counts.dtype.kind == "f" else counts
+    ceiling = stated or (_usual_ceiling(counts, probe.stored.dtype, has_white=len(parts) > 1) if counts.size else None)
+    pile = float(counts.max(initial=0))
+    if pile < (ceiling or np.inf) and any(_piles_up(part, pile) for part in parts):
+        notes.append(Revised(f"Raw counts pile up at {pile:.0f}, which is taken as saturated.", "saturation"))
+        return pile
+    if ceiling:
+        notes.append(f"A raw count of {ceiling:.0f} is taken as saturated.")
+    return ceiling
+
+
+def _piles_up(counts: np.ndarray, peak: float) -> bool:
+    """A sensor that clips puts all that is brighter into one count, however odd that count is."""
+    if peak <= 0 or (at_top := np.count_nonzero(counts == peak)) < ODD_PILE:
+        return False
+    under = np.unique(counts[(counts > peak / 2) & (counts < peak)], return_counts=True)[1][-ODD_PILE:]
+    return len(under) >= LEVELS_UNDER and at_top >= TOWER * under.max()
+
+
+def _usual_ceiling(counts: np.ndarray, dtype: np.dtype, *, has_white: bool) -> float | None:
     peak = float(counts.max(initial=0))
-    # Some cameras store 12 or 14 bits at the top of 16.
-    tops = {2**bits - 1 for bits in (10, *USUAL_BITS)} | {2**16 - 2**4, 2**16 - 2**2}
-    if white_peak is None:
+    if not has_white:
         # These may not be raw counts at all, so only a pile of readings at the top is believed.
         at_top = np.count_nonzero(counts == peak)
         just_below = np.count_nonzero(counts >= peak - 2) - at_top
-        return peak if peak in tops and at_top >= PILE + just_below else None
-    if probe.dtype.itemsize == 1:
-        return float(np.iinfo(probe.dtype).max)
-    if peak in tops:
+        return peak if peak in USUAL_TOPS and at_top >= PILE + just_below else None
+    if dtype.itemsize == 1:
+        return float(np.iinfo(dtype).max)
+    if peak in USUAL_TOPS:
         return peak
     for step in (2**4, 2**2):
         if 2**14 <= peak < 2**16 and not (counts % step).any():

@@ -6,8 +6,10 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from cubelens.engine.io.certificate import Certificate
+from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.parameters import Parameters, parameter
+from cubelens.engine.wording import sentence_case
 
 ROLES = ("white_dark", "white", "dark")
 AXIS_TITLES = {"y": "lines", "x": "samples", "b": "bands"}
@@ -29,6 +31,21 @@ class ReadOptions(Parameters):
         "",
         label="Wavelengths",
         help="A list, or a range such as 400-1000, in any unit; a unit alone; their name in the file; or none",
+    )
+    quantity: str = parameter(
+        "auto",
+        label="The file holds",
+        help="What the stored values are. References are looked for only beside raw counts",
+        choices={"auto": "As found", **{one.value: sentence_case(one.phrase) for one in Quantity}},
+    )
+    scale: float = parameter(
+        0.0,
+        label="Scale",
+        help="The stored number that stands for 1, such as 10000; 0 takes the file's own scaling",
+        minimum=0,
+        maximum=1e12,
+        lowest="As in the file",
+        step=100,
     )
     panel: float = parameter(
         1.0,
@@ -86,6 +103,11 @@ class Source:
     def with_files(self, files: Mapping[str, Path | None]) -> Self:
         """`files` are by role, or 'path' for the scan's own."""
         return replace(self, **cast(dict[str, Any], files))
+
+    def holding(self, quantity: str) -> Self:
+        """With the user's word on what the file holds. Only raw counts keep their references, and look for more."""
+        kept = self if quantity in ("auto", Quantity.COUNTS) else self.with_files(dict.fromkeys(ROLES))
+        return replace(kept, find_references=True, options=replace(self.options, quantity=quantity))
 
     def moved(self, place: Callable[[Path], Path]) -> Self:
         """With each of its files at `place` of where it is now."""

@@ -1,30 +1,30 @@
-"""From a grid of cells to a lab table: finding its titles, its ids and any spectra in it."""
+"""From a file or a grid of cells to a lab table, with its ids and any spectra in it."""
 
 import re
-from itertools import compress, groupby, takewhile
+from dataclasses import replace
+from itertools import compress, groupby
 from pathlib import Path
 
 import numpy as np
 
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.grids import Cell, Grid, read_grids
+from cubelens.engine.lab.band_titles import Title, band_positions, find_bands, likely_unit
+from cubelens.engine.lab.ids import id_columns
+from cubelens.engine.lab.merging import NoSharedIds, with_values
 from cubelens.engine.lab.numbers import as_text, decimal_marks, is_missing, is_number, number, plain_cells
-from cubelens.engine.lab.table import LabTable, loosely
+from cubelens.engine.lab.settings import TableOptions
+from cubelens.engine.lab.table import Bands, LabTable, loosely
+from cubelens.engine.lab.titles import filled, single_column, titled_columns
+from cubelens.engine.lab.turning import transposed, turned
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.wording import counted, listed, unused_name
 
-MOST_ROWS = 100_000
-FEWEST_BANDS, FEWEST_WITH_UNIT = 8, 5
-TITLE_ROWS = 30
-BAND = re.compile(
-    r"(|[xvwrabλ]|wl|wvl|wave ?length|band|ch(?:annel)?|nm|lambda|abs|refl?(?:ectance)?|nir|spc)[ _.]?"
-    r"(\d+(?:[.,]\d+)?(?:e[-+]?\d+)?) ?[(_]?(|nm|[µμu]m)\)?",
-    re.IGNORECASE,
-)
+AS_FOUND = TableOptions()
+FEWEST_UNTITLED_BANDS = 20
 SUMMARY = re.compile(
     r"((grand )?total|sum|mean|average|median|min|max|sd|std\.? ?(dev)?|stdev|summe|mittelwert)[.:]?", re.IGNORECASE
 )
-ID = re.compile(r"(?:^|[\W_])(?:id|sample|name|code|no|nr|probe|sample ?id)(?:$|[\W_])|^column 1$", re.IGNORECASE)
 
 
 class SeveralSheets(CubelensError):
@@ -33,162 +33,188 @@ class SeveralSheets(CubelensError):
         self.tables = tables
 
 
-def read_lab_table(path: Path, sheet: str | None = None) -> LabTable:
+def read_lab_table(
+    path: Path, sheet: str | None = None, options: TableOptions = AS_FOUND, *, by_order: bool = False
+) -> LabTable:
+    """A workbook with spectra on one sheet and lab values on another gives both, joined."""
     grids = read_grids(path)
     if sheet is not None:
         names = list(filter(None, grids))
         if not (grids := {name: grid for name, grid in grids.items() if loosely(name) == loosely(sheet)}):
             others = f" It has: {listed(names, 12)}." if names else ""
             raise CubelensError(f"{path.name} has no sheet {sheet!r}.{others}")
-    tables = {
-        name: lab_table(grid, f"{path.name} ({name})" if len(grids) > 1 else path.name)
+    full = {
+        name: grid
         for name, grid in grids.items()
-        if sum(_filled(row) > 1 for row in grid.rows) > 1
+        if sum(filled(row) > 1 for row in grid.rows) > 1 or single_column(grid)
     }
-    if not tables:
-        raise CubelensError(f"{path.name} holds no table: a row of titles, and under it two or more columns.")
-    if len(tables) > 1:
-        raise SeveralSheets(path, tables)
-    return next(iter(tables.values()))
+    if not full:
+        raise CubelensError(f"{path.name} holds no table: a row of titles, and under it a row for each sample.")
+    widest = max(full, key=lambda name: sum(map(filled, full[name].rows)))  # the options are about the spectra
+    tables = {
+        name: lab_table(
+            grid, f"{path.name} ({name})" if len(grids) > 1 else path.name, options if name == widest else AS_FOUND
+        )
+        for name, grid in full.items()
+    }
+    first, *others_tables = sorted(tables.values(), key=lambda table: table.spectra is None)
+    if not others_tables:
+        return first
+    if first.spectra and len(others_tables) == 1 and not others_tables[0].spectra:
+        try:
+            return with_values(first, others_tables[0], by_order=by_order)
+        except NoSharedIds as error:
+            if error.has_equal_rows:
+                raise
+    raise SeveralSheets(path, tables)
 
 
-def lab_table(grid: Grid, name: str) -> LabTable:
-    titles, columns = titled_columns(grid, name)
-    bands, wavelengths = _bands(titles)
+def lab_table(grid: Grid, name: str, options: TableOptions = AS_FOUND) -> LabTable:
+    may_turn = options.spectra_in == "columns" or (options.spectra_in == "auto" and not options.spectra)
+    if may_turn and (found := turned(grid, is_sure=options.spectra_in == "columns")):
+        table = table_of(name, found.titles, found.columns, options, grid.separator, found.bands)
+        return replace(table, notes=("Each of its columns is a spectrum, and is shown as a row.", *table.notes))
+    titles, columns = titled_columns(transposed(grid) if options.spectra_in == "columns" else grid, name)
+    return table_of(name, titles, columns, options, grid.separator)
+
+
+def with_bands(table: LabTable, bands: range) -> LabTable:
+    """The table with other columns as its spectra, counted in `every_title`. A unit that the user gave stays."""
+    titles, columns = table.every_title, table.every_column()
+    stays = (
+        table.bands
+        and not table.bands.is_assumed
+        and table.bands.positions
+        and band_positions([titles[band] for band in bands], {"."}) is not None
+    )
+    is_id = table.id_column and titles.index(table.id_column) not in bands
+    options = TableOptions(
+        unit=table.bands.unit if table.bands and stays else "auto", ids=table.id_column or "" if is_id else ""
+    )
+    return table_of(table.name, titles, columns, options, bands=_numeric_columns(bands, titles, columns))
+
+
+def turned_over(table: LabTable) -> LabTable:
+    """The table with its rows as columns."""
+    rows: list[list[Cell]] = [
+        [title, *cells] for title, cells in zip(table.every_title, table.every_column(), strict=True)
+    ]
+    return lab_table(Grid(rows), table.name, TableOptions(spectra_in="rows"))
+
+
+def table_of(
+    name: str,
+    titles: list[str],
+    columns: list[list[Cell]],
+    options: TableOptions,
+    separator: str = "",
+    bands: list[int] | None = None,
+) -> LabTable:
+    """`bands` are the columns of the spectra, if those are known already."""
     is_sample = [not SUMMARY.fullmatch(as_text(cell)) for cell in columns[0]]
+    is_sample = is_sample if any(is_sample) else [True] * len(is_sample)
     notes = [f"{counted(is_sample.count(False), 'row')} of totals or averages left out."] if False in is_sample else []
     columns = [list(compress(column, is_sample)) for column in columns]
     sampled = (cell for column in columns for cell in column[: max(20, 20_000 // len(columns))])
-    marks = decimal_marks(sampled) or ({".", ","} if grid.separator == ";" else {"."})
-    spectra = None
+    marks = decimal_marks(sampled) or ({".", ","} if separator == ";" else {"."})
+    if options.spectra:
+        bands = _picked_columns(options.spectra, titles, columns, name)
+    elif bands is None:
+        bands = (
+            [one for one in find_bands(titles, marks) if _is_numeric(columns[one])]
+            if any(titles)
+            else _untitled_bands(columns, name)
+        )
+    spectra, about_bands = None, None
     if bands:
         spectra = _spectra([columns[band] for band in bands], marks, f"{name}, among the bands")
         if (empty := np.isnan(spectra).all(axis=1)).any():
             notes.append(f"{counted(empty.sum(), 'row')} without a spectrum left out.")
             spectra = spectra[~empty]
             columns = [list(compress(column, ~empty)) for column in columns]
-        if wavelengths is None:
-            notes.append(
-                f"The titles {titles[bands[0]]} to {titles[bands[-1]]} are no wavelengths in nm; bands go by number."
-            )
-    elif all(map(is_number, titles[1:])):
-        raise CubelensError(
-            f"{name} begins with {listed(titles, 3)}. Its first row must give the columns their titles."
+        if not len(spectra):
+            raise CubelensError(f"{name} has no numbers in its columns of spectra.")
+        about_bands = _about_bands(
+            [titles[band] or f"Column {band + 1}" for band in bands], bands[0], marks, options, is_titled=any(titles)
         )
-    own = {titles[index]: columns[index] for index in sorted(set(range(len(titles))) - set(bands))}
-    id_column = _id_column(own, needed=not bands)
+    own: dict[str, list[Cell]] = {}
+    taken = set[str]()
+    for index in sorted(set(range(len(titles))) - set(bands)):
+        title = titles[index] or f"Column {index + 1}"
+        title = unused_name(title, own) if title.casefold() in taken else title
+        own[title] = columns[index]
+        taken.add(title.casefold())
+    table = LabTable(name, tuple(own), (), None)
+    likely_ids = [*id_columns(own, notes), *(own if len(own) > 1 and not bands else ())]
+    id_column = table.title_of(options.ids) if options.ids else next(iter(likely_ids), None)
     texts = [
         list(map(as_text, cells))
-        if title == id_column or 2 * sum(map(is_number, cells)) < _filled(cells) / 2
+        if title == id_column or 2 * sum(map(is_number, cells)) < filled(cells) / 2
         else plain_cells(cells, marks, f"{name}, column {title}")
         for title, cells in own.items()
     ]
-    return LabTable(
-        name=name,
-        titles=tuple(own),
+    return replace(
+        table,
         rows=tuple(tuple(column[row] for column in texts) for row in range(len(columns[0]))),
         id_column=id_column,
         joined_to="spectra" if bands else "objects",
         spectra=None if spectra is None else PackedImage.of(spectra),
-        wavelengths=wavelengths,
+        bands=about_bands,
         notes=tuple(notes),
     )
 
 
-def titled_columns(grid: Grid, name: str) -> tuple[list[str], list[list[Cell]]]:
-    """Without what stands above the titles, empty rows and columns, and titles that are printed again."""
-    if len(grid.rows) > MOST_ROWS + TITLE_ROWS and sum(map(bool, map(_filled, grid.rows))) > MOST_ROWS:
-        raise CubelensError(f"{name} has more than {MOST_ROWS:,} rows, the limit for a table.")
-    first = _title_row(grid.rows)
-    head = grid.rows[first]
-    rows = [(line, row) for line, row in enumerate(grid.rows[first + 1 :], first + 2) if _filled(row) and row != head]
-    rows = [(line, row) for line, row in rows if _filled(row) > 1 or len(row) > 1]  # a lone cell is a remark
-    if grid.separator and (long := [line for line, row in rows if _filled(row[len(head) :])]):
-        cause = "Do decimal commas stand between commas?" if grid.separator == "," else "Give every column a title."
-        raise CubelensError(f"{name}, line {long[0]}, has more cells than there are titles. {cause}")
-    titles: list[str] = []
-    columns, taken = [], set()
-    for index, title in enumerate(head):
-        column = [row[index] if index < len(row) else "" for _, row in rows]
-        if title != "" or _filled(column):
-            text = " ".join(as_text(title).split()) or f"Column {len(titles) + 1}"
-            titles.append(unused_name(text, titles) if text.casefold() in taken else text)
-            taken.add(titles[-1].casefold())
-            columns.append(column)
-    if not rows:
-        raise CubelensError(f"{name} has titles, but no rows under them.")
-    return titles, columns
+def _about_bands(titles: list[str], place: int, marks: set[str], options: TableOptions, *, is_titled: bool) -> Bands:
+    positions = band_positions(titles, marks) if is_titled else None
+    if positions is None:
+        if options.unit not in ("auto", "none"):
+            raise CubelensError(f"The titles {titles[0]} to {titles[-1]} hold no positions, so they can have no unit.")
+        return Bands(tuple(titles), place)
+    unit = Title.of(titles[0]).unit if options.unit == "auto" else options.unit
+    bands = Bands(tuple(titles), place, tuple(positions.tolist()))
+    return bands.in_unit(unit) if unit else replace(bands, unit=likely_unit(titles[0], positions), is_assumed=True)
 
 
-def _filled(cells: list[Cell]) -> int:
-    return len(cells) - cells.count("")
-
-
-def _title_row(rows: list[list[Cell]]) -> int:
-    """The first that is about as full as the table's rows. Remarks above it may have a few cells too."""
-    usual = np.quantile([count for row in rows if (count := _filled(row)) > 1] or [0], 0.75, method="lower")
-    full = [index for index, row in enumerate(rows) if _filled(row) >= max(2, 0.6 * usual)][:TITLE_ROWS]
-
-    def is_wordy(row: list[Cell]) -> bool:
-        return _filled(row) >= usual and not any(is_number(cell) or (cell and is_missing(str(cell))) for cell in row)
-
-    def is_remark(row: list[Cell]) -> bool:
-        return str(next(cell for cell in row if cell != "")).endswith(":") or (
-            str(row[0]).startswith("#") and _filled(row) < usual
-        )
-
-    # Words alone, between an empty row and one with numbers, are titles whatever stands above them.
-    parted = (
-        i for i in full if 0 < i < len(rows) - 1 and not _filled(rows[i - 1]) and any(map(is_number, rows[i + 1]))
-    )
-    first = next((index for index in full if not is_remark(rows[index])), 0)
-    if not _names_ids(rows[first]):  # a remark may be as wide as a narrow table
-        first = next(
-            (i for i in takewhile(lambda i: is_wordy(rows[i]) or i == first, full) if _names_ids(rows[i])), first
-        )
-    later = next((index for index in parted if is_wordy(rows[index])), first)
-    return (
-        later
-        if later - first <= 8 and rows[later] != rows[first] and not _has_numbers_under(rows, first, later)
-        else first
+def _picked_columns(text: str, titles: list[str], columns: list[list[Cell]], name: str) -> list[int]:
+    """A title may itself hold a colon, so every colon is tried as the one between the two ends."""
+    if text.strip().lower() == "none":
+        return []
+    by_title = {loosely(title): index for index, title in reversed(list(enumerate(titles)))}
+    by_number = {str(index + 1): index for index in range(len(titles))}
+    ends = [(loosely(text[: colon.start()]), loosely(text[colon.end() :])) for colon in re.finditer(":", text)]
+    for known in (by_title, by_number):
+        if found := [sorted((known[first], known[last])) for first, last in ends if first in known and last in known]:
+            return _numeric_columns(range(found[0][0], found[0][1] + 1), titles, columns)
+    raise CubelensError(
+        f"{name} has no columns {text!r}. Give the first and the last by their titles, or by their numbers from 1 to "
+        f"{len(titles):,}, with a colon between them."
     )
 
 
-def _names_ids(row: list[Cell]) -> bool:
-    return any(ID.fullmatch(str(cell)) for cell in row)
+def _numeric_columns(bands: range, titles: list[str], columns: list[list[Cell]]) -> list[int]:
+    if wordy := [titles[band] for band in bands if not _is_numeric(columns[band])]:
+        raise CubelensError(f"{listed(wordy, 3)} cannot be part of a spectrum: it holds text.")
+    return list(bands)
 
 
-def _has_numbers_under(rows: list[list[Cell]], first: int, end: int) -> bool:
-    """Whether the rows between look like a table's own: most have a number."""
-    between = [row for row in rows[first + 1 : end] if _filled(row)]
-    return len(between) > 2 and all(any(map(is_number, row)) for row in between)
+def _is_numeric(cells: list[Cell]) -> bool:
+    given = [cell for cell in cells[:20] if isinstance(cell, float) or not is_missing(cell)]
+    return 2 * sum(map(is_number, given)) >= len(given)
 
 
-def _bands(titles: list[str]) -> tuple[list[int], tuple[float, ...] | None]:
-    """The longest row of titles that are numbered alike, and their wavelengths if the numbers are such."""
-    matches = [BAND.fullmatch(loosely(title)) for title in titles]
-    best: list[int] = []
-    for style, group in groupby(
-        range(len(titles)), lambda i: (match := matches[i]) and (match[1].lower(), match[3].lower())
-    ):
-        if style and len(run := list(group)) >= max(len(best) + 1, FEWEST_WITH_UNIT if style[1] else FEWEST_BANDS):
-            best, suffix = run, style[1]
-    if not best:
-        return [], None
-    positions = np.array([float(matches[band][2].replace(",", ".")) for band in best])  # type: ignore[index]
-    # A reference column with a number for its title may stand right beside the bands.
-    steps = np.diff(positions) / (np.median(np.diff(positions)) or 1)
-    even = np.flatnonzero((steps > 0) & (steps < 20)) if not suffix else np.arange(len(steps))
-    if len(even) < 0.8 * len(steps):
-        return [], None
-    if not suffix and len(best) < 40 and set(steps) == {1} and 1980 <= positions.min() <= positions.max() <= 2100:
-        return [], None  # years
-    best, positions = best[even[0] : even[-1] + 2], positions[even[0] : even[-1] + 2]
-    in_micrometres = suffix not in ("", "nm") or (not suffix and positions.max() < 30 and (positions % 1).any())
-    positions = positions * (1000 if in_micrometres else 1)
-    return best, tuple(
-        positions.round(6).tolist()
-    ) if suffix or 150 <= positions.min() <= positions.max() <= 3000 else None
+def _untitled_bands(columns: list[list[Cell]], name: str) -> list[int]:
+    """A bare matrix of numbers is spectra, unless it is a single column of lab values."""
+    runs = (
+        list(run) for is_numeric, run in groupby(range(len(columns)), lambda i: _is_numeric(columns[i])) if is_numeric
+    )
+    bands = max(runs, key=len, default=[])
+    if len(bands) < FEWEST_UNTITLED_BANDS and len(columns) > 1:
+        first_row = listed((as_text(column[0]) for column in columns), 3)
+        raise CubelensError(f"{name} begins with {first_row}. Its first row must give the columns their titles.")
+    if len(columns) == 1:
+        return []
+    counts_rows = (np.diff([number(as_text(cell)) for cell in columns[bands[0]]]) == 1).all()
+    return bands[1:] if counts_rows else bands
 
 
 def _spectra(columns: list[list[Cell]], marks: set[str], where: str) -> np.ndarray:
@@ -202,14 +228,6 @@ def _spectra(columns: list[list[Cell]], marks: set[str], where: str) -> np.ndarr
 
     spectra = np.column_stack(list(map(converted, columns)))
     return np.where(np.isfinite(spectra), spectra, np.nan)
-
-
-def _id_column(columns: dict[str, list[Cell]], *, needed: bool) -> str | None:
-    """By its title, or else the first of text that tells most rows apart."""
-    distinct = sorted(columns, key=lambda title: 2 * len(set(columns[title])) <= len(columns[title]))
-    titled = [title for title in distinct if ID.search(title)]
-    wordy = [title for title, cells in columns.items() if len(set(cells)) > len(cells) / 2 > sum(map(is_number, cells))]
-    return next(iter([*titled, *wordy, *(columns if needed else ())]), None)
 
 
 def read_dissimilarities(path: Path) -> tuple[list[str], np.ndarray]:

@@ -10,20 +10,65 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cubelens.engine.band_axis import BandAxis
 from cubelens.engine.errors import CubelensError
+from cubelens.engine.io.grids import Cell
 from cubelens.engine.lab.numbers import is_missing, number, unit
+from cubelens.engine.lab.settings import TITLE_UNITS
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.wording import counted, listed
 
-TRAINING = re.compile(r"train(ing)?|cal(ibration)?", re.IGNORECASE)
-TESTING = re.compile(r"test(ing)?|val(id(ation)?)?|hold.?out|pred(iction)?", re.IGNORECASE)
+TRAINING = re.compile(r"train(ing)?|cal(ibrat(e|ion))?", re.IGNORECASE)
+TESTING = re.compile(r"test(ing)?|val(id(at(e|ion))?)?|hold.?out|pred(iction)?", re.IGNORECASE)
+SPLIT_TITLE = re.compile(rf"(is.?|in.?)?({TRAINING.pattern}|{TESTING.pattern})(.?set|\?)?|set|split", re.IGNORECASE)
 NO_LABEL = ("", "?", "NA", "N/A", "n/a", "n.a.", "n.d.", "NaN", "nan", "#N/A")
-YES, NO = ("1", "true", "yes", "y", "x"), ("0", "false", "no", "n", "")
+YES, NO = ("1", "true", "yes", "y", "x", "t", "wahr"), ("0", "false", "no", "n", "", "f", "falsch")
 
 
 def loosely(text: str) -> str:
     """Text that differs only in letter case or spacing is the same."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+@dataclass(frozen=True)
+class Bands:
+    """The columns of a table that hold its spectra."""
+
+    titles: tuple[str, ...]
+    place: int
+    """How many other columns stand before them."""
+    positions: tuple[float, ...] = ()
+    """The numbers in their titles."""
+    unit: str = "none"
+    """One of `TITLE_UNITS`."""
+    is_assumed: bool = False
+
+    def in_unit(self, unit: str) -> Bands:
+        if unit != "none" and sum(position > 0 for position in self.positions) < 2:
+            raise CubelensError(f"The titles {self.titles[0]} to {self.titles[-1]} cannot be in {TITLE_UNITS[unit]}.")
+        return replace(self, unit=unit, is_assumed=False)
+
+    @property
+    def placed(self) -> np.ndarray:
+        """Marks those that have a place on the axis. A Raman shift of 0 or less has no wavelength."""
+        return np.ones(len(self.titles), bool) if self.unit == "none" else np.array(self.positions) > 0
+
+    @property
+    def axis(self) -> BandAxis:
+        if self.unit == "none":
+            return BandAxis(len(self.titles))
+        positions = np.array(self.positions)[self.placed]
+        return (
+            BandAxis.at((positions * 1000).round(6), "nm") if self.unit == "um" else BandAxis.at(positions, self.unit)
+        )
+
+    @property
+    def note(self) -> str:
+        span = f"Its {len(self.titles):,} bands run from {self.titles[0]} to {self.titles[-1]}"
+        if self.unit == "none":
+            return f"{span}, in no known unit, and go by number."
+        unplaced = f" {counted(count, 'band')} at or below 0 left out." if (count := np.sum(~self.placed)) else ""
+        return f"{span}, {'taken to be ' * self.is_assumed}in {TITLE_UNITS[self.unit]}.{unplaced}"
 
 
 @dataclass(frozen=True)
@@ -36,7 +81,7 @@ class LabTable:
     """'objects', 'regions', 'scans', or 'spectra' for its own."""
     spectra: PackedImage | None = None
     """(rows, bands). The columns of bands are not among the `titles`."""
-    wavelengths: tuple[float, ...] | None = None
+    bands: Bands | None = None
     notes: tuple[str, ...] = ()
 
     @property
@@ -44,14 +89,57 @@ class LabTable:
         return self.column(self.id_column) if self.id_column else [f"Row {row + 1}" for row in range(len(self.rows))]
 
     @property
+    def axis(self) -> BandAxis:
+        return self.bands.axis if self.bands else BandAxis(0)
+
+    @property
+    def wavelengths(self) -> tuple[float, ...] | None:
+        """In nm."""
+        return None if self.axis.wavelengths is None else tuple(self.axis.wavelengths.tolist())
+
+    @property
+    def spectra_on_axis(self) -> np.ndarray:
+        """(rows, bands of the `axis`)"""
+        if not (self.spectra and self.bands):
+            raise CubelensError(f"{self.name} holds no spectra.")
+        return self.spectra.array if self.bands.placed.all() else self.spectra.array[:, self.bands.placed]
+
+    def read_like(self, axis: BandAxis) -> LabTable:
+        """Titles that state no unit are in that of a model's `axis`, if its bands lie at just those numbers."""
+        bands = self.bands
+        if bands and bands.is_assumed and axis.wavelengths is not None and len(bands.positions) == axis.count:
+            return (
+                replace(self, bands=bands.in_unit(axis.unit))
+                if np.allclose(bands.positions, axis.positions, 1e-3)
+                else self
+            )
+        return self
+
+    @property
+    def every_note(self) -> tuple[str, ...]:
+        return (self.bands.note, *self.notes) if self.bands else self.notes
+
+    @property
+    def every_title(self) -> list[str]:
+        """With those of the bands in their place."""
+        place = self.bands.place if self.bands else 0
+        return [*self.titles[:place], *(self.bands.titles if self.bands else ()), *self.titles[place:]]
+
+    def every_column(self) -> list[list[Cell]]:
+        """The cells under `every_title`."""
+        own: list[list[Cell]] = [[row[index] for row in self.rows] for index in range(len(self.titles))]
+        spectra = self.spectra.array.T.tolist() if self.spectra else []
+        place = self.bands.place if self.bands else 0
+        return [*own[:place], *([cell if cell == cell else "" for cell in band] for band in spectra), *own[place:]]
+
+    @property
     def others(self) -> list[str]:
         """The titles of all columns but the ids."""
         return [title for title in self.titles if title != self.id_column]
 
     def title_of(self, typed: str) -> str:
-        found = (
-            [typed] if typed in self.titles else [title for title in self.titles if loosely(title) == loosely(typed)]
-        )
+        alike = [title for title in self.titles if loosely(title).rstrip(":") == loosely(typed).rstrip(":")]
+        found = [typed] if typed in self.titles else alike
         if len(found) != 1:
             raise CubelensError(f"{self.name} has no column {typed!r}. It has: {listed(self.titles, 20)}.")
         return found[0]
@@ -97,8 +185,12 @@ class LabTable:
 
     @property
     def test_column(self) -> str | None:
-        """The first that says both train and test, and mostly nothing else."""
+        """The first that says both train and test, and mostly nothing else; or one titled so, of yes and no."""
         for title in self.others:
+            cells = set(map(str.casefold, self.column(title)))
+            says_which = SPLIT_TITLE.fullmatch(title) and bool(TESTING.search(title)) != bool(TRAINING.search(title))
+            if says_which and cells <= {*YES, *NO} and cells & {*YES} and cells & {*NO}:
+                return title
             counts = [sum(map(bool, map(words.fullmatch, self.column(title)))) for words in (TRAINING, TESTING)]
             if all(counts) and 2 * sum(counts) > len(self.rows):
                 return title

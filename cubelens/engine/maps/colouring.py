@@ -14,10 +14,8 @@ from cubelens.engine.maps.model import MapModel, Sight
 from cubelens.engine.maps.quality import u_heights
 from cubelens.engine.model import Run
 from cubelens.engine.parallel import slices
-from cubelens.engine.preparation.bands import band_axis
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.statistics import finite_quantiles
-from cubelens.engine.wording import band_name
 
 CURVE_POINTS = 48
 
@@ -68,15 +66,15 @@ def by_hits(run: Run, colours: np.ndarray) -> Colouring:
 
 def by_band(model: MapModel, band: int, colours: np.ndarray) -> Colouring:
     """The mean of each unit's pixels."""
-    where = band_name(model.preparation.wavelengths, band)
-    return by_values(f"{model.preparation.quantity.capitalize()} at {where}", model.means[:, band], colours)
+    where = model.preparation.axis.band_name(band)
+    return by_values(f"{model.preparation.quantity.label} at {where}", model.means[:, band], colours)
 
 
 def by_spectra(model: MapModel) -> Colouring:
     """Each unit's mean spectrum, all on one scale, over a tint of its colour."""
     kept = np.flatnonzero(model.preparation.kept)
     bands = kept[np.unique(np.linspace(0, len(kept) - 1, CURVE_POINTS).astype(int))]
-    x, y = band_axis(model.preparation.wavelengths, model.means.shape[1])[0][bands], model.means[:, bands]
+    x, y = model.preparation.axis.positions[bands], model.means[:, bands]
     low, high = finite_quantiles(y, 0, 1)
     x, y = np.broadcast_arrays(np.interp(x, (x.min(), x.max()), (-1, 1)), np.interp(y, (min(low, 0), high), (1, -1)))
     tints = by_code(model).fills.copy()

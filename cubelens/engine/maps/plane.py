@@ -26,7 +26,7 @@ class Plane:
         """Of what the measure sees in the pixels."""
         few = x[:8]
         moved, still = (measure.pairwise(other, few).diagonal() for other in (few + np.abs(few).mean(), few))
-        drops_offset = bool(np.abs(moved - still).max() < 1e-12)
+        drops_offset = bool(np.abs(np.nan_to_num(moved - still)).max() < 1e-12)
         points = _points(x, measure.scale_free, drops_offset)
         mean = points.mean(axis=0)
         centred = points - mean

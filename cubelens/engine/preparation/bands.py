@@ -14,7 +14,7 @@ MOST_OUTSIDE = 0.1  # the share of bands that may lie beyond those that a measur
 
 def left_out_bands(cube: Cube, settings: PreparationSettings) -> dict[str, np.ndarray]:
     """Masks over the bands by reason. A band appears under its first reason only."""
-    axis, _ = band_axis(cube.wavelengths, cube.shape[2])
+    axis = cube.axis.in_unit(settings.range_unit).positions
     reasons = {
         "outside the chosen range": (axis < settings.first_band) | (axis > (settings.last_band or np.inf)),
         "by your choice": _within(axis, settings.bad_ranges()),
@@ -46,11 +46,6 @@ def runs_of(mask: np.ndarray) -> list[slice]:
     """The stretches in which `mask` is true."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
     return [slice(int(start), int(stop)) for start, stop in edges.reshape(-1, 2)]
-
-
-def band_axis(wavelengths: np.ndarray | None, bands: int) -> tuple[np.ndarray, str]:
-    """Where each band lies on a plot, and that axis' title. People count bands from 1."""
-    return (np.arange(1.0, bands + 1), "Band") if wavelengths is None else (wavelengths, "Wavelength (nm)")
 
 
 def band_step(positions: np.ndarray) -> float:

@@ -4,6 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cubelens.engine.band_axis import BandAxis
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.preparation.bands import band_step, runs_of
@@ -20,36 +21,33 @@ class Match:
     notes: tuple[str, ...] = ()
 
 
-def match_bands(cube: Cube, wavelengths: np.ndarray | None, kept: np.ndarray) -> Match:
-    """For the `kept` ones of a model's bands."""
-    if cube.has_bands(wavelengths, len(kept)):
-        by_number = (wavelengths is None) != (cube.wavelengths is None)
+def match_bands(cube: Cube, axis: BandAxis, kept: np.ndarray) -> Match:
+    """For the `kept` ones of the bands on a model's `axis`. They are resampled in its unit, in which they are even."""
+    if cube.has_bands(axis.wavelengths, len(kept)):
+        by_number = (axis.wavelengths is None) != (cube.wavelengths is None)
         note = "Only one of scan and model has wavelengths; bands were matched by number."
         return Match(np.flatnonzero(kept), notes=(note,) if by_number else ())
-    if wavelengths is None or cube.wavelengths is None:
+    if axis.wavelengths is None or cube.wavelengths is None:
         raise CubelensError(
             f"{cube.name} has {cube.shape[2]} bands and the model {len(kept)}, "
             "and they cannot be matched without wavelengths on both sides."
         )
-    wanted = wavelengths[kept]
-    if not (covered := covers(cube, wanted)).all():
-        missing = wanted[max(runs_of(~covered), key=lambda run: run.stop - run.start)]
-        ends = f"{missing.min():.0f}", f"{missing.max():.0f}"
+    own, bands, wanted = cube.axis.in_unit(axis.unit), usable_bands(cube), axis.positions[kept]
+    if not (covered := covers(own, bands, wanted)).all():
+        missing = np.flatnonzero(kept)[max(runs_of(~covered), key=lambda run: run.stop - run.start)]
         raise CubelensError(
-            f"The model needs {wanted.min():.0f}–{wanted.max():.0f} nm, "
-            f"but {cube.name} has no usable bands at {'–'.join(dict.fromkeys(ends))} nm."
+            f"The model needs {axis.span(kept)}, but {cube.name} has no usable bands at {axis.span(missing)}."
         )
-    bands = _usable_bands(cube)
-    weights = _resampling(cube.wavelengths[bands], wanted, band_step(wavelengths))
+    bands = bands[np.argsort(own.positions[bands], kind="stable")]
+    weights = _resampling(own.positions[bands], wanted, band_step(axis.positions))
     needed = np.flatnonzero(weights.any(axis=1))
     needed = needed[np.argsort(bands[needed])]
     return Match(bands[needed], weights[needed], ("Its bands were resampled to the model's wavelengths.",))
 
 
-def covers(cube: Cube, wanted: np.ndarray) -> np.ndarray:
-    """Which of the wavelengths the scan has usable bands around."""
-    assert cube.wavelengths is not None
-    have, step = cube.wavelengths[_usable_bands(cube)], band_step(cube.wavelengths)
+def covers(axis: BandAxis, bands: np.ndarray, wanted: np.ndarray) -> np.ndarray:
+    """Which of the `wanted` positions on an axis have some of its `bands` around them."""
+    have, step = np.sort(axis.positions[bands]), band_step(axis.positions)
     if not len(have):
         return np.zeros(len(wanted), bool)
     above = np.searchsorted(have, wanted).clip(0, len(have) - 1)
@@ -58,12 +56,9 @@ def covers(cube: Cube, wanted: np.ndarray) -> np.ndarray:
     return near | (have[below] <= wanted) & (wanted <= have[above]) & (have[above] - have[below] <= WIDEST_GAP * step)
 
 
-def _usable_bands(cube: Cube) -> np.ndarray:
-    """By rising wavelength."""
-    assert cube.wavelengths is not None
+def usable_bands(cube: Cube) -> np.ndarray:
     marked = cube.raster.metadata.marked_bad
-    bands = np.flatnonzero(~(cube.survey.mostly_invalid | cube.survey.constant | (False if marked is None else marked)))
-    return bands[np.argsort(cube.wavelengths[bands], kind="stable")]
+    return np.flatnonzero(~(cube.survey.mostly_invalid | cube.survey.constant | (False if marked is None else marked)))
 
 
 def _resampling(have: np.ndarray, wanted: np.ndarray, width: float) -> np.ndarray:

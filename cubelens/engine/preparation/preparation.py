@@ -8,11 +8,13 @@ from functools import cached_property
 
 import numpy as np
 
+from cubelens.engine.band_axis import BandAxis
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube
+from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.measure import Measure
-from cubelens.engine.preparation.bands import band_axis, band_notes, kept_bands
-from cubelens.engine.preparation.matching import covers
+from cubelens.engine.preparation.bands import band_notes, kept_bands
+from cubelens.engine.preparation.matching import covers, usable_bands
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.preparation.transforms import Transforms
 from cubelens.engine.wording import counted
@@ -27,22 +29,35 @@ class Preparation:
     """Of all bands of the first training scan."""
     kept: np.ndarray
     """A mask over those bands."""
-    quantity: str
+    quantity: Quantity
     positive: bool
     """Whether values are floored above zero."""
     needs_signal: bool
     """Whether pixels that are only noise are set aside, because the analysis would magnify it."""
+    unit: str = "nm"
+    """The one in which the bands are shown, and by which a derivative is taken."""
+    joins_strays: bool = True
+    """Whether bands that are out of order or far from the rest are filtered with them. Format 1 left them apart."""
+
+    @cached_property
+    def axis(self) -> BandAxis:
+        return BandAxis(len(self.kept), self.wavelengths, self.unit)
 
     @cached_property
     def transforms(self) -> Transforms | None:
-        axis, _ = band_axis(self.wavelengths, len(self.kept))
-        return Transforms(self.settings, axis, self.kept) if self.settings.transforms else None
+        if not self.settings.transforms:
+            return None
+        return Transforms(self.settings, self.axis.positions, self.kept, joins_strays=self.joins_strays)
+
+    @property
+    def shown_positions(self) -> np.ndarray:
+        """Where the bands that the measure sees lie on the `axis`."""
+        return np.concatenate(self.transforms.stretches) if self.transforms else self.axis.positions[self.kept]
 
     @property
     def positions(self) -> np.ndarray:
         """Where the bands that the measure sees lie, in nm or by number."""
-        axis, _ = band_axis(self.wavelengths, len(self.kept))
-        return np.concatenate(self.transforms.stretches) if self.transforms else axis[self.kept]
+        return self.axis.to_nm(self.shown_positions)
 
     def finish(self, filled: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Spectra as the measure sees them, and masks of the pixels that met some fate. `filled` is not changed."""
@@ -75,7 +90,7 @@ def plan_preparation(
     kept = np.logical_and.reduce([_kept_on_bands_of(first, cube, settings) for cube in cubes])
     if not kept.any():
         raise CubelensError("These scans have no usable band in common. Analyse them apart.")
-    if settings.absorbance and first.quantity in ("counts", "absorbance"):
+    if settings.absorbance and first.quantity in (Quantity.COUNTS, Quantity.RADIANCE, Quantity.ABSORBANCE):
         raise CubelensError(f"Absorbance is made from reflectance, but {first.name} holds {first.quantity}.")
     negative = next((cube.name for cube in cubes if cube.survey.signed), None)
     if negative and (settings.absorbance or settings.continuum):
@@ -85,7 +100,9 @@ def plan_preparation(
     positive = measure is not None and measure.accepts == "positive"
     scale_free = measure is not None and measure.scale_free
     needs_signal = (positive or scale_free or settings.magnifies_dark) and not negative
-    preparation = Preparation(settings, first.wavelengths, kept, first.quantity, positive, needs_signal)
+    preparation = Preparation(
+        settings, first.wavelengths, kept, first.quantity, positive, needs_signal, first.axis.unit
+    )
     if measure and (conflict := conflict_with(measure, settings, negative)):
         raise CubelensError(conflict)
     if measure and scale_free and len(preparation.positions) < 2:
@@ -97,7 +114,9 @@ def preparation_notes(first: Cube, preparation: Preparation) -> list[str]:
     """Which bands were left out, for a model's notes."""
     lost = kept_bands(first, preparation.settings).sum() - preparation.kept.sum()
     shared = [f"{counted(lost, 'band')} left out: not usable in every scan."] if lost else []
-    return band_notes(first, preparation.settings) + shared
+    alone = preparation.transforms.dropped if preparation.transforms else 0
+    isolated = [f"{counted(alone, 'band')} left out: no neighbour for the derivative."] if alone else []
+    return band_notes(first, preparation.settings) + shared + isolated
 
 
 def conflict_with(
@@ -129,4 +148,4 @@ def _kept_on_bands_of(first: Cube, cube: Cube, settings: PreparationSettings) ->
             f"{first.name} and {cube.name} differ in their bands, and both need wavelengths to be matched."
         )
     nearest = np.abs(first.wavelengths[:, None] - cube.wavelengths).argmin(axis=1)
-    return kept[nearest] & covers(cube, first.wavelengths)
+    return kept[nearest] & covers(cube.axis.in_unit(first.axis.unit), usable_bands(cube), first.axis.positions)

@@ -10,6 +10,7 @@ import numpy as np
 
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube
+from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.preparation.gaps import MOST_INVALID, Gaps, fill_gaps
 from cubelens.engine.preparation.matching import match_bands
 from cubelens.engine.preparation.preparation import Preparation
@@ -49,13 +50,14 @@ class Spectra:
 
 class PreparedCube:
     def __init__(self, cube: Cube, preparation: Preparation) -> None:
-        if cube.quantity != preparation.quantity and "value" not in (cube.quantity, preparation.quantity):
+        if cube.quantity != preparation.quantity and Quantity.UNKNOWN not in (cube.quantity, preparation.quantity):
             raise CubelensError(
-                f"{cube.name} holds {cube.quantity}, but the model is for {preparation.quantity}. Check its references."
+                f"{cube.name} holds {cube.quantity}, but the model is for {preparation.quantity}. "
+                "Check its references, and what its file is taken to hold."
             )
         self.cube = cube
         self.preparation = preparation
-        self.match = match_bands(cube, preparation.wavelengths, preparation.kept)
+        self.match = match_bands(cube, preparation.axis, preparation.kept)
         bands = self.match.bands
         self._span = slice(bands[0], bands[-1] + 1)
         self._within_span = None if len(bands) == bands[-1] + 1 - bands[0] else bands - bands[0]

@@ -12,11 +12,6 @@ def size_text(cube: Cube) -> str:
     return f"{counted(lines, 'line')} × {counted(samples, 'sample')}, {counted(bands, 'band')}"
 
 
-def wavelength_text(cube: Cube) -> str:
-    wavelengths = cube.wavelengths
-    return "no wavelengths" if wavelengths is None else f"{wavelengths.min():.0f}–{wavelengths.max():.0f} nm"
-
-
 def saturated_pixels(cube: Cube, kept: np.ndarray, progress: Progress = SILENT) -> np.ndarray | None:
     """Where any kept band is saturated, as (lines, samples); None if nowhere."""
     if cube.ceiling is None:

@@ -1,9 +1,10 @@
 import re
 
+from cubelens.engine.band_axis import UNITS
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.parameters import Parameters, parameter
 
-AXIS = "in nm, or by number for a scan without wavelengths"
+AXIS = "in the unit of the range, or by number for a scan without wavelengths"
 NUMBER = r"\d+(?:\.\d*)?"
 
 
@@ -17,6 +18,9 @@ class PreparationSettings(Parameters):
         0.0, label="To", help=f"The last band to use, {AXIS}", minimum=0, maximum=1e7, lowest="Last band"
     )
     bad_bands: str = parameter("", label="Leave out", help=f"Bands and ranges such as 760; 930-960, {AXIS}")
+    range_unit: str = parameter(
+        "nm", label="Unit of the range", help="The unit of From, To and Leave out", choices=UNITS
+    )
     signal_to_noise: float = parameter(
         20.0,
         label="Signal to noise",
@@ -79,6 +83,11 @@ class PreparationSettings(Parameters):
         self.bad_ranges()
 
     @property
+    def has_range(self) -> bool:
+        """Whether any band is left out by its position."""
+        return bool(self.first_band or self.last_band or self.bad_bands)
+
+    @property
     def order(self) -> int:
         """Of the derivative."""
         return ("none", "first", "second").index(self.derivative)
@@ -101,7 +110,7 @@ class PreparationSettings(Parameters):
         return self.normalises or self.absorbance
 
     def bad_ranges(self) -> list[tuple[float, float]]:
-        text = re.sub(r"\s*(?:[-–—:]|to)\s*", "-", self.bad_bands.lower().replace("nm", " "))
+        text = re.sub(r"\s*(?:[-–—:]|to)\s*", "-", re.sub(r"nm|cm(-1|⁻¹)", " ", self.bad_bands.lower()))
         if unclear := re.search(r"[\d.]+,\d{1,2}(?!\d)|(?<![\d.])\d\d?,\d{3}", text):
             raise CubelensError(f"Is {unclear[0]} one band or two? Put ; between bands, and no comma inside one.")
         ranges = []

@@ -1,25 +1,31 @@
 """Changing the shape of spectra. Everything here works on (pixels, bands) in double precision."""
 
-from itertools import pairwise
 from math import factorial
 
 import numpy as np
 
 from cubelens.engine.errors import CubelensError
+from cubelens.engine.preparation.bands import runs_of
 from cubelens.engine.preparation.gaps import MOST_INVALID, fill_gaps
 from cubelens.engine.preparation.settings import PreparationSettings
 
 JUMP = 2.5  # a step this many times those around it is a gap in the wavelengths
+FEWEST_IN_RUN = 3  # fewer bands than this are no detector of their own, but filters
 
 
 class Transforms:
     """The chosen steps for the `kept` ones of bands that lie at `axis`."""
 
-    def __init__(self, settings: PreparationSettings, axis: np.ndarray, kept: np.ndarray) -> None:
+    def __init__(
+        self, settings: PreparationSettings, axis: np.ndarray, kept: np.ndarray, *, joins_strays: bool = True
+    ) -> None:
         from scipy import sparse
 
         self._settings = settings
-        stretches = unbroken_stretches(axis, kept)
+        runs = unbroken_stretches(axis, kept, joins_strays=joins_strays)
+        order = (np.cumsum(kept) - 1)[np.concatenate(runs)]
+        self._order = order if (np.diff(order) < 0).any() else None
+        stretches = [axis[bands] for bands in runs]
         bins = [_bin_weights(len(stretch), settings.binning) for stretch in stretches]
         stretches = [weights @ stretch for weights, stretch in zip(bins, stretches, strict=True)]
         self._binned_axis = np.concatenate(stretches)
@@ -31,12 +37,15 @@ class Transforms:
             stretches = [stretch for stretch, weights in zip(stretches, filters, strict=True) if len(weights)]
         self.stretches = stretches
         """Where the resulting bands lie, in runs without a gap."""
+        self.dropped = len(self._binned_axis) - sum(map(len, stretches))
+        """How many bands have no derivative."""
         if sum(map(len, stretches)) < 1 + settings.normalises:
             raise CubelensError("Too few bands are left for this preparation. Use more bands, or bin fewer.")
 
     def apply(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The new spectra, NaN where they are undefined, and the gaps that absorbance left in each."""
         settings, gaps = self._settings, np.zeros(len(x), int)
+        x = x if self._order is None else x[:, self._order]
         x = (self._binning @ x.T).T if settings.binning > 1 else x
         with np.errstate(invalid="ignore", divide="ignore"):
             if settings.continuum:
@@ -50,14 +59,30 @@ class Transforms:
             return _scaled(x, settings.scaling), gaps
 
 
-def unbroken_stretches(axis: np.ndarray, kept: np.ndarray) -> list[np.ndarray]:
-    """The positions of the kept bands, cut where one is left out or where the wavelengths jump or turn back."""
+def unbroken_stretches(axis: np.ndarray, kept: np.ndarray, *, joins_strays: bool) -> list[np.ndarray]:
+    """The numbers of the kept bands, cut where one is left out or where the wavelengths jump or turn back."""
     steps = np.diff(axis) * np.sign(axis[-1] - axis[0])
     around = np.minimum(np.append(steps[1:], np.inf), np.append(np.inf, steps[:-1])) if len(steps) else steps
     usual = np.maximum(around, np.median(steps) if len(steps) else 0)
-    broken = (steps <= 0) | (steps > JUMP * usual) | ~kept[1:] | ~kept[:-1]
-    ends = [0, *np.flatnonzero(broken) + 1, len(axis)]
-    return [axis[start:stop] for start, stop in pairwise(ends) if kept[start]]
+    runs = np.split(np.arange(len(axis)), np.flatnonzero((steps <= 0) | (steps > JUMP * usual)) + 1)
+    if joins_strays and len(runs) > 1:
+        runs = _with_strays_joined(runs, axis)
+    return [run[part] for run in runs for part in runs_of(kept[run])]
+
+
+def _with_strays_joined(runs: list[np.ndarray], axis: np.ndarray) -> list[np.ndarray]:
+    """A filter camera stores its bands in any order and at any distance. Each stray joins the run nearest to it."""
+    long = [run for run in runs if len(run) >= FEWEST_IN_RUN]
+    if not long:
+        return [np.argsort(axis, kind="stable")]
+    owners = np.full(len(axis), -1)
+    for number, run in enumerate(long):
+        owners[run] = number
+    settled = np.flatnonzero(owners >= 0)
+    for stray in np.flatnonzero(owners < 0):
+        owners[stray] = owners[settled[np.abs(axis[settled] - axis[stray]).argmin()]]
+    in_order = np.argsort(axis * np.sign(axis[long[0][-1]] - axis[long[0][0]]), kind="stable")
+    return [in_order[owners[in_order] == number] for number in range(len(long))]
 
 
 def savitzky_golay(positions: np.ndarray, settings: PreparationSettings) -> np.ndarray:

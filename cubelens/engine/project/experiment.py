@@ -7,11 +7,14 @@ from dataclasses import dataclass, field, replace
 
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.geometry import Geometry
-from cubelens.engine.io.cube import Cube, Signature
-from cubelens.engine.io.library import Library
+from cubelens.engine.io.cube import Cube
+from cubelens.engine.io.raster import Lines
+from cubelens.engine.io.signature import Signature
 from cubelens.engine.io.source import Source
 from cubelens.engine.lab.table import LabTable
+from cubelens.engine.libraries.known import Library
 from cubelens.engine.model import Run
+from cubelens.engine.packed import PackedImage
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import Progress
 from cubelens.engine.selection.mask import Mask, Step
@@ -69,12 +72,36 @@ class Scan:
 
     def with_cube(self, cube: Cube) -> Scan:
         assert cube.source is not None
+        if (
+            cube.shape[:2] != self.shape
+            and isinstance(cube.raster, Lines)
+            and cube.raster.whole.shape[:2] == self.shape
+        ):
+            return self._cut_to(cube.shape[0]).with_cube(cube)
         if cube.shape[:2] != self.shape:
             raise CubelensError(
                 f"{cube.source.path} has {cube.shape[0]} × {cube.shape[1]} pixels, but {self.name} had "
                 f"{self.shape[0]} × {self.shape[1]}. It can be opened as a new scan."
             )
         return replace(self, source=cube.source, signature=cube.signature, cube=cube.renamed(self.name), problem="")
+
+    def _cut_to(self, lines: int) -> Scan:
+        """Format 1 took a camera's dark lines for part of the scan. All that was drawn above them is kept."""
+
+        def cut(image: PackedImage) -> PackedImage:
+            return PackedImage.of(image.array[:lines])
+
+        objects = self.objects and replace(
+            self.objects,
+            **{key: cut(getattr(self.objects, key)) for key in ("footprints", "pixels", "lost_footprints")},  # type: ignore[arg-type]
+        )
+        return replace(
+            self,
+            shape=(lines, self.shape[1]),
+            regions=tuple(Region.of(one.name, one.colour, one.inside.array[:lines]) for one in self.regions),
+            mask=Mask(tuple(replace(step, inside=cut(step.inside)) for step in self.mask.steps)),
+            objects=objects,
+        )
 
 
 def masked_cubes(scans: Iterable[Scan]) -> list[Cube]:
@@ -110,6 +137,11 @@ class Experiment:
         """The scan from the same file, if it still has the same size."""
         same = (scan for scan in self.scans if cube.source and scan.source.identity == cube.source.identity)
         return next((scan for scan in same if scan.shape == cube.shape[:2]), None)
+
+    def is_outdated(self, run: Run) -> bool:
+        """Whether any of its scans has changed since, or is now calibrated or read differently."""
+        pairs = ((result, self.scan(result.name)) for result in run.scans)
+        return any(scan and scan.signature.content != result.signature.content for result, scan in pairs)
 
     def analysed_with(self, scan: Scan) -> list[Scan]:
         """A ticked scan goes with the other ticked scans from its camera; an unticked one alone."""

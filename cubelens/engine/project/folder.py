@@ -11,8 +11,8 @@ from pathlib import Path
 
 from cubelens.engine.errors import CubelensError, file_errors
 from cubelens.engine.files import move, sweep_scratch, write_file, write_files
-from cubelens.engine.io.library import stored_library
 from cubelens.engine.legend import Entry
+from cubelens.engine.libraries.known import stored_library
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.project.experiment import Experiment

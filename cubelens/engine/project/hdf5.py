@@ -19,7 +19,7 @@ from cubelens.engine.version import VERSION
 if TYPE_CHECKING:
     import h5py
 
-FORMAT_VERSION = 1
+FORMAT_VERSION = 2
 
 
 @contextmanager

@@ -7,9 +7,11 @@ from pathlib import Path
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.files import from_relative
 from cubelens.engine.io.captures import find_scans
+from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.formats import read_contents
 from cubelens.engine.io.opening import open_source
-from cubelens.engine.io.source import Source
+from cubelens.engine.io.source import ROLES, Source
+from cubelens.engine.io.verdict import UnclearQuantity
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.project.experiment import Scan
 from cubelens.engine.wording import listed
@@ -18,9 +20,19 @@ from cubelens.engine.wording import listed
 def reopened(scan: Scan, source: Source | None = None, progress: Progress = SILENT) -> Scan:
     """With its cube, or offline with the reason."""
     try:
-        return scan.with_cube(open_source(source or scan.source, progress))
+        return scan.with_cube(_opened(source or scan.source, progress))
     except CubelensError as error:
         return replace(scan, cube=None, problem=str(error))
+
+
+def _opened(source: Source, progress: Progress) -> Cube:
+    """Format 1 stored references for scans that were calibrated already. Those scans are judged afresh."""
+    try:
+        return open_source(source, progress)
+    except UnclearQuantity:
+        if not source.references:
+            raise
+        return open_source(replace(source.with_files(dict.fromkeys(ROLES)), find_references=True), progress)
 
 
 def has_changed(before: Scan, after: Scan) -> bool:
@@ -40,7 +52,10 @@ def change_notes(before: Sequence[Scan], after: Sequence[Scan]) -> list[str]:
             rewritten.append(new.name)
     notes = (
         (offline, "Offline: {}. Select one to find it again."),
-        (changed, "Changed on disk: {}. Earlier runs, masks and objects are of the old data."),
+        (
+            changed,
+            "Changed on disk, or now read differently: {}. Earlier runs are outdated.",
+        ),
         (rewritten, "Written again on disk: {}. If that was an edit, earlier runs are of the old data."),
     )
     return [text.format(listed(names)) for names, text in notes if names]

@@ -19,9 +19,10 @@ from cubelens.engine.errors import CubelensError
 from cubelens.engine.familiarity import Familiarity
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.indices import Index
-from cubelens.engine.io.cube import Signature
-from cubelens.engine.io.library import stored_library
+from cubelens.engine.io.quantity import Quantity
+from cubelens.engine.io.signature import Signature
 from cubelens.engine.legend import Entry
+from cubelens.engine.libraries.known import stored_library
 from cubelens.engine.maps.lattice import Lattice
 from cubelens.engine.maps.model import MapModel
 from cubelens.engine.maps.plane import Plane
@@ -48,6 +49,11 @@ MakeMeasure = Callable[[str, Mapping[str, Any]], Measure]
 Json = dict[str, Any]
 
 
+def no_plugins(measure_id: str, parameters: Mapping[str, Any]) -> Measure:
+    """For a model that is only read to be written again."""
+    raise CubelensError(f"The measure {measure_id} was not looked up.")
+
+
 def write_model_file(model: Model, path: Path) -> None:
     with hdf5.writing(path, "model") as file:
         write_model(model, file.create_group("model"))
@@ -71,6 +77,8 @@ def write_model(model: Model, group: h5py.Group) -> None:
             "quantity": preparation.quantity,
             "positive": preparation.positive,
             "needs_signal": preparation.needs_signal,
+            "unit": preparation.unit,
+            "joins_strays": preparation.joins_strays,
         },
         "mask_rules": [rule_json(rule, lambda other: nested(f"mask_{len(group)}", other)) for rule in model.mask_rules],
         "trained_on": [asdict(signature) for signature in model.trained_on],
@@ -132,12 +140,13 @@ def read_model(group: h5py.Group, make_measure: MakeMeasure) -> Model:
         return read_model(group[name], make_measure)
 
     recipe = hdf5.read_json(group, "recipe")
-    prepared = recipe["preparation"]
+    prepared = {"joins_strays": False, **recipe["preparation"]}  # format 1 has no such key
     common: Json = {name: group[name][:] for name in ("means", "spreads", "sample_sizes")} | {
         "preparation": Preparation(
             settings=PreparationSettings.from_values(prepared.pop("settings")),
             wavelengths=group["wavelengths"][:] if "wavelengths" in group else None,
             kept=group["kept"][:],
+            quantity=Quantity(prepared.pop("quantity")),
             **prepared,
         ),
         "mask_rules": tuple(rule_from_json(rule, nested) for rule in recipe["mask_rules"]),

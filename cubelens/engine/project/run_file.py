@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.io.cube import Signature
+from cubelens.engine.io.signature import Signature
 from cubelens.engine.model import Run, ScanResult
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.project import hdf5

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 from cubelens.engine.errors import CubelensError, file_errors
 from cubelens.engine.files import Writer, from_relative, relative_to
 from cubelens.engine.geometry import Geometry
-from cubelens.engine.io.cube import Signature
+from cubelens.engine.io.signature import Signature
 from cubelens.engine.io.source import ReadOptions, Source
-from cubelens.engine.lab.table import LabTable
+from cubelens.engine.lab.table import Bands, LabTable
 from cubelens.engine.model import Model
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.project.experiment import Scan
@@ -65,7 +65,10 @@ class RecordWriter:
         return record
 
     def lab(self, table: LabTable) -> Json:
-        return vars(table) | {"spectra": table.spectra and self._image(table.spectra)}
+        return vars(table) | {
+            "spectra": table.spectra and self._image(table.spectra),
+            "bands": table.bands and asdict(table.bands),
+        }
 
     def _record(self, scan: Scan) -> Json:
         source, objects = scan.source, scan.objects
@@ -170,13 +173,15 @@ class RecordReader:
         return next(iter(self._each(self._lab, [record], "The lab table")[0]), None)
 
     def _lab(self, record: Json) -> LabTable:
-        parts: Json = {"wavelengths": record["wavelengths"] and tuple(record["wavelengths"])}
-        parts |= {key: tuple(record[key]) for key in ("titles", "notes")}
-        parts |= {
-            "rows": tuple(map(tuple, record["rows"])),
-            "spectra": record["spectra"] and self._image(record["spectra"]),
-        }
-        return LabTable(**record | parts)
+        spectra = record["spectra"] and self._image(record["spectra"])
+        return LabTable(
+            **{key: record[key] for key in ("name", "id_column", "joined_to")},
+            titles=tuple(record["titles"]),
+            rows=tuple(map(tuple, record["rows"])),
+            spectra=spectra,
+            bands=_bands(record, spectra) if spectra else None,
+            notes=tuple(record["notes"]),
+        )
 
     def _each(self, read: Callable[[Any], Part], records: list[Any], what: str) -> tuple[tuple[Part, ...], list[Any]]:
         """The parts that could be read, and the records that could not."""
@@ -224,3 +229,13 @@ class RecordReader:
         return Objects(
             way.from_values(record["settings"]), record["mask"], **parts, box=(box := record.get("box")) and tuple(box)
         )
+
+
+def _bands(record: Json, spectra: PackedImage) -> Bands:
+    if stored := record.get("bands"):
+        return Bands(**stored | {key: tuple(stored[key]) for key in ("titles", "positions")})
+    # Format 1 kept only the wavelengths, in nm.
+    place, wavelengths = len(record["titles"]), tuple(record["wavelengths"] or ())
+    if wavelengths:
+        return Bands(tuple(f"{one:.10g}" for one in wavelengths), place, wavelengths, "nm")
+    return Bands(tuple(f"band {band + 1}" for band in range(spectra.array.shape[1])), place)

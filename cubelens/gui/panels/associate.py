@@ -1,9 +1,10 @@
 """The choices for an association mapping, and Run."""
 
+import re
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QFileDialog, QWidget
 
 from cubelens.engine.association.asking import Question, pose
 from cubelens.engine.association.fitting import fit_mapping
@@ -16,7 +17,7 @@ from cubelens.engine.project.experiment import masked_cubes
 from cubelens.engine.wording import first_applying
 from cubelens.gui.dialogs import ask_for_paths
 from cubelens.gui.forms import ChoiceBox, Folded, Form, ParameterForm
-from cubelens.gui.lab_tables import LAB_FILTER, lab_state, open_lab_table
+from cubelens.gui.lab_tables import LAB_FILTER, lab_state, open_tables
 from cubelens.gui.panels.lab_window import LabWindow
 from cubelens.gui.panels.measure_picker import MeasurePicker
 from cubelens.gui.widgets import (
@@ -76,7 +77,8 @@ class AssociatePanel(QWidget):
         ask_for_paths(
             self,
             "Open a lab table",
-            lambda paths: open_lab_table(self, self._workspace, paths[0]),
+            lambda paths: open_tables(self, self._workspace, paths),
+            mode=QFileDialog.FileMode.ExistingFiles,
             filters=f"{LAB_FILTER};;All files (*)",
         )
 
@@ -94,7 +96,7 @@ class AssociatePanel(QWidget):
         experiment, table = workspace.experiment, workspace.experiment.lab
         if self._memo.is_new("join", id(table), experiment.scans):
             state, amiss = lab_state(experiment)
-            self.state.setText(" ".join([state, *(note.partition(":")[0].rstrip(".") + "." for note in amiss)]))
+            self.state.setText(" ".join([state, *(re.sub(r"(?<=[a-z]): .*", ".", note) for note in amiss)]))
             self.state.setToolTip(tooltip(*amiss))
         if self._memo.is_new("table", table):
             self._offer(table)

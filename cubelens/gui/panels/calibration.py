@@ -9,16 +9,17 @@ from typing import Any
 import numpy as np
 from PySide6.QtWidgets import QLineEdit, QWidget
 
-from cubelens.engine.io.captures import role_name
 from cubelens.engine.io.certificate import read_certificate
-from cubelens.engine.io.source import ROLES, ReadOptions
+from cubelens.engine.io.reference_names import role_name
+from cubelens.engine.io.source import ROLES, ReadOptions, Source
 from cubelens.engine.packed import PackedImage
+from cubelens.engine.project.experiment import Scan
 from cubelens.engine.selection.regions import covered_by
 from cubelens.gui.dialogs import ask_for_paths
 from cubelens.gui.forms import Folded, Form, ParameterForm
 from cubelens.gui.look import set_icon
 from cubelens.gui.reopening import reopen
-from cubelens.gui.widgets import Memo, action, boxed, column, enable, tooltip
+from cubelens.gui.widgets import Memo, action, boxed, column, enable, text_label, tooltip
 from cubelens.gui.workspace import Workspace
 
 
@@ -64,10 +65,15 @@ class CalibrationForm(QWidget):
         plain.add("White region", self.region, "A white panel that lies in the scan: draw a region on it first")
         panel.add("Certificate", self.certificate, "A table of the panel's reflectance by wavelength")
         advanced.add("White's dark", self.references["white_dark"], "A dark taken at the white's own exposure")
-        self.forms = [ParameterForm(ReadOptions, only=["panel"]), ParameterForm(ReadOptions, advanced=True)]
+        self.holds, self.verdict = ParameterForm(ReadOptions, only=["quantity", "scale"]), text_label(quiet=True)
+        self.forms = [ParameterForm(ReadOptions, only=["panel"]), ParameterForm(ReadOptions, advanced=True), self.holds]
         for form in self.forms:
             form.edited.connect(self.change_option)
-        self.setLayout(column(plain, self.forms[0], panel, Folded(boxed(column(advanced, self.forms[1])))))
+        self.setLayout(
+            column(
+                self.holds, self.verdict, plain, self.forms[0], panel, Folded(boxed(column(advanced, self.forms[1])))
+            )
+        )
         workspace.changed.connect(self._refresh)
         workspace.noticed.connect(self._show_options)  # after a refusal, the form goes back to what holds
         self._refresh()
@@ -81,6 +87,9 @@ class CalibrationForm(QWidget):
             "" if self._workspace.picked_regions else "Select a region on the white panel first.",
             "Use the selected region",
         )
+        verdict = scan.cube.verdict if scan and scan.cube else None
+        self.verdict.setText(verdict.sentence if verdict else "")
+        self.verdict.setVisible(verdict is not None)
         if self._memo.is_new("source", source):
             for role, field in self.references.items():
                 path: Path | None = getattr(source, role, None)
@@ -131,12 +140,30 @@ class CalibrationForm(QWidget):
             reopen(self._workspace, [scan.name], lambda source: replace(source, white_region=region))
 
     def change_option(self, change: tuple[str, Any]) -> None:
-        names = [scan.name for scan in self._workspace.chosen]
-        reopen(
-            self._workspace, names, lambda source: replace(source, options=replace(source.options, **dict([change])))
-        )
+        """What a file holds and its scale are changed only for those ticked scans that are stored like this one."""
+        (name, value), scan = change, self._workspace.scan
+
+        def changed(source: Source) -> Source:
+            if name == "quantity":
+                return source.holding(value)
+            source = replace(source, options=replace(source.options, **{name: value}))
+            return (
+                source.holding("reflectance")
+                if name == "scale" and value and source.references and source.options.quantity == "auto"
+                else source
+            )
+
+        chosen = [one for one in self._workspace.chosen if name not in self.holds.fields or _stored_alike(one, scan)]
+        reopen(self._workspace, [one.name for one in chosen], changed)
 
     def _change_all(self, **changes: Any) -> None:
         reopen(
             self._workspace, [scan.name for scan in self._workspace.chosen], lambda source: replace(source, **changes)
         )
+
+
+def _stored_alike(scan: Scan, other: Scan | None) -> bool:
+    def storage(one: Scan | None) -> object:
+        return one and one.cube and (one.cube.raster.dtype, one.cube.verdict.quantity, one.cube.raster.metadata.scale)
+
+    return storage(scan) == storage(other)

@@ -8,10 +8,10 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.association.views import importance_curve
+from cubelens.engine.band_axis import NM_PER_CM, BandAxis
 from cubelens.engine.export.tables import spectra_table, write_csv
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.legend import spare_colour
-from cubelens.engine.preparation.bands import band_axis
 from cubelens.engine.selection.summary import Summary
 from cubelens.engine.statistics import finite_quantiles
 from cubelens.gui.exporting import save_one_file
@@ -25,13 +25,14 @@ from cubelens.gui.widgets import Memo, button, check_box, column, enable, row, t
 from cubelens.gui.workspace import Workspace
 
 MOST_SHADED, MOST_UNITS = 6, 150
+NO_BANDS = BandAxis(0, np.empty(0))
 
 
 class Inspector(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._memo = workspace, Memo()
-        self._x = np.empty(0)
+        self._axis = NO_BANDS
         self.plot, self.prepared = SpectrumPlot(), PreparedPlot(workspace)
         self.handles = [self.plot.add_handle(self._drag_range) for _ in range(2)]
         self.hint = text_label(quiet=True)
@@ -51,9 +52,18 @@ class Inspector(QWidget):
         workspace.pointed.connect(self._show_live)
         self._refresh()
 
+    @property
+    def _x(self) -> np.ndarray:
+        return self._axis.positions
+
+    def _placed(self, axis: BandAxis, positions: np.ndarray | None = None) -> np.ndarray:
+        """Positions on another axis, by default those of all its bands, in the unit of the plot."""
+        positions = axis.positions if positions is None else positions
+        return positions if axis.wavelengths is None else self._axis.from_nm(axis.to_nm(positions))
+
     def _refresh(self) -> None:
         workspace, view, cube = self._workspace, self._workspace.view, self._workspace.cube
-        self._x, x_title, y_title, kept = self._axes()
+        self._axis, y_title, kept = self._axes()
         drawn = self._summaries()
         state = (
             cube,
@@ -71,12 +81,11 @@ class Inspector(QWidget):
             own = [Curve(name, colour, self._x, one.means[row], one.spreads[row]) for name, colour, one, row in drawn]
             self._draw(
                 [
-                    *(self._library_curves(cube) if cube else ()),
+                    *self._library_curves(cube),
                     *own,
                     *self._sample_curves(),
                     *(self._pin_curves(cube) if cube else ()),
                 ],
-                x_title,
                 y_title,
                 kept,
             )
@@ -84,21 +93,24 @@ class Inspector(QWidget):
         if view.band is not None:
             self.plot.marker.setValue(self._x[view.band])
         settings = workspace.experiment.preparation
-        for handle, position in zip(self.handles, (settings.first_band, settings.last_band or np.inf), strict=True):
+        ends = np.array([settings.first_band or 1e-9, settings.last_band or 1e12])
+        if self._axis.wavelengths is not None and workspace.range_unit != self._axis.unit:
+            ends = np.sort(NM_PER_CM / ends)
+        for handle, position in zip(self.handles, ends, strict=True):
             handle.setVisible(view.preparing and cube is not None)
             if cube and not handle.moving:
                 handle.setBounds((self._x.min(), self._x.max()))
                 handle.setValue(float(np.clip(position, self._x.min(), self._x.max())))
 
-    def _axes(self) -> tuple[np.ndarray, str, str, np.ndarray]:
-        """The scan's bands, or the model's while the scan is offline; their titles; and which are used."""
+    def _axes(self) -> tuple[BandAxis, str, np.ndarray]:
+        """The scan's bands, or the model's while there is no scan; what the values are; and which bands are used."""
         cube, run = self._workspace.cube, self._workspace.run
         if cube:
-            return *band_axis(cube.wavelengths, cube.shape[2]), cube.quantity.capitalize(), self._workspace.kept
+            return cube.axis, cube.quantity.label, self._workspace.kept
         if run:
-            used = run.model.preparation
-            return *band_axis(used.wavelengths, len(used.kept)), used.quantity.capitalize(), used.kept
-        return np.empty(0), "Wavelength (nm)", "Reflectance", np.empty(0, bool)
+            return run.model.preparation.axis, run.model.preparation.quantity.label, run.model.preparation.kept
+        library = self._workspace.experiment.library
+        return NO_BANDS.in_unit(library[0].unit if library else "nm"), "Reflectance", np.empty(0, bool)
 
     def _summaries(self) -> list[tuple[str, str, Summary, int]]:
         """Name, colour, summary and its row, for the regions and the picked object that have been measured."""
@@ -112,7 +124,7 @@ class Inspector(QWidget):
             found.append((scan.objects.items[picked].id, PICKED, summary, picked))
         return [(name, colour, summary, row) for name, colour, summary, row in found if summary]
 
-    def _draw(self, own: list[Curve], x_title: str, y_title: str, kept: np.ndarray) -> None:
+    def _draw(self, own: list[Curve], y_title: str, kept: np.ndarray) -> None:
         """`own` are the curves that the user has drawn, picked or pinned."""
         workspace, cube = self._workspace, self._workspace.cube
         curves = [*self._cluster_curves(), *own]
@@ -123,16 +135,19 @@ class Inspector(QWidget):
         # Left-out bands are mostly noise, and must not set the scale.
         tops = [curve.mean + (0 if curve.spread is None else curve.spread) for curve in curves]
         usual = [cube.survey.low[kept], cube.survey.high[kept]] if cube else []
-        samples = self._sample_curves()  # those of a table may be on other bands than the scan
+        samples = [*self._sample_curves(), *(() if cube else own)]  # those of a table or a library have their own bands
         seen = np.concatenate(
             [[0], *usual, *(top[kept] for top in tops if len(top) == len(kept)), *(one.mean for one in samples)]
         )
         spanned = np.concatenate([self._x, *(one.x for one in samples)])
         x = (spanned.min() - 0.5, spanned.max() + 0.5) if len(spanned) else (400, 1000)
-        self.plot.set_axes(x_title, y_title, x, finite_quantiles(seen, 0, 1) if len(seen) > 1 else (0, 1))
+        self.plot.set_axes(self._axis.title, y_title, x, finite_quantiles(seen, 0, 1) if len(seen) > 1 else (0, 1))
         prefix = f"{workspace.view.scan}_"
         mapping = workspace.mapping
-        self.plot.show_importance(*(importance_curve(mapping) if mapping else np.empty((2, 0))))
+        positions, importance = importance_curve(mapping) if mapping else np.empty((2, 0))
+        self.plot.show_importance(
+            self._placed(mapping.preparation.axis, positions) if mapping else positions, importance
+        )
         entries = [(curve.name.removeprefix(prefix), curve.colour) for curve in own[::-1]]
         key = key_text([("Band importance", IMPORTANCE_COLOUR), *entries] if mapping else entries)
         self.hint.setText(key or ("Click a pixel to pin it." if cube else ""))
@@ -146,7 +161,7 @@ class Inspector(QWidget):
         if run is None or workspace.is_outdated:
             return []
         model, something_picked = run.model, bool(view.clusters or view.regions) or view.object is not None
-        x, _ = band_axis(model.preparation.wavelengths, len(model.preparation.kept))
+        x = self._placed(model.preparation.axis)
         if workspace.feature_map:  # too many to show at once
             units = [label - 1 for label in sorted(view.clusters) if model.sample_sizes[label - 1]]
             few = len(units) <= MOST_SHADED
@@ -173,24 +188,29 @@ class Inspector(QWidget):
         model, sample = self._workspace.mapping, self._workspace.view.sample
         if model is None or sample is None:
             return []
-        x, _ = band_axis(model.preparation.wavelengths, len(model.preparation.kept))
-        return [Curve(model.places[sample].id, PICKED, x, model.spectra[sample])]
+        return [Curve(model.places[sample].id, PICKED, self._placed(model.preparation.axis), model.spectra[sample])]
 
-    def _library_curves(self, cube: Cube) -> list[Curve]:
-        """On the scan's bands, in the colour of the cluster of the same name if there is one."""
+    def _library_curves(self, cube: Cube | None) -> list[Curve]:
+        """On the scan's bands if there is one, in the colour of the cluster of the same name if there is one."""
         run, curves = self._workspace.run, list[Curve]()
         colours = {entry.name: entry.colour for entry in (run.model.legend if run else ())}
         for known in self._workspace.experiment.library:
-            by_wavelength = bool(known.wavelengths) and cube.wavelengths is not None
-            if by_wavelength or len(known.values) == cube.shape[2]:
+            by_wavelength = bool(known.wavelengths) and self._axis.wavelengths is not None
+            if by_wavelength or len(known.values) == self._axis.count:
                 colour = colours.get(known.name) or spare_colour([*colours.values(), *(one.colour for one in curves)])
-                x = np.array(known.wavelengths) if by_wavelength else self._x
-                curves.append(_on_bands(self._x, Curve(known.name, colour, x, known.on_scale_of(cube), dashed=True)))
+                x = self._placed(known.axis) if by_wavelength else self._x
+                curve = Curve(
+                    known.name, colour, x, known.on_scale_of(cube) if cube else np.array(known.values), dashed=True
+                )
+                curves.append(_on_bands(self._x, curve) if cube else curve)
         return curves
 
     def _drag_range(self) -> None:
-        first, last = sorted(float(f"{handle.value():.4g}") for handle in self.handles)
-        at_ends = np.abs(np.array([first, last]) - [self._x.min(), self._x.max()]) <= np.ptp(self._x) / 300
+        axis = self._axis.in_unit(self._workspace.range_unit)
+        dragged = axis.from_nm(self._axis.to_nm(np.array([handle.value() for handle in self.handles])))
+        first, last = sorted(float(f"{position:.4g}") for position in dragged)
+        x = axis.positions
+        at_ends = np.abs(np.array([first, last]) - [x.min(), x.max()]) <= np.ptp(x) / 300
         self._workspace.prepare(first_band=0 if at_ends[0] else first, last_band=0 if at_ends[1] else last)
 
     def _pin_curves(self, cube: Cube) -> list[Curve]:
@@ -217,7 +237,7 @@ class Inspector(QWidget):
                     columns.append((curve.name, curve.mean))
                 else:
                     columns += [(f"{curve.name} mean", curve.mean), (f"{curve.name} sd", curve.spread)]
-            table = spectra_table(cube.wavelengths, self._workspace.kept, columns)
+            table = spectra_table(cube.axis, self._workspace.kept, columns)
             name = f"{cube.name}_spectra.csv"
             save_one_file(
                 self,

@@ -17,7 +17,9 @@ from cubelens.engine.wording import first_applying
 from cubelens.gui.dialogs import ask_for_text
 from cubelens.gui.forms import ChoiceBox
 from cubelens.gui.lab_tables import lab_state
+from cubelens.gui.notices import error_notice
 from cubelens.gui.panels.lab_cells import BLANK, LabModel
+from cubelens.gui.panels.spectra_columns import SpectraColumns
 from cubelens.gui.widgets import Memo, action, button, column, enable, row, text_label
 from cubelens.gui.workspace import Workspace
 
@@ -60,7 +62,15 @@ class LabWindow(QDialog):
         )
         for choice in (self.ids, self.places):
             choice.setMinimumContentsLength(14)
-        parts = joining, self.preview, self.cells, text_label(HINT, quiet=True), row(*buttons[:3], None, buttons[3])
+        self.spectra = SpectraColumns(workspace, lambda error: self.preview.setPlainText(error_notice(error).text))
+        parts = (
+            joining,
+            self.spectra,
+            self.preview,
+            self.cells,
+            text_label(HINT, quiet=True),
+            row(*buttons[:3], None, buttons[3]),
+        )
         self.setLayout(column(*parts, grow=self.cells, margin=10))
         self.ids.currentIndexChanged.connect(self._rejoin)
         self.places.currentIndexChanged.connect(self._rejoin)
@@ -91,6 +101,7 @@ class LabWindow(QDialog):
             dict.fromkeys(map(loosely, joined.repeated), "This id is repeated with other values.") if joined else {}
         )
         self.model.show_table(table, amiss)
+        self.spectra.show_table(experiment.lab)
         self.cells.setCurrentIndex(self.model.index(current.row(), current.column()))
         self.cells.resizeColumnsToContents()
         self.cells.viewport().update()

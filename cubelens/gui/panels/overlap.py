@@ -9,7 +9,6 @@ from cubelens.engine.comparison.agreement import Agreement
 from cubelens.engine.comparison.views import matched_legend
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.legend import Entry
-from cubelens.engine.preparation.bands import band_axis
 from cubelens.engine.progress import Progress
 from cubelens.engine.selection.summary import summarise
 from cubelens.engine.statistics import finite_quantiles
@@ -105,9 +104,9 @@ class Overlap(QWidget):
         self.plot.show_curves(curves, spreads=True)
         self.key.setText(key_text([(curve.name, curve.colour) for curve in curves]) or HINT)
         if curves and (scan := self._workspace.experiment.scan(self._scan)) and scan.cube:
-            x, title = band_axis(scan.cube.wavelengths, scan.cube.shape[2])
+            x, title = scan.cube.axis.positions, scan.cube.axis.title
             seen = np.concatenate([[0], *(curve.mean for curve in curves)])
-            self.plot.set_axes(title, scan.cube.quantity.capitalize(), (x.min(), x.max()), finite_quantiles(seen, 0, 1))
+            self.plot.set_axes(title, scan.cube.quantity.label, (x.min(), x.max()), finite_quantiles(seen, 0, 1))
 
 
 def _curves(
@@ -115,7 +114,7 @@ def _curves(
 ) -> list[Curve]:
     """The shared pixels, beside the rest of each cluster."""
     parts = np.select([both, ours & ~theirs, theirs & ~ours], [np.uint8(1), np.uint8(2), np.uint8(3)], np.uint8(0))
-    summary, x = summarise(cube, parts, 3, progress), band_axis(cube.wavelengths, cube.shape[2])[0]
+    summary, x = summarise(cube, parts, 3, progress), cube.axis.positions
     shared = Curve(f"{counted(both.sum(), 'pixel')} in this scan", PICKED, x, summary.means[0], summary.spreads[0])
     sides = zip(("Row", "Column"), entries, summary.means[1:], strict=True)
     return [

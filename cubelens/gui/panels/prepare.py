@@ -6,6 +6,7 @@ from typing import Any
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from cubelens.engine.band_axis import UNITS
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.io.source import ReadOptions
 from cubelens.engine.preparation.settings import PreparationSettings
@@ -24,18 +25,20 @@ class PreparePanel(QWidget):
         self._workspace, self._memo = workspace, Memo()
         self.calibration = CalibrationForm(workspace)
         self.bands = ParameterForm(PreparationSettings, only=BAND_FIELDS)
-        self.steps = ParameterForm(PreparationSettings, only=PreparationSettings.declared().keys() - BAND_FIELDS)
+        self.steps = ParameterForm(
+            PreparationSettings, only=PreparationSettings.declared().keys() - {*BAND_FIELDS, "range_unit"}
+        )
         self.pixel = ParameterForm(Geometry, only=("sample_size", "line_size"))
         self.wavelengths, axis = WavelengthField(workspace, workspace.complain), Form()
         self.wavelengths.given.connect(lambda text: self.calibration.change_option(("wavelengths", text)))
         axis.add("Wavelengths", self.wavelengths, ReadOptions.declared()["wavelengths"].help)
-        hint = text_label("From and To can also be dragged in the plot.", quiet=True)
+        self.hint = text_label(quiet=True)
         self.caution = text_label(
             "These spectra go below zero, so cluster them by spectral angle or Euclidean distance."
         )
         self.sections = {
             "Calibration": Folded(self.calibration, "Calibration", section=True, unfolded=True),
-            "Bands": Folded(boxed(column(axis, self.bands, hint)), "Bands", section=True, unfolded=True),
+            "Bands": Folded(boxed(column(axis, self.bands, self.hint)), "Bands", section=True, unfolded=True),
             "Spectra": Folded(boxed(column(self.steps, self.caution)), "Smooth and transform", section=True),
             "Pixel": Folded(self.pixel, "Pixel size", section=True),
         }
@@ -57,6 +60,9 @@ class PreparePanel(QWidget):
         scan, preparation = self._workspace.scan, self._workspace.experiment.preparation
         if self._memo.is_new("preparation", preparation):
             self._show_preparation()
+        axis = self._workspace.axis
+        unit = "band numbers" if axis and axis.wavelengths is None else f"in {UNITS[self._workspace.range_unit]}"
+        self.hint.setText(f"These are {unit}. From and To can also be dragged in the plot.")
         geometry = scan.geometry if scan else Geometry()
         if self._memo.is_new("geometry", geometry):
             self.pixel.show_values(geometry.values())

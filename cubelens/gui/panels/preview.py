@@ -2,7 +2,6 @@
 
 import numpy as np
 
-from cubelens.engine.preparation.bands import band_axis
 from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.progress import Progress
@@ -45,8 +44,9 @@ class PreparedPlot(SpectrumPlot):
                 [Curve("", c, x, y, faint=n < faint) for n, (c, y) in enumerate(zip(colours, values, strict=True))],
                 spreads=False,
             )
-            _, x_title = band_axis(cube.wavelengths, cube.shape[2])
-            self.set_axes(x_title, "Prepared", finite_quantiles(x, 0, 1), finite_quantiles(values, 0.0005, 0.9995))
+            self.set_axes(
+                cube.axis.title, "Prepared", finite_quantiles(x, 0, 1), finite_quantiles(values, 0.0005, 0.9995)
+            )
 
         def failed(error: Exception) -> None:
             self.show_curves([], spreads=False)

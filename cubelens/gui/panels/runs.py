@@ -73,8 +73,9 @@ class RunList(ItemList):
         enable(self.apply_saved, workspace.why_no_cube, "Label the ticked scans with a model file")
         for entry in (self.rename, self.save_model, self.delete):
             enable(entry, "" if workspace.run else "Select a run first.")
+        outdated = list(filter(workspace.experiment.is_outdated, runs))
         # The rows hold still while a name is being typed.
-        if self.state() == self.State.EditingState or not self._memo.is_new("runs", runs, workspace.run):
+        if self.state() == self.State.EditingState or not self._memo.is_new("runs", runs, workspace.run, outdated):
             return
         with QSignalBlocker(self):
             self.setCurrentIndex(self.rootIndex())
@@ -83,7 +84,7 @@ class RunList(ItemList):
                 item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
                 item.setData(0, ID, run.id)
                 item.setText(0, run.title)
-                item.setData(0, SUBTITLE, f"{when:%H:%M}, {run.scope}")
+                item.setData(0, SUBTITLE, f"{'Outdated. ' * (run in outdated)}{when:%H:%M}, {run.scope}")
                 about = f"{when:%Y-%m-%d %H:%M}, on {listed(names) or run.scope}"
                 item.setToolTip(0, tooltip(run.name, run.model.title, about, run.model.recipe, *run.model.notes))
                 if run is workspace.run:

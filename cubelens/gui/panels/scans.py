@@ -72,7 +72,7 @@ class ScanNotes(QWidget):
                 else "What was assumed or left out will be listed here."
             )
             return
-        self.facts.setText(quality.size_text(cube).replace(", ", "\n") + f", {quality.wavelength_text(cube)}")
+        self.facts.setText(quality.size_text(cube).replace(", ", "\n") + f", {cube.axis.span()}")
         notes = [
             *quality.saturation_notes(workspace.saturated),
             *band_notes(cube, workspace.experiment.preparation),

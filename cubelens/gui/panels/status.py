@@ -55,7 +55,7 @@ class StatusBar(QStatusBar):
 
     def _show_bands(self) -> None:
         cube, kept = self._workspace.cube, self._workspace.kept
-        self.bands.setText(f"{cube.quantity.capitalize()}, {kept.sum()} of {len(kept)} bands" if cube else "")
+        self.bands.setText(f"{cube.quantity.label}, {kept.sum()} of {len(kept)} bands" if cube else "")
 
     def _show_pixel(self, pixel: Pixel | None) -> None:
         if pixel is None:
@@ -65,7 +65,7 @@ class StatusBar(QStatusBar):
         parts = [f"x {pixel.sample}, y {pixel.line}"]
         if band is not None:
             value = f"{pixel.spectrum[band]:.4g}".replace("nan", "invalid")
-            parts.append(f"{value} at {pixel.cube.band_name(band)}")
+            parts.append(f"{value} at {pixel.cube.axis.band_name(band)}")
         if run and result and result.values and result.labels[pixel.line, pixel.sample]:
             values = result.values.array[pixel.line, pixel.sample]
             parts += [f"{output.name} {value:.4g}" for output, value in zip(run.model.outputs, values, strict=True)]

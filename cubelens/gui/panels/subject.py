@@ -22,7 +22,7 @@ class Subject:
     @property
     def label(self) -> str:
         if isinstance(self.shown, int):
-            return f"{self.cube.quantity.capitalize()} at {self.cube.band_name(self.shown)}"
+            return f"{self.cube.quantity.label} at {self.cube.axis.band_name(self.shown)}"
         return "" if isinstance(self.shown, display.Composite) else self.shown.name
 
     def read(self, window: display.Window, progress: Progress) -> tuple[np.ndarray, Levels]:

@@ -5,7 +5,6 @@ from PySide6.QtCore import QSize, Qt
 from PySide6.QtWidgets import QTableWidget, QTableWidgetItem, QWidget
 
 from cubelens.engine.association.mapped_measure import MappedMeasure
-from cubelens.engine.preparation.bands import band_axis
 from cubelens.engine.teaching.learned_measure import LearnedMeasure
 from cubelens.engine.teaching.model import TaughtModel
 from cubelens.engine.wording import percent, sentence_case
@@ -73,8 +72,11 @@ class TeachingReport(QWidget):
         learned = measure if isinstance(measure, LearnedMeasure | MappedMeasure) else None
         self.plot.setVisible(learned is not None)
         if model and learned:
-            self.plot.set_titles(band_axis(model.preparation.wavelengths, 0)[1], "Relevance")
-            self.relevance.setData(learned.positions, np.array(learned.relevances) / np.mean(learned.relevances))
+            axis = model.preparation.axis
+            self.plot.set_titles(axis.title, "Relevance")
+            self.relevance.setData(
+                axis.from_nm(np.array(learned.positions)), np.array(learned.relevances) / np.mean(learned.relevances)
+            )
             self.plot.box.setYRange(0, max(learned.relevances) / np.mean(learned.relevances))
         self.summary.setText(model.outcome if model else "")
         enable(

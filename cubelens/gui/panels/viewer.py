@@ -61,7 +61,7 @@ class Viewer(QWidget):
         self.mode.setMinimumContentsLength(10)
         self.band = slider(tip="Drag to see one band")
         self.band_name = text_label(wrap=False)
-        self.band_name.setMinimumWidth(self.fontMetrics().horizontalAdvance("00000.0 nm"))
+        self.band_name.setMinimumWidth(self.fontMetrics().horizontalAdvance("00000.0 cm⁻¹"))
         self.index = IndexPicker(stacked=False)
         self.caption, self.output = text_label(quiet=True), ChoiceBox({})
         self.colours = ChoiceBox(COLOUR_MAPS)
@@ -154,9 +154,9 @@ class Viewer(QWidget):
                 self.band.setMaximum(cube.shape[2] - 1)
                 self.band.setValue(composite.bands[1])
             self.band.setValue(self.band.value() if band is None else band)
-        self.band_name.setText(cube.band_name(self.band.value()))
+        self.band_name.setText(cube.axis.band_name(self.band.value()))
         self.mode.setItemText(0, "True colour" if composite.true_colour else "False colour")
-        self.mode.setToolTip(tooltip("Red, green and blue: " + ", ".join(map(cube.band_name, composite.bands))))
+        self.mode.setToolTip(tooltip("Red, green and blue: " + ", ".join(map(cube.axis.band_name, composite.bands))))
 
     def _show_controls(self) -> None:
         workspace, view = self._workspace, self._workspace.view

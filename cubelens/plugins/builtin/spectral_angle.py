@@ -4,7 +4,7 @@ from cubelens.plugins import Measure, ProductMeasure
 
 
 def _lengths(x: np.ndarray) -> np.ndarray:
-    """A zero vector gets length 1, and so lies at a right angle to everything."""
+    """A zero vector gets length 1, so that a fit can go on. It has no direction, and `pairwise` says so."""
     lengths = np.sqrt(np.einsum("ij,ij->i", x, x))
     return lengths + (lengths == 0)
 
@@ -22,6 +22,16 @@ class OneMinusCosine(ProductMeasure):
 
     def pixel_term(self, x: np.ndarray) -> np.ndarray:
         return np.ones(len(x))
+
+    def pairwise(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
+        """NaN for a spectrum that has no direction."""
+        x, w = self.checked(x, w)
+        d = super().pairwise(x, w)
+        d[~self.has_direction(x)] = d[:, ~self.has_direction(w)] = np.nan
+        return d
+
+    def has_direction(self, x: np.ndarray) -> np.ndarray:
+        return (x != 0).any(axis=1)
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
         """The direction of the weighted mean of unit vectors."""
@@ -44,6 +54,9 @@ class Correlation(OneMinusCosine):
         centred = x - x.mean(axis=1, keepdims=True)
         centred /= _lengths(centred)[:, None]
         return centred
+
+    def has_direction(self, x: np.ndarray) -> np.ndarray:
+        return (x != x[:, :1]).any(axis=1)
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
         return self.features(h.T @ self.features(x))

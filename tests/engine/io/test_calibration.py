@@ -218,12 +218,12 @@ def test_exposures_with_units(tmp_path):
     np.testing.assert_allclose(cubelens.open_cube(flat(tmp_path, "a", 1000, tint="20000 us")).read(), 0.25)
 
 
-def test_the_white_itself_reads_as_its_certificate(tmp_path):
-    white = flat(tmp_path, "board", 3000, (3, 4, 3), wavelength=[400, 700, 1000])
+def test_a_scan_of_the_panel_reads_as_its_certificate(tmp_path):
+    white, again = (flat(tmp_path, name, 3000, (3, 4, 3), wavelength=[400, 700, 1000]) for name in ("board", "again"))
     (tmp_path / "panel.txt").write_text("nm\t%R\n400\t99\n600\t96\n800\t94\n1000\t90\n")
     for panel in ([0.99, 0.95, 0.90], tmp_path / "panel.txt"):
         np.testing.assert_allclose(
-            cubelens.open_cube(white, white, panel=panel).read()[1, 2], [0.99, 0.95, 0.9], rtol=1e-6
+            cubelens.open_cube(again, white, panel=panel).read()[1, 2], [0.99, 0.95, 0.9], rtol=1e-6
         )
 
 

@@ -137,7 +137,9 @@ def test_a_change_on_disk_is_noticed(experiment, lab, folder, name):
     path = lab / "scans" / "a" / "capture" / name
     path.write_bytes(path.read_bytes() + b"tint = 3\n" if name.endswith("hdr") else b"\1" + path.read_bytes()[1:])
     opened = cubelens.load_project(folder)
-    assert linking.change_notes(experiment.scans, opened.scans)[0].startswith("Changed on disk: a.")
+    assert linking.change_notes(experiment.scans, opened.scans)[0].startswith(
+        "Changed on disk, or now read differently: a."
+    )
     assert [scan.name for scan in linking.refreshed(experiment.scans)] == ["a"]
     with pytest.raises(CubelensError, match="offline or has changed"):
         opened.runs[0].memberships(0)
@@ -152,7 +154,7 @@ def test_one_unreadable_run_stops_nothing_and_is_left_alone(experiment, folder, 
     original = path.read_bytes()
     if damage == "newer":
         with h5py.File(path, "r+") as file:
-            file.attrs["format_version"] = 2
+            file.attrs["format_version"] = 99
     else:
         path.write_bytes(damage(original))
     damaged, project = path.read_bytes(), Project(folder)
@@ -218,7 +220,7 @@ def test_a_project_that_is_moved_while_open_is_not_made_anew(experiment, folder,
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (('"format_version": 1', '"format_version": 2'), "newer"),
+        (('"format_version": 2', '"format_version": 99'), "newer"),
         (("{", "", 1), "damaged"),
         (('"shape"', '"x"'), "damaged"),
     ],

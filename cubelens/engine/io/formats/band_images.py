@@ -9,9 +9,9 @@ from pathlib import Path
 import numpy as np
 
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.files import files_in
 from cubelens.engine.io.formats.stored import Contents, Piece, StoredCube, library_errors, listed_numbers
 from cubelens.engine.io.formats.tiff import read_tiff
+from cubelens.engine.io.listing import listing
 
 TIFFS = (".tif", ".tiff")
 SUFFIXES = (*TIFFS, ".png", ".bmp")
@@ -22,7 +22,7 @@ FEWEST = 3
 
 def read_band_images(folder: Path) -> Contents:
     series: dict[str, list[Path]] = {}
-    for name, path in files_in(folder).items():
+    for name, path in listing(folder).files.items():
         if path.suffix.lower() in SUFFIXES:
             series.setdefault(re.sub(NUMBER, "#", name), []).append(path)
     series = {name: _in_order(paths) for name, paths in series.items() if len(paths) >= FEWEST}

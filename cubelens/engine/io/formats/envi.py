@@ -10,9 +10,9 @@ from pathlib import Path
 import numpy as np
 
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.files import files_in
-from cubelens.engine.io.formats.envi_header import Header, read_header
+from cubelens.engine.io.formats.envi_header import Header, read_header, signed_header
 from cubelens.engine.io.formats.stored import Contents, IncompleteFile, Piece, StoredCube, library_errors
+from cubelens.engine.io.listing import listing
 from cubelens.engine.io.raster import BLOCK_VALUES, INTERLEAVES, stamp_of
 from cubelens.engine.limits import check_expansion, check_shape
 from cubelens.engine.parallel import slices
@@ -54,22 +54,17 @@ class Frames:
         return min(max(data_bytes, 2), max(data_bytes // max(self.shape), TRAILER)) - 1
 
 
-def header_of(path: Path) -> Path:
+def header_of(path: Path) -> Path | None:
     """The header that goes with either file of a pair."""
     if path.suffix.lower() == ".hdr":
         return path
-    files = files_in(path.parent)
-    for name in (path.name, path.stem, Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem):
-        if f"{name.lower()}.hdr" in files:
-            return files[f"{name.lower()}.hdr"]
-    raise CubelensError(
-        f"{path.name} has no header beside it, such as {path.stem}.hdr. Cubelens opens ENVI, HDF5, MATLAB, TIFF "
-        "and NumPy files, and folders with one image for each band."
-    )
+    files = listing(path.parent).files
+    names = path.name, path.stem, Path(path.stem).stem if path.suffix.lower() == ".gz" else path.stem
+    return next(filter(None, (files.get(f"{name.lower()}.hdr") for name in names)), None)
 
 
 def read_envi(path: Path, *, allow_incomplete: bool = False) -> Contents:
-    header_path = header_of(path)
+    header_path = header_of(path) or path
     header, notes = read_header(header_path), list[str]()
     shape = [header.whole_number(key, minimum=1) for key in ("lines", "samples", "bands")]
     check_shape(header.name, *shape)
@@ -81,7 +76,7 @@ def read_envi(path: Path, *, allow_incomplete: bool = False) -> Contents:
         *(_padding(header, f"{kind} frame offsets") for kind in ("major", "minor")),
     )
     picked_data = path != header_path and path.suffix.lower() in DATA_SUFFIXES
-    data_path = path if picked_data else _data_of(header_path, picked=path)
+    data_path = path if picked_data else _data_of(header_path, frames, picked=path)
     compressed = bool(header.number("file compression")) or data_path.suffix.lower() == ".gz"
     if compressed:
         check_expansion(data_path.name, stamp_of(data_path)[0], frames.end)
@@ -99,7 +94,8 @@ def read_envi(path: Path, *, allow_incomplete: bool = False) -> Contents:
         axes="".join("yxb"[axis] for axis in order),
         offset=None if compressed or any(frames.major + frames.minor) else frames.offset,
         pieces=partial(_pieces, data_path, frames, compressed),
-        fields=header,
+        fields=signed_header(header_path, header),
+        about=header,
         notes=tuple(notes),
     )
     return Contents(data_path, [cube], files=(header_path,))
@@ -140,11 +136,17 @@ def _padding(header: Header, key: str) -> tuple[int, int]:
     return int(values[0]), int(values[1])
 
 
-def _data_of(header_path: Path, picked: Path) -> Path:
-    files = files_in(header_path.parent)
-    stem = header_path.stem.lower()
+def _data_of(header_path: Path, frames: Frames, picked: Path) -> Path:
+    """A file with one of the usual endings, or else one with any ending and exactly the right size."""
+    beside = listing(header_path.parent)
+    files, stem = beside.files, header_path.stem.lower()
     names = [stem + suffix for suffix in DATA_SUFFIXES]
     found = [files[name] for name in names if name in files] or [files[f"{n}.gz"] for n in names if f"{n}.gz" in files]
+    found = found or [
+        path
+        for path in beside.by_stem.get(stem, ())
+        if path.suffix.lower() != ".hdr" and stamp_of(path)[0] == frames.end
+    ]
     # With a.raw, a.raw.hdr, a.dat and a.hdr, the last belongs to a.dat.
     found = [path for path in found if path.name.lower() == stem or f"{path.name.lower()}.hdr" not in files]
     if len(found) > 1:
@@ -152,7 +154,8 @@ def _data_of(header_path: Path, picked: Path) -> Path:
         raise CubelensError(f"{header_path.name} could describe any of {choices}. Open the data file itself.")
     if not found and picked == header_path:
         raise CubelensError(
-            f"{header_path.name} has no data file beside it, such as {header_path.stem}.raw. Copy both files."
+            f"{header_path.name} has no data file beside it, such as {header_path.stem}.raw, of {frames.end:,} bytes. "
+            "Copy both files."
         )
     return found[0] if found else picked
 

@@ -1,5 +1,6 @@
 """The text of an ENVI or ESRI header, as cameras really write it."""
 
+import locale
 import math
 import re
 from pathlib import Path
@@ -7,8 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from cubelens.engine.errors import CubelensError, file_errors
+from cubelens.engine.io.text import decoded
 
 MOST_BYTES = 16 * 2**20
+ENCODINGS = ("utf_8", "cp1252", locale.getencoding(), "latin_1")  # the last takes any bytes, so no comment stops a scan
 ESRI_KEYS = {
     "nrows": "lines",
     "ncols": "samples",
@@ -47,7 +50,7 @@ class Header(dict[str, str]):
 
     def numbers(self, key: str, count: int) -> np.ndarray | None:
         """The list under `key`, or None if it is not all numbers. `count` settles what a comma means."""
-        text = self.get(key, "")
+        text = self.get(key, "").strip("[]")
         items = [item for item in re.split(r"[,;\s]+", text) if item]
         spaced = [item for word in re.split(r"[;\s]+", text) if (item := word.strip(","))]
         if len(items) != count and len(spaced) == count and "." not in text:
@@ -60,11 +63,22 @@ class Header(dict[str, str]):
 
 
 def read_header(path: Path) -> Header:
+    return parse_header(decoded(_content(path), ENCODINGS, most_noise=1) or "", path.name)
+
+
+def signed_header(path: Path, header: Header) -> Header:
+    """The header as a scan's signature has it. That takes every header for UTF-8, and must stay as it is."""
+    if all(text.isascii() for item in header.items() for text in item):
+        return header
+    return parse_header(_content(path).decode("utf-8-sig", errors="replace"), path.name)
+
+
+def _content(path: Path) -> bytes:
     with file_errors("read", path), path.open("rb") as file:
         content = file.read(MOST_BYTES + 1)
     if len(content) > MOST_BYTES:
         raise CubelensError(f"{path.name} is larger than {MOST_BYTES // 2**20} MB, the limit for a header.")
-    return parse_header(content.decode("utf-8-sig", errors="replace"), path.name)
+    return content
 
 
 def parse_header(text: str, name: str) -> Header:
@@ -86,6 +100,8 @@ def parse_header(text: str, name: str) -> Header:
                 value = unread.pop()
             if value.startswith("{"):
                 value = _braced(value, unread, f"{name}: the '{{' after '{key}' is never closed.")
+            while re.fullmatch(r"\[[^]]*", value) and unread and "=" not in unread[-1]:  # as NumPy prints a list
+                value += " " + unread.pop()
         header[key] = value
     return header
 

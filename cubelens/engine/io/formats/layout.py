@@ -1,11 +1,13 @@
-"""Which cube of a file is meant, which of its axes is which, and where its wavelengths are. Nothing is guessed."""
+"""Which cube of a file is meant, which of its axes is which, and where its wavelengths are."""
 
+from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.formats.stored import Contents, StoredCube
+from cubelens.engine.io.formats.stored import MOST_PICTURE_PLANES, Contents, StoredCube
 from cubelens.engine.io.formats.wavelengths import typed_fields
+from cubelens.engine.io.reference_names import role_of_data_set
 from cubelens.engine.io.source import ReadOptions
 from cubelens.engine.wording import listed
 
@@ -23,16 +25,22 @@ class Layout:
     cube: StoredCube
     axes: str
     fields: Mapping[str, str]
+    about: Mapping[str, str]
     notes: tuple[str, ...]
 
 
 def settle_layout(contents: Contents, options: ReadOptions) -> Layout:
     cube, name = chosen_cube(contents, options.dataset), contents.path.name
-    contents = with_own_lists(contents, cube)
+    contents, notes = own_part(contents, cube), list(cube.notes)
+    if not options.dataset and (
+        pictures := [one.title for one in contents.cubes if one is not cube and contents.is_picture(one)]
+    ):
+        notes.append(f"The cube {cube.name} was opened, and not the picture {listed(pictures)} beside it.")
     axes = cube.axes if options.axes == "auto" else options.axes
-    if not (axes := axes or axes_by_wavelengths(contents, cube, options.wavelengths)):
+    axes = axes or axes_by_wavelengths(contents, cube, options.wavelengths) or _axes_by_shape(contents, cube, notes)
+    if not axes:
         raise UnclearLayout(contents, f"{name} does not say which axis holds the bands.", "axes", cube.likely_axes)
-    bands, notes = cube.shape[axes.index("b")], list(cube.notes)
+    bands = cube.shape[axes.index("b")]
     lists = fitting_lists(contents, bands)
     fields = {**cube.fields, **next(iter((lists or contents.wavelengths).values()), {})}
     if options.wavelengths in contents.wavelengths:
@@ -44,34 +52,57 @@ def settle_layout(contents: Contents, options: ReadOptions) -> Layout:
         raise UnclearLayout(
             contents, f"In {name}, the wavelengths could be any of {listed(lists)}.", "wavelengths", next(iter(lists))
         )
-    return Layout(cube, axes, fields, tuple(notes))
+    fitting = {
+        key: text for one in contents.band_lists.values() for key, text in one.items() if text.count(",") + 1 == bands
+    }
+    if "bbl" in fitting and "0" in fitting["bbl"]:
+        fields.setdefault("bbl", fitting["bbl"])
+    about = {key: text for key, text in cube.about.items() if cube.fields.get(key) == fields.get(key)}
+    return Layout(cube, axes, fields, fitting | about, tuple(notes))
 
 
 def chosen_cube(contents: Contents, dataset: str) -> StoredCube:
-    name, titles = contents.path.name, listed((cube.title for cube in contents.cubes), 12)
-    if not contents.cubes:
+    name, scans = contents.path.name, contents.scans
+    if not scans:
         raise CubelensError(f"{name} holds no cube: none of its arrays has three axes.")
-    if dataset and not (named := [cube for cube in contents.cubes if cube.name == dataset.strip("/")]):
+    if dataset:
+        if named := [cube for cube in (*contents.cubes, *contents.frames) if cube.name == dataset.strip("/")]:
+            return named[0]
+        titles = listed((cube.title for cube in contents.cubes), 12)
         raise CubelensError(f"{name} has no data set {dataset!r}. It has: {titles}.")
-    if not dataset and len(contents.cubes) > 1:
-        raise UnclearLayout(contents, f"{name} holds several cubes: {titles}.", "dataset", contents.cubes[0].name)
-    return named[0] if dataset else contents.cubes[0]
+    if len(scans) > 1:
+        titles = listed((cube.title for cube in scans), 12)
+        raise UnclearLayout(contents, f"{name} holds several cubes: {titles}.", "dataset", scans[0].name)
+    return scans[0]
 
 
-def with_own_lists(contents: Contents, cube: StoredCube) -> Contents:
-    """Without the wavelengths that lie in the group of another cube."""
+def own_part(contents: Contents, cube: StoredCube) -> Contents:
+    """The contents without the lists and references that lie in the group of another scan."""
 
     def group(name: str) -> str:
         return name[: max(map(name.rfind, "/.")) + 1]
 
-    others = [one.name for one in contents.cubes if one is not cube]
+    others = [one.name for one in contents.scans if one is not cube]
     foreign = (
         *(group(name) for name in others if not cube.name.startswith(group(name))),
         *(f"{name}@" for name in others),
     )
     return replace(
-        contents, wavelengths={name: one for name, one in contents.wavelengths.items() if not name.startswith(foreign)}
+        contents,
+        cubes=[one for one in contents.cubes if one in contents.scans or not one.name.startswith(foreign)],
+        frames=[one for one in contents.frames if not one.name.startswith(foreign)],
+        wavelengths={name: one for name, one in contents.wavelengths.items() if not name.startswith(foreign)},
+        band_lists={name: one for name, one in contents.band_lists.items() if not name.startswith(foreign)},
     )
+
+
+def references_inside(contents: Contents, dataset: str) -> dict[str, StoredCube]:
+    """The references that lie beside a cube in its own file, by role. A role that several could have is left out."""
+    cube = chosen_cube(contents, dataset)
+    own = own_part(contents, cube)
+    roles = {one: role_of_data_set(one.name) for one in (*own.cubes, *own.frames)}
+    counts = Counter(roles.values())
+    return {} if roles[cube] else {role: one for one, role in roles.items() if role and counts[role] == 1}
 
 
 def fitting_lists(contents: Contents, bands: int) -> dict[str, Mapping[str, str]]:
@@ -91,3 +122,18 @@ def axes_by_wavelengths(contents: Contents, cube: StoredCube, wavelengths: str =
 
     fitting = [axes for axes, length in zip(("byx", "ybx", "yxb"), cube.shape, strict=True) if fits(length)]
     return fitting[0] if len(fitting) == 1 else ""
+
+
+def _axes_by_shape(contents: Contents, cube: StoredCube, notes: list[str]) -> str:
+    """A picture of the same scene tells which axes are the image's. MATLAB's users keep the bands last."""
+    pictures = [one.shape[:2] for one in contents.cubes if one is not cube and one.shape[2] <= MOST_PICTURE_PLANES]
+    fitting = [
+        axes for axes in ("byx", "ybx", "yxb") if (cube.shape[axes.index("y")], cube.shape[axes.index("x")]) in pictures
+    ]
+    if len(fitting) != 1:
+        is_matlab = cube.column_major and contents.path.suffix.lower() != ".npy"
+        fitting = ["yxb"] if is_matlab and cube.shape[2] > max(cube.shape[:2]) else []
+    if fitting:
+        bands = cube.shape[fitting[0].index("b")]
+        notes.append(f"The file does not name its axes; that of length {bands:,} is taken as the bands.")
+    return next(iter(fitting), "")

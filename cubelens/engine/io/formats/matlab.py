@@ -1,20 +1,20 @@
 """MATLAB files. Up to v7 a variable can only be read whole; v7.3 is HDF5."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from cubelens.engine.io.formats.arrays import Array, contents_of, cube_facts, three_axes, whole_array
 from cubelens.engine.io.formats.hdf5 import read_hdf5
-from cubelens.engine.io.formats.stored import Contents, Piece, StoredCube, library_errors
-from cubelens.engine.io.formats.wavelengths import listed_wavelengths, may_be_wavelengths
-from cubelens.engine.limits import check_piece
+from cubelens.engine.io.formats.stored import Contents, StoredCube, library_errors
 
 KIND = "a MATLAB file"
-NUMBERS = ("double", "single", *(f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)))
+INTEGERS = [f"{sign}int{bits}" for sign in ("", "u") for bits in (8, 16, 32, 64)]
+NUMBERS = {"logical": "bool", **{kind: kind for kind in ("double", "single", *INTEGERS)}}
 
 
 def read_matlab(path: Path) -> Contents:
@@ -24,24 +24,24 @@ def read_matlab(path: Path) -> Contents:
         if matlab.matfile_version(file)[0] == 2:
             return read_hdf5(path, column_major=True)
         variables = matlab.whosmat(file)
-    arrays: dict[str, tuple[Any, np.dtype, Callable[[], np.ndarray]]] = {
-        name: (shape, np.dtype(kind), partial(_load, path, name)) for name, shape, kind in variables if kind in NUMBERS
-    }
-    # What a struct holds is known only once it is loaded, so it is looked into only if something is missing.
-    has_cube = any(len(shape) == 3 for shape, _, _ in arrays.values())
-    if not (has_cube and any(may_be_wavelengths(name, shape, dtype) for name, (shape, dtype, _) in arrays.items())):
-        for name in (name for name, shape, kind in variables if kind == "struct" and math.prod(shape) == 1):
-            arrays |= {key: (one.shape, one.dtype, one.view) for key, one in _members(name, _load(path, name))}
-    cubes = [
-        StoredCube(
-            name=name, shape=shape, dtype=dtype, column_major=True, pieces=partial(_pieces, path, shape, dtype, load)
-        )
-        for name, (shape, dtype, load) in arrays.items()
-        if len(shape) == 3
+    arrays = [
+        Array(name, shape, np.dtype(NUMBERS[kind]), partial(_load, path, name))
+        for name, shape, kind in variables
+        if kind in NUMBERS
     ]
-    lists = {name: load() for name, (shape, dtype, load) in arrays.items() if may_be_wavelengths(name, shape, dtype)}
-    return Contents(
-        path, cubes, dict(item for name, values in lists.items() for item in listed_wavelengths(name, values).items())
+    # What a struct holds is known only once it is loaded, so it is looked into only if something is missing.
+    if not (any(three_axes(one.shape) for one in arrays) and any(one.may_be_wavelengths for one in arrays)):
+        for name in (name for name, shape, kind in variables if kind == "struct" and math.prod(shape) == 1):
+            arrays += [Array(key, one.shape, one.dtype, one.view) for key, one in _members(name, _load(path, name))]
+    cubes = [_cube(path, array) for array in arrays if three_axes(array.shape) and array.dtype.kind != "b"]
+    return contents_of(path, cubes, arrays)
+
+
+def _cube(path: Path, array: Array) -> StoredCube:
+    shape = tuple(array.shape[axis] for axis in three_axes(array.shape))
+    facts = cube_facts(array.name, array.dtype, {}, {})
+    return StoredCube(
+        name=array.name, shape=shape, column_major=True, pieces=partial(whole_array, path, array, shape), **facts
     )
 
 
@@ -58,10 +58,3 @@ def _members(name: str, value: Any) -> Iterator[tuple[str, np.ndarray]]:
             yield from _members(f"{name}.{key}", value[key].item())
     elif isinstance(value, np.ndarray) and value.dtype.kind in "iuf":
         yield name, value
-
-
-def _pieces(path: Path, shape: tuple[int, ...], dtype: np.dtype, load: Callable[[], np.ndarray]) -> Iterator[Piece]:
-    check_piece(path.name, shape, dtype.itemsize)
-    values = load()
-    for plane in range(shape[2]):
-        yield np.s_[:, :, plane], values[:, :, plane]

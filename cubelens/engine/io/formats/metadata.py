@@ -2,46 +2,112 @@
 
 import math
 import re
+from collections.abc import Iterator
+from functools import reduce
 
 import numpy as np
 
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.formats.envi_header import Header
-from cubelens.engine.io.formats.wavelengths import read_wavelengths
+from cubelens.engine.io.formats.statements import (
+    EXPORTED,
+    REFLECTANCE_GAINS,
+    SCALE_FACTOR,
+    header_evidence,
+    header_scale,
+)
+from cubelens.engine.io.formats.wavelengths import read_axis
+from cubelens.engine.io.quantity import Evidence, Quantity
 from cubelens.engine.io.raster import Metadata
+from cubelens.engine.io.revisions import Revised
+from cubelens.engine.io.source import ReadOptions
 from cubelens.engine.wording import counted
 
 LARGEST = 1e12  # of gains, offsets and factors; together they must still fit single precision
-QUANTITIES = ("counts", "reflectance", "absorbance", "value")
-EXPORTED = "cubelens quantity"
 EXPOSURE_KEYS = ("tint", "tint1", ";exposure (ms)", "exposure (ms)", "integration time", "shutter")
 
+PerBand = np.ndarray | float
 
-def read_metadata(header: Header, bands: int, notes: list[str]) -> Metadata:
-    gain = _per_band(header, "data gain values", bands, 1.0)
-    if np.abs(gain).min() < 1 / LARGEST:
-        raise CubelensError(f"{header.name} has a 0, or next to it, among its 'data gain values'.")
-    offset = _per_band(header, "data offset values", bands, 0.0)
-    factor = _scale_factor(header, notes)
+
+def read_metadata(header: Header, bands: int, dtype: np.dtype, options: ReadOptions, notes: list[str]) -> Metadata:
+    ceiling, evidence = _ceiling(header), list(header_evidence(header))
+    gain, offset, scale = _scaling(header, bands, options, notes)
+    if EXPORTED not in header:
+        evidence += _scale_evidence(header, dtype, ceiling)
+    axis = read_axis(header, bands, notes)
+    bad = [one for one in (_marked_bad(header, bands, notes), np.isnan(gain), axis.unplaced) if one is not None]
+    marked_bad = reduce(np.logical_or, bad, np.zeros(bands, bool))
     return Metadata(
-        wavelengths=read_wavelengths(header, bands, notes),
-        marked_bad=_marked_bad(header, bands, notes),
-        zero=-offset / gain,
-        span=(factor or 1.0) / gain,
+        wavelengths=axis.wavelengths,
+        unit=axis.unit,
+        marked_bad=marked_bad if marked_bad.any() else None,
+        zero=np.nan_to_num(-offset / gain),
+        span=scale / gain,
+        scale=scale,
         ignore=tuple(
             mark for key in ("data ignore value", "missing value") if (mark := header.number(key)) is not None
         ),
+        valid_range=_valid_range(header, gain, offset),
         exposure=_exposure(header),
         second_detector=_second_detector(header, bands),
-        ceiling=_ceiling(header),
-        quantity=_quantity(header, is_scaled=bool(factor)),
+        ceiling=ceiling,
+        evidence=tuple(evidence),
         default_bands=_default_bands(header, bands),
         notes=tuple(notes),
         header=header,
     )
 
 
-def _per_band(header: Header, key: str, bands: int, default: float) -> np.ndarray | float:
+def _scaling(header: Header, bands: int, options: ReadOptions, notes: list[str]) -> tuple[PerBand, PerBand, float]:
+    """The gain, the offset and the scale. A scale that the user gives takes the place of all that the file says."""
+    if options.scale:
+        return 1.0, 0.0, options.scale
+    may_be_reflectance = options.quantity in ("auto", "reflectance")
+    kind = "data reflectance" if may_be_reflectance and header.get(REFLECTANCE_GAINS) else "data"
+    gain, offset = (
+        _per_band(header, f"{kind} gain values", bands, 1.0),
+        _per_band(header, f"{kind} offset values", bands, 0.0),
+    )
+    if (is_zero := np.abs(gain) < 1 / LARGEST).all():
+        raise CubelensError(f"{header.name} has only 0, or next to it, for its '{kind} gain values'.")
+    if is_zero.any():
+        gain = np.where(is_zero, np.nan, gain)
+        notes.append(f"The header gives {counted(is_zero.sum(), 'band')} a gain of 0; left out.")
+    if kind != "data":
+        notes.append(Revised(f"The header's '{REFLECTANCE_GAINS}' and offsets were applied.", "scale"))
+        return gain, offset, 1.0
+    if factor := _scale_factor(header):
+        return gain, offset, factor if may_be_reflectance else 1.0
+    if SCALE_FACTOR in header:
+        notes.append(f"The {SCALE_FACTOR} {header[SCALE_FACTOR][:40]} is not a usable number above 0 and was ignored.")
+    if may_be_reflectance and (scale := header_scale(header)):
+        notes.append(Revised(f"Values were divided by {scale:,.10g}, as their title or unit says.", "scale"))
+        return gain, offset, scale
+    return gain, offset, 1.0
+
+
+def _scale_evidence(header: Header, dtype: np.dtype, ceiling: float | None) -> Iterator[Evidence]:
+    if header.get(REFLECTANCE_GAINS):
+        yield Evidence(Quantity.REFLECTANCE, REFLECTANCE_GAINS, "its header has gains for that")
+    if (factor := _scale_factor(header)) and dtype.kind in "iu" and factor == ceiling:  # as Resonon writes raw counts
+        yield Evidence(Quantity.COUNTS, SCALE_FACTOR, "its scale is the sensor's ceiling")
+    elif factor:
+        yield Evidence(Quantity.REFLECTANCE, SCALE_FACTOR, f"its header has a {SCALE_FACTOR}")
+
+
+def _valid_range(header: Header, gain: PerBand, offset: PerBand) -> tuple[float, float] | None:
+    """NetCDF gives both ends, or either."""
+    both = header.numbers("valid range", 2)
+    low, high = both if both is not None and len(both) == 2 else map(header.number, ("valid min", "valid max"))
+    if low is None and high is None:
+        return None
+    ends = np.array([-np.inf if low is None else low, np.inf if high is None else high])
+    if header.get("valid range is scaled"):
+        ends = np.sort((ends - np.mean(offset)) / np.nanmean(gain)).round(2)
+    return (float(ends[0]), float(ends[1])) if ends[0] < ends[1] else None
+
+
+def _per_band(header: Header, key: str, bands: int, default: float) -> PerBand:
     if not header.get(key):
         return default
     values = header.numbers(key, bands)
@@ -52,14 +118,9 @@ def _per_band(header: Header, key: str, bands: int, default: float) -> np.ndarra
     return np.broadcast_to(values, bands)
 
 
-def _scale_factor(header: Header, notes: list[str]) -> float | None:
-    key = "reflectance scale factor"
-    factor = header.number(key)
-    if factor is not None and 1 / LARGEST <= factor <= LARGEST:
-        return factor
-    if key in header:
-        notes.append(f"The {key} {header[key][:40]} is not a usable number above 0 and was ignored.")
-    return None
+def _scale_factor(header: Header) -> float | None:
+    factor = header.number(SCALE_FACTOR)
+    return factor if factor is not None and 1 / LARGEST <= factor <= LARGEST else None
 
 
 def _marked_bad(header: Header, bands: int, notes: list[str]) -> np.ndarray | None:
@@ -69,12 +130,6 @@ def _marked_bad(header: Header, bands: int, notes: list[str]) -> np.ndarray | No
     if header.get("bbl"):
         notes.append("The header's bad-band list does not have one number for each band and was ignored.")
     return None
-
-
-def _quantity(header: Header, *, is_scaled: bool) -> str | None:
-    if header.get(EXPORTED) in QUANTITIES:
-        return header[EXPORTED]
-    return "reflectance" if is_scaled else None
 
 
 def _exposure(header: Header) -> float | None:

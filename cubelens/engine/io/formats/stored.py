@@ -1,6 +1,6 @@
 """What every reader gives: the cubes in a file, described but not yet read."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -8,6 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from cubelens.engine.errors import Cancelled, CubelensError, file_errors
+from cubelens.engine.io.reference_names import role_of_data_set
+
+MOST_PICTURE_PLANES = 4
 
 Piece = tuple[tuple[slice | int, ...], np.ndarray]
 """Where some values belong in a stored cube, and the values."""
@@ -42,6 +45,8 @@ class StoredCube:
     """How to get at them otherwise."""
     fields: Mapping[str, str] = field(default_factory=dict)
     """What the numbers mean, under the keys of an ENVI header."""
+    about: Mapping[str, str] = field(default_factory=dict)
+    """Further fields, and other spellings of those, which are no part of the scan's signature."""
     notes: tuple[str, ...] = ()
 
     @property
@@ -58,6 +63,24 @@ class Contents:
     """Lists that may be wavelengths, by name, as ENVI fields."""
     files: tuple[Path, ...] = ()
     """Any others that belong to it."""
+    band_lists: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    """Other lists with an entry for each band, by name, as ENVI fields."""
+    frames: Sequence[StoredCube] = ()
+    """References of a single frame or spectrum, as cubes of one line."""
+
+    @property
+    def scans(self) -> list[StoredCube]:
+        """The cubes that are neither the references of another nor pictures beside one."""
+        cubes = [cube for cube in self.cubes if not role_of_data_set(cube.name)] or self.cubes
+        return [cube for cube in cubes if not self.is_picture(cube)] or cubes
+
+    def is_picture(self, cube: StoredCube) -> bool:
+        """Whether it has so few planes that it may be a preview, a mask or abundances."""
+        if cube.axes:
+            return cube.shape[cube.axes.index("b")] <= MOST_PICTURE_PLANES
+        listed = {one["wavelength"].count(",") + 1 for one in self.wavelengths.values()}
+        has_bands = any(length > MOST_PICTURE_PLANES for length in listed & set(cube.shape))
+        return not has_bands and min(cube.shape[0], cube.shape[2]) <= MOST_PICTURE_PLANES
 
     def is_like(self, other: "Contents") -> bool:
         """Whether one program may have written both: the same data sets, which differ in at most one axis."""

@@ -12,7 +12,14 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.formats.stored import Contents, IncompleteFile, Piece, StoredCube, library_errors
+from cubelens.engine.io.formats.stored import (
+    MOST_PICTURE_PLANES,
+    Contents,
+    IncompleteFile,
+    Piece,
+    StoredCube,
+    library_errors,
+)
 from cubelens.engine.limits import MOST_BANDS, check_piece
 
 if TYPE_CHECKING:
@@ -44,7 +51,7 @@ def read_tiff(path: Path) -> Contents:
                 groups.setdefault(key, []).append(number)
         cubes = [_cube(path, file, numbers, named=len(groups) > 1) for numbers in groups.values()]
     # Beside a cube, a colour picture or a single page is a preview.
-    return Contents(path, [cube for cube in cubes if min(cube.shape) > 4] or cubes)
+    return Contents(path, [cube for cube in cubes if min(cube.shape) > MOST_PICTURE_PLANES] or cubes)
 
 
 def _opened(path: Path) -> tifffile.TiffFile:
@@ -79,6 +86,7 @@ def _cube(path: Path, file: tifffile.TiffFile, numbers: list[int], *, named: boo
         offset=series.dataoffset if not named and series.size == np.prod(shape) else None,
         pieces=partial(_pieces, path, numbers),
         fields=_fields(file, page),
+        about=_about(file, page),
     )
 
 
@@ -101,6 +109,13 @@ def _fields(file: tifffile.TiffFile, page: tifffile.TiffPage) -> dict[str, str]:
         "file type": "Classification" if page.colormap is not None and len(file.pages) == 1 else "",
     }
     return {key: str(text) for key, text in others.items() if text} | fields
+
+
+def _about(file: tifffile.TiffFile, page: tifffile.TiffPage) -> dict[str, str]:
+    """The unit that GDAL gives the first band, and a description that is no program's own metadata."""
+    unit = re.search(r'<Item name="UNITTYPE"[^>]*>([^<]*)<', str(page.tags.valueof("GDAL_METADATA", "")))
+    is_plain = not (file.is_shaped or file.is_imagej or file.is_ome)
+    return {"unit type": html.unescape(unit[1]) if unit else "", "description": page.description if is_plain else ""}
 
 
 def _pieces(path: Path, numbers: list[int]) -> Iterator[Piece]:

@@ -1,19 +1,16 @@
 """Wavelengths as files list them, as band names hold them, and as users type them."""
 
-import math
-import os
 import re
 from collections.abc import Mapping
-from pathlib import Path
+from dataclasses import dataclass
 
 import numpy as np
 
+from cubelens.engine.band_axis import NM_PER_CM, BandAxis
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.formats.envi_header import Header, read_header
+from cubelens.engine.io.formats.envi_header import Header
 from cubelens.engine.io.formats.stored import listed_numbers
-from cubelens.engine.io.grids import Cell, Grid, read_grids
-from cubelens.engine.lab.numbers import is_number, number, plain_cells
-from cubelens.engine.limits import MOST_BANDS
+from cubelens.engine.io.revisions import Revised
 from cubelens.engine.wording import counted
 
 NANOMETRES_PER = {"nm": 1.0, "nano": 1.0, "um": 1e3, "µm": 1e3, "μm": 1e3, "micro": 1e3, "mm": 1e6, "milli": 1e6}
@@ -21,16 +18,14 @@ NANOMETRES_PER |= {"cm": 1e7, "centi": 1e7, "meter": 1e9, "metre": 1e9, "angs": 
 WAVENUMBERS = r"wave[ _]?numbers?|wellenzahl|cm\^?-1|cm⁻¹|1/cm"
 UNIT = rf"{WAVENUMBERS}|nm|[uµμ]m|(?:nano|micro)(?:met\w+|ns?)|[aå]ngstr\w+"
 NUMBER = r"\d+(?:\.\d+)?"
+FEWEST_NANOMETRES, MOST_MICROMETRES = 30, 100  # no spectral camera sees beyond these
+MOST_UNPLACED = 0.25  # the share of bands that may lack a wavelength
 
 
-def may_be_wavelengths(name: str, shape: tuple[int, ...] | None, dtype: np.dtype | None) -> bool:
-    is_list = bool(shape and 1 < math.prod(shape) == max(shape) <= MOST_BANDS and dtype and dtype.kind in "iuf")
-    leaf = re.split("[/.@]", name)[-1].lower()
-    return (
-        is_list
-        and bool(re.search(r"wave|wvl|lambda|^wls?\b|^wl_|^bands?$|band.?cent|^nm$", leaf))
-        and "fwhm" not in leaf
-    )
+@dataclass(frozen=True, eq=False)
+class ListedAxis(BandAxis):
+    unplaced: np.ndarray | None = None
+    """Marks the bands that the file gives no wavelength. They only fill a place, and are never analysed."""
 
 
 def listed_wavelengths(name: str, values: np.ndarray, unit: str = "") -> dict[str, dict[str, str]]:
@@ -41,35 +36,51 @@ def listed_wavelengths(name: str, values: np.ndarray, unit: str = "") -> dict[st
         and not re.fullmatch(UNIT, unit.lower())
     ):
         return {}
-    unit = unit or _unit_in(re.split("[/.@]", name)[-1])
+    unit = unit or unit_in(re.split("[/.@]", name)[-1])
     return {name: {"wavelength": listed_numbers(values)} | ({"wavelength units": unit} if unit else {})}
 
 
-def _unit_in(title: str) -> str:
+def unit_in(title: str) -> str:
     return found[1] if (found := re.search(rf"(?<![a-z])({UNIT})(?![a-z])", title.lower())) else ""
 
 
-def read_wavelengths(header: Header, bands: int, notes: list[str]) -> np.ndarray | None:
-    """In nm."""
-    values, unit = header.numbers("wavelength", bands), header.get("wavelength units", "").lower()
-    if not header.get("wavelength") and (named := _from_names(header.get("band names", "").split(","), bands)):
+def read_axis(header: Header, bands: int, notes: list[str]) -> ListedAxis:
+    key = "wavelengths" if "wavelength" not in header and header.get("wavelengths") else "wavelength"
+    values, unit = header.numbers(key, bands), header.get("wavelength units", "").lower()
+    if not header.get(key) and (named := _from_names(header.get("band names", "").split(","), bands)):
         values, unit = named[0], named[1] or unit
         notes.append("The wavelengths were taken from the band names.")
-    elif not header.get("wavelength") or unit == "index":
+    elif not header.get(key) or unit == "index":
         notes.append("The file gives no wavelengths; bands go by number.")
-        return None
-    if values is None or (values <= 0).any():
+        return ListedAxis(bands)
+    if values is None or np.count_nonzero(values > 0) < max(min(bands, 2), len(values) * (1 - MOST_UNPLACED)):
         notes.append("The file's wavelengths are not all numbers above 0; bands go by number.")
-    elif len(values) != bands:
+        return ListedAxis(bands)
+    if len(values) != bands:
         notes.append(
             f"The file lists {counted(len(values), 'wavelength')} for {counted(bands, 'band')}; bands go by number."
         )
-    elif _in_wavenumbers(header, unit):
-        notes.append("Wavenumbers were converted to nanometres.")
-        return _finite(1e7, values, -1)
-    else:
-        return _finite(_nanometres_per(unit, values, notes), values, 1)
-    return None
+        return ListedAxis(bands)
+    if key != "wavelength" or header.get(key, "").startswith("["):
+        notes.append(Revised(f"The wavelengths are those of the header's list '{key}'.", "wavelengths"))
+    if (unplaced := values <= 0).any():
+        values = _with_places_filled(values)
+        notes.append(
+            Revised(f"The file gives {counted(unplaced.sum(), 'band')} no wavelength; left out.", "wavelengths")
+        )
+    if _in_wavenumbers(header, unit):
+        notes.append("Wavenumbers are what the file lists, and its bands are shown in them.")
+        return ListedAxis(bands, _finite(NM_PER_CM, values, -1), "cm-1", unplaced)
+    return ListedAxis(bands, _finite(_nanometres_per(unit, values, notes), values, 1), "nm", unplaced)
+
+
+def _with_places_filled(values: np.ndarray) -> np.ndarray:
+    """A band without a wavelength, such as a panchromatic one, is put in step with its neighbours."""
+    known, bands = np.flatnonzero(values > 0), np.arange(len(values))
+    logs = np.log(values[known])
+    beyond = bands - bands.clip(known[0], known[-1])
+    filled = np.exp(np.interp(bands, known, logs) + beyond * np.median(np.diff(logs) / np.diff(known)))
+    return np.where(values > 0, values, filled)
 
 
 def typed_fields(text: str, bands: int) -> Mapping[str, str]:
@@ -88,70 +99,14 @@ def typed_fields(text: str, bands: int) -> Mapping[str, str]:
         raise CubelensError(
             f"Wavelengths are different numbers above 0, or a range such as 400-1000, not {text[:40]!r}."
         )
-    if unit.startswith("n") and values.min() < 30:
+    if unit.startswith("n") and values.min() < FEWEST_NANOMETRES:
         raise CubelensError(f"Is {values.min():g} nm meant? Write wavelengths with no thousands separators.")
     if len(values) != bands:
         raise CubelensError(f"{counted(len(values), 'wavelength')} given for {counted(bands, 'band')}.")
     return {"wavelength": listed_numbers(values), "wavelength units": unit}
 
 
-def typed_or_read(text: str) -> str:
-    """Wavelengths as they were typed, or those in the file that `text` names."""
-    path = Path(text)
-    return read_wavelength_file(path) if os.path.isfile(path) else text  # noqa: PTH113 (a long list is no error)
-
-
-def read_wavelength_file(path: Path) -> str:
-    """As they would be typed: from an ENVI header, or from a table with a row or a column of them."""
-    if path.suffix.lower() == ".hdr":
-        header = read_header(path)
-        if (values := read_wavelengths(header, header.whole_number("bands"), [])) is None:
-            raise CubelensError(f"{path.name} gives no wavelengths.")
-        return f"{listed_numbers(values)} nm"
-    grids = read_grids(path).values()
-    lists = [found for grid in grids for found in _lists(_rows(grid), path.name)]
-    titled = [
-        found
-        for found in lists
-        if re.search(rf"wave|wellen|lambda|λ|\b({UNIT})\b", found[0]) and "fwhm" not in found[0]
-    ]
-    if len(lists := titled or lists) != 1:
-        amiss = "several lists of numbers. Title one 'wavelength'" if lists else "no list of rising or falling numbers"
-        raise CubelensError(f"{path.name} holds {amiss}.")
-    return f"{listed_numbers(lists[0][1])} {_unit_in(lists[0][0])}".strip()
-
-
-def _rows(grid: Grid) -> list[list[Cell]]:
-    """In a single column, 400,5 is one number; but 1,400 under 0,398 is a band and its wavelength."""
-    if grid.separator == " " and all(len(row) == 1 for row in grid.rows if row and is_number(row[0])):
-        return [[" ".join(map(str, row))] for row in grid.rows]  # only its titles have spaces
-    joined = [",".join(map(str, row)) for row in grid.rows]
-    wholes = [int(match[1]) for text in joined if (match := re.fullmatch(r"(\d+)(,\d+)?", text))]
-    is_column = grid.separator == "," and len(wholes) >= sum("," in text for text in joined) and len(wholes) > 1
-    is_count = is_column and wholes[0] < 2 and (np.diff(wholes) == 1).all()
-    has_titles = any("," in text and not is_number(text) for text in joined)
-    return [[text] for text in joined] if is_column and not (is_count or has_titles) else grid.rows
-
-
-def _lists(rows: list[list[Cell]], name: str) -> list[tuple[str, np.ndarray]]:
-    """The title and numbers of each column, or of each row if those are longer, that rises or falls and is no count."""
-    columns = [[row[index] for row in rows if index < len(row)] for index in range(max(map(len, rows), default=0))]
-    lists = []
-    for cells in max(columns, rows, key=lambda lines: max((sum(map(is_number, line)) for line in lines), default=0)):
-        filled = [cell for cell in cells if cell != ""]
-        start = next((index for index, cell in enumerate(filled) if is_number(cell)), len(filled))
-        values = np.array([number(text) for text in plain_cells(filled[start:], {".", ","}, name)])
-        numbers = np.flatnonzero(~np.isnan(values))
-        if _is_an_axis(values := values[numbers]):
-            if (gaps := np.flatnonzero(np.diff(numbers) > 1)).size:
-                raise CubelensError(
-                    f"{name}: {filled[start + numbers[gaps[0]] + 1]!r}, after {values[gaps[0]]:g}, is not a number."
-                )
-            lists.append((" ".join(map(str, filled[max(start - 1, 0) : start + 1])).lower(), values))
-    return lists
-
-
-def _is_an_axis(values: np.ndarray) -> bool:
+def is_an_axis(values: np.ndarray) -> bool:
     steps = np.diff(values)
     return (
         len(values) > 1
@@ -164,7 +119,7 @@ def _from_names(names: list[str], bands: int) -> tuple[np.ndarray, str] | None:
     """'Band 1 (450.5 nm)', '422.16 (423.84)' and 'Resize (Band 1:a.dat) (0.45)' all hold one."""
     for pattern in (rf"({NUMBER})\s*({UNIT})(?![a-z])", rf"^\s*({NUMBER})()(?![\w.])", rf"\(({NUMBER})()\)\s*$"):
         found = [match for name in names if (match := re.search(pattern, name.lower()))]
-        if len(found) == bands and _is_an_axis(values := np.array([float(match[1]) for match in found])):
+        if len(found) == bands and is_an_axis(values := np.array([float(match[1]) for match in found])):
             return values, found[0][2]
     return None
 
@@ -180,10 +135,22 @@ def _in_wavenumbers(header: Header, unit: str) -> bool:
 
 
 def _nanometres_per(unit: str, values: np.ndarray, notes: list[str]) -> float:
-    for prefix, factor in NANOMETRES_PER.items():
-        if unit.startswith(prefix):
-            return factor
-    guesses = (1e-4, "", 1e9), (30, "micro", 1e3)
+    stated = (
+        1e9 if unit == "m" else next((one for prefix, one in NANOMETRES_PER.items() if unit.startswith(prefix)), None)
+    )
+    if stated == 1e3 and values.min() > MOST_MICROMETRES:
+        notes.append(
+            Revised("The wavelengths are too large for the micrometres stated; taken as nanometres.", "wavelengths")
+        )
+        return 1.0
+    if stated == 1 and values.max() < FEWEST_NANOMETRES and (values % 1).any():
+        notes.append(
+            Revised("The wavelengths are too small for the nanometres stated; taken as micrometres.", "wavelengths")
+        )
+        return 1e3
+    if stated:
+        return stated
+    guesses = (1e-4, "", 1e9), (FEWEST_NANOMETRES, "micro", 1e3)
     name, factor = next(((name, factor) for top, name, factor in guesses if values.max() < top), ("nano", 1.0))
     notes.append(f"The wavelengths have no known unit; taken as {name}metres.")
     return factor

@@ -1,0 +1,165 @@
+"""What HDF5, NetCDF and MATLAB files keep beside a cube: lists by band, reference frames, and attributes."""
+
+import math
+import re
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cubelens.engine.io.formats.stored import Contents, Piece, StoredCube, listed_numbers
+from cubelens.engine.io.formats.wavelengths import listed_wavelengths
+from cubelens.engine.io.reference_names import role_of_data_set
+from cubelens.engine.limits import MOST_BANDS, check_piece
+
+# Letter case tells CF's factor, which multiplies, from NEON's, which divides.
+CASED_KEYS = {
+    "scale_factor": "data gain values",
+    "add_offset": "data offset values",
+    "Scale_Factor": "reflectance scale factor",
+    "_FillValue": "data ignore value",
+    "missing_value": "missing value",
+}
+VALUE_KEYS = (
+    *("reflectance scale factor", "data ignore value", "valid range", "valid min", "valid max", "bbl"),
+    *("wavelength units", "tint", "tint2", "vimg1", "cubelens quantity"),
+)
+OWN_TEXT_KEYS = ("units", "long name", "standard name")
+TEXT_KEYS = ("description", "fwhm", "map info", "coordinate system string", "projection info", "x start", "y start")
+AXIS_NAMES = {
+    "y": r"y|line|row|along|downtrack|lat|north",
+    "x": r"x|sample|col|across|crosstrack|lon|east",
+    "b": r"b|wav|wl|chan|c$|spec|lambda",
+}
+WAVELENGTH_NAMES = r"wave|wvl|lambda|^wls?\b|^wl_|^bands?$|band.?cent|^nm$"
+BAND_FLAG_NAMES = r"^bbl$|(good|bad|valid).?(band|wave)"
+
+
+@dataclass(frozen=True, eq=False)
+class Array:
+    """A named array of numbers. It is loaded only if it turns out to matter."""
+
+    name: str
+    shape: tuple[int, ...]
+    """As the program that wrote it shows it."""
+    dtype: np.dtype
+    load: Callable[[], np.ndarray]
+    attributes: Mapping[str, Any] = field(default_factory=dict)
+    is_band_scale: bool = False
+    """Whether the file attaches it to the bands of a cube."""
+
+    @property
+    def leaf(self) -> str:
+        return re.split("[/.@]", self.name)[-1].lower()
+
+    @property
+    def unit(self) -> str:
+        return next((text_of(self.attributes[key]) for key in self.attributes if key.lower() in ("units", "unit")), "")
+
+    @property
+    def is_list(self) -> bool:
+        return bool(self.shape) and 1 < math.prod(self.shape) == max(self.shape) <= MOST_BANDS
+
+    @property
+    def may_be_wavelengths(self) -> bool:
+        is_named = re.search(WAVELENGTH_NAMES, self.leaf) and not re.search(f"fwhm|{BAND_FLAG_NAMES}", self.leaf)
+        return self.is_list and self.dtype.kind != "b" and bool(is_named or (self.is_band_scale and self.unit))
+
+
+def contents_of(path: Path, cubes: list[StoredCube], arrays: Sequence[Array]) -> Contents:
+    """Sort out the `arrays` of a file that are no cubes themselves."""
+    wavelengths: dict[str, dict[str, str]] = {}
+    band_lists: dict[str, dict[str, str]] = {}
+    for array in arrays:
+        if array.may_be_wavelengths:
+            wavelengths |= listed_wavelengths(array.name, array.load(), array.unit)
+        elif array.is_list and "fwhm" in array.leaf:
+            band_lists[array.name] = {"fwhm": listed_numbers(array.load())}
+        elif array.is_list and re.search(BAND_FLAG_NAMES, array.leaf) and np.isin(flags := array.load(), (0, 1)).all():
+            # A list that is called bad may mark either kind with 1, but most bands are good.
+            good = flags == (0 if "bad" in array.leaf and flags.mean() < 0.5 else 1)
+            band_lists[array.name] = {"bbl": listed_numbers(good.astype(int))}
+    frames = [_frame(path, array) for array in arrays if len(array.shape) in (1, 2) and role_of_data_set(array.name)]
+    return Contents(path, cubes or _pixel_matrices(path, arrays), wavelengths, band_lists=band_lists, frames=frames)
+
+
+def three_axes(shape: tuple[int, ...]) -> list[int]:
+    """The axes of an array that make a cube once its spare axes of length 1 are dropped, or none."""
+    axes = list(range(3)) if len(shape) == 3 else [axis for axis, length in enumerate(shape) if length != 1]
+    return axes if len(axes) == 3 else []
+
+
+def named_axes(names: Sequence[str]) -> str:
+    """The order of three axes, if their names tell it."""
+    axes = "".join(
+        next((letter for letter, start in AXIS_NAMES.items() if re.match(start, name.lower())), "") for name in names
+    )
+    return axes if sorted(axes) == sorted("yxb") else ""
+
+
+def cube_facts(name: str, dtype: np.dtype, own: Mapping[str, Any], inherited: Mapping[str, Any]) -> dict[str, Any]:
+    """The `dtype`, `fields` and `about` of a stored cube, from its own attributes and those of its groups and file."""
+    attributes = {CASED_KEYS.get(key, _spaced(key)): value for key, value in {**inherited, **own}.items()}
+    fields = {key: text_of(value) for key, value in attributes.items() if key in (*CASED_KEYS.values(), *VALUE_KEYS)}
+    limits = [key for key in ("valid range", "valid min", "valid max") if key in fields]
+    if dtype.kind == "i" and text_of(own.get("_Unsigned", "")).lower() == "true":
+        dtype = np.dtype(dtype.str.replace("i", "u"))
+        for key in fields.keys() & {"data ignore value", "missing value", *limits}:
+            fields[key] = ", ".join(str(float(item) % 2 ** (8 * dtype.itemsize)) for item in fields[key].split(","))
+    # Limits are in stored numbers, unless they are fractions beside whole numbers that are to be scaled.
+    if dtype.kind in "iu" and any(np.asarray(attributes[key]).dtype.kind == "f" for key in limits):
+        fields["valid range is scaled"] = "1"
+    about = {_spaced(key): text_of(value) for key, value in own.items() if _spaced(key) in OWN_TEXT_KEYS}
+    about |= {key: text_of(attributes[key]) for key in TEXT_KEYS if key in attributes}
+    return {"dtype": dtype, "fields": fields, "about": about | {"data set": re.split("[/.]", name)[-1]}}
+
+
+def whole_array(path: Path, array: Array, shape: tuple[int, ...]) -> Iterator[Piece]:
+    """The pieces of an array that can only be loaded whole. MATLAB fills a new shape by columns."""
+    check_piece(path.name, shape, array.dtype.itemsize)
+    values = array.load().reshape(shape, order="F")
+    for plane in range(shape[2]):
+        yield np.s_[:, :, plane], values[:, :, plane]
+
+
+def text_of(value: Any) -> str:
+    items = np.ravel(value)
+    return ", ".join(item.decode(errors="replace") if isinstance(item, bytes) else str(item) for item in items)
+
+
+def _spaced(key: str) -> str:
+    return key.lower().replace("_", " ")
+
+
+def _frame(path: Path, array: Array) -> StoredCube:
+    shape = (1, 1, *array.shape)[-3:]
+    facts = cube_facts(array.name, array.dtype, array.attributes, {})
+    return StoredCube(name=array.name, shape=shape, pieces=partial(whole_array, path, array, shape), **facts)
+
+
+def _pixel_matrices(path: Path, arrays: Sequence[Array]) -> list[StoredCube]:
+    """Unmixing benchmarks keep a cube as a matrix of bands by pixels, beside its `nRow` and `nCol`."""
+    scalars = {array.leaf.removesuffix("s"): array for array in arrays if math.prod(array.shape) == 1}
+    if not {"nrow", "ncol"} <= scalars.keys():
+        return []
+    rows, columns = (int(np.nan_to_num(scalars[key].load().item())) for key in ("nrow", "ncol"))
+    cubes = []
+    for array in arrays:
+        if len(array.shape) == 2 and min(*array.shape, rows) > 1 and rows * columns in array.shape:
+            bands_first = array.shape[1] == rows * columns
+            shape = (array.shape[0], rows, columns) if bands_first else (rows, columns, array.shape[1])
+            note = f"The pixels of {array.name} were laid out in {rows:,} rows and {columns:,} columns, by columns."
+            cubes.append(
+                StoredCube(
+                    name=array.name,
+                    shape=shape,
+                    dtype=array.dtype,
+                    axes="byx" if bands_first else "yxb",
+                    pieces=partial(whole_array, path, array, shape),
+                    notes=(note,),
+                )
+            )
+    return cubes

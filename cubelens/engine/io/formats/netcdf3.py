@@ -1,0 +1,62 @@
+"""Classic NetCDF. NetCDF-4 is HDF5, and is read as that."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cubelens.engine.io.formats.arrays import Array, contents_of, cube_facts, named_axes, three_axes
+from cubelens.engine.io.formats.stored import Contents, Piece, StoredCube, library_errors
+
+
+def read_netcdf3(path: Path) -> Contents:
+    with _opened(path) as file:
+        shared = dict(file._attributes)
+        described = {
+            name: (one.shape, one.data.dtype, one.dimensions, dict(one._attributes))
+            for name, one in file.variables.items()
+            if one.data.dtype.kind in "iuf"
+        }
+    cubes, arrays = [], [Array(f"@{key}", one.shape, one.dtype, one.copy) for key, one in _lists(shared)]
+    for name, (shape, dtype, dimensions, attributes) in described.items():
+        if kept := three_axes(shape):
+            cubes.append(
+                StoredCube(
+                    name=name,
+                    shape=tuple(shape[axis] for axis in kept),
+                    axes=named_axes([dimensions[axis] for axis in kept]),
+                    pieces=partial(_pieces, path, name),
+                    **cube_facts(name, dtype, attributes, shared),
+                )
+            )
+        else:
+            arrays.append(Array(name, shape, dtype, partial(_load, path, name), attributes))
+    return contents_of(path, cubes, arrays)
+
+
+def _lists(attributes: dict[str, Any]) -> Iterator[tuple[str, np.ndarray]]:
+    return ((key, value) for key, value in attributes.items() if isinstance(value, np.ndarray))
+
+
+@contextmanager
+def _opened(path: Path) -> Iterator[Any]:
+    """The file is mapped, since SciPy would otherwise load all of it. Only copies may outlive it."""
+    from scipy.io import netcdf_file
+
+    with library_errors(path, "a NetCDF file"), netcdf_file(path, mmap=True) as file:
+        yield file
+
+
+def _load(path: Path, name: str) -> np.ndarray:
+    with _opened(path) as file:
+        return file.variables[name].data.copy()
+
+
+def _pieces(path: Path, name: str) -> Iterator[Piece]:
+    with _opened(path) as file:
+        shape = [file.variables[name].shape[axis] for axis in three_axes(file.variables[name].shape)]
+        for plane in range(shape[0]):
+            yield (plane,), file.variables[name].data.reshape(shape)[plane].copy()

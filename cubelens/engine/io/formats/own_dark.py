@@ -1,0 +1,67 @@
+"""The dark that some cameras record in the scan's own file."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cubelens.engine.io.formats.envi_header import Header
+from cubelens.engine.io.formats.hyspex import read_hyspex_frames
+from cubelens.engine.io.raster import FileRaster, Metadata, Raster, StoredRaster, array_raster
+from cubelens.engine.io.revisions import Revised
+from cubelens.engine.wording import counted
+
+CHECKED_LINES = 8
+LIT = 1.1  # a line this many times as bright as a dark one had light on it
+MOST_BELOW_DARK = 0.02  # the share of raw counts that may lie below half of their dark
+
+
+def with_own_dark(raster: StoredRaster) -> StoredRaster:
+    start = Header(raster.metadata.header).number("autodarkstartline") or 0
+    if 0 < start < raster.shape[0]:
+        return _split_at(raster, int(start))
+    return _with_hyspex_frames(raster) if isinstance(raster, FileRaster) and raster.dtype.kind in "iu" else raster
+
+
+def _split_at(raster: StoredRaster, start: int) -> StoredRaster:
+    """Specim's cameras close their shutter for the last lines. The key outlives a crop, so the lines are checked."""
+    lines = raster.shape[0]
+    level = float(np.median(_levels(raster, _spread(start, lines))))
+    margin = (LIT - 1) * abs(level)
+    if not level <= _levels(raster, _spread(0, start)).min() + margin:
+        return raster
+    # The shutter takes a line or two to close.
+    closing = _levels(raster, np.arange(start, min(start + CHECKED_LINES, lines)))
+    dark = raster.lines(start + int(np.argmax(closing <= level + margin)), lines)
+    note = Revised(
+        f"The file's last {counted(lines - start, 'line')}, its dark, are no part of the scan.", "dark lines"
+    )
+    scan = raster.lines(0, start)
+    return replace(scan.with_metadata(notes=(*scan.metadata.notes, note)), dark=replace(dark, name=_name(raster)))
+
+
+def _with_hyspex_frames(raster: FileRaster) -> StoredRaster:
+    frames = read_hyspex_frames(raster.path, raster.offset, *raster.shape[1:])
+    if frames is None:
+        return raster
+    dark, response = frames
+    # The camera can also correct its counts as it records them, and then still writes both frames.
+    middle = raster.read(slice(raster.shape[0] // 2, raster.shape[0] // 2 + 1))[0]
+    if "corr" in raster.name.lower().split("_") or np.mean(middle < dark / 2) > MOST_BELOW_DARK:
+        return raster
+    note = Revised("The file's binary header holds the camera's dark frame and response.", "binary header")
+    frame = replace(array_raster(dark[None], Metadata(ceiling=raster.metadata.ceiling)), name=_name(raster))
+    return replace(raster.with_metadata(notes=(*raster.metadata.notes, note)), dark=frame, response=response)
+
+
+def _name(raster: Raster) -> str:
+    return f"the dark inside {raster.name}"
+
+
+def _spread(start: int, stop: int) -> np.ndarray:
+    return np.unique(np.linspace(start, stop - 1, CHECKED_LINES).astype(int))
+
+
+def _levels(raster: Raster, lines: np.ndarray) -> np.ndarray:
+    return np.array(
+        [np.nan_to_num(raster.read(slice(line, line + 1)), posinf=0, neginf=0).mean(dtype=float) for line in lines]
+    )

@@ -1,0 +1,36 @@
+"""The names that cameras and people give to white and dark references."""
+
+import re
+
+NAME_PATTERNS = {"white_dark": "white[ _-]?dark", "white": "(?:scene)?white", "dark": "dark"}
+# 'WHITEREF_x' and 'darkReference' can only be references; 'white_bean' and 'white_2' may be samples.
+REFERENCE_ENDING = re.compile(r"[ _-]?(ref|reference|cal|calibration|current|panel|tile|frame)(?![a-z])|$")
+
+
+def role_name(role: str) -> str:
+    return "dark reference for the white" if role == "white_dark" else f"{role} reference"
+
+
+def split_role(name: str) -> tuple[str, str]:
+    """The role that a name begins with, and the rest of the name, in lower case."""
+    for role, pattern in NAME_PATTERNS.items():
+        if match := re.match(pattern, name.lower()):
+            return role, name.lower()[match.end() :]
+    return "", name.lower()
+
+
+def is_surely_reference(name: str) -> bool:
+    role, ending = split_role(name)
+    return bool(role and REFERENCE_ENDING.match(ending))
+
+
+def owner_of(reference: str) -> str:
+    """The name of the scan that a reference is named after: 'leaf' for WHITEREF_leaf and white_leaf."""
+    return re.sub(r"^[ _-]?(reference|ref)?[ _-]", "", split_role(reference)[1])
+
+
+def role_of_data_set(name: str) -> str:
+    """The role of an array inside a file, as in 'white', 'entry/data_dark' or 'whiteReference/data'."""
+    parts = [re.sub(r"^data_|[ _]?(data|cube|image|field)$", "", part) for part in re.split("[/.]", name.lower())]
+    own = next((part for part in reversed(parts) if part), "")
+    return split_role(own)[0] if is_surely_reference(own) and "@" not in name else ""

@@ -1,0 +1,14 @@
+"""Text as people's programs save it."""
+
+import locale
+
+# What Excel and Notepad write, with this computer's own. Offered every code page, the detector errs on short texts.
+ENCODINGS = ("utf_8", "utf_16", "utf_16_le", "cp1252", locale.getencoding())
+
+
+def decoded(content: bytes, encodings: tuple[str, ...] = ENCODINGS, most_noise: float = 0.6) -> str | None:
+    """None if the bytes are no text in any of the encodings."""
+    from charset_normalizer import from_bytes
+
+    text = from_bytes(content, cp_isolation=list(encodings), threshold=most_noise).best()
+    return None if text is None else str(text)

@@ -1,0 +1,70 @@
+"""Wavelengths that a user keeps in a file of their own."""
+
+import os
+import re
+from pathlib import Path
+
+import numpy as np
+
+from cubelens.engine.errors import CubelensError
+from cubelens.engine.io.formats.envi_header import read_header
+from cubelens.engine.io.formats.stored import listed_numbers
+from cubelens.engine.io.formats.wavelengths import UNIT, is_an_axis, read_axis, unit_in
+from cubelens.engine.io.grids import Cell, Grid, read_grids
+from cubelens.engine.lab.numbers import is_number, number, plain_cells
+
+
+def typed_or_read(text: str) -> str:
+    """Wavelengths as they were typed, or those in the file that `text` names."""
+    path = Path(text)
+    return read_wavelength_file(path) if os.path.isfile(path) else text  # noqa: PTH113 (a long list is no error)
+
+
+def read_wavelength_file(path: Path) -> str:
+    """As they would be typed: from an ENVI header, or from a table with a row or a column of them."""
+    if path.suffix.lower() == ".hdr":
+        header = read_header(path)
+        if (axis := read_axis(header, header.whole_number("bands"), [])).wavelengths is None:
+            raise CubelensError(f"{path.name} gives no wavelengths.")
+        return f"{listed_numbers(axis.positions)} {axis.unit}"
+    grids = read_grids(path).values()
+    lists = [found for grid in grids for found in _lists(_rows(grid), path.name)]
+    titled = [
+        found
+        for found in lists
+        if re.search(rf"wave|wellen|lambda|λ|\b({UNIT})\b", found[0]) and "fwhm" not in found[0]
+    ]
+    if len(lists := titled or lists) != 1:
+        amiss = "several lists of numbers. Title one 'wavelength'" if lists else "no list of rising or falling numbers"
+        raise CubelensError(f"{path.name} holds {amiss}.")
+    return f"{listed_numbers(lists[0][1])} {unit_in(lists[0][0])}".strip()
+
+
+def _rows(grid: Grid) -> list[list[Cell]]:
+    """In a single column, 400,5 is one number; but 1,400 under 0,398 is a band and its wavelength."""
+    if grid.separator == " " and all(len(row) == 1 for row in grid.rows if row and is_number(row[0])):
+        return [[" ".join(map(str, row))] for row in grid.rows]  # only its titles have spaces
+    joined = [",".join(map(str, row)) for row in grid.rows]
+    wholes = [int(match[1]) for text in joined if (match := re.fullmatch(r"(\d+)(,\d+)?", text))]
+    is_column = grid.separator == "," and len(wholes) >= sum("," in text for text in joined) and len(wholes) > 1
+    is_count = is_column and wholes[0] < 2 and (np.diff(wholes) == 1).all()
+    has_titles = any("," in text and not is_number(text) for text in joined)
+    return [[text] for text in joined] if is_column and not (is_count or has_titles) else grid.rows
+
+
+def _lists(rows: list[list[Cell]], name: str) -> list[tuple[str, np.ndarray]]:
+    """The title and numbers of each column, or of each row if those are longer, that rises or falls and is no count."""
+    columns = [[row[index] for row in rows if index < len(row)] for index in range(max(map(len, rows), default=0))]
+    lists = []
+    for cells in max(columns, rows, key=lambda lines: max((sum(map(is_number, line)) for line in lines), default=0)):
+        filled = [cell for cell in cells if cell != ""]
+        start = next((index for index, cell in enumerate(filled) if is_number(cell)), len(filled))
+        values = np.array([number(text) for text in plain_cells(filled[start:], {".", ","}, name)])
+        numbers = np.flatnonzero(~np.isnan(values))
+        if is_an_axis(values := values[numbers]):
+            if (gaps := np.flatnonzero(np.diff(numbers) > 1)).size:
+                raise CubelensError(
+                    f"{name}: {filled[start + numbers[gaps[0]] + 1]!r}, after {values[gaps[0]]:g}, is not a number."
+                )
+            lists.append((" ".join(map(str, filled[max(start - 1, 0) : start + 1])).lower(), values))
+    return lists

@@ -1,0 +1,144 @@
+"""Which columns of a table are the bands of a spectrum, and in what unit their titles are."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import groupby
+
+import numpy as np
+
+from cubelens.engine.io.formats.wavelengths import FEWEST_NANOMETRES, UNIT, WAVENUMBERS
+from cubelens.engine.lab.numbers import OTHER
+
+FEWEST_BANDS, FEWEST_WITH_UNIT, FEWEST_CONTINUED = 8, 5, 3
+WIDEST_STEP = 20  # times the usual one; a numbered column that lies further from the bands is none of them
+LEAST_IN_ORDER = 0.8  # the share of steps that go the usual way
+USUAL_NANOMETRES, MOST_WAVENUMBERS = (150, 3000), 30_000
+HELIUM_NEON = 15_798.0  # cm-1; the step of an FT spectrometer is this laser's wavenumber over a power of two
+NUMBER = r"(?:^-)?(?:(?<![\d.,])\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?|\d+(?:[.,]\d+)*(?:e[-+]?\d+)?)"
+STATED_UNIT = rf"(?<![a-z])(?:{UNIT}|wn|raman shift)(?![a-z])"
+WAVELENGTH_WORD = r"wave|wellenl|wvl|lambda|λ|(?<![a-z])wl(?![a-z])"
+# These number the repeats or the times of a measurement, and never bands.
+NOT_BANDS = re.compile(
+    r"(?<![a-z])(column|col|day|d|dat|dai|dpi|das|week|wk|month|year|hour|h|min|time|t|date|tag|rep|replicate|run|trial|"
+    r"plant|leaf|plot|sample|s|q|item|pc|lv|snp|marker|gene|otu|asv)s?(?![a-z])"
+)
+
+
+@dataclass(frozen=True)
+class Title:
+    pattern: str
+    """The title with `#` for each of its numbers."""
+    numbers: tuple[str, ...]
+
+    @classmethod
+    def of(cls, title: str) -> "Title":
+        text = " ".join(unicodedata.normalize("NFKC", title).casefold().replace("−", "-").replace("’", "'").split())
+        text = re.sub(WAVENUMBERS, " wn ", text)  # so that the 1 of cm-1 is no number
+        text = re.sub(r"(?<=\d{3})_(?=\d{1,3}\D*$)", ".", text)  # 400_5 is 400.5
+        return cls(re.sub(NUMBER, "#", text).strip(), tuple(re.findall(NUMBER, text)))
+
+    @property
+    def unit(self) -> str:
+        """The one that it states: 'nm', 'um', 'cm-1', or none."""
+        return stated_unit(self.pattern)
+
+
+def stated_unit(text: str) -> str:
+    if not (found := re.search(STATED_UNIT, unicodedata.normalize("NFKC", text).casefold().replace("−", "-"))):
+        return ""
+    if re.fullmatch(f"{WAVENUMBERS}|wn|raman shift", found[0]):
+        return "cm-1"
+    return "nm" if found[0].startswith("n") else "um" if found[0][0] in "uμm" else ""
+
+
+def find_bands(titles: Sequence[str], marks: set[str]) -> list[int]:
+    """The columns of the longest run of titles that differ only in a number, and of the runs that continue it."""
+    parsed = list(map(Title.of, titles))
+    runs = [list(run) for _, run in groupby(range(len(titles)), lambda column: parsed[column].pattern)]
+    runs = [run for run in runs if parsed[run[0]].numbers and not NOT_BANDS.search(parsed[run[0]].pattern)]
+    best = max(runs, key=len, default=[])
+    if not best or len(best) < (FEWEST_WITH_UNIT if (unit := parsed[best[0]].unit) else FEWEST_BANDS):
+        return []
+    alike = [run for run in runs if parsed[run[0]].pattern == parsed[best[0]].pattern and len(run) >= FEWEST_CONTINUED]
+    columns = [column for run in alike for column in run]
+    positions = band_positions([titles[column] for column in columns], marks)
+    if positions is None:
+        return []
+    if unit:
+        return columns
+    # A column of lab values with a number for its title may stand right beside the bands.
+    steps = np.diff(positions) / (np.median(np.diff(positions)) or 1)
+    even = np.flatnonzero((steps > 0) & (steps < WIDEST_STEP))
+    are_years = len(columns) < 40 and set(steps) == {1} and 1980 <= positions.min() <= positions.max() <= 2100
+    return [] if len(even) < LEAST_IN_ORDER * len(steps) or are_years else columns[even[0] : even[-1] + 2]
+
+
+def band_positions(titles: Sequence[str], marks: set[str]) -> np.ndarray | None:
+    """The number by which the titles differ. Of 'Band 1 (450 nm)', that is the larger one.
+
+    Whether 1,050 is a thousand or a fraction is settled by its neighbours, or else by the table's decimal `marks`.
+    """
+    numbers = [Title.of(title).numbers for title in titles]
+    if len(set(map(len, numbers))) != 1:
+        return None
+    varying = [texts for texts in zip(*numbers, strict=True) if len(set(texts)) > len(texts) / 2]
+    by_preference = sorted(".,", key=lambda mark: (mark not in marks, mark == ","))
+    readings = [
+        min((np.array([_number(text, mark) for text in texts]) for mark in by_preference), key=_roughness)
+        for texts in varying
+    ]
+    sound = [one for one in readings if np.isfinite(one).all()]
+    return max(sound, key=lambda one: (not _counts(one), np.median(one)), default=None)
+
+
+def likely_unit(title: str, positions: np.ndarray) -> str:
+    """The unit of titles that state none: 'nm', 'um', 'cm-1', or 'none' where that would be a mere guess."""
+    pattern, steps = Title.of(title).pattern, np.diff(positions)
+    low, high = positions.min(), positions.max()
+    if low > 0 and high < FEWEST_NANOMETRES and (positions % 1).any():
+        return "um"
+    if re.search(WAVELENGTH_WORD, pattern):
+        return "nm" if low >= USUAL_NANOMETRES[0] else "none"
+    if _counts(positions) or not len(steps):
+        return "none"
+    if re.fullmatch(r"x?[ _.]?#", pattern) and (
+        USUAL_NANOMETRES[1] < high < MOST_WAVENUMBERS or _has_laser_step(positions)
+    ):
+        return "cm-1"
+    if not USUAL_NANOMETRES[0] <= low <= high <= USUAL_NANOMETRES[1]:
+        return "none"
+    # Wavenumbers are listed falling. Once converted to nm they may still fall, but their steps are no longer even.
+    return "nm" if np.median(steps) > 0 or _is_even(1 / positions) > _is_even(positions) else "none"
+
+
+def _counts(positions: np.ndarray) -> bool:
+    return bool(positions.min() < USUAL_NANOMETRES[0] and (np.diff(positions) == 1).all())
+
+
+def _is_even(positions: np.ndarray) -> bool:
+    low, high = np.quantile(np.abs(np.diff(positions)), [0.1, 0.9])
+    return bool(high < 1.05 * low)
+
+
+def _has_laser_step(positions: np.ndarray) -> bool:
+    """Cameras for visible light have such steps by chance, but FT spectra reach further."""
+    if positions.max() < 1100 or not _is_even(positions):
+        return False
+    halvings = np.log2(HELIUM_NEON / abs(np.median(np.diff(positions))))
+    return bool(abs(halvings - round(halvings)) < 0.002)
+
+
+def _number(text: str, mark: str) -> float:
+    digits, grouping = re.sub("[ ']", "", text), OTHER[mark]
+    if re.fullmatch(rf"-?[1-9]\d{{0,2}}([{grouping}]\d{{3}})+([{mark}]\d+)?", digits):
+        digits = digits.replace(grouping, "")
+    return float(digits.replace(",", ".")) if len(re.findall("[.,]", digits)) < 2 else np.nan
+
+
+def _roughness(positions: np.ndarray) -> tuple[int, int, bool]:
+    if not np.isfinite(positions).all():
+        return 1, 0, False
+    steps = np.diff(positions) / (np.median(np.diff(positions)) or 1)
+    return 0, int(np.count_nonzero((steps <= 0) | (steps > WIDEST_STEP))), bool(positions.max() > MOST_WAVENUMBERS)

@@ -1,0 +1,50 @@
+"""Which column of a table names its samples."""
+
+import re
+from collections.abc import Mapping, Sequence
+
+from cubelens.engine.io.grids import Cell
+from cubelens.engine.lab.numbers import as_text, is_number
+from cubelens.engine.lab.table import SPLIT_TITLE
+from cubelens.engine.lab.titles import ID
+
+REPLICATES = re.compile(r"rep|scan|measure|reading|shot|position|side|wdh", re.IGNORECASE)
+MOST_DISTINCT = 0.9  # of the rows; with more, the few numbers that repeat are slips
+
+Columns = Mapping[str, Sequence[Cell]]
+
+
+def id_columns(columns: Columns, notes: list[str]) -> list[str]:
+    """The likeliest first: those that are titled so, then those of text that tell most rows apart."""
+    distinct = sorted(columns, key=lambda title: 2 * len(set(columns[title])) <= len(columns[title]))
+    titled: list[str] = []
+    for title in filter(ID.search, distinct):
+        if within := _numbered_within(title, columns):
+            notes.append(f"The numbers in {title} begin anew for each {within}, so they are not taken as ids.")
+        elif not any(_tells_more(columns[other], columns[title]) for other in titled):
+            titled.append(title)
+    wordy = [title for title, cells in columns.items() if len(set(cells)) > len(cells) / 2 > sum(map(is_number, cells))]
+    return [*titled, *wordy]
+
+
+def _tells_more(ids: Sequence[Cell], others: Sequence[Cell]) -> bool:
+    return len(set(ids)) > 2 * len(set(others))
+
+
+def _numbered_within(title: str, columns: Columns) -> str:
+    """The column within whose classes the samples are numbered from 1, if there is one.
+
+    Replicates repeat their number too. They agree in some lab value, and differ at most in their own count.
+    """
+    numbers = list(map(as_text, columns[title]))
+    count = len(set(numbers))
+    if count > MOST_DISTINCT * len(numbers) or not all(map(str.isdigit, numbers)):
+        return ""
+    others = {other: cells for other, cells in columns.items() if other != title and len(set(cells)) > 1}
+    pairs = {other: len(set(zip(numbers, cells, strict=True))) for other, cells in others.items()}
+    if any(pairs[other] == count and not SPLIT_TITLE.fullmatch(other) for other in others):
+        return ""
+    classes = (
+        other for other, cells in others.items() if len(set(cells)) <= len(cells) / 2 and not REPLICATES.search(other)
+    )
+    return next((other for other in classes if pairs[other] > count and not SPLIT_TITLE.fullmatch(other)), "")

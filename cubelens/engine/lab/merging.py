@@ -1,0 +1,114 @@
+"""Putting a table of spectra together with a table of lab values for the same samples."""
+
+import re
+from collections import Counter, defaultdict
+from dataclasses import replace
+
+from cubelens.engine.errors import CubelensError
+from cubelens.engine.lab.ids import id_columns
+from cubelens.engine.lab.table import LabTable, loosely
+from cubelens.engine.wording import counted, distinct, listed
+
+LEAST_MATCHED = 0.5  # of the shorter table's ids; fewer match by chance
+
+
+class NoSharedIds(CubelensError):
+    def __init__(self, spectra: LabTable, values: LabTable) -> None:
+        self.spectra, self.values = spectra, values
+        self.has_equal_rows = len(spectra.rows) == len(values.rows)
+        sizes = (
+            f"Both have {counted(len(values.rows), 'row')}, so they can be joined by their order if that is the same."
+            if self.has_equal_rows
+            else f"They have {len(spectra.rows):,} and {len(values.rows):,} rows. Give both a column of ids."
+        )
+        super().__init__(f"{spectra.name} and {values.name} share no ids. {sizes}")
+
+
+def with_values(spectra: LabTable, values: LabTable, *, by_order: bool = False) -> LabTable:
+    """The rows of `spectra` with the columns of `values`. Without shared ids, that takes the user's `by_order`."""
+    if spectra.spectra is None:
+        raise CubelensError(f"{spectra.name} holds no spectra to join lab values to.")
+    if pair := _shared_ids(spectra, values):
+        rows, notes = _rows_by_id(spectra, values, *pair)
+    elif by_order and len(spectra.rows) == len(values.rows):
+        rows, notes = list(values.rows), [f"{values.name} was joined by the order of its rows."]
+    else:
+        raise NoSharedIds(spectra, values)
+    # A column that is given again is a correction, unless it is the ids or has no title.
+    own_ids = pair[0] if pair else spectra.id_column
+    added = [index for index, title in enumerate(values.titles) if not (pair and title == pair[1])]
+    names = {loosely(values.titles[index]) for index in added if not _is_untitled(values.titles[index])}
+    kept = [index for index, title in enumerate(spectra.titles) if title == own_ids or loosely(title) not in names]
+    if replaced := [title for index, title in enumerate(spectra.titles) if index not in kept]:
+        notes.append(f"{values.name} gave new values for {listed(replaced)}.")
+    titles = distinct([*(spectra.titles[index] for index in kept), *(values.titles[index] for index in added)])
+    return replace(
+        spectra,
+        name=spectra.name if values.name in spectra.name else f"{spectra.name} and {values.name}",
+        titles=tuple(titles),
+        rows=tuple(
+            (*(own[index] for index in kept), *(row[index] for index in added))
+            for own, row in zip(spectra.rows, rows, strict=True)
+        ),
+        id_column=own_ids,
+        notes=(*spectra.notes, *values.notes, *notes),
+    )
+
+
+def _is_untitled(title: str) -> bool:
+    return bool(re.fullmatch(r"Column \d+", title))
+
+
+def _shared_ids(spectra: LabTable, values: LabTable) -> tuple[str, str] | None:
+    """The pair of columns that match most. Untitled numbers only count rows, one table from 0 and the other from 1."""
+
+    def candidates(table: LabTable) -> list[str]:
+        found = id_columns({title: table.column(title) for title in table.titles}, [])
+        return [title for title in found if not (_is_untitled(title) and table.is_numeric(title))]
+
+    def cells(table: LabTable, title: str) -> set[str]:
+        return set(map(loosely, table.column(title))) - {""}
+
+    pairs = [(ours, theirs) for ours in candidates(spectra) for theirs in candidates(values)]
+    pairs += [
+        (ours, theirs)
+        for ours in spectra.titles
+        for theirs in values.titles
+        if loosely(ours) == loosely(theirs)
+        and not _is_untitled(ours)
+        and len(cells(values, theirs)) == len(values.rows)
+    ]
+    matches = {}
+    for pair in pairs:
+        ours, theirs = cells(spectra, pair[0]), cells(values, pair[1])
+        if len(ours & theirs) > LEAST_MATCHED * min(len(ours), len(theirs)):
+            matches[pair] = len(ours & theirs)
+    return max(matches, key=matches.__getitem__, default=None)
+
+
+def _rows_by_id(spectra: LabTable, values: LabTable, ours: str, theirs: str) -> tuple[list[tuple[str, ...]], list[str]]:
+    """The row of values for each spectrum; an empty one where there is none, or where several disagree."""
+    ids, their_ids, place = spectra.column(ours), values.column(theirs), values.titles.index(theirs)
+    spellings = Counter(map(loosely, set(ids)))
+
+    def key(name: str) -> str:
+        return name if spellings[loosely(name)] > 1 else loosely(name)
+
+    by_id: dict[str, set[tuple[str, ...]]] = defaultdict(set)
+    for name, row in zip(their_ids, values.rows, strict=True):
+        if name:
+            by_id[key(name)].add((*row[:place], "", *row[place + 1 :]))
+    wanted = set(map(key, ids))
+    amiss = {
+        "repeated with different values, and left out": [name for name in ids if len(by_id.get(key(name), ())) > 1],
+        "without lab values": [name for name in ids if key(name) not in by_id],
+        "without a spectrum": [name for name in their_ids if name and key(name) not in wanted],
+    }
+    notes = [f"{values.name} was joined by its {theirs}."]
+    notes += [
+        f"{counted(len(set(names)), 'id')} {text}: {listed(dict.fromkeys(names), 12)}."
+        for text, names in amiss.items()
+        if names
+    ]
+    blank = ("",) * len(values.titles)
+    return [next(iter(own)) if len(own := by_id.get(key(name), set())) == 1 else blank for name in ids], notes

@@ -1,0 +1,126 @@
+"""Finding a table in a grid of cells: its row of titles, and the columns under it."""
+
+import re
+from itertools import takewhile
+
+import numpy as np
+
+from cubelens.engine.errors import CubelensError
+from cubelens.engine.io.grids import Cell, Grid
+from cubelens.engine.lab.numbers import as_text, is_missing, is_number, number
+
+MOST_ROWS = 100_000
+TITLE_ROWS = 30
+NARROW = 4  # a remark such as 'Date:, 2024' may be as wide as a table of this many columns
+ID = re.compile(r"(?:^|[\W_])(?:id|sample|name|code|no|nr|probe|sample ?id)(?:$|[\W_])|^column 1$", re.IGNORECASE)
+
+
+def titled_columns(grid: Grid, name: str) -> tuple[list[str], list[list[Cell]]]:
+    """Leave out what stands above the titles, empty rows and columns, and titles that are printed again.
+
+    A column without a title gets an empty one. All do, if the first row is a row of values.
+    """
+    if len(grid.rows) > MOST_ROWS + TITLE_ROWS and sum(map(bool, map(filled, grid.rows))) > MOST_ROWS:
+        raise CubelensError(f"{name} has more than {MOST_ROWS:,} rows, the limit for a table.")
+    if cells := single_column(grid):
+        return ([""], [cells]) if is_number(cells[0]) else ([as_text(cells[0])], [cells[1:]])
+    first = _title_row(grid.rows)
+    head = grid.rows[first]
+    rows = [(line, row) for line, row in enumerate(grid.rows[first + 1 :], first + 2) if filled(row) and row != head]
+    rows = [(line, row) for line, row in rows if filled(row) > 1 or len(row) > 1]  # a lone cell is a remark
+    if grid.separator and (long := [line for line, row in rows if filled(row[len(head) :])]):
+        cause = "Do decimal commas stand between commas?" if grid.separator == "," else "Give every column a title."
+        raise CubelensError(f"{name}, line {long[0]}, has more cells than there are titles. {cause}")
+    if not rows:
+        raise CubelensError(f"{name} has titles, but no rows under them.")
+    if _holds_values(head, [row for _, row in rows[:TITLE_ROWS]]):
+        rows, head = [(first + 1, head), *rows], [""] * len(head)
+    columns = ([row[index] if index < len(row) else "" for _, row in rows] for index in range(len(head)))
+    kept = [(title, column) for title, column in zip(head, columns, strict=True) if title != "" or filled(column)]
+    return [" ".join(as_text(title).split()) for title, _ in kept], [column for _, column in kept]
+
+
+def filled(cells: list[Cell]) -> int:
+    return len(cells) - cells.count("")
+
+
+def single_column(grid: Grid) -> list[Cell]:
+    """The cells of a table of one column of numbers or classes. Its commas and spaces separate nothing."""
+    rows = [[cell for cell in row if cell != ""] for row in grid.rows if filled(row)]
+    if len(rows) < 3 or (len(rows[0]) > 1 and grid.separator != " "):
+        return []
+    cells = [row[0] if len(row) == 1 else grid.separator.join(map(str, row)) for row in rows]
+    are_numbers = sum(map(is_number, cells)) > len(cells) / 2
+    if any(len(row) > 1 for row in rows[1:]):
+        return (
+            cells if grid.separator == "," and all(is_number(one) or is_missing(str(one)) for one in cells[1:]) else []
+        )
+    return cells if are_numbers or len(set(cells)) <= len(cells) / 2 + 1 else []
+
+
+def _holds_values(head: list[Cell], rows: list[list[Cell]]) -> bool:
+    """Whether the first row is like those under it. Wavelengths are numbers too, but step evenly or lie far off."""
+    if list(map(is_number, head)) != list(map(is_number, rows[0])) or sum(map(is_number, head)) < max(
+        filled(head) - 1, 1
+    ):
+        return False
+    numeric = [index for index, cell in enumerate(head) if is_number(cell)]
+    first, *others = (
+        np.array([number(as_text(row[index]).replace(",", ".")) for index in numeric])
+        for row in (head, *rows)
+        if len(row) == len(head)
+    )
+    if len(first) < NARROW or np.isnan(first).any():
+        return len(first) < NARROW
+    steps = np.abs(np.diff(first))
+    is_even = np.median(np.abs(np.diff(steps))) < 0.02 * np.median(steps) and abs(np.sign(np.diff(first)).mean()) > 0.9
+    below = np.nan_to_num(others)
+    return not is_even and np.median(np.abs(first - below.mean(axis=0))) <= 3 * np.median(np.abs(below)) + below.std()
+
+
+def _title_row(rows: list[list[Cell]]) -> int:
+    """The first that is about as full as the table's rows. Remarks above it may have a few cells too."""
+    usual = np.quantile([count for row in rows if (count := filled(row)) > 1] or [0], 0.75, method="lower")
+    full = [index for index, row in enumerate(rows) if filled(row) >= max(2, 0.6 * usual)][:TITLE_ROWS]
+
+    def is_wordy(row: list[Cell]) -> bool:
+        return filled(row) >= usual and not any(is_number(cell) or (cell and is_missing(str(cell))) for cell in row)
+
+    def has_colon(row: list[Cell]) -> bool:
+        return str(next(cell for cell in row if cell != "")).endswith(":")
+
+    def is_remark(index: int) -> bool:
+        """Titles may end in a colon too, but those fill their row, and the table's rows follow them."""
+        row, after = rows[index], next((rows[later] for later in full if later > index), None)
+        if filled(row) < usual or after is None:
+            return has_colon(row) or (str(row[0]).startswith("#") and filled(row) < usual)
+        has_only_titles = all(str(cell).endswith(":") for cell in row if cell != "")
+        return (
+            has_colon(row)
+            and not has_only_titles
+            and (has_colon(after) or (is_wordy(after) and not ID.search(str(row[0]))))
+        )
+
+    # Words alone, between an empty row and one with numbers, are titles whatever stands above them.
+    parted = (i for i in full if 0 < i < len(rows) - 1 and not filled(rows[i - 1]) and any(map(is_number, rows[i + 1])))
+    first = next((index for index in full if not is_remark(index)), 0)
+    if not _names_ids(rows[first]):  # a remark may be as wide as a narrow table
+        first = next(
+            (i for i in takewhile(lambda i: is_wordy(rows[i]) or i == first, full) if _names_ids(rows[i])), first
+        )
+    later = next((index for index in parted if is_wordy(rows[index])), first)
+    return (
+        later
+        if later - first <= 8 and rows[later] != rows[first] and not _has_numbers_under(rows, first, later)
+        else first
+    )
+
+
+def _names_ids(row: list[Cell]) -> bool:
+    return any(ID.fullmatch(str(cell)) for cell in row)
+
+
+def _has_numbers_under(rows: list[list[Cell]], first: int, end: int) -> bool:
+    """Whether the rows between look like a table's own: most have a number."""
+    between = [row for row in rows[first + 1 : end] if filled(row)]
+    return len(between) > 2 and all(any(map(is_number, row)) for row in between)

@@ -1,0 +1,1 @@
+"""Spectra of known materials, and the files that they come from."""
