@@ -165,7 +165,7 @@ def _check_quantity(scan: Raster, verdict: Verdict, reference: Raster, role: str
     held = stated_quantity(reference)
     if verdict.quantity.is_calibrated and held is Quantity.COUNTS:
         raise conflict(scan, verdict, f"its {role_name(role)} {reference.name} holds raw counts")
-    if held.is_calibrated and verdict.quantity not in (held, Quantity.UNKNOWN):
+    if held.is_calibrated and verdict.quantity not in (held, Quantity.UNKNOWN) and "user" not in verdict.sources:
         raise ForeignReference(
             f"The {role_name(role)} {reference.name} holds {held.phrase}, but {scan.name} {verdict.quantity.phrase}."
         )

@@ -8,6 +8,7 @@ from cubelens.engine.lab.numbers import as_text, is_number
 from cubelens.engine.lab.table import SPLIT_TITLE
 from cubelens.engine.lab.titles import ID
 
+SURELY_ID = re.compile(r"(?<![a-z])(id|sample|probe|plant|leaf)|^\W*[a-z]+\W*$", re.IGNORECASE)
 REPLICATES = re.compile(r"rep|scan|measure|reading|shot|position|side|wdh", re.IGNORECASE)
 MOST_DISTINCT = 0.9  # of the rows; with more, the few numbers that repeat are slips
 
@@ -17,18 +18,25 @@ Columns = Mapping[str, Sequence[Cell]]
 def id_columns(columns: Columns, notes: list[str]) -> list[str]:
     """The likeliest first: those that are titled so, then those of text that tell most rows apart."""
     distinct = sorted(columns, key=lambda title: 2 * len(set(columns[title])) <= len(columns[title]))
-    titled: list[str] = []
+    titled = []
     for title in filter(ID.search, distinct):
         if within := _numbered_within(title, columns):
             notes.append(f"The numbers in {title} begin anew for each {within}, so they are not taken as ids.")
-        elif not any(_tells_more(columns[other], columns[title]) for other in titled):
+        elif not _names_a_class(title, columns):
             titled.append(title)
     wordy = [title for title, cells in columns.items() if len(set(cells)) > len(cells) / 2 > sum(map(is_number, cells))]
     return [*titled, *wordy]
 
 
-def _tells_more(ids: Sequence[Cell], others: Sequence[Cell]) -> bool:
-    return len(set(ids)) > 2 * len(set(others))
+def _names_a_class(title: str, columns: Columns) -> bool:
+    """A 'species code' or a 'common name' is shared by samples whose lab values all differ."""
+    cells = columns[title]
+    if SURELY_ID.search(title) or 2 * len(set(cells)) > len(cells):
+        return False
+    values = [
+        own for other, own in columns.items() if other != title and not REPLICATES.search(other) and is_number(own[0])
+    ]
+    return bool(values) and all(len(set(zip(cells, own, strict=True))) > len(set(cells)) for own in values)
 
 
 def _numbered_within(title: str, columns: Columns) -> str:

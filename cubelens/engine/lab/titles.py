@@ -52,6 +52,8 @@ def single_column(grid: Grid) -> list[Cell]:
     cells = [row[0] if len(row) == 1 else grid.separator.join(map(str, row)) for row in rows]
     are_numbers = sum(map(is_number, cells)) > len(cells) / 2
     if any(len(row) > 1 for row in rows[1:]):
+        if len(next(filter(filled, grid.rows))) > 1:  # the title of the first column is empty
+            return []
         return (
             cells if grid.separator == "," and all(is_number(one) or is_missing(str(one)) for one in cells[1:]) else []
         )

@@ -65,8 +65,9 @@ def turned(grid: Grid, *, is_sure: bool = False) -> Turned | None:
             continue
         block, title = [rows[line] for line in lines], as_text(_cell(titles, axis))
         is_trusted = is_sure or bool(named) or (title.lower() == "band" and _cell(titles, axis + 1) == "used")
-        if _is_axis(block, axis, title, titles, is_trusted=is_trusted):
-            return _turn(block, axis, width, titles, [row for row in head if row is not titles], above)
+        positions = _positions(block, axis, title, titles, is_trusted=is_trusted)
+        if positions is not None:
+            return _turn(block, axis, positions, width, titles, [row for row in head if row is not titles], above)
     return None
 
 
@@ -96,22 +97,31 @@ def _names_axis(title: Cell) -> bool:
     )
 
 
-def _is_axis(block: list[list[Cell]], axis: int, title: str, titles: list[Cell], *, is_trusted: bool) -> bool:
+def _positions(
+    block: list[list[Cell]], axis: int, title: str, titles: list[Cell], *, is_trusted: bool
+) -> np.ndarray | None:
+    """The numbers in the column `axis`, if they are those of bands. Without a title, the spectrum must be smooth."""
     if not is_trusted and (title.lower() not in ("", "x") or len(block) < FEWEST_UNTITLED):
-        return False
+        return None
     positions = band_positions([as_text(row[axis]) for row in block], {"."})
     if positions is None or abs(np.sign(np.diff(positions)).mean()) < 2 * LEAST_IN_ORDER - 1:
-        return False
+        return None
     if is_trusted:
-        return True
+        return positions
     could_be_bands = likely_unit("", positions) != "none" or np.median(np.diff(positions)) < 0
     values = np.nan_to_num([number(as_text(_cell(row, axis + 1)).replace(",", ".")) for row in block])
     is_smooth = np.diff(values).var() < 2 * (1 - LEAST_SMOOTH) * values.var()
-    return bool(could_be_bands and is_smooth and not find_bands(list(map(as_text, titles)), {"."}))
+    return positions if could_be_bands and is_smooth and not find_bands(list(map(as_text, titles)), {"."}) else None
 
 
 def _turn(
-    block: list[list[Cell]], axis: int, width: int, titles: list[Cell], facts: list[list[Cell]], above: list[list[Cell]]
+    block: list[list[Cell]],
+    axis: int,
+    positions: np.ndarray,
+    width: int,
+    titles: list[Cell],
+    facts: list[list[Cell]],
+    above: list[list[Cell]],
 ) -> Turned:
     """`facts` are the other rows above the numbers, such as a class or a lab value for each spectrum."""
     names = [as_text(_cell(titles, column)) for column in range(width)]
@@ -139,11 +149,12 @@ def _turn(
         *(line for line in preamble if re.match("#*x ?units?", line.lower())),
     ]
     unit = next(filter(None, map(stated_unit, said)), "")
-    word = "wavelength " if not unit and re.search(WAVELENGTH_WORD, names[axis].lower()) else ""
+    if not unit and re.search(WAVELENGTH_WORD, names[axis].lower()):
+        unit = likely_unit(names[axis], positions).replace("none", "")
     facts = [row for row in facts if row[axis] != "" and not stated_unit(as_text(row[axis]))]
     own_titles = ["id", *(as_text(row[axis]) for row in facts)]
     return Turned(
-        [*own_titles, *(f"{word}{as_text(row[axis])} {unit}".strip() for row in block)],
+        [*own_titles, *(f"{as_text(row[axis])} {unit}".strip() for row in block)],
         [ids, *([_cell(row, column) for column in spectra] for row in (*facts, *block))],
         list(range(len(own_titles), len(own_titles) + len(block))),
         preamble,

@@ -18,7 +18,7 @@ WORDS = {
 }
 UNITS = {
     Quantity.COUNTS: r"^(raw )?(dn|adu|counts?|digital numbers?)$",
-    Quantity.RADIANCE: r"(?<![a-z])[mnuµμ]?w(?![a-z]).*(?<![a-z])str?(?![a-z])",  # watts per steradian
+    Quantity.RADIANCE: r"(?<![a-z])[mnuµμ]?w(?![a-z]).*(?<![a-z])(st?r|steradian)(?![a-z])",  # watts per steradian
 }
 ABBREVIATIONS = {Quantity.RADIANCE: r"rd|rad|rdn", Quantity.REFLECTANCE: r"rf|rfl|refl"}
 # Specim's and Headwall's programs give these names to what they have processed.
