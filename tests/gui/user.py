@@ -103,6 +103,7 @@ class User:
         self.wait()
 
     def click_item(self, tree, row, column=0, *, box=False, double=False, keys=NO_KEY):
+        tree.scrollTo(tree.model().index(row, column))
         cell = tree.visualRect(tree.model().index(row, column))
         position = QPoint(cell.left() + 9, cell.center().y()) if box else cell.center()
         self.qtbot.mouseClick(tree.viewport(), LEFT, keys, position)

@@ -69,7 +69,7 @@ def split_text(text: str, name: str, separators: str = SEPARATORS) -> Grid:
     """By the separator that gives the most rows of one width."""
 
     def rows(text: str, mark: str) -> list[list[Cell]]:
-        reader = csv.reader(io.StringIO(text, newline=None), delimiter=mark, skipinitialspace=True)
+        reader = csv.reader(io.StringIO(text.replace("\0", ""), newline=None), delimiter=mark, skipinitialspace=True)
         try:
             return [[cell.strip() for cell in row] for row in reader]
         except csv.Error as error:
@@ -85,7 +85,7 @@ def split_text(text: str, name: str, separators: str = SEPARATORS) -> Grid:
             ]
         return max(Counter(map(len, split)).values(), default=0)
 
-    head = "\n".join(line[:100_000] for line in text[:2_000_000].splitlines()[:300] if line.strip())
+    head = "\n".join(line[:100_000] for line in text[:500_000].splitlines()[:300] if line.strip())
     separator = max(separators, key=agreement)
     return Grid(rows(text, separator), separator)
 

@@ -34,7 +34,7 @@ def unit(text: str) -> str:
 
 
 def is_number(cell: Cell) -> bool:
-    return isinstance(cell, float) or bool(WRITTEN.fullmatch(cell))
+    return isinstance(cell, float) or bool(WRITTEN.fullmatch(unicodedata.normalize("NFKC", cell)))
 
 
 def as_text(cell: Cell) -> str:

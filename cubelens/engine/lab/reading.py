@@ -71,7 +71,7 @@ def read_lab_table(
 
 def lab_table(grid: Grid, name: str, options: TableOptions = AS_FOUND) -> LabTable:
     may_turn = options.spectra_in == "columns" or (options.spectra_in == "auto" and not options.spectra)
-    if may_turn and (found := turned(grid, is_sure=options.spectra_in == "columns")):
+    if may_turn and (found := turned(grid, name, is_sure=options.spectra_in == "columns")):
         table = table_of(name, found.titles, found.columns, options, grid.separator, found.bands)
         return replace(table, notes=("Each of its columns is a spectrum, and is shown as a row.", *table.notes))
     titles, columns = titled_columns(transposed(grid) if options.spectra_in == "columns" else grid, name)

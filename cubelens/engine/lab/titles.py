@@ -1,7 +1,7 @@
 """Finding a table in a grid of cells: its row of titles, and the columns under it."""
 
 import re
-from itertools import takewhile
+from itertools import compress, islice, takewhile, zip_longest
 
 import numpy as np
 
@@ -35,8 +35,10 @@ def titled_columns(grid: Grid, name: str) -> tuple[list[str], list[list[Cell]]]:
         raise CubelensError(f"{name} has titles, but no rows under them.")
     if _holds_values(head, [row for _, row in rows[:TITLE_ROWS]]):
         rows, head = [(first + 1, head), *rows], [""] * len(head)
-    columns = ([row[index] if index < len(row) else "" for _, row in rows] for index in range(len(head)))
-    kept = [(title, column) for title, column in zip(head, columns, strict=True) if title != "" or filled(column)]
+    elif len(rows) > 2 and _holds_units(rows[0][1], rows[1][1]):
+        rows = rows[1:]
+    titled = islice(zip_longest(head, *(row for _, row in rows), fillvalue=""), len(head))
+    kept = [(title, column) for title, *column in titled if title != "" or filled(column)]
     return [" ".join(as_text(title).split()) for title, _ in kept], [column for _, column in kept]
 
 
@@ -80,10 +82,20 @@ def _holds_values(head: list[Cell], rows: list[list[Cell]]) -> bool:
     return not is_even and np.median(np.abs(first - below.mean(axis=0))) <= 3 * np.median(np.abs(below)) + below.std()
 
 
+def _holds_units(row: list[Cell], below: list[Cell]) -> bool:
+    """Whether a row under the titles has no number, a word above some number, and no sample's name to begin with."""
+    words = [cell in ("-", "–") or not (is_missing(as_text(cell)) or is_number(cell)) for cell in row]
+    above_numbers = [is_number(under) for under in below]
+    names_a_sample = words[0] and not above_numbers[0] and not str(row[0]).startswith(("[", "("))
+    return not any(map(is_number, row)) and not names_a_sample and any(map(min, words, above_numbers))
+
+
 def _title_row(rows: list[list[Cell]]) -> int:
     """The first that is about as full as the table's rows. Remarks above it may have a few cells too."""
     usual = np.quantile([count for row in rows if (count := filled(row)) > 1] or [0], 0.75, method="lower")
-    full = [index for index, row in enumerate(rows) if filled(row) >= max(2, 0.6 * usual)][:TITLE_ROWS]
+    # A program that writes its row numbers gives them no title.
+    is_full = (filled(row) >= max(2, 0.6 * usual) or (len(row) == usual == 2 and row[1] != "") for row in rows)
+    full = list(islice(compress(range(len(rows)), is_full), TITLE_ROWS))
 
     def is_wordy(row: list[Cell]) -> bool:
         return filled(row) >= usual and not any(is_number(cell) or (cell and is_missing(str(cell))) for cell in row)

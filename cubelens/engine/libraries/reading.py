@@ -27,7 +27,7 @@ from cubelens.engine.lab.turning import turned
 from cubelens.engine.libraries.asd import read_asd
 from cubelens.engine.libraries.known import KnownSpectrum, Library, usual_scale
 from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.wording import distinct, listed
+from cubelens.engine.wording import listed
 
 MOST_VALUES = 20_000_000
 DELETED = 1e30  # the USGS marks a deleted value by a number beyond this
@@ -95,7 +95,9 @@ def _read(path: Path, options: TableOptions) -> _Spectra:
     table, found = None, None
     if options.spectra_in != "rows" and not options.spectra:
         # A library is spectra in any case, so a first column that rises needs no title to be their wavelengths.
-        found = turned(grid) or (None if (table := _in_rows(grid, path, options)) else turned(grid, is_sure=True))
+        found = turned(grid, path.name) or (
+            None if (table := _in_rows(grid, path, options)) else turned(grid, path.name, is_sure=True)
+        )
     if found:
         table = table_of(path.name, found.titles, found.columns, options, grid.separator, found.bands)
         return _without_overlap(_one_measurement(path, _of_table(table), found.preamble))
@@ -117,7 +119,7 @@ def _of_table(table: LabTable) -> _Spectra:
     names = table.column(named_by) if named_by else table.ids
     stated = 1 if Quantity.ABSORBANCE in quantities_named(table.bands.titles[0]) else scale_in(table.bands.titles[0])
     notes = [table.bands.note] if table.bands.is_assumed else []
-    return _Spectra(distinct(name or "unnamed" for name in names), table.spectra_on_axis, table.axis, stated, notes)
+    return _Spectra([name or "unnamed" for name in names], table.spectra_on_axis, table.axis, stated, notes)
 
 
 def _one_measurement(path: Path, spectra: _Spectra, preamble: list[str]) -> _Spectra:

@@ -91,17 +91,17 @@ class Scan:
         def cut(image: PackedImage) -> PackedImage:
             return PackedImage.of(image.array[:lines])
 
-        objects = self.objects and replace(
-            self.objects,
-            **{key: cut(getattr(self.objects, key)) for key in ("footprints", "pixels", "lost_footprints")},  # type: ignore[arg-type]
-        )
-        return replace(
-            self,
-            shape=(lines, self.shape[1]),
-            regions=tuple(Region.of(one.name, one.colour, one.inside.array[:lines]) for one in self.regions),
-            mask=Mask(tuple(replace(step, inside=cut(step.inside)) for step in self.mask.steps)),
-            objects=objects,
-        )
+        regions = tuple(Region.of(one.name, one.colour, one.inside.array[:lines]) for one in self.regions)
+        mask = Mask(tuple(replace(step, inside=cut(step.inside)) for step in self.mask.steps))
+        if objects := self.objects:
+            objects = replace(
+                objects,
+                mask=mask.inside.digest if mask.inside and not self.objects_outdated else objects.mask,
+                footprints=cut(objects.footprints),
+                pixels=cut(objects.pixels),
+                lost_footprints=cut(objects.lost_footprints),
+            )
+        return replace(self, shape=(lines, self.shape[1]), regions=regions, mask=mask, objects=objects)
 
 
 def masked_cubes(scans: Iterable[Scan]) -> list[Cube]:

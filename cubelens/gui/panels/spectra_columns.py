@@ -50,6 +50,8 @@ class SpectraColumns(QWidget):
 
     def _pick(self) -> None:
         first, last = self.first.currentData(), self.last.currentData()
+        if first < 0 and not getattr(self._workspace.experiment.lab, "bands", None):
+            return  # the last column may be chosen before the first
         picked = range(min(first, last), max(first, last) + 1) if first >= 0 else range(0)
         self._change("Choose the spectra", lambda table: with_bands(table, picked))
 
@@ -60,14 +62,10 @@ class SpectraColumns(QWidget):
     def _change(self, title: str, change: Callable[[LabTable], LabTable]) -> None:
         workspace = self._workspace
 
-        def failed(error: Exception) -> None:
-            self.show_table(workspace.experiment.lab)
-            self._failed(error)
-
         def work(_: object) -> LabTable | None:
             table = workspace.experiment.lab
             return table and best_joined(change(table), workspace.experiment.scans)
 
         workspace.jobs.submit(
-            work, lambda table: workspace.edit_lab(title, table), failed=failed, title="Reading the table"
+            work, lambda table: workspace.edit_lab(title, table), failed=self._failed, title="Reading the table"
         )

@@ -231,3 +231,13 @@ def test_rows_without_ids_are_joined_by_order_only_once_the_user_agrees(tmp_path
     assert cubelens.read_table(spectra, values=values, by_order=True)["fat"].tolist() == FAT.tolist()
     with pytest.raises(CubelensError, match="10 and 9 rows"):
         cubelens.read_table(spectra, values=write(values, rows[:-1]), by_order=True)
+
+
+def test_a_row_of_units_is_no_sample_and_a_mistyped_wavelength_is_named(tmp_path):
+    rows = [["id", "fat"], ["", "mg/g"], *zip(IDS, FAT, strict=True)]
+    assert cubelens.read_table(write(tmp_path / "t.csv", rows)).ids == IDS
+    rows = [[*IDS, "Wavelength"], [*"-" * 10, "nm"], *([*band, nm] for nm, band in zip(NM, SPECTRA.T, strict=True))]
+    np.testing.assert_array_equal(cubelens.read_table(write(tmp_path / "t.csv", rows)).spectra, SPECTRA)
+    rows[7][-1] = "115O"
+    with pytest.raises(CubelensError, match="'115O' stands where a wavelength should"):
+        cubelens.read_table(write(tmp_path / "t.csv", rows))

@@ -51,7 +51,7 @@ def test_a_real_ecostress_file_equals_what_spectral_gives(data):
 
 def test_a_real_table_of_endmembers_and_a_folder_of_measurements(data, tmp_path):
     library = cubelens.load_library(path := data / "found" / "basic_endmember_library.csv")
-    assert [known.name for known in library] == ["SOIL", "SOIL_2", "SOIL_3", "PV", "NPV"]
+    assert [known.name for known in library] == ["SOIL", "SOIL", "SOIL", "PV", "NPV"]
     theirs = np.loadtxt(path, delimiter=",", skiprows=1, usecols=range(1, 225), encoding="utf-8")
     np.testing.assert_allclose([known.values for known in library], theirs / 10_000)
     for name in ("leaf.sed", "leaf.sig", "soil.asd"):
