@@ -1,13 +1,15 @@
 """How much more light the settings of a white let through than those of its scan."""
 
+import re
+
 import numpy as np
 
-from cubelens.engine.io.formats.envi_header import Header
 from cubelens.engine.io.raster import Raster
 from cubelens.engine.io.references import UnfitReference
 from cubelens.engine.io.revisions import Revised
 
 RESONON_KEYS = {"shutter", "imager serial number", "ceiling"}
+GAIN_KEYS = ("gain", "gain (db)", ";gain", ";gain (db)")
 MOST_DECIBELS = 100
 
 
@@ -43,7 +45,11 @@ def _time_ratio(scan: Raster, white: Raster, notes: list[str]) -> np.ndarray | f
             notes.append("Only one of scan and white states its exposure; taken as equal.")
         return 1.0
     if t_scan != t_white:
-        notes.append(f"The white's exposure was {t_white:g} and the scan's {t_scan:g}; corrected for.")
+        note, keys = (
+            f"The white's exposure was {t_white:g} and the scan's {t_scan:g}; corrected for.",
+            scan.metadata.header,
+        )
+        notes.append(Revised(note, "exposure") if "data set" in keys and "tint" not in keys else note)
     ratios = np.full(scan.shape[2], t_white / t_scan)
     if (ours := scan.metadata.second_detector) and (theirs := white.metadata.second_detector):
         ratios[ours[0] :] = theirs[1] / ours[1]
@@ -57,7 +63,8 @@ def _gain_ratio(scan: Raster, white: Raster, notes: list[str]) -> float:
     ours, theirs = _gain(scan), _gain(white)
     if ours is None or theirs is None or ours == theirs:
         return 1.0
-    if min(ours, theirs) > 0 and not RESONON_KEYS & scan.metadata.header.keys():
+    is_in_decibels = "db" in _gain_entry(scan).lower() or RESONON_KEYS & scan.metadata.header.keys()
+    if min(ours, theirs) > 0 and not is_in_decibels:
         raise UnfitReference(
             f"The gain of {white.name} was {theirs:g} and that of {scan.name} {ours:g}, in a unit that is not known. "
             "Pick a white taken at the scan's gain."
@@ -67,5 +74,11 @@ def _gain_ratio(scan: Raster, white: Raster, notes: list[str]) -> float:
 
 
 def _gain(raster: Raster) -> float | None:
-    gain = Header(raster.metadata.header).number("gain")
-    return gain if gain is not None and abs(gain) <= MOST_DECIBELS else None
+    number = re.search(r"= ?(-?\d*[.,]?\d+) ?(db)?$", _gain_entry(raster).lower())
+    gain = float(number[1].replace(",", ".")) if number else np.inf
+    return gain if abs(gain) <= MOST_DECIBELS else None
+
+
+def _gain_entry(raster: Raster) -> str:
+    header = raster.metadata.header
+    return next((f"{key} = {header[key].strip()}" for key in GAIN_KEYS if key in header), "")

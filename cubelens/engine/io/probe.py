@@ -58,15 +58,23 @@ def with_fill_ignored(scan: StoredRaster, probe: Probe) -> StoredRaster:
     if scan.shape[2] < FEWEST_FLAT_BANDS:
         return scan
     pixels = np.concatenate([probe.stored, probe.edge])
-    is_flat = pixels[:, 0] == pixels[:, -1]
-    is_flat[is_flat] = (pixels[is_flat] == pixels[is_flat, :1]).all(axis=1)
+    # A bad band holds one value, or none, in data and fill alike.
+    varying = np.flatnonzero(np.fmax.reduce(pixels) > np.fmin.reduce(pixels))
+    if len(varying) < FEWEST_FLAT_BANDS:
+        return scan
+    marks = pixels[:, varying[0]]
+    is_flat = marks == pixels[:, varying[-1]]
+    is_flat[is_flat] = (pixels[np.ix_(is_flat, varying)] == marks[is_flat, None]).all(axis=1)
     if not is_flat.any() or is_flat.all():
         return scan
-    others = pixels[~is_flat]
-    low, high = finite_quantiles(np.where(is_ignored(scan, others), np.nan, others.astype(float)), 0.001, 0.999)
+    others = pixels[np.ix_(~is_flat, varying)]
+    # Some pixels are filled in part.
+    is_suspect = np.isin(others, marks[is_flat]) & ((others < 0) | np.isin(others, TYPE_LIMITS))
+    others = np.where(is_ignored(scan, others) | is_suspect, np.nan, others.astype(float))
+    low, high = finite_quantiles(others, 0.001, 0.999)
     fills = [
         value
-        for value in np.unique(pixels[is_flat, 0])
+        for value in np.unique(marks[is_flat])
         if _is_fill(float(value), low, high) and not is_ignored(scan, value)
     ]
     notes = [Revised(f"Pixels of {value:g} in every band hold no data; they are invalid.", "fill") for value in fills]

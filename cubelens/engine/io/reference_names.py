@@ -2,9 +2,13 @@
 
 import re
 
-NAME_PATTERNS = {"white_dark": "white[ _-]?dark", "white": "(?:scene)?white", "dark": "dark"}
+NAME_PATTERNS = {
+    "white_dark": "white[ _-]?dark",
+    "white": "(?:scene|ref[ _-]?)?white",
+    "dark": "(?:ref[ _-]?)?(?:dark|black(?=[ _-]?ref|$))",
+}
 # 'WHITEREF_x' and 'darkReference' can only be references; 'white_bean' and 'white_2' may be samples.
-REFERENCE_ENDING = re.compile(r"[ _-]?(ref|reference|cal|calibration|current|panel|tile|frame)(?![a-z])|$")
+REFERENCE_ENDING = re.compile(r"[ _-]?(ref|reference|cal|calibration|current|panel|tile|frame|mean|avg)(?![a-z])|$")
 
 
 def role_name(role: str) -> str:

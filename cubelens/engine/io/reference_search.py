@@ -47,6 +47,9 @@ def reference_candidates(source: Source, contents: Contents) -> Candidates:
 
 
 def with_only_candidates(source: Source, candidates: Candidates) -> Source:
+    """Headwall's software keeps a spectrum from the scene beside the white frame, which is the better of the two."""
+    if frames := [path for path in candidates.get("white", ()) if not path.name.lower().startswith("scene")]:
+        candidates = {**candidates, "white": frames}
     for role, paths in candidates.items():
         if len(paths) > 1:
             raise AmbiguousReference(main_file(source.path), role, paths)

@@ -1,8 +1,10 @@
 """Whether a scan's references are applied. They are for raw counts, and nothing is calibrated on a guess."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 
 import numpy as np
 
@@ -22,7 +24,7 @@ from cubelens.engine.io.references import (
     lines_on_the_panel,
     median_over_columns,
 )
-from cubelens.engine.io.source import Source
+from cubelens.engine.io.source import ReadOptions, Source
 from cubelens.engine.io.verdict import (
     HIGHEST_PERCENT,
     HIGHEST_REFLECTANCE,
@@ -79,6 +81,11 @@ def settle_references(
     if not verdict.wants_references:
         if has_own_white and scan.dtype.kind in "iu" and np.all(scan.metadata.span == 1) and not verdict.is_final:
             raise conflict(scan, verdict, "it holds whole numbers, and a white reference bears its name")
+        if "white" in found and not verdict.is_final:
+            if white_path := _white_in_radiance(scan, verdict, source, candidates["white"], progress):
+                return _read(scan, verdict, replace(source, white=white_path), progress)
+            if _may_be_counts(scan, probe, verdict):
+                raise conflict(scan, verdict, "references lie beside it, and its values may be raw counts")
         return picked_alone(*([ALREADY_CALIBRATED] if verdict.quantity.is_calibrated else []))
     try:
         whole = _read(scan, verdict, with_only_candidates(source, candidates), progress)
@@ -94,6 +101,8 @@ def settle_references(
         if source.white or (probe.is_whole and probe.top(scan) > HIGHEST_REFLECTANCE):
             raise conflict(scan, verdict, reason)
         return picked_alone(ALREADY_CALIBRATED)
+    if whole.source.white == source.path != source.white and _holds_fractions(scan, probe, whole.verdict):
+        raise conflict(scan, verdict, "its values are fractions, though references lie in its file")
     if verdict.doubt and not source.white:
         raise conflict(scan, verdict, "references lie beside it, and its values may be raw counts")
     return whole
@@ -153,11 +162,38 @@ def _read(scan: StoredRaster, verdict: Verdict, source: Source, progress: Progre
             "white_dark": "white" in rasters and _own_dark(rasters["white"], verdict),
         }
         rasters |= {role: dark for role, dark in own.items() if dark and role not in rasters}
+        if "white_dark" in rasters and "dark" not in rasters and own["white_dark"] is rasters["white_dark"]:
+            rasters["dark"] = rasters.pop("white_dark")
     return Referencing(verdict, source, rasters, averaged(scan, rasters, source, progress))
 
 
 def _own_dark(raster: Raster, verdict: Verdict) -> Raster | None:
-    return raster.dark if verdict.quantity is Quantity.COUNTS or verdict.doubt else None
+    return None if verdict.quantity.is_calibrated else raster.dark
+
+
+def _white_in_radiance(
+    scan: StoredRaster, verdict: Verdict, source: Source, paths: list[Path], progress: Progress
+) -> Path | None:
+    """Radiance over a panel's radiance is reflectance."""
+    fitting = []
+    for path in paths if verdict.quantity is Quantity.RADIANCE else ():
+        with suppress(CubelensError):
+            white = open_references(scan, replace(source, white=path), progress)["white"]
+            check_fit(scan, white, "white", per_pixel=source.options.per_pixel)
+            if judge(white, Probe.of(white), ReadOptions(), has_own_white=False).quantity is Quantity.RADIANCE:
+                fitting.append(path)
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _may_be_counts(scan: Raster, probe: Probe, verdict: Verdict) -> bool:
+    """Whether large, unscaled values are called calibrated only by a hint, or by a header that gives no scale."""
+    stated = {one.source for one in verdict.evidence if one.is_stated} - {"values"}
+    is_weak = not stated & {"name", "prefix", "data set"} if verdict.quantity is Quantity.REFLECTANCE else not stated
+    return is_weak and bool(np.all(scan.metadata.span == 1)) and probe.top(scan) > HIGHEST_PERCENT
+
+
+def _holds_fractions(scan: Raster, probe: Probe, verdict: Verdict) -> bool:
+    return verdict.quantity is Quantity.UNKNOWN and probe.top(scan) < HIGHEST_REFLECTANCE
 
 
 def _check_quantity(scan: Raster, verdict: Verdict, reference: Raster, role: str) -> None:

@@ -11,6 +11,7 @@ USUAL_TOPS = {2**bits - 1 for bits in (10, *USUAL_BITS)} | {2**16 - 2**4, 2**16 
 PILE = 4  # this many readings at a usual top, and more than just below it, are no coincidence
 # At any other count a pile must be larger, and tower over the levels under it, of which there must be some.
 ODD_PILE, TOWER, LEVELS_UNDER = 8, 3, 3
+HOT_READINGS = 20
 
 
 def find_ceiling(probe: Probe, white_peak: np.ndarray | None, stated: float | None, notes: list[str]) -> float | None:
@@ -22,13 +23,22 @@ def find_ceiling(probe: Probe, white_peak: np.ndarray | None, stated: float | No
     counts = np.concatenate(parts) if probe.is_whole else np.empty(0)
     counts = counts[np.isfinite(counts)] if counts.dtype.kind == "f" else counts
     ceiling = stated or (_usual_ceiling(counts, probe.stored.dtype, has_white=len(parts) > 1) if counts.size else None)
-    pile = float(counts.max(initial=0))
-    if pile < (ceiling or np.inf) and any(_piles_up(part, pile) for part in parts):
-        notes.append(Revised(f"Raw counts pile up at {pile:.0f}, which is taken as saturated.", "saturation"))
-        return pile
+    for pile in _highest(counts):
+        if pile < (ceiling or np.inf) and any(_piles_up(part, pile) for part in parts):
+            notes.append(Revised(f"Raw counts pile up at {pile:.0f}, which is taken as saturated.", "saturation"))
+            return pile
     if ceiling:
         notes.append(f"A raw count of {ceiling:.0f} is taken as saturated.")
     return ceiling
+
+
+def _highest(counts: np.ndarray) -> list[float]:
+    """The counts at which a sensor may clip: the highest, and the highest but for a few hot elements."""
+    peak = float(counts.max(initial=0))
+    if counts.size <= HOT_READINGS:
+        return [peak]
+    below = float(np.partition(counts, -HOT_READINGS)[-HOT_READINGS])
+    return [below, peak] if np.count_nonzero(counts == below) > 4 * HOT_READINGS and peak / 2 < below < peak else [peak]
 
 
 def _piles_up(counts: np.ndarray, peak: float) -> bool:

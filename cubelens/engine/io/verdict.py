@@ -98,9 +98,10 @@ def stated_quantity(raster: Raster) -> Quantity:
 
 
 def without_stale_scale(scan: StoredRaster, probe: Probe, options: ReadOptions) -> StoredRaster:
-    """A program that divides by the scale often keeps the header that states it."""
+    """A program that divides by the scale often keeps the header that states it, and a file may give it twice."""
     metadata = scan.metadata
-    if options.scale or scan.dtype.kind != "f" or metadata.scale < LEAST_STALE_SCALE or probe.is_whole:
+    has_gain = np.any(metadata.span != metadata.scale)
+    if options.scale or metadata.scale < LEAST_STALE_SCALE or (probe.is_whole and not has_gain):
         return scan
     if probe.top(scan) * metadata.scale > HIGHEST_REFLECTANCE:
         return scan
@@ -115,6 +116,9 @@ def scaling_notes(scan: Raster, probe: Probe, verdict: Verdict, options: ReadOpt
     zero, span = (
         np.unique(term[np.isfinite(term)]) for term in map(np.atleast_1d, (scan.metadata.zero, scan.metadata.span))
     )
+    if verdict.quantity is Quantity.REFLECTANCE and (top := probe.top(scan)) > HIGHEST_REFLECTANCE:
+        fault = "states no scale" if np.all(span == 1) else "states a scale that does not fit"
+        return [f"The file {fault}, so values reach about {top:,.0f}. Set Scale to get fractions."]
     if any(getattr(note, "rule", "") == "scale" for note in scan.metadata.notes):
         return []
     if len(zero) > 1 or len(span) > 1:
@@ -123,10 +127,6 @@ def scaling_notes(scan: Raster, probe: Probe, verdict: Verdict, options: ReadOpt
         offset = f", and {-zero[0] / span[0]:.7g} was added" if zero[0] else ""
         who = "you said" if options.scale else "the file says"
         return [f"Stored values were divided by {span[0]:,.7g}{offset}, as {who}."]
-    if verdict.quantity is Quantity.REFLECTANCE and (top := probe.top(scan)) > HIGHEST_REFLECTANCE:
-        return [
-            f"The file states no scale, so values are as stored, up to about {top:,.0f}. Set Scale to get fractions."
-        ]
     return []
 
 

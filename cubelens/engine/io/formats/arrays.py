@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -10,7 +11,7 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.engine.io.formats.stored import Contents, Piece, StoredCube, listed_numbers
+from cubelens.engine.io.formats.stored import MOST_PICTURE_PLANES, Contents, Piece, StoredCube, listed_numbers
 from cubelens.engine.io.formats.wavelengths import listed_wavelengths
 from cubelens.engine.io.reference_names import role_of_data_set
 from cubelens.engine.limits import MOST_BANDS, check_piece
@@ -28,7 +29,10 @@ VALUE_KEYS = (
     *("wavelength units", "tint", "tint2", "vimg1", "cubelens quantity"),
 )
 OWN_TEXT_KEYS = ("units", "long name", "standard name")
-TEXT_KEYS = ("description", "fwhm", "map info", "coordinate system string", "projection info", "x start", "y start")
+TEXT_KEYS = (
+    *("description", "fwhm", "map info", "coordinate system string", "projection info", "x start", "y start"),
+    *("integration time", "shutter", "gain"),
+)
 AXIS_NAMES = {
     "y": r"y|line|row|along|downtrack|lat|north",
     "x": r"x|sample|col|across|crosstrack|lon|east",
@@ -82,8 +86,11 @@ def contents_of(path: Path, cubes: list[StoredCube], arrays: Sequence[Array]) ->
             # A list that is called bad may mark either kind with 1, but most bands are good.
             good = flags == (0 if "bad" in array.leaf and flags.mean() < 0.5 else 1)
             band_lists[array.name] = {"bbl": listed_numbers(good.astype(int))}
-    frames = [_frame(path, array) for array in arrays if len(array.shape) in (1, 2) and role_of_data_set(array.name)]
-    return Contents(path, cubes or _pixel_matrices(path, arrays), wavelengths, band_lists=band_lists, frames=frames)
+    flat = (array for array in arrays if len(array.shape) in (1, 2) and all(array.shape))
+    frames = [_frame(path, array) for array in flat if role_of_data_set(array.name)]
+    if all(min(cube.shape) <= MOST_PICTURE_PLANES for cube in cubes):
+        cubes = [*cubes, *_pixel_matrices(path, arrays)]
+    return Contents(path, cubes, wavelengths, band_lists=band_lists, frames=frames)
 
 
 def three_axes(shape: tuple[int, ...]) -> list[int]:
@@ -105,13 +112,14 @@ def cube_facts(name: str, dtype: np.dtype, own: Mapping[str, Any], inherited: Ma
     attributes = {CASED_KEYS.get(key, _spaced(key)): value for key, value in {**inherited, **own}.items()}
     fields = {key: text_of(value) for key, value in attributes.items() if key in (*CASED_KEYS.values(), *VALUE_KEYS)}
     limits = [key for key in ("valid range", "valid min", "valid max") if key in fields]
+    fields |= {key: re.sub(r"(?<=[\d.]) +(?=[-\d])", ", ", fields[key]) for key in limits}  # as in "0 10000"
     if dtype.kind == "i" and text_of(own.get("_Unsigned", "")).lower() == "true":
         dtype = np.dtype(dtype.str.replace("i", "u"))
         for key in fields.keys() & {"data ignore value", "missing value", *limits}:
-            fields[key] = ", ".join(str(float(item) % 2 ** (8 * dtype.itemsize)) for item in fields[key].split(","))
-    # Limits are in stored numbers, unless they are fractions beside whole numbers that are to be scaled.
+            with suppress(ValueError):
+                fields[key] = ", ".join(str(float(item) % 2 ** (8 * dtype.itemsize)) for item in fields[key].split(","))
     if dtype.kind in "iu" and any(np.asarray(attributes[key]).dtype.kind == "f" for key in limits):
-        fields["valid range is scaled"] = "1"
+        fields["valid range is fractional"] = "1"
     about = {_spaced(key): text_of(value) for key, value in own.items() if _spaced(key) in OWN_TEXT_KEYS}
     about |= {key: text_of(attributes[key]) for key in TEXT_KEYS if key in attributes}
     return {"dtype": dtype, "fields": fields, "about": about | {"data set": re.split("[/.]", name)[-1]}}

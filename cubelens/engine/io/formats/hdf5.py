@@ -71,11 +71,11 @@ def _cube(path: Path, name: str, dataset: h5py.Dataset, column_major: bool) -> S
     )
     if "DIMENSION_LIST" in dataset.attrs and dataset.dtype.kind in "iuf" and dataset.fillvalue:
         inherited = {"_FillValue": dataset.fillvalue, **inherited}  # NetCDF's mark for 'unwritten'
-    interleave = next(
-        (text_of(one).lower() for key, one in (inherited | own).items() if key.lower() == "interleave"), ""
-    )
+    texts = {key.lower(): one for key, one in (inherited | own).items()}
+    interleave, labels = (text_of(texts.get(key, "")).lower() for key in ("interleave", "dimension_labels"))
     dimensions = [dataset.dims[axis] for axis in kept]
     axes = named_axes([one.label or (one[0].name.rpartition("/")[2] if len(one) else "") for one in dimensions])
+    axes = axes or named_axes(list(map(str.strip, labels.split(","))))  # NEON's interleave is not that of its array
     # HDF5 also has numbers of odd widths, which only the library can read.
     is_flat = dataset.dtype.kind in "iuf" and dataset.id.get_type() == h5py.h5t.py_create(dataset.dtype)
     return StoredCube(

@@ -25,13 +25,14 @@ from cubelens.engine.wording import counted
 
 LARGEST = 1e12  # of gains, offsets and factors; together they must still fit single precision
 EXPOSURE_KEYS = ("tint", "tint1", ";exposure (ms)", "exposure (ms)", "integration time", "shutter")
+NARROW_RANGE = 2  # no valid range of stored whole numbers is this narrow
 
 PerBand = np.ndarray | float
 
 
 def read_metadata(header: Header, bands: int, dtype: np.dtype, options: ReadOptions, notes: list[str]) -> Metadata:
     ceiling, evidence = _ceiling(header), list(header_evidence(header))
-    gain, offset, scale = _scaling(header, bands, options, notes)
+    gain, offset, scale = _scaling(header, bands, dtype, options, notes)
     if EXPORTED not in header:
         evidence += _scale_evidence(header, dtype, ceiling)
     axis = read_axis(header, bands, notes)
@@ -47,7 +48,7 @@ def read_metadata(header: Header, bands: int, dtype: np.dtype, options: ReadOpti
         ignore=tuple(
             mark for key in ("data ignore value", "missing value") if (mark := header.number(key)) is not None
         ),
-        valid_range=_valid_range(header, gain, offset),
+        valid_range=_valid_range(header, dtype, gain, offset),
         exposure=_exposure(header),
         second_detector=_second_detector(header, bands),
         ceiling=ceiling,
@@ -58,12 +59,14 @@ def read_metadata(header: Header, bands: int, dtype: np.dtype, options: ReadOpti
     )
 
 
-def _scaling(header: Header, bands: int, options: ReadOptions, notes: list[str]) -> tuple[PerBand, PerBand, float]:
+def _scaling(
+    header: Header, bands: int, dtype: np.dtype, options: ReadOptions, notes: list[str]
+) -> tuple[PerBand, PerBand, float]:
     """The gain, the offset and the scale. A scale that the user gives takes the place of all that the file says."""
     if options.scale:
         return 1.0, 0.0, options.scale
     may_be_reflectance = options.quantity in ("auto", "reflectance")
-    kind = "data reflectance" if may_be_reflectance and header.get(REFLECTANCE_GAINS) else "data"
+    kind = "data reflectance" if may_be_reflectance and _has_reflectance_gains(header, dtype) else "data"
     gain, offset = (
         _per_band(header, f"{kind} gain values", bands, 1.0),
         _per_band(header, f"{kind} offset values", bands, 0.0),
@@ -86,8 +89,13 @@ def _scaling(header: Header, bands: int, options: ReadOptions, notes: list[str])
     return gain, offset, 1.0
 
 
+def _has_reflectance_gains(header: Header, dtype: np.dtype) -> bool:
+    """They are for whole numbers. What is made from those often keeps the key, and zeros only hold its place."""
+    return dtype.kind in "iu" and bool(re.search("[1-9]", header.get(REFLECTANCE_GAINS, "")))
+
+
 def _scale_evidence(header: Header, dtype: np.dtype, ceiling: float | None) -> Iterator[Evidence]:
-    if header.get(REFLECTANCE_GAINS):
+    if _has_reflectance_gains(header, dtype):
         yield Evidence(Quantity.REFLECTANCE, REFLECTANCE_GAINS, "its header has gains for that")
     if (factor := _scale_factor(header)) and dtype.kind in "iu" and factor == ceiling:  # as Resonon writes raw counts
         yield Evidence(Quantity.COUNTS, SCALE_FACTOR, "its scale is the sensor's ceiling")
@@ -95,14 +103,17 @@ def _scale_evidence(header: Header, dtype: np.dtype, ceiling: float | None) -> I
         yield Evidence(Quantity.REFLECTANCE, SCALE_FACTOR, f"its header has a {SCALE_FACTOR}")
 
 
-def _valid_range(header: Header, gain: PerBand, offset: PerBand) -> tuple[float, float] | None:
+def _valid_range(header: Header, dtype: np.dtype, gain: PerBand, offset: PerBand) -> tuple[float, float] | None:
     """NetCDF gives both ends, or either."""
     both = header.numbers("valid range", 2)
     low, high = both if both is not None and len(both) == 2 else map(header.number, ("valid min", "valid max"))
     if low is None and high is None:
         return None
     ends = np.array([-np.inf if low is None else low, np.inf if high is None else high])
-    if header.get("valid range is scaled"):
+    # Limits should be in stored numbers, but some writers give them as they are after scaling.
+    may_be_scaled = header.get("valid range is fractional") or np.ptp(ends) <= NARROW_RANGE
+    largest = np.abs(ends[np.isfinite(ends)] - np.mean(offset)).max() / abs(np.nanmean(gain))
+    if dtype.kind in "iu" and may_be_scaled and largest <= 2 ** (8 * dtype.itemsize):
         ends = np.sort((ends - np.mean(offset)) / np.nanmean(gain)).round(2)
     return (float(ends[0]), float(ends[1])) if ends[0] < ends[1] else None
 

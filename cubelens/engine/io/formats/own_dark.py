@@ -11,13 +11,13 @@ from cubelens.engine.io.revisions import Revised
 from cubelens.engine.wording import counted
 
 CHECKED_LINES = 8
-LIT = 1.1  # a line this many times as bright as a dark one had light on it
+LIT = 1.05  # a line this many times as bright as a dark one had light on it
 MOST_BELOW_DARK = 0.02  # the share of raw counts that may lie below half of their dark
 
 
 def with_own_dark(raster: StoredRaster) -> StoredRaster:
     start = Header(raster.metadata.header).number("autodarkstartline") or 0
-    if 0 < start < raster.shape[0]:
+    if 1 <= start < raster.shape[0]:
         return _split_at(raster, int(start))
     return _with_hyspex_frames(raster) if isinstance(raster, FileRaster) and raster.dtype.kind in "iu" else raster
 
@@ -26,9 +26,11 @@ def _split_at(raster: StoredRaster, start: int) -> StoredRaster:
     """Specim's cameras close their shutter for the last lines. The key outlives a crop, so the lines are checked."""
     lines = raster.shape[0]
     level = float(np.median(_levels(raster, _spread(start, lines))))
-    margin = (LIT - 1) * abs(level)
-    if not level <= _levels(raster, _spread(0, start)).min() + margin:
-        return raster
+    margin, earlier = (LIT - 1) * abs(level), np.sort(_levels(raster, _spread(0, start)))
+    # An empty belt is no darker than it was before the samples came. The darkest line may be a dropped frame.
+    if not level + margin < earlier[:2].max():
+        note = f"The header says that the file ends in a dark from line {start}, but those lines are lit."
+        return raster.with_metadata(notes=(*raster.metadata.notes, note))
     # The shutter takes a line or two to close.
     closing = _levels(raster, np.arange(start, min(start + CHECKED_LINES, lines)))
     dark = raster.lines(start + int(np.argmax(closing <= level + margin)), lines)

@@ -23,7 +23,7 @@ UNITS = {
 ABBREVIATIONS = {Quantity.RADIANCE: r"rd|rad|rdn", Quantity.REFLECTANCE: r"rf|rfl|refl"}
 # Specim's and Headwall's programs give these names to what they have processed.
 PRODUCT_NAMES = {
-    Quantity.RADIANCE: r"radiance|raw_\d+_rd(?![a-z])",
+    Quantity.RADIANCE: r"raw_\d+_rd(?![a-z])",
     Quantity.REFLECTANCE: r"reflectance|raw_\d+(_rd|_or)*_rf(?![a-z])",
     Quantity.ABSORBANCE: r"absorbance",
 }
@@ -64,10 +64,13 @@ def header_scale(header: Header) -> float | None:
 
 def scale_in(title: str) -> float | None:
     """100 for 'Reflect. %', and 10,000 for 'reflectance [%*100]' and 'Reflectance (x 10000)'."""
-    factor = re.search(r"(?:[*×]|(?<![a-z])x|scaled by) ?(1(?:,?0){2,6})(?!\d)", title.lower())
-    scale = (100 if re.search(r"%|percent|prozent", title.lower()) else 1) * (
-        int(factor[1].replace(",", "")) if factor else 1
-    )
+    title = title.lower()
+    if small := re.search(r"(?<![\d.])0[.,](0*)1 ?%|1/1(0+) ?%", title):
+        return 100 * 10 ** (len(small[2]) if small[2] else len(small[1]) + 1)
+    if whole := re.search(r"(10{2,6}) ?= ?100 ?%", title):
+        return int(whole[1])
+    factor = re.search(r"(?:[*×]|(?<![a-z])x|scaled by) ?(1(?:,?0){2,6})(?!\d)", title)
+    scale = (100 if re.search(r"%|percent|prozent", title) else 1) * (int(factor[1].replace(",", "")) if factor else 1)
     return scale if scale > 1 else None
 
 
