@@ -12,13 +12,16 @@ from cubelens.engine.io.formats.wavelengths import FEWEST_NANOMETRES, UNIT, WAVE
 from cubelens.engine.lab.numbers import OTHER
 
 FEWEST_BANDS, FEWEST_WITH_UNIT, FEWEST_CONTINUED = 8, 5, 3
+FEWEST_UNNAMED = 20  # fewer numbered columns are lab values, such as SPAD_1 to SPAD_8, unless their titles say more
+MOST_STRAYS = 3  # numbered columns of lab values at one end of the bands
 WIDEST_STEP = 20  # times the usual one; a numbered column that lies further from the bands is none of them
 LEAST_IN_ORDER = 0.8  # the share of steps that go the usual way
 USUAL_NANOMETRES, MOST_WAVENUMBERS = (150, 3000), 30_000
 HELIUM_NEON = 15_798.0  # cm-1; the step of an FT spectrometer is this laser's wavenumber over a power of two
 NUMBER = r"(?:^-)?(?:(?<![\d.,])\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?|\d+(?:[.,]\d+)*(?:e[-+]?\d+)?)"
 STATED_UNIT = rf"(?<![a-z])(?:{UNIT}|wn|raman shift)(?![a-z])"
-WAVELENGTH_WORD = r"wave|wellenl|wvl|lambda|λ|(?<![a-z])wl(?![a-z])"
+WAVELENGTH_WORD = r"(?<![a-z])wave|wellenl|wvl|lambda|λ|(?<![a-z])wl(?![a-z])|longueur d"
+BAND_WORD = rf"{WAVELENGTH_WORD}|band|chan|feature|refl|absorb|trans|spec|^[bxv]?[ _.]?#$"
 # These number the repeats or the times of a measurement, and never bands.
 NOT_BANDS = re.compile(
     r"(?<![a-z])(column|col|day|d|dat|dai|dpi|das|week|wk|month|year|hour|h|min|time|t|date|tag|rep|replicate|run|trial|"
@@ -35,9 +38,9 @@ class Title:
     @classmethod
     def of(cls, title: str) -> "Title":
         text = " ".join(unicodedata.normalize("NFKC", title).casefold().replace("−", "-").replace("’", "'").split())
-        text = re.sub(WAVENUMBERS, " wn ", text)  # so that the 1 of cm-1 is no number
+        text = re.sub(rf"{WAVENUMBERS}|\.cm\.+1$", " wn ", text)  # so that the 1 of cm-1 is no number
         text = re.sub(r"(?<=\d{3})_(?=\d{1,3}\D*$)", ".", text)  # 400_5 is 400.5
-        return cls(re.sub(NUMBER, "#", text).strip(), tuple(re.findall(NUMBER, text)))
+        return cls(re.sub("# +", "#", re.sub(NUMBER, "#", text)).strip(), tuple(re.findall(NUMBER, text)))
 
     @property
     def unit(self) -> str:
@@ -57,7 +60,7 @@ def find_bands(titles: Sequence[str], marks: set[str]) -> list[int]:
     """The columns of the longest run of titles that differ only in a number, and of the runs that continue it."""
     parsed = list(map(Title.of, titles))
     runs = [list(run) for _, run in groupby(range(len(titles)), lambda column: parsed[column].pattern)]
-    runs = [run for run in runs if parsed[run[0]].numbers and not NOT_BANDS.search(parsed[run[0]].pattern)]
+    runs = [run for run in runs if parsed[run[0]].numbers and _may_be_bands([titles[one] for one in run], marks)]
     best = max(runs, key=len, default=[])
     if not best or len(best) < (FEWEST_WITH_UNIT if (unit := parsed[best[0]].unit) else FEWEST_BANDS):
         return []
@@ -68,11 +71,30 @@ def find_bands(titles: Sequence[str], marks: set[str]) -> list[int]:
         return []
     if unit:
         return columns
-    # A column of lab values with a number for its title may stand right beside the bands.
-    steps = np.diff(positions) / (np.median(np.diff(positions)) or 1)
-    even = np.flatnonzero((steps > 0) & (steps < WIDEST_STEP))
+    pattern, steps = parsed[best[0]].pattern, np.diff(positions) / (np.median(np.diff(positions)) or 1)
+    is_named = re.search(BAND_WORD, pattern) or likely_unit(titles[best[0]], positions) != "none"
     are_years = len(columns) < 40 and set(steps) == {1} and 1980 <= positions.min() <= positions.max() <= 2100
-    return [] if len(even) < LEAST_IN_ORDER * len(steps) or are_years else columns[even[0] : even[-1] + 2]
+    if np.mean(steps > 0) < LEAST_IN_ORDER or are_years or not (is_named or len(columns) >= FEWEST_UNNAMED):
+        return []
+    # A column of lab values with a number for its title may stand right beside the bands.
+    even = np.flatnonzero((steps > 0) & (steps < WIDEST_STEP))
+    first, last = even[0], even[-1] + 2
+    return columns[first if first <= MOST_STRAYS else 0 : last if len(columns) - last <= MOST_STRAYS else None]
+
+
+def _may_be_bands(titles: Sequence[str], marks: set[str]) -> bool:
+    """Dates are not. Nor are the numbers of leaves or days, but 'leaf_950' among many like it is a wavelength."""
+    title = Title.of(titles[0])
+    if re.fullmatch(r"#([-/])#\1#.*", title.pattern):
+        return False
+    if title.unit or not NOT_BANDS.search(title.pattern):
+        return True
+    positions = band_positions(titles, marks) if len(titles) >= FEWEST_UNNAMED else None
+    return (
+        positions is not None
+        and 350 <= positions.min() < positions.max() <= 2500
+        and np.ptp(positions) > 2 * len(titles)
+    )
 
 
 def band_positions(titles: Sequence[str], marks: set[str]) -> np.ndarray | None:
@@ -99,11 +121,11 @@ def likely_unit(title: str, positions: np.ndarray) -> str:
     low, high = positions.min(), positions.max()
     if low > 0 and high < FEWEST_NANOMETRES and (positions % 1).any():
         return "um"
-    if re.search(WAVELENGTH_WORD, pattern):
+    if re.search(WAVELENGTH_WORD, pattern) and not (re.fullmatch("waves?.?#", pattern) and steps[:1].sum() < 0):
         return "nm" if low >= USUAL_NANOMETRES[0] else "none"
     if _counts(positions) or not len(steps):
         return "none"
-    if re.fullmatch(r"x?[ _.]?#", pattern) and (
+    if re.fullmatch(r"(x|waves?)?[ _.]?#", pattern) and (
         USUAL_NANOMETRES[1] < high < MOST_WAVENUMBERS or _has_laser_step(positions)
     ):
         return "cm-1"

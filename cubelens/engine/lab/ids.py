@@ -9,7 +9,10 @@ from cubelens.engine.lab.table import SPLIT_TITLE
 from cubelens.engine.lab.titles import ID
 
 SURELY_ID = re.compile(r"(?<![a-z])(id|sample|probe|plant|leaf)|^\W*[a-z]+\W*$", re.IGNORECASE)
-REPLICATES = re.compile(r"rep|scan|measure|reading|shot|position|side|wdh", re.IGNORECASE)
+REPLICATES = re.compile(
+    r"(?<![a-z])(rep(?!ro|or)|scan|measure|reading|shot|position|side|wdh|aliquot|instrument|operator|day|date|week|time)",
+    re.IGNORECASE,
+)
 MOST_DISTINCT = 0.9  # of the rows; with more, the few numbers that repeat are slips
 
 Columns = Mapping[str, Sequence[Cell]]
@@ -33,6 +36,11 @@ def _names_a_class(title: str, columns: Columns) -> bool:
     cells = columns[title]
     if SURELY_ID.search(title) or 2 * len(set(cells)) > len(cells):
         return False
+    if any(
+        REPLICATES.search(other) and len(set(zip(cells, own, strict=True))) == len(own) > 2 * len(set(own))
+        for other, own in columns.items()
+    ):
+        return False
     values = [
         own for other, own in columns.items() if other != title and not REPLICATES.search(other) and is_number(own[0])
     ]
@@ -44,9 +52,9 @@ def _numbered_within(title: str, columns: Columns) -> str:
 
     Replicates repeat their number too. They agree in some lab value, and differ at most in their own count.
     """
-    numbers = list(map(as_text, columns[title]))
+    numbers = [re.sub(r"\.0$", "", as_text(cell)) for cell in columns[title]]
     count = len(set(numbers))
-    if count > MOST_DISTINCT * len(numbers) or not all(map(str.isdigit, numbers)):
+    if count > MOST_DISTINCT * len(numbers) or not all(map(str.isdecimal, numbers)) or min(map(int, numbers)) > 1:
         return ""
     others = {other: cells for other, cells in columns.items() if other != title and len(set(cells)) > 1}
     pairs = {other: len(set(zip(numbers, cells, strict=True))) for other, cells in others.items()}

@@ -9,6 +9,9 @@ from cubelens.engine.lab.ids import id_columns
 from cubelens.engine.lab.table import LabTable, loosely
 from cubelens.engine.wording import counted, distinct, listed
 
+Pair = tuple[str, str]
+"""The title of a column of the spectra, and that of one of the values."""
+
 LEAST_MATCHED = 0.5  # of the shorter table's ids; fewer match by chance
 
 
@@ -28,15 +31,15 @@ def with_values(spectra: LabTable, values: LabTable, *, by_order: bool = False) 
     """The rows of `spectra` with the columns of `values`. Without shared ids, that takes the user's `by_order`."""
     if spectra.spectra is None:
         raise CubelensError(f"{spectra.name} holds no spectra to join lab values to.")
-    if pair := _shared_ids(spectra, values):
-        rows, notes = _rows_by_id(spectra, values, *pair)
+    if keys := _keys(spectra, values):
+        rows, notes = _rows_by_id(spectra, values, keys)
     elif by_order and len(spectra.rows) == len(values.rows):
         rows, notes = list(values.rows), [f"{values.name} was joined by the order of its rows."]
     else:
         raise NoSharedIds(spectra, values)
     # A column that is given again is a correction, unless it is the ids or has no title.
-    own_ids = pair[0] if pair else spectra.id_column
-    added = [index for index, title in enumerate(values.titles) if not (pair and title == pair[1])]
+    own_ids = keys[0][0] if len(keys) == 1 else spectra.id_column
+    added = [index for index, title in enumerate(values.titles) if title not in dict(keys).values()]
     names = {loosely(values.titles[index]) for index in added if not _is_untitled(values.titles[index])}
     kept = [index for index, title in enumerate(spectra.titles) if title == own_ids or loosely(title) not in names]
     if replaced := [title for index, title in enumerate(spectra.titles) if index not in kept]:
@@ -56,39 +59,66 @@ def with_values(spectra: LabTable, values: LabTable, *, by_order: bool = False) 
 
 
 def _is_untitled(title: str) -> bool:
-    return bool(re.fullmatch(r"Column \d+", title))
+    return bool(re.fullmatch(r"Column \d+|Unnamed: \d+|index", title))
 
 
-def _shared_ids(spectra: LabTable, values: LabTable) -> tuple[str, str] | None:
-    """The pair of columns that match most. Untitled numbers only count rows, one table from 0 and the other from 1."""
+def _keys(spectra: LabTable, values: LabTable) -> list[Pair]:
+    """The ids; and where those repeat, as on several days, the other columns that both tables have."""
+    ids = [pair] if (pair := _shared_ids(spectra, values)) else []
+    if ids and len(set(values.column(ids[0][1]))) == len(set(values.rows)):
+        return ids
+    shared = [pair for pair in _same_titles(spectra, values) if pair not in ids]
+    ours, theirs = (
+        set(_key_cells(table, [pair[side] for pair in ids + shared])) for side, table in enumerate((spectra, values))
+    )
+    is_key = shared and len(theirs) == len(values.rows) and len(ours & theirs) > LEAST_MATCHED * len(theirs)
+    return ids + shared if is_key else ids
+
+
+def _same_titles(spectra: LabTable, values: LabTable) -> list[Pair]:
+    titled = (title for title in spectra.titles if not _is_untitled(title))
+    return [(ours, theirs) for ours in titled for theirs in values.titles if loosely(ours) == loosely(theirs)]
+
+
+def _key_cells(table: LabTable, titles: list[str]) -> list[str]:
+    """A spreadsheet may have saved the id 7 as 7.0."""
+    columns = ([re.sub(r"(?<=\d)\.0$", "", cell) for cell in table.column(title)] for title in titles)
+    return [", ".join(cells) for cells in zip(*columns, strict=True)]
+
+
+def _counts_rows(table: LabTable, title: str) -> bool:
+    return table.column(title) in ([str(first + row) for row in range(len(table.rows))] for first in (0, 1))
+
+
+def _shared_ids(spectra: LabTable, values: LabTable) -> Pair | None:
+    """The pair of columns that match best. A running number matches whatever the order of the rows, so it comes last.
+
+    Untitled numbers only count rows, one table from 0 and the other from 1.
+    """
 
     def candidates(table: LabTable) -> list[str]:
         found = id_columns({title: table.column(title) for title in table.titles}, [])
         return [title for title in found if not (_is_untitled(title) and table.is_numeric(title))]
 
     def cells(table: LabTable, title: str) -> set[str]:
-        return set(map(loosely, table.column(title))) - {""}
+        return set(map(loosely, _key_cells(table, [title]))) - {""}
 
     pairs = [(ours, theirs) for ours in candidates(spectra) for theirs in candidates(values)]
-    pairs += [
-        (ours, theirs)
-        for ours in spectra.titles
-        for theirs in values.titles
-        if loosely(ours) == loosely(theirs)
-        and not _is_untitled(ours)
-        and len(cells(values, theirs)) == len(values.rows)
-    ]
+    alike = _same_titles(spectra, values)
+    pairs += [pair for pair in alike if len(cells(values, pair[1])) == len(values.rows)]
     matches = {}
     for pair in pairs:
         ours, theirs = cells(spectra, pair[0]), cells(values, pair[1])
         if len(ours & theirs) > LEAST_MATCHED * min(len(ours), len(theirs)):
-            matches[pair] = len(ours & theirs)
+            is_running = _counts_rows(spectra, pair[0]) and _counts_rows(values, pair[1])
+            matches[pair] = not is_running, pair in alike, len(ours & theirs)
     return max(matches, key=matches.__getitem__, default=None)
 
 
-def _rows_by_id(spectra: LabTable, values: LabTable, ours: str, theirs: str) -> tuple[list[tuple[str, ...]], list[str]]:
+def _rows_by_id(spectra: LabTable, values: LabTable, keys: list[Pair]) -> tuple[list[tuple[str, ...]], list[str]]:
     """The row of values for each spectrum; an empty one where there is none, or where several disagree."""
-    ids, their_ids, place = spectra.column(ours), values.column(theirs), values.titles.index(theirs)
+    ours, theirs = map(list, zip(*keys, strict=True))
+    ids, their_ids = _key_cells(spectra, ours), _key_cells(values, theirs)
     spellings = Counter(map(loosely, set(ids)))
 
     def key(name: str) -> str:
@@ -97,14 +127,16 @@ def _rows_by_id(spectra: LabTable, values: LabTable, ours: str, theirs: str) -> 
     by_id: dict[str, set[tuple[str, ...]]] = defaultdict(set)
     for name, row in zip(their_ids, values.rows, strict=True):
         if name:
-            by_id[key(name)].add((*row[:place], "", *row[place + 1 :]))
+            by_id[key(name)].add(
+                tuple("" if title in theirs else cell for title, cell in zip(values.titles, row, strict=True))
+            )
     wanted = set(map(key, ids))
     amiss = {
         "repeated with different values, and left out": [name for name in ids if len(by_id.get(key(name), ())) > 1],
         "without lab values": [name for name in ids if key(name) not in by_id],
         "without a spectrum": [name for name in their_ids if name and key(name) not in wanted],
     }
-    notes = [f"{values.name} was joined by its {theirs}."]
+    notes = [f"{values.name} was joined by its {listed(theirs)}."]
     notes += [
         f"{counted(len(set(names)), 'id')} {text}: {listed(dict.fromkeys(names), 12)}."
         for text, names in amiss.items()

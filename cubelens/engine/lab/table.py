@@ -18,11 +18,11 @@ from cubelens.engine.lab.settings import TITLE_UNITS
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.wording import counted, listed
 
-TRAINING = re.compile(r"train(ing)?|cal(ibrat(e|ion))?", re.IGNORECASE)
-TESTING = re.compile(r"test(ing)?|val(id(at(e|ion))?)?|hold.?out|pred(iction)?", re.IGNORECASE)
-SPLIT_TITLE = re.compile(rf"(is.?|in.?)?({TRAINING.pattern}|{TESTING.pattern})(.?set|\?)?|set|split", re.IGNORECASE)
+TRAINING = re.compile(r"(train(ing)?|cal(ibrat(e|ion))?)(.?set)?", re.IGNORECASE)
+TESTING = re.compile(r"(test(ing)?|val(id(at(e|ion))?)?|hold.?out|pred(iction)?)(.?set)?", re.IGNORECASE)
+SPLIT_TITLE = re.compile(rf"(is.?|in.?)?({TRAINING.pattern}|{TESTING.pattern})(.?flag)?[?:]?|set|split", re.IGNORECASE)
 NO_LABEL = ("", "?", "NA", "N/A", "n/a", "n.a.", "n.d.", "NaN", "nan", "#N/A")
-YES, NO = ("1", "true", "yes", "y", "x", "t", "wahr"), ("0", "false", "no", "n", "", "f", "falsch")
+YES, NO = ("1", "1.0", "true", "yes", "y", "x", "t", "wahr"), ("0", "0.0", "false", "no", "n", "", "f", "falsch")
 
 
 def loosely(text: str) -> str:
@@ -176,6 +176,8 @@ class LabTable:
         """Which rows a train/test column sets aside for testing."""
         cells = [cell.casefold() for cell in self.column(title)]
         if set(cells) <= {*YES, *NO} and bool(TESTING.search(title)) != bool(TRAINING.search(title)):
+            if "" in cells and len(set(cells) & {*NO}) > 1:
+                raise CubelensError(f"{title} must say yes or no in every row, but some of its cells are empty.")
             return np.isin(cells, YES if TESTING.search(title) else NO)
         if odd := [
             cell or "an empty cell" for cell in cells if not (TRAINING.fullmatch(cell) or TESTING.fullmatch(cell))

@@ -28,6 +28,8 @@ def titled_columns(grid: Grid, name: str) -> tuple[list[str], list[list[Cell]]]:
     head = grid.rows[first]
     rows = [(line, row) for line, row in enumerate(grid.rows[first + 1 :], first + 2) if filled(row) and row != head]
     rows = [(line, row) for line, row in rows if filled(row) > 1 or len(row) > 1]  # a lone cell is a remark
+    if grid.separator != "," and {len(row) for _, row in rows} == {len(head) + 1}:  # R gives its row names no title
+        head = ["", *head]
     if grid.separator and (long := [line for line, row in rows if filled(row[len(head) :])]):
         cause = "Do decimal commas stand between commas?" if grid.separator == "," else "Give every column a title."
         raise CubelensError(f"{name}, line {long[0]}, has more cells than there are titles. {cause}")
@@ -37,6 +39,8 @@ def titled_columns(grid: Grid, name: str) -> tuple[list[str], list[list[Cell]]]:
         rows, head = [(first + 1, head), *rows], [""] * len(head)
     elif len(rows) > 2 and _holds_units(rows[0][1], rows[1][1]):
         rows = rows[1:]
+    elif len(rows) > 2 and _holds_wavelengths(rows[0][1], rows[1][1]):
+        head, rows = [lower or upper for upper, lower in zip_longest(head, rows[0][1], fillvalue="")], rows[1:]
     titled = islice(zip_longest(head, *(row for _, row in rows), fillvalue=""), len(head))
     kept = [(title, column) for title, *column in titled if title != "" or filled(column)]
     return [" ".join(as_text(title).split()) for title, _ in kept], [column for _, column in kept]
@@ -88,6 +92,15 @@ def _holds_units(row: list[Cell], below: list[Cell]) -> bool:
     above_numbers = [is_number(under) for under in below]
     names_a_sample = words[0] and not above_numbers[0] and not str(row[0]).startswith(("[", "("))
     return not any(map(is_number, row)) and not names_a_sample and any(map(min, words, above_numbers))
+
+
+def _holds_wavelengths(row: list[Cell], below: list[Cell]) -> bool:
+    """Whether a row under titles such as 'Band 1' names no sample, and rises far above the values under it."""
+    ours, theirs = (
+        np.array([number(as_text(cell).replace(",", ".")) for cell in one if is_number(cell)]) for one in (row, below)
+    )
+    is_rising = len(ours) > 2 * NARROW and bool((np.diff(ours) > 0).all())
+    return row[0] == "" != below[0] and is_rising and len(theirs) >= len(ours) and ours[0] > 2 * np.median(theirs)
 
 
 def _title_row(rows: list[list[Cell]]) -> int:

@@ -1,6 +1,7 @@
 """Tables whose spectra run down the columns, beside one column of wavelengths, as spectrometers write them."""
 
 import re
+import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from itertools import takewhile, zip_longest
@@ -11,6 +12,7 @@ from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.grids import Cell, Grid
 from cubelens.engine.lab.band_titles import (
     FEWEST_WITH_UNIT,
+    STATED_UNIT,
     WAVELENGTH_WORD,
     band_positions,
     find_bands,
@@ -23,6 +25,9 @@ from cubelens.engine.lab.titles import TITLE_ROWS, filled
 FEWEST_UNTITLED = 20  # rows; fewer rising numbers without a title may be ids
 LEAST_IN_ORDER, LEAST_SMOOTH = 0.9, 0.9
 NO_SPECTRUM = re.compile(r"band|used|chan(nel|\.)? ?#?|index|pixel|fwhm.*", re.IGNORECASE)
+
+AXIS_WORDS = {"x", "in", "unit", "units", "band", "center", "centre", "position", "shift", "raman", "frequency"}
+UNTITLED = ("", "x", "band", "bands", "unnamed: 0")
 
 Row = list[Cell]
 
@@ -82,7 +87,13 @@ def _cell(row: Row, index: int) -> Cell:
 def _names_axis(title: Cell) -> bool:
     if not isinstance(title, str) or re.search(r"\d\d", title):
         return False
-    return bool(re.search(WAVELENGTH_WORD, title.lower()) or stated_unit(title))
+    return bool(re.search(WAVELENGTH_WORD, title.lower())) or _is_unit(title)
+
+
+def _is_unit(title: str) -> bool:
+    """'nm' and 'x (cm-1)' are, but 'Thickness (µm)' is a lab value."""
+    rest = re.sub(STATED_UNIT, "", unicodedata.normalize("NFKC", title).casefold().replace("−", "-"))
+    return bool(stated_unit(title)) and set(re.findall("[a-z]+", rest)) <= AXIS_WORDS
 
 
 def _block(rows: list[Row], axis: int) -> _Block | None:
@@ -100,10 +111,15 @@ def _block(rows: list[Row], axis: int) -> _Block | None:
     above = rows[: lines[0]]
     head = list(takewhile(is_full, reversed(above)))[::-1]
     titles = next((row for row in head if _names_axis(_cell(row, axis))), head[0] if head else [])
-    facts = [row for row in head if row is not titles]
+    below = takewhile(lambda row: is_full(row) and sum(map(is_number, row)) > used / 2, rows[lines[-1] + 1 :])
+    facts = [*(row for row in head if row is not titles), *below]
+    if len(titles) == width - 1 and not _names_axis(titles[0]):  # R gives its row names no title
+        titles = ["", *titles]
     between = (rows[line] for line in sorted(set(range(lines[0], lines[-1])) - set(lines)))
     mistyped = (
-        row for row in facts if re.search(r"\d{3}", as_text(_cell(row, axis))) or is_missing(as_text(_cell(row, axis)))
+        row
+        for row in facts
+        if re.match(r"\W*\w?\d{2}", as_text(_cell(row, axis))) or is_missing(as_text(_cell(row, axis)))
     )
     strays = [
         row for row in (*mistyped, *between) if is_full(row) and row != titles and sum(map(is_number, row)) > used / 2
@@ -117,7 +133,7 @@ def _positions(block: _Block, *, is_sure: bool) -> np.ndarray | None:
     title = _cell(list(block.titles), block.axis)
     is_trusted = _names_axis(title) or (is_sure and not any(map(_names_axis, block.titles)))
     is_trusted |= block.axis == 0 and block.titles[:2] == ["band", "used"]  # as Cubelens saves bands that go by number
-    may_be_untitled = block.axis == 0 and str(title).lower() in ("", "x") and not any(map(_names_axis, block.titles))
+    may_be_untitled = block.axis == 0 and str(title).lower() in UNTITLED and not any(map(_names_axis, block.titles))
     if not (is_trusted or (may_be_untitled and len(block.rows) >= FEWEST_UNTITLED)):
         return None
     positions = band_positions([as_text(row[block.axis]) for row in block.rows], {"."})
@@ -128,18 +144,30 @@ def _positions(block: _Block, *, is_sure: bool) -> np.ndarray | None:
     could_be_bands = likely_unit("", positions) != "none" or np.median(np.diff(positions)) < 0
     values = np.nan_to_num([number(as_text(row[1]).replace(",", ".")) for row in block.rows])
     is_smooth = np.diff(values).var() < 2 * (1 - LEAST_SMOOTH) * values.var()
-    return positions if could_be_bands and is_smooth and not find_bands(block.titles, {"."}) else None
+    return positions if could_be_bands and is_smooth and not _has_bands_across(block, positions) else None
+
+
+def _has_bands_across(block: _Block, positions: np.ndarray) -> bool:
+    """Numbered titles such as soil_1 name samples, unless they are wavelengths or the first column counts rows."""
+    titles = [block.titles[column] for column in find_bands(block.titles, {"."})]
+    if not titles or (across := band_positions(titles, {"."})) is None:
+        return block.titles[:2] == ["x", "y"] and len(block.titles) > 2  # places in a field, with their lab values
+    return likely_unit(titles[0], across) != "none" or bool((np.diff(positions) == 1).all())
 
 
 def _turn(block: _Block, positions: np.ndarray) -> Turned:
     axis, spectra = block.axis, _spectra(block)
     preamble = [" ".join(map(as_text, row)).strip() for row in block.above]
     facts = {as_text(_cell(row, axis)): row for row in block.facts}
-    said = [block.titles[axis], *facts, *(line for line in preamble if re.match("#*x ?units?", line.lower()))]
+    said = [
+        block.titles[axis],
+        *filter(_is_unit, facts),
+        *(line for line in preamble if re.match("#*x ?units?", line.lower())),
+    ]
     unit = next(filter(None, map(stated_unit, said)), "")
     if not unit and re.search(WAVELENGTH_WORD, block.titles[axis].lower()):
         unit = likely_unit(block.titles[axis], positions).replace("none", "")
-    facts = {title: row for title, row in facts.items() if not (is_missing(title) or stated_unit(title))}  # units
+    facts = {title: row for title, row in facts.items() if not (is_missing(title) or _is_unit(title))}  # units
     return Turned(
         ["id", *facts, *(f"{as_text(row[axis])} {unit}".strip() for row in block.rows)],
         [
@@ -164,6 +192,7 @@ def _spectra(block: _Block) -> dict[int, Cell]:
         for column, title in enumerate(block.titles)
         if not (
             NO_SPECTRUM.fullmatch(title)
+            or _names_axis(title)
             or (title.endswith(" sd") and title[:-3] in paired)
             or (column < block.axis and not title)
         )

@@ -33,9 +33,12 @@ MOST_VALUES = 20_000_000
 DELETED = 1e30  # the USGS marks a deleted value by a number beyond this
 SUFFIXES = (".sli", ".spec", ".hdr", *SPECTROMETER_SUFFIXES, *TABLE_SUFFIXES)
 # The titles that instruments give to the columns of one measurement.
-RATIO = re.compile(r"refle[ck]|tgt\./ref|absorb|transm|^%? ?[rt]\b|^%$", re.IGNORECASE)
+RATIO = re.compile(r"refle[ck]|tgt\./ref|absorb|transm|^%? ?([rt]|abs)\.? ?($|[(\[%])|^%$", re.IGNORECASE)
 TARGET, WHITE = re.compile(r"\(target\)|^tgt\.", re.IGNORECASE), re.compile(r"\(ref\.\)|^ref\.", re.IGNORECASE)
-BESIDE_A_RATIO = re.compile(r"uncert|std|^sd$|error|\bdn\b|rad\.|irr", re.IGNORECASE)
+BESIDE_A_RATIO = re.compile(
+    r"uncert|std\.? ?dev|deviation|error|\bdn\b|rad\.|irr(\.|ad)|signal|^(std?|sd|sample|dark|reference)$",
+    re.IGNORECASE,
+)
 
 
 @dataclass(frozen=True)
@@ -141,8 +144,8 @@ def _one_measurement(path: Path, spectra: _Spectra, preamble: list[str]) -> _Spe
         raise CubelensError(f"{path.name} was measured without a white reference, so it holds no reflectance.")
     else:
         title = " ".join(names[row] for row in ratios) if len(ratios) == len(names) else ""
-    title += f" {facts.get('y units', facts.get('yunits', ''))}"
-    is_fraction = "[1.0]" in title or Quantity.ABSORBANCE in quantities_named(title)
+    title += "".join(f" {line}" for line in preamble if re.match("#*y ?units", line.lower()))
+    is_fraction = re.search(r"\[1\.0]|\babs\b", title.lower()) or Quantity.ABSORBANCE in quantities_named(title)
     if len(values) == 1 and (
         len(names) > 1 or ratios or re.fullmatch(r"Column \d+|y|value|intensity", names[0], re.IGNORECASE)
     ):
