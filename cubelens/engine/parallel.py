@@ -5,13 +5,14 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
 from functools import cache
 from typing import TypeVar
 
 from threadpoolctl import ThreadpoolController
 
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.progress import SILENT, Progress, giving_up_when
 
 Item = TypeVar("Item")
 Result = TypeVar("Result")
@@ -19,6 +20,7 @@ Result = TypeVar("Result")
 MOST_THREADS = 8  # more only queue for memory bandwidth, and each holds a block
 
 THREAD_NAME = "cubelens-block"
+POLL_SECONDS = 0.05
 
 _own = threading.local()
 _blas = cache(ThreadpoolController)
@@ -54,15 +56,16 @@ def thread_count() -> int:
 def map_threads(function: Callable[[Item], Result], items: Sequence[Item], progress: Progress = SILENT) -> list[Result]:
     """`function` of each item, in order."""
     progress.report(0)
-    results = []
-    with serial_blas():
+    results, is_over = [], False
+    with serial_blas(), giving_up_when(lambda _: is_over or progress.cancelled):
         in_place = len(items) == 1 or threading.current_thread().name.startswith(THREAD_NAME)
-        futures = [] if in_place else [_pool().submit(function, item) for item in items]
+        futures = [] if in_place else [_pool().submit(copy_context().run, function, item) for item in items]
         try:
-            for result in map(function, items) if in_place else map(Future.result, futures):
+            for result in map(function, items) if in_place else map(_result, futures):
                 results.append(result)
                 progress.report(len(results) / len(items))
         finally:
+            is_over = True  # after an error or Ctrl+C, no block may go on waiting for a plugin
             wait([future for future in futures if not future.cancel()])
     return results
 
@@ -81,6 +84,21 @@ def map_reporting(
         return function(items[index], Progress(note))
 
     return map_threads(task, range(len(items)), progress.muted())
+
+
+def ends_within(future: Future[Result], seconds: float) -> bool:
+    try:
+        future.exception(seconds)
+    except TimeoutError:
+        return False
+    return True
+
+
+def _result(future: Future[Result]) -> Result:
+    """Wait in short spells, because on Windows Ctrl+C does not interrupt a wait."""
+    while not ends_within(future, POLL_SECONDS):
+        pass
+    return future.result()
 
 
 def _pool() -> ThreadPoolExecutor:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
 from dataclasses import dataclass, field, replace
 from typing import TypeVar
 
@@ -67,3 +69,23 @@ class Progress:
 
 
 SILENT = Progress()
+
+_conditions: ContextVar[tuple[Callable[[float], bool], ...]] = ContextVar("conditions", default=())
+
+
+@contextmanager
+def giving_up_when(condition: Callable[[float], bool]) -> Iterator[None]:
+    """Say when to stop waiting for code that takes no `Progress`, such as a plugin's.
+
+    `condition` is given the seconds that one call has lasted. Those of enclosing blocks still apply.
+    """
+    token = _conditions.set((*_conditions.get(), condition))
+    try:
+        yield
+    finally:
+        _conditions.reset(token)
+
+
+def should_give_up(seconds: float) -> bool:
+    """Return whether to stop waiting for a call that has lasted `seconds`."""
+    return any(condition(seconds) for condition in _conditions.get())

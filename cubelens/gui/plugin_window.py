@@ -14,6 +14,8 @@ from cubelens.gui.workspace import Workspace
 from cubelens.plugins import check_measure, registry
 from cubelens.plugins.discovery import BUILT_IN, Plugin, user_folder
 
+CHECKING = "Checking…"
+
 
 def open_in_system(path: Path) -> None:
     QDesktopServices.openUrl(QUrl.fromLocalFile(path))
@@ -46,6 +48,7 @@ class PluginWindow(QDialog):
         self.setLayout(column(self.list, self.details, row(*buttons[:-1], None, buttons[-1]), margin=10))
         self.list.currentItemChanged.connect(self._show_current)
         workspace.changed.connect(self._refresh)
+        workspace.jobs.busy_changed.connect(self._forget_cancelled_check)
         workspace.noticed.connect(lambda notice: self.details.setPlainText(notice.text) if notice.is_error else None)
         self._refresh()
 
@@ -84,8 +87,12 @@ class PluginWindow(QDialog):
 
     def _check(self) -> None:
         if self._current and (kind := self._current.kind):
-            self.details.setPlainText("Checking…")
+            self.details.setPlainText(CHECKING)
             self._workspace.jobs.submit(lambda _: str(check_measure(kind)), self.details.setPlainText, title="Checking")
+
+    def _forget_cancelled_check(self, is_busy: bool) -> None:
+        if not is_busy and self.details.toPlainText() == CHECKING:
+            self._show_current()
 
     def _create(self, name: str) -> None:
         def introduce(path: Path) -> None:

@@ -7,17 +7,19 @@ import threading
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, TypeVar
 
 from PySide6.QtCore import QObject, QThread, Signal
 
 from cubelens.engine.errors import Cancelled, CubelensError
-from cubelens.engine.progress import Progress
+from cubelens.engine.progress import Progress, giving_up_when
 
 Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 REPORT_INTERVAL = 0.04  # seconds
+PATIENCE = 5.0  # seconds for which one call to a plugin may hold up what the window is waiting to show
 
 
 @dataclass(eq=False)
@@ -43,7 +45,10 @@ class Worker(QThread):
     _ended = Signal(object)
 
     def __init__(self, parent: QObject, failed: Callable[[Exception], object], *, yielding: bool = False) -> None:
-        """A `yielding` one gives way to the window when cores are few."""
+        """A `yielding` one is for long work, and gives way to the window when cores are few.
+
+        The others have no Cancel button, so they give up by themselves on a plugin that holds up their next task.
+        """
         super().__init__(parent)
         self._yielding = yielding
         self._failed = failed
@@ -132,11 +137,17 @@ class Worker(QThread):
         try:
             self._last_report = 0.0
             task.progress.report(0)
-            return task.function(task.progress), None
+            with giving_up_when(partial(self._gives_up, task)):
+                return task.function(task.progress), None
+        except Cancelled as reason:  # it is shown only if the user did not cancel
+            return None, CubelensError(str(reason))
         except Exception as error:
-            if not isinstance(error, CubelensError | Cancelled):
+            if not isinstance(error, CubelensError):
                 log.exception("A task failed")
             return None, error.with_traceback(None)  # its frames hold large arrays
+
+    def _gives_up(self, task: Task, seconds: float) -> bool:
+        return task.progress.cancelled or (not self._yielding and bool(self._waiting) and seconds > PATIENCE)
 
     def _relay(self, fraction: float, message: str) -> None:
         if time.monotonic() - self._last_report > REPORT_INTERVAL:

@@ -1,23 +1,28 @@
 """Turning whatever a plugin does wrong into a message with its file and line."""
 
+import copy
 import inspect
 import traceback
 from collections.abc import Callable
-from functools import wraps
+from functools import partial, wraps
 from typing import Any
 
 import numpy as np
 
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.measure import Measure
+from cubelens.plugins.calling import call_plugin
 
-HOOKS = ("pairwise", "update", "gradient", "features", "templates", "link", "pixel_term", "fitted_as", "for_bands")
+MEASURE_HOOKS = ("fitted_as", "for_bands")
+HOOKS = ("pairwise", "update", "gradient", "features", "templates", "link", "pixel_term", *MEASURE_HOOKS)
 SHAPES: dict[str, Callable[..., tuple[int, ...]]] = {
     "pairwise": lambda x, w: (len(x), len(w)),
     "update": lambda x, h, w: np.shape(w),
     "gradient": lambda x, g, w: np.shape(w),
     "pixel_term": lambda x: (len(x),),
 }
+
+_guarded: dict[type[Measure], type[Measure]] = {}  # one for each class, so that equal measures compare equal
 
 
 def place_of(function: Callable[..., object]) -> str:
@@ -36,19 +41,25 @@ def described(error: BaseException, file: str) -> str:
 
 
 def guarded(kind: type[Measure]) -> type[Measure]:
-    """The same measure, unable to take the application down, spoil its data or pass it nonsense."""
-    own = {
-        name: hook
+    """Return the same measure, unable to hold the application up, spoil its data or pass it nonsense."""
+    members = {
+        name: _guard(hook, name)
         for name in HOOKS
-        if (hook := getattr(kind, name, None)) and not hook.__module__.startswith("cubelens.")
+        if (hook := getattr(kind, name, None))
+        and not hook.__module__.startswith("cubelens.")
+        and not hasattr(hook, "is_guard")
     }
-    members = {name: _guard(hook, name) for name, hook in own.items()}
-    return type(kind.__name__, (kind,), {**members, "__module__": kind.__module__})
+    if members and kind not in _guarded:
+        _guarded[kind] = type(kind.__name__, (kind,), {**members, "__module__": kind.__module__})
+    return _guarded.get(kind, kind)
 
 
 def _guard(hook: Callable[..., Any], name: str) -> Callable[..., Any]:
     @wraps(hook)
     def guard(self: Measure, *arrays: Any) -> Any:
+        return call_plugin(_label(self), partial(checked, self, *arrays))
+
+    def checked(self: Measure, *arrays: Any) -> Any:
         # Single precision is only a first look: what overflows there is done again.
         is_exact = all(np.asarray(array).dtype != np.float32 for array in arrays) or name == "pairwise"
         try:
@@ -58,7 +69,7 @@ def _guard(hook: Callable[..., Any], name: str) -> Callable[..., Any]:
             raise
         except (Exception, SystemExit) as error:
             raise CubelensError(
-                f"The plugin {self.label} failed at {described(error, hook.__code__.co_filename)}"
+                f"The plugin {_label(self)} failed at {described(error, hook.__code__.co_filename)}"
             ) from error
         fault = ""
         if name in SHAPES and np.shape(result) != (shape := SHAPES[name](*arrays)):
@@ -67,11 +78,29 @@ def _guard(hook: Callable[..., Any], name: str) -> Callable[..., Any]:
             fault = "NaN or infinity"
         elif name == "pairwise" and np.size(result) and np.min(result) < -1e-6 * np.max(np.abs(result)) - 1e-9:
             fault = "a value below 0"
+        elif name in MEASURE_HOOKS and not isinstance(result, Measure):
+            fault = f"{type(result).__name__} instead of a measure"
         if fault:
-            raise CubelensError(f"The plugin {self.label} failed at {place_of(hook)}: {name} returned {fault}.")
+            raise CubelensError(f"The plugin {_label(self)} failed at {place_of(hook)}: {name} returned {fault}.")
+        if name in MEASURE_HOOKS:
+            return _guarded_instance(result)
         return np.maximum(result, 0) if name == "pairwise" else result
 
+    vars(guard)["is_guard"] = True
     return guard
+
+
+def _guarded_instance(measure: Measure) -> Measure:
+    """Guard a measure that a plugin has made itself, keeping whatever it has stored on it."""
+    if (kind := guarded(type(measure))) is not type(measure):
+        measure = copy.copy(measure)
+        object.__setattr__(measure, "__class__", kind)
+    return measure
+
+
+def _label(measure: Measure) -> str:
+    """A measure that only another one returns needs no label of its own."""
+    return getattr(measure, "label", type(measure).__name__)
 
 
 def _read_only(array: Any) -> np.ndarray:
