@@ -3,14 +3,18 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from cubelens.engine.measure import Measure, ProductMeasure
 from cubelens.engine.teaching.learned_measure import LearnedMeasure
+from cubelens.plugins.calling import call_plugin
 from cubelens.plugins.faults import described
 
-BANDS = 24
+BANDS, TIMED_BANDS = 24, 200
+WAVELENGTHS = (400, 2500)  # nm
 
 
 class Wrong(Exception):
@@ -50,28 +54,45 @@ class Report:
         return "\n".join([self.title, *(f"  {finding}" for finding in self.findings), verdict])
 
 
-def check_measure(measure: Measure | type[Measure]) -> Report:
-    """For a plugin's own tests: `report = check_measure(Mine); assert report.ok, report`."""
+def check_measure(measure: Measure | type[Measure], positions: ArrayLike | None = None) -> Report:
+    """Try a measure against the contract: `report = check_measure(Mine); assert report.ok, report`.
+
+    As in a run, what is tried is the measure that `for_bands` returns. `positions` are the wavelengths that it is
+    given, by default from 400 to 2500 nm.
+    """
+    return call_plugin(getattr(measure, "label", ""), partial(_report, measure, positions))
+
+
+def _report(measure: Measure | type[Measure], positions: ArrayLike | None) -> Report:
     measure = measure.from_values({}) if isinstance(measure, type) else measure
+    if positions is None and isinstance(measure, LearnedMeasure):
+        positions = measure.positions
     findings = []
     for name, check in CHECKS.items():
-        try:
-            with np.errstate(all="ignore"):
-                findings.append(Finding(name, True, check(measure, *_spectra(measure, 30)) or ""))
-        except NotClaimed as reason:
-            findings.append(Finding(name, None, str(reason)))
-        except Wrong as reason:
-            findings.append(Finding(name, False, str(reason)))
-        except (Exception, SystemExit) as error:
-            findings.append(Finding(name, False, described(error, type(measure).pairwise.__code__.co_filename)))
-        if findings[-1].passed is False and check in (_shape, _finite):
+        usual = np.linspace(*WAVELENGTHS, TIMED_BANDS if check is _speed else BANDS)
+        findings.append(_finding(name, measure, usual if positions is None else np.array(positions, float)))
+        if findings[-1].passed is False and check in (_for_bands, _shape, _finite):
             break  # nothing else can be judged without numbers
     return Report(measure.title, tuple(findings))
 
 
-def _spectra(measure: Measure, count: int, bands: int = BANDS) -> tuple[np.ndarray, np.ndarray]:
+def _finding(name: str, measure: Measure, positions: np.ndarray) -> Finding:
+    hook = type(measure).for_bands if name == "for_bands" else type(measure).pairwise
+    try:
+        with np.errstate(all="ignore"):
+            adapted = measure.for_bands(positions)
+            spectra = _spectra(adapted if isinstance(adapted, Measure) else measure, 30, len(positions))
+            return Finding(name, True, CHECKS[name](adapted, *spectra) or "")
+    except NotClaimed as reason:
+        return Finding(name, None, str(reason))
+    except Wrong as reason:
+        return Finding(name, False, str(reason))
+    except (Exception, SystemExit) as error:
+        return Finding(name, False, described(error, hook.__code__.co_filename))
+
+
+def _spectra(measure: Measure, count: int, bands: int) -> tuple[np.ndarray, np.ndarray]:
     """Pixels and four prototypes: some nearly alike, some far apart, one at the floor, negative if that is accepted."""
-    bands = len(measure.positions) if isinstance(measure, LearnedMeasure) else bands
     rng = np.random.default_rng(0)
     logs = np.cumsum(rng.normal(size=(count + 4, bands)), axis=1) / bands**0.5 * rng.choice([0.05, 0.6], (count + 4, 1))
     spectra = np.exp(logs) * rng.uniform(0.05, 0.6, (count + 4, 1))
@@ -89,6 +110,11 @@ def _require_close(found: np.ndarray, wanted: np.ndarray, size: float, tolerance
 def _require_same(measure: Measure, x: np.ndarray, w: np.ndarray, other: np.ndarray, what: str) -> None:
     d = measure.pairwise(x, w)
     _require_close(other, d, np.abs(d).max(), 1e-6, what)
+
+
+def _for_bands(measure: object, x: np.ndarray, w: np.ndarray) -> None:
+    if not isinstance(measure, Measure):
+        raise Wrong(f"for_bands must return a measure, not {type(measure).__name__}.")
 
 
 def _shape(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
@@ -195,7 +221,7 @@ def _fast_path(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
 
 
 def _speed(measure: Measure, x: np.ndarray, w: np.ndarray) -> str:
-    x, w = _spectra(measure, 500, 200)
+    x, w = _spectra(measure, 500, x.shape[1])
     w, seconds = np.vstack([w, x[:8]]), []
     for _ in range(3):
         start = time.perf_counter()
@@ -206,6 +232,7 @@ def _speed(measure: Measure, x: np.ndarray, w: np.ndarray) -> str:
 
 
 CHECKS: dict[str, Callable[[Measure, np.ndarray, np.ndarray], str | None]] = {
+    "for_bands": _for_bands,
     "shape": _shape,
     "finite": _finite,
     "D(x, x) = 0": _zero,

@@ -29,6 +29,7 @@ def measure(pairwise=squares, base=Measure, **members):
 
 
 WRONG = {
+    "for_bands": measure(for_bands=lambda positions: None),
     "shape": measure(lambda x, w: squares(x, w).T),
     "finite": measure(lambda x, w: np.where(squares(x, w) > 1e6, np.inf, squares(x, w))),
     "D(x, x) = 0": measure(lambda x, w: squares(x, w) + 0.01),
@@ -73,3 +74,19 @@ def test_the_built_in_measures_pass_with_every_hook(measure_id, values):
     passed = {finding.check for finding in report.findings if finding.passed}
     assert {"gradient", "update", "speed"} <= passed
     assert ("fast path" in passed) == (measure_id != "jensen-shannon")
+
+
+def test_the_measure_that_for_bands_returns_is_the_one_checked():
+    assert check_measure(measure(for_bands=lambda positions: WRONG["sign"]())).failed == ["sign"]
+    assert check_measure(measure(for_bands=lambda positions: 1 / 0)).failed == ["for_bands"]
+
+    def weighted(positions):
+        return measure(lambda x, w: squares(x * positions, w * positions))()
+
+    assert check_measure(measure(lambda x, w: 1 / 0, for_bands=weighted)).ok
+
+
+def test_for_bands_is_given_the_wavelengths_that_are_asked_for():
+    given = set()
+    assert check_measure(measure(for_bands=lambda at: given.add(tuple(at)) or Euclidean()), [700, 710, 750]).ok
+    assert given == {(700, 710, 750)}
