@@ -35,6 +35,7 @@ COMMANDS = (
 if __name__ == "__main__":
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "manhattan.py").write_text(PLUGIN)
+        Path(folder, "crashing.py").write_text("import os; os.abort()")  # the app must try it in a child, and skip it
         environment = {name: value for name, value in os.environ.items() if not name.startswith("PYTHON")}
         environment |= {"PATH": folder, "CUBELENS_PLUGINS": folder}
         for command in COMMANDS:

@@ -3,29 +3,30 @@
 import argparse
 import sys
 from collections.abc import Sequence
+from pathlib import Path
 
 from cubelens.cli import applying, associating, comparing, fitting, plugins, scans
 from cubelens.cli.failing import fail
 from cubelens.cli.window import window_parser
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.version import VERSION
-from cubelens.plugins.registry import catalogue
+from cubelens.plugins.registry import Catalogue, built_in, catalogue
+from cubelens.plugins.trial import TRIAL_OPTION, run_trial
 
 COMMANDS = ("info", "convert", "demo", "cluster", "teach", "map", "associate", "compare", "apply", "repeat", "plugins")
+MEASURE_COMMANDS = ("cluster", "teach", "map", "associate")
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     argv = list(sys.argv[1:] if argv is None else argv)
+    if len(argv) == 2 and argv[0] == TRIAL_OPTION:
+        run_trial(Path(argv[1]))
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a Windows pipe cannot encode every file name
             stream.reconfigure(errors="replace")
-    # The window loads plugins in the background; only the commands need them for their options.
-    parser = _command_parser() if argv and argv[0] in (*COMMANDS, "-h", "--help", "--version") else window_parser()
-    arguments, unknown = parser.parse_known_args(argv)
-    if unknown:
-        # The options of a plugin that failed to load are unknown too.
-        parser.error("\n".join([f"unrecognized arguments: {' '.join(unknown)}", *catalogue().complaints]))
+    arguments = argparse.Namespace()
     try:
+        arguments = _parse(argv)
         return arguments.run(arguments) or 0
     except CubelensError as error:
         return fail(error, arguments)
@@ -34,7 +35,34 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
 
 
-def _command_parser() -> argparse.ArgumentParser:
+def _parse(argv: list[str]) -> argparse.Namespace:
+    """Parse the command line, loading plugins only if it may hold or ask for their options."""
+    if not argv or argv[0] not in (*COMMANDS, "-h", "--help", "--version"):
+        return window_parser().parse_args(argv)
+    if argv[0] not in MEASURE_COMMANDS:
+        return _command_parser().parse_args(argv)
+    if not _asks_for_plugins(argv):
+        arguments, unknown = _command_parser().parse_known_args(argv)
+        if not unknown:
+            return arguments
+    parser = _command_parser(catalogue())
+    arguments, unknown = parser.parse_known_args(argv)
+    if unknown:
+        # The options of a plugin that failed to load are unknown too.
+        parser.error("\n".join([f"unrecognized arguments: {' '.join(unknown)}", *catalogue().complaints]))
+    return arguments
+
+
+def _asks_for_plugins(argv: list[str]) -> bool:
+    """Look at --measure and --help alone: a whole parser could take a plugin's option as short for one of its own."""
+    parser = argparse.ArgumentParser("cubelens", add_help=False)
+    parser.add_argument("--measure", nargs="?")
+    parser.add_argument("-h", "--help", action="store_true")
+    asked, _ = parser.parse_known_args(argv)
+    return asked.help or asked.measure not in (None, *built_in().measures)
+
+
+def _command_parser(known: Catalogue | None = None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "cubelens",
         usage="cubelens [PATH ...] [--demo]\n       cubelens COMMAND ...",
@@ -43,6 +71,9 @@ def _command_parser() -> argparse.ArgumentParser:
     parser.add_argument("--version", action="version", version=f"Cubelens {VERSION}")
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", prog="cubelens")
 
-    for module in (scans, fitting, associating, comparing, applying, plugins):
+    scans.add_commands(subparsers)
+    for with_measures in (fitting, associating):
+        with_measures.add_commands(subparsers, known or built_in())
+    for module in (comparing, applying, plugins):
         module.add_commands(subparsers)
     return parser

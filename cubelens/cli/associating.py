@@ -23,9 +23,10 @@ from cubelens.engine.lab.settings import TableOptions
 from cubelens.engine.model import Run
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.wording import counted
+from cubelens.plugins.registry import Catalogue
 
 
-def add_commands(subparsers: Any) -> None:
+def add_commands(subparsers: Any, known: Catalogue) -> None:
     parser = subparsers.add_parser("associate", help="fit a mapping to a table of spectra, and print its validation")
     parser.add_argument("table", type=Path, metavar="TABLE", help="CSV, TSV or a workbook")
     parser.add_argument("--sheet", metavar="NAME", help="of a workbook with several tables")
@@ -55,7 +56,7 @@ def add_commands(subparsers: Any) -> None:
     add_output(parser)
     add_options(parser, "mapping", AssociationSettings.declared())
     add_options(parser, "preparation", PreparationSettings.declared())
-    add_measure(parser, None, "associate the spectra with their own dissimilarities under it")
+    add_measure(parser, known, None, "associate the spectra with their own dissimilarities under it")
     parser.set_defaults(run=associate)
 
 

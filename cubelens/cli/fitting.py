@@ -39,12 +39,13 @@ from cubelens.engine.teaching.settings import TeachSettings
 from cubelens.engine.wording import counted, percent
 from cubelens.plugins.registry import (
     DEFAULT_MEASURE,
+    Catalogue,
     map_measure,
     teaching_measures,
 )
 
 
-def add_commands(subparsers: Any) -> None:
+def add_commands(subparsers: Any, known: Catalogue) -> None:
     parser = subparsers.add_parser("cluster", help="cluster scans with one model and export the result")
     add_scans(parser)
     add_output(parser)
@@ -58,7 +59,7 @@ def add_commands(subparsers: Any) -> None:
     )
     group.add_argument("--spectra", nargs="+", default=[], metavar="NAME", help="which of them (default all)")
     add_options(parser, "preparation", PreparationSettings.declared())
-    add_measure(parser, DEFAULT_MEASURE, "default %(default)s")
+    add_measure(parser, known, DEFAULT_MEASURE, "default %(default)s")
     parser.set_defaults(run=cluster)
 
     parser = subparsers.add_parser("teach", help="learn classes from a label image, classify the scans and export")
@@ -70,7 +71,7 @@ def add_commands(subparsers: Any) -> None:
     add_output(parser)
     add_options(parser, "teaching", TeachSettings.declared())
     add_options(parser, "preparation", PreparationSettings.declared())
-    add_measure(parser, None, "a further candidate")
+    add_measure(parser, known, None, "a further candidate")
     parser.set_defaults(run=teach)
 
     parser = subparsers.add_parser("map", help="train a SIM, MAX-SIM or SOM on scans and export the result")
@@ -79,7 +80,7 @@ def add_commands(subparsers: Any) -> None:
     add_output(parser)
     add_options(parser, "map", MapSettings.declared())
     add_options(parser, "preparation", PreparationSettings.declared())
-    add_measure(parser, None, f"for a SOM, default {DEFAULT_MEASURE}")
+    add_measure(parser, known, None, f"for a SOM, default {DEFAULT_MEASURE}")
     parser.set_defaults(run=train_map)
 
 

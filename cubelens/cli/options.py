@@ -15,7 +15,7 @@ from cubelens.engine.io.wavelength_files import typed_or_read
 from cubelens.engine.measure import Measure
 from cubelens.engine.parameters import Parameter, Parameters
 from cubelens.engine.wording import listed
-from cubelens.plugins.registry import catalogue, make_measure
+from cubelens.plugins.registry import Catalogue, make_measure
 
 Settings = TypeVar("Settings", bound=Parameters)
 
@@ -56,11 +56,12 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def add_measure(parser: argparse.ArgumentParser, default: str | None, help: str) -> None:
+def add_measure(parser: argparse.ArgumentParser, known: Catalogue, default: str | None, help: str) -> None:
     """Last, so that a parameter with the name of another option can become --measure-NAME."""
     group = parser.add_argument_group("measure")
-    group.add_argument("--measure", default=default, metavar="ID", help=f"{', '.join(catalogue().measures)}; {help}")
-    for name, declared in _measure_parameters().items():
+    group.add_argument("--measure", default=default, metavar="ID", help=f"{', '.join(known.measures)}; {help}")
+    parameters = {name: declared for kind in known.measures.values() for name, declared in kind.declared().items()}
+    for name, declared in parameters.items():
         options = {
             "dest": f"measure_{name}",
             "metavar": "X",
@@ -72,12 +73,12 @@ def add_measure(parser: argparse.ArgumentParser, default: str | None, help: str)
             group.add_argument(flag(f"measure_{name}"), **options)  # type: ignore[arg-type]
 
 
-def _measure_parameters() -> dict[str, Parameter]:
-    return {name: declared for kind in catalogue().measures.values() for name, declared in kind.declared().items()}
-
-
 def _given_parameters(arguments: argparse.Namespace) -> dict[str, str]:
-    return {name: text for name in _measure_parameters() if (text := getattr(arguments, f"measure_{name}")) is not None}
+    return {
+        name.removeprefix("measure_"): text
+        for name, text in vars(arguments).items()
+        if name.startswith("measure_") and text is not None
+    }
 
 
 def _given(arguments: argparse.Namespace, declared: dict[str, Parameter]) -> dict[str, Any]:

@@ -5,12 +5,14 @@ A project's folder is never searched, so opening someone's project runs none of 
 
 import importlib
 import inspect
+import logging
 import os
 import pkgutil
 import re
 import sys
 import uuid
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
+from contextvars import ContextVar
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -25,10 +27,15 @@ from cubelens.engine.parameters import Parameters
 from cubelens.engine.project.measure_file import read_measure_file
 from cubelens.engine.project.model_file import MakeMeasure
 from cubelens.plugins import builtin
+from cubelens.plugins.calling import call_plugin
 from cubelens.plugins.faults import described, place_of
+from cubelens.plugins.trial import Failure, try_loading
 
 ENTRY_POINT_GROUP = "cubelens.measures"
 BUILT_IN = "Built in"
+
+log = logging.getLogger(__name__)
+_is_loading = ContextVar("is_loading", default=False)
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,21 @@ class Plugin:
     origin: str
     kind: type[Measure] | None = None
     problem: str = ""
+
+
+@dataclass(frozen=True, eq=False)
+class _Candidate:
+    """A file or an entry point that has not been loaded yet. It can be pickled, for its trial."""
+
+    name: str
+    origin: str
+    load: Callable[[], Any]
+    module: str = ""
+    """The module that an entry point names."""
+
+    @property
+    def is_code(self) -> bool:
+        return bool(self.module) or not self.origin.endswith(".json")
 
 
 def user_folder() -> Path:
@@ -53,25 +75,25 @@ def built_in_plugins() -> list[Plugin]:
 
 
 def external_plugins(make_measure: MakeMeasure) -> Iterator[Plugin]:
-    from importlib.metadata import entry_points
+    from importlib.metadata import EntryPoint, entry_points
 
     named = [Path(name).expanduser() for name in os.environ.get("CUBELENS_PLUGINS", "").split(os.pathsep) if name]
+    candidates = []
     for folder in dict.fromkeys(path.absolute() for path in (user_folder(), *named)):
         if folder in named and not folder.is_dir():
             yield Plugin(folder.name, "CUBELENS_PLUGINS", problem=f"There is no folder {folder}.")
-        for path in sorted(folder.glob("[!._]*")):
-            if path.suffix in (".py", ".json"):
-                yield from plugins_in_file(path, make_measure)
+        paths = sorted(folder.glob("[!._]*"))
+        candidates += [_file_candidate(path, make_measure) for path in paths if path.suffix in (".py", ".json")]
     importlib.invalidate_caches()
     for entry in entry_points(group=ENTRY_POINT_GROUP):
         package = f"Package {entry.dist.name} {entry.dist.version}" if entry.dist else entry.value
-        yield from _loaded(entry.name, package, entry.load, partial(_file_of_module, entry.module))
+        load = EntryPoint(entry.name, entry.value, entry.group).load  # without its package, which may not pickle
+        candidates.append(_Candidate(entry.name, package, load, entry.module))
+    yield from _tried_and_loaded(candidates)
 
 
 def plugins_in_file(path: Path, make_measure: MakeMeasure) -> list[Plugin]:
-    path = path.absolute()
-    load = partial(_saved_measure, path, make_measure) if path.suffix == ".json" else partial(_run_file, path)
-    return _loaded(path.name, str(path), load, lambda _: str(path))
+    return list(_tried_and_loaded([_file_candidate(path.absolute(), make_measure)]))
 
 
 def clash(plugin: Plugin, holder: Plugin) -> Plugin:
@@ -80,15 +102,44 @@ def clash(plugin: Plugin, holder: Plugin) -> Plugin:
     return Plugin(plugin.name, plugin.origin, problem=problem)
 
 
-def _loaded(name: str, origin: str, load: Callable[[], Any], file_of: Callable[[BaseException], str]) -> list[Plugin]:
+def _file_candidate(path: Path, make_measure: MakeMeasure) -> _Candidate:
+    load = partial(_saved_measure, path, make_measure) if path.suffix == ".json" else partial(_run_file, path)
+    return _Candidate(path.name, str(path), load)
+
+
+def _tried_and_loaded(candidates: Sequence[_Candidate]) -> Iterator[Plugin]:
+    if _is_loading.get():  # each child process would start another, without end
+        raise CubelensError("While it is being loaded, a plugin can use only the built-in measures.")
+    failures = try_loading({each: partial(_loaded, each) for each in candidates if each.is_code})
+    for candidate in candidates:
+        if candidate in failures:
+            yield _skipped(candidate, failures[candidate])
+        else:
+            yield from call_plugin(candidate.name, partial(_loaded, candidate))
+
+
+def _skipped(candidate: _Candidate, failure: Failure) -> Plugin:
+    place = f"{candidate.origin} ({candidate.module})" if candidate.module else candidate.origin
+    lines = [line for file, line in failure.frames if Path(file).name == Path(candidate.origin).name]
+    problem = f"{place}{f', line {lines[0]}' if lines else ''}: {failure.reason}"
+    log.warning("A plugin was skipped. %s", problem)  # which is how scripts and commands hear of it
+    return Plugin(candidate.name, candidate.origin, problem=problem)
+
+
+def _loaded(candidate: _Candidate) -> list[Plugin]:
+    name, origin, token = candidate.name, candidate.origin, _is_loading.set(True)
     try:
-        loaded = load()
+        loaded = candidate.load()
         kinds = list(_measures_in(loaded)) if isinstance(loaded, ModuleType) else [loaded]
         for kind in kinds:
             _check_declaration(kind)
+    except DeclarationError as error:
+        return [Plugin(name, origin, problem=str(error))]
     except (Exception, SystemExit) as error:
-        own_words = isinstance(error, DeclarationError)
-        return [Plugin(name, origin, problem=str(error) if own_words else described(error, file_of(error)))]
+        file = _file_of_module(candidate.module, error) if candidate.module else origin
+        return [Plugin(name, origin, problem=described(error, file))]
+    finally:
+        _is_loading.reset(token)
     nothing = Plugin(name, origin, problem=f"{origin}: it defines no subclass of Measure with an id.")
     return [Plugin(kind.label, origin, kind) for kind in kinds] or [nothing]
 

@@ -1,0 +1,96 @@
+"""A call that never returns can be given up."""
+
+import signal
+import subprocess
+import sys
+import threading
+from concurrent.futures import Future
+from contextlib import suppress
+
+import numpy as np
+import pytest
+from threadpoolctl import threadpool_info
+
+import cubelens
+from cubelens.engine.errors import Cancelled
+from cubelens.engine.parallel import map_threads
+from cubelens.engine.progress import Progress, giving_up_when
+from tests.helpers import striped_scene, write_capture
+from tests.plugins.misbehaving import BLOCK, SPIN, environment, wait_for, write_plugin
+
+X = np.ones((2, 3))
+
+
+def in_background(function):
+    """In a daemon thread, so that a test of a hang fails and does not hang itself."""
+    future = Future()
+
+    def run():
+        try:
+            future.set_result(function())
+        except Exception as error:
+            future.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return future
+
+
+def test_cancelling_frees_the_pool_and_blas_and_ends_an_endless_loop(plugin_folder):
+    write_plugin(plugin_folder, hang=SPIN)
+    measure, progress = cubelens.measure("mine"), Progress()
+    (plugin_folder / "hang").touch()
+    threads, blas = set(threading.enumerate()), threadpool_info()
+
+    def work():
+        with suppress(Cancelled):
+            map_threads(lambda x: measure.pairwise(x, x), [X] * 20, progress)
+        (plugin_folder / "hang").unlink()
+        return map_threads(lambda x: measure.pairwise(x, 0 * x)[0, 0], [X, 2 * X])
+
+    future = in_background(work)
+    wait_for((plugin_folder / "hanging").exists)
+    progress.cancel()
+    assert future.result(60) == [3, 6]
+    assert threadpool_info() == blas
+    wait_for(lambda: set(threading.enumerate()) <= threads)
+
+
+def test_a_measure_that_a_plugin_returns_can_be_given_up_too(plugin_folder):
+    path = write_plugin(plugin_folder)
+    path.write_text(path.read_text() + "    def for_bands(self, positions):\n        return Mine(weight=2)\n")
+    measure = cubelens.measure("mine").for_bands(np.arange(3.0))
+    assert measure == cubelens.measure("mine", weight=2)
+    (plugin_folder / "hang").touch()
+
+    def work():
+        with giving_up_when(lambda _: (plugin_folder / "hanging").exists()):
+            measure.pairwise(X, X)
+
+    assert isinstance(in_background(work).exception(60), Cancelled)
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Ctrl+C cannot be sent to one process there")
+@pytest.mark.parametrize(("command", "hang"), [("cluster", BLOCK), ("apply", SPIN), ("check", BLOCK), ("load", SPIN)])
+def test_ctrl_c_ends_a_command_that_waits_for_a_plugin(plugin_folder, tmp_path, command, hang):
+    top = f"Path(__file__).with_name('hanging').touch()\n{hang}" if command == "load" else ""
+    write_plugin(folder := tmp_path / "plugins", top=top, hang=hang)
+    scan, out = write_capture(tmp_path, striped_scene(3)[0]), tmp_path / "out"
+    if command == "apply":
+        write_plugin(plugin_folder)
+        cubelens.save_model(cubelens.cluster(scan, 3, "mine").model, tmp_path / "model.h5")
+    (folder / "hang").touch()
+    arguments = {
+        "apply": ["apply", tmp_path / "model.h5", scan, "--out", out],
+        "check": ["plugins", "check", "mine"],
+    }.get(command, ["cluster", scan, "--measure", "mine", "--out", out])
+    # A test run in the background hands down an ignored SIGINT.
+    code = "import signal, runpy; signal.signal(2, signal.default_int_handler); runpy.run_module('cubelens')"
+    process = subprocess.Popen(
+        [sys.executable, "-c", code, *arguments], env=environment(folder), stderr=subprocess.PIPE
+    )
+    try:
+        wait_for((folder / "hanging").exists)
+        process.send_signal(signal.SIGINT)
+        assert (process.communicate(timeout=60)[1], process.returncode) == (b"cubelens: cancelled.\n", 130)
+    finally:
+        process.kill()
