@@ -13,7 +13,7 @@ from threadpoolctl import threadpool_info
 
 import cubelens
 from cubelens.engine.errors import Cancelled
-from cubelens.engine.parallel import map_threads
+from cubelens.engine.parallel import THREAD_NAME, map_threads
 from cubelens.engine.progress import Progress, giving_up_when
 from tests.helpers import striped_scene, write_capture
 from tests.plugins.misbehaving import BLOCK, SPIN, environment, wait_for, write_plugin
@@ -70,14 +70,20 @@ def test_a_measure_that_a_plugin_returns_can_be_given_up_too(plugin_folder):
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl+C cannot be sent to one process there")
-@pytest.mark.parametrize(("command", "hang"), [("cluster", BLOCK), ("apply", SPIN), ("check", BLOCK), ("load", SPIN)])
+@pytest.mark.parametrize(("command", "hang"), [("cluster", BLOCK), ("apply", BLOCK), ("check", BLOCK), ("load", SPIN)])
 def test_ctrl_c_ends_a_command_that_waits_for_a_plugin(plugin_folder, tmp_path, command, hang):
     top = f"Path(__file__).with_name('hanging').touch()\n{hang}" if command == "load" else ""
-    write_plugin(folder := tmp_path / "plugins", top=top, hang=hang)
-    scan, out = write_capture(tmp_path, striped_scene(3)[0]), tmp_path / "out"
+    path = write_plugin(folder := tmp_path / "plugins", top=top, hang=hang)
+    if command in ("cluster", "apply"):  # in the pool, where Ctrl+C does not reach
+        in_pool = f"if threading.current_thread().name.startswith({THREAD_NAME!r}) and Path"
+        path.write_text(path.read_text().replace("if Path", in_pool))
+    scan, out = write_capture(tmp_path, np.tile(striped_scene(3)[0], (12, 8, 1))), tmp_path / "out"
     if command == "apply":
         write_plugin(plugin_folder)
-        cubelens.save_model(cubelens.cluster(scan, 3, "mine").model, tmp_path / "model.h5")
+        cubelens.save_model(
+            cubelens.cluster(write_capture(tmp_path, striped_scene(3)[0], "small"), 3, "mine").model,
+            tmp_path / "model.h5",
+        )
     (folder / "hang").touch()
     arguments = {
         "apply": ["apply", tmp_path / "model.h5", scan, "--out", out],
