@@ -3,7 +3,7 @@
 from cubelens.api.comparing import compare, study_measures, study_stability
 from cubelens.api.fitting import associate, cluster, measure, study_ensembles, teach, train_map
 from cubelens.api.results import batch, export, load_measure, load_model, load_project, repeat, save_measure, save_model
-from cubelens.api.scans import export_cube, load_library, open_cube
+from cubelens.api.scans import export_cube, find_objects, load_library, open_cube
 from cubelens.api.tables import read_table
 from cubelens.engine.clustering.editing import merge_clusters, split_cluster
 from cubelens.engine.errors import CubelensError
@@ -28,6 +28,7 @@ __all__ = [
     "compare",
     "export",
     "export_cube",
+    "find_objects",
     "group_units",
     "load_library",
     "load_measure",

@@ -12,6 +12,7 @@ import numpy as np
 from cubelens.api.arguments import File, as_axis, as_numbers, as_path, as_preparation
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.export import cubes
+from cubelens.engine.geometry import Geometry
 from cubelens.engine.io.certificate import Certificate, read_certificate
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.formats.stored import listed_numbers
@@ -29,6 +30,9 @@ from cubelens.engine.libraries.reading import read_library
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.selection import segmentation
+from cubelens.engine.selection.objects import Layout, Objects
+from cubelens.engine.selection.settings import OutlineSettings
 
 
 def open_cube(
@@ -72,6 +76,16 @@ def open_cube(
     if isinstance(path, Cube):
         return path
     return open_array(np.asanyarray(path), as_axis(wavelengths))
+
+
+def find_objects(cube: CubeLike, *, progress: Progress = SILENT, **settings: Any) -> Objects:
+    """Find the leaves or seeds inside a scan's mask. Without a mask, the background is removed by the default rule.
+
+    The result has `ids`, an image of `labels` with `i + 1` for `ids[i]`, and by id any `doubts`. `settings` are
+    `least_area`, `erosion`, `separate` and `fill_holes`.
+    """
+    outline = OutlineSettings.from_values(settings)
+    return segmentation.find_objects(open_cube(cube), outline, Geometry(), Layout(), None, progress)
 
 
 def load_library(path: File | Sequence[File], names: Sequence[str] = (), **options: Any) -> Library:

@@ -24,7 +24,7 @@ from cubelens.engine.export.page import Page
 from cubelens.engine.export.results import DEFAULT_KINDS, export_run, exported_names
 from cubelens.engine.files import refuse_existing
 from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.opening import open_source
+from cubelens.engine.io.opening import named_apart, open_source
 from cubelens.engine.libraries.known import picked
 from cubelens.engine.libraries.reading import read_library
 from cubelens.engine.maps.fitting import map_scans
@@ -130,7 +130,7 @@ def train_map(arguments: argparse.Namespace) -> None:
 
 
 def _run_and_export(arguments: argparse.Namespace, analyse: Callable[[list[Cube], Progress], Run]) -> None:
-    cubes, kinds = list(map(open_source, given_sources(arguments))), [*DEFAULT_KINDS, *arguments.also]
+    cubes, kinds = named_apart(list(map(open_source, given_sources(arguments)))), [*DEFAULT_KINDS, *arguments.also]
     if not arguments.overwrite:
         refuse_existing(arguments.out, exported_names((cube.name for cube in cubes), kinds))
     with progress_bar() as progress:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import uuid
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -14,7 +14,9 @@ import numpy as np
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.opening import Cubes, as_cubes
+from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.io.signature import Signature
+from cubelens.engine.io.source import Source
 from cubelens.engine.legend import Legend, label_type
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.parallel import map_threads
@@ -23,8 +25,13 @@ from cubelens.engine.preparation.prepared import FATES, PreparedCube, Spectra
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.routine import Routine
 from cubelens.engine.selection.mask import Mask, Rule, Step
+from cubelens.engine.selection.objects import Objects
+from cubelens.engine.selection.segmentation import find_objects
+from cubelens.engine.selection.settings import OutlineSettings
 from cubelens.engine.version import VERSION
 from cubelens.engine.wording import counted, percent, unused_name
+
+REGIONS_ALONE = "The model's objects were masked by regions alone, which do not carry over to other scans."
 
 
 @dataclass(frozen=True)
@@ -109,22 +116,44 @@ class Model:
         raise NotImplementedError
 
     def apply(self, cube: Cubes, *, progress: Progress = SILENT) -> Run:
-        """Label a scan, or each of a list. On a scan that it was not fitted on, unfamiliar pixels get 0."""
-        cubes = as_cubes(cube)
+        """Mask and label a scan, or each of a list, and find its objects if the model's own scans had any.
+
+        On a scan that it was not fitted on, unfamiliar pixels get 0. Files are calibrated as the model's own were.
+        """
+        cubes = as_cubes(cube, self.completed)
         for scan in cubes:
             PreparedCube(scan, self.preparation)  # so that an unfit last scan is refused at once
         results: list[ScanResult] = []
         for index, scan in enumerate(cubes):
             name = unused_name(scan.name, (result.name for result in results))
-            results.append(self._label(scan, name, progress.step(index, len(cubes), f"Labelling {name}")))
+            step = progress.step(index, len(cubes), f"Labelling {name}")
+            results.append(self.apply_to(scan.renamed(name), self.routine, step))
         return Run(self, tuple(results))
 
-    def _label(self, cube: Cube, name: str, progress: Progress) -> ScanResult:
+    def completed(self, source: Source, chosen: Collection[str] = ()) -> Source:
+        return self.routine.completed(source, chosen, is_raw=self.preparation.quantity is Quantity.COUNTS)
+
+    def apply_to(self, cube: Cube, routine: Routine, progress: Progress) -> ScanResult:
+        """The one way in which the window, scripts and batches treat a scan."""
+        if routine.objects is None:
+            return self.label_scan(cube, progress)
+        result = self.label_scan(cube, progress.part(0, 0.7))
+        steps = (
+            rule.step_beside(self, result, step) for rule, step in progress.part(0.7, 0.9).each(routine.object_mask)
+        )
+        masked = cube if cube.mask.steps else cube.with_mask(Mask(tuple(steps)))
+        if not masked.mask.steps and isinstance(routine.objects, OutlineSettings):
+            return replace(result, notes=(*result.notes, REGIONS_ALONE))
+        objects = find_objects(masked, routine.objects, routine.geometry, routine.layout, None, progress.part(0.9, 1))
+        return replace(result, objects=objects, object_mask=masked.mask)
+
+    def label_scan(self, cube: Cube, progress: Progress = SILENT) -> ScanResult:
+        """Label a scan inside its own mask, or else inside that of the model's rules."""
         cube.raster.check_unchanged()
         only_familiar = not self.was_fitted_on(cube)
         if self.mask_rules and not cube.mask.steps:
-            steps = (rule.step(cube, progress.part(0, 0.5)) for rule in self.mask_rules)
-            cube, progress = cube.with_mask(Mask(tuple(steps))), progress.part(0.5, 1)
+            cube = cube.with_mask(Mask.by_rules(self.mask_rules, cube, progress.part(0, 0.5)))
+            progress = progress.part(0.5, 1)
         prepared = PreparedCube(cube, self.preparation)
         inside = cube.mask.inside.array if cube.mask.inside else None
         labels, unfamiliar = np.zeros(cube.shape[:2], label_type(self.legend)), np.zeros(cube.shape[:2], bool)
@@ -152,7 +181,7 @@ class Model:
         if inside is not None:
             notes.insert(0, f"The mask kept {percent(1 - outside / inside.size)} of the scan.")
         return ScanResult(
-            name=name,
+            name=cube.name,
             packed=PackedImage.of(labels),
             unfamiliar=PackedImage.of(unfamiliar) if tally["unfamiliar"] else None,
             sizes=sizes,
@@ -200,6 +229,9 @@ class ScanResult:
     inside: PackedImage | None = None
     """The mask that it was made in."""
     mask_title: str = ""
+    objects: Objects | None = None
+    """Those that applying the model found. A project keeps them with the scan, and not with the run."""
+    object_mask: Mask = field(default_factory=Mask)
 
     @property
     def labels(self) -> np.ndarray:

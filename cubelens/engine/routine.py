@@ -1,4 +1,4 @@
-"""How a model's own scans were read, turned and split into objects, so that a batch treats later ones alike."""
+"""How a model's own scans were read, turned and split into objects, so that later ones are treated alike."""
 
 from __future__ import annotations
 
@@ -8,9 +8,9 @@ from pathlib import Path
 
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.io.formats import READERS
-from cubelens.engine.io.source import ReadOptions, Source
+from cubelens.engine.io.source import PanelLook, ReadOptions, Source
 from cubelens.engine.selection.mask import Rule
-from cubelens.engine.selection.objects import Box
+from cubelens.engine.selection.objects import Layout
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 
 
@@ -21,14 +21,14 @@ class Routine:
     geometry: Geometry = field(default_factory=Geometry)
     objects: OutlineSettings | GridSettings | None = None
     object_mask: tuple[Rule, ...] = ()
-    grid_box: Box | None = None
+    layout: Layout = field(default_factory=Layout)
     unfamiliar: float = 0.0
     """The largest share in those scans. A mapping of whole leaves never knows their veins."""
 
     @classmethod
     def like(cls, source: Source | None) -> Routine:
         """A model is passed around, and must not tell where its owner keeps things."""
-        return cls(source.moved(lambda path: Path(path.name)) if source else None)
+        return cls(replace(source.moved(lambda path: Path(path.name)), revision="") if source else None)
 
     def completed(self, source: Source, chosen: Collection[str], *, is_raw: bool) -> Source:
         """With the example's choices wherever `source` makes none of its own.
@@ -44,10 +44,12 @@ class Routine:
         }
         usual = {name: value for name, value in example.options.changed().items() if name not in dropped}
         own = source.options.changed() | {name: getattr(source.options, name) for name in chosen}
+        borrows_region = example.white_region and not source.white_region
         return replace(
             source,
             find_references=source.find_references and not (is_raw and example.dark is None),
             options=ReadOptions(**usual | own),
             certificate=source.certificate or (None if "panel" in own else example.certificate),
             white_region=source.white_region or example.white_region,
+            panel_look=(example.panel_look or PanelLook()) if borrows_region else source.panel_look,
         )

@@ -3,17 +3,18 @@
 import numpy as np
 
 
-def mean_and_spread(spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def mean_and_spread(spectra: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
     """Per band of (pixels, bands): the mean and standard deviation of the finite values, NaN if there are none."""
-    values = spectra.astype(np.float64, order="C")
+    values, weights = spectra.astype(np.float64, order="C"), np.ones(len(spectra)) if weights is None else weights
     invalid = np.flatnonzero(~np.isfinite(spectra))
-    count = len(values) - np.bincount(invalid % values.shape[1], minlength=values.shape[1])
-    with np.errstate(invalid="ignore"):
-        values.flat[invalid] = 0
-        mean = values.sum(axis=0) / count
-        values -= mean
-        values.flat[invalid] = 0
-        return mean, np.sqrt(np.einsum("ij,ij->j", values, values) / count)
+    pixels, bands = np.divmod(invalid, values.shape[1])
+    total = weights.sum() - np.bincount(bands, weights[pixels], values.shape[1]).astype(float)
+    total[np.bincount(bands, minlength=values.shape[1]) == len(values)] = np.nan
+    values.flat[invalid] = 0
+    mean = np.einsum("i,ij->j", weights, values) / total
+    values -= mean
+    values.flat[invalid] = 0
+    return mean, np.sqrt(np.einsum("i,ij->j", weights, np.square(values, out=values)) / total)
 
 
 def finite_quantiles(values: np.ndarray, low: float, high: float) -> tuple[float, float]:

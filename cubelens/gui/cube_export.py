@@ -9,7 +9,7 @@ from cubelens.engine.export.cubes import ENVI, HDF5, Crop, crop_around, export_c
 from cubelens.engine.files import file_name
 from cubelens.engine.io.raster import ALL
 from cubelens.engine.progress import Progress
-from cubelens.engine.project.experiment import Scan
+from cubelens.engine.project.scan import Scan
 from cubelens.engine.selection.regions import covered_by
 from cubelens.gui.dialogs import ask_for_paths, confirm_or_cancel
 from cubelens.gui.exporting import write_asking

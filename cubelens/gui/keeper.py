@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from cubelens.engine.io.signature import Signature
+from cubelens.engine.project.checksums import remember
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -64,11 +66,14 @@ class Keeper(QObject):
         super().__init__(workspace)
         self._workspace = workspace
         self.saves = Worker(workspace, workspace.complain, yielding=True)
+        self._checksums = Worker(workspace, workspace.complain, yielding=True)
+        self._checked: set[Signature] = set()
         self.store = Store(unsaved.new_unsaved_folder(), workspace.experiment)
         self.unsaved_work: dict[Path, str] = {}
         self._requested = workspace.experiment
         self._projects_shown = 0
         workspace.changed.connect(self._save_changes)
+        workspace.changed.connect(self._take_checksums)
 
     @property
     def failing(self) -> bool:
@@ -135,6 +140,16 @@ class Keeper(QObject):
     def _save_changes(self) -> None:
         if self._workspace.experiment is not self._requested:
             self.save()
+
+    def _take_checksums(self) -> None:
+        """Of the scans that work depends on. They have just been read, so this seldom waits for the disk."""
+        experiment = self._workspace.experiment
+        in_runs = {result.name for run in experiment.runs for result in run.scans}
+        for scan in experiment.scans:
+            has_work = scan.name in in_runs or scan.regions or scan.mask.steps or scan.objects
+            if scan.cube and has_work and scan.signature not in self._checked:
+                self._checked.add(scan.signature)
+                self._checksums.submit(partial(remember, scan.cube), lambda _: None)
 
     def _switch(self, store: Store, *, saved_elsewhere: bool = False) -> None:
         old, self.store, self._requested = self.store, store, store.saved

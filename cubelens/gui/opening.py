@@ -109,7 +109,7 @@ def _open_each(sources: Sequence[Source], progress: Progress) -> Outcomes:
 
 def _add(workspace: Workspace, outcomes: Outcomes) -> bool:
     cubes = [cube for _, cube in outcomes if isinstance(cube, Cube)]
-    experiment = reduce(Experiment.with_cube, cubes, workspace.experiment)
+    experiment = workspace.experiment.with_cubes(cubes)
     if len(experiment.scans) - len(workspace.experiment.scans) < len(cubes):
         check_disk(workspace)  # a scan that is dropped again may have been saved again
     if cubes and (first := experiment.scan_of(cubes[0])):

@@ -11,7 +11,8 @@ from cubelens.engine.io.opening import open_source
 from cubelens.engine.io.source import Source
 from cubelens.engine.progress import Progress
 from cubelens.engine.project import linking
-from cubelens.engine.project.experiment import Experiment, Scan
+from cubelens.engine.project.experiment import Experiment
+from cubelens.engine.project.scan import Scan
 from cubelens.gui.workers import Worker
 from cubelens.gui.workspace import Workspace
 

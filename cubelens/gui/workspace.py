@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping
+from collections.abc import Callable, Collection, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, TypeVar
@@ -22,8 +22,9 @@ from cubelens.engine.model import Run, ScanResult
 from cubelens.engine.preparation.bands import kept_bands
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.progress import Progress
-from cubelens.engine.project.experiment import Experiment, Scan
-from cubelens.engine.selection.mask import Step
+from cubelens.engine.project.experiment import Experiment
+from cubelens.engine.project.scan import Scan, renewed_masks
+from cubelens.engine.selection.mask import Mask, Step
 from cubelens.engine.selection.regions import Region
 from cubelens.engine.wording import first_applying
 from cubelens.gui.measurements import Measurements
@@ -107,6 +108,10 @@ class Workspace(QObject):
         return bool(self.result and self.scan and self.result.signature.content != self.scan.signature.content)
 
     @property
+    def why_outdated(self) -> str:
+        return "The scan has changed since this run. Run it again." * bool(self.run and self.experiment.is_outdated(self.run))
+
+    @property
     def why_no_cube(self) -> str:
         return first_applying({"Open a scan first.": not self.scan, "This scan is offline.": not self.cube})
 
@@ -183,6 +188,25 @@ class Workspace(QObject):
             raise CubelensError("The scans were removed before their turn came.")
 
         return job
+
+    def on_masked(self, work: Callable[[list[Scan], Progress], Result]) -> Callable[[Progress], Result]:
+        """Like `on_chosen`, after `renew_masks`."""
+        self.renew_masks()
+        return self.on_chosen(work)
+
+    def renew_masks(self) -> None:
+        """Queue a job that gives a new scan the others' mask, and masks a replaced one again by its rules."""
+
+        def done(masks: dict[str, Mask]) -> None:
+            if masks:
+                renewed = (replace(scan, mask=masks[scan.name]) for scan in self.scans_named(masks))
+                self.edit("Mask", self.experiment.with_scans(*renewed))
+
+        if self.jobs.busy or any(scan.mask.steps for scan in self.chosen):
+            self.jobs.submit(self.on_chosen(renewed_masks), done, title="Masking")
+
+    def confirm(self, scans: Sequence[Scan]) -> None:
+        self.edit("Confirm", self.experiment.with_scans(*(scan.confirmed() for scan in scans)))
 
     def edit_chosen(self, title: str, change: Callable[[Scan], Scan]) -> None:
         self.edit(title, self.experiment.with_scans(*map(change, self.chosen)))

@@ -16,7 +16,7 @@ from cubelens.engine.lab.reading import read_dissimilarities
 from cubelens.engine.lab.table import LabTable, loosely
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.project.experiment import Scan
+from cubelens.engine.project.scan import Scan
 from cubelens.engine.wording import counted, listed
 
 

@@ -11,6 +11,7 @@ import numpy as np
 from cubelens.engine.association.basis import Basis
 from cubelens.engine.association.learning import Predictor
 from cubelens.engine.association.mapped_measure import MappedMeasure
+from cubelens.engine.association.residuals import ResidualLimit
 from cubelens.engine.association.settings import AssociationSettings
 from cubelens.engine.association.validation import Validation
 from cubelens.engine.errors import CubelensError
@@ -141,6 +142,8 @@ class Mapping(Model):
         known = spectra.usable & (
             not only_familiar or self.familiarity.knows(spectra, np.zeros(len(spectra.usable), int))
         )
+        if only_familiar and spectra.are_means:
+            known &= self._residual_limit.holds_for(spectra.filled)
         return known * (1 if len(self.legend) == 1 else self._outputs(spectra).argmax(axis=1) + 1)
 
     def memberships(self, spectra: Spectra) -> np.ndarray:
@@ -154,6 +157,10 @@ class Mapping(Model):
     def was_fitted_on(self, cube: Cube) -> bool:
         """It saw means, and never a pixel."""
         return False
+
+    @cached_property
+    def _residual_limit(self) -> ResidualLimit:
+        return ResidualLimit.of(self.basis.filled(self.spectra[:, self.preparation.kept].astype(float)))
 
     @property
     def _axes_of_samples(self) -> np.ndarray:

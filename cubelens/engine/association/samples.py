@@ -18,11 +18,9 @@ from cubelens.engine.preparation.preparation import Preparation, plan_preparatio
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import Progress
-from cubelens.engine.project.experiment import Scan, masked_cubes
+from cubelens.engine.project.scan import Scan, masked_cubes
 from cubelens.engine.selection.summary import summarise
-from cubelens.engine.selection.typical import typical_labels
-
-FEW_ODD = 0.01  # of the pixels
+from cubelens.engine.selection.typical import FEW_ODD, typical_labels
 
 
 @dataclass(frozen=True, eq=False)

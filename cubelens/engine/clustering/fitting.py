@@ -26,7 +26,6 @@ from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.sampling import Sample, draw_sample
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.statistics import mean_and_spread
 from cubelens.engine.wording import counted
 
 SEARCH_PIXELS = 3000  # the method searches among this many; the result is then settled on the whole sample
@@ -92,7 +91,7 @@ def fit_sample(
     members = {index: np.flatnonzero(winners == index) for index in np.unique(winners)}
     order = sorted(members, key=lambda index: sample.level[members[index]].mean())
 
-    summaries = map_threads(lambda index: mean_and_spread(sample.calibrated[members[index]]), order)
+    summaries = map_threads(lambda index: sample.mean_and_spread(members[index]), order)
     means, spreads = map(np.array, zip(*summaries, strict=True))
     notes = preparation_notes(cubes[0], preparation)
     if len(order) < settings.clusters:

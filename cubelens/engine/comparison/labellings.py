@@ -17,7 +17,7 @@ from cubelens.engine.packed import PackedImage
 from cubelens.engine.parallel import map_threads, slices
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.progress import Progress
-from cubelens.engine.project.experiment import Scan
+from cubelens.engine.project.scan import Scan
 from cubelens.engine.selection.regions import painted_classes
 
 ARRAY = "array"
@@ -86,7 +86,7 @@ def of_run(run: Run) -> Labelling:
 
 
 def of_regions(scans: Sequence[Scan]) -> Labelling:
-    legend, images = painted_classes([(scan.shape, scan.regions) for scan in scans])
+    legend, images = painted_classes([(scan.shape, scan.sound_regions) for scan in scans])
     named = zip(scans, images, strict=True)
     return Labelling("Painted regions", legend, {scan.name: PackedImage.of(image.clip(0)) for scan, image in named})
 

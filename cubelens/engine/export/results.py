@@ -22,7 +22,7 @@ from cubelens.engine.model import Model, Output, Run, ScanResult
 from cubelens.engine.parallel import slices
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.project import recipe
-from cubelens.engine.project.experiment import Scan
+from cubelens.engine.project.scan import Scan
 from cubelens.engine.project.model_file import write_model_file
 from cubelens.engine.project.run_file import write_run_file
 from cubelens.engine.wording import distinct, listed
@@ -44,6 +44,8 @@ class Export:
     page: Page = USUAL_PAGE
     scans: Sequence[Scan] = ()
     """As they are in an experiment, each with its own orientation and objects."""
+    progress: Progress = SILENT
+    """By which a table that reads the scans can be cancelled."""
 
     def geometry(self, name: str) -> Geometry:
         return next((scan.geometry for scan in self.scans if scan.name == name), self.run.model.routine.geometry)
@@ -183,11 +185,17 @@ KINDS = {
     "tables": Kind(
         "Tables (CSV)",
         of_clusters={
-            "prototypes.csv": partial(_table, tables.prototypes_table),
+            "prototypes.csv": lambda export, path: tables.write_csv(
+                path, tables.counted_prototypes_table(export.run, export.progress)
+            ),
             "clusters.csv": lambda export, path: tables.write_csv(path, tables.sizes_table(export.run)),
         },
         of_mapping={f"{name}.csv": partial(_table, make) for name, make in views.TABLES.items()},
-        of_objects={"objects.csv": lambda export, path: tables.write_csv(path, object_table(export.scans, export.run))},
+        of_objects={
+            "objects.csv": lambda export, path: tables.write_csv(
+                path, object_table(export.scans, export.run, export.progress)
+            )
+        },
     ),
     "model": Kind("Model (HDF5)", of_run={"model.h5": lambda export, path: write_model_file(export.run.model, path)}),
     "methods": Kind(
@@ -217,10 +225,18 @@ def export_run(
     overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> list[Path]:
-    export = Export(run, folder, page, [scan for scan in scans if run.result(scan.name)])
+    export = Export(
+        run, folder, page, [scan for scan in scans if run.result(scan.name)] or scans_of(run), progress.muted()
+    )
     if not (writers := _writers([scan.name for scan in run.scans], kinds, run.model, export)):
         raise CubelensError(f"{run.title} is on no scan, so it has no images. Export its tables or figure.")
     return write_files(folder, writers, overwrite=overwrite, progress=progress)
+
+
+def scans_of(run: Run) -> list[Scan]:
+    """The scans in which applying the run's model has found objects."""
+    found = (result for result in run.scans if result.objects and result.cube)
+    return [Scan.of(result.its_cube()).with_result(result, run.model.routine) for result in found]
 
 
 def preview_figures(run: Run, page: Page, scans: Sequence[Scan]) -> dict[str, Writer]:

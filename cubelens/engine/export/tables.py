@@ -6,6 +6,7 @@ import math
 import shutil
 import tempfile
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -14,6 +15,8 @@ from cubelens.engine.band_axis import BandAxis
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.legend import UNASSIGNED
 from cubelens.engine.model import Model, Run
+from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.selection.summary import summarise_scans
 
 Table = list[list[object]]
 XLSX_ROWS, XLSX_COLUMNS = 2**20, 2**14
@@ -69,6 +72,16 @@ def spectra_table(axis: BandAxis, used: np.ndarray, columns: Sequence[tuple[str,
     }
     names, values = zip(*bands.items(), *columns, strict=True)
     return [list(names), *map(list, zip(*values, strict=True))]
+
+
+def counted_prototypes_table(run: Run, progress: Progress = SILENT) -> Table:
+    """Of the very pixels that the table of sizes counts. Without the scans, the model's own sample must stand in."""
+    cubes = [result.cube for result in run.scans if result.cube and result.cube.is_current()]
+    axis = run.model.preparation.axis
+    if len(cubes) < len(run.scans) or not all(cube.has_bands(axis.wavelengths, axis.count) for cube in cubes):
+        return prototypes_table(run.model)
+    summary = summarise_scans(cubes, [result.packed for result in run.scans], len(run.model.legend), progress)
+    return prototypes_table(replace(run.model, means=summary.means, spreads=summary.spreads))
 
 
 def prototypes_table(model: Model) -> Table:

@@ -14,7 +14,7 @@ from cubelens.engine.io.formats.envi_header import read_header
 from cubelens.engine.io.formats.recognition import unread_format, usual_suffix
 from cubelens.engine.io.formats.stored import NoScan
 from cubelens.engine.io.listing import MOST_KEPT, Listing, listing
-from cubelens.engine.io.reference_names import is_surely_reference, owner_of, split_role
+from cubelens.engine.io.reference_names import is_surely_reference, names_another_capture, owner_of, split_role
 
 NUMBER_ENDING = re.compile(r"[\d _-]*$")
 SEARCH_DEPTH = 3
@@ -30,7 +30,7 @@ class FolderReferences:
     by_owner: dict[tuple[str, str], list[Path]]
     """By their role and the name of the scan that they are named after."""
     shared: dict[str, list[Path]]
-    """By role, those that are named after none of the folder's scans."""
+    """By role, those that are named after no capture."""
 
 
 def find_scans(path: Path) -> list[Path]:
@@ -171,7 +171,7 @@ def _references_in(found: Listing, file_format: object) -> FolderReferences:
     for path, role in roles.items():
         owner = owner_of(names[path])
         by_owner[role, owner].append(path)
-        if owner not in scans:
+        if owner not in scans and not names_another_capture(names[path], scans):
             shared[role].append(path)
     return FolderReferences(roles, dict(by_owner), dict(shared))
 

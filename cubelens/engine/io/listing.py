@@ -9,6 +9,7 @@ from functools import cached_property
 from pathlib import Path
 
 from cubelens.engine.errors import file_errors
+from cubelens.engine.io.naming import natural_order
 
 # A listing is reused for this many times as long as it took, so that listing takes a fixed share of the time at
 # most. It cannot be kept for good, because a memory card does not update the time of a folder that gets a new file.
@@ -32,11 +33,19 @@ class Listing:
     @cached_property
     def files(self) -> dict[str, Path]:
         """The files by their names in lower case."""
-        return {name.lower(): self.folder / name for name in sorted(self.entries) if not self.entries[name]}
+        return {
+            name.lower(): self.folder / name
+            for name in sorted(self.entries, key=natural_order)
+            if not self.entries[name]
+        }
 
     @cached_property
     def folders(self) -> list[Path]:
-        names = (name for name in sorted(self.entries) if self.entries[name] and name.lower() not in SYSTEM_FOLDERS)
+        names = (
+            name
+            for name in sorted(self.entries, key=natural_order)
+            if self.entries[name] and name.lower() not in SYSTEM_FOLDERS
+        )
         return [self.folder / name for name in names]
 
     @cached_property

@@ -1,6 +1,6 @@
 """Putting a scan and its references together as a cube."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
@@ -16,6 +16,7 @@ from cubelens.engine.io.calibration import References, calibrate
 from cubelens.engine.io.calibration_cache import forgetful
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.formats import main_file, raster_of, read_contents
+from cubelens.engine.io.naming import names_by_folder
 from cubelens.engine.io.probe import Probe, with_fill_ignored
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.io.raster import Metadata, StoredRaster, array_raster
@@ -34,16 +35,29 @@ CubeLike = Cube | np.ndarray | str | PathLike[str]
 Cubes = CubeLike | Sequence[CubeLike]
 
 
-def as_cubes(scans: Cubes) -> list[Cube]:
-    """Cubes for whatever a user may pass: cubes, arrays, files and folders, alone or in a list."""
+def as_cubes(scans: Cubes, completed: Callable[[Source], Source] = lambda source: source) -> list[Cube]:
+    """Cubes for whatever a user may pass: cubes, arrays, files and folders, alone or in a list.
+
+    `completed` may add to the choices with which a file is opened.
+    """
+    return named_apart(_as_cubes(scans, completed))
+
+
+def named_apart(cubes: Sequence[Cube]) -> list[Cube]:
+    """Cubes of one name are named after the folders that tell them apart."""
+    names = names_by_folder([(cube.name, cube.source.path if cube.source else Path()) for cube in cubes])
+    return [cube if name == cube.name else cube.renamed(name) for cube, name in zip(cubes, names, strict=True)]
+
+
+def _as_cubes(scans: Cubes, completed: Callable[[Source], Source]) -> list[Cube]:
     if isinstance(scans, Cube):
         return [scans]
     if isinstance(scans, np.ndarray):
         return [open_array(scans)]
     if isinstance(scans, str | PathLike):
-        return list(map(open_source, scans_in([Source(Path(scans).expanduser())])))
+        return [open_source(completed(source)) for source in scans_in([Source(Path(scans).expanduser())])]
     if isinstance(scans, list | tuple) and scans:
-        return [cube for scan in scans for cube in as_cubes(scan)]
+        return [cube for scan in scans for cube in _as_cubes(scan, completed)]
     raise CubelensError(f"Expected a cube, a path, an array or a list of these, not {scans!r:.60}.")
 
 

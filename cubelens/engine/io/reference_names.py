@@ -1,6 +1,7 @@
 """The names that cameras and people give to white and dark references."""
 
 import re
+from collections.abc import Collection
 
 NAME_PATTERNS = {
     "white_dark": "white[ _-]?dark",
@@ -38,3 +39,15 @@ def role_of_data_set(name: str) -> str:
     parts = [re.sub(r"^data_|[ _]?(data|cube|image|field)$", "", part) for part in re.split("[/.]", name.lower())]
     own = next((part for part in reversed(parts) if part), "")
     return split_role(own)[0] if is_surely_reference(own) and "@" not in name else ""
+
+
+def names_another_capture(reference: str, scans: Collection[str]) -> bool:
+    """Whether a reference that is named after none of the `scans` beside it was taken for one that is not there.
+
+    Cameras write WHITEREF_name. In white_morning, the word is a capture's name only if a scan begins with it too.
+    """
+    owner, rest = owner_of(reference), split_role(reference)[1]
+    word = re.match(r"[^\W\d_]*", owner)[0]  # type: ignore[index]
+    if re.match(r"ref_.|[ _-]?ref(erence)?[ _-][^\W\d_]", rest):
+        return True
+    return len(word) > 2 and not REFERENCE_ENDING.match(owner) and any(scan.startswith(word) for scan in scans)

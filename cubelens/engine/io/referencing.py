@@ -33,6 +33,7 @@ from cubelens.engine.io.verdict import (
     judge,
     stated_quantity,
 )
+from cubelens.engine.io.white_panel import with_panel_found
 from cubelens.engine.parallel import map_threads
 from cubelens.engine.progress import Progress
 from cubelens.engine.wording import counted
@@ -164,6 +165,7 @@ def _read(scan: StoredRaster, verdict: Verdict, source: Source, progress: Progre
         rasters |= {role: dark for role, dark in own.items() if dark and role not in rasters}
         if "white_dark" in rasters and "dark" not in rasters and own["white_dark"] is rasters["white_dark"]:
             rasters["dark"] = rasters.pop("white_dark")
+    source = with_panel_found(scan, rasters.get("dark"), source)
     return Referencing(verdict, source, rasters, averaged(scan, rasters, source, progress))
 
 

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from cubelens.engine.io.formats.statements import EXPORTED, SCALE_FACTOR
 from cubelens.engine.io.raster import Raster
@@ -20,6 +20,12 @@ class Signature:
     content: str
     written: int
     """When its newest file was, in nanoseconds. That catches small edits, but a copy changes it too."""
+    capture: str = field(default="", compare=False)
+    """Of the scan alone, however it is calibrated. Format 1 has none."""
+
+
+def capture_of(fingerprint: bytes, source: Source) -> str:
+    return hashlib.sha256(fingerprint + (source.options.dataset + source.revision).encode()).hexdigest()[:24]
 
 
 def signature_of(
@@ -39,7 +45,7 @@ def signature_of(
         rules.add("quantity")
     if source.path in source.references.values():
         rules.add("references inside")
-    content = b"".join(
-        [*(raster.fingerprint() for raster in rasters), (repr(choices) + " ".join(sorted(rules))).encode()]
-    )
-    return Signature(hashlib.sha256(content).hexdigest()[:24], max(raster.written for raster in rasters))
+    fingerprints = [raster.fingerprint() for raster in rasters]
+    content = b"".join([*fingerprints, (repr(choices) + " ".join(sorted(rules)) + source.revision).encode()])
+    written = max(raster.written for raster in rasters)
+    return Signature(hashlib.sha256(content).hexdigest()[:24], written, capture_of(fingerprints[0], source))

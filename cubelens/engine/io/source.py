@@ -78,6 +78,17 @@ class ReadOptions(Parameters):
 
 
 @dataclass(frozen=True)
+class PanelLook:
+    """How a white panel appears in the capture on which its region lies. All is 0 where that is not known."""
+
+    capture: str = ""
+    level: float = 0.0
+    contrast: float = 0.0
+    """Its level over that of the scan's dark parts, which holds when the light changes."""
+    unevenness: float = 0.0
+
+
+@dataclass(frozen=True)
 class Source:
     path: Path
     white: Path | None = None
@@ -90,6 +101,10 @@ class Source:
     """Takes the place of the panel's single reflectance."""
     white_region: PackedImage | None = None
     """Where the white panel lies in the scan itself."""
+    panel_look: PanelLook | None = None
+    """None for a region that has just been drawn on this scan. In any other capture, the panel is looked for."""
+    revision: str = ""
+    """The checksum of a scan that was edited in parts that its signature does not read."""
 
     @property
     def references(self) -> dict[str, Path]:

@@ -8,7 +8,7 @@ import numpy as np
 
 from cubelens.engine.lab.table import LabTable, loosely
 from cubelens.engine.model import Run
-from cubelens.engine.project.experiment import Scan
+from cubelens.engine.project.scan import Scan
 from cubelens.engine.wording import counted, listed
 
 PLACES = ("objects", "regions", "scans")
@@ -31,12 +31,14 @@ class Join:
     without_place: list[str]
     repeated: list[str]
     """Ids whose rows disagree. They are not joined."""
+    doubtful: list[str]
 
     @property
     def notes(self) -> list[str]:
         one = self.kind.removesuffix("s")
         lists = {
             f"{counted(len(self.repeated), 'id')} repeated with different values, and left out": self.repeated,
+            f"{counted(len(self.doubtful), one)} in doubt, and left out": self.doubtful,
             f"{counted(len(self.without_place), 'row')} matching no {one}": self.without_place,
             f"{counted(len(self.without_row), one)} without a row": self.without_row,
         }
@@ -44,11 +46,15 @@ class Join:
 
 
 def places(scans: Sequence[Scan], kind: str) -> list[Place]:
-    def ids(scan: Scan) -> list[str]:
-        objects = [item.id for item in scan.objects.items] if scan.objects else []
-        return {"objects": objects, "regions": [region.name for region in scan.regions], "scans": [scan.name]}[kind]
+    """Those that can be measured: no object that is in doubt, and no region that was drawn on another capture."""
 
-    return [Place(name, scan.name, index) for scan in scans for index, name in enumerate(ids(scan))]
+    def ids(scan: Scan) -> list[str]:
+        found = scan.objects
+        objects = ["" if found.doubt_about(item) else item.id for item in found.items] if found else []
+        regions = ["" if region.made_on else region.name for region in scan.regions]
+        return {"objects": objects, "regions": regions, "scans": [scan.name]}[kind]
+
+    return [Place(name, scan.name, index) for scan in scans for index, name in enumerate(ids(scan)) if name]
 
 
 def pixels_of(scan: Scan, kind: str, index: int) -> np.ndarray:
@@ -81,6 +87,9 @@ def join(table: LabTable, scans: Sequence[Scan]) -> Join:
         without_row=[place.id for place in found if key(place.id) not in rows],
         without_place=[ids[own[0]] for name, own in rows.items() if name not in wanted],
         repeated=[ids[own[0]] for name, own in rows.items() if name in repeated],
+        doubtful=[
+            name for scan in scans if scan.objects and table.joined_to == "objects" for name in scan.objects.doubts
+        ],
     )
 
 
@@ -103,7 +112,11 @@ def values_by_label(table: LabTable, title: str, scans: Sequence[Scan], run: Run
     values, by_name, count = table.numbers(title), {scan.name: scan for scan in scans}, len(run.model.legend) + 1
     sums = np.zeros((2, count))
     for place, row in join(table, scans).rows.items():
-        if np.isfinite(values[row]) and (result := run.result(place.scan)):
+        if (
+            np.isfinite(values[row])
+            and (result := run.result(place.scan))
+            and result.signature.content == by_name[place.scan].signature.content
+        ):
             labels = result.labels[pixels_of(by_name[place.scan], table.joined_to, place.index)]
             sums += np.outer([values[row], 1], np.bincount(labels, minlength=count))
     return np.divide(sums[0], sums[1], out=np.full(count, np.nan), where=sums[1] > 0)[1:]

@@ -27,7 +27,6 @@ from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.sampling import Sample, draw_sample
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.statistics import mean_and_spread
 from cubelens.engine.wording import counted
 
 FOLDS = 5  # one is held out
@@ -85,7 +84,7 @@ def fit_map(
     if not measure.has("update"):
         notes.append(medoid_note(measure))
     members = np.split(np.argsort(winners, kind="stable"), np.cumsum(hits)[:-1])
-    summaries = map_threads(lambda own: mean_and_spread(sample.calibrated[own]), members, progress.part(0.9, 1))
+    summaries = map_threads(sample.mean_and_spread, members, progress.part(0.9, 1))
     means, spreads = map(np.array, zip(*summaries, strict=True))
     return MapModel(
         **provenance(cubes, preparation),

@@ -40,6 +40,8 @@ class Spectra:
     usable: np.ndarray
     tally: Counter[str]
     """How many pixels met each of the `FATES`."""
+    are_means: bool = False
+    """Whether each row stands for a whole sample, and not for a pixel."""
 
     def exactly(self, pixels: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
         """Values and levels of some pixels in double precision: the same bits for every interleave."""
@@ -159,7 +161,7 @@ class PreparedCube:
             usable &= inside
             fates = {fate: pixels & inside for fate, pixels in fates.items()}
         tally = Counter({fate: int(np.count_nonzero(pixels)) for fate, pixels in fates.items()})
-        return Spectra(self.preparation, x, values, level, usable, tally)
+        return Spectra(self.preparation, x, values, level, usable, tally, are_means=self.cube.shape[1] == 1)
 
 
 def _mean(x: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from cubelens.engine.familiarity import COARSE_BANDS, coarse
 from cubelens.engine.parallel import map_threads, slices
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.progress import Progress
-from cubelens.engine.statistics import one_per_stratum
+from cubelens.engine.statistics import mean_and_spread, one_per_stratum
 from cubelens.engine.wording import listed
 
 LINES = 200  # a sample comes from about this many lines, so that drawing it does not read the whole file
@@ -29,9 +29,15 @@ class Sample:
     level: np.ndarray
     coarse: np.ndarray
     """(pixels, coordinates), as `familiarity.coarse` gives them."""
+    weights: np.ndarray
+    """How many of its scan's pixels each stands for."""
 
     def __getitem__(self, pixels: slice | np.ndarray) -> Sample:
-        return Sample(self.calibrated[pixels], self.values[pixels], self.level[pixels], self.coarse[pixels])
+        return Sample(*(array[pixels] for array in vars(self).values()))
+
+    def mean_and_spread(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Estimates for all the pixels that these stand for, of which a large scan has more."""
+        return mean_and_spread(self.calibrated[pixels], self.weights[pixels])
 
 
 def draw_sample(scans: Sequence[PreparedCube], size: int, seed: int, progress: Progress) -> Sample:
@@ -44,6 +50,7 @@ def draw_sample(scans: Sequence[PreparedCube], size: int, seed: int, progress: P
         np.empty((rows, len(preparation.positions))),
         np.empty(rows),
         np.empty((rows, min(kept.sum(), COARSE_BANDS))),
+        np.empty(rows),
     )
     filled = np.zeros(rows, bool)
     for index, scan in enumerate(scans):
@@ -82,6 +89,7 @@ def _draw(scan: PreparedCube, sample: Sample, filled: np.ndarray, rng: np.random
         positions = positions[~np.isin(positions, drawn)]
         drawn = np.concatenate([drawn, positions])
         map_threads(read, [(positions[piece], empty[piece]) for piece in slices(len(positions), PIECE)], progress)
+    sample.weights[:] = per_line.sum() / max(len(drawn), 1)
 
 
 def _positions(inside: np.ndarray, per_line: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:

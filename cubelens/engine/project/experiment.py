@@ -2,110 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from pathlib import Path
+from typing import cast
 
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.io.cube import Cube
+from cubelens.engine.io.naming import names_by_folder
 from cubelens.engine.io.raster import Lines
 from cubelens.engine.io.signature import Signature
 from cubelens.engine.io.source import Source
 from cubelens.engine.lab.table import LabTable
 from cubelens.engine.libraries.known import Library
-from cubelens.engine.model import Run
+from cubelens.engine.model import Run, ScanResult
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import Progress
+from cubelens.engine.routine import Routine
 from cubelens.engine.selection.mask import Mask, Step
-from cubelens.engine.selection.objects import Box, Objects
+from cubelens.engine.selection.objects import Item, Objects
 from cubelens.engine.selection.regions import Region
-from cubelens.engine.selection.segmentation import find_objects, lay_grid
-from cubelens.engine.selection.settings import GridSettings, OutlineSettings
-from cubelens.engine.wording import unused_name
+from cubelens.engine.selection.settings import GridSettings
+from cubelens.engine.wording import listed, unused_name
 
-
-@dataclass(frozen=True, eq=False)
-class Scan:
-    name: str
-    """Unique in its experiment; runs refer to the scan by it."""
-    source: Source
-    shape: tuple[int, int]
-    signature: Signature
-    cube: Cube | None = None
-    """None while it is offline; `problem` then says why."""
-    problem: str = ""
-    ticked: bool = True
-    geometry: Geometry = field(default_factory=Geometry)
-    regions: tuple[Region, ...] = ()
-    mask: Mask = field(default_factory=Mask)
-    objects: Objects | None = None
-
-    @property
-    def objects_outdated(self) -> bool:
-        return self.objects is not None and self.objects.mask != (self.mask.inside.digest if self.mask.inside else "")
-
-    def masked_cube(self) -> Cube:
-        if self.cube is None:
-            raise CubelensError(f"{self.name} is offline. {self.problem}")
-        return self.cube.with_mask(self.mask)
-
-    def oriented(self, geometry: Geometry) -> Scan:
-        """A grid's rows and columns are those on the screen, so they turn with it."""
-        objects = self.objects
-        if (
-            objects
-            and isinstance(grid := objects.settings, GridSettings)
-            and (geometry.turns - self.geometry.turns) % 2
-        ):
-            objects = replace(objects, settings=replace(grid, rows=grid.columns, columns=grid.rows))
-        return replace(self, geometry=geometry, objects=objects)
-
-    def segmented(self, settings: OutlineSettings | GridSettings, box: Box | None, progress: Progress) -> Objects:
-        """Its objects, which keep the ids of those that it has. A grid is laid over `box`."""
-        inside = self.mask.inside.array if self.mask.inside else None
-        if isinstance(settings, GridSettings):
-            return lay_grid(self.name, self.shape, box, inside, settings, self.geometry, self.objects)
-        if inside is None:
-            raise CubelensError(f"{self.name} has no mask, so its objects have no outlines. Mask out the background.")
-        return find_objects(self.name, inside, settings, self.geometry, self.objects, progress)
-
-    def with_cube(self, cube: Cube) -> Scan:
-        assert cube.source is not None
-        if (
-            cube.shape[:2] != self.shape
-            and isinstance(cube.raster, Lines)
-            and cube.raster.whole.shape[:2] == self.shape
-        ):
-            return self._cut_to(cube.shape[0]).with_cube(cube)
-        if cube.shape[:2] != self.shape:
-            raise CubelensError(
-                f"{cube.source.path} has {cube.shape[0]} × {cube.shape[1]} pixels, but {self.name} had "
-                f"{self.shape[0]} × {self.shape[1]}. It can be opened as a new scan."
-            )
-        return replace(self, source=cube.source, signature=cube.signature, cube=cube.renamed(self.name), problem="")
-
-    def _cut_to(self, lines: int) -> Scan:
-        """Format 1 took a camera's dark lines for part of the scan. All that was drawn above them is kept."""
-
-        def cut(image: PackedImage) -> PackedImage:
-            return PackedImage.of(image.array[:lines])
-
-        regions = tuple(Region.of(one.name, one.colour, one.inside.array[:lines]) for one in self.regions)
-        mask = Mask(tuple(replace(step, inside=cut(step.inside)) for step in self.mask.steps))
-        if objects := self.objects:
-            objects = replace(
-                objects,
-                mask=mask.inside.digest if mask.inside and not self.objects_outdated else objects.mask,
-                footprints=cut(objects.footprints),
-                pixels=cut(objects.pixels),
-                lost_footprints=cut(objects.lost_footprints),
-            )
-        return replace(self, shape=(lines, self.shape[1]), regions=regions, mask=mask, objects=objects)
-
-
-def masked_cubes(scans: Iterable[Scan]) -> list[Cube]:
-    return [scan.masked_cube() for scan in scans]
+from cubelens.engine.project.scan import Scan
 
 
 @dataclass(frozen=True, eq=False)
@@ -156,29 +78,58 @@ class Experiment:
         return replace(run, scans=tuple(results))
 
     def for_export(self, run: Run) -> Run:
-        """Linked, and with a model that knows how its first scan is turned and split into objects now."""
+        """Linked, and with a model that knows how its scans are turned and split into objects now."""
         run = self.linked(run)
-        if (scan := next(filter(None, (self.scan(result.name) for result in run.scans)), None)) is None:
+        scans = list(filter(None, (self.scan(result.name) for result in run.scans)))
+        if (scan := min(scans, key=_unfitness, default=None)) is None:
             return run
         routine = replace(run.model.routine, geometry=scan.geometry)  # its calibration stays that of its training
         if own := [result.unfamiliar_share for result in run.scans if result.signature in run.model.trained_on]:
             routine = replace(routine, unfamiliar=float(max(own)))
         if found := scan.objects:
-            routine = replace(routine, objects=found.settings, object_mask=scan.mask.rules, grid_box=found.box)
+            routine = replace(routine, objects=found.settings, object_mask=scan.mask.rules, layout=found.layout)
         return replace(run, model=replace(run.model, routine=routine))
 
-    def with_cube(self, cube: Cube) -> Experiment:
-        """With a new scan, unless it has this one already; that then keeps the references that it was given."""
-        assert cube.source is not None
-        if self.scan_of(cube):
-            return self
-        # A name that a run still uses goes only to the scan that the run was made on.
+    def with_cubes(self, cubes: Sequence[Cube]) -> Experiment:
+        """With new scans. One that it has already keeps the references that it was given.
+
+        Scans that their camera has given one name are named after their folders, unless work bears the old name.
+        """
+        experiment = self
+        sources = {cube.source.identity: cube for cube in cubes if cube.source and not self.scan_of(cube)}
+        old = [scan for scan in self.scans if scan.cube]
+        named = [
+            (cube.raster.name, cast(Source, cube.source).path)
+            for cube in (*(cast(Cube, scan.cube) for scan in old), *sources.values())
+        ]
+        names = names_by_folder(named)
+        for scan, (own, _), name in zip(old if sources else (), named, names, strict=False):
+            is_used = scan.objects or self.lab or any(run.result(scan.name) for run in self.runs)
+            if scan.name == own != name and not (is_used or experiment.scan(name)):
+                experiment = experiment.with_scan_renamed(own, name)
         results = [result for run in self.runs for result in run.scans]
-        taken = [result.name for result in results if result.signature.content != cube.signature.content]
-        name = unused_name(cube.name, [*taken, *(scan.name for scan in self.scans)])
-        return replace(
-            self, scans=(*self.scans, Scan(name, cube.source, cube.shape[:2], cube.signature).with_cube(cube))
+        for cube, name in zip(sources.values(), names[len(old) :], strict=True):
+            # A name that a run still uses goes only to the scan that the run was made on.
+            taken = [result.name for result in results if result.signature.content != cube.signature.content]
+            name = unused_name(name, [*taken, *(scan.name for scan in experiment.scans)])
+            experiment = replace(experiment, scans=(*experiment.scans, Scan.of(cube.renamed(name))))
+        return experiment
+
+    def with_scan_renamed(self, old: str, new: str) -> Experiment:
+        """Its runs and the ids of its objects follow."""
+        names = {scan.name for scan in self.scans} | {result.name for run in self.runs for result in run.scans}
+        if not (new := " ".join(new.split())):
+            raise CubelensError("A scan's name cannot be empty.")
+        if unused_name(new, names - {old}) != new:
+            raise CubelensError(f"Another scan is already called {new}.")
+        runs = (
+            replace(run, scans=tuple(replace(one, name=new) if one.name == old else one for one in run.scans))
+            if run.result(old)
+            else run
+            for run in self.runs
         )
+        scans = (scan.renamed(new) if scan.name == old else scan for scan in self.scans)
+        return replace(self, scans=tuple(scans), runs=tuple(runs))
 
     def with_scans(self, *changed: Scan) -> Experiment:
         by_name = {scan.name: scan for scan in changed}
@@ -199,3 +150,12 @@ class Experiment:
 
     def without_run(self, run_id: str) -> Experiment:
         return replace(self, runs=tuple(run for run in self.runs if run.id != run_id))
+
+
+def _unfitness(scan: Scan) -> tuple[bool, bool, int]:
+    """The example for later scans is the first whose objects are sound and fill the most places."""
+    objects = scan.objects
+    counts = objects.layout.tray.counts if objects and objects.layout.tray else (0, 0)
+    return objects is None, bool(objects and objects.doubts), -counts[0] * counts[1]
+
+

@@ -23,6 +23,7 @@ from cubelens.engine.project.scan_records import ReadScan, RecordReader, RecordW
 from cubelens.engine.version import VERSION
 
 INDEX = "project.json"
+SPARE_INDEX = "project.spare.json"
 LOCK = ".lock"
 FORMAT = "cubelens-project"
 LITTER = (LOCK, ".DS_Store", "desktop.ini", "Thumbs.db")
@@ -36,7 +37,7 @@ def project_at(path: Path) -> Path | None:
     """The project folder that `path` is, or whose index it is."""
     folder = path.parent if path.name == INDEX else path
     with file_errors("read", path):
-        return folder.absolute() if (folder / INDEX).is_file() else None
+        return folder.absolute() if any((folder / name).is_file() for name in (INDEX, SPARE_INDEX)) else None
 
 
 @dataclass
@@ -49,42 +50,65 @@ class Contents:
     """As stored, also for runs that are deleted or could not be opened."""
     names: dict[str, str] = field(default_factory=dict)
     """Of runs by id, likewise."""
+    scan_names: dict[str, list[str]] = field(default_factory=dict)
+    """Of each run's scans, likewise. Its own file has those that they had at first."""
     scans: dict[str, ReadScan] = field(default_factory=dict)
     parts: set[str] = field(default_factory=set)
     """Those that were found sound."""
     unread_lab: Json | None = None
 
 
-def read_index(folder: Path) -> Json:
-    path = folder / INDEX
+class DamagedIndex(CubelensError):
+    def __init__(self, folder: Path) -> None:
+        super().__init__(
+            f"{folder / INDEX} is damaged, or is not from Cubelens. "
+            "Nothing was changed. Each file in its runs folder can still be applied as a saved model."
+        )
+
+
+def read_index(folder: Path) -> tuple[Json, list[str]]:
+    """The index, or else its spare copy with a sentence that says so."""
+    try:
+        return _index_in(folder / INDEX), []
+    except DamagedIndex:
+        return _index_in(folder / SPARE_INDEX), [f"{INDEX} is damaged, so the project was opened from its spare copy."]
+
+
+def _index_in(path: Path) -> Json:
     with file_errors("read", path):
-        content = path.read_bytes()
+        content = path.read_bytes() if path.exists() or not path.parent.exists() else b""
     try:
         index = json.loads(content)
         if index["format"] != FORMAT:
             raise ValueError(index["format"])
         if index["format_version"] > FORMAT_VERSION:
-            raise CubelensError(f"{folder.name} was saved by a newer Cubelens. Update Cubelens to open it.")
+            raise CubelensError(f"{path.parent.name} was saved by a newer Cubelens. Update Cubelens to open it.")
     except (ValueError, KeyError, TypeError) as error:
-        raise _damaged(folder) from error
+        raise DamagedIndex(path.parent) from error
     return index
 
 
 def read_project(folder: Path, make_measure: MakeMeasure, progress: Progress = SILENT) -> Contents:
     """Changes nothing on disk."""
-    index, reader = read_index(folder), RecordReader(folder, make_measure)
+    index, problems = read_index(folder)
+    reader = RecordReader(folder, make_measure, problems)
     try:
         scans = list(map(reader.scan, index["scans"]))
         preparation = PreparationSettings.from_values(index["preparation"])
         lab, library = reader.lab(index.get("lab")), stored_library(index.get("library", []))
         legends = {key: tuple(Entry(**entry) for entry in legend) for key, legend in index["legends"].items()}
         names = {key: str(name) for key, name in index.get("names", {}).items()}
+        scan_names = {key: list(map(str, own)) for key, own in index.get("scan_names", {}).items()}
     except (ValueError, KeyError, TypeError, AttributeError) as error:
-        raise _damaged(folder) from error
+        raise DamagedIndex(folder) from error
     runs = []
     for path, _ in progress.each(run_files(folder)):
         try:
             run = replace(read_run_file(path, make_measure), name=names.get(path.stem, ""))
+            if len(own := scan_names.get(run.id, ())) == len(run.scans):
+                run = replace(
+                    run, scans=tuple(replace(one, name=name) for one, name in zip(run.scans, own, strict=True))
+                )
             legend = legends.get(run.id, ())
             runs.append(run.with_legend(legend) if len(legend) == len(run.model.legend) else run)
         except CubelensError as error:
@@ -93,7 +117,7 @@ def read_project(folder: Path, make_measure: MakeMeasure, progress: Progress = S
     experiment = Experiment(tuple(read.scan for read in scans), tuple(runs), preparation, lab, library)
     problems = list(dict.fromkeys(reader.problems))
     by_name, unread_lab = {read.scan.name: read for read in scans}, None if lab else index.get("lab")
-    return Contents(experiment, problems, index["legends"], names, by_name, reader.sound, unread_lab)
+    return Contents(experiment, problems, index["legends"], names, scan_names, by_name, reader.sound, unread_lab)
 
 
 def run_files(folder: Path) -> list[Path]:
@@ -139,14 +163,20 @@ class Project:
         known, writer = self._known, RecordWriter(self.folder)
         legends = known.legends | {run.id: [asdict(entry) for entry in run.model.legend] for run in experiment.runs}
         names = known.names | {run.id: run.name for run in experiment.runs}
+        scan_names = known.scan_names | {run.id: [result.name for result in run.scans] for run in experiment.runs}
+        by_source = {read.scan.source.identity: read for read in known.scans.values()}  # which outlasts renaming
         index = {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
             "cubelens_version": VERSION,
             "preparation": experiment.preparation.values(),
-            "scans": [writer.record(scan, known.scans.get(scan.name)) for scan in experiment.scans],
+            "scans": [
+                writer.record(scan, known.scans.get(scan.name) or by_source.get(scan.source.identity))
+                for scan in experiment.scans
+            ],
             "legends": legends,
             "names": {key: name for key, name in names.items() if name},
+            "scan_names": scan_names,
             "library": list(map(asdict, experiment.library)),
             "lab": writer.lab(experiment.lab) if experiment.lab else known.unread_lab,
         }
@@ -162,7 +192,8 @@ class Project:
                 if not (path := runs / f"{run.id}.h5").exists():
                     write_file(path, partial(write_run_file, run))
                 known.experiment = known.experiment.with_run(run)
-            write_file(self.folder / INDEX, lambda path: path.write_text(text, encoding="utf-8"))
+            for name in (SPARE_INDEX, INDEX):
+                write_file(self.folder / name, lambda path: path.write_text(text, encoding="utf-8"))
             for run in known.experiment.runs:
                 if not experiment.run(run.id) and (path := runs / f"{run.id}.h5").exists():
                     (self.folder / "deleted").mkdir(exist_ok=True)
@@ -172,6 +203,7 @@ class Project:
             with suppress(OSError):  # the work is saved; a file left over does no harm
                 path.unlink()
         known.experiment, known.legends, known.names, known.parts = experiment, legends, names, set(writer.parts)
+        known.scan_names = scan_names
 
     def close(self) -> None:
         self._lock.release()
@@ -179,10 +211,3 @@ class Project:
     def discard(self) -> None:
         self.close()
         shutil.rmtree(self.folder, ignore_errors=True)
-
-
-def _damaged(folder: Path) -> CubelensError:
-    return CubelensError(
-        f"{folder / INDEX} is damaged, or is not from Cubelens. "
-        "Nothing was changed. Each file in its runs folder can still be applied as a saved model."
-    )

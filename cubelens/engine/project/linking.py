@@ -10,19 +10,34 @@ from cubelens.engine.io.captures import find_scans
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.formats import read_contents
 from cubelens.engine.io.opening import open_source
-from cubelens.engine.io.source import ROLES, Source
+from cubelens.engine.io.source import ROLES, PanelLook, Source
 from cubelens.engine.io.verdict import UnclearQuantity
 from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.project.experiment import Scan
+from cubelens.engine.project.checksums import checksum, recall
+from cubelens.engine.project.scan import Scan
 from cubelens.engine.wording import listed
 
 
 def reopened(scan: Scan, source: Source | None = None, progress: Progress = SILENT) -> Scan:
     """With its cube, or offline with the reason."""
     try:
-        return scan.with_cube(_opened(source or scan.source, progress))
+        return scan.with_cube(_checked(scan, _opened(source or scan.source, progress), progress))
     except CubelensError as error:
         return replace(scan, cube=None, problem=str(error))
+
+
+def _checked(scan: Scan, cube: Cube, progress: Progress) -> Cube:
+    """Look closer at a scan whose files were written again: a signature misses a small edit, and a copy is none."""
+    assert cube.source is not None
+    before, now = scan.signature, cube.signature
+    if before.content != now.content:
+        is_unchecked = scan.source.white_region and not scan.source.panel_look and before.written != now.written
+        return open_source(replace(cube.source, panel_look=PanelLook()), progress) if is_unchecked else cube
+    known = recall(before) if before.written not in (0, now.written) else None
+    has_moved = scan.has_moved or cube.source.path != scan.source.path
+    if known is None or (has_moved and not known) or (found := checksum(cube, progress)) == known:
+        return cube
+    return open_source(replace(cube.source, revision=found), progress)
 
 
 def _opened(source: Source, progress: Progress) -> Cube:
@@ -42,21 +57,23 @@ def has_changed(before: Scan, after: Scan) -> bool:
 
 def change_notes(before: Sequence[Scan], after: Sequence[Scan]) -> list[str]:
     """What the user should hear about scans that were opened again."""
-    offline, changed, rewritten = [], [], []
+    offline, changed = [], []
     for old, new in zip(before, after, strict=True):
         if new.cube is None:
             offline.append(new.name)
         elif has_changed(old, new):
             changed.append(new.name)
-        elif old.source.path == new.source.path and old.signature.written not in (0, new.signature.written):
-            rewritten.append(new.name)
     notes = (
         (offline, "Offline: {}. Select one to find it again."),
         (
             changed,
             "Changed on disk, or now read differently: {}. Earlier runs are outdated.",
         ),
-        (rewritten, "Written again on disk: {}. If that was an edit, earlier runs are of the old data."),
+        (
+            [scan.name for scan in after if scan.is_stale],
+            "What was masked, drawn or found on {} was made on another capture. It gives no numbers until you make it "
+            "again or confirm it.",
+        ),
     )
     return [text.format(listed(names)) for names, text in notes if names]
 

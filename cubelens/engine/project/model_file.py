@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import base64
 from collections.abc import Callable, Mapping
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
@@ -30,13 +31,17 @@ from cubelens.engine.maps.quality import Quality
 from cubelens.engine.maps.settings import MapSettings
 from cubelens.engine.measure import Measure
 from cubelens.engine.model import Model
+from cubelens.engine.packed import PackedImage
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.project import hdf5
 from cubelens.engine.project.mapping_file import mapping_parts, read_mapping
 from cubelens.engine.project.source_json import source_from_json, source_json
 from cubelens.engine.routine import Routine
+from cubelens.engine.selection.background import WithoutBackground
 from cubelens.engine.selection.mask import Rule
+from cubelens.engine.selection.objects import Box, Layout
+from cubelens.engine.selection.places import TrayShape
 from cubelens.engine.selection.rules import InClusters, Threshold
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 from cubelens.engine.teaching.model import TaughtModel
@@ -173,7 +178,7 @@ def read_model(group: h5py.Group, make_measure: MakeMeasure) -> Model:
     if recipe["kind"] == "mapping":
         return read_mapping(group, recipe, common)
     common |= {
-        "measure": _measure(recipe["measure"], make_measure),
+        "measure": _measure(recipe["measure"], make_measure, common["preparation"].positions),
         "prototypes": Prototypes(group["prototypes"][:], group["log_levels"][:]),
         "beta": recipe["beta"],
     }
@@ -211,7 +216,9 @@ def _routine_json(routine: Routine, store: Callable[[Model], str]) -> Json:
         "geometry": routine.geometry.values(),
         "objects": routine.objects and {"grid": isinstance(routine.objects, GridSettings), **routine.objects.values()},
         "object_mask": [rule_json(rule, store) for rule in routine.object_mask],
-        "grid_box": routine.grid_box,
+        "grid_box": routine.layout.box,
+        "template": routine.layout.template and base64.b64encode(routine.layout.template.data).decode(),
+        "tray": routine.layout.tray and asdict(routine.layout.tray),
         "unfamiliar": routine.unfamiliar,
     }
 
@@ -223,15 +230,26 @@ def _routine(stored: Json, fetch: Callable[[str], Model]) -> Routine:
         Geometry.from_values(stored["geometry"]),
         objects and (GridSettings if objects.pop("grid") else OutlineSettings).from_values(objects),
         tuple(rule_from_json(rule, fetch) for rule in stored["object_mask"]),
-        stored["grid_box"] and tuple(stored["grid_box"]),
+        layout_from(
+            stored["grid_box"],
+            (text := stored.get("template")) and PackedImage(base64.b64decode(text)),
+            stored.get("tray"),
+        ),
         stored["unfamiliar"],
     )
+
+
+def layout_from(box: list[int] | None, template: PackedImage | None, tray: Json | None) -> Layout:
+    parts: Json = {key: tuple(pair) for key, pair in (tray or {}).items()}
+    return Layout(cast(Box, tuple(box)) if box else None, template, TrayShape(**parts) if parts else None)
 
 
 def rule_json(rule: Rule, store: Callable[[Model], str]) -> Json:
     """`store` puts a model away and returns the name that it goes by."""
     if isinstance(rule, InClusters):
         return {"kind": "clusters", "model": store(rule.model), "labels": list(map(int, rule.labels))}
+    if isinstance(rule, WithoutBackground):
+        return {"kind": "background", "keeps_fixtures": rule.keeps_fixtures}
     assert isinstance(rule, Threshold)
     return {"kind": "threshold", "index": rule.index.values(), "level": rule.level, "above": rule.above}
 
@@ -239,13 +257,15 @@ def rule_json(rule: Rule, store: Callable[[Model], str]) -> Json:
 def rule_from_json(stored: Json, fetch: Callable[[str], Model]) -> Rule:
     if stored["kind"] == "clusters":
         return InClusters(fetch(stored["model"]), tuple(stored["labels"]))
+    if stored["kind"] == "background":
+        return WithoutBackground(stored["keeps_fixtures"])
     return Threshold(Index.from_values(stored["index"]), stored["level"], stored["above"])
 
 
-def _measure(stored: Json, make_measure: MakeMeasure) -> Measure:
+def _measure(stored: Json, make_measure: MakeMeasure, positions: np.ndarray) -> Measure:
     """Without its plugin a model still opens, and saves again unchanged; only labelling is refused."""
     try:
-        return make_measure(stored["id"], stored["parameters"])
+        return make_measure(stored["id"], stored["parameters"]).for_bands(positions)
     except CubelensError as error:
         reason = f"This needs the measure {stored['title']}, whose plugin is missing or has changed. {error}"
 

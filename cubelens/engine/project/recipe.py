@@ -19,7 +19,7 @@ from cubelens.engine.maps.model import MapModel
 from cubelens.engine.model import Model, Run, ScanResult
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.project import linking
-from cubelens.engine.project.experiment import Scan
+from cubelens.engine.project.scan import Scan
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
 from cubelens.engine.project.model_file import MakeMeasure
 from cubelens.engine.project.run_file import read_run_file

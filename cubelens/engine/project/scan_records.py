@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -11,14 +11,15 @@ from cubelens.engine.errors import CubelensError, file_errors
 from cubelens.engine.files import Writer, from_relative, relative_to
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.io.signature import Signature
-from cubelens.engine.io.source import ReadOptions, Source
+from cubelens.engine.io.source import PanelLook, ReadOptions, Source
 from cubelens.engine.lab.table import Bands, LabTable
 from cubelens.engine.model import Model
 from cubelens.engine.packed import PackedImage
-from cubelens.engine.project.experiment import Scan
+from cubelens.engine.project.scan import Scan
 from cubelens.engine.project.model_file import (
     Json,
     MakeMeasure,
+    layout_from,
     read_model_file,
     rule_from_json,
     rule_json,
@@ -78,6 +79,8 @@ class RecordWriter:
             "options": source.options.values(),
             "certificate": source.certificate and asdict(source.certificate),
             "white_region": source.white_region and self._image(source.white_region),
+            "panel_look": source.panel_look and asdict(source.panel_look),
+            "revision": source.revision,
             "shape": scan.shape,
             "signature": asdict(scan.signature),
             "ticked": scan.ticked,
@@ -88,6 +91,7 @@ class RecordWriter:
                     "colour": region.colour,
                     "inside": self._image(region.inside),
                     "area": region.area,
+                    "made_on": region.made_on,
                 }
                 for region in scan.regions
             ],
@@ -97,6 +101,7 @@ class RecordWriter:
                     "title": step.title,
                     "inside": self._image(step.inside),
                     "rule": step.rule and rule_json(step.rule, partial(self._model, step.source)),
+                    "made_on": step.made_on,
                 }
                 for step in scan.mask.steps
             ],
@@ -105,7 +110,10 @@ class RecordWriter:
                 "way": "grid" if objects.is_grid else "outline",
                 "settings": objects.settings.values(),
                 "mask": objects.mask,
-                "box": objects.box,
+                "box": objects.layout.box,
+                "template": objects.layout.template and self._image(objects.layout.template),
+                "tray": objects.layout.tray and asdict(objects.layout.tray),
+                "made_on": objects.made_on,
                 **{key: [vars(item) for item in getattr(objects, key)] for key in OBJECT_LISTS},
                 **{key: self._image(getattr(objects, key)) for key in OBJECT_IMAGES},
             },
@@ -151,16 +159,16 @@ class RecordReader:
             options=ReadOptions.from_values(record["options"]),
             certificate=certificate_from_json(record["certificate"]),
             white_region=next(iter(parts("white_region", self._image, "The white region")), None),
+            panel_look=(look := record.get("panel_look")) and PanelLook(**look),
+            revision=record.get("revision", ""),
         )
-        signature = Signature(**record["signature"])
-        if str(source.path) != record["files"]["path"]["absolute"]:  # a copy has a new time, which means nothing
-            signature = replace(signature, written=0)
         lines, samples = record["shape"]
         scan = Scan(
             name=name,
             source=source,
             shape=(lines, samples),
-            signature=signature,
+            signature=Signature(**record["signature"]),
+            has_moved=str(source.path) != record["files"]["path"]["absolute"],
             ticked=record["ticked"],
             geometry=Geometry.from_values(record["geometry"]),
             regions=parts("regions", self._region, "A region"),
@@ -214,21 +222,28 @@ class RecordReader:
         return self._models[name]
 
     def _region(self, record: Json) -> Region:
-        return Region(record["name"], record["colour"], self._image(record["inside"]), record["area"])
+        return Region(
+            record["name"], record["colour"], self._image(record["inside"]), record["area"], record.get("made_on", "")
+        )
 
     def _step(self, record: Json) -> Step:
         # Without its rule the step still masks this scan; it only no longer carries over to others.
         rules, _ = self._each(partial(rule_from_json, fetch=self._model), [record["rule"]], "The rule behind a mask")
-        return Step(record["source"], record["title"], self._image(record["inside"]), *rules)
+        return Step(
+            record["source"], record["title"], self._image(record["inside"]), next(iter(rules), None), record.get("made_on", "")
+        )
 
     def _objects(self, record: Json) -> Objects:
         way = GridSettings if record["way"] == "grid" else OutlineSettings
         parts: Json = {key: self._image(record[key]) for key in OBJECT_IMAGES}
         for key in OBJECT_LISTS:
             parts[key] = tuple(Item(**item | {"centre": tuple(item["centre"])}) for item in record[key])
-        return Objects(
-            way.from_values(record["settings"]), record["mask"], **parts, box=(box := record.get("box")) and tuple(box)
-        )
+        template = (name := record.get("template")) and self._image(name)
+        parts |= {
+            "layout": layout_from(record.get("box"), template, record.get("tray")),
+            "made_on": record.get("made_on", ""),
+        }
+        return Objects(way.from_values(record["settings"]), record["mask"], **parts)
 
 
 def _bands(record: Json, spectra: PackedImage) -> Bands:

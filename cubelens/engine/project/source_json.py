@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from cubelens.engine.io.certificate import Certificate
-from cubelens.engine.io.source import ReadOptions, Source
+from cubelens.engine.io.source import PanelLook, ReadOptions, Source
 from cubelens.engine.packed import PackedImage
 
 
@@ -16,6 +16,8 @@ def source_json(source: Source) -> dict[str, Any]:
         "options": source.options.changed(),
         "certificate": source.certificate and asdict(source.certificate),
         "white_region": source.white_region and base64.b64encode(source.white_region.data).decode(),
+        "panel_look": source.panel_look and asdict(source.panel_look),
+        "revision": source.revision,
     }
 
 
@@ -26,6 +28,8 @@ def source_from_json(stored: dict[str, Any]) -> Source:
         options=ReadOptions.from_values(stored["options"]),
         certificate=certificate_from_json(stored["certificate"]),
         white_region=stored["white_region"] and PackedImage(base64.b64decode(stored["white_region"])),
+        panel_look=(look := stored.get("panel_look")) and PanelLook(**look),
+        revision=stored.get("revision", ""),
     )
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -13,6 +14,7 @@ from cubelens.engine.progress import SILENT, Progress
 
 if TYPE_CHECKING:
     from cubelens.engine.io.cube import Cube
+    from cubelens.engine.model import Model, ScanResult
 
 
 class Rule:
@@ -25,6 +27,16 @@ class Rule:
     def step(self, cube: Cube, progress: Progress = SILENT) -> Step:
         raise NotImplementedError
 
+    def step_beside(self, model: Model, result: ScanResult, progress: Progress = SILENT) -> Step:
+        """The step on a scan that `model` has just labelled. A step that its mask has taken is not taken again."""
+        cube = result.its_cube()
+        return next((step for step in cube.mask.steps if step.rule and self.is_like(step.rule)), None) or self.step(
+            cube, progress
+        )
+
+    def is_like(self, other: Rule) -> bool:
+        return self == other
+
 
 @dataclass(frozen=True, eq=False)
 class Step:
@@ -33,6 +45,8 @@ class Step:
     title: str
     inside: PackedImage
     rule: Rule | None = None
+    made_on: str = ""
+    """The capture that it was made on, if the scan has since become another."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -50,6 +64,14 @@ class Mask:
     @property
     def rules(self) -> tuple[Rule, ...]:
         return tuple(step.rule for step in self.steps if step.rule)
+
+    @classmethod
+    def by_rules(cls, rules: Sequence[Rule], cube: Cube, progress: Progress = SILENT) -> Mask:
+        return cls(tuple(rule.step(cube, step) for rule, step in progress.each(rules)))
+
+    @property
+    def is_stale(self) -> bool:
+        return any(step.made_on for step in self.steps)
 
     def without(self, source: str) -> Mask:
         return Mask(tuple(step for step in self.steps if step.source != source))

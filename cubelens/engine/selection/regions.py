@@ -23,6 +23,8 @@ class Region:
     colour: str
     inside: PackedImage
     area: int
+    made_on: str = ""
+    """The capture that it was drawn on, if the scan has since become another."""
 
     @classmethod
     def of(cls, name: str, colour: str, inside: np.ndarray) -> Region:
@@ -52,6 +54,15 @@ def repainted(
     """The picked ones get the stroke. An eraser that misses them acts on all; what it empties is gone."""
     on_all = erase and not any((one.inside.array & stroke).any() for one in regions if one.name in picked)
     changed = (one.painted(stroke, erase=erase) if on_all or one.name in picked else one for one in regions)
+    return tuple(region for region in changed if region.area)
+
+
+def painted_over(regions: Sequence[Region], name: str, stroke: np.ndarray) -> tuple[Region, ...]:
+    """A stroke in one region takes its pixels from the others; what it empties is gone."""
+    changed = (
+        one.painted(stroke, erase=True) if one.name != name and (one.inside.array & stroke).any() else one
+        for one in regions
+    )
     return tuple(region for region in changed if region.area)
 
 

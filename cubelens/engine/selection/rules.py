@@ -1,4 +1,4 @@
-"""The ways to narrow a mask: by a threshold, by clusters, or by a region."""
+"""The ways to narrow a mask: by the background, by a threshold, by clusters, or by a region."""
 
 from __future__ import annotations
 
@@ -42,7 +42,18 @@ class InClusters(Rule):
     labels: tuple[int, ...]
 
     def step(self, cube: Cube, progress: Progress = SILENT) -> Step:
-        return self.step_from(self.model.apply(cube.with_mask(Mask()), progress=progress).scans[0], "clusters")
+        return self.step_from(self.model.label_scan(cube.with_mask(Mask()), progress), "clusters")
+
+    def step_beside(self, model: Model, result: ScanResult, progress: Progress = SILENT) -> Step:
+        if self.is_like(InClusters(model, self.labels)):
+            return self.step_from(result, "clusters")
+        return super().step_beside(model, result, progress)
+
+    def is_like(self, other: Rule) -> bool:
+        """Read from a file, one model may have become two objects."""
+        if not isinstance(other, InClusters) or (type(self.model), self.labels) != (type(other.model), other.labels):
+            return False
+        return self.model.means.tobytes() == other.model.means.tobytes()
 
     def step_from(self, result: ScanResult, source: str) -> Step:
         inside = pixels_in(result, self.labels)

@@ -1,11 +1,22 @@
-"""The mean spectra of regions and objects, over all their pixels, in one pass through the cube."""
+"""The mean spectra of regions, objects and clusters, over all their pixels, in one pass through the cube."""
 
+from __future__ import annotations
+
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from cubelens.engine.io.cube import Cube
+from cubelens.engine.packed import PackedImage
+from cubelens.engine.parallel import map_threads, slices
 from cubelens.engine.progress import SILENT, Progress
+
+BLOCKS_AT_ONCE = 16
+MOST_BY_PRODUCT = 64  # labels in one block; with more, sorting its pixels is quicker than a matrix product
+
+Moments = tuple[np.ndarray, np.ndarray, np.ndarray]
+"""By label and band: the number of valid values, their mean, and the sum of their squares about it."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -19,27 +30,53 @@ class Summary:
 
 
 def summarise(cube: Cube, labels: np.ndarray, count: int, progress: Progress = SILENT) -> Summary:
-    valid, means, squares = np.zeros((3, count + 1, cube.shape[2]))
-    for lines in cube.raster.blocks():
-        progress.report(lines.start / cube.shape[0])
-        pixels = np.flatnonzero(labels[lines])
-        if not pixels.size:
-            continue
-        pixels = pixels[np.argsort(labels[lines].ravel()[pixels], kind="stable")]
-        rows, starts, sizes = np.unique(labels[lines].ravel()[pixels], return_index=True, return_counts=True)
-        x = cube.read(lines).reshape(-1, cube.shape[2])[pixels].astype(np.float64)
-        gaps = np.isnan(x)
-        x[gaps] = 0
-        # Each block's own mean and squares are pooled with those so far, which loses no precision.
-        here = np.add.reduceat(~gaps, starts, dtype=np.intp)
-        mean = np.add.reduceat(x, starts) / np.maximum(here, 1)
-        x -= np.repeat(mean, sizes, axis=0)
-        x[gaps] = 0
-        shift, share = mean - means[rows], here / np.maximum(valid[rows] + here, 1)
-        squares[rows] += np.add.reduceat(x * x, starts) + shift**2 * valid[rows] * share
-        means[rows] += shift * share
-        valid[rows] += here
-    areas = np.bincount(labels.ravel(), minlength=count + 1)
-    left_out = areas * cube.shape[2] - valid.sum(axis=1).astype(int)
+    return summarise_scans([cube], [labels], count, progress)
+
+
+def summarise_scans(
+    cubes: Sequence[Cube], images: Sequence[np.ndarray | PackedImage], count: int, progress: Progress = SILENT
+) -> Summary:
+    """Pool scans that have the same bands. `images` are their labels."""
+    valid, means, squares = np.zeros((3, count + 1, cubes[0].shape[2]))
+    areas = np.zeros(count + 1, int)
+    for (cube, image), step in progress.each(list(zip(cubes, images, strict=True))):
+        labels = image.array if isinstance(image, PackedImage) else image
+        blocks = [lines for lines in cube.raster.blocks() if labels[lines].any()]
+
+        def measure(
+            lines: slice, cube: Cube = cube, labels: np.ndarray = labels
+        ) -> tuple[np.ndarray, np.ndarray, Moments]:
+            rows, owners, sizes = np.unique(labels[lines].ravel(), return_inverse=True, return_counts=True)
+            return rows, sizes, _moments(cube.read(lines).reshape(-1, cube.shape[2]), owners, sizes)
+
+        for some, part in step.each(slices(len(blocks), BLOCKS_AT_ONCE)):
+            # Each block's own mean and squares are pooled with those so far, which loses no precision.
+            for rows, sizes, (here, mean, own_squares) in map_threads(measure, blocks[some], part):
+                shift, share = mean - means[rows], here / np.maximum(valid[rows] + here, 1)
+                squares[rows] += own_squares + shift**2 * valid[rows] * share
+                means[rows] += shift * share
+                valid[rows] += here
+                areas[rows] += sizes
+    left_out = areas * valid.shape[1] - valid.sum(axis=1).astype(int)
     valid[valid == 0] = np.nan
     return Summary(np.where(valid > 0, means, np.nan)[1:], np.sqrt(squares / valid)[1:], left_out[1:])
+
+
+def _moments(x: np.ndarray, owners: np.ndarray, sizes: np.ndarray) -> Moments:
+    """Of (pixels, bands), which is overwritten. `owners` count from 0."""
+    from scipy.sparse import csr_array
+
+    if len(sizes) <= MOST_BY_PRODUCT:
+        members = (owners == np.arange(len(sizes))[:, None]).astype(x.dtype)
+    else:
+        members, x = csr_array((np.ones(len(x), x.dtype), (owners, np.arange(len(x))))), np.ascontiguousarray(x)
+    has_gaps = np.flatnonzero(np.isnan(x @ np.ones(x.shape[1], x.dtype)))
+    pixels, bands = np.nonzero(np.isnan(x[has_gaps]))
+    gaps, shape = (has_gaps[pixels], bands), (len(sizes), x.shape[1])
+    valid = sizes[:, None] - np.bincount(owners[gaps[0]] * shape[1] + bands, minlength=np.prod(shape)).reshape(shape)
+    x[gaps] = 0
+    rough = (members @ x / np.maximum(valid, 1)).astype(x.dtype)
+    x -= (rough.T @ members).T if x.flags.f_contiguous else members.T @ rough
+    x[gaps] = 0
+    rest = members @ x / np.maximum(valid, 1)  # what single precision left of the mean
+    return valid, rough + rest, np.maximum(members @ np.square(x, out=x) - valid * rest**2, 0)

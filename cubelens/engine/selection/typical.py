@@ -10,6 +10,7 @@ from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.progress import Progress
 
 JUDGES = 300  # pixels of each label
+FEW_ODD = 0.01  # with a smaller share of odd pixels, all are averaged
 TOLERATED = 0.02  # this relative difference is never odd
 
 

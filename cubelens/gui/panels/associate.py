@@ -13,7 +13,7 @@ from cubelens.engine.association.settings import AssociationSettings
 from cubelens.engine.lab.table import LabTable
 from cubelens.engine.model import Run
 from cubelens.engine.progress import Progress
-from cubelens.engine.project.experiment import masked_cubes
+from cubelens.engine.project.scan import masked_cubes
 from cubelens.engine.wording import first_applying
 from cubelens.gui.dialogs import ask_for_paths
 from cubelens.gui.forms import ChoiceBox, Folded, Form, ParameterForm
@@ -154,6 +154,7 @@ class AssociatePanel(QWidget):
         workspace, settings = self._workspace, AssociationSettings(**self.advanced.values())
         question = Question(about, self.as_classes.isChecked(), self.group.currentData(), self.test.currentData())
         earlier, names = workspace.mapping if self.go_on.isChecked() else None, [scan.name for scan in workspace.chosen]
+        workspace.renew_masks()
 
         def work(progress: Progress) -> Run:
             experiment, scans = workspace.experiment, workspace.scans_named(names)

@@ -13,7 +13,7 @@ from cubelens.engine.io.certificate import read_certificate
 from cubelens.engine.io.reference_names import role_name
 from cubelens.engine.io.source import ROLES, ReadOptions, Source
 from cubelens.engine.packed import PackedImage
-from cubelens.engine.project.experiment import Scan
+from cubelens.engine.project.scan import Scan
 from cubelens.engine.selection.regions import covered_by
 from cubelens.gui.dialogs import ask_for_paths
 from cubelens.gui.forms import Folded, Form, ParameterForm
@@ -137,7 +137,7 @@ class CalibrationForm(QWidget):
 
     def _set_region(self, region: PackedImage | None) -> None:
         if scan := self._workspace.scan:
-            reopen(self._workspace, [scan.name], lambda source: replace(source, white_region=region))
+            reopen(self._workspace, [scan.name], lambda source: replace(source, white_region=region, panel_look=None))
 
     def change_option(self, change: tuple[str, Any]) -> None:
         """What a file holds and its scale are changed only for those ticked scans that are stored like this one."""

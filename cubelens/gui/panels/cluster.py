@@ -11,7 +11,7 @@ from cubelens.engine.clustering.sweep import SweepPoint, sweep_clusters
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.model import Run
 from cubelens.engine.progress import Progress
-from cubelens.engine.project.experiment import Scan, masked_cubes
+from cubelens.engine.project.scan import Scan, masked_cubes
 from cubelens.engine.wording import listed
 from cubelens.gui.forms import Folded, ParameterForm
 from cubelens.gui.panels.measure_picker import MeasurePicker
@@ -49,7 +49,7 @@ class ClusterPanel(QWidget):
         workspace, settings = self._workspace, self._settings()
         recipe = workspace.experiment.preparation, workspace.view.measure, settings
         library = workspace.experiment.library if self.from_library.isChecked() else ()
-        work = workspace.on_chosen(lambda scans, step: cluster_scans(masked_cubes(scans), *recipe, step, library))
+        work = workspace.on_masked(lambda scans, step: cluster_scans(masked_cubes(scans), *recipe, step, library))
         workspace.start_run("Cluster", work, self._warn_of_shade)
 
     def _warn_of_shade(self, run: Run) -> None:
@@ -74,7 +74,7 @@ class ClusterPanel(QWidget):
             return cubes, sweep_clusters(cubes, *recipe, progress)
 
         workspace.jobs.submit(
-            workspace.on_chosen(work), lambda swept: SweepWindow(self, workspace, *swept).show(), title="Sweeping"
+            workspace.on_masked(work), lambda swept: SweepWindow(self, workspace, *swept).show(), title="Sweeping"
         )
 
     def _refresh(self) -> None:

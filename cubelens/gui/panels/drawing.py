@@ -157,6 +157,8 @@ class DrawingTools(QObject):
         if scan is None or not covered.any():
             return
         picked = workspace.view.regions if scan is workspace.scan else frozenset()
+        if tool == "brush":  # a pixel belongs to one class
+            picked = frozenset([region.name for region in scan.regions if region.name in picked][-1:])
         if tool == "eraser" or (adding and picked):
             new = regions.repainted(scan.regions, picked, covered, erase=tool == "eraser")
         else:
@@ -173,5 +175,7 @@ class DrawingTools(QObject):
                 workspace.complain(error)
                 return
             picked = frozenset([title])
+        if tool == "brush":
+            new = regions.painted_over(new, next(iter(picked)), covered)
         if [region.inside for region in new] != [region.inside for region in scan.regions]:
             workspace.edit(TOOLS[tool][0], workspace.experiment.with_scans(replace(scan, regions=new)), regions=picked)

@@ -10,7 +10,7 @@ from cubelens.engine.maps.fitting import map_scans
 from cubelens.engine.maps.settings import MapSettings
 from cubelens.engine.maps.study import MOST_MAPS, study_ensembles
 from cubelens.engine.progress import Progress
-from cubelens.engine.project.experiment import masked_cubes
+from cubelens.engine.project.scan import masked_cubes
 from cubelens.engine.wording import listed
 from cubelens.gui.forms import Folded, ParameterForm
 from cubelens.gui.panels.ensemble_study import EnsembleWindow
@@ -52,7 +52,7 @@ class MapPanel(QWidget):
             return None
         measure = map_measure(settings, self._workspace.view.measure if settings.rule == "som" else None)
         recipe = self._workspace.experiment.preparation, measure, settings
-        return self._workspace.on_chosen(lambda scans, progress: work(masked_cubes(scans), *recipe, progress))
+        return self._workspace.on_masked(lambda scans, progress: work(masked_cubes(scans), *recipe, progress))
 
     def _run(self) -> None:
         if job := self._job(map_scans):

@@ -1,14 +1,16 @@
 """Choosing which pixels are analysed."""
 
+from cubelens.engine.progress import Progress
+from cubelens.engine.selection.background import WithoutBackground, background_steps
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QCheckBox, QWidget
 
 from cubelens.engine.indices import index_for
 from cubelens.engine.parameters import Parameters, parameter
-from cubelens.engine.project.experiment import masked_cubes
+from cubelens.engine.project.scan import Scan, masked_cubes
 from cubelens.engine.selection.mask import Mask, Step
 from cubelens.engine.selection.rules import Threshold, region_step, threshold_steps
 from cubelens.engine.wording import percent
@@ -37,10 +39,14 @@ class MaskPanel(QWidget):
         self.clear = button("Clear", self._clear)
         self.index, self.choices = IndexPicker(stacked=True), ParameterForm(ThresholdChoices)
         self.apply = button("Apply threshold", self._threshold)
+        self.fixtures = QCheckBox("Also tape, labels and panels", checked=True)
+        self.fixtures.setToolTip(tooltip("Rectangles of another material, among samples that are not rectangles"))
+        self.remove_background = button("Remove background", self._remove_background, main=True)
         self.keep = button("Keep inside", partial(self._by_regions, keep=True))
         self.leave_out = button("Leave out", partial(self._by_regions, keep=False))
         parts = (
             *(row(self.state, self.clear, grow=self.state), self.steps),
+            *(self.remove_background, self.fixtures),
             *(heading("By a band or an index"), self.index, self.choices, self.apply),
             row(text_label("Regions", wrap=False), self.keep, self.leave_out),
         )
@@ -58,7 +64,7 @@ class MaskPanel(QWidget):
                 f"The mask keeps {percent(float(np.mean(mask.inside.array)))}" if mask.inside else "No mask"
             )
             for item, step in zip(self.steps.resized_to(len(mask.steps)), mask.steps, strict=True):
-                item.setText(0, step.title)
+                item.setText(0, f"Stale: {step.title}" if step.made_on else step.title)
                 item.setToolTip(0, tooltip(step.title, "Press Delete to remove this step."))
         if self._memo.is_new("index", workspace.cube, workspace.view.index) and workspace.cube:
             self.index.show_index(workspace.view.index or index_for(workspace.cube, self.index.index()))
@@ -68,6 +74,7 @@ class MaskPanel(QWidget):
             "" if any(one.mask.steps for one in workspace.chosen) else "There is no mask.",
             "In all ticked scans",
         )
+        enable(self.remove_background, workspace.why_no_cube, "Leaves out what fills the border, in all ticked scans")
         enable(
             self.apply,
             workspace.why_no_cube,
@@ -80,10 +87,18 @@ class MaskPanel(QWidget):
                 "The selected regions of this scan",
             )
 
+    def _remove_background(self) -> None:
+        rule = WithoutBackground(keeps_fixtures=not self.fixtures.isChecked())
+
+        def work(scans: list[Scan], progress: Progress) -> dict[str, Step]:
+            return background_steps([replace(scan, mask=Mask()).masked_cube() for scan in scans], rule, progress)
+
+        self._workspace.jobs.submit(self._workspace.on_masked(work), self._workspace.narrow, title="Masking")
+
     def _threshold(self) -> None:
         choices = ThresholdChoices(**self.choices.values())
         rule = self.index.index(), None if choices.automatic else choices.level, choices.side == "above"
-        work = self._workspace.on_chosen(lambda scans, progress: threshold_steps(masked_cubes(scans), *rule, progress))
+        work = self._workspace.on_masked(lambda scans, progress: threshold_steps(masked_cubes(scans), *rule, progress))
         self._workspace.jobs.submit(work, self._thresholded, title="Masking")
 
     def _thresholded(self, steps: dict[str, Step]) -> None:

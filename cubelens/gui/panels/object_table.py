@@ -1,5 +1,6 @@
 """The objects of all scans, a row each. Picking a row and picking an object in the viewer are the same."""
 
+from cubelens.engine.association.objects import Prediction
 import math
 from dataclasses import replace
 from functools import partial
@@ -11,7 +12,7 @@ from PySide6.QtWidgets import QTableView, QWidget
 
 from cubelens.engine.association.model import Mapping
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.export.object_table import ObjectRow, object_classes, object_rows, object_table
+from cubelens.engine.export.object_table import ObjectRow, Predictions, object_predictions, object_rows, object_table
 from cubelens.engine.export.tables import Table, write_table
 from cubelens.engine.legend import UNASSIGNED, Legend
 from cubelens.engine.model import Model
@@ -26,8 +27,6 @@ from cubelens.gui.workspace import Workspace
 MOST_MEASURED = 10
 AS_A_WHOLE = "Class, as a whole"
 OF_SPECTRUM = "From its mean spectrum, which is what was tested."
-OF_PIXELS = "The mean of its familiar pixels. The saved table also has the tested prediction, from its mean spectrum."
-Classes = dict[tuple[str, int], str]
 
 
 class ObjectModel(QAbstractTableModel):
@@ -39,7 +38,7 @@ class ObjectModel(QAbstractTableModel):
         self.rows: list[ObjectRow] = []
         self._legend: Legend = ()
         self._labels: list[int] = []
-        self._classes: Classes = {}
+        self._predictions: Predictions = {}
         self._titles = ["Id", "Area"]
 
     def show_rows(self, rows: list[ObjectRow], model: Model | None) -> None:
@@ -55,9 +54,15 @@ class ObjectModel(QAbstractTableModel):
         self._titles += [self._legend[label - 1].name if label else UNASSIGNED for label in self._labels]
         self.endResetModel()
 
-    def show_classes(self, classes: Classes) -> None:
-        self._classes = classes
+    def show_predictions(self, predictions: Predictions) -> None:
+        self._predictions = predictions
         self.layoutChanged.emit()
+
+    def note_of(self, entry: ObjectRow) -> str:
+        return f"{entry.note} {self._prediction(entry).note}".strip()
+
+    def _prediction(self, entry: ObjectRow) -> Prediction:
+        return self._predictions.get((entry.scan, entry.index), Prediction())
 
     def rowCount(self, parent: Cell = ROOT) -> int:
         return 0 if parent.isValid() else len(self.rows)
@@ -72,7 +77,7 @@ class ObjectModel(QAbstractTableModel):
             return self._titles[section]
         label = self._label_in(section)
         if role == Role.ToolTipRole and label is None and section > 1:
-            return tooltip(OF_SPECTRUM if self._titles[section] == AS_A_WHOLE else OF_PIXELS)
+            return tooltip(OF_SPECTRUM)
         return swatch(self._legend[label - 1].colour).pixmap(10) if role == Role.DecorationRole and label else None
 
     def data(self, cell: Cell, role: int = Role.DisplayRole) -> Any:
@@ -81,24 +86,25 @@ class ObjectModel(QAbstractTableModel):
             return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         if role == Role.ToolTipRole:
             return tooltip(
-                f"{entry.id}, in {entry.scan}: {counted(entry.area, 'pixel')}",
-                entry.note,
+                f"{entry.id}, in {entry.scan}" + ("" if entry.area is None else f": {counted(entry.area, 'pixel')}"),
+                self.note_of(entry),
                 "Double-click the id to change it.",
             )
-        if role == Role.ForegroundRole and entry.note:
+        if role == Role.ForegroundRole and self.note_of(entry):
             return QColor("gray")
         if role not in (Role.DisplayRole, Role.EditRole):
             return None
         if section == 0:
             return entry.id
+        if entry.area is None:
+            return ""
         if section == 1:
             digits = ",.1f" if entry.square_mm >= 10 else ".3g"
             return f"{entry.area:,} px" if math.isnan(entry.square_mm) else f"{entry.square_mm:{digits}} mm²"
         if (label := self._label_in(section)) is not None:
             return "" if math.isnan(entry.fractions[label]) else percent(entry.fractions[label])
-        if self._titles[section] == AS_A_WHOLE:
-            return self._classes.get((entry.scan, entry.index), "")
-        return f"{entry.values[section - 2]:.4g}".replace("nan", "")
+        cells = self._prediction(entry).cells[section - 2 :]
+        return "" if not cells else cells[0] if isinstance(cells[0], str) else f"{cells[0]:.4g}"
 
     def _label_in(self, section: int) -> int | None:
         """The label whose shares are in a column."""
@@ -152,11 +158,11 @@ class ObjectTable(QWidget):
         if self._memo.is_new("rows", [scan for scan in scans if scan.objects], run):
             show = partial(self._show, model=run.model if run else None)
             self._workspace.views.submit(partial(object_rows, scans, run), show, key="objects")
-        measured = [(scan.cube, scan.objects.pixels) for scan in scans if scan.objects]
-        if self._memo.is_new("classes", measured, run and run.model):  # this takes a pass through every cube
-            self.model.show_classes({})
-            self._workspace.checks.cancel("classes")
-            self._workspace.checks.submit(partial(object_classes, scans, run), self.model.show_classes, key="classes")
+        measured = [(scan.cube, scan.objects) for scan in scans if scan.objects]
+        if self._memo.is_new("predictions", measured, run and run.model):  # this takes a pass through every cube
+            self.model.show_predictions({})
+            self._workspace.checks.cancel("predictions")
+            self._workspace.checks.submit(partial(object_predictions, scans, run), self._show_predictions, key="predictions")
         self._show_picked()
 
     def _show(self, rows: list[ObjectRow], model: Model | None) -> None:
@@ -168,8 +174,16 @@ class ObjectTable(QWidget):
             else:
                 self.table.setColumnWidth(section, self.table.horizontalHeader().sectionSizeHint(section))
         self.table.verticalScrollBar().setValue(scrolled_to)
+        self._show_count()
+
+    def _show_predictions(self, predictions: Predictions) -> None:
+        self.model.show_predictions(predictions)
+        self._show_count()
+
+    def _show_count(self) -> None:
+        rows = self.model.rows
         found = f"{counted(len(rows), 'object')} in {counted(len({entry.scan for entry in rows}), 'scan')}"
-        note = next((entry.note for entry in rows if entry.note), "")
+        note = next(filter(None, map(self.model.note_of, rows)), "")
         self.count.setText(
             first_applying({f"Grey rows: {note}": note, found: rows}) or "Find objects in the Objects tab."
         )

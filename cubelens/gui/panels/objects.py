@@ -1,5 +1,8 @@
 """The choices for finding objects."""
 
+from collections import defaultdict
+from typing import cast
+from cubelens.engine.project.applying import with_objects
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
@@ -7,7 +10,7 @@ from functools import partial
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.progress import Progress
-from cubelens.engine.project.experiment import Scan
+from cubelens.engine.project.scan import Scan
 from cubelens.engine.selection.objects import Objects
 from cubelens.engine.selection.regions import box_around, covered_by
 from cubelens.engine.selection.segmentation import enclosed_pixels
@@ -17,9 +20,10 @@ from cubelens.gui.forms import ChoiceBox, Form, ParameterForm
 from cubelens.gui.widgets import Memo, button, column, enable, row, scrolled, text_label
 from cubelens.gui.workspace import Workspace
 
-Job = Callable[[Progress], dict[str, tuple[Objects | None, Objects]]]
+Job = Callable[[Progress], list[tuple[Scan, Scan]]]
+"""It gives each scan as it was, and with its new objects."""
 
-NO_MASK = "First mask out the background: press Keep under Clusters, or use the Mask tab."
+NO_MASK = "Without a mask, the background is removed first."
 
 
 class ObjectsPanel(QWidget):
@@ -33,9 +37,10 @@ class ObjectsPanel(QWidget):
         self.clear = button(
             "Clear", lambda: workspace.edit_chosen("Clear objects", lambda scan: replace(scan, objects=None))
         )
+        self.confirm = button("Confirm", lambda: workspace.confirm(list(filter(None, [workspace.scan]))))
         form = Form()
         form.add("Find by", self.way)
-        choices = scrolled(column(form, self.outline, self.grid, self.hint, self.state, None, margin=8))
+        choices = scrolled(column(form, self.outline, self.grid, self.hint, self.state, row(self.confirm, None), None, margin=8))
         self.setLayout(column(choices, column(row(self.find_button, self.clear, grow=self.find_button), margin=8)))
         self.way.currentIndexChanged.connect(self._refresh)
         workspace.changed.connect(self._refresh)
@@ -46,7 +51,8 @@ class ObjectsPanel(QWidget):
         return self.way.currentData() == "grid"
 
     def _refresh(self) -> None:
-        scan, chosen = self._workspace.scan, self._workspace.chosen
+        workspace = self._workspace
+        scan, chosen = workspace.scan, workspace.chosen
         used = scan.objects.settings if scan and scan.objects else None
         if self._memo.is_new("settings", used) and used:  # so that next week's trays can be treated alike
             (self.grid if isinstance(used, GridSettings) else self.outline).show_values(used.values())
@@ -54,17 +60,21 @@ class ObjectsPanel(QWidget):
         self.outline.setVisible(not self._by_grid)
         self.grid.setVisible(self._by_grid)
         is_masked = scan and scan.mask.steps
-        why_not = first_applying({"Open a scan first.": not scan, NO_MASK: not (self._by_grid or is_masked)})
+        why_not = workspace.why_no_cube
         picked = listed(region.name for region in self._workspace.picked_regions)
         hints = {
             f"The grid is laid over {picked}.": self._by_grid and picked,
             "Select a region to lay the grid over; otherwise it covers the scan.": self._by_grid,
+            NO_MASK: not is_masked,
         }
         self.hint.setText(why_not or first_applying(hints))
         objects = scan.objects if scan else None
         lost = f" Not found again: {listed(objects.unmatched, 50)}." if objects and objects.unmatched else ""
+        doubts = _doubts(objects) if objects else ""
         stale = " The mask has changed since." if scan and scan.objects_outdated else ""
-        self.state.setText(f"{counted(len(objects.items), 'object')} in this scan.{stale}{lost}" if objects else "")
+        self.state.setText(f"{counted(len(objects.items), 'object')} in this scan.{stale}{lost}{doubts}" if objects else "")
+        self.confirm.setVisible(bool(doubts))
+        self.confirm.setToolTip("Measure and join this scan's objects as they are")
         self.find_button.setText(f"Find in {len(chosen)} scans" if chosen[1:] else "Find objects")
         enable(self.find_button, why_not, "Objects that are found again keep their ids")
         enable(
@@ -73,25 +83,24 @@ class ObjectsPanel(QWidget):
 
     def _find(self) -> None:
         settings = GridSettings(**self.grid.values()) if self._by_grid else OutlineSettings(**self.outline.values())
-        regions = self._workspace.picked_regions if self._by_grid else ()
+        regions, in_view = self._workspace.picked_regions if self._by_grid else (), self._workspace.view.scan
 
-        def work(scans: list[Scan], progress: Progress) -> dict[str, tuple[Objects | None, Objects]]:
+        def work(scans: list[Scan], progress: Progress) -> list[tuple[Scan, Scan]]:
             box = box_around(covered_by(regions)) if regions else None
-            return {
-                scan.name: (scan.objects, scan.segmented(settings, box, step)) for scan, step in progress.each(scans)
-            }
+            return list(zip(scans, with_objects(scans, settings, box, in_view, progress), strict=True))
 
-        self._submit(self._workspace.on_chosen(work))
+        self._submit(self._workspace.on_masked(work))
 
     def _submit(self, job: Job) -> None:
         self._workspace.jobs.submit(job, partial(self._found, job), title="Finding objects")
 
-    def _found(self, job: Job, before_and_after: dict[str, tuple[Objects | None, Objects]]) -> None:
-        experiment, scans = self._workspace.experiment, self._workspace.scans_named(before_and_after)
-        if any(scan.objects is not before_and_after[scan.name][0] for scan in scans):
+    def _found(self, job: Job, before_and_after: list[tuple[Scan, Scan]]) -> None:
+        before, after = ({scan.name: scan for scan in side} for side in zip(*before_and_after, strict=True))
+        experiment, scans = self._workspace.experiment, self._workspace.scans_named(before)
+        if any((scan.objects, scan.mask) != (before[scan.name].objects, before[scan.name].mask) for scan in scans):
             self._submit(job)  # an id was typed meanwhile, and must be carried over too
             return
-        found = {name: after for name, (_, after) in before_and_after.items()}
+        found = {name: cast(Objects, scan.objects) for name, scan in after.items()}
         lost = [
             item.id
             for scan in scans
@@ -100,12 +109,14 @@ class ObjectsPanel(QWidget):
             if item.id in found[scan.name].unmatched
         ]
         self._workspace.edit(
-            "Find objects", experiment.with_scans(*(replace(s, objects=found[s.name]) for s in scans)), object=None
+            "Find objects", experiment.with_scans(*(replace(s, mask=after[s.name].mask, objects=found[s.name]) for s in scans)), object=None
         )
-        self._workspace.checks.submit(lambda _: sum(map(enclosed_pixels, found.values())), partial(self._report, lost))
-
-    def _report(self, lost: list[str], enclosed: int) -> None:
         notes = [f"{counted(len(lost), 'object')} could not be matched again: {listed(lost, 12)}."] if lost else []
+        if doubtful := [name for objects in found.values() for name in objects.doubts]:
+            notes.append(f"{counted(len(doubtful), 'object')} in doubt, and not measured: {listed(doubtful, 12)}.")
+        self._workspace.checks.submit(lambda _: sum(map(enclosed_pixels, found.values())), partial(self._report, notes))
+
+    def _report(self, notes: list[str], enclosed: int) -> None:
         if enclosed:
             notes.append(
                 f"The mask leaves out {counted(enclosed, 'pixel')} inside the objects, which are not measured. "
@@ -113,3 +124,11 @@ class ObjectsPanel(QWidget):
             )
         if notes:
             self._workspace.tell("\n".join(notes))
+
+
+def _doubts(objects: Objects) -> str:
+    """The first few reasons, each with the objects that it is about."""
+    by_reason = defaultdict(list)
+    for name, reason in objects.doubts.items():
+        by_reason[reason].append(name)
+    return "".join(f"\n{listed(names, 1)}: {reason}" for reason, names in list(by_reason.items())[:3])

@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QGraphicsPathItem
 from cubelens.engine.display import UNFAMILIAR_GREY, Window
 from cubelens.engine.legend import colour_table
 from cubelens.engine.model import ScanResult
-from cubelens.engine.project.experiment import Scan
+from cubelens.engine.project.scan import Scan
 from cubelens.gui.look import PICKED, pen
 from cubelens.gui.panels.canvas import Canvas, Point
 from cubelens.gui.widgets import Memo

@@ -1,5 +1,7 @@
 """The list of runs, newest first, and what can be done with their models."""
 
+from cubelens.engine.progress import Progress
+from cubelens.engine.project.applying import apply_model
 from dataclasses import replace
 from pathlib import Path
 
@@ -7,8 +9,8 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTreeWidgetItem, QWidget
 
-from cubelens.engine.model import Model
-from cubelens.engine.project.experiment import masked_cubes
+from cubelens.engine.model import Model, Run
+from cubelens.engine.project.scan import Scan
 from cubelens.engine.project.model_file import read_model_file, write_model_file
 from cubelens.engine.wording import listed, shortened
 from cubelens.gui.dialogs import ask_for_paths
@@ -102,7 +104,8 @@ class RunList(ItemList):
 
     def _apply_current(self) -> None:
         experiment = self._workspace.experiment
-        self._apply((experiment.run(self._workspace.last_run) or experiment.runs[-1]).model)
+        run = experiment.run(self._workspace.last_run) or experiment.runs[-1]
+        self._workspace.jobs.submit(lambda _: experiment.for_export(run).model, self._apply)
 
     def _apply_saved(self) -> None:
         def read(paths: list[Path]) -> None:
@@ -111,8 +114,20 @@ class RunList(ItemList):
         ask_for_paths(self, "Apply a saved model", read, filters=MODEL_FILTER)
 
     def _apply(self, model: Model) -> None:
-        work = self._workspace.on_chosen(lambda scans, progress: model.apply(masked_cubes(scans), progress=progress))
-        self._workspace.start_run("Apply model", work)
+        workspace = self._workspace
+
+        def work(scans: list[Scan], progress: Progress) -> tuple[Run, list[tuple[Scan, Scan]]]:
+            run, after = apply_model(workspace.experiment, model, scans, progress)
+            return run, list(zip(scans, after, strict=True))
+
+        def done(applied: tuple[Run, list[tuple[Scan, Scan]]]) -> None:
+            run, scans = applied
+            # What the user has done to a scan meanwhile is kept.
+            untouched = (after for before, after in scans if workspace.experiment.scan(before.name) is before)
+            experiment = workspace.experiment.with_scans(*untouched).with_run(run)
+            workspace.edit("Apply model", experiment, run=run.id, object=None)
+
+        workspace.jobs.submit(workspace.on_chosen(work), done, title="Apply model")
 
     def _save_model(self) -> None:
         if run := self._workspace.run:

@@ -1,32 +1,46 @@
 """The list of scans, and what is known about the current one."""
 
+from cubelens.engine.errors import CubelensError
 import html
 from dataclasses import replace
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtWidgets import QAbstractItemDelegate, QTreeWidgetItem, QWidget
 
 from cubelens.engine.preparation import quality
 from cubelens.engine.preparation.bands import band_notes
-from cubelens.gui.widgets import ItemList, column, heading, scrolled, text_label, tooltip
+from cubelens.gui.widgets import ItemList, Role, column, enable, heading, scrolled, text_label, tooltip
 from cubelens.gui.workspace import Workspace
+
+NAME = Role.UserRole
 
 
 class ScanList(ItemList):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Drop a capture folder or a file here.")
         self._workspace = workspace
-        self.currentItemChanged.connect(lambda item: workspace.look(scan=item.text(0), object=None) if item else None)
-        self.itemChanged.connect(lambda item: self._tick({item.text(0): item.checkState(0) == Qt.CheckState.Checked}))
+        self.setEditTriggers(self.EditTrigger.DoubleClicked)
+        self.currentItemChanged.connect(lambda item: workspace.look(scan=item.data(0, NAME), object=None) if item else None)
+        self.itemChanged.connect(self._edited)
+        self.rename = self.add_action("Rename", lambda: self.edit(self.currentIndex()), "F2")
+        self.confirm = self.add_action(
+            "Confirm its mask, regions and objects", lambda: workspace.confirm(list(filter(None, [workspace.scan])))
+        )
         self.add_action("Tick all", lambda: self._tick({scan.name: True for scan in workspace.experiment.scans}))
         self.add_action("Tick only this", self._tick_only_current)
         self.add_delete_action("Remove from the list", self._remove)
         workspace.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
-        scans = self._workspace.experiment.scans
+        scans, current = self._workspace.experiment.scans, self._workspace.scan
+        enable(self.rename, "" if current else "Open a scan first.", "The ids of its objects follow")
+        enable(self.confirm, "" if current and current.is_stale else "They were made on this capture.", "They fit this capture too")
+        if self.state() == self.State.EditingState:  # the rows hold still while a name is being typed
+            return
         with QSignalBlocker(self):
             for item, scan in zip(self.resized_to(len(scans)), scans, strict=True):
+                item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
+                item.setData(0, NAME, scan.name)
                 item.setText(0, scan.name)
                 item.setToolTip(
                     0, tooltip(str(scan.source.path), "Ticked scans with the same bands are analysed together.")
@@ -35,6 +49,24 @@ class ScanList(ItemList):
                 item.setData(0, Qt.ItemDataRole.ForegroundRole, None if scan.cube else self.palette().placeholderText())
                 if scan is self._workspace.scan:
                     self.setCurrentItem(item)
+
+    def closeEditor(self, editor: QWidget, hint: QAbstractItemDelegate.EndEditHint) -> None:
+        super().closeEditor(editor, hint)
+        QTimer.singleShot(0, self, self._refresh)
+
+    def _edited(self, item: QTreeWidgetItem) -> None:
+        workspace, name = self._workspace, item.data(0, NAME)
+        if item.text(0) == name:
+            self._tick({name: item.checkState(0) == Qt.CheckState.Checked})
+            return
+        try:
+            if workspace.jobs.busy:
+                raise CubelensError("A scan cannot be renamed while work on it is under way.")
+            experiment = workspace.experiment.with_scan_renamed(name, item.text(0))
+        except CubelensError as error:
+            workspace.complain(error)
+        else:
+            workspace.edit("Rename scan", experiment, scan=experiment.scans[self.indexOfTopLevelItem(item)].name)
 
     def _tick(self, ticks: dict[str, bool]) -> None:
         experiment = self._workspace.experiment

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QWidget
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.model import Run
 from cubelens.engine.progress import Progress
-from cubelens.engine.project.experiment import Scan, masked_cubes
+from cubelens.engine.project.scan import Scan, masked_cubes
 from cubelens.engine.teaching import lessons
 from cubelens.engine.teaching.fitting import teach_model
 from cubelens.engine.teaching.settings import TeachSettings
@@ -98,7 +98,9 @@ class TeachPanel(QWidget):
             self._teach(lambda _, cubes: lessons.from_run(run, cubes))
         else:
             self._teach(
-                lambda scans, cubes: lessons.from_regions([(c, s.regions) for s, c in zip(scans, cubes, strict=True)])
+                lambda scans, cubes: lessons.from_regions(
+                    [(c, s.sound_regions) for s, c in zip(scans, cubes, strict=True)]
+                )
             )
 
     def _teach(self, make_lesson: MakeLesson) -> None:
@@ -113,4 +115,4 @@ class TeachPanel(QWidget):
             )
             return model.apply(cubes, progress=progress.part(0.8, 1))
 
-        workspace.start_run("Teach", workspace.on_chosen(work))
+        workspace.start_run("Teach", workspace.on_masked(work))

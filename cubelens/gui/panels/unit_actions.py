@@ -10,7 +10,7 @@ from cubelens.engine.errors import CubelensError
 from cubelens.engine.legend import spare_colour
 from cubelens.engine.maps.grouping import clusters_from_groups, group_units, groups_of, named
 from cubelens.engine.progress import Progress
-from cubelens.engine.selection.regions import Region, with_region
+from cubelens.engine.selection.regions import Region, painted_over, with_region
 from cubelens.engine.selection.rules import cluster_steps, pixels_in
 from cubelens.gui.dialogs import ask_for_text
 from cubelens.gui.widgets import Memo, action, button, enable, row, tooltip
@@ -94,7 +94,10 @@ class UnitActions(QWidget):
             if not scans:
                 workspace.complain(CubelensError("These units have no pixels."))
                 return
-            changed = (replace(scan, regions=with_region(scan.regions, regions[scan.name])) for scan in scans)
+            changed = (
+                replace(scan, regions=painted_over(with_region(scan.regions, new), name, new.inside.array))
+                for scan, new in ((scan, regions[scan.name]) for scan in scans)
+            )
             workspace.edit("Make a class", workspace.experiment.with_scans(*changed), clusters=frozenset())
 
         workspace.jobs.submit(work, done, title="Making a class")

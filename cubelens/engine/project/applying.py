@@ -1,0 +1,56 @@
+"""Applying a model to, and finding objects in, the scans of a project, which may have calibrations, masks and objects of their own."""
+
+from cubelens.engine.packed import PackedImage
+from cubelens.engine.selection.background import WithoutBackground, background_steps
+from cubelens.engine.selection.mask import Mask
+from cubelens.engine.selection.objects import Box, Layout
+from cubelens.engine.selection.segmentation import find_objects, seen_in
+from cubelens.engine.selection.settings import GridSettings, OutlineSettings
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cubelens.engine.io.opening import open_source
+from cubelens.engine.model import Model, Run
+from cubelens.engine.progress import Progress
+from cubelens.engine.project.experiment import Experiment
+from cubelens.engine.project.scan import Scan, renewed_masks
+
+
+def apply_model(
+    experiment: Experiment, model: Model, scans: Sequence[Scan], progress: Progress
+) -> tuple[Run, list[Scan]]:
+    """The run, and the scans with whatever they lacked: a new scan is treated as a batch would treat it."""
+    results, treated = [], []
+    for index, scan in enumerate(scans):
+        step, routine = progress.step(index, len(scans), f"Labelling {scan.name}"), model.routine
+        is_new = scan.cube and not any(run.result(scan.name) for run in experiment.runs)
+        if is_new and not scan.objects and (source := model.completed(scan.source)) != scan.source:
+            scan = scan.with_cube(open_source(source, step.part(0, 0.1)))
+        scan = replace(scan, mask=renewed_masks([scan], step.part(0.1, 0.2)).get(scan.name, scan.mask))
+        if scan.geometry.changed():
+            routine = replace(routine, geometry=scan.geometry)
+        if scan.objects:
+            routine = replace(routine, objects=None)
+        results.append(model.apply_to(scan.masked_cube(), routine, step.part(0.2, 1)))
+        treated.append(scan.with_result(results[-1], routine))
+    return Run(model, tuple(results)), treated
+
+
+def with_objects(
+    scans: Sequence[Scan], settings: OutlineSettings | GridSettings, box: Box | None, example: str | None, progress: Progress
+) -> list[Scan]:
+    """The scans with their objects found. A grid is laid over `box` in the scan `example`, and follows its tray.
+
+    Outlines need a mask, so a scan that has none gets the default one.
+    """
+    layout, bare = Layout(), [scan.masked_cube() for scan in scans if not scan.mask.steps]
+    if isinstance(settings, GridSettings):
+        first = next((scan for scan in scans if scan.name == example), scans[0])
+        layout = Layout(box, PackedImage.of(seen_in(first.masked_cube(), progress.part(0, 0.2))))
+    elif bare:
+        steps = background_steps(bare, WithoutBackground(), progress.part(0, 0.7))
+        scans = [replace(scan, mask=Mask((steps[scan.name],))) if scan.name in steps else scan for scan in scans]
+    return [
+        replace(scan, objects=find_objects(scan.masked_cube(), settings, scan.geometry, layout, scan.objects, step))
+        for scan, step in progress.part(0.7 if bare else 0.2, 1).each(scans)
+    ]

@@ -1,0 +1,75 @@
+"""Finding the tape, labels and reference panels among samples: rectangles of a material that no sample is made of."""
+
+import numpy as np
+
+MATERIAL_ANGLE = np.radians(10)  # spectra within this angle of each other are of one material
+MOST_MATERIALS, RAREST = 24, 0.003
+LEAST_AREA = 120  # in pixels; a smaller disc cannot be told from a square
+CORNERED, COMPACT = 0.3, 1.08  # a rectangle scores 0.43 and 1.05, and an ellipse 0 and 1
+MOST_FIXTURES = 0.4  # of the foreground
+
+
+def materials_among(points: np.ndarray) -> np.ndarray:
+    """The unit spectra of the commonest materials among (pixels, wide bands)."""
+    left, found = _units(points[:: 1 + len(points) // 1500]), list[np.ndarray]()
+    fewest = max(RAREST * len(left), 2)
+    is_alike = left @ left.T > np.cos(MATERIAL_ANGLE)
+    is_left = np.ones(len(left), bool)
+    while (
+        len(found) < MOST_MATERIALS and (counts := (is_alike & is_left).sum(axis=1) * is_left).max(initial=0) >= fewest
+    ):
+        members = is_alike[counts.argmax()] & is_left
+        found.append(left[members].mean(axis=0))
+        is_left &= ~members
+    return _units(np.reshape(found, (-1, points.shape[1])))
+
+
+def material_of(points: np.ndarray, materials: np.ndarray) -> np.ndarray | int:
+    """The number of the material that each point is most like, from 1."""
+    return (points @ materials.T).argmax(axis=1) + 1 if len(materials) else 0
+
+
+def fixtures(inside: np.ndarray, material: np.ndarray) -> np.ndarray:
+    """Mark the fixtures in the foreground `inside`. Where the samples are rectangles too, nothing is one."""
+    from scipy import ndimage
+
+    found, whole = np.zeros_like(inside), np.count_nonzero(inside)
+    material = material * inside
+    for number, area in enumerate(np.bincount(material.ravel())):
+        if number and LEAST_AREA <= area <= MOST_FIXTURES * whole:
+            found |= _if_rectangles(material == number, inside)
+    if not found.any() or found.sum() > MOST_FIXTURES * whole:
+        return np.zeros_like(inside)
+    samples = ndimage.binary_fill_holes(inside & ~found)
+    return found & ~samples & ~_if_rectangles(samples, samples).any()
+
+
+def _if_rectangles(pixels: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """If most of `pixels` make up rectangles that lie in the open: those, and the scraps that cling to samples."""
+    from scipy import ndimage
+
+    parts, count = ndimage.label(pixels)
+    areas, is_rectangle = np.bincount(parts.ravel()), np.zeros(count + 1, bool)
+    for number, box in enumerate(ndimage.find_objects(parts), 1):
+        if areas[number] >= LEAST_AREA:
+            box = tuple(slice(max(side.start - 2, 0), side.stop + 2) for side in box)
+            own = ndimage.binary_fill_holes(parts[box] == number)
+            around = inside[box][ndimage.binary_dilation(own, iterations=2) & ~own]
+            is_rectangle[number] = 2 * around.sum() <= around.size and _is_rectangle(own)
+    if 2 * areas[is_rectangle].sum() <= np.count_nonzero(pixels):
+        return np.zeros_like(pixels)
+    clings = np.bincount(parts[ndimage.maximum_filter(inside & ~pixels, 3)], minlength=count + 1) > 0
+    return (is_rectangle | clings)[parts] & pixels
+
+
+def _is_rectangle(own: np.ndarray) -> bool:
+    """Scaled to an equal spread in all directions, any rectangle is a square, and any ellipse a disc."""
+    points = np.argwhere(own) - np.argwhere(own).mean(axis=0)
+    spread = np.cov(points.T) + np.eye(2) / 12
+    even = points @ np.linalg.cholesky(np.linalg.inv(spread)) @ [1, 1j]
+    corners = abs(np.mean(even**4)) / np.mean(np.abs(even) ** 4)
+    return bool(corners > CORNERED and 4 * np.pi * np.sqrt(np.linalg.det(spread)) < COMPACT * len(points))
+
+
+def _units(points: np.ndarray) -> np.ndarray:
+    return points / (np.linalg.norm(points, axis=1, keepdims=True) + np.finfo(float).tiny)

@@ -1,0 +1,82 @@
+"""A tray's grid of cells, which follows the tray from scan to scan."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cubelens.engine.errors import CubelensError
+from cubelens.engine.geometry import Geometry
+from cubelens.engine.selection.alignment import cuts_through, find_move
+from cubelens.engine.selection.objects import Layout, Objects, identify
+from cubelens.engine.selection.places import Placed
+from cubelens.engine.selection.settings import GridSettings
+
+FEATURELESS = 0.01  # a scan with less than this share of foreground, or of background, shows no tray
+LOST = "The tray does not lie where the grid was laid, and could not be found again."
+
+
+def lay_grid(
+    scan: str,
+    seen: np.ndarray,
+    inside: np.ndarray | None,
+    settings: GridSettings,
+    layout: Layout,
+    geometry: Geometry,
+    earlier: Objects | None = None,
+) -> Objects:
+    """Cells A1, A2... over the tray whose foreground is `seen`. A cell of which the mask keeps nothing still counts."""
+    template = layout.template.array if layout.template else None
+    if template is not None and not FEATURELESS < template.mean() < 1 - FEATURELESS:
+        template = seen
+    laid = footprints = _cells(scan, seen.shape if template is None else template.shape, settings, layout, geometry)
+    if template is None:  # a model of format 1 does not say how its tray looked
+        is_lost = cuts_through(laid, seen)
+    elif np.array_equal(template, seen):
+        is_lost = False
+    else:
+        first = np.argwhere(laid == 1)
+        cell = (np.ptp(first, axis=0) + 1) / (1 - settings.margin / 50)
+        move = find_move(template, seen, cell, max(settings.rows, settings.columns), geometry.stretch)
+        footprints, is_lost = (move.of(laid, seen.shape), False) if move else (_fitted(laid, seen.shape), True)
+    count = settings.rows * settings.columns
+    whole, kept = (np.bincount(image.ravel(), minlength=count + 1) for image in (laid, footprints))
+    edge = np.concatenate(
+        [side for image in [footprints * seen] for side in (image[0], image[-1], image[:, 0], image[:, -1])]
+    )
+    is_cut = (kept < whole / 2) | ((kept < 0.95 * whole) & (np.bincount(edge, minlength=count + 1) > 0))
+    letters = [*map(chr, range(65, 91))]
+    letters += [first + second for first in "ABC" for second in letters]
+    names = [f"{letter}{column + 1}" for letter in letters[: settings.rows] for column in range(settings.columns)]
+    cells = [
+        Placed(label, name, LOST if is_lost else "The edge of the scan cuts it off." * bool(is_cut[label]))
+        for label, name in enumerate(names, 1)
+    ]
+    pixels = footprints if inside is None else footprints * inside
+    return replace(identify(scan, settings, inside, footprints, pixels, cells, earlier), layout=layout)
+
+
+def _cells(scan: str, shape: tuple[int, ...], settings: GridSettings, layout: Layout, geometry: Geometry) -> np.ndarray:
+    top, bottom, left, right = layout.box or (0, shape[0], 0, shape[1])
+    if bottom > shape[0] or right > shape[1]:
+        raise CubelensError(f"The grid reaches to line {bottom} and sample {right}, which is beyond {scan}.")
+    footprints, extent = np.zeros(shape, np.uint16), np.zeros(shape, bool)
+    extent[top:bottom, left:right] = True
+    shown = geometry.shown(extent)
+    row = _cells_along(shown.sum(axis=1), settings.rows, settings.margin)
+    column = _cells_along(shown.sum(axis=0), settings.columns, settings.margin)
+    geometry.shown(footprints)[:] = np.outer(row > 0, column > 0) * ((row[:, None] - 1) * settings.columns + column)
+    if len(np.unique(footprints[footprints > 0])) < settings.rows * settings.columns:
+        raise CubelensError(f"{scan} has too few pixels there for a grid of {settings.rows} × {settings.columns}.")
+    return footprints
+
+
+def _cells_along(covered: np.ndarray, count: int, margin: float) -> np.ndarray:
+    """The cell of each pixel along one axis, from 1; 0 outside the cells."""
+    first, last = np.flatnonzero(covered)[[0, -1]]
+    cell, within = np.divmod((np.arange(len(covered)) + 0.5 - first) * count / (last + 1 - first), 1)
+    is_inside = (cell >= 0) & (cell < count) & (np.abs(within - 0.5) <= 0.5 - margin / 100)
+    return np.where(is_inside, cell + 1, 0).astype(int)
+
+
+def _fitted(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    return np.pad(image, [(0, length) for length in shape])[: shape[0], : shape[1]]
