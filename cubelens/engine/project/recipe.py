@@ -3,7 +3,6 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 import numpy as np
@@ -12,17 +11,18 @@ from cubelens.engine.clustering.editing import EditedModel, MergedModel, SplitMo
 from cubelens.engine.clustering.fitting import cluster_scans
 from cubelens.engine.clustering.model import ClusterModel
 from cubelens.engine.errors import CubelensError, file_errors
-from cubelens.engine.files import from_relative, relative_to
+from cubelens.engine.files import from_relative
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.maps.fitting import map_scans
 from cubelens.engine.maps.model import MapModel
 from cubelens.engine.model import Model, Run, ScanResult
 from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.project import linking
 from cubelens.engine.project.experiment import Scan
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
 from cubelens.engine.project.model_file import MakeMeasure
+from cubelens.engine.project.recipe_scans import below_common_folder, find_cube
 from cubelens.engine.project.run_file import read_run_file
+from cubelens.engine.project.scan_locations import remember_location
 from cubelens.engine.project.source_json import source_from_json, source_json
 from cubelens.engine.wording import counted
 
@@ -48,13 +48,17 @@ class Repeat:
 
 
 def write_recipe(run: Run, folder: Path, path: Path) -> None:
-    """Paths are relative to `folder`, so that they do not name the user's own folders above it."""
-    scans = []
+    """Write the recipe of a bundle in `folder`. It is passed around, so it names nothing above the scans' folder."""
+    sources = []
     for result in run.scans:
         if (source := result.its_cube().source) is None or not run.model.labels_any_scan:
             raise CubelensError(f"A recipe needs a model and scans from files, which {result.name} does not have.")
-        portable = source.moved(lambda file: relative_to(folder, file) or Path(file.name))
-        scans.append({"name": result.name, **source_json(portable)})
+        sources.append(source)
+        remember_location(result.signature, source, folder)
+    scans = [
+        {"name": result.name, **source_json(source), "outside": outside}
+        for result, (source, outside) in zip(run.scans, below_common_folder(sources), strict=True)
+    ]
     recipe = {
         "format": "cubelens-recipe",
         "format_version": FORMAT_VERSION,
@@ -67,21 +71,21 @@ def write_recipe(run: Run, folder: Path, path: Path) -> None:
 def repeat(
     bundle: Path, make_measure: MakeMeasure, scans_at: Path | None = None, progress: Progress = SILENT
 ) -> Repeat:
-    folder = (bundle.parent if bundle.suffix == ".json" else bundle).absolute()
+    folder = from_relative(Path.cwd(), bundle.parent if bundle.suffix == ".json" else bundle)
     with file_errors("read", folder / RECIPE):
         content = (folder / RECIPE).read_bytes()
     stored = read_run_file(folder / RUN, make_measure)
     try:
         scans = []
         for record, result in zip(json.loads(content)["scans"], stored.scans, strict=True):
-            source = source_from_json(record).moved(partial(from_relative, folder))
-            lines, samples = result.labels.shape
-            scans.append(Scan(result.name, source, (lines, samples), result.signature))
+            source, (lines, samples) = source_from_json(record), result.labels.shape
+            outside = [role for role in source.references if role in record.get("outside", ())]
+            scans.append((Scan(result.name, source, (lines, samples), result.signature), outside))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
         raise CubelensError(f"{folder / RECIPE} is damaged, or is not a Cubelens recipe.") from error
     cubes = [
-        _as_it_was(scan, result, scans_at, step)
-        for (scan, result), step in progress.part(0, 0.1).each(list(zip(scans, stored.scans, strict=True)))
+        find_cube(scan, outside, folder, scans_at, step).signed_as(result.signature).with_mask(result.mask)
+        for ((scan, outside), result), step in progress.part(0, 0.1).each(list(zip(scans, stored.scans, strict=True)))
     ]
     refitted = _refitted(stored.model, cubes, progress.part(0.1, 1))
     run = refitted or stored.model.apply(cubes, progress=progress.part(0.1, 1))
@@ -89,15 +93,6 @@ def repeat(
         own = {name: getattr(stored.model, name) for name in ("legend", "routine", "mask_rules")}
         run = replace(run, model=replace(run.model, **own))
     return Repeat(run, refitted is not None, sum(map(_differing, stored.scans, run.scans)), stored.version)
-
-
-def _as_it_was(scan: Scan, result: ScanResult, scans_at: Path | None, progress: Progress) -> Cube:
-    found = linking.relink([], scan, scans_at, progress)[0] if scans_at else linking.reopened(scan, None, progress)
-    if found.cube is None:
-        raise CubelensError(f"{scan.name} was not found where it was. {found.problem} Say where the scans are now.")
-    if linking.has_changed(scan, found):
-        raise CubelensError(f"{found.source.path}, or one of its references, is not the file that was analysed.")
-    return found.cube.signed_as(result.signature).with_mask(result.mask)
 
 
 def _refitted(model: Model, cubes: Sequence[Cube], progress: Progress) -> Run | None:

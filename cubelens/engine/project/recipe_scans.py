@@ -1,0 +1,93 @@
+"""How a recipe names its scans without naming the folders above them, and how they are found again."""
+
+import glob
+import os
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from itertools import product
+from pathlib import Path
+
+from cubelens.engine.errors import CubelensError
+from cubelens.engine.files import from_relative
+from cubelens.engine.io.cube import Cube
+from cubelens.engine.io.source import Source
+from cubelens.engine.progress import Progress
+from cubelens.engine.project import linking
+from cubelens.engine.project.experiment import Scan
+from cubelens.engine.project.scan_locations import known_locations
+
+
+def below_common_folder(sources: Sequence[Source]) -> list[tuple[Source, list[str]]]:
+    """Make each source's paths relative to the scans' common folder.
+
+    A reference outside that folder keeps only its name. The roles of such references are returned with each source.
+    """
+    sources = [source.moved(partial(from_relative, Path.cwd())) for source in sources]
+    common = _common_folder([source.path.parent for source in sources])
+    return [_below(common or source.path.parent, source) for source in sources]
+
+
+def _common_folder(folders: Sequence[Path]) -> Path | None:
+    """Return None for folders that share only a root, or not even that, since all their names lie below it."""
+    shared = (
+        folder for folder in (folders[0], *folders[0].parents) if all(one.is_relative_to(folder) for one in folders)
+    )
+    return next((folder for folder in shared if folder.name), None)
+
+
+def _below(folder: Path, source: Source) -> tuple[Source, list[str]]:
+    outside = [role for role, file in source.references.items() if not file.is_relative_to(folder)]
+    return source.moved(
+        lambda file: file.relative_to(folder) if file.is_relative_to(folder) else Path(file.name)
+    ), outside
+
+
+def find_cube(scan: Scan, outside: Sequence[str], bundle: Path, scans_at: Path | None, progress: Progress) -> Cube:
+    """Open a recipe's scan, whose paths are relative, from the first place that holds the very same content."""
+    known = [scan.source.with_files(files) for files in known_locations(scan.signature, bundle)]
+    if scans_at:
+        sources = [*_with_references_in(scans_at, scan.source.moved(partial(from_relative, bundle)), outside), *known]
+    else:
+        nearby = (scan.source.moved(partial(from_relative, folder)) for folder in _folders_near(bundle))
+        # Path.exists would raise for a neighbouring folder that the user may not enter.
+        sources = [source for source in (*known, *nearby) if os.path.exists(source.path)]  # noqa: PTH110
+    changed, problems = [], []
+    for source in dict.fromkeys(sources):
+        wanted = replace(scan, source=source)
+        try:
+            found = (
+                linking.relink([], wanted, scans_at, progress)[0]
+                if scans_at
+                else linking.reopened(wanted, None, progress)
+            )
+        except CubelensError as error:
+            found = replace(wanted, problem=str(error))
+        if found.cube is None:
+            problems.append(found.problem)
+        elif linking.has_changed(scan, found):
+            changed.append(found.source.path)
+        else:
+            return found.cube
+    if changed:
+        raise CubelensError(f"{changed[0]}, or one of its references, is not the file that was analysed.")
+    raise CubelensError(" ".join([f"{scan.name} was not found.", *problems[:1], "Say where the scans are now."]))
+
+
+def _folders_near(bundle: Path) -> list[Path]:
+    """List the bundle, which format 1's paths start from, its parent, and what lies in either."""
+    folders = [bundle, bundle.parent]
+    for parent in (bundle, bundle.parent):
+        with suppress(OSError):
+            folders += sorted(parent.iterdir())
+    return folders
+
+
+def _with_references_in(folder: Path, source: Source, roles: Sequence[str]) -> Iterator[Source]:
+    """Yield `source` with each choice, among the files below `folder`, of references that have the right names."""
+    choices = (
+        sorted(folder.absolute().rglob(glob.escape(source.files[role].name))) or [source.files[role]] for role in roles
+    )
+    for files in product(*choices):
+        yield source.with_files(dict(zip(roles, files, strict=True)))

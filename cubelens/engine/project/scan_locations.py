@@ -1,0 +1,41 @@
+"""Where the scans of exported recipes lie. A recipe must not tell, so that is kept in the user's own data folder."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+import platformdirs
+
+from cubelens.engine.errors import CubelensError
+from cubelens.engine.files import file_name, from_relative, relative_to, write_file
+from cubelens.engine.io.signature import Signature
+from cubelens.engine.io.source import Source
+
+MAX_LOCATIONS = 16  # of one scan, which may be in many bundles
+
+
+def remember_location(signature: Signature, source: Source, bundle: Path) -> None:
+    """Record where a scan's files are, and also the way to them from `bundle`, in case both are moved together."""
+    absolute = {role: str(from_relative(Path.cwd(), file)) for role, file in source.files.items()}
+    relative = {role: str(relative_to(bundle, Path(file)) or file) for role, file in absolute.items()}
+    earlier = [files for files in _read(signature) if files not in (relative, absolute)]
+    text = json.dumps([relative, absolute, *earlier][:MAX_LOCATIONS], indent=1)
+    with suppress(CubelensError):  # the export is good without it, and the user can still say where the scans are
+        write_file(_record_path(signature), lambda path: path.write_text(text, encoding="utf-8"))
+
+
+def known_locations(signature: Signature, bundle: Path) -> list[dict[str, Path]]:
+    """List where the files of a scan with this content have been, by role, the latest first."""
+    return [{role: from_relative(bundle, file) for role, file in files.items()} for files in _read(signature)]
+
+
+def _record_path(signature: Signature) -> Path:
+    folder = platformdirs.user_data_path("Cubelens", appauthor=False) / "scan-locations"
+    return folder / f"{file_name(signature.content)}.json"
+
+
+def _read(signature: Signature) -> list[dict[str, str]]:
+    try:
+        return json.loads(_record_path(signature).read_bytes())
+    except (OSError, ValueError):
+        return []
