@@ -1,9 +1,12 @@
 """Plots as plain data, which the window and the exported figures both draw."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
+
+NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +44,13 @@ class Chart:
     x_names: Sequence[str] = ()
     """For x = 0, 1..."""
     matrix: Matrix | None = None
+    y_range: tuple[float, float] | None = None
+    """The y axis shows this range, which holds all the data. Without it, the data fill the height."""
+
+
+def with_numbers_tied(text: str) -> str:
+    """Replace the spaces at which a line must not break, as in 'r = 0.639' and 'RMSE 0.12'."""
+    return re.sub(r"(?<=[=×±]) | (?=[=×±])|(?<![,.;:]) (?=[-−]?\d)", NO_BREAK_SPACE, text)
 
 
 def key_of(charts: Sequence[Chart]) -> dict[str, Series]:

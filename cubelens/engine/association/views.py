@@ -19,6 +19,7 @@ from cubelens.engine.statistics import softmax
 GREY = "#808080"
 SCORE_FORMATS = {"accuracy": ".1%", "balanced": ".1%", "r": "z.3f", "r2": "z.3f", "auc": "z.3f"}
 MOST_POINTS, MOST_MIXED, MOST_TABLED = 4000, 400, 2000
+MIN_SECOND_AXIS = 0.1  # of a projection's first, so that rounding noise is not blown up into a pattern
 
 
 def views_of(model: Mapping, target: int = 0) -> dict[str, Callable[[], Chart]]:
@@ -126,6 +127,7 @@ def _confusion(model: Mapping) -> Chart:
         series,
         title="Held out, coloured by predicted class",
         x_names=ticks,
+        y_range=(0, 1),
     )
 
 
@@ -143,7 +145,11 @@ def _projection(model: Mapping, target: int, index: int) -> Chart:
     else:
         name = "PCoA axis 1" if is_pairs else validation.names[target]
         series = [Series(name, GREY, x, y, samples=rows, values=validation.measured[:, target])]
-    return Chart(x_title, y_title, series, title=f"{title}, r = {model.projection_fits[index]:.3f}")
+    # What a mapping of one dimension leaves over is in the units of the spectra, as their PC1 is.
+    first_axis = model.projections[1, :, 0] if is_flat and index == 0 else x
+    middle, half = (y.min() + y.max()) / 2, max(np.ptp(y), MIN_SECOND_AXIS * np.ptp(first_axis)) / 2
+    title = f"{title}, r = {model.projection_fits[index]:.3f}"
+    return Chart(x_title, y_title, series, title=title, y_range=(middle - half, middle + half))
 
 
 def _importance(model: Mapping) -> Chart:

@@ -1,7 +1,6 @@
-"""Charts side by side. If they share a key, it stands under them all."""
+"""Charts side by side. Their legend stands under them all, where it covers no data."""
 
 import math
-import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
@@ -11,9 +10,10 @@ from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
 from cubelens.engine.charts import Chart, Series, key_of
+from cubelens.engine.export.layout import add_legend
 from cubelens.engine.export.page import USUAL_PAGE, Page
 from cubelens.engine.export.style import saved_figure
-from cubelens.engine.wording import shortened
+from cubelens.engine.export.text import elided, text_width
 
 MOST_COLUMNS, LEAST_LETTERS = 3, 32
 TALLEST = 9.0  # inches of a journal's page, unless the charts would get too flat to read
@@ -26,28 +26,22 @@ def write_charts(charts: Sequence[Chart], title: str, path: Path, page: Page | N
     columns = math.ceil(len(charts) / rows)
     each = min(0.85 * page.inches / columns, (TALLEST - 0.5) / rows)
     height = 0.5 + rows * np.clip(each, 0.26 * page.font_size, 0.36 * page.font_size)
+    bar_side = "right" if page.letters >= LEAST_LETTERS else "bottom"  # beside it, a colour bar would leave no chart
     with saved_figure(path, page.inches, height, page=page) as figure:
-        figure.suptitle(textwrap.fill(title, page.letters), fontsize="medium")
-        is_shared = all(key_of([chart]).keys() == key_of(charts).keys() for chart in charts)
+        figure.suptitle(title)
         for number, chart in enumerate(charts, 1):
-            _draw(axes := figure.add_subplot(rows, columns, number), chart, min(page.letters // columns, 50))
-            if (key := key_of([chart])) and not is_shared:
-                axes.legend(*_handles(key), fontsize="small", handlelength=1, framealpha=0.7)
-        if (key := key_of(charts)) and is_shared:
-            figure.legend(*_handles(key), loc="outside lower center", ncols=page.letters // 17, frameon=False)
+            _draw(figure.add_subplot(rows, columns, number), chart, page.inches / columns, bar_side)
+        key = key_of(charts)
+        add_legend(figure, list(map(_handle, key.values())), list(key))
 
 
-def _handles(key: dict[str, Series]) -> tuple[list[Line2D], list[str]]:
-    lines = [
-        Line2D([], [], color=one.colour, linestyle="--" if one.dashed else "-")
-        if one.samples is None
-        else Line2D([], [], color=one.colour, linestyle="", marker="o", markersize=4)
-        for one in key.values()
-    ]
-    return lines, [shortened(name, 24) for name in key]
+def _handle(series: Series) -> Line2D:
+    if series.samples is None:
+        return Line2D([], [], color=series.colour, linestyle="--" if series.dashed else "-")
+    return Line2D([], [], color=series.colour, linestyle="", marker="o", markersize=4)
 
 
-def _draw(axes: Axes, chart: Chart, letters: int) -> None:
+def _draw(axes: Axes, chart: Chart, inches: float, bar_side: str) -> None:
     for one in chart.series:
         if one.spread is not None:
             axes.fill_between(one.x, one.y - one.spread, one.y + one.spread, color=one.colour, alpha=0.16, linewidth=0)
@@ -59,14 +53,17 @@ def _draw(axes: Axes, chart: Chart, letters: int) -> None:
         else:
             axes.scatter(one.x[np.isnan(one.values)], one.y[np.isnan(one.values)], size, one.colour, linewidths=0)
             dots = axes.scatter(one.x, one.y, size, one.values, cmap="viridis", linewidths=0)
-            axes.figure.colorbar(dots, ax=axes, label=shortened(one.name, 36))
+            axes.figure.colorbar(dots, ax=axes, location=bar_side, label=one.name)
     if matrix := chart.matrix:
-        image = axes.imshow(matrix.values, "viridis", vmin=0, origin="lower", extent=(*matrix.ends, *matrix.ends))
-        axes.figure.colorbar(image, ax=axes, label=matrix.label)
-    axes.set(xlabel=shortened(chart.x_title, letters), ylabel=chart.y_title, title=textwrap.fill(chart.title, letters))
+        image = axes.imshow(matrix.values, "viridis", vmin=0, origin="lower", extent=matrix.ends * 2, aspect="auto")
+        axes.figure.colorbar(image, ax=axes, location=bar_side, label=matrix.label)
+    if chart.y_range:
+        axes.update_datalim([(0, end) for end in chart.y_range], updatex=False)
+    axes.set(xlabel=chart.x_title, ylabel=chart.y_title, title=chart.title)
     axes.spines[["top", "right"]].set_visible(False)
     if chart.x_names:
-        slant = {"rotation": 30, "ha": "right"} if sum(map(len, chart.x_names)) > 0.8 * letters else {}
-        axes.set_xticks(range(len(chart.x_names)), [shortened(name, 16) for name in chart.x_names], **slant)  # type: ignore[arg-type]
+        names = [elided(name, inches / 3) for name in chart.x_names]
+        slant = {"rotation": 30, "ha": "right"} if max(map(text_width, names)) > 0.6 * inches / len(names) else {}
+        axes.set_xticks(range(len(names)), names, **slant)  # type: ignore[arg-type]
     elif chart.whole_x:
         axes.xaxis.set_major_locator(MaxNLocator(6, integer=True, steps=[1, 2, 5, 10]))

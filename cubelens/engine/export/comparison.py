@@ -1,7 +1,6 @@
 """The files of a comparison."""
 
 import math
-import textwrap
 from collections.abc import Mapping, Sequence
 from functools import partial
 from pathlib import Path
@@ -13,15 +12,17 @@ from cubelens.engine.comparison.report import Report
 from cubelens.engine.comparison.studies import Stability
 from cubelens.engine.comparison.views import disagreement, kappa_matrix
 from cubelens.engine.export.figure import draw_image
+from cubelens.engine.export.layout import add_legend
 from cubelens.engine.export.results import file_stems
 from cubelens.engine.export.style import WIDTH, saved_figure
 from cubelens.engine.export.tables import write_csv
+from cubelens.engine.export.text import elided
 from cubelens.engine.files import Writer, write_files
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.wording import shortened
 
 MOST_WRITTEN = 14
+NAME_WIDTH = 1.5  # inches beside a matrix
 
 
 def export_report(
@@ -63,15 +64,13 @@ def _write_maps(report: Report, scan: str, geometry: Geometry, path: Path) -> No
     columns = min(len(pictures), math.ceil(len(pictures) / math.ceil(len(pictures) / 5)))
     rows, (lines, samples) = math.ceil(len(pictures) / columns), geometry.shown(pictures[0].labels).shape
     height = WIDTH / columns * np.clip(lines * geometry.shown_stretch / samples, 0.2, 2)
-    with saved_figure(path, WIDTH, 0.8 + rows * (height + 0.3)) as figure:
-        figure.suptitle(textwrap.fill(report.sentence, 110), fontsize="medium")
+    with saved_figure(path, WIDTH, 0.3 + rows * (height + (0.5 if geometry.sample_size else 0.3))) as figure:
+        figure.suptitle(report.sentence)
         for number, picture in enumerate(pictures, 1):
-            axes = figure.add_subplot(rows, columns, number)
-            draw_image(axes, picture.labels, geometry, "", picture.colours)
-            axes.set_title(textwrap.fill(shortened(picture.title, 60), 110 // columns))
-        patches = [Patch(facecolor=entry.colour) for entry in legend]
-        names = [shortened(entry.name, 20) for entry in legend]
-        figure.legend(patches, names, loc="outside lower center", ncols=6, frameon=False, handlelength=1)
+            draw_image(
+                figure.add_subplot(rows, columns, number), picture.labels, geometry, picture.title, picture.colours
+            )
+        add_legend(figure, [Patch(facecolor=entry.colour) for entry in legend], [entry.name for entry in legend])
 
 
 def _write_matrix(report: Report, path: Path) -> None:
@@ -80,7 +79,7 @@ def _write_matrix(report: Report, path: Path) -> None:
     if len(agreement.labellings) == 2:
         values, label, digits = 100 * agreement.overlap(0, 1) / agreement.pixels, "Share of the pixels (%)", 1
         rows, columns = ([entry.name for entry in one.legend] for one in agreement.labellings)
-        titles = [shortened(one.title, 50) for one in agreement.labellings]
+        titles = [one.title for one in agreement.labellings]
     else:
         values, label, digits, titles = kappa_matrix(agreement), "Kappa", 2, ["", ""]
         rows = columns = [one.title for one in agreement.labellings]
@@ -92,7 +91,10 @@ def _write_matrix(report: Report, path: Path) -> None:
         for axis, names, slant in ((axes.yaxis, rows, 0), (axes.xaxis, columns, 40)):
             step = 1 + len(names) // 30
             axis.set_ticks(
-                range(0, len(names), step), [shortened(name, 26) for name in names[::step]], rotation=slant, ha="right"
+                range(0, len(names), step),
+                [elided(name, NAME_WIDTH) for name in names[::step]],
+                rotation=slant,
+                ha="right",
             )
         for (row, column), value in np.ndenumerate(values if max(values.shape) <= MOST_WRITTEN else []):
             if abs(value) >= 0.5 / 10**digits:

@@ -1,14 +1,12 @@
 """A figure for a paper: the cluster image beside the clusters' spectra, over one legend."""
 
 import math
-import textwrap
 from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
-from matplotlib.figure import Figure
 from matplotlib.image import AxesImage
 from matplotlib.patches import Patch
 from matplotlib.transforms import blended_transform_factory, offset_copy
@@ -16,6 +14,7 @@ from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
 from cubelens.engine.display import UNFAMILIAR_GREY
 from cubelens.engine.export.lattice_figure import draw_lattice
+from cubelens.engine.export.layout import add_legend
 from cubelens.engine.export.page import USUAL_PAGE, Page
 from cubelens.engine.export.style import saved_figure
 from cubelens.engine.geometry import Geometry
@@ -25,7 +24,7 @@ from cubelens.engine.maps.drawing import drawing_of
 from cubelens.engine.maps.model import MapModel
 from cubelens.engine.model import Model, ScanResult
 from cubelens.engine.preparation.bands import band_edges, runs_of
-from cubelens.engine.wording import percent, shortened
+from cubelens.engine.wording import percent
 
 NARROW = 72  # letters
 UNFAMILIAR = "Grey: unlike the spectra that the mapping was fitted on"
@@ -35,65 +34,46 @@ MOST_ASPECT = 8  # a narrower image is stretched, or it would be a line
 
 def write_figure(model: Model, scan: ScanResult, geometry: Geometry, path: Path, page: Page = USUAL_PAGE) -> None:
     """A map's lattice is its legend, and takes the place of the spectra. On a narrow page it goes below the image."""
-    patches = [] if isinstance(model, MapModel) else _legend_patches(model, scan.sizes)
-    rows, is_narrow = _legend_rows(patches, page), page.letters < NARROW
-    height = page.inches * (1.45 if is_narrow else 0.41) + rows * page.font_size / 47
-    with saved_figure(path, page.inches, height, page=page) as figure:
+    is_narrow = page.letters < NARROW
+    with saved_figure(path, page.inches, page.inches * (1.45 if is_narrow else 0.41), page=page) as figure:
         image, beside = figure.subplots(*(2, 1) if is_narrow else (1, 2))
         draw_image(image, scan.labels, geometry, scan.name if page.titles else "", colour_table(model.legend))
         if isinstance(model, MapModel):
             draw_lattice(beside, drawing_of(model.sight, by_code(model), model.legend), model.title)
         else:
             _draw_spectra(beside, model)
-        _draw_legend(figure, patches, rows)
+            add_legend(figure, *_legend_entries(model, scan.sizes))
 
 
 def write_contact_sheet(
     model: Model, scans: Sequence[tuple[ScanResult, Geometry]], index: int, path: Path, page: Page
 ) -> None:
     """Scans side by side, under one legend or beside one colour bar. `index` is of the model's outputs."""
-    patches = (
-        []
-        if isinstance(model, MapModel) or model.outputs
-        else _legend_patches(model, np.sum([scan.sizes for scan, _ in scans], axis=0))
-    )
     lines, samples = scans[0][1].shown(scans[0][0].labels).shape
     proportion = np.clip(lines * scans[0][1].shown_stretch / samples, 1 / MOST_ASPECT, 3)
-    count, legend_rows = len(scans) + isinstance(model, MapModel), _legend_rows(patches, page)
+    count = len(scans) + isinstance(model, MapModel)
     columns = min(count, max(1, page.letters // 22), math.ceil(math.sqrt(count * proportion * 1.2)))
     rows, side = math.ceil(count / columns), (page.inches - (0.8 if model.outputs else 0)) / columns
-    height = (
-        rows * (0.96 * side * proportion + page.font_size / (17 if scans[0][1].sample_size else 30))
-        + (legend_rows + 1) * page.font_size / 47
-    )
+    height = rows * (0.96 * side * proportion + page.font_size / (17 if scans[0][1].sample_size else 30))
+    height += page.font_size / 47
     with saved_figure(path, page.inches, height, page=page) as figure:
         for number, (scan, geometry) in enumerate(scans, 1):
-            axes, title = figure.add_subplot(rows, columns, number), textwrap.fill(scan.name, page.letters // columns)
+            axes = figure.add_subplot(rows, columns, number)
             if scan.values:
                 grey = scan.unfamiliar.array if scan.unfamiliar else None
-                image = _draw_values(axes, scan.values.array[..., index], grey, geometry, title)
+                image = _draw_values(axes, scan.values.array[..., index], grey, geometry, scan.name)
                 image.set(cmap="viridis", clim=model.outputs[index].levels)
             else:
-                draw_image(axes, scan.labels, geometry, title, colour_table(model.legend))
+                draw_image(axes, scan.labels, geometry, scan.name, colour_table(model.legend))
         if model.outputs:
             figure.colorbar(image, ax=figure.axes, label=f"Predicted {model.outputs[index].name}", shrink=0.7)
-            figure.supxlabel(UNFAMILIAR if any(scan.unfamiliar for scan, _ in scans) else "", fontsize="medium")
-        if isinstance(model, MapModel):
+            figure.supxlabel(UNFAMILIAR if any(scan.unfamiliar for scan, _ in scans) else "")
+        elif isinstance(model, MapModel):
             draw_lattice(
                 figure.add_subplot(rows, columns, count), drawing_of(model.sight, by_code(model), model.legend), "Units"
             )
-        _draw_legend(figure, patches, legend_rows)
-
-
-def _legend_rows(patches: list[Patch], page: Page) -> int:
-    longest = max((len(str(patch.get_label())) for patch in patches), default=1)
-    return math.ceil(len(patches) / max(1, int(1.2 * page.letters / (7.5 + longest))))
-
-
-def _draw_legend(figure: Figure, patches: list[Patch], rows: int) -> None:
-    if patches:
-        labels, columns = [str(patch.get_label()) for patch in patches], math.ceil(len(patches) / rows)
-        figure.legend(patches, labels, loc="outside lower center", ncols=columns, frameon=False, handlelength=1)
+        else:
+            add_legend(figure, *_legend_entries(model, np.sum([scan.sizes for scan, _ in scans], axis=0)))
 
 
 def write_map_figure(
@@ -110,13 +90,16 @@ def write_map_figure(
 ) -> None:
     """One number for each pixel, with a colour bar. `colours` is (256, 3) bytes; `grey` marks unfamiliar pixels."""
     lines, samples = geometry.shown(values).shape
-    height = np.clip(0.75 + (page.inches - 0.8) * lines * geometry.shown_stretch / samples, 1.8, 1.2 * page.inches)
+    height = np.clip(
+        0.75 + (page.inches - 0.8) * lines * geometry.shown_stretch / samples, page.font_size / 4.5, 1.2 * page.inches
+    )
     with saved_figure(path, page.inches, height, page=page) as figure:
+        figure.set_layout_engine("compressed")  # keeps the colour bar as tall as the image, and next to it
         axes = figure.subplots()
-        figure.supxlabel(textwrap.fill("" if grey is None else UNFAMILIAR, page.letters - 8), fontsize="medium")
+        figure.supxlabel("" if grey is None else UNFAMILIAR)
         image = _draw_values(axes, values, grey, geometry, title if page.titles else "")
         image.set(cmap=ListedColormap(colours / 255), clim=levels)
-        figure.colorbar(image, cax=axes.inset_axes((1.03, 0, 0.04, 1)), label=textwrap.fill(label, round(height * 13)))
+        figure.colorbar(image, ax=axes, pad=0.02, label=label)
 
 
 def _draw_values(axes: Axes, values: np.ndarray, grey: np.ndarray | None, geometry: Geometry, title: str) -> AxesImage:
@@ -152,11 +135,7 @@ def draw_image(
     thinned = image[:: math.ceil(lines / MOST_SIDE), :: math.ceil(samples / MOST_SIDE)]
     proportion = lines * geometry.shown_stretch / samples
     drawn = np.clip(proportion, 1 / MOST_ASPECT, MOST_ASPECT)
-    axes.set(
-        xticks=[],
-        yticks=[],
-        title=(title if "\n" in title else textwrap.fill(title, 48)) + (" (stretched)" if drawn != proportion else ""),
-    )
+    axes.set(xticks=[], yticks=[], title=title if drawn == proportion else f"{title} (stretched)")
     axes.spines[:].set_linewidth(0.5)
     if bar and (millimetres := geometry.line_size if geometry.turns % 2 else geometry.sample_size):
         _draw_scale_bar(axes, samples, millimetres)
@@ -181,11 +160,9 @@ def _draw_spectra(axes: Axes, model: Model) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _legend_patches(model: Model, sizes: np.ndarray) -> list[Patch]:
-    def patch(name: str, colour: str, size: int) -> Patch:
-        label = f"{shortened(name, 70)} ({percent(size / max(sizes.sum(), 1))})"
-        return Patch(facecolor=colour, edgecolor="0.4", linewidth=0.4, label=label)
-
-    shown = [(entry, size) for entry, size in zip(model.legend, sizes[1:], strict=True) if not entry.hidden]
-    patches = [patch(entry.name, entry.colour, size) for entry, size in shown]
-    return patches + ([patch(UNASSIGNED, "white", sizes[0])] if sizes[0] else [])
+def _legend_entries(model: Model, sizes: np.ndarray) -> tuple[list[Patch], list[str]]:
+    entries = zip(model.legend, sizes[1:], strict=True)
+    shown = [(entry.name, entry.colour, size) for entry, size in entries if not entry.hidden]
+    shown += [(UNASSIGNED, "white", sizes[0])] if sizes[0] else []
+    patches = [Patch(facecolor=colour, edgecolor="0.4", linewidth=0.4) for _, colour, _ in shown]
+    return patches, [f"{name} ({percent(size / max(sizes.sum(), 1))})" for name, _, size in shown]

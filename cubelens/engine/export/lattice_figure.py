@@ -1,6 +1,5 @@
 """A drawing of a map's lattice as a figure."""
 
-import textwrap
 from pathlib import Path
 
 import numpy as np
@@ -10,17 +9,23 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.patches import Circle, Patch
 
+from cubelens.engine.export.layout import add_legend
 from cubelens.engine.export.style import WIDTH, saved_figure
+from cubelens.engine.export.text import elided
 from cubelens.engine.maps.drawing import Drawing
-from cubelens.engine.wording import shortened
 
 MOST_KEYED = 24
+CAPTION_WIDTH = 1.2  # inches
 
 
 def write_lattice_figure(drawing: Drawing, title: str, path: Path) -> None:
     width, height = np.ptp(drawing.bounds, axis=0)
     with saved_figure(path, WIDTH * 2 / 3, np.clip(0.8 + 3.8 * height / width, 1.8, 6), cropped=True) as figure:
         draw_lattice(figure.subplots(), drawing, title)
+        if len(drawing.key) <= MOST_KEYED:
+            patches = [Patch(facecolor=entry.colour) for entry in drawing.key]
+            heading = drawing.colouring.title if drawing.colouring.key else ""
+            add_legend(figure, patches, [entry.name for entry in drawing.key], heading)
 
 
 def draw_lattice(axes: Axes, drawing: Drawing, title: str) -> None:
@@ -37,7 +42,7 @@ def draw_lattice(axes: Axes, drawing: Drawing, title: str) -> None:
     for place, name in drawing.captions:
         box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1.5}
         axes.annotate(
-            shortened(name, 24),
+            elided(name, CAPTION_WIDTH),
             tuple(place * up),
             (0, -5),
             textcoords="offset points",
@@ -47,7 +52,7 @@ def draw_lattice(axes: Axes, drawing: Drawing, title: str) -> None:
             zorder=5,
         )
     low, high = drawing.bounds + np.ptp(drawing.bounds, axis=0).max() * np.array([[-0.02], [0.02]])
-    axes.set(xlim=(low[0], high[0]), ylim=(-high[1], -low[1]), aspect="equal", title=textwrap.fill(title, 48))
+    axes.set(xlim=(low[0], high[0]), ylim=(-high[1], -low[1]), aspect="equal", title=title)
     if drawing.axis_titles:
         axes.set(xlabel=drawing.axis_titles[0], ylabel=drawing.axis_titles[1])
         axes.spines[["top", "right"]].set_visible(False)
@@ -58,15 +63,3 @@ def draw_lattice(axes: Axes, drawing: Drawing, title: str) -> None:
         colours = ScalarMappable(Normalize(*scale.levels), ListedColormap(scale.colours / 255))
         side = "bottom" if is_flat else "right"
         axes.figure.colorbar(colours, ax=axes, label=colouring.title, location=side, shrink=0.75, aspect=24)
-    if 0 < len(drawing.key) <= MOST_KEYED:
-        axes.legend(
-            [Patch(facecolor=entry.colour) for entry in drawing.key],
-            [shortened(entry.name, 24) for entry in drawing.key],
-            title=colouring.title if colouring.key else None,
-            loc="upper center",
-            bbox_to_anchor=(0.5, 0),
-            borderaxespad=4 if drawing.axis_titles else 0.3,
-            ncols=3,
-            frameon=False,
-            handlelength=1,
-        )

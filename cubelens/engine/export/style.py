@@ -5,25 +5,30 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import matplotlib
-from matplotlib import font_manager
 from matplotlib.figure import Figure
 
+from cubelens.engine.export.fonts import MAIN_FONT
+from cubelens.engine.export.layout import lay_out
 from cubelens.engine.export.page import USUAL_PAGE, Page
 
 WIDTH = USUAL_PAGE.inches
-FONTS = ("DejaVu Sans", "Noto Sans CJK JP", "Microsoft YaHei", "Malgun Gothic", "Hiragino Sans", "Arial Unicode MS")
 
 
 @contextmanager
 def saved_figure(
     path: Path, width: float, height: float, *, cropped: bool = False, page: Page = USUAL_PAGE
 ) -> Iterator[Figure]:
-    """A figure in the house style, saved on leaving. Text stays text: no formulas, and editable in SVG and PDF."""
-    installed = set(font_manager.get_font_names())
+    """Yield a figure in the house style, and save it on leaving. A legend and wrapped titles add to `height`.
+
+    Text stays text: it is never read as a formula, and can be edited in SVG and PDF.
+    """
     style = {
-        "font.family": [font for font in FONTS if font in installed],
+        "font.family": MAIN_FONT,
         "font.size": page.font_size,
         "axes.titlesize": page.font_size,
+        "figure.titlesize": page.font_size,
+        "figure.labelsize": page.font_size,
+        "text.hinting": "no_hinting",  # so that a text is as wide at any resolution, and in every format
         "text.parse_math": False,
         "text.usetex": False,
         "svg.fonttype": "none",
@@ -32,4 +37,5 @@ def saved_figure(
     with matplotlib.rc_context(style):  # type: ignore[arg-type]
         figure = Figure((width, height), layout="constrained")
         yield figure
+        lay_out(figure)
         figure.savefig(path, dpi=page.dpi, facecolor="white", bbox_inches="tight" if cropped else None)

@@ -9,7 +9,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtWidgets import QGraphicsPathItem, QLabel, QWidget
 
-from cubelens.engine.charts import Chart, Series, key_of
+from cubelens.engine.charts import Chart, Series, key_of, with_numbers_tied
 from cubelens.engine.display import paint
 from cubelens.engine.statistics import finite_quantiles
 from cubelens.engine.wording import shortened
@@ -54,6 +54,8 @@ class ChartPlot(ThemedPlot):
             ticks = [(count, str(count)) for count in counts[:: 1 + len(counts) // 9]]
         self.getAxis("bottom").setTicks([ticks] if ticks else None)
         self.box.autoRange(padding=0 if chart.matrix else 0.05)
+        if chart.y_range:
+            self.box.setYRange(*chart.y_range, padding=0.05)
         self.box.addItem(self.ring, ignoreBounds=True)
 
     def mark(self, samples: Collection[int]) -> None:
@@ -113,7 +115,7 @@ class ChartView(QWidget):
 
     def show_chart(self, chart: Chart) -> None:
         self.plot.show_chart(chart)
-        self.title.setText(chart.title)
+        self.title.setText(with_numbers_tied(chart.title))
         self.key.setText(_key_text([chart]))
         self.key.setVisible(bool(self.key.text()))
         scales = [(finite_quantiles(one.values, 0, 1), one.name) for one in chart.series if one.values is not None]

@@ -1,0 +1,62 @@
+"""Fitting text into a width. It is measured in its font, since a Chinese character is as wide as two Latin ones."""
+
+import unicodedata
+from bisect import bisect_right
+from collections.abc import Callable
+
+from matplotlib.font_manager import FontProperties
+from matplotlib.textpath import text_to_path
+
+from cubelens.engine.charts import NO_BREAK_SPACE, with_numbers_tied
+from cubelens.engine.export.fonts import families_for
+
+POINTS_PER_INCH = 72
+MAX_LINES = 4
+
+
+def text_width(text: str) -> float:
+    """Measure the longest line of `text` in inches, at the size of the figure that is being drawn."""
+    return max(map(_ruler(text), text.split("\n")))
+
+
+def elided(text: str, inches: float) -> str:
+    """Shorten `text` to one line. The middle goes, since long names often differ only in their ends."""
+    text, measure = " ".join(text.split("\n")), _ruler(text)
+    if measure(text) <= inches:
+        return text
+
+    def cut(kept: int) -> str:
+        return f"{text[: kept - kept // 3]}…{text[len(text) - kept // 3 :]}"
+
+    return cut(bisect_right(range(1, len(text)), inches, key=lambda kept: measure(cut(kept))))
+
+
+def wrapped(text: str, inches: float) -> str:
+    """Break `text` into lines, keeping each number with its name. Beyond `MAX_LINES`, it is elided."""
+    if text_width(text) <= inches:
+        return text
+    rest, measure = with_numbers_tied(" ".join(text.split())), _ruler(text)
+    lines: list[str] = []
+    while measure(rest) > inches and len(lines) < MAX_LINES - 1:
+        end = _line_end(rest, inches, measure)
+        lines.append(rest[:end].rstrip())
+        rest = rest[end:].lstrip()
+    return "\n".join([*lines, elided(rest, inches)]).replace(NO_BREAK_SPACE, " ")
+
+
+def _line_end(text: str, inches: float, measure: Callable[[str], float]) -> int:
+    """Find the last space that fits; failing that, the last joint in a file's name; failing that, any letter."""
+    fitting = bisect_right(range(1, len(text)), inches, key=lambda end: measure(text[:end]))
+    if (space := text.rfind(" ", 0, fitting + 1)) > 0 and measure(text[space + 1 :].partition(" ")[0]) <= inches:
+        return space
+    if (joint := max(text.rfind(mark, 0, fitting) for mark in f"_ {NO_BREAK_SPACE}")) > fitting / 2:
+        return joint + 1
+    while fitting > 1 and unicodedata.category(text[fitting]).startswith("M"):  # an accent stays with its letter
+        fitting -= 1
+    return max(fitting, 1)
+
+
+def _ruler(text: str) -> Callable[[str], float]:
+    """Make a function that measures parts of `text`, so that its fonts are looked up only once."""
+    font = FontProperties(family=families_for(text))
+    return lambda part: text_to_path.get_text_width_height_descent(part, font, ismath=False)[0] / POINTS_PER_INCH
