@@ -23,6 +23,7 @@ from cubelens.engine.export.text import MAX_LINES, elided, text_width, wrapped
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.maps.colouring import by_majority
 from cubelens.engine.maps.drawing import drawing_of
+from cubelens.engine.packed import PackedImage
 from tests.helpers import material_spectra, striped_scene
 
 SCENE, TRUTH = striped_scene(3, (24, 30, 20))
@@ -96,6 +97,13 @@ def test_the_text_of_a_scans_figure_is_on_the_page(runs, kind, page, suffix, dra
     assert "2 mm" in words_of(drawn)
     if kind == "clusters":
         assert {f"{name} (33.3%)" for name in LONG} <= set(words_of(drawn))
+
+
+def test_a_scale_label_is_on_the_page_when_the_image_just_fills_its_panel(runs, drawn, tmp_path):
+    scan = replace(runs["map"].scans[0], packed=PackedImage.of(np.ones((30, 40), np.uint8)))
+    write_figure(runs["map"].model, scan, SIZED, tmp_path / "figure.png", Page(dpi=80))
+    assert_legible(drawn)
+    assert "2 mm" in words_of(drawn)
 
 
 @PAGES
