@@ -1,5 +1,8 @@
 """Errors that a user's input can cause. Their text is shown as it is."""
 
+import errno
+import os
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -7,6 +10,10 @@ from pathlib import Path
 
 class CubelensError(Exception):
     """Base of every error that a user's input can cause."""
+
+
+class FileInUse(CubelensError):
+    """Another program holds the file, so the same step may succeed later."""
 
 
 class Cancelled(Exception):
@@ -19,4 +26,14 @@ def file_errors(verb: str, path: Path) -> Iterator[None]:
     try:
         yield
     except OSError as error:
-        raise CubelensError(f"Cannot {verb} {path}: {error.strerror or error}.") from error
+        message = f"Cannot {verb} {path}: {str(error.strerror or error).rstrip('.')}."
+        # On Windows, opening a held file fails just as opening a forbidden one does. Linux calls it busy on a share.
+        is_held = error.errno == errno.EBUSY or (sys.platform == "win32" and error.errno == errno.EACCES)
+        if is_held and not os.path.isdir(path):  # noqa: PTH112, since Path.is_dir may raise in turn
+            raise FileInUse(f"{message} It may be open in another program.") from error
+        raise CubelensError(message) from error
+
+
+def is_file_in_use(error: BaseException | None) -> bool:
+    """Tell whether a held file caused the error, however it has been reworded since."""
+    return error is not None and (isinstance(error, FileInUse) or is_file_in_use(error.__cause__))

@@ -1,20 +1,28 @@
 """Writing files so that none is ever left half written, and none is replaced unasked."""
 
+from __future__ import annotations
+
 import os
 import re
 import shutil
+import stat
 import time
 import uuid
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from cubelens.engine.errors import CubelensError, file_errors
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.wording import listed, unused_name
 
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
 Writer = Callable[[Path], object]
 SCRATCH_PREFIX = ".writing-"
+NEW, OLD = "new", "old"  # within a scratch folder: the files being written, and those that they replace
 
 
 class FilesExist(CubelensError):
@@ -31,44 +39,118 @@ def refuse_existing(folder: Path, names: Iterable[str]) -> None:
 def write_files(
     folder: Path, writers: Mapping[str, Writer], *, overwrite: bool = False, progress: Progress = SILENT
 ) -> list[Path]:
-    """Write each named file out of sight, then move them all into `folder`."""
+    """Write all the named files into `folder` or none, after clearing away what a killed writer left there."""
     if not overwrite:
         refuse_existing(folder, writers)
+    sweep_scratch(folder)
+    replace_files(folder, writers, progress=progress)
+    return [folder / name for name in writers]
+
+
+def replace_files(
+    folder: Path, writers: Mapping[str, Writer], *, removed: Iterable[str] = (), progress: Progress = SILENT
+) -> None:
+    """Write the files out of sight, then move them in and take the `removed` ones out. On failure, nothing changes.
+
+    A name may lead into a subfolder that exists. The last file is replaced in one step, so it is never missing.
+    """
     with scratch_folder(folder) as scratch:
         for index, (name, write) in enumerate(writers.items()):
             progress.step(index, len(writers), f"Writing {name}").report(0)
+            (scratch / name).parent.mkdir(exist_ok=True)
             write(scratch / name)
             with (scratch / name).open("rb+") as file:
                 os.fsync(file.fileno())
         progress.report(1)
-        for name in writers:
-            move(scratch / name, folder / name)
-    return [folder / name for name in writers]
+        # A held file cannot be set aside, which shows before any new file is in place.
+        for name in (*(name for name in removed if name not in writers), *list(writers)[:-1]):
+            with file_errors("replace", folder / name):
+                _set_aside(folder / name, scratch.with_name(OLD) / name)
+        with ExitStack() as undo:
+            for name in writers:
+                with file_errors("replace", folder / name):
+                    move(scratch / name, folder / name)
+                undo.callback(move, folder / name, scratch / name)
+            undo.pop_all()
+
+
+def _set_aside(file: Path, place: Path) -> None:
+    if not file.is_file():
+        return
+    if os.name == "nt" and not file.stat().st_mode & stat.S_IWRITE:  # Windows would move it, but never remove it
+        raise CubelensError(f"Cannot replace {file}: it is read-only.")
+    place.parent.mkdir(parents=True, exist_ok=True)
+    move(file, place)
 
 
 @contextmanager
 def scratch_folder(folder: Path) -> Iterator[Path]:
-    """A hidden folder inside `folder`, which is made if need be and not left behind empty.
+    """Yield a hidden folder inside `folder`, which is made if need be and not left behind empty.
 
-    Not from `tempfile`: on Windows, files made in its folders stay unreadable to colleagues once moved out.
+    It is not from `tempfile`: on Windows, files made in its folders stay unreadable to colleagues once moved out.
     """
-    scratch = folder / f"{SCRATCH_PREFIX}{uuid.uuid4().hex[:8]}"
     with file_errors("write to", folder):
         is_new = not folder.exists()
-        scratch.mkdir(parents=True)
+        scratch, lock = _new_scratch(folder)
         try:
-            yield scratch
+            yield scratch / NEW
         finally:
-            shutil.rmtree(scratch, ignore_errors=True)
+            with suppress(OSError):  # what cannot be put back now is left to the next sweep
+                _clear(scratch, lock)
             if is_new and not any(folder.iterdir()):
                 folder.rmdir()
 
 
 def sweep_scratch(*folders: Path) -> None:
-    """Remove the scratch folders that a crash left behind."""
+    """Remove the scratch folders of writers that have died. A living one holds the lock in its own."""
     for folder in folders:
-        for scratch in folder.glob(f"{SCRATCH_PREFIX}*"):
-            shutil.rmtree(scratch, ignore_errors=True)
+        with suppress(OSError):
+            for scratch in list(folder.glob(f"{SCRATCH_PREFIX}*")):
+                with suppress(OSError, NotImplementedError):
+                    if any(scratch.iterdir()):
+                        (lock := _lock_of(scratch)).acquire(timeout=0)
+                        _clear(scratch, lock)
+                    else:
+                        scratch.rmdir()
+
+
+def _new_scratch(folder: Path, attempts: int = 10) -> tuple[Path, BaseFileLock]:
+    """Make a scratch folder and lock it. A sweep may take it between those two steps, and then another is made."""
+    scratch = folder / f"{SCRATCH_PREFIX}{uuid.uuid4().hex[:8]}"
+    lock = _lock_of(scratch)
+    try:
+        (scratch / NEW).mkdir(parents=True)
+        with suppress(OSError, NotImplementedError):  # on a disk without locks, no sweep can take one either
+            lock.acquire(timeout=10)
+        (scratch / NEW).stat()
+    except FileNotFoundError:
+        _clear(scratch, lock)
+        if not attempts:
+            raise
+        return _new_scratch(folder, attempts - 1)
+    return scratch, lock
+
+
+def _lock_of(scratch: Path) -> BaseFileLock:
+    from filelock import FileLock
+
+    return FileLock(scratch / "lock")
+
+
+def _clear(scratch: Path, lock: BaseFileLock) -> None:
+    """Remove a scratch folder. Unless all its new files were moved in, those that it set aside are put back."""
+    try:
+        for old in _files_below(scratch / OLD) if _files_below(scratch / NEW) else ():
+            if not (place := scratch.parent / old.relative_to(scratch / OLD)).exists():
+                move(old, place)
+        shutil.rmtree(scratch / NEW, ignore_errors=True)
+    finally:
+        lock.release()  # Windows cannot remove a lock that is held
+    shutil.rmtree(scratch, ignore_errors=True)
+
+
+def _files_below(folder: Path) -> list[Path]:
+    return [path for path in folder.rglob("*") if path.is_file()]
 
 
 def write_file(path: Path, write: Writer) -> None:
