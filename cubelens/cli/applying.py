@@ -2,6 +2,7 @@
 
 import argparse
 import sys
+from collections import Counter
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -12,8 +13,8 @@ from cubelens.cli.printing import progress_bar
 from cubelens.engine.association.model import Mapping
 from cubelens.engine.association.views import applied_table
 from cubelens.engine.batch.folder import BatchFolder
+from cubelens.engine.batch.records import Holdup, Outcome
 from cubelens.engine.batch.running import run_batch, watch
-from cubelens.engine.batch.task import Outcome
 from cubelens.engine.export.results import DEFAULT_KINDS, export_run, file_stems
 from cubelens.engine.export.tables import write_csv
 from cubelens.engine.files import write_files
@@ -50,8 +51,9 @@ def apply(arguments: argparse.Namespace) -> int:
     if isinstance(model, Mapping) and all(path.suffix.lower() in TABLE_SUFFIXES for path in arguments.scans):
         return _apply_to_tables(model, arguments)
 
-    def tell(outcome: Outcome) -> None:
-        if outcome.status != "waiting" or outcome.remark:
+    def tell(outcome: Outcome | Holdup) -> None:
+        """A holdup is logged as a warning, which shows it already."""
+        if isinstance(outcome, Outcome) and (outcome.status != "waiting" or outcome.remark):
             tqdm.write(
                 f"{outcome.name}: {outcome.status}. {outcome.remark}".strip(),
                 sys.stderr if outcome.status == "failed" else sys.stdout,
@@ -71,10 +73,10 @@ def apply(arguments: argparse.Namespace) -> int:
             print("Watching; Ctrl+C stops.", flush=True)
             watch(*job, progress)
         outcomes = run_batch(*job, progress)
-    failed = sum(outcome.status == "failed" for outcome in outcomes)
-    tally = f"{counted(len(outcomes) - failed, 'scan')} done" + (f", {failed} failed" if failed else "")
-    print(f"{tally}. The results are in {arguments.out}")
-    return int(failed > 0)
+    counts = Counter(outcome.status for outcome in outcomes)
+    others = "".join(f", {counts[status]} {status}" for status in ("failed", "waiting") if counts[status])
+    print(f"{counted(counts['done'], 'scan')} done{others}. The results are in {arguments.out}")
+    return int(bool(others))
 
 
 def _apply_to_tables(model: Mapping, arguments: argparse.Namespace) -> int:

@@ -10,8 +10,8 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QProgressBar, QSp
 
 from cubelens.api.results import batch_runner, load_model
 from cubelens.engine.batch.folder import BatchFolder
+from cubelens.engine.batch.records import Holdup, Outcome
 from cubelens.engine.batch.running import run_batch, watch
-from cubelens.engine.batch.task import Outcome
 from cubelens.engine.export.results import DEFAULT_KINDS
 from cubelens.engine.files import FilesExist
 from cubelens.engine.io.source import Source
@@ -22,7 +22,7 @@ from cubelens.gui.dialogs import ask, ask_for_paths, resize_within_screen
 from cubelens.gui.exporting import export_place
 from cubelens.gui.forms import ChoiceBox, Folded, Form
 from cubelens.gui.look import ALERT, set_icon, swatch
-from cubelens.gui.notices import NoticeArea, error_notice
+from cubelens.gui.notices import Notice, NoticeArea, error_notice
 from cubelens.gui.panels.chart_plot import chart_key, key_text
 from cubelens.gui.panels.picture import Picture
 from cubelens.gui.panels.runs import MODEL_FILTER
@@ -77,6 +77,7 @@ class BatchWindow(QDialog):
         self.worker, self._pictures = Worker(self, self._fail, yielding=True), Worker(self, self._fail)
         self._items: dict[str, QTreeWidgetItem] = {}
         self._outcomes: dict[str, Outcome] = {}
+        self._holdups: dict[str, Notice] = {}
         self._folder, self._follows = Path(), True
         self.model, self.file = ChoiceBox({}), PathField("Choose a saved model", "model", filters=MODEL_FILTER)
         self.scans = PathField("Choose the folder of scans", "scans")
@@ -202,7 +203,10 @@ class BatchWindow(QDialog):
         else:
             self.notices.add(error_notice(error))
 
-    def _take(self, news: Model | Outcome) -> None:
+    def _take(self, news: Model | Outcome | Holdup) -> None:
+        if isinstance(news, Holdup):
+            self._show_holdup(news)
+            return
         if isinstance(news, Model):
             entries = [
                 (entry.name, entry.colour)
@@ -214,6 +218,9 @@ class BatchWindow(QDialog):
                 for one in news.outputs[:1]
             ]
             self.key.setText(key_text([(scale[0], "#21918c")] if scale else entries))
+            return
+        if news.status == "withdrawn":
+            self._withdraw(news.name)
             return
         if news.name not in self._items:
             self._items[news.name] = QTreeWidgetItem(self.list, [news.name])
@@ -227,6 +234,21 @@ class BatchWindow(QDialog):
         if item is self.list.currentItem():
             self._show_current()
         self._refresh()
+
+    def _show_holdup(self, holdup: Holdup) -> None:
+        earlier = self._holdups.pop(holdup.name, None)
+        for strip in self.notices.strips():
+            if strip.notice is earlier:
+                strip.dismiss()
+        if holdup.remark:
+            self._holdups[holdup.name] = Notice(holdup.remark, lasting=True)
+            self.notices.add(self._holdups[holdup.name])
+
+    def _withdraw(self, name: str) -> None:
+        if item := self._items.pop(name, None):
+            del self._outcomes[name]
+            self.list.takeTopLevelItem(self.list.indexOfTopLevelItem(item))
+            self._refresh()
 
     def _show_current(self) -> None:
         item = self.list.currentItem()

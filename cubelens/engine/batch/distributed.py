@@ -1,21 +1,27 @@
 """The same tasks on a Dask cluster. Its workers read the scans and write the results over a shared file system."""
 
+import json
 import time
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from cubelens.engine.batch.folder import MODEL, BatchFolder
-from cubelens.engine.batch.task import Outcome, Task, process
+from cubelens.engine.batch.records import Holdup, Outcome
+from cubelens.engine.batch.task import Task, process
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.project.model_file import MakeMeasure, read_model_file
+from cubelens.engine.project.source_json import source_from_json, source_json
 from cubelens.engine.version import VERSION
+
+ASK_SECONDS = 1.0  # between asking the scheduler whether it has workers
 
 
 def run_on_cluster(
     address: str, portable: Callable[[Path], MakeMeasure], batch: BatchFolder, tasks: Sequence[Task], progress: Progress
-) -> Iterator[Outcome]:
+) -> Iterator[Outcome | Holdup]:
     """`portable` gives a way to make a model file's measures that can be sent to a worker."""
     try:
         from distributed import Client, as_completed
@@ -26,25 +32,44 @@ def run_on_cluster(
         client = Client(address, timeout=10, set_as_default=False)
     except (OSError, ValueError) as error:
         raise CubelensError(f"No Dask scheduler answers at {address}.") from error
+    # The batch waits all the same, since a queue may start workers only once there is work.
+    idle = f"The Dask scheduler at {address} has no workers. The batch waits for one: dask worker {address}"
     with client:
-        futures = {client.submit(_work, _absolute(task), make_measure, VERSION, pure=False): task for task in tasks}
-        arrivals, where = as_completed(futures, loop=client.loop), f"On {address}"
+        futures = {client.submit(_work, _as_text(task), make_measure, VERSION, pure=False): task for task in tasks}
+        arrivals, where, next_question = as_completed(futures, loop=client.loop), f"On {address}", 0.0
         for count in range(len(tasks)):
             while not arrivals.has_ready():
+                if time.monotonic() >= next_question:
+                    next_question = time.monotonic() + ASK_SECONDS
+                    with suppress(OSError):  # a scheduler that is lost cancels the tasks, which tells more
+                        yield Holdup("cluster", "" if client.nthreads() else idle)
                 progress.part(0, 1, where).report(count / len(tasks))
                 time.sleep(0.05)
-            future = next(arrivals)
+            yield Holdup("cluster")
+            task = futures[future := next(arrivals)]
             try:
                 yield future.result()
             except Exception as error:  # Dask has already tried it on other workers
-                yield Outcome(futures[future].name, "failed", f"On the cluster: {str(error)[:300]}")
+                yield Outcome(task.name, "failed", f"On the cluster: {task.without_folders(str(error))[:300]}")
 
 
-def _absolute(task: Task) -> Task:
-    return replace(task, source=task.source.moved(Path.absolute))
+def _as_text(task: Task) -> str:
+    """Write a task as JSON, because Linux cannot unpickle the paths of Windows, nor Windows those of Linux."""
+    source = {"source": source_json(task.source), "find_references": task.source.find_references}
+    folders = {"folder": task.folder.as_posix(), "root": task.root.as_posix()}
+    return json.dumps({"name": task.name, "kinds": task.kinds, **source, **folders})
 
 
-def _work(task: Task, make_measure: MakeMeasure, version: str) -> Outcome:
+def _from_text(text: str) -> Task:
+    sent = json.loads(text)
+    source = replace(source_from_json(sent["source"]), find_references=sent["find_references"])
+    return Task(sent["name"], source, Path(sent["folder"]), tuple(sent["kinds"]), Path(sent["root"]))
+
+
+def _work(text: str, make_measure: MakeMeasure, version: str) -> Outcome:
     if version != VERSION:
         raise CubelensError(f"A worker has Cubelens {VERSION}, and not {version}.")
+    task = _from_text(text)
+    if not (task.folder / MODEL).exists():
+        raise CubelensError("A worker cannot see the folder of results. All machines must see it under the same path.")
     return process(read_model_file(task.folder / MODEL, make_measure), task, SILENT)

@@ -1,39 +1,45 @@
-"""A batch's folder of results: which model it is of, what each scan is called there, and the tables over all."""
+"""A batch's folder of results. It is held by one batch at a time, and never mixes the results of two models."""
 
 from __future__ import annotations
 
-import hashlib
 import json
-from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from cubelens.engine.batch.task import RECORDS, Outcome, Task, read_record, write_record
-from cubelens.engine.errors import CubelensError, file_errors
-from cubelens.engine.export.results import scan_files
+from cubelens.engine.batch import format_1
+from cubelens.engine.batch.content import short_digest
+from cubelens.engine.batch.index import INDEX, Index
+from cubelens.engine.batch.matching import Capture, Matching
+from cubelens.engine.batch.naming import natural_order
+from cubelens.engine.batch.places import Places, common_folder
+from cubelens.engine.batch.records import RECORDS, Outcome, Record, latest_record, record_file, setback_file
+from cubelens.engine.batch.tables import table_writers
+from cubelens.engine.batch.task import Task
+from cubelens.engine.errors import CubelensError, FileInUse, file_errors
+from cubelens.engine.export.results import KINDS, scan_files
 from cubelens.engine.export.tables import prototypes_table, write_csv
 from cubelens.engine.files import (
     FilesExist,
-    file_name,
+    Writer,
+    from_relative,
     refuse_existing,
-    relative_to,
+    replace_files,
     scratch_folder,
     sweep_scratch,
-    write_file,
-    write_files,
 )
-from cubelens.engine.io.formats import main_file, scan_name
+from cubelens.engine.io.opening import scans_in
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.io.source import Source
 from cubelens.engine.model import Model
+from cubelens.engine.progress import Progress
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
 from cubelens.engine.project.model_file import no_plugins, read_model_file, write_model_file
-from cubelens.engine.wording import counted, unused_name
+from cubelens.engine.wording import counted
 
-INDEX, MODEL = "index", "model.h5"
+MODEL, PROTOTYPES = "model.h5", "prototypes.csv"
 
 
 class BatchFolder:
@@ -47,160 +53,168 @@ class BatchFolder:
         self._kinds = tuple(kinds)
         self._overwrite = overwrite
         self._chosen = chosen
-        self._index = folder / RECORDS / INDEX
-        self._names: dict[str, str] = {}  # by the scan's path
-        self._own: set[str] = set()  # files are claimed before they are written, and no others are ever touched
-        self._digest = ""
+        self._index = Index("")
+        self._results: dict[str, Record] = {}  # without their tables
+        self._setbacks: set[str] = set()
 
     @contextmanager
     def held(self) -> Iterator[BatchFolder]:
-        """For one batch at a time. However that ends, the tables then cover all that is done."""
         from filelock import FileLock, Timeout
 
-        sweep = partial(sweep_scratch, self.folder, self._index.parent)
+        sweep = partial(sweep_scratch, self.folder, self.folder / RECORDS)
         with ExitStack() as stack:
             with file_errors("write to", self.folder):
-                if not (self._index.exists() or self._overwrite):
+                if not ((self.folder / INDEX).exists() or self._overwrite):
                     refuse_existing(self.folder, self._shared_files)
-                self._index.parent.mkdir(parents=True, exist_ok=True)
+                (self.folder / RECORDS).mkdir(parents=True, exist_ok=True)
                 try:
-                    stack.enter_context(FileLock(self._index.with_name("lock"), timeout=0))
+                    stack.enter_context(FileLock(self.folder / RECORDS / "lock", timeout=0))
                 except Timeout:
                     raise CubelensError(f"Another batch is writing to {self.folder}.") from None
                 sweep()
                 self._begin()
             stack.callback(sweep)
-            stack.callback(self.write_tables)
             yield self
 
-    def tasks(self, sources: Sequence[Source]) -> list[Task]:
-        """A scan keeps its name for good, whichever others come later and wherever it moves."""
-        mains = [main_file(source.path) if source.path.exists() else source.path for source in sources]
-        places, tasks = [self._place(main) for main in mains], list(map(self._task, sources))
-        new = {
-            place: (main, task)
-            for place, main, task in zip(places, mains, tasks, strict=True)
-            if place not in self._names
+    def captures(self, places: Sequence[Source]) -> list[Capture]:
+        """Find the scans in some files and folders. Nothing is written, and they have no names yet."""
+        places = [place.moved(partial(from_relative, Path.cwd())) for place in places]
+        sources, ways = scans_in(places), Places(self.folder)
+        given = {place.path if place.path.is_dir() else place.path.parent for place in places}
+        common, is_raw = common_folder(list(given)), self.model.preparation.quantity is Quantity.COUNTS
+        captures = []
+        for source in sorted(sources, key=lambda source: natural_order(str(source.path))):
+            root = common or next((up for up in (source.path, *source.path.parents) if up in given), source.path.parent)
+            completed = self.model.routine.completed(source, self._chosen, is_raw=is_raw)
+            captures.append(Capture.of(Task("", completed, self.folder, self._kinds, root), ways))
+        return captures
+
+    def enter(self, captures: Sequence[Capture], progress: Progress) -> set[str]:
+        """Name each capture's task. Return the names that renamed captures have left, whose files are removed."""
+        places = Places(self.folder)
+        scans, dropped = Matching(self._index.scans, self._results, places, self.model).match(captures, progress)
+        names, seen = {capture.task.name for capture in captures}, {capture.place for capture in captures}
+        stale = {file for name in dropped for file in scan_files(name, KINDS, self.model)} & self._index.files
+        claimed = {file for name in names for file in scan_files(name, self._kinds, self.model)}
+        if not self._overwrite:
+            refuse_existing(self.folder, sorted(claimed - self._index.files))
+        # A result stands again once the capture that could not be done anew has gone.
+        restored = {
+            name
+            for name in (self._setbacks & self._results.keys()) - names - dropped
+            if scans[name].place in seen or not places.find(scans[name].place)
         }
-        if new:
-            self._follow_moves({place: task for place, (_, task) in new.items()})
-            self._name({place: main for place, (main, _) in new.items() if place not in self._names})
-        tasks = [replace(task, name=self._names[place]) for place, task in zip(places, tasks, strict=True)]
-        self._claim(
-            [name for task in tasks for name in scan_files(task.name, self._kinds, self.model)], always=bool(new)
-        )
-        return tasks
+        index = replace(self._index, scans=scans, files=(self._index.files - stale) | claimed)
+        if index != self._index or dropped or restored:
+            removed = [*stale, *map(record_file, dropped), *map(setback_file, dropped | restored)]
+            replace_files(self.folder, {INDEX: index.write}, removed=removed)
+        self._index, self._setbacks = index, self._setbacks - dropped - restored
+        self._results = {name: record for name, record in self._results.items() if name not in dropped}
+        return dropped
 
     def finished(self, task: Task) -> Outcome | None:
-        """What an earlier run found, if that still holds."""
-        outcome, _ = read_record(task.record)
+        """Return what an earlier run found, if that still holds."""
+        record = self._results.get(task.name)
         with suppress(CubelensError):
-            if outcome.status == "done" and all((self.folder / name).exists() for name in outcome.files):
-                return outcome if outcome.state == task.state() else None
+            if record and all((self.folder / name).exists() for name in record.outcome.files):
+                return record.outcome if record.outcome.state == task.state() else None
         return None
 
+    def outcome(self, name: str) -> Outcome:
+        """Return what the table of scans says under a name."""
+        return latest_record(self.folder, name).outcome if name in self._index.scans else Outcome(name, "withdrawn")
+
     def note(self, outcome: Outcome) -> None:
-        """A scan that is done has written its own record; any other must not keep an old one."""
-        record = self._index.with_name(f"{outcome.name}.json")
-        if outcome.status != "done" and (outcome.remark or record.exists()):
-            write_record(record, outcome, {})
-
-    def write_tables(self) -> None:
-        """A row at a time, from the records, so that memory does not grow with the batch."""
-        titles: dict[str, dict[str, None]] = {"scans": {}}
-        for name, rows in self._tables():
-            titles.setdefault(name, {}).update(dict.fromkeys(rows[0]))
-
-        def table(wanted: str) -> Iterator[Sequence[object]]:
-            yield list(titles[wanted])
-            for own_titles, *rows in (rows for name, rows in self._tables() if name == wanted):
-                places = [own_titles.index(title) if title in own_titles else None for title in titles[wanted]]
-                yield from ([("" if place is None else row[place]) for place in places] for row in rows)
-
-        for emptied in {"clusters.csv", "objects.csv"} & self._own - {f"{name}.csv" for name in titles}:
+        """Keep a scan's outcome. One that is done has written its own record."""
+        name = outcome.name
+        if outcome.status == "done":
+            self._read_result(name)
             with file_errors("write to", self.folder):
-                (self.folder / emptied).unlink(missing_ok=True)
-        write_files(
-            self.folder, {f"{name}.csv": partial(write_csv, rows=table(name)) for name in titles}, overwrite=True
-        )
+                (self.folder / setback_file(name)).unlink(missing_ok=True)
+            self._setbacks.discard(name)
+            return
+        # Without a remark, a scan waits for its turn, which shows that any result is outdated. With one, its files are
+        # held or changing, and the result stands until they can be read.
+        is_news = not outcome.remark if name in self._results else outcome.remark
+        if is_news or outcome.status == "failed" or name in self._setbacks:
+            replace_files(self.folder, {setback_file(name): Record(outcome).write})
+            self._setbacks.add(name)
+
+    def write_tables(self) -> list[str]:
+        """Bring the tables up to date, and return the names of those that are held by another program."""
+        writers, behind = table_writers(self.folder, self._index.scans), []
+        for name in self._table_files:
+            try:
+                if name in writers:
+                    replace_files(self.folder, {name: writers[name]})
+                else:
+                    with file_errors("remove", self.folder / name):
+                        (self.folder / name).unlink(missing_ok=True)
+            except FileInUse:
+                behind.append(name)
+        return behind
+
+    @property
+    def _table_files(self) -> list[str]:
+        of_objects = ["objects.csv"] if self.model.routine.objects else []
+        return ["scans.csv", *([] if self.model.outputs else ["clusters.csv"]), *of_objects]
 
     @property
     def _shared_files(self) -> list[str]:
-        of_clusters = [] if self.model.outputs else ["prototypes.csv", "clusters.csv"]
-        of_objects = ["objects.csv"] if self.model.routine.objects else []
-        return [MODEL, "scans.csv", *of_clusters, *of_objects]
-
-    def _task(self, source: Source) -> Task:
-        is_raw = self.model.preparation.quantity is Quantity.COUNTS
-        return Task("", self.model.routine.completed(source, self._chosen, is_raw=is_raw), self.folder, self._kinds)
-
-    def _follow_moves(self, new: dict[str, Task]) -> None:
-        gone = [place for place in self._names if not (self.folder / place).exists()]
-        by_state = {read_record(self._index.with_name(f"{self._names[place]}.json"))[0].state: place for place in gone}
-        for place, task in new.items() if gone else ():
-            with suppress(CubelensError):
-                if old := by_state.pop(task.state(), None):
-                    self._names[place] = self._names.pop(old)
-
-    def _name(self, new: dict[str, Path]) -> None:
-        wanted = Counter(name.casefold() for name in (*self._names.values(), *map(scan_name, new.values())))
-        for place, main in new.items():
-            name = scan_name(main)
-            if wanted[name.casefold()] > 1:  # cameras reuse names such as raw_0
-                above = (up.name for up in main.absolute().parents if up.name.lower() not in ("capture", name.lower()))
-                name = f"{next(above, '')}_{name}"
-            self._names[place] = unused_name(file_name(name), self._names.values())
-
-    def _claim(self, names: list[str], *, always: bool) -> None:
-        if not ((new := [name for name in names if name not in self._own]) or always):
-            return
-        if not self._overwrite:
-            refuse_existing(self.folder, new)
-        self._own.update(new)
-        index = {"format": "cubelens-batch", "format_version": FORMAT_VERSION, "model": self._digest}
-        text = json.dumps(index | {"names": self._names, "files": sorted(self._own)}, indent=1)
-        write_file(self._index, lambda path: path.write_text(text, encoding="utf-8"))
-
-    def _tables(self) -> Iterator[tuple[str, list[list]]]:
-        for place, name in sorted(self._names.items(), key=lambda item: item[1].casefold()):
-            outcome, tables = read_record(self._index.with_name(f"{name}.json"))
-            row = {"scan": name, "file": place, "status": outcome.status, "remark": outcome.remark, **outcome.facts}
-            yield "scans", [list(row), list(row.values())]
-            yield from tables.items()
+        return [MODEL, *([] if self.model.outputs else [PROTOTYPES]), *self._table_files]
 
     def _begin(self) -> None:
-        content = self._written(self.model)
-        self._digest = hashlib.sha256(content).hexdigest()[:24]
-        if self._index.exists() and not self._read_index(content):
-            if not self._overwrite:
-                raise FilesExist(self.folder, [f"another model's results for {counted(len(self._names), 'scan')}"])
+        content, removed = self._written(self.model), list[str]()
+        earlier, writers = self._read_index()
+        if not (earlier and self._is_of_this_model(earlier, content)):
+            if (self.folder / INDEX).exists() and not self._overwrite:
+                count = len(earlier.scans) if earlier else 0
+                raise FilesExist(self.folder, [f"another model's results for {counted(count, 'scan')}"])
             # All of them go, so that two models' results never mix.
-            for path in (*self._index.parent.glob("*.json"), *(self.folder / Path(name).name for name in self._own)):
-                path.unlink(missing_ok=True)
-            self._names, self._own = {}, set()
-        self._claim(self._shared_files, always=True)
-        writers = {MODEL: lambda path: path.write_bytes(content)}
-        if not self.model.outputs:
-            writers["prototypes.csv"] = lambda path: write_csv(path, prototypes_table(self.model))
-        write_files(self.folder, writers, overwrite=True)
+            records = (path for kind in ("json", "setback") for path in (self.folder / RECORDS).glob(f"*.{kind}"))
+            own = {Path(name).name for name in (*(earlier.files if earlier else ()), *self._shared_files)}
+            removed = [*sorted(own), *(f"{RECORDS}/{path.name}" for path in records)]
+            earlier, writers = Index(""), {}
+        self._index = Index(short_digest(content), earlier.scans, earlier.files | set(self._shared_files))
+        # A file that is right already is left alone, since it may be open in a spreadsheet.
+        is_current = not removed and self._stored_model() == content
+        if not is_current:
+            writers[MODEL] = lambda path: path.write_bytes(content)
+        if not (self.model.outputs or (is_current and (self.folder / PROTOTYPES).exists())):
+            writers[PROTOTYPES] = lambda path: write_csv(path, prototypes_table(self.model))
+        replace_files(self.folder, writers | {INDEX: self._index.write}, removed=removed)
+        self._results = {}
+        self._setbacks = {name for name in self._index.scans if (self.folder / setback_file(name)).exists()}
+        for name in self._index.scans:
+            self._read_result(name)
+
+    def _read_result(self, name: str) -> None:
+        if (record := Record.read(self.folder / record_file(name))) and record.outcome.status == "done":
+            self._results[name] = replace(record, tables={})
+
+    def _read_index(self) -> tuple[Index | None, dict[str, Writer]]:
+        """Return the index if it can be read, and writers for the records that its format needs rewritten."""
+        with suppress(FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
+            stored = json.loads((self.folder / INDEX).read_bytes())
+            if "names" in stored:
+                return format_1.upgraded(self.folder, stored)
+            index = Index.from_json(stored)
+            return index if stored["format_version"] <= FORMAT_VERSION else replace(index, model=""), {}
+        return None, {}
+
+    def _is_of_this_model(self, index: Index, content: bytes) -> bool:
+        """Compare it with the model that is written as `content`. An older release wrote the same model otherwise."""
+        with suppress(CubelensError):
+            return index.model == short_digest(content) or (
+                index.model == short_digest(self._stored_model())
+                and self._written(read_model_file(self.folder / MODEL, no_plugins)) == content
+            )
+        return False
+
+    def _stored_model(self) -> bytes:
+        return path.read_bytes() if (path := self.folder / MODEL).exists() else b""
 
     def _written(self, model: Model) -> bytes:
         with scratch_folder(self.folder) as scratch:
             write_model_file(model, scratch / MODEL)
             return (scratch / MODEL).read_bytes()
-
-    def _read_index(self, content: bytes) -> bool:
-        """Whether it is of the model that is written as `content`. An older release wrote the same model otherwise."""
-        try:
-            index = json.loads(self._index.read_bytes())
-            self._names, self._own = dict(index["names"]), set(index["files"])
-            return index["format_version"] <= FORMAT_VERSION and (
-                index["model"] == self._digest
-                or self._written(read_model_file(self.folder / MODEL, no_plugins)) == content
-            )
-        except (ValueError, KeyError, TypeError, CubelensError):
-            return False
-
-    def _place(self, path: Path) -> str:
-        """Relative, so that scans and results can move together."""
-        return (relative_to(self.folder, path) or path.absolute()).as_posix()

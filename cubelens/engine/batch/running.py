@@ -1,23 +1,28 @@
 """Working through a list of scans, or through whatever a camera writes into a folder."""
 
+import logging
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
+from contextlib import contextmanager, suppress
+from pathlib import Path
 
 from cubelens.engine.batch.folder import BatchFolder
-from cubelens.engine.batch.task import Outcome, Task, process
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.batch.matching import Capture
+from cubelens.engine.batch.naming import natural_order
+from cubelens.engine.batch.records import Holdup, Outcome
+from cubelens.engine.batch.task import Task, process, setback
+from cubelens.engine.errors import CubelensError, FileInUse
 from cubelens.engine.io.formats.stored import IncompleteFile, NoScan
-from cubelens.engine.io.opening import scans_in
 from cubelens.engine.io.reference_names import role_name
 from cubelens.engine.io.source import Source
 from cubelens.engine.progress import Progress
 
-Runner = Callable[[BatchFolder, Sequence[Task], Progress], Iterable[Outcome]]
-Listener = Callable[[Outcome], object]
+Runner = Callable[[BatchFolder, Sequence[Task], Progress], Iterable[Outcome | Holdup]]
+Listener = Callable[[Outcome | Holdup], object]
 
 SETTLE_SECONDS = 2.0
 POLL_SECONDS = 0.5
+BEHIND = "{} is open in another program, so it is behind. Once it is closed, a watch or the next run updates it."
 
 
 def run_here(batch: BatchFolder, tasks: Sequence[Task], progress: Progress) -> Iterator[Outcome]:
@@ -28,19 +33,21 @@ def run_here(batch: BatchFolder, tasks: Sequence[Task], progress: Progress) -> I
 def run_batch(
     batch: BatchFolder, places: Sequence[Source], runner: Runner, tell: Listener, progress: Progress
 ) -> list[Outcome]:
-    sources, outcomes, left = scans_in(places), {}, []
-    with batch.held():
-        for task, _ in progress.part(0, 0.02, "Looking for earlier results").each(batch.tasks(sources)):
-            outcomes[task.name] = batch.finished(task) or Outcome(task.name, "waiting")
-            if outcomes[task.name].status == "waiting":
-                left.append(task)
-            batch.note(outcomes[task.name])
-            tell(outcomes[task.name])
-        for outcome in runner(batch, left, progress.part(0.02, 1)):
-            outcomes[outcome.name] = outcome
-            batch.note(outcome)
-            tell(outcome)
-    return list(outcomes.values())
+    captures, left = batch.captures(places), []
+    with _reporting(batch, tell) as reporter:
+        batch.enter(captures, progress.part(0, 0.01, "Looking for earlier results"))
+        captures.sort(key=lambda capture: natural_order(capture.task.name))
+        for capture, _ in progress.part(0.01, 0.02, "Looking for earlier results").each(captures):
+            if capture.error:
+                reporter.report(setback(capture.task, capture.error))
+            elif outcome := batch.finished(capture.task):
+                reporter.report(outcome)
+            else:
+                reporter.report(Outcome(capture.task.name, "waiting"))
+                left.append(capture.task)
+        for news in runner(batch, left, progress.part(0.02, 1)):
+            reporter.report(news)
+    return list(reporter.outcomes.values())
 
 
 def watch(batch: BatchFolder, places: Sequence[Source], runner: Runner, tell: Listener, progress: Progress) -> None:
@@ -48,79 +55,139 @@ def watch(batch: BatchFolder, places: Sequence[Source], runner: Runner, tell: Li
     for place in places:
         if not place.path.is_dir():
             raise CubelensError(f"{place.path} is not a folder, so it cannot be watched.")
-    watcher = _Watcher(batch, tell)
-    with batch.held():
+    with _reporting(batch, tell) as reporter:
+        watcher = _Watcher(batch, reporter)
         while True:
             started = time.monotonic()
             ready = watcher.look(places, progress.part(0, 0, "Watching"))
             pause = max(POLL_SECONDS, time.monotonic() - started)
-            for outcome in runner(batch, ready, progress) if ready else ():
-                watcher.report(outcome)
-            watcher.write_tables()
+            for news in runner(batch, ready, progress) if ready else ():
+                reporter.report(news)
+            with suppress(CubelensError):  # a share that has gone may come back
+                reporter.update_tables()
             while time.monotonic() < started + 2 * pause:
                 progress.part(0, 0, "Watching").report(0)
                 time.sleep(0.05)
 
 
-class _Watcher:
+class _Reporter:
+    """Passes what is new on to the folder of results and to the listener."""
+
     def __init__(self, batch: BatchFolder, tell: Listener) -> None:
         self._batch, self._tell = batch, tell
-        self._seen: dict[str, tuple[str, float]] = {}  # each scan's state, and since when
-        self._tried: dict[str, str] = {}
-        self._told: dict[str, tuple[str, ...]] = {}
-        self._is_changed = False
+        self.outcomes: dict[str, Outcome] = {}
+        self._holdups: dict[str, str] = {}
+        self._is_behind = True
+
+    def report(self, news: Outcome | Holdup) -> None:
+        if isinstance(news, Holdup):
+            if self._holdups.get(news.name, "") != news.remark:
+                self._holdups[news.name] = news.remark
+                if news.remark:  # scripts and the command show the log's warnings
+                    logging.getLogger(__name__).warning(news.remark)
+                self._tell(news)
+            return
+        told = self.outcomes.get(news.name)
+        if not told or (told.status, told.remark, told.state) != (news.status, news.remark, news.state):
+            self._batch.note(news)
+            self.show(news)
+
+    def show(self, outcome: Outcome) -> None:
+        """Pass on an outcome that the folder holds already."""
+        self.outcomes[outcome.name], self._is_behind = outcome, True
+        self._tell(outcome)
+
+    def update_tables(self) -> None:
+        if self._is_behind:
+            held = self._batch.write_tables()
+            self._is_behind = bool(held)
+            self.report(Holdup("tables", " ".join(map(BEHIND.format, held))))
+
+
+@contextmanager
+def _reporting(batch: BatchFolder, tell: Listener) -> Iterator[_Reporter]:
+    """Hold the folder. However the batch ends, the tables then cover all that is done."""
+    reporter = _Reporter(batch, tell)
+    with batch.held():
+        try:
+            yield reporter
+        finally:
+            reporter.update_tables()
+
+
+class _Watcher:
+    def __init__(self, batch: BatchFolder, reporter: _Reporter) -> None:
+        self._batch, self._reporter = batch, reporter
+        self._seen: dict[Path, tuple[object, float]] = {}  # each capture's state, and since when
+        self._tried: dict[Path, str] = {}  # the name under which it was tried in that state
+        self._names: set[str] = set()
 
     def look(self, places: Sequence[Source], progress: Progress) -> list[Task]:
-        """Those that are complete and not yet done."""
+        """Return the tasks of the captures that are complete and not yet done."""
         try:
-            sources = scans_in(places)
-        except NoScan:
-            sources = []
+            captures = self._captures(places)
+            delays = {capture: self._reason_to_wait(capture) for capture, _ in progress.each(captures)}
         except CubelensError as error:  # a share that has gone may come back
-            self.report(Outcome("The folder", "waiting", str(error)), is_scan=False)
+            self._reporter.report(Holdup("folder", str(error)))
             return []
-        if "The folder" in self._told:
-            self.report(Outcome("The folder", "done", "It is back."), is_scan=False)
-        return [task for task, _ in progress.each(self._batch.tasks(sources)) if self._is_due(task)]
-
-    def report(self, outcome: Outcome, *, is_scan: bool = True) -> None:
-        if self._told.get(outcome.name) != (news := (outcome.status, outcome.remark, outcome.state)):
-            self._told[outcome.name], self._is_changed = news, True
-            if is_scan:
-                self._batch.note(outcome)
-            self._tell(outcome)
-
-    def write_tables(self) -> None:
-        with suppress(CubelensError):  # a table may be open in a spreadsheet; it is tried again
-            if self._is_changed:
-                self._batch.write_tables()
-            self._is_changed = False
-
-    def _is_due(self, task: Task) -> bool:
+        for capture, delay in delays.items():
+            capture.is_ready = not delay and capture.main not in self._tried
         try:
-            state, missing = task.state(), self._missing_reference(task)
+            dropped = self._batch.enter(captures, progress)
+        except FileInUse as error:
+            self._reporter.report(Holdup("folder", str(error)))
+            return []
+        self._reporter.report(Holdup("folder"))
+        names, mains = {capture.task.name for capture in captures}, {capture.main for capture in captures}
+        for name in sorted((dropped & self._reporter.outcomes.keys()) | (self._names - names)):
+            self._reporter.show(self._batch.outcome(name))
+        for main in self._seen.keys() - mains:
+            self._forget(main)
+        self._names = names
+        return [capture.task for capture, delay in delays.items() if self._is_due(capture, delay)]
+
+    def _captures(self, places: Sequence[Source]) -> list[Capture]:
+        try:
+            return self._batch.captures(places)
+        except NoScan:
+            return []
+
+    def _reason_to_wait(self, capture: Capture) -> str:
+        task, main = capture.task, capture.main
+        try:
+            state, missing = (task.state(), capture.stamps), self._missing_reference(task)
         except CubelensError as error:
-            self._seen.pop(task.name, None)
-            self._tried.pop(task.name, None)
+            self._forget(main)
             # Without the sizes, which would make every look news.
-            remark = "It is incomplete." if isinstance(error, IncompleteFile) else str(error)
-            self.report(Outcome(task.name, "waiting", remark))
+            return "It is incomplete." if isinstance(error, IncompleteFile) else task.without_folders(str(error))
+        if main not in self._seen or self._seen[main][0] != state:
+            self._seen[main] = state, time.monotonic()
+            self._tried.pop(main, None)
+        elif main in self._tried and self._reporter.outcomes[self._tried[main]].status == "waiting":
+            del self._tried[main]  # one of its files was held, and may be free now
+        if missing:
+            return f"Its {missing} is missing."
+        return "It may still be changing." if time.monotonic() < self._seen[main][1] + SETTLE_SECONDS else ""
+
+    def _is_due(self, capture: Capture, delay: str) -> bool:
+        task = capture.task
+        if capture.main in self._tried:
+            if self._tried[capture.main] != task.name:  # it has been renamed, and is taken up at the next look
+                del self._tried[capture.main]
             return False
-        if self._tried.get(task.name) == state:
+        outcome = self._batch.finished(task)
+        if delay and not outcome:
+            self._reporter.report(Outcome(task.name, "waiting", delay))
             return False
-        if outcome := self._batch.finished(task):
-            self._tried[task.name] = state
-            self.report(outcome)
-            return False
-        if self._seen.get(task.name, ("",))[0] != state:
-            self._seen[task.name] = state, time.monotonic()
-        if missing or time.monotonic() < self._seen[task.name][1] + SETTLE_SECONDS:
-            self.report(
-                Outcome(task.name, "waiting", f"Its {missing} is missing." if missing else "It may still be changing.")
-            )
-            return False
-        self._tried[task.name] = state
-        return True
+        if outcome := outcome or (setback(task, capture.error) if capture.error else None):
+            self._reporter.report(outcome)
+        if not delay:
+            self._tried[capture.main] = task.name
+        return capture.is_readable and not outcome
+
+    def _forget(self, main: Path) -> None:
+        self._seen.pop(main, None)
+        self._tried.pop(main, None)
 
     def _missing_reference(self, task: Task) -> str:
         """A capture needs those that the model's own scans had."""

@@ -2,21 +2,22 @@
 
 from __future__ import annotations
 
-import hashlib
-import json
 import logging
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
 from cubelens.engine.batch.checks import checks
-from cubelens.engine.errors import Cancelled, CubelensError
+from cubelens.engine.batch.content import Checksums, short_digest
+from cubelens.engine.batch.places import name_below, without_folders
+from cubelens.engine.batch.records import Outcome, Record, record_file
+from cubelens.engine.errors import Cancelled, CubelensError, is_file_in_use
 from cubelens.engine.export.object_table import object_table
 from cubelens.engine.export.results import scan_writers
-from cubelens.engine.export.tables import Table, sizes_table
-from cubelens.engine.files import write_file, write_files
+from cubelens.engine.export.tables import sizes_table
+from cubelens.engine.files import replace_files
 from cubelens.engine.io.formats import read_contents
 from cubelens.engine.io.formats.stored import Contents
 from cubelens.engine.io.opening import open_source
@@ -31,8 +32,6 @@ from cubelens.engine.selection.mask import Mask, Rule
 from cubelens.engine.selection.rules import InClusters
 from cubelens.engine.selection.settings import GridSettings
 
-RECORDS = ".batch"
-
 
 @dataclass(frozen=True)
 class Task:
@@ -40,39 +39,37 @@ class Task:
     source: Source
     folder: Path
     kinds: tuple[str, ...]
-
-    @property
-    def record(self) -> Path:
-        return self.folder / RECORDS / f"{self.name}.json"
+    root: Path
+    """The scans' common folder. The results name nothing above it."""
 
     def references(self) -> Candidates:
         """Those that were picked, and those that lie beside its scan now."""
-        return reference_candidates(self.source, self._contents())
+        return reference_candidates(self.source, self.contents())
+
+    def stamps(self) -> list[tuple[str, tuple[int, int]]]:
+        """List the name, size and time of its files and its references'. Raises if one of them is incomplete."""
+        references = (path for paths in self.references().values() for path in paths)
+        contents = [self.contents(), *map(read_contents, references)]
+        return [(file.name, stamp_of(file)) for one in contents for file in (one.path, *one.files)]
 
     def state(self) -> str:
         """Changes whenever its result would, as it may with a new format. Raises if one of its files is incomplete."""
-        source, references = self.source, (path for paths in self.references().values() for path in paths)
-        contents = [self._contents(), *map(read_contents, references)]
-        stamps = [(file.name, stamp_of(file)) for one in contents for file in (one.path, *one.files)]
-        choices = source.options.changed(), source.certificate, source.white_region and source.white_region.digest
-        return hashlib.sha256(repr((stamps, choices, sorted(self.kinds), FORMAT_VERSION)).encode()).hexdigest()[:24]
+        # Windows knows times to 100 ns, and must agree with a Linux worker.
+        stamps = [(name, size, time // 100) for name, (size, time) in self.stamps()]
+        return short_digest(repr((stamps, self.choices, sorted(self.kinds), FORMAT_VERSION)).encode())
 
-    def _contents(self) -> Contents:
+    @property
+    def choices(self) -> tuple[object, ...]:
+        source = self.source
+        return source.options.changed(), source.certificate, source.white_region and source.white_region.digest
+
+    def contents(self) -> Contents:
         return read_contents(self.source.path, allow_incomplete=self.source.options.allow_incomplete)
 
-
-@dataclass(frozen=True)
-class Outcome:
-    name: str
-    status: str
-    """'waiting', 'done' or 'failed'."""
-    remark: str = ""
-    """Why it waits or has failed, or what the checks found."""
-    facts: dict[str, float] = field(default_factory=dict)
-    """Its row in the table of scans."""
-    files: tuple[str, ...] = ()
-    notes: tuple[str, ...] = ()
-    state: str = ""
+    def without_folders(self, text: str) -> str:
+        """Shorten the paths in a message, so that it can be handed on with the results."""
+        outside = (path.parent for path in self.source.references.values() if not path.is_relative_to(self.root))
+        return without_folders(text, [self.root, self.folder, *outside])
 
 
 def process(model: Model, task: Task, progress: Progress) -> Outcome:
@@ -84,21 +81,14 @@ def process(model: Model, task: Task, progress: Progress) -> Outcome:
     except Exception as error:
         if not isinstance(error, CubelensError):
             logging.getLogger(__name__).exception("%s failed", task.name)
-        return Outcome(task.name, "failed", str(error) if isinstance(error, CubelensError) else f"{error!r:.200}")
+        return setback(task, error)
 
 
-def read_record(path: Path) -> tuple[Outcome, dict[str, Table]]:
-    try:
-        record = json.loads(path.read_bytes())
-        tuples = {key: tuple(record["outcome"][key]) for key in ("files", "notes")}
-        return Outcome(**record["outcome"] | tuples), record["tables"]
-    except (OSError, ValueError, KeyError, TypeError):
-        return Outcome(path.stem, "waiting"), {}
-
-
-def write_record(path: Path, outcome: Outcome, tables: dict[str, Table]) -> None:
-    text = json.dumps({"outcome": vars(outcome), "tables": tables}, default=np.generic.item)
-    write_file(path, lambda scratch: scratch.write_text(text, encoding="utf-8"))
+def setback(task: Task, error: Exception) -> Outcome:
+    """Turn an error into the scan's outcome. A file that another program holds is no failure."""
+    remark = task.without_folders(str(error) if isinstance(error, CubelensError) else repr(error))
+    status = "waiting" if is_file_in_use(error) else "failed"
+    return Outcome(task.name, status, remark if isinstance(error, CubelensError) else remark[:200])
 
 
 def _process(model: Model, task: Task, progress: Progress) -> Outcome:
@@ -114,17 +104,19 @@ def _process(model: Model, task: Task, progress: Progress) -> Outcome:
         if not facts["objects"]:
             cautions.append("0 objects found.")
     facts |= _averages(model, result)
-    written = write_files(task.folder, scan_writers(run, task.kinds), overwrite=True, progress=progress.part(0.9, 1))
+    writers, used = scan_writers(run, task.kinds), cube.source.references if cube.source else {}
     outcome = Outcome(
         task.name,
         "done",
         " ".join(cautions),
         facts,
-        tuple(path.name for path in written),
-        (*cube.notes, *result.notes),
+        tuple(writers),
+        tuple(map(task.without_folders, (*cube.notes, *result.notes))),
         state,
+        {role: name_below(task.root, path) for role, path in used.items()},
     )
-    write_record(task.record, outcome, tables)
+    record = Record(outcome, tables, Checksums.of(cube.raster, progress.muted()).content())
+    replace_files(task.folder, writers | {record_file(task.name): record.write}, progress=progress.part(0.9, 1))
     return outcome
 
 

@@ -1,11 +1,7 @@
-import csv
 import os
 import shutil
 import subprocess
 import sys
-import threading
-import time
-from contextlib import contextmanager, suppress
 from dataclasses import replace
 
 import numpy as np
@@ -18,44 +14,11 @@ from cubelens.cli import main
 from cubelens.engine.batch import running, task
 from cubelens.engine.batch.folder import BatchFolder
 from cubelens.engine.errors import Cancelled
-from cubelens.engine.io.source import Source
 from cubelens.engine.progress import Progress
 from cubelens.engine.project.experiment import Experiment
-from cubelens.engine.selection.rules import InClusters
-from cubelens.engine.selection.settings import GridSettings, OutlineSettings
-from tests.helpers import material_spectra, striped_scene, write_capture
-
-SCENE, TRUTH = striped_scene(3)
-
-
-def table(path):
-    return list(csv.DictReader(path.read_text("utf-8-sig").splitlines()))
-
-
-def contents(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
-
-
-def until(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.01)
-
-
-@pytest.fixture
-def model(tmp_path):
-    """Its objects are the two outer stripes."""
-    run = cubelens.cluster(cubelens.open_cube(write_capture(tmp_path / "training", SCENE), panel=0.5), 3)
-    outer = InClusters(run.model, tuple(sorted(run.labels[0, [0, -1]].tolist())))
-    return replace(run.model, routine=replace(run.model.routine, objects=OutlineSettings(), object_mask=(outer,)))
-
-
-@pytest.fixture
-def scans(tmp_path):
-    for number in range(4):
-        write_capture(tmp_path / "scans", SCENE, f"tray{number}", seed=number + 1)
-    return tmp_path / "scans"
+from cubelens.engine.selection.settings import GridSettings
+from tests.engine.batch.batches import SCENE, TRUTH, contents, table, until, watching
+from tests.helpers import material_spectra, write_capture
 
 
 def test_each_scan_is_treated_like_the_models_own_and_a_bad_one_stops_nothing(model, scans, tmp_path, capsys):
@@ -188,23 +151,6 @@ def test_the_checks_name_saturation_unfamiliar_pixels_and_an_old_or_missing_whit
         "alien": "25.0% of the pixels are unfamiliar.",
         "old": "The white was taken 3.5 hours from the scan.",
     }
-
-
-@contextmanager
-def watching(model, folder):
-    heard, progress = [], Progress()
-
-    def work():
-        with suppress(Cancelled):
-            batch = BatchFolder(folder / "results", model, ["labels", "envi"], overwrite=False)
-            running.watch(batch, [Source(folder)], running.run_here, heard.append, progress)
-
-    (thread := threading.Thread(target=work)).start()
-    try:
-        yield heard
-    finally:
-        progress.cancel()
-        thread.join()
 
 
 def test_watching_waits_for_a_slow_writer_and_its_references_and_outlives_one_that_stops(

@@ -1,0 +1,69 @@
+"""Saying where scans lie without naming the user's folders, since a folder of results is handed on."""
+
+import os
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
+from functools import cache
+from pathlib import Path, PurePath
+
+from cubelens.engine.batch.content import short_digest
+from cubelens.engine.files import from_relative, relative_to
+
+
+class Places:
+    """A place is the way from the results to a scan, with a digest for each name on it.
+
+    It is relative, so that scans and results can move together. One object lists each folder only once.
+    """
+
+    def __init__(self, results: Path) -> None:
+        self._results = from_relative(results.absolute(), "")
+        self._names_in = cache(_names_by_digest)
+
+    def of(self, path: Path) -> str:
+        way = relative_to(self._results, path) or path
+        return PurePath(*(part if part in ("..", way.anchor) else _hidden(part) for part in way.parts)).as_posix()
+
+    def find(self, place: str) -> Path | None:
+        """Return what lies at the place now, if anything does."""
+        path, way = self._results, Path(place)
+        for part in way.parts:
+            if not (name := part if part in ("..", way.anchor) else self._names_in(path).get(part)):
+                return None
+            path = from_relative(path, name)
+        return path
+
+
+def common_folder(folders: Sequence[Path]) -> Path | None:
+    """Return the folder that holds all, unless that is a whole drive or holds the user's home."""
+    with suppress(ValueError):  # they are on several drives
+        common = Path(os.path.commonpath(folders))
+        if common != common.parent and common not in Path.home().parents:
+            return common
+    return None
+
+
+def name_below(root: Path, path: Path) -> str:
+    """Return the way from `root` down to `path`, or only the name of a path that is not below it."""
+    return path.relative_to(root).as_posix() if root in path.parents else path.name
+
+
+def without_folders(text: str, folders: Iterable[Path]) -> str:
+    """Cut the folders off the paths in a message. A folder that is mentioned by itself keeps its own name."""
+    for folder in sorted((one for one in folders if one.name), key=lambda one: -len(one.parts)):
+        pattern = r"[\\/]+".join(map(re.escape, re.split(r"[\\/]+", str(folder))))
+        text = re.sub(pattern + r"[\\/]+", "", text)
+        text = re.sub(pattern, folder.name.replace("\\", r"\\"), text)
+    return text
+
+
+def _hidden(name: str) -> str:
+    return short_digest(os.fsencode(name))[:12]
+
+
+def _names_by_digest(folder: Path) -> dict[str, str]:
+    try:
+        return {_hidden(path.name): path.name for path in folder.iterdir()}
+    except OSError:
+        return {}

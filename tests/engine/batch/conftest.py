@@ -1,0 +1,24 @@
+from dataclasses import replace
+
+import pytest
+
+import cubelens
+from cubelens.engine.selection.rules import InClusters
+from cubelens.engine.selection.settings import OutlineSettings
+from tests.engine.batch.batches import SCENE
+from tests.helpers import write_capture
+
+
+@pytest.fixture
+def model(tmp_path):
+    """Its objects are the two outer stripes."""
+    run = cubelens.cluster(cubelens.open_cube(write_capture(tmp_path / "training", SCENE), panel=0.5), 3)
+    outer = InClusters(run.model, tuple(sorted(run.labels[0, [0, -1]].tolist())))
+    return replace(run.model, routine=replace(run.model.routine, objects=OutlineSettings(), object_mask=(outer,)))
+
+
+@pytest.fixture
+def scans(tmp_path):
+    for number in range(4):
+        write_capture(tmp_path / "scans", SCENE, f"tray{number}", seed=number + 1)
+    return tmp_path / "scans"
