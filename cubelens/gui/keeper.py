@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from cubelens.engine.io.signature import Signature
-from cubelens.engine.project.checksums import remember
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -12,8 +10,10 @@ from pathlib import Path
 from PySide6.QtCore import QObject, Signal
 
 from cubelens.engine.errors import CubelensError
+from cubelens.engine.io.signature import Signature
 from cubelens.engine.progress import Progress
 from cubelens.engine.project import unsaved
+from cubelens.engine.project.checksums import remember
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.folder import Project, ProjectInUse, read_index, read_project
 from cubelens.engine.project.linking import change_notes, reopened

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 from pathlib import Path
 from typing import cast
 
@@ -27,7 +27,6 @@ from cubelens.engine.lab.reading import read_lab_table
 from cubelens.engine.lab.table import LabTable
 from cubelens.engine.model import Run
 from cubelens.engine.progress import Progress
-from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.version import VERSION
 from cubelens.engine.wording import counted, listed, sentence_case
 from cubelens.gui import recent

@@ -109,7 +109,9 @@ class Workspace(QObject):
 
     @property
     def why_outdated(self) -> str:
-        return "The scan has changed since this run. Run it again." * bool(self.run and self.experiment.is_outdated(self.run))
+        return "The scan has changed since this run. Run it again." * bool(
+            self.run and self.experiment.is_outdated(self.run)
+        )
 
     @property
     def why_no_cube(self) -> str:

@@ -6,12 +6,14 @@ from datetime import UTC, datetime
 
 import numpy as np
 
+from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.io.raster import Raster
-from cubelens.engine.model import Model, ScanResult
+from cubelens.engine.model import REGIONS_ALONE, Model, ScanResult
 from cubelens.engine.preparation.matching import match_bands
-from cubelens.engine.wording import applying, percent
+from cubelens.engine.selection.grid import LOST
+from cubelens.engine.wording import applying, counted, listed, percent
 
 MOST_SATURATED, MOST_UNFAMILIAR = 0.001, 0.05
 MOST_HOURS = 1.0  # a lamp drifts, and a dark level follows the room's temperature
@@ -19,24 +21,38 @@ CHECKED_LINES = 32
 
 
 def checks(model: Model, result: ScanResult) -> tuple[dict[str, float], list[str]]:
-    """The figures by title, NaN where unknown; and a sentence for each that is amiss."""
+    """The figures by title, NaN where unknown; and a sentence for each that is amiss.
+
+    A scan whose numbers would be wrong is held back by an error.
+    """
     cube = result.its_cube()
     (saturated, empty), hours = _saturated_and_empty(model, cube), _hours_from_white(cube)
     unfamiliar = result.unfamiliar_share
-    cautions = {
-        f"About {percent(saturated)} of the pixels are saturated.": saturated > MOST_SATURATED,
+    objects, doubts = result.objects, result.objects.doubts if result.objects else {}
+    faults = {
         f"About {percent(empty)} of the lines are empty. Was the capture cut short?": empty > 0,
         "There is no dark reference.": getattr(model.routine.example, "dark", None)
         and "white" in cube.references
         and "dark" not in cube.references,
+        "There is no white reference.": cube.quantity is Quantity.UNKNOWN
+        and getattr(model.routine.example, "white", None),
+        REGIONS_ALONE: model.routine.objects and objects is None,
+        LOST: LOST in doubts.values(),
+    }
+    if reasons := applying(faults):
+        raise CubelensError(" ".join([*reasons, "The scan is held back."]))
+    cautions = {
+        f"About {percent(saturated)} of the pixels are saturated.": saturated > MOST_SATURATED,
         f"The white was taken {hours:.3g} hours from the scan.": hours > MOST_HOURS,
         "There is no white reference.": cube.quantity is Quantity.UNKNOWN
         and model.preparation.quantity is Quantity.REFLECTANCE,
+        "0 objects found.": objects and not objects.items,
+        f"{counted(len(doubts), 'object')} in doubt, and not measured: {listed(doubts)}.": doubts,
         f"{percent(unfamiliar)} of the pixels are unfamiliar.": unfamiliar > model.routine.unfamiliar + MOST_UNFAMILIAR,
         "No pixel could be analysed.": not result.sizes[1:].any(),
     }
     figures = {"saturated": saturated, "unfamiliar": float(unfamiliar), "hours_from_white": hours}
-    return figures, applying(cautions)
+    return figures | ({"objects": len(objects.items)} if objects else {}), applying(cautions)
 
 
 def _saturated_and_empty(model: Model, cube: Cube) -> tuple[float, float]:

@@ -13,7 +13,6 @@ from cubelens.engine.batch import format_1
 from cubelens.engine.batch.content import short_digest
 from cubelens.engine.batch.index import INDEX, Index
 from cubelens.engine.batch.matching import Capture, Matching
-from cubelens.engine.batch.naming import natural_order
 from cubelens.engine.batch.places import Places, common_folder
 from cubelens.engine.batch.records import RECORDS, Outcome, Record, latest_record, record_file, setback_file
 from cubelens.engine.batch.tables import table_writers
@@ -30,8 +29,8 @@ from cubelens.engine.files import (
     scratch_folder,
     sweep_scratch,
 )
+from cubelens.engine.io.naming import natural_order
 from cubelens.engine.io.opening import scans_in
-from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.io.source import Source
 from cubelens.engine.model import Model
 from cubelens.engine.progress import Progress
@@ -81,11 +80,11 @@ class BatchFolder:
         places = [place.moved(partial(from_relative, Path.cwd())) for place in places]
         sources, ways = scans_in(places), Places(self.folder)
         given = {place.path if place.path.is_dir() else place.path.parent for place in places}
-        common, is_raw = common_folder(list(given)), self.model.preparation.quantity is Quantity.COUNTS
+        common = common_folder(list(given))
         captures = []
         for source in sorted(sources, key=lambda source: natural_order(str(source.path))):
             root = common or next((up for up in (source.path, *source.path.parents) if up in given), source.path.parent)
-            completed = self.model.routine.completed(source, self._chosen, is_raw=is_raw)
+            completed = self.model.completed(source, self._chosen)
             captures.append(Capture.of(Task("", completed, self.folder, self._kinds, root), ways))
         return captures
 

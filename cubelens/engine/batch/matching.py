@@ -13,13 +13,13 @@ from typing import TypeVar
 from cubelens.engine.batch import format_1
 from cubelens.engine.batch.content import Checksums, first_line, short_digest
 from cubelens.engine.batch.index import Entry
-from cubelens.engine.batch.naming import differing_folders
 from cubelens.engine.batch.places import Places, name_below
 from cubelens.engine.batch.records import Record
 from cubelens.engine.batch.task import Task
 from cubelens.engine.errors import CubelensError, file_errors
 from cubelens.engine.files import file_name
 from cubelens.engine.io.formats import main_file, open_raster, scan_name
+from cubelens.engine.io.naming import differing_folders
 from cubelens.engine.model import Model
 from cubelens.engine.progress import Progress
 from cubelens.engine.wording import unused_name
@@ -178,7 +178,7 @@ class Matching:
         """Cameras reuse names such as raw_0. Folders tell those apart, and a number tells those of one folder apart."""
         found = _grouped(captures, lambda capture: capture.stem.casefold())
         listed = _grouped(entries.values(), lambda entry: entry.stem.casefold())
-        folders_of = cache(lambda stem: differing_folders([capture.main for capture in found[stem]]))
+        folders_of = cache(lambda stem: differing_folders(stem, [capture.main for capture in found[stem]]))
         taken, before = {name.casefold() for name in entries}, {one.place: one.folders for one in entries.values()}
         for capture in self._unmatched(captures):
             stem = capture.stem.casefold()

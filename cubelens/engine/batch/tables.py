@@ -5,10 +5,10 @@ from functools import partial
 from pathlib import Path
 
 from cubelens.engine.batch.index import Entry
-from cubelens.engine.batch.naming import natural_order
 from cubelens.engine.batch.records import latest_record
 from cubelens.engine.export.tables import Table, write_csv
 from cubelens.engine.files import Writer
+from cubelens.engine.io.naming import natural_order
 
 EARLIER_RELEASE = "An earlier release made this result, and its capture has not been found since."
 

@@ -3,20 +3,21 @@
 from __future__ import annotations
 
 import logging
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
+from cubelens.engine.association.model import Mapping
+from cubelens.engine.association.objects import predict_objects
 from cubelens.engine.batch.checks import checks
 from cubelens.engine.batch.content import Checksums, short_digest
 from cubelens.engine.batch.places import name_below, without_folders
 from cubelens.engine.batch.records import Outcome, Record, record_file
 from cubelens.engine.errors import Cancelled, CubelensError, is_file_in_use
-from cubelens.engine.export.object_table import object_table
-from cubelens.engine.export.results import scan_writers
-from cubelens.engine.export.tables import sizes_table
+from cubelens.engine.export.object_table import object_table, predicted_title
+from cubelens.engine.export.results import scan_writers, scans_of
+from cubelens.engine.export.tables import Table, sizes_table
 from cubelens.engine.files import replace_files
 from cubelens.engine.io.formats import read_contents
 from cubelens.engine.io.formats.stored import Contents
@@ -24,13 +25,10 @@ from cubelens.engine.io.opening import open_source
 from cubelens.engine.io.raster import stamp_of
 from cubelens.engine.io.reference_search import Candidates, reference_candidates
 from cubelens.engine.io.source import Source
-from cubelens.engine.model import Model, Run, ScanResult
+from cubelens.engine.model import Model, ScanResult
 from cubelens.engine.progress import Progress
-from cubelens.engine.project.experiment import Scan
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
-from cubelens.engine.selection.mask import Mask, Rule
-from cubelens.engine.selection.rules import InClusters
-from cubelens.engine.selection.settings import GridSettings
+from cubelens.engine.statistics import mean_and_spread
 
 
 @dataclass(frozen=True)
@@ -94,16 +92,14 @@ def setback(task: Task, error: Exception) -> Outcome:
 def _process(model: Model, task: Task, progress: Progress) -> Outcome:
     state = task.state()  # first, so that a file that changes meanwhile is done again
     cube = open_source(task.source, progress.part(0, 0.1)).renamed(task.name)
-    run = model.apply(cube, progress=progress.part(0.1, 0.6))
+    run = model.apply(cube, progress=progress.part(0.1, 0.7))
     (result,) = run.scans
     facts, cautions = checks(model, result)
     tables = {} if model.outputs else {"clusters": sizes_table(run)}
-    if scan := _with_objects(run, progress.part(0.6, 0.7)):
-        tables["objects"] = object_table([scan], run, progress.part(0.7, 0.9), dated=False)
-        facts["objects"] = len(tables["objects"]) - 1
-        if not facts["objects"]:
-            cautions.append("0 objects found.")
-    facts |= _averages(model, result)
+    if result.objects:
+        tables["objects"] = object_table(scans_of(run), run, progress.part(0.7, 0.9), dated=False)
+    if isinstance(model, Mapping) and model.outputs:
+        facts |= _averages(model, result, tables.get("objects"), progress.muted())
     writers, used = scan_writers(run, task.kinds), cube.source.references if cube.source else {}
     outcome = Outcome(
         task.name,
@@ -120,32 +116,15 @@ def _process(model: Model, task: Task, progress: Progress) -> Outcome:
     return outcome
 
 
-def _averages(model: Model, result: ScanResult) -> dict[str, float]:
-    if result.values is None:
-        return {}
-    known = result.values.array[result.labels > 0]
-    means = known.mean(axis=0, dtype=float) if len(known) else np.full(len(model.outputs), np.nan)
-    return {f"{output.name}, mean of pixels": float(mean) for output, mean in zip(model.outputs, means, strict=True)}
-
-
-def _with_objects(run: Run, progress: Progress) -> Scan | None:
-    routine, (result,), cube = run.model.routine, run.scans, run.scans[0].its_cube()
-    if routine.objects is None or cube.source is None:
-        return None
-    known = {_identity(step.rule): step for step in cube.mask.steps if step.rule}  # so that nothing is labelled twice
-    steps = (
-        rule.step_from(result, "clusters")
-        if isinstance(rule, InClusters) and _identity(rule) == _identity(replace(rule, model=run.model))
-        else known.get(_identity(rule)) or rule.step(cube, progress)
-        for rule in routine.object_mask
-    )
-    mask = Mask(tuple(steps))
-    if not (mask.steps or isinstance(routine.objects, GridSettings)):
-        raise CubelensError("The model's objects were masked by regions alone, which do not carry over to other scans.")
-    scan = Scan(cube.name, cube.source, cube.shape[:2], cube.signature, cube, geometry=routine.geometry, mask=mask)
-    return replace(scan, objects=scan.segmented(routine.objects, routine.grid_box, progress))
-
-
-def _identity(rule: Rule) -> Any:
-    """Read from a file, one model may have become two objects."""
-    return (type(rule.model), rule.model.means.tobytes(), rule.labels) if isinstance(rule, InClusters) else rule
+def _averages(model: Mapping, result: ScanResult, objects: Table | None, progress: Progress) -> dict[str, float]:
+    """The mean of a scan's objects; or without any, the prediction for the scan as one sample."""
+    names = [output.name for output in model.outputs]
+    if objects:
+        columns = [objects[0].index(predicted_title(name)) for name in names]
+        values = np.array([[row[column] for column in columns] for row in objects[1:]], float)
+    else:
+        sample = result.inside.array if result.inside else result.labels > 0
+        (whole,) = predict_objects(model, result.its_cube(), sample.view(np.uint8), 1, progress)
+        values = np.array([whole.cells] if whole.cells else [], float)
+    means = mean_and_spread(values.reshape(-1, len(names)))[0]
+    return {f"{name}, mean": float(mean) for name, mean in zip(names, means, strict=True)}

@@ -82,6 +82,10 @@ def predicted_names(model: Model | None) -> list[str]:
     return ([output.name for output in model.outputs] or [model.subject]) if isinstance(model, Mapping) else []
 
 
+def predicted_title(name: str) -> str:
+    return f"{name}, from the mean spectrum"
+
+
 def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SILENT, *, dated: bool = True) -> Table:
     """With a column for each wavelength. A scan that is offline, or lacks that band, leaves it empty."""
     spectra: dict[tuple[str, int], dict[str, object]] = {}
@@ -93,7 +97,10 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
             from_spectra |= dict.fromkeys(names)
             for index, (mean, left_out) in enumerate(zip(summary.means, summary.left_out, strict=True)):
                 spectra[scan.name, index] = {"invalid_values": left_out, **dict(zip(names, mean, strict=True))}
-    predictions, predicted = object_predictions(scans, run, progress.part(0.4, 1)), predicted_names(run.model if run else None)
+    predictions, predicted = (
+        object_predictions(scans, run, progress.part(0.4, 1)),
+        predicted_names(run.model if run else None),
+    )
     clusters = distinct([*(entry.name for entry in run.model.legend), UNASSIGNED] if run else [])
     made_by = run.title if run else ""
     if run and dated:
@@ -102,7 +109,7 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
         [
             *("id", "scan", "x", "y", "pixels", "area_mm2"),
             *(f"{name} fraction" for name in clusters),
-            *(f"{name}, from the mean spectrum" for name in predicted),
+            *map(predicted_title, predicted),
             *("run", "note", *from_spectra),
         ]
     ]

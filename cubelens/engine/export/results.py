@@ -22,9 +22,9 @@ from cubelens.engine.model import Model, Output, Run, ScanResult
 from cubelens.engine.parallel import slices
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.project import recipe
-from cubelens.engine.project.scan import Scan
 from cubelens.engine.project.model_file import write_model_file
 from cubelens.engine.project.run_file import write_run_file
+from cubelens.engine.project.scan import Scan
 from cubelens.engine.wording import distinct, listed
 
 REPORTED = (

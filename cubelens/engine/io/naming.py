@@ -6,32 +6,38 @@ from collections.abc import Sequence
 from pathlib import Path
 
 
-def natural_order(name: str) -> tuple[list[tuple[str, int]], str]:
-    """A key by which plot2 comes before plot10."""
-    return [(text, int(digits or -1)) for text, digits in re.findall(r"(\D*)(\d*)", name.casefold())], name
+def natural_order(name: str) -> tuple[list[str | int], str]:
+    """Return a key that sorts plot2 before plot10."""
+    parts = re.split(r"(\d+)", name.casefold())
+    return [int(part) if index % 2 else part for index, part in enumerate(parts)], name
 
 
 def names_by_folder(scans: Sequence[tuple[str, Path]]) -> list[str]:
-    """The names of some scans. One that is shared gets in front of it the folders that tell its scans apart."""
-    namesakes = defaultdict(list)
-    for index, (name, _) in enumerate(scans):
-        namesakes[name.casefold()].append(index)
-    names = [name for name, _ in scans]
-    for indices in namesakes.values():
-        folders = [_folders(*scans[index]) for index in indices]
-        depths: list[int] = []
-        for depth in range(max(map(len, folders))):
-            if _kinds(folders, [*depths, depth]) > _kinds(folders, depths):
-                depths.append(depth)
-        for index, own in zip(indices, folders, strict=True):
-            names[index] = "_".join([*(own[depth] for depth in reversed(depths) if depth < len(own)), names[index]])
-    return names
+    """Return the names of some scans. One that is shared gets the folders that tell its scans apart in front."""
+    namesakes = defaultdict(set)
+    for name, path in scans:
+        namesakes[name.casefold()].add(path.absolute())
+    folders = {
+        name: differing_folders(name, list(paths))
+        for name, paths in namesakes.items()
+        if len({path.parent for path in paths}) > 1
+    }
+    return ["_".join((*folders.get(name.casefold(), {}).get(path.absolute(), ()), name)) for name, path in scans]
 
 
-def _folders(name: str, path: Path) -> list[str]:
-    """From the nearest upwards, without those that the camera has made for the scan."""
-    return [up.name for up in path.absolute().parents if up.name.casefold() not in ("", "capture", name.casefold())]
+def differing_folders(stem: str, scans: Sequence[Path]) -> dict[Path, tuple[str, ...]]:
+    """For scans of one name, find the fewest folders that tell each from the others, or else its nearest."""
+    above = {scan: _folders_above(stem, scan) for scan in scans}
+    shared = set.intersection(*map(set, above.values())) if len(above) > 1 else set()
+    differing = {
+        scan: [name for name in folders if name not in shared] or folders[-1:] for scan, folders in above.items()
+    }
+    most_distinct, depth = len(set(map(tuple, differing.values()))), 1
+    while len({tuple(folders[-depth:]) for folders in differing.values()}) < most_distinct:
+        depth += 1
+    return {scan: tuple(folders[-depth:]) for scan, folders in differing.items()}
 
 
-def _kinds(folders: list[list[str]], depths: list[int]) -> int:
-    return len({tuple(tuple(own[depth : depth + 1]) for depth in depths) for own in folders})
+def _folders_above(stem: str, scan: Path) -> list[str]:
+    """List them from the top down, less those that a camera makes for each capture."""
+    return [name for name in scan.parent.parts[1:] if name.lower() not in ("capture", stem.lower())]

@@ -44,10 +44,9 @@ def role_of_data_set(name: str) -> str:
 def names_another_capture(reference: str, scans: Collection[str]) -> bool:
     """Whether a reference that is named after none of the `scans` beside it was taken for one that is not there.
 
-    Cameras write WHITEREF_name. In white_morning, the word is a capture's name only if a scan begins with it too.
+    Cameras write WHITEREF_name. In white_morning, the word is a capture's name only if a scan begins like it.
     """
     owner, rest = owner_of(reference), split_role(reference)[1]
-    word = re.match(r"[^\W\d_]*", owner)[0]  # type: ignore[index]
-    if re.match(r"ref_.|[ _-]?ref(erence)?[ _-][^\W\d_]", rest):
-        return True
-    return len(word) > 2 and not REFERENCE_ENDING.match(owner) and any(scan.startswith(word) for scan in scans)
+    word = re.match(r"[^\W\d_]{3}", owner)
+    is_like_a_scan = word and not REFERENCE_ENDING.match(owner) and any(scan.startswith(word[0]) for scan in scans)
+    return bool(re.match("ref_.", rest) or is_like_a_scan)

@@ -1,19 +1,19 @@
-"""Applying a model to, and finding objects in, the scans of a project, which may have calibrations, masks and objects of their own."""
+"""Applying a model to a project's scans and finding their objects, with regard to what they have already."""
 
-from cubelens.engine.packed import PackedImage
-from cubelens.engine.selection.background import WithoutBackground, background_steps
-from cubelens.engine.selection.mask import Mask
-from cubelens.engine.selection.objects import Box, Layout
-from cubelens.engine.selection.segmentation import find_objects, seen_in
-from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 from collections.abc import Sequence
 from dataclasses import replace
 
 from cubelens.engine.io.opening import open_source
 from cubelens.engine.model import Model, Run
+from cubelens.engine.packed import PackedImage
 from cubelens.engine.progress import Progress
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.scan import Scan, renewed_masks
+from cubelens.engine.selection.background import WithoutBackground, background_steps
+from cubelens.engine.selection.mask import Mask
+from cubelens.engine.selection.objects import Box, Layout
+from cubelens.engine.selection.segmentation import find_objects, seen_in
+from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 
 
 def apply_model(
@@ -37,7 +37,11 @@ def apply_model(
 
 
 def with_objects(
-    scans: Sequence[Scan], settings: OutlineSettings | GridSettings, box: Box | None, example: str | None, progress: Progress
+    scans: Sequence[Scan],
+    settings: OutlineSettings | GridSettings,
+    box: Box | None,
+    example: str | None,
+    progress: Progress,
 ) -> list[Scan]:
     """The scans with their objects found. A grid is laid over `box` in the scan `example`, and follows its tray.
 

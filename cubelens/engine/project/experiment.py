@@ -2,32 +2,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from pathlib import Path
 from typing import cast
 
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.geometry import Geometry
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.naming import names_by_folder
-from cubelens.engine.io.raster import Lines
-from cubelens.engine.io.signature import Signature
 from cubelens.engine.io.source import Source
 from cubelens.engine.lab.table import LabTable
 from cubelens.engine.libraries.known import Library
-from cubelens.engine.model import Run, ScanResult
-from cubelens.engine.packed import PackedImage
+from cubelens.engine.model import Run
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.engine.progress import Progress
-from cubelens.engine.routine import Routine
-from cubelens.engine.selection.mask import Mask, Step
-from cubelens.engine.selection.objects import Item, Objects
-from cubelens.engine.selection.regions import Region
-from cubelens.engine.selection.settings import GridSettings
-from cubelens.engine.wording import listed, unused_name
-
 from cubelens.engine.project.scan import Scan
+from cubelens.engine.selection.mask import Step
+from cubelens.engine.wording import unused_name
 
 
 @dataclass(frozen=True, eq=False)
@@ -157,5 +146,3 @@ def _unfitness(scan: Scan) -> tuple[bool, bool, int]:
     objects = scan.objects
     counts = objects.layout.tray.counts if objects and objects.layout.tray else (0, 0)
     return objects is None, bool(objects and objects.doubts), -counts[0] * counts[1]
-
-

@@ -17,11 +17,11 @@ from cubelens.engine.maps.fitting import map_scans
 from cubelens.engine.maps.model import MapModel
 from cubelens.engine.model import Model, Run, ScanResult
 from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.project.scan import Scan
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
 from cubelens.engine.project.model_file import MakeMeasure
 from cubelens.engine.project.recipe_scans import below_common_folder, find_cube
 from cubelens.engine.project.run_file import read_run_file
+from cubelens.engine.project.scan import Scan
 from cubelens.engine.project.scan_locations import remember_location
 from cubelens.engine.project.source_json import source_from_json, source_json
 from cubelens.engine.wording import counted

@@ -55,7 +55,7 @@ def find_cube(scan: Scan, outside: Sequence[str], bundle: Path, scans_at: Path |
         sources = [source for source in (*known, *nearby) if os.path.exists(source.path)]  # noqa: PTH110
     changed, problems = [], []
     for source in dict.fromkeys(sources):
-        wanted = replace(scan, source=source)
+        wanted = replace(scan, source=source, has_moved=True)
         try:
             found = (
                 linking.relink([], wanted, scans_at, progress)[0]

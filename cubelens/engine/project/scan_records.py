@@ -15,7 +15,6 @@ from cubelens.engine.io.source import PanelLook, ReadOptions, Source
 from cubelens.engine.lab.table import Bands, LabTable
 from cubelens.engine.model import Model
 from cubelens.engine.packed import PackedImage
-from cubelens.engine.project.scan import Scan
 from cubelens.engine.project.model_file import (
     Json,
     MakeMeasure,
@@ -25,6 +24,7 @@ from cubelens.engine.project.model_file import (
     rule_json,
     write_model_file,
 )
+from cubelens.engine.project.scan import Scan
 from cubelens.engine.project.source_json import certificate_from_json
 from cubelens.engine.selection.mask import Mask, Step
 from cubelens.engine.selection.objects import Item, Objects
@@ -230,7 +230,11 @@ class RecordReader:
         # Without its rule the step still masks this scan; it only no longer carries over to others.
         rules, _ = self._each(partial(rule_from_json, fetch=self._model), [record["rule"]], "The rule behind a mask")
         return Step(
-            record["source"], record["title"], self._image(record["inside"]), next(iter(rules), None), record.get("made_on", "")
+            record["source"],
+            record["title"],
+            self._image(record["inside"]),
+            next(iter(rules), None),
+            record.get("made_on", ""),
         )
 
     def _objects(self, record: Json) -> Objects:

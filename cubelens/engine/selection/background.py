@@ -7,12 +7,11 @@ background's spectrum, within the limits of what shade can do.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.wording import listed
 from dataclasses import dataclass
 
 import numpy as np
 
+from cubelens.engine.errors import CubelensError
 from cubelens.engine.familiarity import coarse
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.packed import PackedImage
@@ -23,6 +22,7 @@ from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.selection.fixtures import fixtures, material_of, materials_among
 from cubelens.engine.selection.mask import Rule, Step
+from cubelens.engine.wording import listed
 
 SAMPLED_LINES, SAMPLED_PIXELS, BORDER = 48, 12_000, 2
 SHADE = (0.25, 2.0)  # how much darker and brighter than at the border the light may make the background

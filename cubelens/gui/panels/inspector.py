@@ -118,7 +118,9 @@ class Inspector(QWidget):
         if scan is None or cube is None:
             return []
         measure = self._workspace.measurements.summary
-        found = [(r.name, r.colour, measure(f"region {r.name}", cube, r.inside), 0) for r in scan.regions if not r.made_on]
+        found = [
+            (r.name, r.colour, measure(f"region {r.name}", cube, r.inside), 0) for r in scan.regions if not r.made_on
+        ]
         if scan.objects and picked is not None and not scan.objects.made_on:
             summary = measure("objects", cube, scan.objects.pixels, len(scan.objects.items))
             found.append((scan.objects.items[picked].id, PICKED, summary, picked))

@@ -60,7 +60,11 @@ class LegendPanel(QWidget):
         nothing_to_keep = (
             "Pick the clusters to keep, or untick the others." if len(self._to_keep()) in (0, len(swatches)) else ""
         )
-        enable(self.keep, no_run or nothing_to_keep, "Mask the scans to the picked clusters, or else the ticked ones")
+        enable(
+            self.keep,
+            no_run or nothing_to_keep or self._workspace.why_outdated,
+            "Mask the scans to the picked clusters, or else the ticked ones",
+        )
         enable(
             self.merge,
             no_run or ("Pick two or more clusters, with Ctrl." if len(picked) < 2 else ""),

@@ -1,7 +1,5 @@
 """Choosing which pixels are analysed."""
 
-from cubelens.engine.progress import Progress
-from cubelens.engine.selection.background import WithoutBackground, background_steps
 from dataclasses import replace
 from functools import partial
 
@@ -10,7 +8,9 @@ from PySide6.QtWidgets import QCheckBox, QWidget
 
 from cubelens.engine.indices import index_for
 from cubelens.engine.parameters import Parameters, parameter
+from cubelens.engine.progress import Progress
 from cubelens.engine.project.scan import Scan, masked_cubes
+from cubelens.engine.selection.background import WithoutBackground, background_steps
 from cubelens.engine.selection.mask import Mask, Step
 from cubelens.engine.selection.rules import Threshold, region_step, threshold_steps
 from cubelens.engine.wording import percent
@@ -39,7 +39,8 @@ class MaskPanel(QWidget):
         self.clear = button("Clear", self._clear)
         self.index, self.choices = IndexPicker(stacked=True), ParameterForm(ThresholdChoices)
         self.apply = button("Apply threshold", self._threshold)
-        self.fixtures = QCheckBox("Also tape, labels and panels", checked=True)
+        self.fixtures = QCheckBox("Also tape, labels and panels")
+        self.fixtures.setChecked(True)
         self.fixtures.setToolTip(tooltip("Rectangles of another material, among samples that are not rectangles"))
         self.remove_background = button("Remove background", self._remove_background, main=True)
         self.keep = button("Keep inside", partial(self._by_regions, keep=True))

@@ -1,6 +1,5 @@
 """The objects of all scans, a row each. Picking a row and picking an object in the viewer are the same."""
 
-from cubelens.engine.association.objects import Prediction
 import math
 from dataclasses import replace
 from functools import partial
@@ -11,6 +10,7 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QTableView, QWidget
 
 from cubelens.engine.association.model import Mapping
+from cubelens.engine.association.objects import Prediction
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.export.object_table import ObjectRow, Predictions, object_predictions, object_rows, object_table
 from cubelens.engine.export.tables import Table, write_table
@@ -162,7 +162,9 @@ class ObjectTable(QWidget):
         if self._memo.is_new("predictions", measured, run and run.model):  # this takes a pass through every cube
             self.model.show_predictions({})
             self._workspace.checks.cancel("predictions")
-            self._workspace.checks.submit(partial(object_predictions, scans, run), self._show_predictions, key="predictions")
+            self._workspace.checks.submit(
+                partial(object_predictions, scans, run), self._show_predictions, key="predictions"
+            )
         self._show_picked()
 
     def _show(self, rows: list[ObjectRow], model: Model | None) -> None:

@@ -1,15 +1,15 @@
 """The choices for finding objects."""
 
 from collections import defaultdict
-from typing import cast
-from cubelens.engine.project.applying import with_objects
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.progress import Progress
+from cubelens.engine.project.applying import with_objects
 from cubelens.engine.project.scan import Scan
 from cubelens.engine.selection.objects import Objects
 from cubelens.engine.selection.regions import box_around, covered_by
@@ -40,7 +40,9 @@ class ObjectsPanel(QWidget):
         self.confirm = button("Confirm", lambda: workspace.confirm(list(filter(None, [workspace.scan]))))
         form = Form()
         form.add("Find by", self.way)
-        choices = scrolled(column(form, self.outline, self.grid, self.hint, self.state, row(self.confirm, None), None, margin=8))
+        choices = scrolled(
+            column(form, self.outline, self.grid, self.hint, self.state, row(self.confirm, None), None, margin=8)
+        )
         self.setLayout(column(choices, column(row(self.find_button, self.clear, grow=self.find_button), margin=8)))
         self.way.currentIndexChanged.connect(self._refresh)
         workspace.changed.connect(self._refresh)
@@ -72,7 +74,9 @@ class ObjectsPanel(QWidget):
         lost = f" Not found again: {listed(objects.unmatched, 50)}." if objects and objects.unmatched else ""
         doubts = _doubts(objects) if objects else ""
         stale = " The mask has changed since." if scan and scan.objects_outdated else ""
-        self.state.setText(f"{counted(len(objects.items), 'object')} in this scan.{stale}{lost}{doubts}" if objects else "")
+        self.state.setText(
+            f"{counted(len(objects.items), 'object')} in this scan.{stale}{lost}{doubts}" if objects else ""
+        )
         self.confirm.setVisible(bool(doubts))
         self.confirm.setToolTip("Measure and join this scan's objects as they are")
         self.find_button.setText(f"Find in {len(chosen)} scans" if chosen[1:] else "Find objects")
@@ -109,7 +113,9 @@ class ObjectsPanel(QWidget):
             if item.id in found[scan.name].unmatched
         ]
         self._workspace.edit(
-            "Find objects", experiment.with_scans(*(replace(s, mask=after[s.name].mask, objects=found[s.name]) for s in scans)), object=None
+            "Find objects",
+            experiment.with_scans(*(replace(s, mask=after[s.name].mask, objects=found[s.name]) for s in scans)),
+            object=None,
         )
         notes = [f"{counted(len(lost), 'object')} could not be matched again: {listed(lost, 12)}."] if lost else []
         if doubtful := [name for objects in found.values() for name in objects.doubts]:

@@ -1,7 +1,5 @@
 """The list of runs, newest first, and what can be done with their models."""
 
-from cubelens.engine.progress import Progress
-from cubelens.engine.project.applying import apply_model
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,8 +8,10 @@ from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTreeWidgetItem, QWidget
 
 from cubelens.engine.model import Model, Run
-from cubelens.engine.project.scan import Scan
+from cubelens.engine.progress import Progress
+from cubelens.engine.project.applying import apply_model
 from cubelens.engine.project.model_file import read_model_file, write_model_file
+from cubelens.engine.project.scan import Scan
 from cubelens.engine.wording import listed, shortened
 from cubelens.gui.dialogs import ask_for_paths
 from cubelens.gui.exporting import save_one_file

@@ -1,12 +1,12 @@
 """The list of scans, and what is known about the current one."""
 
-from cubelens.engine.errors import CubelensError
 import html
 from dataclasses import replace
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QAbstractItemDelegate, QTreeWidgetItem, QWidget
 
+from cubelens.engine.errors import CubelensError
 from cubelens.engine.preparation import quality
 from cubelens.engine.preparation.bands import band_notes
 from cubelens.gui.widgets import ItemList, Role, column, enable, heading, scrolled, text_label, tooltip
@@ -20,7 +20,9 @@ class ScanList(ItemList):
         super().__init__("Drop a capture folder or a file here.")
         self._workspace = workspace
         self.setEditTriggers(self.EditTrigger.DoubleClicked)
-        self.currentItemChanged.connect(lambda item: workspace.look(scan=item.data(0, NAME), object=None) if item else None)
+        self.currentItemChanged.connect(
+            lambda item: workspace.look(scan=item.data(0, NAME), object=None) if item else None
+        )
         self.itemChanged.connect(self._edited)
         self.rename = self.add_action("Rename", lambda: self.edit(self.currentIndex()), "F2")
         self.confirm = self.add_action(
@@ -34,7 +36,11 @@ class ScanList(ItemList):
     def _refresh(self) -> None:
         scans, current = self._workspace.experiment.scans, self._workspace.scan
         enable(self.rename, "" if current else "Open a scan first.", "The ids of its objects follow")
-        enable(self.confirm, "" if current and current.is_stale else "They were made on this capture.", "They fit this capture too")
+        enable(
+            self.confirm,
+            "" if current and current.is_stale else "They were made on this capture.",
+            "They fit this capture too",
+        )
         if self.state() == self.State.EditingState:  # the rows hold still while a name is being typed
             return
         with QSignalBlocker(self):

@@ -47,8 +47,12 @@ class UnitActions(QWidget):
         none = "" if is_picked else "Click units, or draw around them. Ctrl adds more."
         enable(self.group, none, "Give the picked units one name and colour")
         enable(self.ungroup, none)
-        enable(self.keep, none, "Mask the scans to the pixels of the picked units")
-        enable(self.teach, none, "Make the pixels of the picked units a region in each scan, for teaching")
+        enable(self.keep, none or self._workspace.why_outdated, "Mask the scans to the pixels of the picked units")
+        enable(
+            self.teach,
+            none or self._workspace.why_outdated,
+            "Make the pixels of the picked units a region in each scan, for teaching",
+        )
         enable(
             self.cluster,
             "" if self._workspace.feature_map else "Run in the Map tab.",

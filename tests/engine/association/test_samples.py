@@ -23,7 +23,7 @@ def test_odd_pixels_are_left_out_unless_they_carry_the_value(tmp_path, target):
     scene = np.where(is_vein[..., None], vein, (blade + amounts[:, None] * pigment)[:, None]) + rng.normal(
         0, 0.002, (30, 50, 24)
     )
-    experiment = Experiment().with_cube(cubelens.open_cube(write_envi(tmp_path / "leaves", scene, "<f4")))
+    experiment = Experiment().with_cubes([cubelens.open_cube(write_envi(tmp_path / "leaves", scene, "<f4"))])
     regions = tuple(Region.of(f"leaf {n}", "#000000", np.arange(30)[:, None] + np.zeros(50) == n) for n in range(30))
     values = (100 * amounts if target == "pigment" else widths) + rng.normal(0, 0.5, 30)
     table = LabTable(

@@ -16,6 +16,7 @@ from cubelens.engine.batch.folder import BatchFolder
 from cubelens.engine.errors import Cancelled
 from cubelens.engine.progress import Progress
 from cubelens.engine.project.experiment import Experiment
+from cubelens.engine.selection.objects import Layout
 from cubelens.engine.selection.settings import GridSettings
 from tests.engine.batch.batches import SCENE, TRUTH, contents, table, until, watching
 from tests.helpers import material_spectra, write_capture
@@ -56,13 +57,13 @@ def test_any_kind_of_model_runs_with_a_grid(kind, scans, tmp_path):
         "mapping": lambda: cubelens.associate(spectra, spectra[:, 20], names=["middle"], wavelengths=cube.wavelengths),
     }[kind]()
     model = replace(
-        model, routine=replace(model.routine, objects=GridSettings(rows=1, columns=2), grid_box=(0, 24, 10, 30))
+        model, routine=replace(model.routine, objects=GridSettings(rows=1, columns=2), layout=Layout((0, 24, 10, 30)))
     )
     assert {outcome.status for outcome in cubelens.batch(model, scans, tmp_path / "out")} == {"done"}
     rows = table(tmp_path / "out" / "objects.csv")
     assert [row["id"] for row in rows[:3]] == ["tray0_A1", "tray0_A2", "tray1_A1"]
     if kind == "mapping":
-        assert float(rows[2]["middle, mean of pixels"]) == pytest.approx(SCENE[:, 10:20, 20].mean(), abs=0.02)
+        assert float(rows[2]["middle, from the mean spectrum"]) == pytest.approx(SCENE[:, 10:20, 20].mean(), abs=0.02)
 
 
 def test_resuming_redoes_only_what_is_missing_or_changed(model, scans, tmp_path, monkeypatch):
@@ -263,5 +264,5 @@ def test_a_model_does_not_warn_of_what_was_unfamiliar_in_its_own_scans(scans, tm
     mapping = cubelens.associate(spectra, spectra[:, 20], wavelengths=cube.wavelengths)
     run = replace(mapping, trained_on=(cube.signature,)).apply(cube)
     assert "unfamiliar" in cubelens.batch(mapping, scans / "tray1", tmp_path / "a")[0].remark
-    cubelens.save_model(Experiment().with_cube(cube).for_export(run), tmp_path / "model.h5")
+    cubelens.save_model(Experiment().with_cubes([cube]).for_export(run), tmp_path / "model.h5")
     assert cubelens.batch(tmp_path / "model.h5", scans / "tray1", tmp_path / "b")[0].remark == ""

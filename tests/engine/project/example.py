@@ -8,10 +8,13 @@ import cubelens
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.indices import Index
 from cubelens.engine.legend import Entry
+from cubelens.engine.packed import PackedImage
 from cubelens.engine.project.experiment import Experiment
+from cubelens.engine.selection.grid import lay_grid
+from cubelens.engine.selection.objects import Layout
 from cubelens.engine.selection.regions import Region, box_around
 from cubelens.engine.selection.rules import cluster_steps, region_step, threshold_steps
-from cubelens.engine.selection.segmentation import find_objects, lay_grid
+from cubelens.engine.selection.segmentation import by_outlines
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 from tests.helpers import striped_scene, write_capture
 
@@ -24,7 +27,7 @@ def example_experiment(folder):
     experiment = Experiment(preparation=cubelens.PreparationSettings(smoothing=5, bad_bands="700"))
     for name, options in (("a", {"panel": np.linspace(0.99, 0.9, 20)}), ("b", {"white_region": top, "panel": 0.9})):
         header = write_capture(folder, scene, name, description="simulated")
-        experiment = experiment.with_cube(cubelens.open_cube(header, **options))
+        experiment = experiment.with_cubes([cubelens.open_cube(header, **options)])
 
     def cubes():
         return [scan.masked_cube() for scan in experiment.scans]
@@ -41,12 +44,19 @@ def example_experiment(folder):
     a, b = experiment.scans
     outlines = None
     for inside in (top, a.mask.inside.array):  # the first object is lost
-        outlines = find_objects("a", inside, OutlineSettings(least_area=5, erosion=1), a.geometry, outlines)
+        outlines = by_outlines("a", inside, OutlineSettings(least_area=5, erosion=1), a.geometry, Layout(), outlines)
     outlines = outlines.renamed(1, "007")
     alien = scene.copy()
     alien[4:6, :2] = 0.3
     applied = first.model.apply(cubelens.open_cube(alien))
-    grid = lay_grid("b", top.shape, box_around(~top), b.mask.inside.array, GridSettings(rows=1, columns=4), b.geometry)
+    grid = lay_grid(
+        "b",
+        top,
+        b.mask.inside.array,
+        GridSettings(rows=1, columns=4),
+        Layout(box_around(~top), PackedImage.of(top)),
+        b.geometry,
+    )
     return replace(
         experiment,
         scans=(

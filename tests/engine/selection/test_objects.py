@@ -11,8 +11,11 @@ from cubelens.engine.export.object_table import object_table
 from cubelens.engine.export.tables import write_table
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.legend import Entry
+from cubelens.engine.packed import PackedImage
 from cubelens.engine.project.experiment import Experiment
-from cubelens.engine.selection.segmentation import find_objects, lay_grid
+from cubelens.engine.selection.grid import lay_grid
+from cubelens.engine.selection.objects import Layout
+from cubelens.engine.selection.segmentation import by_outlines
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 from tests.helpers import demo_truth, read_sheet, striped_scene, write_envi
 
@@ -25,7 +28,11 @@ def discs(*centres, radius=10):
 
 
 def find(inside, earlier=None, geometry=UPRIGHT, **settings):
-    return find_objects("t", inside, OutlineSettings(**settings), geometry, earlier)
+    return by_outlines("t", inside, OutlineSettings(**settings), geometry, Layout(), earlier)
+
+
+def grid_over(seen, inside, settings, geometry, earlier=None):
+    return lay_grid("t", seen, inside, settings, Layout(None, PackedImage.of(seen)), geometry, earlier)
 
 
 def ids_at(objects, *centres):
@@ -77,12 +84,10 @@ def test_an_id_cannot_be_empty_or_repeated():
 
 def test_a_grid_follows_what_is_shown_and_keeps_only_typed_ids():
     whole = np.ones(Y.shape, bool)
-    grid = lay_grid("t", whole.shape, None, None, GridSettings(rows=2, columns=3, margin=10), UPRIGHT)
+    grid = grid_over(whole, None, GridSettings(rows=2, columns=3, margin=10), UPRIGHT)
     assert ids_at(grid, (20, 20), (20, 100), (60, 60)) == ["t_A1", "t_A3", "t_B2"]
     assert np.bincount(grid.pixels.array.ravel())[1:].tolist() == [32 * 32] * 6
-    turned = lay_grid(
-        "t", whole.shape, None, None, GridSettings(rows=3, columns=2), Geometry(turns=1), grid.renamed(4, "control")
-    )
+    turned = grid_over(whole, None, GridSettings(rows=3, columns=2), Geometry(turns=1), grid.renamed(4, "control"))
     assert ids_at(turned, (60, 20), (20, 20), (60, 60)) == ["t_A1", "t_A2", "control"]
     assert turned.unmatched == ()
 
@@ -94,8 +99,8 @@ def wells(tmp_path):
     cube = cubelens.open_cube(write_envi(tmp_path / "t", values, "<f4", wavelength=range(400, 800, 10)))
     inside = np.ones((24, 30), bool)
     inside[:, 10:20] = inside[:4] = False
-    objects = lay_grid("t", inside.shape, None, inside, GridSettings(rows=1, columns=3), UPRIGHT)
-    (scan,) = Experiment().with_cube(cube).scans
+    objects = grid_over(inside, inside, GridSettings(rows=1, columns=3), UPRIGHT)
+    (scan,) = Experiment().with_cubes([cube]).scans
     run = cubelens.cluster(cube, 3)
     run = run.with_legend(tuple(Entry(name, "#000000") for name in ("=1+1", "<b>x", "c")))
     return replace(scan, objects=objects, geometry=Geometry(sample_size=0.5, line_size=0.2)), run, values
@@ -131,7 +136,7 @@ def test_ids_come_back_after_a_bad_segmentation(mistake):
     bad = {
         "all too small": lambda: find(inside, first, least_area=500),
         "all joined": lambda: find(inside | (Y == 20), first),
-        "a grid": lambda: lay_grid("t", inside.shape, None, inside, GridSettings(rows=2, columns=3), UPRIGHT, first),
+        "a grid": lambda: grid_over(inside, inside, GridSettings(rows=2, columns=3), UPRIGHT, first),
     }[mistake]()
     assert len(bad.unmatched) == 2
     again = find(inside, bad)
