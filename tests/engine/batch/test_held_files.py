@@ -42,7 +42,7 @@ def test_a_held_file_of_another_format_waits_too(tmp_path, suffix):
     else:
         with h5py.File(file, "w") as stored:
             stored["cube"] = SCENE
-    job = cubelens.cluster(SCENE, 3).model, file.parent, tmp_path / "out"
+    job = cubelens.cluster(cubelens.open_cube(file, axes="yxb"), 3).model, file.parent, tmp_path / "out"
     with held(file, readable=False):
         assert [outcome.status for outcome in cubelens.batch(*job)] == ["waiting"]
     assert [outcome.status for outcome in cubelens.batch(*job)] == ["done"]
