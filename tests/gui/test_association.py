@@ -79,8 +79,8 @@ def test_from_the_demo_s_scans_and_lab_sheet_to_a_chlorophyll_map(user, demo, tm
     assert workspace.scan.objects.items[workspace.view.object].id == "simulated_tray_3_07"
     assert "simulated_tray_3_07" in [curve.name for curve in window.inspector.plot.curves]
     assert window.viewer.colour_bar.levels == levels
-    assert window.object_table.model.rows[30].values[0] == pytest.approx(
-        workspace.experiment.lab.numbers("chlorophyll")[30], rel=0.1
+    assert float(window.object_table.model.index(30, 2).data()) == pytest.approx(
+        workspace.experiment.lab.numbers("chlorophyll")[30], abs=0.4
     )
 
     tick(user, "genotype")

@@ -181,7 +181,7 @@ def test_objects_are_linked_to_the_viewer_and_keep_their_ids(user, capture):
     user.drop(capture)
     user.open_tab("Objects")
     panel, table = user.window.objects, user.window.object_table.table
-    assert "First mask" in panel.find_button.toolTip()
+    assert "background is removed first" in panel.hint.text()
     user.select(panel.way, "A tray grid")
     user.type_into(panel.grid.fields["rows"], "1")
     user.type_into(panel.grid.fields["columns"], "3")

@@ -12,7 +12,7 @@ import numpy as np
 from cubelens.engine.association.basis import Basis
 
 COMPONENTS, SAMPLES_PER_COMPONENT, FOLDS = 10, 3, 5
-MARGIN = 4.0  # on the 95th percentile for held-out training spectra
+MARGIN = 3.0  # on the 95th percentile for held-out training spectra
 NOISE_ALLOWANCE = 4  # standard errors
 DRIFT = 1e-4  # this relative residual is tolerated however smooth the training spectra are
 

@@ -222,16 +222,20 @@ def mixing_table(model: Mapping, form: str) -> Table:
 
 
 def applied_table(model: Mapping, table: LabTable) -> Table:
-    """What it predicts for each row of a table of spectra."""
+    """What it predicts for each familiar row of a table. If most rows are not, the table is from another instrument."""
     table = table.read_like(model.preparation.axis)
     spectra = open_table(table.spectra_on_axis, table.axis)
     names = [output.name for output in model.outputs] or [model.subject]
     predicted = model.predict(spectra).reshape(len(table.rows), -1).tolist()
-    familiar = model.apply(spectra).labels[:, 0]
+    familiar = model.apply(spectra).labels[:, 0] > 0
+    familiar &= familiar.mean() >= 0.5
     rows = zip(table.ids, predicted, familiar, strict=True)
     return [
         ["id", *names, "familiar"],
-        *([name, *own[: len(names)], "yes" if known else "no"] for name, own, known in rows),
+        *(
+            [name, *(own[: len(names)] if known else [""] * len(names)), "yes" if known else "no"]
+            for name, own, known in rows
+        ),
     ]
 
 

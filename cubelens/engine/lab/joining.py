@@ -49,8 +49,8 @@ def places(scans: Sequence[Scan], kind: str) -> list[Place]:
     """Those that can be measured: no object that is in doubt, and no region that was drawn on another capture."""
 
     def ids(scan: Scan) -> list[str]:
-        found = scan.objects
-        objects = ["" if found.doubt_about(item) else item.id for item in found.items] if found else []
+        items, doubts = (scan.objects.items, scan.objects.doubts) if scan.objects else ((), {})
+        objects = ["" if item.id in doubts else item.id for item in items]
         regions = ["" if region.made_on else region.name for region in scan.regions]
         return {"objects": objects, "regions": regions, "scans": [scan.name]}[kind]
 

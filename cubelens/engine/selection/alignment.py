@@ -53,10 +53,11 @@ def find_move(template: np.ndarray, seen: np.ndarray, cell: np.ndarray, cells: i
 
 
 def cuts_through(footprints: np.ndarray, seen: np.ndarray) -> bool:
-    """Whether the borders between cells run through the samples, and not between them."""
+    """Whether the borders between cells run through samples that would each fit into one."""
     from scipy import ndimage
 
-    if not footprints.any() or seen[footprints > 0].mean() > 0.9:
+    areas = np.bincount(ndimage.label(seen)[0].ravel())[1:]
+    if 2 * areas[areas < np.count_nonzero(footprints == 1)].sum() <= areas.sum():
         return False
     is_border = (ndimage.minimum_filter(footprints, 3) != footprints) & (footprints > 0)
     return bool(is_border.any() and seen[is_border].mean() > 0.5 * seen[footprints > 0].mean())

@@ -30,7 +30,7 @@ def lay_grid(
         template = seen
     laid = footprints = _cells(scan, seen.shape if template is None else template.shape, settings, layout, geometry)
     if template is None:  # a model of format 1 does not say how its tray looked
-        is_lost = cuts_through(laid, seen)
+        is_lost = cuts_through(_cells(scan, seen.shape, replace(settings, margin=0), layout, geometry), seen)
     elif np.array_equal(template, seen):
         is_lost = False
     else:

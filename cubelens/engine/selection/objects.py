@@ -153,7 +153,7 @@ def identify(
             items.append(replace(old, centre=centre, doubt=doubt))
         else:
             name = f"{scan}_{place.name}"
-            items.append(Item(next(fresh) if name in used else name, centre, doubt=place.doubt))
+            items.append(Item(next(fresh) if name in used or not place.name else name, centre, doubt=place.doubt))
 
     lost: list[Item] = []
     where = np.zeros(footprints.shape, np.uint32)

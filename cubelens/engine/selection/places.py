@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from itertools import compress, product
 
 import numpy as np
 
+from cubelens.engine.selection.necks import split_at_necks
 from cubelens.engine.wording import listed
 
 MOST_ASKEW, MOST_SHEAR = 24, 15  # degrees; pixels that are not square shear a tray that is turned
 JUDGES = 150  # objects from which the tray's axes are found
 ALIGNED = 0.12  # of the distance between neighbours
 APART = 0.4  # two rows are at least this share of that distance apart
-SMALL, LARGE = 0.25, 1.6  # times the usual area
+SMALL, LARGE, HUGE = 0.25, 1.6, 5.0  # times the usual area
 LEAST_FILLED = 0.6  # of a tray's places; with fewer, the objects do not lie in rows and columns
-TOLERANCE = 0.15  # of the step from one row to the next
+MOST_STRAYS = 0.1  # of the objects of usual size
+TOLERANCE = 0.2  # of the step from one row to the next
 CLAIM = 0.15  # a clump covers each free place that holds this share of it
 
 
@@ -45,7 +49,7 @@ class Placed:
     label: int
     """The object's number in the image."""
     name: str
-    """What follows the scan's name in its id."""
+    """What follows the scan's name in its id; empty where the objects are only counted through."""
     doubt: str = ""
 
 
@@ -58,23 +62,40 @@ def place_objects(labels: np.ndarray, stretch: float) -> tuple[list[Placed], Tra
         (np.argwhere(labels[box] == label) + [side.start for side in box]) * (stretch, 1)
         for label, box in enumerate(boxes, 1)
     ]
-    if len(pixels) > 2:
-        areas = np.array([len(own) for own in pixels])
-        areas = areas / np.median(areas[areas > 0.1 * np.quantile(areas, 0.75)])
-        is_usual, centres = (areas > SMALL) & (areas < LARGE), np.array([own.mean(axis=0) for own in pixels])
-        if is_usual.sum() > 1:
-            axes, distance = _axes(centres[is_usual])
-            turned = [own @ axes for own in pixels]
-            sizes = np.median([np.ptp(turned[index], axis=0) for index in np.flatnonzero(is_usual)], axis=0)
-            rows, columns = (
-                _lines(along, APART * max(distance, size))
-                for along, size in zip((centres[is_usual] @ axes).T, sizes, strict=True)
-            )
-            if tray := _Tray.of(rows, columns):
-                return _with_cut_ones(tray.place(turned, areas), labels), tray.shape
-            if _is_tight(rows) and len(rows) <= is_usual.sum() / 2:
-                pixels = turned
-    return [Placed(index + 1, f"{n:02}") for n, index in enumerate(_reading_order(pixels), 1)], None
+    if len(pixels) < 2:
+        return [Placed(1, "")] * len(pixels), None
+    areas = np.array([len(own) for own in pixels])
+    areas = areas / (usual := np.quantile(areas[areas > 0.1 * np.quantile(areas, 0.75)], 0.5, method="lower"))
+    samples = np.ones(len(areas), int)
+    for index in np.flatnonzero((areas >= LARGE) & (areas < 2 * HUGE)).tolist():
+        parts = np.bincount(split_at_necks(labels[boxes[index]] == index + 1, stretch).ravel())[1:] / usual
+        samples[index] = max(np.count_nonzero((parts > 0.5) & (parts < LARGE)), 1)
+    is_usual, centres = (areas > SMALL) & (areas < LARGE), np.array([own.mean(axis=0) for own in pixels])
+    if len(pixels) > 2 and is_usual.sum() > 1:
+        axes, distance = _axes(centres[is_usual])
+        turned = [own @ axes for own in pixels]
+        spans = np.maximum(distance, np.median([np.ptp(own, axis=0) for own in compress(turned, is_usual)], axis=0))
+        rows, columns = map(_lines, (centres[is_usual] @ axes).T, APART * spans)
+        if tray := _Tray.of(rows, columns, centres[is_usual] @ axes, spans, samples[samples > 1].sum()):
+            tray = tray.widened(list(compress(turned, ~is_usual)), areas[~is_usual], samples[~is_usual] > 1)
+            return _with_cut_ones(tray.place(turned, areas, samples), labels), tray.shape
+        if _is_tight(rows, spans[0]) and len(rows) <= is_usual.sum() / 2:
+            pixels = turned
+    return _counted_through(_reading_order(pixels), samples), None
+
+
+def _counted_through(order: list[int], samples: np.ndarray) -> list[Placed]:
+    """Outside a tray, a clump takes a number for each of its samples."""
+    if samples.max() == 1:
+        return [Placed(index + 1, "") for index in order]
+    ends = np.cumsum(samples[order]).tolist()
+    return [_at(index, range(end - samples[index], end)) for index, end in zip(order, ends, strict=True)]
+
+
+def _at(index: int, places: Sequence[int]) -> Placed:
+    numbers = [f"{place + 1:02}" for place in places]
+    doubt = f"It may be the samples {listed(numbers)}, which touch." if numbers[1:] else ""
+    return Placed(index + 1, "+".join(numbers[:4]), doubt)
 
 
 def _axes(centres: np.ndarray) -> tuple[np.ndarray, float]:
@@ -107,17 +128,19 @@ def _middles(lines: list[np.ndarray]) -> np.ndarray:
     return np.array([np.median(line) for line in lines])
 
 
-def _is_tight(lines: list[np.ndarray]) -> bool:
-    return len(lines) < 2 or max(map(np.ptp, lines)) < 0.75 * np.diff(_middles(lines)).min()
+def _is_tight(lines: list[np.ndarray], span: float) -> bool:
+    return bool(max(map(np.ptp, lines)) < 0.75 * np.diff(_middles(lines)).min(initial=np.inf if lines[1:] else span))
 
 
-def _positions(lines: list[np.ndarray]) -> np.ndarray:
+def _positions(lines: list[np.ndarray], span: float) -> np.ndarray:
     """The middles of the rows, with the empty rows between them, and without lone objects that are out of step."""
     middles, is_lone = _middles(lines), np.array([3 * len(line) <= max(map(len, lines)) for line in lines])
     if np.count_nonzero(~is_lone) < 2:
         return middles
-    gaps = np.diff(middles[~is_lone])
-    step = np.quantile(gaps, 0.5, method="lower")
+    step = np.quantile(np.diff(middles[~is_lone]), 0.3, method="lower")
+    # A row may be left with one object. It lies as far from the next as objects usually do, and a stray lies nearer.
+    if 0.8 * span < (least := np.diff(middles).min()) < 0.6 * step:
+        step /= round(step / least)
 
     def is_in_step(gap: np.ndarray) -> np.ndarray:
         return (np.abs(gap / step - np.round(gap / step)) < TOLERANCE) & (np.abs(gap) > step / 2)
@@ -136,14 +159,25 @@ class _Tray:
     columns: np.ndarray
 
     @classmethod
-    def of(cls, rows: list[np.ndarray], columns: list[np.ndarray]) -> _Tray | None:
-        """None if the objects, whose positions are given by row and by column, do not fill a tray."""
-        tray, count = cls(_positions(rows), _positions(columns)), sum(map(len, rows))
+    def of(
+        cls, rows: list[np.ndarray], columns: list[np.ndarray], centres: np.ndarray, spans: np.ndarray, clumped: int
+    ) -> _Tray | None:
+        """None if the objects, whose positions are given by row and by column, do not fill a tray.
+
+        `spans` are the usual distances between them, and `clumped` counts the further samples that touch.
+        """
+        tray = cls(*map(_positions, (rows, columns), spans))
+        count = len(set(tray._places(centres).tolist()) - {-1})
         # The last row may have only begun.
         places = len(tray.columns) * max(len(tray.rows) - 0.5, 1)
-        is_filled = LEAST_FILLED * places <= count <= 1.2 * len(tray.rows) * len(tray.columns) + 1
+        is_filled = count >= max(LEAST_FILLED * places - clumped, len(centres) - max(1, MOST_STRAYS * len(centres)))
         lines = [[line for line in own if 3 * len(line) > max(map(len, own))] for own in (rows, columns)]
-        return tray if is_filled and all(map(_is_tight, lines)) else None
+        offsets = [
+            np.abs(along[:, None] - own).min(axis=1)
+            for along, own in zip(centres.T, (tray.rows, tray.columns), strict=True)
+        ]
+        is_neat = np.quantile((np.transpose(offsets) / spans).max(axis=1), 0.75) < 0.3
+        return tray if is_filled and is_neat and all(map(_is_tight, lines, spans)) else None
 
     @property
     def shape(self) -> TrayShape:
@@ -152,8 +186,30 @@ class _Tray:
             (len(self.rows), len(self.columns)), (float(self.rows[0]), float(self.columns[0])), (rows, columns)
         )
 
-    def place(self, pixels: list[np.ndarray], areas: np.ndarray) -> list[Placed]:
-        """`areas` are in multiples of the usual one."""
+    def widened(self, pixels: list[np.ndarray], areas: np.ndarray, is_clump: np.ndarray) -> _Tray:
+        """With the outer rows and columns that hold only these objects, which are of unusual size."""
+        lines, steps = [self.rows, self.columns], self.shape.steps
+        lows, highs = (np.reshape([end(own, axis=0) for own in pixels], (-1, 2)) for end in (np.min, np.max))
+        for axis, end in product((0, 1), (0, -1)):
+            while steps[axis]:
+                beyond, others = lines[axis][end] + (steps[axis] if end else -steps[axis]), lines[1 - axis]
+                margins = TOLERANCE * steps[axis]
+                starts, stops = lows - margins, highs + margins
+                covers = (starts[:, [axis]] <= beyond) & (beyond <= stops[:, [axis]])
+                covers = covers & (starts[:, [1 - axis]] <= others) & (others <= stops[:, [1 - axis]])
+                # One speck of dust or one panel makes no row.
+                large, small = covers[(areas > SMALL) & (areas < HUGE)].any(axis=0), covers[areas <= SMALL].any(axis=0)
+                if not (
+                    covers[is_clump].any()
+                    or 3 * large.sum() > len(others)
+                    or 2 * (large | small).sum() > max(len(others), 2)
+                ):
+                    break
+                lines[axis] = np.sort(np.append(lines[axis], beyond))
+        return _Tray(*lines)
+
+    def place(self, pixels: list[np.ndarray], areas: np.ndarray, samples: np.ndarray) -> list[Placed]:
+        """`areas` are in multiples of the usual one, and `samples` are how many each object seems to be."""
         places = self._places(np.array([own.mean(axis=0) for own in pixels]))
         is_large = areas >= LARGE
         free = set(range(len(self.rows) * len(self.columns))) - set(places[~is_large & (areas > SMALL)].tolist())
@@ -161,7 +217,7 @@ class _Tray:
         for index in np.flatnonzero(is_large).tolist():
             covered, counts = np.unique(self._places(pixels[index]), return_counts=True)
             own = [place for place in covered[counts >= CLAIM * counts.sum()].tolist() if place in free]
-            if len(own) == 1 and areas[index] > 1.1 * LARGE:  # one may have slid onto the other
+            if len(own) == 1 and (samples[index] > 1 or areas[index] > 1.1 * LARGE):  # one may have slid onto the other
                 own = sorted([*own, *filter(free.__contains__, self._beside(own[0]))])
             claims[index] = own or claims.get(index, [])
         rivals = defaultdict(list)
@@ -176,14 +232,21 @@ class _Tray:
             if not own or 3 * areas[index] < max(others, default=0):
                 strays.append(Placed(index + 1, f"stray_{len(strays) + 1}", "It lies at no place of the tray."))
             elif len(own) > 1:
-                doubt = f"It may be the samples of places {listed(numbers)}, which touch."
-                placed.append((own[0], Placed(index + 1, "+".join(numbers[:4]), doubt)))
+                placed.append((own[0], _at(index, own)))
             elif areas[index] <= 3 * max(others, default=0):
                 name = f"{numbers[0]}_part_{rivals[own[0]].index(index) + 1}"
                 placed.append((own[0], Placed(index + 1, name, f"Several objects lie at place {numbers[0]}.")))
             else:
                 placed.append((own[0], Placed(index + 1, numbers[0])))
-        return [one for _, one in sorted(placed, key=lambda entry: entry[0])] + strays
+        found = [one for _, one in sorted(placed, key=lambda entry: entry[0])] + strays
+        # In so narrow a tray, the few single samples may have given too few places.
+        if min(self.shape.counts) < 3 and any(
+            len(claims.get(index, ())) < count > 1 for index, count in enumerate(samples)
+        ):
+            return [
+                replace(one, doubt="Samples touch, and too few lie apart to show the tray's places.") for one in found
+            ]
+        return found
 
     def _places(self, points: np.ndarray) -> np.ndarray:
         """The place of each point, from 0; -1 beyond the tray."""

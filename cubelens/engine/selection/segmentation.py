@@ -10,12 +10,12 @@ from cubelens.engine.io.cube import Cube
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.selection.background import WithoutBackground
 from cubelens.engine.selection.grid import lay_grid
+from cubelens.engine.selection.necks import depth_in, split_at_necks
 from cubelens.engine.selection.objects import Layout, Objects, identify
 from cubelens.engine.selection.places import place_objects
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 
 MOST_OBJECTS = 20_000
-NECK = 0.8  # two parts are separate objects if they join by a neck narrower than this share of the thinner one
 
 
 def find_objects(
@@ -62,7 +62,7 @@ def by_outlines(
     for number, box in enumerate(ndimage.find_objects(footprints) if settings.erosion else (), 1):
         progress.report(1)
         own = footprints[box] == number
-        pixels[box][own & (_depth(own) <= settings.erosion)] = 0
+        pixels[box][own & (depth_in(own) <= settings.erosion)] = 0
     return replace(identify(scan, settings, inside, footprints, pixels, places, earlier), layout=Layout(tray=tray))
 
 
@@ -85,25 +85,14 @@ def _large_enough(labels: np.ndarray, least_area: int, scan: str) -> np.ndarray:
     return (np.cumsum(keep, dtype=np.int32) * keep)[labels]
 
 
-def _depth(inside: np.ndarray, stretch: float = 1.0) -> np.ndarray:
-    from scipy import ndimage
-
-    return ndimage.distance_transform_edt(np.pad(inside, 1), sampling=(stretch, 1))[1:-1, 1:-1]
-
-
 def _separated(labels: np.ndarray, geometry: Geometry, progress: Progress) -> np.ndarray:
-    """A watershed of the depth inside each clump, from those peaks that stand clear of their saddles."""
     from scipy import ndimage
-    from skimage.morphology import local_maxima, reconstruction
-    from skimage.segmentation import watershed
 
     separated, total, boxes = np.zeros_like(labels), 0, ndimage.find_objects(labels)
     for number, box in enumerate(boxes, 1):
         progress.report(number / len(boxes))
         own = labels[box] == number
-        depth = ndimage.gaussian_filter(_depth(own, geometry.stretch), 1)
-        peaks, found = ndimage.label(local_maxima(reconstruction(NECK * depth - 0.5, depth)) & own, np.ones((3, 3)))
-        parts = watershed(-depth, peaks, mask=own, connectivity=2) if found > 1 else own
+        parts = split_at_necks(own, geometry.stretch)
         separated[box][own] = parts[own] + total
-        total += max(found, 1)
+        total += int(parts.max())
     return separated

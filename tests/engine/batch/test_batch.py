@@ -250,13 +250,14 @@ def test_given_options_outrank_the_models_and_raw_counts_stay_raw(model, scans, 
     assert cubelens.batch(raw, scans / "tray0", tmp_path / "b")[0].status == "done"
 
 
-def test_a_half_written_file_of_full_size_and_a_missing_dark_are_named(model, scans, tmp_path):
+def test_a_half_written_file_of_full_size_and_a_missing_dark_are_held_back(model, scans, tmp_path):
     whole = (file := scans / "tray0" / "capture" / "tray0.raw").read_bytes()
     file.write_bytes(whole[: len(whole) // 2].ljust(len(whole), b"\0"))
     (scans / "tray1" / "capture" / "DARKREF_tray1.hdr").unlink()
     halved, bare, *_ = cubelens.batch(model, scans, tmp_path / "out")
     assert "50.0% of the lines are empty" in halved.remark
     assert "no dark reference" in bare.remark
+    assert (halved.status, bare.status) == ("failed", "failed")
 
 
 def test_a_model_does_not_warn_of_what_was_unfamiliar_in_its_own_scans(scans, tmp_path):

@@ -164,7 +164,7 @@ def test_a_capture_that_grew_or_is_read_otherwise_is_done_anew_and_told_from_a_l
     else:
         header.with_suffix(".raw").write_bytes(whole["a.raw"][:40_001].ljust(len(whole["a.raw"]), b"\0"))
     (first,) = cubelens.batch(model, camera, out := camera / "results")
-    assert first.status == "done"
+    assert first.status == ("failed" if start in ("bil", "bip") else "done")  # empty lines hold a scan back
     for name, content in whole.items():
         (header.parent / name).write_bytes(content)
     cubelens.batch(model, camera, out)

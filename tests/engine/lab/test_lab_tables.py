@@ -149,7 +149,7 @@ def test_real_tables_of_spectra(data, file, id_column, others, shape):
 
 def test_joining_goes_by_id_and_lists_the_rest():
     items = [SimpleNamespace(id=name) for name in ("007", "Leaf A", "twice", "same", "alone")]
-    scans = [SimpleNamespace(name="tray", objects=SimpleNamespace(items=items), regions=())]
+    scans = [SimpleNamespace(name="tray", objects=SimpleNamespace(items=items, doubts={}), regions=())]
     table = best_joined(
         table_of("no,leaf,v\n1,twice,1\n2,7,2\n3,leaf  a,3\n4,twice,4\n5,007,5\n6,same,6\n6,same,6"), scans
     )

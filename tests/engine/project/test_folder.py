@@ -226,7 +226,8 @@ def test_a_project_that_is_moved_while_open_is_not_made_anew(experiment, folder,
     ],
 )
 def test_a_newer_or_damaged_index_is_refused_untouched(experiment, folder, edit, message):
-    (folder / "project.json").write_text((folder / "project.json").read_text().replace(*edit))
+    for index in folder.glob("project*.json"):
+        index.write_text(index.read_text().replace(*edit))
     before = contents(folder)
     with pytest.raises(CubelensError, match=message):
         cubelens.load_project(folder)

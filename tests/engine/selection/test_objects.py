@@ -43,7 +43,7 @@ def test_objects_are_numbered_in_reading_order_as_shown_and_dust_is_dropped():
     centres = (22, 20), (17, 60), (20, 100), (60, 20), (56, 60)
     inside = discs(*centres) | discs((70, 100), radius=3)
     assert ids_at(find(inside), *centres) == ["t_01", "t_02", "t_03", "t_04", "t_05"]
-    assert ids_at(find(inside, geometry=Geometry(mirrored=True)), *centres) == ["t_03", "t_02", "t_01", "t_05", "t_04"]
+    assert ids_at(find(inside, geometry=Geometry(mirrored=True)), *centres) == ["t_03", "t_02", "t_01", "t_06", "t_05"]
     assert len(find(inside, least_area=20).items) == 6
     assert find(inside & False).items == ()
 
@@ -68,11 +68,11 @@ def test_touching_kernels_are_separated_and_whole_leaves_are_not(demo):
 def test_ids_survive_segmenting_again_and_lost_ones_are_listed_and_not_reused():
     first = find(discs((20, 20), (20, 60), (20, 100))).renamed(2, "007")
     second = find(discs((23, 18), (18, 103), (60, 60), radius=8), first)
-    assert ids_at(second, (23, 18), (18, 103), (60, 60)) == ["t_01", "007", "t_03"]
+    assert ids_at(second, (23, 18), (18, 103), (60, 60)) == ["t_01", "007", "t_05"]
     assert second.unmatched == ("t_02",)
     third = find(discs((23, 18), (60, 20)), second)
-    assert ids_at(third, (23, 18), (60, 20)) == ["t_01", "t_04"]
-    assert third.unmatched == ("t_02", "007", "t_03")
+    assert ids_at(third, (23, 18), (60, 20)) == ["t_01", "t_03"]
+    assert third.unmatched == ("t_02", "007", "t_05")
 
 
 def test_an_id_cannot_be_empty_or_repeated():
