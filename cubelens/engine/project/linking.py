@@ -71,8 +71,8 @@ def change_notes(before: Sequence[Scan], after: Sequence[Scan]) -> list[str]:
         ),
         (
             [scan.name for scan in after if scan.is_stale],
-            "What was masked, drawn or found on {} was made on another capture. It gives no numbers until you make it "
-            "again or confirm it.",
+            "Masks, regions or objects made on another capture: {}. They give no numbers until you make them again, or "
+            "right-click the scan and confirm them.",
         ),
     )
     return [text.format(listed(names)) for names, text in notes if names]

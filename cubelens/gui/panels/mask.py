@@ -34,20 +34,24 @@ class MaskPanel(QWidget):
         self._workspace, self._memo = workspace, Memo()
         self.state = heading("")
         self.steps = ItemList("Each step below, and Keep under Clusters, narrows the mask.")
-        self.steps.setFixedHeight(4 * self.fontMetrics().height() + 8)
+        self.steps.setFixedHeight(3 * self.fontMetrics().height() + 8)
         self.steps.add_delete_action("Remove this step", self._remove_step)
         self.clear = button("Clear", self._clear)
         self.index, self.choices = IndexPicker(stacked=True), ParameterForm(ThresholdChoices)
         self.apply = button("Apply threshold", self._threshold)
-        self.fixtures = QCheckBox("Also tape, labels and panels")
+        self.fixtures = QCheckBox("And tape, panels")
         self.fixtures.setChecked(True)
-        self.fixtures.setToolTip(tooltip("Rectangles of another material, among samples that are not rectangles"))
+        self.fixtures.setToolTip(
+            tooltip(
+                "Also leaves out tape, labels and panels: rectangles of another material, among samples that are not rectangles"
+            )
+        )
         self.remove_background = button("Remove background", self._remove_background, main=True)
         self.keep = button("Keep inside", partial(self._by_regions, keep=True))
         self.leave_out = button("Leave out", partial(self._by_regions, keep=False))
         parts = (
             *(row(self.state, self.clear, grow=self.state), self.steps),
-            *(self.remove_background, self.fixtures),
+            row(self.remove_background, self.fixtures, grow=self.remove_background),
             *(heading("By a band or an index"), self.index, self.choices, self.apply),
             row(text_label("Regions", wrap=False), self.keep, self.leave_out),
         )
