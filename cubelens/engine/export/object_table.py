@@ -17,7 +17,9 @@ from cubelens.engine.model import Model, Run, ScanResult
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.project.scan import Scan
 from cubelens.engine.selection.summary import summarise
-from cubelens.engine.wording import applying, distinct
+from cubelens.engine.wording import applying, counted, distinct
+
+LEAST_COVERAGE = 0.75  # of an object's pixels must be valid in a band
 
 Predictions = dict[tuple[str, int], Prediction]
 """By the name of the scan and the index of the object."""
@@ -95,8 +97,17 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
             summary = summarise(cube, scan.objects.measured, len(scan.objects.items), step)
             names = _band_titles(cube.axis)
             from_spectra |= dict.fromkeys(names)
-            for index, (mean, left_out) in enumerate(zip(summary.means, summary.left_out, strict=True)):
-                spectra[scan.name, index] = {"invalid_values": left_out, **dict(zip(names, mean, strict=True))}
+            # What saturation leaves of an object is its darker part.
+            is_partial = (summary.coverage < LEAST_COVERAGE) & np.isfinite(summary.means)
+            for index, mean in enumerate(np.where(is_partial, np.nan, summary.means)):
+                spectra[scan.name, index] = {
+                    "invalid_values": summary.left_out[index],
+                    **dict(zip(names, mean, strict=True)),
+                }
+                if count := is_partial[index].sum():
+                    spectra[scan.name, index]["note"] = (
+                        f"{counted(count, 'band')} left out: too many pixels are saturated or invalid."
+                    )
     predictions, predicted = (
         object_predictions(scans, run, progress.part(0.4, 1)),
         predicted_names(run.model if run else None),
@@ -122,7 +133,7 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
                 *(np.nan if row.area is None else row.area, row.square_mm),
                 *np.roll(row.fractions, -1),
                 *(prediction.cells or [np.nan] * len(predicted)),
-                *(made_by, f"{row.note} {prediction.note}".strip()),
+                *(made_by, " ".join(filter(None, [row.note, prediction.note, str(spectrum.get("note", ""))]))),
                 *(spectrum.get(title, np.nan) for title in from_spectra),
             ]
         )

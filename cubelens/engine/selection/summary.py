@@ -27,6 +27,8 @@ class Summary:
     spreads: np.ndarray
     left_out: np.ndarray
     """How many invalid values each label's means leave out."""
+    coverage: np.ndarray
+    """The share of each label's pixels that are valid in each band."""
 
 
 def summarise(cube: Cube, labels: np.ndarray, count: int, progress: Progress = SILENT) -> Summary:
@@ -58,8 +60,9 @@ def summarise_scans(
                 valid[rows] += here
                 areas[rows] += sizes
     left_out = areas * valid.shape[1] - valid.sum(axis=1).astype(int)
+    coverage = valid / np.maximum(areas, 1)[:, None]
     valid[valid == 0] = np.nan
-    return Summary(np.where(valid > 0, means, np.nan)[1:], np.sqrt(squares / valid)[1:], left_out[1:])
+    return Summary(np.where(valid > 0, means, np.nan)[1:], np.sqrt(squares / valid)[1:], left_out[1:], coverage[1:])
 
 
 def _moments(x: np.ndarray, owners: np.ndarray, sizes: np.ndarray) -> Moments:

@@ -42,9 +42,7 @@ class MaskPanel(QWidget):
         self.fixtures = QCheckBox("And tape, panels")
         self.fixtures.setChecked(True)
         self.fixtures.setToolTip(
-            tooltip(
-                "Also leaves out tape, labels and panels: rectangles of another material, among samples that are not rectangles"
-            )
+            tooltip("Also leaves out rectangles of another material, unless the samples are rectangles")
         )
         self.remove_background = button("Remove background", self._remove_background, main=True)
         self.keep = button("Keep inside", partial(self._by_regions, keep=True))

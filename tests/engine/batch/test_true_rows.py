@@ -190,3 +190,11 @@ def test_a_models_own_means_count_each_scan_by_its_size():
     noise[:, :10] += 0.9
     run = cubelens.cluster([0.1 + noise[:400], 0.2 + noise[400:]], 2, "euclidean", sample_size=800)
     np.testing.assert_allclose(run.model.means[0], (20 * 0.1 + 0.2) / 21, atol=0.002)
+
+
+def test_a_band_that_is_saturated_in_much_of_an_object_has_no_mean(models, tmp_path):
+    scene = tray_scene(image := tray_image(ROWS, COLUMNS), VALUES)
+    scene[::2, :, 0][image[::2] == 5] = 2
+    cubelens.export(models["outline"].apply(write_capture(tmp_path, scene)), tmp_path / "out")
+    rows = read_rows(tmp_path / "out" / "objects.csv")
+    assert [(row[FIRST_BAND], row["note"][:15]) for row in rows if row["note"]] == [("", "1 band left out")]
