@@ -78,11 +78,8 @@ def main(scratch):
     wait(window)
     (study := window.findChild(ComparisonWindow)).grab().save(str(IMAGES / "comparison.png"))
     study.close()
-    leaves = [label for label, entry in enumerate(window.workspace.run.model.legend, 1) if entry.name in MATERIALS[1:4]]
-    window.workspace.look(clusters=frozenset(leaves))
-    for step in (window.legend.keep.click, window.objects.find_button.click):
-        step()
-        wait(window)
+    window.objects.find_button.click()
+    wait(window)
     window.workspace.edit_chosen("Size", lambda scan: replace(scan, geometry=Geometry(sample_size=0.5, line_size=0.5)))
     QSettings().setValue("export/place", "~/Documents/Cubelens")
     window.commands.export_bundle.trigger()
