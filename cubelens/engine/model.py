@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import uuid
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from typing import Any
@@ -104,6 +104,10 @@ class Model:
         """(pixels, outputs), for a model that has any."""
         raise NotImplementedError
 
+    def with_scan_names(self, names: Mapping[str, str]) -> Model:
+        """For a model that refers to scans by name."""
+        return self
+
     def was_fitted_on(self, cube: Cube) -> bool:
         return cube.signature in self.trained_on
 
@@ -141,18 +145,19 @@ class Model:
         steps = (
             rule.step_beside(self, result, step) for rule, step in progress.part(0.7, 0.9).each(routine.object_mask)
         )
-        masked = cube if cube.mask.steps else cube.with_mask(Mask(tuple(steps)))
-        if not masked.mask.steps and isinstance(routine.objects, OutlineSettings):
+        masked = cube.with_mask(cube.mask.with_steps(steps)) if cube.mask.keeps_background else cube
+        if masked.mask.keeps_background and isinstance(routine.objects, OutlineSettings):
             return replace(result, notes=(*result.notes, REGIONS_ALONE))
         objects = find_objects(masked, routine.objects, routine.geometry, routine.layout, None, progress.part(0.9, 1))
-        return replace(result, objects=objects, object_mask=masked.mask)
+        return replace(result, objects=objects.doubted(routine.lacking_reference(cube)), object_mask=masked.mask)
 
     def label_scan(self, cube: Cube, progress: Progress = SILENT) -> ScanResult:
         """Label a scan inside its own mask, or else inside that of the model's rules."""
         cube.raster.check_unchanged()
         only_familiar = not self.was_fitted_on(cube)
-        if self.mask_rules and not cube.mask.steps:
-            cube = cube.with_mask(Mask.by_rules(self.mask_rules, cube, progress.part(0, 0.5)))
+        if self.mask_rules and cube.mask.keeps_background:
+            steps = (rule.step(cube, step) for rule, step in progress.part(0, 0.5).each(self.mask_rules))
+            cube = cube.with_mask(cube.mask.with_steps(steps))
             progress = progress.part(0.5, 1)
         prepared = PreparedCube(cube, self.preparation)
         inside = cube.mask.inside.array if cube.mask.inside else None
@@ -312,6 +317,13 @@ class Run:
 
     def result(self, name: str) -> ScanResult | None:
         return next((result for result in self.scans if result.name == name), None)
+
+    def with_scan_names(self, names: Mapping[str, str]) -> Run:
+        """`names` are the new ones by the old."""
+        scans = tuple(replace(one, name=names.get(one.name, one.name)) for one in self.scans)
+        if all(new.name == old.name for new, old in zip(scans, self.scans, strict=True)):
+            return self
+        return replace(self, scans=scans, model=self.model.with_scan_names(names))
 
     def with_legend(self, legend: Legend) -> Run:
         """The same run under other names and colours."""

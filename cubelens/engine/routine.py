@@ -7,11 +7,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cubelens.engine.geometry import Geometry
+from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.formats import READERS
+from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.io.source import PanelLook, ReadOptions, Source
 from cubelens.engine.selection.mask import Rule
 from cubelens.engine.selection.objects import Layout
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
+from cubelens.engine.wording import first_applying
 
 
 @dataclass(frozen=True)
@@ -29,6 +32,15 @@ class Routine:
     def like(cls, source: Source | None) -> Routine:
         """A model is passed around, and must not tell where its owner keeps things."""
         return cls(replace(source.moved(lambda path: Path(path.name)), revision="") if source else None)
+
+    def lacking_reference(self, cube: Cube) -> str:
+        """Says so if a scan lacks a reference that the example had, which would shift all its values."""
+        white, dark = (self.example and role in self.example.references for role in ("white", "dark"))
+        faults = {
+            "There is no dark reference.": dark and "white" in cube.references and "dark" not in cube.references,
+            "There is no white reference.": white and cube.source and cube.quantity is Quantity.UNKNOWN,
+        }
+        return first_applying(faults)
 
     def completed(self, source: Source, chosen: Collection[str], *, is_raw: bool) -> Source:
         """With the example's choices wherever `source` makes none of its own.

@@ -13,7 +13,7 @@ from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.signature import Signature
 from cubelens.engine.progress import Progress
 from cubelens.engine.project import unsaved
-from cubelens.engine.project.checksums import remember
+from cubelens.engine.project.checksums import KNOWN, remember
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.folder import Project, ProjectInUse, read_index, read_project
 from cubelens.engine.project.linking import change_notes, reopened
@@ -147,9 +147,13 @@ class Keeper(QObject):
         in_runs = {result.name for run in experiment.runs for result in run.scans}
         for scan in experiment.scans:
             has_work = scan.name in in_runs or scan.regions or scan.mask.steps or scan.objects
-            if scan.cube and has_work and scan.signature not in self._checked:
+            if scan.cube and has_work and scan.signature not in KNOWN and scan.signature not in self._checked:
                 self._checked.add(scan.signature)
-                self._checksums.submit(partial(remember, scan.cube), lambda _: None)
+                self._checksums.submit(partial(remember, scan.cube), partial(self._save_checksum, self.store))
+
+    def _save_checksum(self, store: Store, _: None) -> None:
+        if store is self.store and not (store.failing or self._checksums.has_more):
+            self.save()
 
     def _switch(self, store: Store, *, saved_elsewhere: bool = False) -> None:
         old, self.store, self._requested = self.store, store, store.saved

@@ -119,7 +119,9 @@ class Workspace(QObject):
 
     @property
     def picked_regions(self) -> list[Region]:
-        return [region for region in self.scan.regions if region.name in self.view.regions] if self.scan else []
+        """Without those that were drawn on another capture."""
+        regions = self.scan.regions if self.scan else ()
+        return [region for region in regions if region.name in self.view.regions and not region.made_on]
 
     @property
     def saturated(self) -> np.ndarray | None:

@@ -63,5 +63,7 @@ def test_a_real_raman_table_is_mapped_and_applied_in_wavenumbers(data, tmp_path)
     assert main(["associate", str(table), "--target", "pufa_fat", "--unit", "cm-1", "--out", str(tmp_path)]) == 0
     assert columns(tmp_path / "bands.csv")["wavenumber_cm-1"][:2] == ["675", "676"]
     assert main(["apply", str(tmp_path / "model.h5"), str(table), "--out", str(tmp_path)]) == 0
-    predicted = np.array(columns(tmp_path / "pufa_predicted.csv")["pufa_fat"], float)
-    assert np.corrcoef(predicted, cubelens.read_table(table)["pufa_fat"])[0, 1] > 0.9
+    predicted = np.array([cell or "nan" for cell in columns(tmp_path / "pufa_predicted.csv")["pufa_fat"]], float)
+    familiar = np.isfinite(predicted)
+    assert familiar[~cubelens.read_table(table).test].all()
+    assert np.corrcoef(predicted[familiar], cubelens.read_table(table)["pufa_fat"][familiar])[0, 1] > 0.9

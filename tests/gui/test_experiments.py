@@ -309,6 +309,8 @@ def test_typing_after_a_click_into_unknown_sets_the_pixel_size(user, capture):
 def test_holes_that_the_mask_leaves_in_objects_are_reported(user, capture):
     user.drop(capture)
     user.open_tab("Mask")
+    user.draw("rectangle", (-0.4, -0.4), (23.4, 29.4))
+    user.press("Keep inside")
     user.draw("rectangle", (4.5, 4.5), (7.5, 8.5))
     user.press("Leave out")
     user.open_tab("Objects")

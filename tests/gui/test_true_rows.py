@@ -144,3 +144,70 @@ def test_the_later_stroke_wins(user, capture):
     assert second[12, 15]
     assert first[12, 2]
     assert not (first & second).any()
+
+
+def values_of(user, tmp_path, scan):
+    return [float(row[FIRST_BAND] or "nan") for row in exported_rows(user, tmp_path) if row["scan"] == scan]
+
+
+def test_a_tray_with_an_empty_side_shows_against_the_others_until_it_is_confirmed(found, tmp_path):
+    found.drop(write_tray(tmp_path / "scans", "b", tray_image(3, 4, missing=[1, 5, 9]), VALUES))
+    find(found)
+    assert np.isnan(values_of(found, tmp_path, "b")).all()
+    found.press("Confirm")
+    find(found)
+    assert np.isfinite(values_of(found, tmp_path, "b")).all()
+
+
+@pytest.mark.parametrize("how", ["find", "apply"])
+def test_a_region_that_is_left_out_is_no_mask_of_the_background(found, tmp_path, how):
+    found.open_tab("Cluster")
+    found.press(found.window.cluster.run_button)
+    found.drop(write_tray(tmp_path / "scans", "b", tray_image(3, 4, shift=(3, 3)), VALUES))
+    found.draw("rectangle", (3, 3), (15, 15))
+    found.open_tab("Mask")
+    found.press("Leave out")
+    find(found) if how == "find" else found.choose(found.window.runs.apply_current)
+    np.testing.assert_allclose(values_of(found, tmp_path, "b"), VALUES, atol=0.002)
+
+
+@pytest.mark.parametrize("name", ["a", "b"])
+def test_finding_again_keeps_the_grid_for_a_new_or_recaptured_tray(user, tmp_path, name):
+    user.drop(write_tray(tmp_path / "scans", "a", tray_image(3, 4), VALUES))
+    user.draw("rectangle", (32, 24), (80, 88))
+    user.open_tab("Objects")
+    user.select(user.window.objects.way, "A tray grid")
+    user.type_into(user.window.objects.grid.fields["margin"], "30")
+    find(user)
+    user.drop(write_tray(tmp_path / "scans", name, tray_image(3, 4, shift=(0, 8)), VALUES))
+    find(user)
+    for scan in {"a", name}:
+        np.testing.assert_allclose(values_of(user, tmp_path, scan), VALUES, atol=0.005)
+
+
+def test_a_scan_without_the_models_dark_gets_no_numbers(found, tmp_path):
+    found.open_tab("Cluster")
+    found.press(found.window.cluster.run_button)
+    header = write_tray(tmp_path / "scans", "b", tray_image(3, 4), VALUES[::-1])
+    header.with_name("DARKREF_b.hdr").unlink()
+    found.drop(header)
+    found.choose(found.window.runs.apply_current)
+    assert {(row[FIRST_BAND], row["note"]) for row in exported_rows(found, tmp_path)[12:]} == {
+        ("", "There is no dark reference.")
+    }
+
+
+def test_a_changed_mask_withholds_the_numbers(found, tmp_path):
+    found.draw("rectangle", (30, 20), (40, 40))
+    found.open_tab("Mask")
+    found.press("Leave out")
+    assert np.isnan(values_of(found, tmp_path, "a")).all()
+    find(found)
+    assert np.isfinite(values_of(found, tmp_path, "a")).all()
+
+
+def test_renaming_keeps_the_ids_that_the_lab_table_uses(found, tmp_path):
+    (tmp_path / "lab.csv").write_text("id,oil\n" + "".join(f"a_{place:02},{place}\n" for place in range(1, 13)))
+    found.drop(tmp_path / "lab.csv")
+    found.rename(found.window.scans, 0, 0, "day 0")
+    assert "joined to 12 objects" in found.window.associate.state.text()

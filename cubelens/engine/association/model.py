@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+from collections import abc
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -153,6 +154,9 @@ class Mapping(Model):
 
     def estimate(self, spectra: Spectra) -> np.ndarray:
         return self._outputs(spectra)[:, : MOST_AXES if self.validation.kind == "pairs" else None]
+
+    def with_scan_names(self, names: abc.Mapping[str, str]) -> Mapping:
+        return replace(self, places=tuple(replace(one, scan=names.get(one.scan, one.scan)) for one in self.places))
 
     def was_fitted_on(self, cube: Cube) -> bool:
         """It saw means, and never a pixel."""

@@ -31,11 +31,7 @@ def checks(model: Model, result: ScanResult) -> tuple[dict[str, float], list[str
     objects, doubts = result.objects, result.objects.doubts if result.objects else {}
     faults = {
         f"About {percent(empty)} of the lines are empty. Was the capture cut short?": empty > 0,
-        "There is no dark reference.": getattr(model.routine.example, "dark", None)
-        and "white" in cube.references
-        and "dark" not in cube.references,
-        "There is no white reference.": cube.quantity is Quantity.UNKNOWN
-        and getattr(model.routine.example, "white", None),
+        (lacking := model.routine.lacking_reference(cube)): lacking,
         REGIONS_ALONE: model.routine.objects and objects is None,
         LOST: LOST in doubts.values(),
     }

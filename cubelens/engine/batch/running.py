@@ -126,7 +126,8 @@ class _Watcher:
         """Return the tasks of the captures that are complete and not yet done."""
         try:
             captures = self._captures(places)
-            delays = {capture: self._reason_to_wait(capture) for capture, _ in progress.each(captures)}
+            now = time.monotonic()  # one time for all, so that two captures that swapped names are ready together
+            delays = {capture: self._reason_to_wait(capture, now) for capture, _ in progress.each(captures)}
         except CubelensError as error:  # a share that has gone may come back
             self._reporter.report(Holdup("folder", str(error)))
             return []
@@ -152,7 +153,7 @@ class _Watcher:
         except NoScan:
             return []
 
-    def _reason_to_wait(self, capture: Capture) -> str:
+    def _reason_to_wait(self, capture: Capture, now: float) -> str:
         task, main = capture.task, capture.main
         try:
             state, missing = (task.state(), capture.stamps), self._missing_reference(task)
@@ -161,13 +162,13 @@ class _Watcher:
             # Without the sizes, which would make every look news.
             return "It is incomplete." if isinstance(error, IncompleteFile) else task.without_folders(str(error))
         if main not in self._seen or self._seen[main][0] != state:
-            self._seen[main] = state, time.monotonic()
+            self._seen[main] = state, now
             self._tried.pop(main, None)
         elif main in self._tried and self._reporter.outcomes[self._tried[main]].status == "waiting":
             del self._tried[main]  # one of its files was held, and may be free now
         if missing:
             return f"Its {missing} is missing."
-        return "It may still be changing." if time.monotonic() < self._seen[main][1] + SETTLE_SECONDS else ""
+        return "It may still be changing." if now < self._seen[main][1] + SETTLE_SECONDS else ""
 
     def _is_due(self, capture: Capture, delay: str) -> bool:
         task = capture.task

@@ -45,7 +45,7 @@ def object_rows(scans: Sequence[Scan], run: Run | None, progress: Progress = SIL
     rows = []
     labels = len(run.model.legend) + 1 if run else 0
     for scan, _ in progress.each(scans):
-        if (objects := scan.objects) is None:
+        if (objects := scan.judged_objects) is None:
             continue
         pixels, count = objects.measured, len(objects.items)
         where = pixels > 0
@@ -69,7 +69,7 @@ def object_predictions(scans: Sequence[Scan], run: Run | None, progress: Progres
     predictions: Predictions = {}
     if run and isinstance(model := run.model, Mapping):
         for scan, step in progress.each(scans):
-            if (objects := scan.objects) and objects.items and scan.cube and _current_result(scan, run):
+            if (objects := scan.judged_objects) and objects.items and scan.cube and _current_result(scan, run):
                 found = predict_objects(model, scan.cube, objects.measured, len(objects.items), step)
                 predictions |= {
                     (scan.name, index): found[index]
@@ -151,7 +151,6 @@ def _notes(scan: Scan, run: Run | None) -> list[str]:
         "The scan is offline, so there is no spectrum.": scan.cube is None,
         "The run does not cover this scan.": run and not result,
         "The scan has changed since the run.": result and not _current_result(scan, run),
-        "The mask has changed since the objects were found.": scan.objects_outdated,
     }
     return applying(notes)
 

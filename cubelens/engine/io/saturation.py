@@ -11,7 +11,7 @@ USUAL_TOPS = {2**bits - 1 for bits in (10, *USUAL_BITS)} | {2**16 - 2**4, 2**16 
 PILE = 4  # this many readings at a usual top, and more than just below it, are no coincidence
 # At any other count a pile must be larger, and tower over the levels under it, of which there must be some.
 ODD_PILE, TOWER, LEVELS_UNDER = 8, 3, 3
-HOT_READINGS = 20
+HOT_READINGS, NEAR_PILE = 20, 0.99
 
 
 def find_ceiling(probe: Probe, white_peak: np.ndarray | None, stated: float | None, notes: list[str]) -> float | None:
@@ -24,7 +24,7 @@ def find_ceiling(probe: Probe, white_peak: np.ndarray | None, stated: float | No
     counts = counts[np.isfinite(counts)] if counts.dtype.kind == "f" else counts
     ceiling = stated or (_usual_ceiling(counts, probe.stored.dtype, has_white=len(parts) > 1) if counts.size else None)
     for pile in _highest(counts):
-        if pile < (ceiling or np.inf) and any(_piles_up(part, pile) for part in parts):
+        if pile < (ceiling or np.inf) and any(_piles_up(part, pile, is_white=part is not parts[0]) for part in parts):
             notes.append(Revised(f"Raw counts pile up at {pile:.0f}, which is taken as saturated.", "saturation"))
             return pile
     if ceiling:
@@ -41,11 +41,13 @@ def _highest(counts: np.ndarray) -> list[float]:
     return [below, peak] if np.count_nonzero(counts == below) > 4 * HOT_READINGS and peak / 2 < below < peak else [peak]
 
 
-def _piles_up(counts: np.ndarray, peak: float) -> bool:
+def _piles_up(counts: np.ndarray, peak: float, *, is_white: bool) -> bool:
     """A sensor that clips puts all that is brighter into one count, however odd that count is."""
     if peak <= 0 or (at_top := np.count_nonzero(counts == peak)) < ODD_PILE:
         return False
-    under = np.unique(counts[(counts > peak / 2) & (counts < peak)], return_counts=True)[1][-ODD_PILE:]
+    # A scan may hold one even material that is brighter than the rest, so its counts must run right up to the pile.
+    lowest = peak * (0.5 if is_white else NEAR_PILE)
+    under = np.unique(counts[(counts > lowest) & (counts < peak)], return_counts=True)[1][-ODD_PILE:]
     return len(under) >= LEVELS_UNDER and at_top >= TOWER * under.max()
 
 

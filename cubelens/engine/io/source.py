@@ -86,6 +86,7 @@ class PanelLook:
     contrast: float = 0.0
     """Its level over that of the scan's dark parts, which holds when the light changes."""
     unevenness: float = 0.0
+    is_brightest: bool = False
 
 
 @dataclass(frozen=True)

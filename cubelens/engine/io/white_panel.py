@@ -11,7 +11,7 @@ from cubelens.engine.io.signature import capture_of
 from cubelens.engine.io.source import PanelLook, Source
 from cubelens.engine.packed import PackedImage
 
-SAME_LIGHT = 0.15  # the panel's level, or its contrast, changes by less than this from scan to scan
+SAME_LIGHT = 0.08  # the panel's level, or its contrast, changes by less than this from scan to scan
 USUAL_UNEVENNESS, NOISE = 0.15, 0.02
 
 
@@ -28,7 +28,10 @@ def with_panel_found(scan: Raster, dark: Raster | None, source: Source) -> Sourc
     if look:
         region = _moved(region, image, ground, look, scan.name)
     level = max(float(image[region].mean()), 1e-30)
-    look = PanelLook(capture_of(scan.fingerprint(), source), level, level / ground, float(image[region].std() / level))
+    unevenness = float(image[region].std() / level)
+    _, levels, _ = _under(region, image, scan.name)
+    is_brightest = bool(level > (1 - SAME_LIGHT) * levels.max())
+    look = PanelLook(capture_of(scan.fingerprint(), source), level, level / ground, unevenness, is_brightest)
     return replace(source, white_region=PackedImage.of(region), panel_look=look)
 
 
@@ -43,27 +46,37 @@ def _brightness(scan: Raster, dark: Raster | None) -> np.ndarray:
     return (image - (np.median(read(dark, slice(0, 1))) if dark else 0)) / (scan.metadata.exposure or 1)
 
 
-def _moved(region: np.ndarray, image: np.ndarray, ground: float, look: PanelLook, name: str) -> np.ndarray:
-    """The region at the place where the scan is as even and as bright as the panel was."""
+def _lost(name: str) -> CubelensError:
+    return CubelensError(f"The white panel was not found in {name}. Draw a white region on that scan.")
+
+
+def _under(region: np.ndarray, image: np.ndarray, name: str) -> tuple[tuple[slice, ...], np.ndarray, np.ndarray]:
+    """The region's box; and for each place of that box in the image, the level and unevenness under the region."""
     from scipy import ndimage
     from scipy.signal import correlate
 
-    lost = CubelensError(f"The white panel was not found in {name}. Draw a white region on that scan.")
     (box,) = ndimage.find_objects(region.astype(np.uint8))
-    shape = region[box]
-    if np.greater(shape.shape, image.shape).any():
-        raise lost
-    levels, squares = (correlate(image**power, shape / shape.sum(), "valid") for power in (1, 2))
+    if np.greater(region[box].shape, image.shape).any():
+        raise _lost(name)
+    levels, squares = (correlate(image**power, region[box] / region.sum(), "valid") for power in (1, 2))
     levels = np.maximum(levels, 1e-30)
-    unevenness = np.sqrt(np.maximum(squares - levels**2, 0)) / levels
+    return box, levels, np.sqrt(np.maximum(squares - levels**2, 0)) / levels
+
+
+def _moved(region: np.ndarray, image: np.ndarray, ground: float, look: PanelLook, name: str) -> np.ndarray:
+    """The region at the place where the scan is as even and as bright as the panel was."""
+    box, levels, unevenness = _under(region, image, name)
+    shape = region[box]
     if look.level:
         misfit = np.minimum(np.abs(levels / look.level - 1), np.abs(levels / ground / look.contrast - 1))
     else:  # a model of format 1 does not say how its panel looked, so that must be the brightest thing
         misfit = np.where(levels > (1 + SAME_LIGHT) * ground, 1 - levels / levels.max(), 1)
     usual = look.unevenness if look.level else USUAL_UNEVENNESS
     fits = (misfit < SAME_LIGHT) & (unevenness**2 < 1.5 * usual**2 + NOISE**2)
+    if look.is_brightest:
+        fits &= levels > (1 - 1.5 * SAME_LIGHT) * levels.max()
     if not fits.any():
-        raise lost
+        raise _lost(name)
     # Of places that are as good, the nearest is taken. Being off the panel shows first as unevenness.
     lines, samples = np.nonzero(fits)
     distances = np.hypot(lines - box[0].start, samples - box[1].start) / max(image.shape)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import cast
 
 from cubelens.engine.io.opening import open_source
 from cubelens.engine.model import Model, Run
@@ -10,8 +11,7 @@ from cubelens.engine.progress import Progress
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.scan import Scan, renewed_masks
 from cubelens.engine.selection.background import WithoutBackground, background_steps
-from cubelens.engine.selection.mask import Mask
-from cubelens.engine.selection.objects import Box, Layout
+from cubelens.engine.selection.objects import Box, Layout, Objects
 from cubelens.engine.selection.segmentation import find_objects, seen_in
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 
@@ -45,16 +45,40 @@ def with_objects(
 ) -> list[Scan]:
     """The scans with their objects found. A grid is laid over `box` in the scan `example`, and follows its tray.
 
-    Outlines need a mask, so a scan that has none gets the default one.
+    Without a box, a grid that one of the scans has is laid again. Outlines need a mask, so a scan that has none gets
+    the default one; and their places are checked against the largest tray.
     """
-    layout, bare = Layout(), [scan.masked_cube() for scan in scans if not scan.mask.steps]
+
+    def find(scan: Scan, layout: Layout, step: Progress) -> Scan:
+        return replace(
+            scan, objects=find_objects(scan.masked_cube(), settings, scan.geometry, layout, scan.objects, step)
+        )
+
+    first = next((scan for scan in scans if scan.name == example), scans[0])
+    earlier = [
+        scan.objects.layout
+        for scan in (first, *scans)
+        if scan.objects and scan.objects.is_grid == isinstance(settings, GridSettings)
+    ]
     if isinstance(settings, GridSettings):
-        first = next((scan for scan in scans if scan.name == example), scans[0])
-        layout = Layout(box, PackedImage.of(seen_in(first.masked_cube(), progress.part(0, 0.2))))
-    elif bare:
+        layout = next((one for one in earlier if one.template and not box), None) or Layout(
+            box or next((one.box for one in earlier), None),
+            PackedImage.of(seen_in(first.masked_cube(), progress.part(0, 0.2))),
+        )
+        return [find(scan, layout, step) for scan, step in progress.part(0.2, 1).each(scans)]
+    if bare := [scan.masked_cube() for scan in scans if scan.mask.keeps_background]:
         steps = background_steps(bare, WithoutBackground(), progress.part(0, 0.7))
-        scans = [replace(scan, mask=Mask((steps[scan.name],))) if scan.name in steps else scan for scan in scans]
+        scans = [
+            replace(scan, mask=scan.mask.with_step(steps[scan.name])) if scan.name in steps else scan for scan in scans
+        ]
+    found = [find(scan, Layout(), step) for scan, step in progress.part(0.7 * bool(bare), 0.95).each(scans)]
+    layouts = [cast(Objects, scan.objects).layout for scan in found]
+    # Objects that are in doubt remember the tray that they fell short of.
+    known = [scan.objects.layout for scan in scans if scan.objects and scan.objects.doubts]
+    usual = max((*known, *layouts), key=lambda one: one.tray.places if one.tray else 0)
     return [
-        replace(scan, objects=find_objects(scan.masked_cube(), settings, scan.geometry, layout, scan.objects, step))
-        for scan, step in progress.part(0.7 if bare else 0.2, 1).each(scans)
+        new
+        if not usual.tray or (own.tray and own.tray.counts == usual.tray.counts)
+        else find(old, usual, progress.part(0.95, 1))
+        for old, new, own in zip(scans, found, layouts, strict=True)
     ]

@@ -10,7 +10,7 @@ from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.naming import names_by_folder
 from cubelens.engine.io.source import Source
-from cubelens.engine.lab.table import LabTable
+from cubelens.engine.lab.table import LabTable, loosely
 from cubelens.engine.libraries.known import Library
 from cubelens.engine.model import Run
 from cubelens.engine.preparation.settings import PreparationSettings
@@ -105,20 +105,19 @@ class Experiment:
         return experiment
 
     def with_scan_renamed(self, old: str, new: str) -> Experiment:
-        """Its runs and the ids of its objects follow."""
+        """Its runs follow, and so do the ids of its objects, unless the lab table goes by those."""
         names = {scan.name for scan in self.scans} | {result.name for run in self.runs for result in run.scans}
         if not (new := " ".join(new.split())):
             raise CubelensError("A scan's name cannot be empty.")
         if unused_name(new, names - {old}) != new:
             raise CubelensError(f"Another scan is already called {new}.")
-        runs = (
-            replace(run, scans=tuple(replace(one, name=new) if one.name == old else one for one in run.scans))
-            if run.result(old)
-            else run
-            for run in self.runs
-        )
-        scans = (scan.renamed(new) if scan.name == old else scan for scan in self.scans)
-        return replace(self, scans=tuple(scans), runs=tuple(runs))
+        known = {loosely(name) for name in self.lab.ids} if self.lab else set()
+
+        def renamed(scan: Scan) -> Scan:
+            return scan.renamed(new, with_ids=not (scan.objects and known & set(map(loosely, scan.objects.ids))))
+
+        scans = tuple(renamed(scan) if scan.name == old else scan for scan in self.scans)
+        return replace(self, scans=scans, runs=tuple(run.with_scan_names({old: new}) for run in self.runs))
 
     def with_scans(self, *changed: Scan) -> Experiment:
         by_name = {scan.name: scan for scan in changed}

@@ -66,12 +66,12 @@ class DamagedIndex(CubelensError):
         )
 
 
-def read_index(folder: Path) -> tuple[Json, list[str]]:
-    """The index, or else its spare copy with a sentence that says so."""
+def read_index(folder: Path) -> Json:
+    """The index, or else its spare copy."""
     try:
-        return _index_in(folder / INDEX), []
+        return _index_in(folder / INDEX)
     except DamagedIndex:
-        return _index_in(folder / SPARE_INDEX), [f"{INDEX} is damaged, so the project was opened from its spare copy."]
+        return _index_in(folder / SPARE_INDEX)
 
 
 def _index_in(path: Path) -> Json:
@@ -90,8 +90,15 @@ def _index_in(path: Path) -> Json:
 
 def read_project(folder: Path, make_measure: MakeMeasure, progress: Progress = SILENT) -> Contents:
     """Changes nothing on disk."""
-    index, problems = read_index(folder)
-    reader = RecordReader(folder, make_measure, problems)
+    try:
+        return _contents(_index_in(folder / INDEX), RecordReader(folder, make_measure), progress)
+    except DamagedIndex:
+        problem = f"{INDEX} is damaged, so the project was opened from its spare copy."
+        return _contents(_index_in(folder / SPARE_INDEX), RecordReader(folder, make_measure, [problem]), progress)
+
+
+def _contents(index: Json, reader: RecordReader, progress: Progress) -> Contents:
+    folder, make_measure = reader.folder, reader.make_measure
     try:
         scans = list(map(reader.scan, index["scans"]))
         preparation = PreparationSettings.from_values(index["preparation"])
@@ -106,9 +113,7 @@ def read_project(folder: Path, make_measure: MakeMeasure, progress: Progress = S
         try:
             run = replace(read_run_file(path, make_measure), name=names.get(path.stem, ""))
             if len(own := scan_names.get(run.id, ())) == len(run.scans):
-                run = replace(
-                    run, scans=tuple(replace(one, name=name) for one, name in zip(run.scans, own, strict=True))
-                )
+                run = run.with_scan_names(dict(zip((one.name for one in run.scans), own, strict=True)))
             legend = legends.get(run.id, ())
             runs.append(run.with_legend(legend) if len(legend) == len(run.model.legend) else run)
         except CubelensError as error:

@@ -13,7 +13,7 @@ from cubelens.engine.io.opening import open_source
 from cubelens.engine.io.source import ROLES, PanelLook, Source
 from cubelens.engine.io.verdict import UnclearQuantity
 from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.project.checksums import checksum, recall
+from cubelens.engine.project.checksums import KNOWN, checksum
 from cubelens.engine.project.scan import Scan
 from cubelens.engine.wording import listed
 
@@ -33,9 +33,12 @@ def _checked(scan: Scan, cube: Cube, progress: Progress) -> Cube:
     if before.content != now.content:
         is_unchecked = scan.source.white_region and not scan.source.panel_look and before.written != now.written
         return open_source(replace(cube.source, panel_look=PanelLook()), progress) if is_unchecked else cube
-    known = recall(before) if before.written not in (0, now.written) else None
-    has_moved = scan.has_moved or cube.source.path != scan.source.path
-    if known is None or (has_moved and not known) or (found := checksum(cube, progress)) == known:
+    known, has_moved = KNOWN.get(before), scan.has_moved or cube.source.path != scan.source.path
+    # Format 1 has neither captures nor checksums, and its runs must outlive a copy.
+    if before.written in (0, now.written) or (not known and (has_moved or not before.capture)):
+        return cube
+    if (found := checksum(cube, progress)) == known:
+        KNOWN[now] = known
         return cube
     return open_source(replace(cube.source, revision=found), progress)
 
@@ -57,18 +60,21 @@ def has_changed(before: Scan, after: Scan) -> bool:
 
 def change_notes(before: Sequence[Scan], after: Sequence[Scan]) -> list[str]:
     """What the user should hear about scans that were opened again."""
-    offline, changed = [], []
+    offline, changed, rewritten = [], [], []
     for old, new in zip(before, after, strict=True):
         if new.cube is None:
             offline.append(new.name)
         elif has_changed(old, new):
             changed.append(new.name)
+        elif not (old.signature.capture or old.has_moved) and old.signature.written not in (0, new.signature.written):
+            rewritten.append(new.name)
     notes = (
         (offline, "Offline: {}. Select one to find it again."),
         (
             changed,
             "Changed on disk, or now read differently: {}. Earlier runs are outdated.",
         ),
+        (rewritten, "Written again on disk: {}. If that was an edit, earlier runs are of the old data."),
         (
             [scan.name for scan in after if scan.is_stale],
             "Masks, regions or objects made on another capture: {}. They give no numbers until you make them again, or "
@@ -99,13 +105,20 @@ def relink(scans: Sequence[Scan], wanted: Scan, place: Path, progress: Progress 
     fitting = [scan for scan in tried if scan.cube and (len(tried) == 1 or not has_changed(wanted, scan))]
     if not fitting:
         raise CubelensError(tried[0].problem if len(tried) == 1 else f"{wanted.name} is not in {place}.")
-    found = [fitting[0]]
+    found = [_with_own_references(wanted, fitting[0])]
     for scan, step in progress.each(scans):
         if scan.cube is None and scan.name != wanted.name:
             other = reopened(scan, _moved(scan.source, wanted.source.path, fitting[0].source.path), step)
             if other.cube and not has_changed(scan, other):
                 found.append(other)
     return found
+
+
+def _with_own_references(wanted: Scan, found: Scan) -> Scan:
+    """Another capture is calibrated by the references that lie beside it, and not by those of the one it replaces."""
+    if found.signature.capture == wanted.signature.capture or not has_changed(wanted, found):
+        return found
+    return reopened(wanted, replace(found.source.with_files(dict.fromkeys(ROLES)), find_references=True))
 
 
 def _data_file(path: Path) -> Path:

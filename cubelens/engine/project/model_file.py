@@ -41,9 +41,9 @@ from cubelens.engine.routine import Routine
 from cubelens.engine.selection.background import WithoutBackground
 from cubelens.engine.selection.mask import Rule
 from cubelens.engine.selection.objects import Box, Layout
-from cubelens.engine.selection.places import TrayShape
 from cubelens.engine.selection.rules import InClusters, Threshold
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
+from cubelens.engine.selection.trays import TrayShape
 from cubelens.engine.teaching.model import TaughtModel
 from cubelens.engine.teaching.settings import TeachSettings
 

@@ -22,6 +22,7 @@ from cubelens.engine.selection.regions import Region
 from cubelens.engine.selection.settings import GridSettings
 from cubelens.engine.wording import listed
 
+MASK_CHANGED = "The mask has changed since the objects were found. Find them again, or confirm them."
 CONFIRM = "Make it again, or right-click the scan and confirm it."
 
 
@@ -52,7 +53,7 @@ class Scan:
         scan = self if self.geometry.changed() or self.objects else replace(self, geometry=routine.geometry)
         if result.objects:
             return replace(scan, mask=result.object_mask, objects=result.objects)
-        return scan if scan.mask.steps or scan.objects else replace(scan, mask=result.its_cube().mask)
+        return replace(scan, mask=result.its_cube().mask) if scan.mask.keeps_background and not scan.objects else scan
 
     @property
     def is_stale(self) -> bool:
@@ -70,6 +71,11 @@ class Scan:
     def objects_outdated(self) -> bool:
         return self.objects is not None and self.objects.mask != (self.mask.inside.digest if self.mask.inside else "")
 
+    @property
+    def judged_objects(self) -> Objects | None:
+        """Its objects, all in doubt if they no longer go with its mask."""
+        return self.objects and self.objects.doubted(MASK_CHANGED * self.objects_outdated)
+
     def masked_cube(self) -> Cube:
         if self.cube is None:
             raise CubelensError(f"{self.name} is offline. {self.problem}")
@@ -81,17 +87,21 @@ class Scan:
         """With the user's word that what is stale fits this capture; or else, that its doubtful objects are right."""
         if self.is_stale or self.objects is None:
             return self._marked(lambda _: "")
+        if self.objects_outdated:
+            return replace(
+                self, objects=replace(self.objects, mask=self.mask.inside.digest if self.mask.inside else "")
+            )
         items = tuple(replace(item, doubt="") for item in self.objects.items)
         return replace(self, objects=replace(self.objects, items=items))
 
-    def renamed(self, name: str) -> Scan:
-        """The ids that were made from its name follow it."""
+    def renamed(self, name: str, *, with_ids: bool) -> Scan:
+        """`with_ids`, the ids that were made from its name follow it."""
 
         def follow(items: tuple[Item, ...]) -> tuple[Item, ...]:
             prefix = f"{self.name}_"
             return tuple(
                 item
-                if item.typed or not item.id.startswith(prefix)
+                if item.typed or not with_ids or not item.id.startswith(prefix)
                 else replace(item, id=f"{name}_{item.id.removeprefix(prefix)}")
                 for item in items
             )
@@ -162,14 +172,14 @@ class Scan:
 def masked_cubes(scans: Iterable[Scan]) -> list[Cube]:
     """The cubes for one analysis. A scan's background must not enter a model of the others' samples."""
     scans = list(scans)
-    if shared_rules(scans) and (bare := [scan.name for scan in scans if not scan.mask.steps]):
+    if shared_rules(scans) and (bare := [scan.name for scan in scans if scan.mask.keeps_background]):
         raise CubelensError(f"Unlike the other scans, {listed(bare)} has no mask. Mask it, or untick it.")
     return [scan.masked_cube() for scan in scans]
 
 
 def shared_rules(scans: Sequence[Scan]) -> list[Step]:
     """The steps whose rules mask all those of the scans that are masked."""
-    first, *others = [scan.mask for scan in scans if scan.mask.steps] or [Mask()]
+    first, *others = [scan.mask for scan in scans if scan.mask.rules] or [Mask()]
     return [
         step for step in first.steps if step.rule and all(any(map(step.rule.is_like, mask.rules)) for mask in others)
     ]
@@ -179,7 +189,8 @@ def renewed_masks(scans: Sequence[Scan], progress: Progress) -> dict[str, Mask]:
     """By name, masks for the scans that lack the others' rules, or whose rules were followed on another capture."""
     shared, masks = shared_rules(scans), {}
     for scan, part in progress.each(scans):
-        old = scan.mask.steps or [replace(step, made_on="another scan") for step in shared]
+        lacking = shared if scan.mask.keeps_background else []
+        old = [*scan.mask.steps, *(replace(step, made_on="another scan") for step in lacking)]
         if scan.cube and any(step.made_on and step.rule for step in old):
             masks[scan.name] = Mask(
                 tuple(

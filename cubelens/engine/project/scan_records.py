@@ -2,7 +2,7 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
@@ -15,6 +15,7 @@ from cubelens.engine.io.source import PanelLook, ReadOptions, Source
 from cubelens.engine.lab.table import Bands, LabTable
 from cubelens.engine.model import Model
 from cubelens.engine.packed import PackedImage
+from cubelens.engine.project import checksums
 from cubelens.engine.project.model_file import (
     Json,
     MakeMeasure,
@@ -27,7 +28,8 @@ from cubelens.engine.project.model_file import (
 from cubelens.engine.project.scan import Scan
 from cubelens.engine.project.source_json import certificate_from_json
 from cubelens.engine.selection.mask import Mask, Step
-from cubelens.engine.selection.objects import Item, Objects
+from cubelens.engine.selection.objects import Item, Layout, Objects
+from cubelens.engine.selection.places import place_objects
 from cubelens.engine.selection.regions import Region
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 
@@ -83,6 +85,7 @@ class RecordWriter:
             "revision": source.revision,
             "shape": scan.shape,
             "signature": asdict(scan.signature),
+            "checksum": checksums.KNOWN.get(scan.signature),
             "ticked": scan.ticked,
             "geometry": scan.geometry.values(),
             "regions": [
@@ -175,6 +178,11 @@ class RecordReader:
             mask=Mask(parts("mask", self._step, "A step of the mask")),
             objects=next(iter(parts("objects", self._objects, "The objects")), None),
         )
+        if known := record.get("checksum"):
+            checksums.KNOWN[scan.signature] = known
+        if (found := scan.objects) and not found.is_grid and "tray" not in record["objects"]:  # as in format 1
+            tray = place_objects(scan.geometry.shown(found.footprints.array), scan.geometry.shown_stretch)[1]
+            scan = replace(scan, objects=replace(found, layout=Layout(tray=tray)))
         return ReadScan(scan, record["files"], unread)
 
     def lab(self, record: Json | None) -> LabTable | None:

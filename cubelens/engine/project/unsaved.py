@@ -25,7 +25,7 @@ def unsaved_work() -> dict[Path, str]:
     found = {}
     for folder in sorted(unsaved_root().glob("*"), reverse=True):
         with suppress(CubelensError, OSError, KeyError, TypeError):  # one bad folder must not hide the others
-            names = listed((scan["name"] for scan in read_index(folder)[0]["scans"]), 2) or "no scans"
+            names = listed((scan["name"] for scan in read_index(folder)["scans"]), 2) or "no scans"
             Project(folder, patience=0).close()
             when = datetime.fromtimestamp((folder / INDEX).stat().st_mtime)
             found[folder] = f"{when:%Y-%m-%d %H:%M}, {names}, {counted(len(run_files(folder)), 'run')}"

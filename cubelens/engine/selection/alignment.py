@@ -6,9 +6,10 @@ import numpy as np
 
 MOST_ASKEW = 22  # degrees
 COARSE, FINE = 128, 384  # the longest side of the images that are compared
-LEAST_OVERLAP = 0.5  # of the smaller of the two foregrounds
-TURN_COST = 0.002  # of the overlap, for each degree; so a tray is taken as straight unless it shows otherwise
-UNMOVED = 0.25  # of a cell
+LEAST_LIKENESS = 0.35  # the correlation of the two foregrounds in and around the grid
+RIVAL, COVERED = 0.25, 0.96  # a rival place has this share of the best likeness, and of the most samples in its grid
+TURN_COST = 0.002  # of the likeness, for each degree; so a tray is taken as straight unless it shows otherwise
+UNMOVED = 0.4  # of a cell
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,26 +31,52 @@ class Move:
         return ndimage.affine_transform(image, matrix, offset, shape, order=order, mode="grid-constant")
 
 
-def find_move(template: np.ndarray, seen: np.ndarray, cell: np.ndarray, cells: int, stretch: float) -> Move | None:
+def find_move(
+    template: np.ndarray, seen: np.ndarray, grid: np.ndarray, cell: np.ndarray, stretch: float
+) -> Move | None:
     """The move that lays the foreground `template` on `seen`, or None if none fits or several do.
 
-    `cell` is the size of a cell in lines and samples, and `cells` their number along the grid's longer side.
+    `grid` marks the grid's pixels in the template, and `cell` is the size of a cell in lines and samples.
     """
+    from scipy import ndimage
+
     if not seen.any():
         return Move(0, np.zeros(2), stretch)
+    template, seen = _samples_alone(template, seen, grid, cell)
+    around = ndimage.maximum_filter(grid, np.maximum(cell, 1).astype(int))
+    around = around if 0.01 < template[around].mean() < 0.95 else np.ones_like(grid)
     longest = max(*template.shape, *seen.shape)
-    coarse, fine = (-(-longest // side) for side in (min(max(COARSE, 6 * cells), FINE), FINE))
-    degrees, _, _ = _best_turn(template, seen, coarse, np.arange(-MOST_ASKEW, MOST_ASKEW + 1, 2.0), stretch)
-    degrees, overlaps, shifts = _best_turn(template, seen, fine, degrees + np.arange(-1.5, 2, 0.5), stretch)
-    # Wells repeat, so a tray with an empty side fits as well one cell further on.
-    fits = overlaps >= overlaps.max() * (1 - 0.5 / max(cells, 4))
-    rivals, best = shifts[fits], shifts[fits][overlaps[fits].argmax()]
-    if (np.abs(rivals - best) > 0.75 * cell).any():
-        is_unmoved = (np.abs(rivals) <= UNMOVED * cell).all(axis=1)
-        if not is_unmoved.any():
-            return None
-        best = rivals[(overlaps[fits] * is_unmoved).argmax()]
-    return Move(degrees, best, stretch) if overlaps.max() >= LEAST_OVERLAP else None
+    coarse, fine = (-(-longest // side) for side in (COARSE, FINE))
+    coarse = int(max(min(coarse, cell.min() / 4), fine))
+    images = template, around, grid, seen
+    degrees, *_ = _best_turn(images, coarse, np.arange(-MOST_ASKEW, MOST_ASKEW + 1, 2.0), stretch)
+    degrees, likeness, covered, shifts = _best_turn(images, fine, degrees + np.arange(-1.5, 2, 0.5), stretch)
+    if likeness.max() < LEAST_LIKENESS:
+        return None
+    # Wells repeat, so the tray also fits whole cells further on. It lies where its grid holds all the samples.
+    is_peak = likeness == ndimage.maximum_filter(likeness, np.maximum(cell / fine, 1).astype(int), mode="wrap")
+    is_peak &= likeness >= RIVAL * likeness.max()
+    is_peak &= covered >= covered[is_peak].max() * max(COVERED, 1 - 0.4 * np.sqrt(cell.prod() / grid.sum()))
+    rivals = shifts[is_peak][np.argsort(-likeness[is_peak])]
+    if (np.abs(rivals - rivals[0]) > 0.75 * cell).any():
+        rivals = rivals[(np.abs(rivals) <= UNMOVED * cell).all(axis=1)]
+    return Move(degrees, rivals[0], stretch) if len(rivals) else None
+
+
+def _samples_alone(template: np.ndarray, seen: np.ndarray, grid: np.ndarray, cell: np.ndarray) -> list[np.ndarray]:
+    """Both without what is larger than a cell, such as a fixed panel; unless that is the tray itself."""
+    from scipy import ndimage
+
+    def small(image: np.ndarray) -> np.ndarray:
+        parts, _ = ndimage.label(image)
+        fits = [
+            all(side.stop - side.start < 1.5 * length for side, length in zip(box, cell, strict=True))
+            for box in ndimage.find_objects(parts)
+        ]
+        return np.array([False, *fits])[parts]
+
+    samples = small(template)
+    return [samples, small(seen)] if 2 * samples[grid].sum() > template[grid].sum() else [template, seen]
 
 
 def cuts_through(footprints: np.ndarray, seen: np.ndarray) -> bool:
@@ -64,25 +91,33 @@ def cuts_through(footprints: np.ndarray, seen: np.ndarray) -> bool:
 
 
 def _best_turn(
-    template: np.ndarray, seen: np.ndarray, step: int, turns: np.ndarray, stretch: float
-) -> tuple[float, np.ndarray, np.ndarray]:
-    """The turn; how far the two overlap after it for each shift; and those shifts."""
+    images: tuple[np.ndarray, ...], step: int, turns: np.ndarray, stretch: float
+) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
+    """The turn; and after it, for each shift: the likeness, the foreground inside the grid, and that shift."""
     from scipy import fft, ndimage
     from skimage.transform import downscale_local_mean
 
-    ours, theirs = (downscale_local_mean(image.astype(np.float32), step) for image in (template, seen))
-    size = [fft.next_fast_len(a + b, real=True) for a, b in zip(ours.shape, theirs.shape, strict=True)]
-    spectrum = fft.rfft2(theirs, size) / min(np.square(ours).sum(), np.square(theirs).sum())
+    template, around, grid, seen = (downscale_local_mean(image.astype(np.float32), step) for image in images)
+    # Blurred, a small sample fits the middle of a large one better than its rim.
+    template, seen = (ndimage.gaussian_filter(image, 1) for image in (template, seen))
+    size = [fft.next_fast_len(a + b, real=True) for a, b in zip(template.shape, seen.shape, strict=True)]
+    plain, squared = fft.rfft2(seen, size), fft.rfft2(seen**2, size)
+    pattern = (template - np.average(template, weights=around)) * around
 
-    def overlaps(degrees: float) -> np.ndarray:
-        turned = Move(degrees, np.zeros(2), stretch).of(ours, ours.shape)
-        return fft.irfft2(spectrum * np.conj(fft.rfft2(turned, size)), size)
+    def turned(image: np.ndarray, degrees: float) -> np.ndarray:
+        return np.conj(fft.rfft2(Move(degrees, np.zeros(2), stretch).of(image, image.shape), size))
 
-    best = max(turns.tolist(), key=lambda degrees: overlaps(degrees).max() * (1 - TURN_COST * abs(degrees)))
+    def likeness(degrees: float) -> np.ndarray:
+        window, energy = turned(around, degrees), np.square(pattern).sum()
+        spread = fft.irfft2(squared * window, size) - fft.irfft2(plain * window, size) ** 2 / around.sum()
+        return fft.irfft2(plain * turned(pattern, degrees), size) / np.sqrt(
+            energy * np.maximum(spread, 0.02 * energy) + 1e-9
+        )
+
+    best = max(turns.tolist(), key=lambda degrees: likeness(degrees).max() * (1 - TURN_COST * abs(degrees)))
     along = (
         np.where((index := np.arange(length)) < own, index, index - length)
-        for length, own in zip(size, theirs.shape, strict=True)
+        for length, own in zip(size, seen.shape, strict=True)
     )
     shifts = step * np.stack(np.meshgrid(*along, indexing="ij"), axis=-1)
-    # Small samples fit large ones in many places, of which the middle is the right one.
-    return best, ndimage.gaussian_filter(overlaps(best), 1, mode="wrap"), shifts
+    return best, likeness(best), fft.irfft2(plain * turned(grid, best), size), shifts

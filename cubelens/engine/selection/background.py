@@ -155,9 +155,13 @@ def _without_halo(inside: np.ndarray, difference: np.ndarray) -> np.ndarray:
     inside = inside & ~(is_near_background & (difference < EDGE * strongest))
     if not is_unusable.any():
         return inside
-    blank = _reaching_border(ndimage.label(is_unusable)[0])  # as where a lens leaves the corners black
-    inside &= ~ndimage.maximum_filter(blank, 2 * EDGE_REACH + 1)
-    return inside | (ndimage.binary_fill_holes(inside) & is_unusable)
+    width = 2 * EDGE_REACH + 1
+    wide = ndimage.maximum_filter(ndimage.minimum_filter(is_unusable, width), width)
+    blank = _reaching_border(ndimage.label(wide)[0])  # as where a lens leaves the corners black
+    inside &= ~ndimage.maximum_filter(blank, width)
+    # A dead column must not cut a sample in two.
+    closed = ndimage.minimum_filter(ndimage.maximum_filter(inside, width), width)
+    return inside | (ndimage.binary_fill_holes(inside | closed & is_unusable) & is_unusable)
 
 
 def _reaching_border(parts: np.ndarray) -> np.ndarray:

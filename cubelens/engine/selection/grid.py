@@ -34,9 +34,8 @@ def lay_grid(
     elif np.array_equal(template, seen):
         is_lost = False
     else:
-        first = np.argwhere(laid == 1)
-        cell = (np.ptp(first, axis=0) + 1) / (1 - settings.margin / 50)
-        move = find_move(template, seen, cell, max(settings.rows, settings.columns), geometry.stretch)
+        whole = _cells(scan, template.shape, replace(settings, margin=0), layout, geometry)
+        move = find_move(template, seen, whole > 0, np.ptp(np.argwhere(whole == 1), axis=0) + 1, geometry.stretch)
         footprints, is_lost = (move.of(laid, seen.shape), False) if move else (_fitted(laid, seen.shape), True)
     count = settings.rows * settings.columns
     whole, kept = (np.bincount(image.ravel(), minlength=count + 1) for image in (laid, footprints))

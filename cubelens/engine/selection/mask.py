@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -65,9 +65,13 @@ class Mask:
     def rules(self) -> tuple[Rule, ...]:
         return tuple(step.rule for step in self.steps if step.rule)
 
-    @classmethod
-    def by_rules(cls, rules: Sequence[Rule], cube: Cube, progress: Progress = SILENT) -> Mask:
-        return cls(tuple(rule.step(cube, step) for rule, step in progress.each(rules)))
+    @property
+    def keeps_background(self) -> bool:
+        """Whether it does no more than leave regions out, as when a label was crossed out before all else."""
+        return all(step.source == step.inside.digest for step in self.steps)
+
+    def with_steps(self, steps: Iterable[Step]) -> Mask:
+        return Mask((*self.steps, *steps))
 
     @property
     def is_stale(self) -> bool:

@@ -10,8 +10,9 @@ import numpy as np
 
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.packed import PackedImage
-from cubelens.engine.selection.places import Placed, TrayShape
+from cubelens.engine.selection.places import Placed
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
+from cubelens.engine.selection.trays import TrayShape
 from cubelens.engine.wording import counted, listed
 
 Box = tuple[int, int, int, int]
@@ -84,6 +85,11 @@ class Objects:
         is_sure = np.array([False, *(not self.doubt_about(item) for item in self.items)])
         return self.pixels.array if is_sure[1:].all() else self.pixels.array * is_sure[self.pixels.array]
 
+    def doubted(self, doubt: str) -> Objects:
+        """With a doubt, if there is one, about all that have no other."""
+        items = tuple(replace(item, doubt=item.doubt or doubt) for item in self.items) if doubt else self.items
+        return replace(self, items=items)
+
     def doubt_about(self, item: Item) -> str:
         return STALE if self.made_on else item.doubt
 
@@ -153,7 +159,13 @@ def identify(
             items.append(replace(old, centre=centre, doubt=doubt))
         else:
             name = f"{scan}_{place.name}"
-            items.append(Item(next(fresh) if name in used or not place.name else name, centre, doubt=place.doubt))
+            items.append(
+                Item(
+                    next(fresh) if name in used or not place.name else name,
+                    centre,
+                    doubt=place.doubt or place.number_doubt,
+                )
+            )
 
     lost: list[Item] = []
     where = np.zeros(footprints.shape, np.uint32)

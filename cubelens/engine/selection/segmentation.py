@@ -55,8 +55,8 @@ def by_outlines(
     if settings.separate:
         labels = _large_enough(_separated(labels, geometry, progress), settings.least_area, scan)
     places, tray = place_objects(geometry.shown(labels), geometry.shown_stretch)
-    if tray and layout.tray and (doubt := tray.doubt(layout.tray)):
-        places = [replace(place, doubt=doubt) for place in places]
+    if layout.tray and (doubt := layout.tray.doubt_about(tray, len(places))):
+        places, tray = [replace(place, number_doubt=doubt) for place in places], layout.tray
     footprints = np.append(0, 1 + np.argsort([place.label for place in places])).astype(np.uint16)[labels]
     pixels = footprints.copy()
     for number, box in enumerate(ndimage.find_objects(footprints) if settings.erosion else (), 1):

@@ -158,7 +158,7 @@ class ObjectTable(QWidget):
         if self._memo.is_new("rows", [scan for scan in scans if scan.objects], run):
             show = partial(self._show, model=run.model if run else None)
             self._workspace.views.submit(partial(object_rows, scans, run), show, key="objects")
-        measured = [(scan.cube, scan.objects) for scan in scans if scan.objects]
+        measured = [(scan.cube, scan.objects, scan.mask) for scan in scans if scan.objects]
         if self._memo.is_new("predictions", measured, run and run.model):  # this takes a pass through every cube
             self.model.show_predictions({})
             self._workspace.checks.cancel("predictions")

@@ -37,7 +37,7 @@ class ObjectsPanel(QWidget):
         self.clear = button(
             "Clear", lambda: workspace.edit_chosen("Clear objects", lambda scan: replace(scan, objects=None))
         )
-        self.confirm = button("Confirm", lambda: workspace.confirm(list(filter(None, [workspace.scan]))))
+        self.confirm = button("Confirm", self._confirm)
         form = Form()
         form.add("Find by", self.way)
         choices = scrolled(
@@ -61,22 +61,21 @@ class ObjectsPanel(QWidget):
             self.way.choose("grid" if isinstance(used, GridSettings) else "outline")
         self.outline.setVisible(not self._by_grid)
         self.grid.setVisible(self._by_grid)
-        is_masked = scan and scan.mask.steps
+        is_masked = scan and not scan.mask.keeps_background
         why_not = workspace.why_no_cube
         picked = listed(region.name for region in self._workspace.picked_regions)
         hints = {
             f"The grid is laid over {picked}.": self._by_grid and picked,
+            "The grid follows the tray that it was laid on. Select a region to lay it anew.": self._by_grid
+            and any(one.objects and one.objects.is_grid for one in chosen),
             "Select a region to lay the grid over; otherwise it covers the scan.": self._by_grid,
             NO_MASK: not is_masked,
         }
         self.hint.setText(why_not or first_applying(hints))
-        objects = scan.objects if scan else None
+        objects = scan.judged_objects if scan else None
         lost = f" Not found again: {listed(objects.unmatched, 50)}." if objects and objects.unmatched else ""
         doubts = _doubts(objects) if objects else ""
-        stale = " The mask has changed since." if scan and scan.objects_outdated else ""
-        self.state.setText(
-            f"{counted(len(objects.items), 'object')} in this scan.{stale}{lost}{doubts}" if objects else ""
-        )
+        self.state.setText(f"{counted(len(objects.items), 'object')} in this scan.{lost}{doubts}" if objects else "")
         self.confirm.setVisible(bool(doubts))
         self.confirm.setToolTip("Measure and join this scan's objects as they are")
         self.find_button.setText(f"Find in {len(chosen)} scans" if chosen[1:] else "Find objects")
@@ -84,6 +83,13 @@ class ObjectsPanel(QWidget):
         enable(
             self.clear, "" if any(one.objects for one in chosen) else "There are no objects.", "Forget objects and ids"
         )
+
+    def _confirm(self) -> None:
+        """The ticked scans share a change of mask, and so they share this."""
+        workspace, scan = self._workspace, self._workspace.scan
+        if scan:
+            alike = [one for one in workspace.chosen if one.objects_outdated and not one.is_stale]
+            workspace.confirm(alike if scan in alike else [scan])
 
     def _find(self) -> None:
         settings = GridSettings(**self.grid.values()) if self._by_grid else OutlineSettings(**self.outline.values())

@@ -25,7 +25,9 @@ class RegionList(SwatchList):
     def _refresh(self) -> None:
         area = self._workspace.scan.geometry.pixel_area if self._workspace.scan else None
         swatches = [
-            Swatch(r.name, r.colour, f"{r.area:,} px", f"{r.area * area:.4g} mm²" if area else "")
+            Swatch(
+                r.name, r.colour, "stale" if r.made_on else f"{r.area:,} px", f"{r.area * area:.4g} mm²" if area else ""
+            )
             for r in self._regions
         ]
         self.show_swatches(
@@ -44,8 +46,8 @@ class RegionList(SwatchList):
             self._replace("Change region", regions, regions=frozenset([regions[row].name]))
 
     def _delete(self) -> None:
-        if picked := self._workspace.picked_regions:
-            self._replace("Delete region", [region for region in self._regions if region not in picked])
+        if picked := self._workspace.view.regions:
+            self._replace("Delete region", [region for region in self._regions if region.name not in picked])
 
     def _replace(self, title: str, new: list[Region], **view: Any) -> None:
         if scan := self._workspace.scan:

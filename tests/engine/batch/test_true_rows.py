@@ -198,3 +198,24 @@ def test_a_band_that_is_saturated_in_much_of_an_object_has_no_mean(models, tmp_p
     cubelens.export(models["outline"].apply(write_capture(tmp_path, scene)), tmp_path / "out")
     rows = read_rows(tmp_path / "out" / "objects.csv")
     assert [(row[FIRST_BAND], row["note"][:15]) for row in rows if row["note"]] == [("", "1 band left out")]
+
+
+def test_a_grid_heeds_neither_a_fixed_panel_nor_which_cells_are_filled(tmp_path):
+    def scan(name, **how):
+        image = tray_image(ROWS, COLUMNS, **how)
+        image[2:26, 5:105][np.indices((24, 100))[1] // 8 > np.indices((24, 100))[0] // 3] = 13
+        return cubelens.open_cube(write_tray(tmp_path, name, image, [*VALUES, 0.7]))
+
+    cubes = [scan("a", missing=range(9, 13)), scan("b", missing=range(1, 5)), scan("c", shift=(7, 0))]
+    scans = with_objects(Experiment().with_cubes(cubes).scans, GRID, (32, 80, 24, 88), "a", SILENT)
+    assert [round(scan.objects.items[0].centre[0]) for scan in scans] == pytest.approx([40, 40, 47], abs=1)
+
+
+def test_paper_is_not_taken_for_a_panel_that_is_gone(tmp_path):
+    region = np.zeros((60, 40), bool)
+    region[3:13] = True
+    model = cubelens.cluster(
+        cubelens.open_cube(write_without_white(tmp_path, "a", with_panel(2)), white_region=region), 3
+    ).model
+    with pytest.raises(cubelens.CubelensError, match="panel was not found"):
+        model.apply(write_without_white(tmp_path, "b", np.minimum(with_panel(16), 0.88 * with_panel(16).max(axis=0))))

@@ -163,3 +163,11 @@ def test_radiance_is_divided_by_a_white_in_radiance(tmp_path):
 def test_a_white_frame_is_preferred_to_a_spectrum_from_the_scene(tmp_path):
     write_envi(tmp_path / "sceneWhiteReference", np.full((1, 1, 10), 20.5), "<f4")
     assert_opens_as(write_envi(with_references(tmp_path) / "raw_0", raw(scene())), 0.4)
+
+
+def test_an_even_bright_material_is_not_saturated_but_a_clipped_scan_is(tmp_path):
+    counts = raw(scene(0.6))
+    counts[:10] = 3000
+    assert np.isfinite(cubelens.open_cube(write_envi(tmp_path / "even", counts)).read()).all()
+    clipped = cubelens.open_cube(write_envi(tmp_path / "clipped", np.minimum(raw(scene(0.6)), 1777))).read()
+    np.testing.assert_array_equal(np.isnan(clipped), raw(scene(0.6)) >= 1777)

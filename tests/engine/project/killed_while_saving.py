@@ -31,8 +31,8 @@ def save_until(step, folder, new_run):
     class PiecemealWrites(io.FileIO):
         def write(self, data):
             data = bytes(data)
-            for start in range(0, len(data), 2048):
-                super().write(data[start : start + 2048])
+            for start in range(0, len(data), 4096):
+                super().write(data[start : start + 4096])
                 maybe_die()
             return len(data)
 

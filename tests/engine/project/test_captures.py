@@ -84,6 +84,7 @@ def test_an_edit_that_the_signature_misses_outdates_runs_and_a_copy_does_not(exp
     cube, home = experiment.scans[0].cube, tmp_path / "scans"
     checksums.remember(cube, SILENT)
     saved(experiment, home / "project")
+    checksums.KNOWN.clear()
     content = bytearray((file := cube.source.path).read_bytes())
     content[4200:4300] = bytes(100) if is_edited else content[4200:4300]
     file.write_bytes(content)
@@ -101,7 +102,14 @@ def test_without_a_checksum_a_file_that_was_written_again_counts_as_changed(expe
     assert experiment.with_scans(reopened(scan)).is_outdated(experiment.runs[0])
 
 
-@pytest.mark.parametrize("damage", [lambda path: path.write_bytes(path.read_bytes()[:-1]), lambda path: path.unlink()])
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda path: path.write_bytes(path.read_bytes()[:-1]),
+        lambda path: path.write_text(path.read_text().replace('"shape"', '"shapd"')),
+        lambda path: path.unlink(),
+    ],
+)
 def test_a_damaged_index_loses_nothing(experiment, tmp_path, damage):
     (scan,) = experiment.scans
     folder = saved(experiment.with_scans(replace(scan, objects=scan.objects.renamed(0, "007"))), tmp_path / "project")
@@ -158,3 +166,8 @@ def test_a_loaded_measure_is_told_its_bands_again(plugin_folder, tmp_path):
     run = cubelens.cluster(cube, 4, "sloped")
     cubelens.save_model(run, tmp_path / "model.h5")
     np.testing.assert_array_equal(cubelens.load_model(tmp_path / "model.h5").apply(cube).labels, run.labels)
+
+
+def test_another_capture_is_relinked_with_its_own_references(experiment, tmp_path):
+    (found,) = relink([], experiment.scans[0], write_tray(tmp_path / "other", "b", TUESDAY, VALUES))
+    assert (found.source.white.name, found.source.dark.name) == ("WHITEREF_b.hdr", "DARKREF_b.hdr")

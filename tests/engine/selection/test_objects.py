@@ -68,11 +68,11 @@ def test_touching_kernels_are_separated_and_whole_leaves_are_not(demo):
 def test_ids_survive_segmenting_again_and_lost_ones_are_listed_and_not_reused():
     first = find(discs((20, 20), (20, 60), (20, 100))).renamed(2, "007")
     second = find(discs((23, 18), (18, 103), (60, 60), radius=8), first)
-    assert ids_at(second, (23, 18), (18, 103), (60, 60)) == ["t_01", "007", "t_05"]
+    assert ids_at(second, (23, 18), (18, 103), (60, 60)) == ["t_01", "007", "t_03"]
     assert second.unmatched == ("t_02",)
     third = find(discs((23, 18), (60, 20)), second)
-    assert ids_at(third, (23, 18), (60, 20)) == ["t_01", "t_03"]
-    assert third.unmatched == ("t_02", "007", "t_05")
+    assert ids_at(third, (23, 18), (60, 20)) == ["t_01", "t_04"]
+    assert third.unmatched == ("t_02", "007", "t_03")
 
 
 def test_an_id_cannot_be_empty_or_repeated():
@@ -100,7 +100,7 @@ def wells(tmp_path):
     inside = np.ones((24, 30), bool)
     inside[:, 10:20] = inside[:4] = False
     objects = grid_over(inside, inside, GridSettings(rows=1, columns=3), UPRIGHT)
-    (scan,) = Experiment().with_cubes([cube]).scans
+    (scan,) = Experiment().with_cubes([cube]).with_steps({"t": cube.with_mask(inside).mask.steps[0]}).scans
     run = cubelens.cluster(cube, 3)
     run = run.with_legend(tuple(Entry(name, "#000000") for name in ("=1+1", "<b>x", "c")))
     return replace(scan, objects=objects, geometry=Geometry(sample_size=0.5, line_size=0.2)), run, values

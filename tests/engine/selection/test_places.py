@@ -60,14 +60,15 @@ def test_a_gap_and_a_touching_pair_shift_no_id(rows, columns, degrees, seed):
     ("rows", "columns", "missing", "touching"),
     [
         (1, 7, [4], None),
+        (2, 3, [], 2),
+        (2, 3, [2, 3], None),
         (1, 7, [], 1),
         (7, 1, [3], None),
-        (3, 5, [3, 8, 13], None),
         (4, 4, [14, 15, 16], None),
         (3, 4, [1, 5], None),
     ],
 )
-def test_single_rows_empty_columns_and_a_last_row_that_has_only_begun(rows, columns, missing, touching):
+def test_single_rows_and_a_last_row_that_has_only_begun(rows, columns, missing, touching):
     image = tray_image(rows, columns, missing=missing, touching=touching, degrees=4)
     pair = (touching, touching + 1) if touching else ()
     assert places_by_id(find(image), image) == expected(rows * columns, *missing, *pair)
@@ -89,7 +90,9 @@ def test_a_seed_that_the_edge_cuts_is_in_doubt():
     assert find(image).doubts == {"t_01": "The edge of the scan cuts it off."}
 
 
-@pytest.mark.parametrize(("missing", "is_known"), [([9, 10, 11, 12], True), ([1, 2, 3, 4], False), ([4, 8, 12], False)])
+@pytest.mark.parametrize(
+    ("missing", "is_known"), [([9, 10, 11, 12], True), ([1, 2, 3, 4], False), ([4, 8, 12], False), ([2, 6, 10], False)]
+)
 def test_a_tray_with_an_empty_side_is_numbered_only_if_that_shifts_no_id(missing, is_known):
     image = tray_image(3, 4, missing=missing)
     assert places_by_id(find(image, find(tray_image(3, 4)).layout), image) == (
@@ -105,3 +108,46 @@ def test_scattered_seeds_all_get_an_id_of_their_own(seed):
             image[y : y + 7, x : x + 7] = number
     objects = find(image)
     assert (len(set(objects.ids)), objects.doubts) == (len(np.unique(image)) - 1, {})
+
+
+def laid_by_hand(rows, sizes=None):
+    """`rows` hold the positions along them."""
+    y, x = np.indices((60 * len(rows) + 20, 300))
+    centres = [(40 + 60 * row, along) for row, own in enumerate(rows) for along in own]
+    image = np.zeros(y.shape, int)
+    for number, ((line, sample), size) in enumerate(zip(centres, sizes or [1] * len(centres), strict=True), 1):
+        image[np.hypot((y - line) / 18, (x - sample) / 9) < size] = number
+    return image
+
+
+@pytest.mark.parametrize(
+    ("rows", "sizes"),
+    [
+        ([range(40, 241, 50), range(65, 241, 50), range(40, 241, 50)], None),
+        ([range(65, 191, 50), range(40, 191, 50)], None),
+        ([[45, 80, 131, 170, 203], [60, 108, 160, 205, 255], [42, 90, 124, 175, 222]], None),
+        ([[30, 62, 110, 165, 200, 250]], None),
+        ([[40, 80, 120, 200, 240, 280]] * 3, None),
+        ([range(40, 251, 70)] * 3, [1, 0.8, 0.8, 1.3, 0.7, 1, 1.5, 1.4, 0.8, 1.4, 1.4, 1]),
+    ],
+)
+def test_staggered_uneven_and_unequal_samples_are_simply_counted(rows, sizes):
+    image = laid_by_hand(rows, sizes)
+    assert places_by_id(find(image), image) == expected(image.max())
+
+
+def test_a_crumb_in_step_with_a_full_tray_makes_no_column():
+    image = tray_image(4, 7, missing=[1, 8, 15])
+    assert list(find(image).doubts) == ["t_stray_1"]
+
+
+def test_too_few_samples_for_a_known_tray_get_no_number():
+    assert (
+        places_by_id(find(image := tray_image(3, 4, missing=range(2, 12)), find(tray_image(3, 4)).layout), image) == {}
+    )
+
+
+def test_a_dead_column_cuts_no_seed_in_two():
+    scene = tray_scene(image := tray_image(3, 4), np.linspace(0.2, 0.6, 12))
+    scene[:, 48] = np.nan
+    assert len(cubelens.find_objects(scene).ids) == image.max()
