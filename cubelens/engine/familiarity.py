@@ -27,11 +27,17 @@ NOISE_ALLOWANCE = 4  # times a pixel's own squared noise...
 MOST_ALLOWANCE = 10  # ...up to this many limits, or a jagged alien would excuse itself
 
 
+def wide_bands(bands: int) -> np.ndarray:
+    """The matrix of (wide bands, bands) that averages neighbours."""
+    wide = np.arange(bands) * min(bands, COARSE_BANDS) // bands
+    return (wide == np.unique(wide)[:, None]) / np.bincount(wide)[wide]
+
+
 def coarse(spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
     """Wide bands, as shapes if brightness is discounted, and their squared noise from how odd and even bands differ."""
     bands = spectra.filled.shape[1]
-    wide = np.arange(bands) * min(bands, COARSE_BANDS) // bands
-    mean = (wide == np.unique(wide)[:, None]) / np.bincount(wide)[wide]
+    mean = wide_bands(bands)
+    wide = mean.argmax(axis=0)
     signs = (-1.0) ** np.arange(bands)
     weights = np.vstack([mean, mean * (signs - (mean @ signs)[wide])])
     points, noise = np.split((weights.astype(spectra.filled.dtype) @ spectra.filled.T).astype(np.float64), 2)

@@ -55,7 +55,7 @@ class Measure(Parameters):
 
     @classmethod
     def has(cls, hook: str) -> bool:
-        """Whether it brings its own `update` or `gradient`."""
+        """Whether it brings its own version of a hook, such as `update` or `gradient`."""
         return getattr(cls, hook) is not getattr(Measure, hook)
 
     def for_bands(self, positions: np.ndarray) -> Measure:

@@ -12,6 +12,8 @@ from cubelens.engine.association.model import Mapping
 from cubelens.engine.association.objects import Prediction, predict_objects
 from cubelens.engine.band_axis import BandAxis
 from cubelens.engine.export.tables import Table
+from cubelens.engine.io.cube import Cube
+from cubelens.engine.io.opening import BRIGHTEST_SCENE
 from cubelens.engine.legend import UNASSIGNED
 from cubelens.engine.model import Model, Run, ScanResult
 from cubelens.engine.progress import SILENT, Progress
@@ -20,6 +22,7 @@ from cubelens.engine.selection.summary import summarise
 from cubelens.engine.wording import applying, counted, distinct
 
 LEAST_COVERAGE = 0.75  # of an object's pixels must be valid in a band
+DIM_WHITE = "An object is far brighter than the white, so the spectra are left out. Check the references and the panel."
 
 Predictions = dict[tuple[str, int], Prediction]
 """By the name of the scan and the index of the object."""
@@ -97,6 +100,9 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
             summary = summarise(cube, scan.objects.measured, len(scan.objects.items), step)
             names = _band_titles(cube.axis)
             from_spectra |= dict.fromkeys(names)
+            if _is_brighter_than_possible(cube, summary.means):
+                spectra |= {(scan.name, index): {"note": DIM_WHITE} for index in range(len(scan.objects.items))}
+                continue
             # What saturation leaves of an object is its darker part.
             is_partial = (summary.coverage < LEAST_COVERAGE) & np.isfinite(summary.means)
             for index, mean in enumerate(np.where(is_partial, np.nan, summary.means)):
@@ -138,6 +144,12 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
             ]
         )
     return table
+
+
+def _is_brighter_than_possible(cube: Cube, means: np.ndarray) -> bool:
+    """Glare passes the white in places, but a whole object does so only if the white was too dim."""
+    has_white = "white" in cube.references or (cube.source and cube.source.white_region)
+    return bool(has_white and ((means > BRIGHTEST_SCENE).mean(axis=1) > 0.5).any())
 
 
 def _current_result(scan: Scan, run: Run | None) -> ScanResult | None:

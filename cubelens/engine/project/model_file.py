@@ -178,7 +178,7 @@ def read_model(group: h5py.Group, make_measure: MakeMeasure) -> Model:
     if recipe["kind"] == "mapping":
         return read_mapping(group, recipe, common)
     common |= {
-        "measure": _measure(recipe["measure"], make_measure, common["preparation"].positions),
+        "measure": _measure(recipe["measure"], make_measure, common["preparation"]),
         "prototypes": Prototypes(group["prototypes"][:], group["log_levels"][:]),
         "beta": recipe["beta"],
     }
@@ -262,10 +262,11 @@ def rule_from_json(stored: Json, fetch: Callable[[str], Model]) -> Rule:
     return Threshold(Index.from_values(stored["index"]), stored["level"], stored["above"])
 
 
-def _measure(stored: Json, make_measure: MakeMeasure, positions: np.ndarray) -> Measure:
+def _measure(stored: Json, make_measure: MakeMeasure, preparation: Preparation) -> Measure:
     """Without its plugin a model still opens, and saves again unchanged; only labelling is refused."""
     try:
-        return make_measure(stored["id"], stored["parameters"]).for_bands(positions)
+        measure = make_measure(stored["id"], stored["parameters"])
+        return measure.for_bands(preparation.positions) if measure.has("for_bands") else measure
     except CubelensError as error:
         reason = f"This needs the measure {stored['title']}, whose plugin is missing or has changed. {error}"
 

@@ -12,7 +12,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cubelens.engine.errors import CubelensError
-from cubelens.engine.familiarity import coarse
+from cubelens.engine.familiarity import wide_bands
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.packed import PackedImage
 from cubelens.engine.parallel import map_threads
@@ -67,7 +67,8 @@ class _Background:
         return points @ self.spectrum / (self.spectrum @ self.spectrum or 1)
 
     def difference(self, points: np.ndarray) -> np.ndarray:
-        return np.linalg.norm(points - np.clip(self.level(points), *SHADE)[:, None] * self.spectrum, axis=1)
+        rest = points - np.clip(self.level(points), *SHADE)[:, None] * self.spectrum
+        return np.sqrt(np.einsum("ij,ij->i", rest, rest))
 
 
 def foreground(cube: Cube, *, keeps_fixtures: bool, progress: Progress) -> np.ndarray:
@@ -114,7 +115,9 @@ def _part_holding(inside: np.ndarray, region: np.ndarray) -> np.ndarray:
 def _points(scan: PreparedCube, lines: slice) -> np.ndarray:
     """(pixels, wide bands), NaN for a pixel that cannot be used."""
     spectra = scan.block(lines)
-    return np.where(spectra.usable[:, None], coarse(spectra)[0], np.nan)
+    points = spectra.filled @ wide_bands(spectra.filled.shape[1]).T.astype(spectra.filled.dtype)
+    points[~spectra.usable] = np.nan
+    return points
 
 
 def _border_and_sample(scan: PreparedCube, progress: Progress) -> tuple[np.ndarray, np.ndarray]:

@@ -219,3 +219,14 @@ def test_paper_is_not_taken_for_a_panel_that_is_gone(tmp_path):
     ).model
     with pytest.raises(cubelens.CubelensError, match="panel was not found"):
         model.apply(write_without_white(tmp_path, "b", np.minimum(with_panel(16), 0.88 * with_panel(16).max(axis=0))))
+
+
+def test_a_white_that_was_too_dim_gives_no_spectra(models, tmp_path):
+    header = write_tray(tmp_path, "a", tray_image(ROWS, COLUMNS), VALUES)
+    white = header.with_name("WHITEREF_a.raw")
+    white.write_bytes((100 + (np.frombuffer(white.read_bytes(), "<u2") - 100) // 4).tobytes())
+    cubelens.batch(models["outline"], header, tmp_path / "out")
+    assert {
+        (row[FIRST_BAND], "brighter than the white" in row["note"])
+        for row in read_rows(tmp_path / "out" / "objects.csv")
+    } == {("", True)}
