@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import gzip
-import hashlib
 import io
 from dataclasses import dataclass, field
 from functools import lru_cache
 
 import numpy as np
+
+from cubelens.engine.digests import short_digest
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ class PackedImage:
 
     @property
     def digest(self) -> str:
-        return hashlib.sha256(self.data).hexdigest()[:24]
+        return short_digest(self.data)
 
 
 @lru_cache(maxsize=8)  # the layers of the scan in view

@@ -105,7 +105,7 @@ class Workspace(QObject):
 
     @property
     def is_outdated(self) -> bool:
-        return bool(self.result and self.scan and self.result.signature.content != self.scan.signature.content)
+        return bool(self.result and self.scan and self.scan.has_changed_since(self.result))
 
     @property
     def why_outdated(self) -> str:
@@ -153,16 +153,12 @@ class Workspace(QObject):
     @property
     def axis(self) -> BandAxis | None:
         """The bands in view: those of the scan, or else of the run or of the table of spectra."""
+        if self.cube:
+            return self.cube.axis
+        if self.run:
+            return self.run.model.preparation.axis
         lab = self.experiment.lab
-        return (
-            self.cube.axis
-            if self.cube
-            else self.run.model.preparation.axis
-            if self.run
-            else lab.axis
-            if lab and lab.bands
-            else None
-        )
+        return lab.axis if lab and lab.bands else None
 
     @property
     def range_unit(self) -> str:

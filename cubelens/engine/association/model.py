@@ -94,6 +94,11 @@ class Mapping(Model):
         targets = range(len(self.validation.names) if self.validation.kind == "values" else 1)
         return " ".join(dict.fromkeys(self.validation.outcome(self.subject, target) for target in targets))
 
+    @property
+    def predicted_names(self) -> list[str]:
+        """The names of the values that it predicts, or of the one thing that its classes are of."""
+        return [output.name for output in self.outputs] or [self.subject]
+
     @cached_property
     def outputs(self) -> tuple[Output, ...]:
         if self.has_classes:

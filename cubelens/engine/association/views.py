@@ -225,7 +225,7 @@ def applied_table(model: Mapping, table: LabTable) -> Table:
     """What it predicts for each familiar row of a table. If most rows are not, the table is from another instrument."""
     table = table.read_like(model.preparation.axis)
     spectra = open_table(table.spectra_on_axis, table.axis)
-    names = [output.name for output in model.outputs] or [model.subject]
+    names = model.predicted_names
     predicted = model.predict(spectra).reshape(len(table.rows), -1).tolist()
     familiar = model.apply(spectra).labels[:, 0] > 0
     familiar &= familiar.mean() >= 0.5

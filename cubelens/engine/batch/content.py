@@ -7,6 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cubelens.engine.digests import short_digest
 from cubelens.engine.io.raster import Raster
 from cubelens.engine.parallel import map_threads
 from cubelens.engine.progress import Progress
@@ -58,10 +59,6 @@ class Checksums:
 
 def first_line(raster: Raster) -> str:
     return _digest(_sums(raster.read(slice(0, 1))))
-
-
-def short_digest(content: bytes) -> str:
-    return hashlib.sha256(content).hexdigest()[:24]
 
 
 def _sums(values: np.ndarray) -> np.ndarray:

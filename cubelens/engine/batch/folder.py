@@ -10,13 +10,13 @@ from functools import partial
 from pathlib import Path
 
 from cubelens.engine.batch import format_1
-from cubelens.engine.batch.content import short_digest
 from cubelens.engine.batch.index import INDEX, Index
 from cubelens.engine.batch.matching import Capture, Matching
 from cubelens.engine.batch.places import Places, common_folder
 from cubelens.engine.batch.records import RECORDS, Outcome, Record, latest_record, record_file, setback_file
 from cubelens.engine.batch.tables import table_writers
 from cubelens.engine.batch.task import Task
+from cubelens.engine.digests import short_digest
 from cubelens.engine.errors import CubelensError, FileInUse, file_errors
 from cubelens.engine.export.results import KINDS, scan_files
 from cubelens.engine.export.tables import prototypes_table, write_csv

@@ -7,11 +7,11 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.engine.batch.content import short_digest
 from cubelens.engine.batch.index import Entry, Index
 from cubelens.engine.batch.places import Places, common_folder, name_below, without_folders
 from cubelens.engine.batch.records import RECORDS, Record, record_file
 from cubelens.engine.batch.task import Task, process
+from cubelens.engine.digests import short_digest
 from cubelens.engine.errors import CubelensError, FileInUse
 from cubelens.engine.export.tables import Table
 from cubelens.engine.files import Writer, from_relative, scratch_folder

@@ -11,11 +11,12 @@ from pathlib import Path
 from typing import TypeVar
 
 from cubelens.engine.batch import format_1
-from cubelens.engine.batch.content import Checksums, first_line, short_digest
+from cubelens.engine.batch.content import Checksums, first_line
 from cubelens.engine.batch.index import Entry
 from cubelens.engine.batch.places import Places, name_below
 from cubelens.engine.batch.records import Record
 from cubelens.engine.batch.task import Task
+from cubelens.engine.digests import short_digest
 from cubelens.engine.errors import CubelensError, file_errors
 from cubelens.engine.files import file_name
 from cubelens.engine.io.formats import main_file, open_raster, scan_name

@@ -7,7 +7,7 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePath
 
-from cubelens.engine.batch.content import short_digest
+from cubelens.engine.digests import short_digest
 from cubelens.engine.files import from_relative, relative_to
 
 

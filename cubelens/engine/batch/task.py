@@ -11,9 +11,10 @@ import numpy as np
 from cubelens.engine.association.model import Mapping
 from cubelens.engine.association.objects import predict_objects
 from cubelens.engine.batch.checks import checks
-from cubelens.engine.batch.content import Checksums, short_digest
+from cubelens.engine.batch.content import Checksums
 from cubelens.engine.batch.places import name_below, without_folders
 from cubelens.engine.batch.records import Outcome, Record, record_file
+from cubelens.engine.digests import short_digest
 from cubelens.engine.errors import Cancelled, CubelensError, is_file_in_use
 from cubelens.engine.export.object_table import object_table, predicted_title
 from cubelens.engine.export.results import scan_writers, scans_of

@@ -92,7 +92,7 @@ def _calibration(cube: Cube) -> str:
         how = "as stored"
         if source and source.options.scale:
             how = f"divided by {source.options.scale:,.10g}"
-        elif np.any(cube.raster.metadata.span != 1) or np.any(cube.raster.metadata.zero != 0):
+        elif cube.raster.metadata.is_scaled:
             how = "with the scaling that their file states"
         values = f"{held.label} values" if held.is_calibrated else "Values"
         return f"{values} were used {how}{', less a dark reference' if has_dark else ''}."

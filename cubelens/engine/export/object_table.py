@@ -4,7 +4,7 @@ A number that cannot be relied on is left out, and the row's note says why.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -15,9 +15,10 @@ from cubelens.engine.export.tables import Table
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.opening import BRIGHTEST_SCENE
 from cubelens.engine.legend import UNASSIGNED
-from cubelens.engine.model import Model, Run, ScanResult
+from cubelens.engine.model import Run, ScanResult
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.project.scan import Scan
+from cubelens.engine.selection.objects import Objects
 from cubelens.engine.selection.summary import summarise
 from cubelens.engine.wording import applying, counted, distinct
 
@@ -42,6 +43,13 @@ class ObjectRow:
     """Of its area, by label, the unassigned first. NaN for an empty object or a scan outside the run."""
     note: str
     """Why the row is incomplete, if it is."""
+
+
+@dataclass(frozen=True)
+class _Spectrum:
+    cells: dict[str, object] = field(default_factory=dict)
+    """By the titles of their columns."""
+    note: str = ""
 
 
 def object_rows(scans: Sequence[Scan], run: Run | None, progress: Progress = SILENT) -> list[ObjectRow]:
@@ -82,42 +90,20 @@ def object_predictions(scans: Sequence[Scan], run: Run | None, progress: Progres
     return predictions
 
 
-def predicted_names(model: Model | None) -> list[str]:
-    """What a mapping predicts for an object: its values, or the one thing that its classes are of."""
-    return ([output.name for output in model.outputs] or [model.subject]) if isinstance(model, Mapping) else []
-
-
 def predicted_title(name: str) -> str:
     return f"{name}, from the mean spectrum"
 
 
 def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SILENT, *, dated: bool = True) -> Table:
     """With a column for each wavelength. A scan that is offline, or lacks that band, leaves it empty."""
-    spectra: dict[tuple[str, int], dict[str, object]] = {}
+    spectra: dict[tuple[str, int], _Spectrum] = {}
     from_spectra: dict[str, None] = {"invalid_values": None}
     for scan, step in progress.part(0, 0.4).each(scans):
         if scan.objects and (cube := scan.cube):
-            summary = summarise(cube, scan.objects.measured, len(scan.objects.items), step)
-            names = _band_titles(cube.axis)
-            from_spectra |= dict.fromkeys(names)
-            if _is_brighter_than_possible(cube, summary.means):
-                spectra |= {(scan.name, index): {"note": DIM_WHITE} for index in range(len(scan.objects.items))}
-                continue
-            # What saturation leaves of an object is its darker part.
-            is_partial = (summary.coverage < LEAST_COVERAGE) & np.isfinite(summary.means)
-            for index, mean in enumerate(np.where(is_partial, np.nan, summary.means)):
-                spectra[scan.name, index] = {
-                    "invalid_values": summary.left_out[index],
-                    **dict(zip(names, mean, strict=True)),
-                }
-                if count := is_partial[index].sum():
-                    spectra[scan.name, index]["note"] = (
-                        f"{counted(count, 'band')} left out: too many pixels are saturated or invalid."
-                    )
-    predictions, predicted = (
-        object_predictions(scans, run, progress.part(0.4, 1)),
-        predicted_names(run.model if run else None),
-    )
+            from_spectra |= dict.fromkeys(_band_titles(cube.axis))
+            spectra |= {(scan.name, index): one for index, one in enumerate(_spectra(cube, scan.objects, step))}
+    predictions = object_predictions(scans, run, progress.part(0.4, 1))
+    predicted = run.model.predicted_names if run and isinstance(run.model, Mapping) else []
     clusters = distinct([*(entry.name for entry in run.model.legend), UNASSIGNED] if run else [])
     made_by = run.title if run else ""
     if run and dated:
@@ -132,18 +118,33 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
     ]
     for row in object_rows(scans, run):
         prediction = predictions.get((row.scan, row.index), Prediction())
-        spectrum = {} if row.area is None else spectra.get((row.scan, row.index), {})
+        spectrum = _Spectrum() if row.area is None else spectra.get((row.scan, row.index), _Spectrum())
         table.append(
             [
                 *(row.id, row.scan, row.centre[1] - 0.5, row.centre[0] - 0.5),
                 *(np.nan if row.area is None else row.area, row.square_mm),
                 *np.roll(row.fractions, -1),
                 *(prediction.cells or [np.nan] * len(predicted)),
-                *(made_by, " ".join(filter(None, [row.note, prediction.note, str(spectrum.get("note", ""))]))),
-                *(spectrum.get(title, np.nan) for title in from_spectra),
+                *(made_by, " ".join(filter(None, [row.note, prediction.note, spectrum.note]))),
+                *(spectrum.cells.get(title, np.nan) for title in from_spectra),
             ]
         )
     return table
+
+
+def _spectra(cube: Cube, objects: Objects, progress: Progress) -> list[_Spectrum]:
+    summary = summarise(cube, objects.measured, len(objects.items), progress)
+    if _is_brighter_than_possible(cube, summary.means):
+        return [_Spectrum(note=DIM_WHITE)] * len(objects.items)
+    # What saturation leaves of an object is its darker part.
+    is_partial = (summary.coverage < LEAST_COVERAGE) & np.isfinite(summary.means)
+    titles, spectra = _band_titles(cube.axis), []
+    for index, mean in enumerate(np.where(is_partial, np.nan, summary.means)):
+        cells = {"invalid_values": summary.left_out[index], **dict(zip(titles, mean, strict=True))}
+        count = is_partial[index].sum()
+        note = f"{counted(count, 'band')} left out: too many pixels are saturated or invalid." if count else ""
+        spectra.append(_Spectrum(cells, note))
+    return spectra
 
 
 def _is_brighter_than_possible(cube: Cube, means: np.ndarray) -> bool:
@@ -154,7 +155,7 @@ def _is_brighter_than_possible(cube: Cube, means: np.ndarray) -> bool:
 
 def _current_result(scan: Scan, run: Run | None) -> ScanResult | None:
     result = run.result(scan.name) if run else None
-    return result if result and result.signature.content == scan.signature.content else None
+    return result if result and not scan.has_changed_since(result) else None
 
 
 def _notes(scan: Scan, run: Run | None) -> list[str]:

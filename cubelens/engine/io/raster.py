@@ -53,6 +53,10 @@ class Metadata:
     header: Mapping[str, str] = field(default_factory=dict)
 
     @property
+    def is_scaled(self) -> bool:
+        return bool(np.any(self.span != 1) or np.any(self.zero != 0))
+
+    @property
     def has_invalid_values(self) -> bool:
         return bool(self.ignore or self.valid_range)
 

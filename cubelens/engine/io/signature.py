@@ -1,9 +1,9 @@
 """What tells whether a scan is still read as it was when a run was made."""
 
-import hashlib
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 
+from cubelens.engine.digests import short_digest
 from cubelens.engine.io.formats.statements import EXPORTED, SCALE_FACTOR
 from cubelens.engine.io.raster import Raster
 from cubelens.engine.io.revisions import Revised
@@ -25,7 +25,7 @@ class Signature:
 
 
 def capture_of(fingerprint: bytes, source: Source) -> str:
-    return hashlib.sha256(fingerprint + (source.options.dataset + source.revision).encode()).hexdigest()[:24]
+    return short_digest(fingerprint + (source.options.dataset + source.revision).encode())
 
 
 def signature_of(
@@ -48,4 +48,4 @@ def signature_of(
     fingerprints = [raster.fingerprint() for raster in rasters]
     content = b"".join([*fingerprints, (repr(choices) + " ".join(sorted(rules)) + source.revision).encode()])
     written = max(raster.written for raster in rasters)
-    return Signature(hashlib.sha256(content).hexdigest()[:24], written, capture_of(fingerprints[0], source))
+    return Signature(short_digest(content), written, capture_of(fingerprints[0], source))

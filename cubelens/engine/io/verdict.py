@@ -84,8 +84,7 @@ def judge(scan: Raster, probe: Probe, options: ReadOptions, *, has_own_white: bo
             return _for(hinted, [*evidence, Evidence(hinted, "values", "its values fit that")])
     if not stated.is_calibrated and (hints := [one for one in evidence if one.quantity.is_calibrated]):
         return Verdict(Quantity.UNKNOWN, doubt=hints[-1])
-    is_scaled = np.any(scan.metadata.span != 1) or np.any(scan.metadata.zero != 0)
-    if stated is Quantity.UNKNOWN and scan.dtype.kind in "iu" and not is_scaled:
+    if stated is Quantity.UNKNOWN and scan.dtype.kind in "iu" and not scan.metadata.is_scaled:
         reason = "its values are whole numbers, and nothing says otherwise"
         return Verdict(Quantity.COUNTS, (Evidence(Quantity.COUNTS, "values", reason, is_stated=False),))
     return _for(stated, evidence)

@@ -17,8 +17,10 @@ USUAL_UNEVENNESS, NOISE = 0.15, 0.02
 
 def with_panel_found(scan: Raster, dark: Raster | None, source: Source) -> Source:
     """A source whose white region lies on the panel in this scan, and which knows how the panel looks there."""
-    look = source.panel_look
-    if source.white_region is None or (look and look.capture == capture_of(scan.fingerprint(), source)):
+    if source.white_region is None:
+        return source
+    look, capture = source.panel_look, capture_of(scan.fingerprint(), source)
+    if look and look.capture == capture:
         return source
     region = source.white_region.array
     if not region.any() or (look is None and region.shape != scan.shape[:2]):
@@ -31,7 +33,7 @@ def with_panel_found(scan: Raster, dark: Raster | None, source: Source) -> Sourc
     unevenness = float(image[region].std() / level)
     _, levels, _ = _under(region, image, scan.name)
     is_brightest = bool(level > (1 - SAME_LIGHT) * levels.max())
-    look = PanelLook(capture_of(scan.fingerprint(), source), level, level / ground, unevenness, is_brightest)
+    look = PanelLook(capture, level, level / ground, unevenness, is_brightest)
     return replace(source, white_region=PackedImage.of(region), panel_look=look)
 
 

@@ -37,7 +37,7 @@ class Title:
 
     @classmethod
     def of(cls, title: str) -> "Title":
-        text = " ".join(unicodedata.normalize("NFKC", title).casefold().replace("−", "-").replace("’", "'").split())
+        text = " ".join(folded(title).replace("’", "'").split())
         text = re.sub(rf"{WAVENUMBERS}|\.cm\.+1$", " wn ", text)  # so that the 1 of cm-1 is no number
         text = re.sub(r"(?<=\d{3})_(?=\d{1,3}\D*$)", ".", text)  # 400_5 is 400.5
         return cls(re.sub("# +", "#", re.sub(NUMBER, "#", text)).strip(), tuple(re.findall(NUMBER, text)))
@@ -48,8 +48,13 @@ class Title:
         return stated_unit(self.pattern)
 
 
+def folded(text: str) -> str:
+    """Return text in lower case, with plain characters for superscripts and the minus sign."""
+    return unicodedata.normalize("NFKC", text).casefold().replace("−", "-")
+
+
 def stated_unit(text: str) -> str:
-    if not (found := re.search(STATED_UNIT, unicodedata.normalize("NFKC", text).casefold().replace("−", "-"))):
+    if not (found := re.search(STATED_UNIT, folded(text))):
         return ""
     if re.fullmatch(f"{WAVENUMBERS}|wn|raman shift", found[0]):
         return "cm-1"

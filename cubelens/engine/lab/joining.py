@@ -1,12 +1,12 @@
 """Joining a lab table to objects, regions or scans. It goes by id alone, and never by the order of rows."""
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cubelens.engine.lab.table import LabTable, loosely
+from cubelens.engine.lab.table import LabTable, id_key, loosely
 from cubelens.engine.model import Run
 from cubelens.engine.project.scan import Scan
 from cubelens.engine.wording import counted, listed
@@ -66,13 +66,8 @@ def pixels_of(scan: Scan, kind: str, index: int) -> np.ndarray:
 
 
 def join(table: LabTable, scans: Sequence[Scan]) -> Join:
-    """Letter case and spacing count only where they tell ids apart."""
     found, ids = places(scans, table.joined_to), table.ids
-    spellings = Counter(map(loosely, {place.id for place in found}))
-
-    def key(name: str) -> str:
-        return name if spellings[loosely(name)] > 1 else loosely(name)
-
+    key = id_key(place.id for place in found)
     rows: dict[str, list[int]] = defaultdict(list)
     for row, name in enumerate(ids):
         if name:
@@ -115,7 +110,7 @@ def values_by_label(table: LabTable, title: str, scans: Sequence[Scan], run: Run
         if (
             np.isfinite(values[row])
             and (result := run.result(place.scan))
-            and result.signature.content == by_name[place.scan].signature.content
+            and not by_name[place.scan].has_changed_since(result)
         ):
             labels = result.labels[pixels_of(by_name[place.scan], table.joined_to, place.index)]
             sums += np.outer([values[row], 1], np.bincount(labels, minlength=count))

@@ -1,12 +1,12 @@
 """Putting a table of spectra together with a table of lab values for the same samples."""
 
 import re
-from collections import Counter, defaultdict
+from collections import defaultdict
 from dataclasses import replace
 
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.lab.ids import id_columns
-from cubelens.engine.lab.table import LabTable, loosely
+from cubelens.engine.lab.table import LabTable, id_key, loosely
 from cubelens.engine.wording import counted, distinct, listed
 
 Pair = tuple[str, str]
@@ -119,11 +119,7 @@ def _rows_by_id(spectra: LabTable, values: LabTable, keys: list[Pair]) -> tuple[
     """The row of values for each spectrum; an empty one where there is none, or where several disagree."""
     ours, theirs = map(list, zip(*keys, strict=True))
     ids, their_ids = _key_cells(spectra, ours), _key_cells(values, theirs)
-    spellings = Counter(map(loosely, set(ids)))
-
-    def key(name: str) -> str:
-        return name if spellings[loosely(name)] > 1 else loosely(name)
-
+    key = id_key(ids)
     by_id: dict[str, set[tuple[str, ...]]] = defaultdict(set)
     for name, row in zip(their_ids, values.rows, strict=True):
         if name:

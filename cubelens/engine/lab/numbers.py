@@ -81,3 +81,8 @@ def plain_cells(cells: Sequence[Cell], usual_marks: set[str], where: str) -> lis
         return sign.replace("−", "-") + digits.replace(",", ".") + rest
 
     return [as_text(text) if isinstance(text, float) else plain(text) for text in texts]
+
+
+def rough_number(cell: Cell) -> float:
+    """Read a cell with any comma as its decimal mark. That is good enough to tell how a table is laid out."""
+    return number(as_text(cell).replace(",", "."))

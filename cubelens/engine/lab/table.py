@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -28,6 +28,12 @@ YES, NO = ("1", "1.0", "true", "yes", "y", "x", "t", "wahr"), ("0", "0.0", "fals
 def loosely(text: str) -> str:
     """Text that differs only in letter case or spacing is the same."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
+
+
+def id_key(ids: Iterable[str]) -> Callable[[str], str]:
+    """Return the key by which names are matched to `ids`. Letter case and spacing count only if they tell two apart."""
+    spellings = Counter(map(loosely, set(ids)))
+    return lambda name: name if spellings[loosely(name)] > 1 else loosely(name)
 
 
 @dataclass(frozen=True)

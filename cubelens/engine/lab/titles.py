@@ -7,7 +7,7 @@ import numpy as np
 
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.io.grids import Cell, Grid
-from cubelens.engine.lab.numbers import as_text, is_missing, is_number, number
+from cubelens.engine.lab.numbers import as_text, is_missing, is_number, rough_number
 
 MOST_ROWS = 100_000
 TITLE_ROWS = 30
@@ -74,9 +74,7 @@ def _holds_values(head: list[Cell], rows: list[list[Cell]]) -> bool:
         return False
     numeric = [index for index, cell in enumerate(head) if is_number(cell)]
     first, *others = (
-        np.array([number(as_text(row[index]).replace(",", ".")) for index in numeric])
-        for row in (head, *rows)
-        if len(row) == len(head)
+        np.array([rough_number(row[index]) for index in numeric]) for row in (head, *rows) if len(row) == len(head)
     )
     if len(first) < NARROW or np.isnan(first).any():
         return len(first) < NARROW
@@ -96,9 +94,7 @@ def _holds_units(row: list[Cell], below: list[Cell]) -> bool:
 
 def _holds_wavelengths(row: list[Cell], below: list[Cell]) -> bool:
     """Whether a row under titles such as 'Band 1' names no sample, and rises far above the values under it."""
-    ours, theirs = (
-        np.array([number(as_text(cell).replace(",", ".")) for cell in one if is_number(cell)]) for one in (row, below)
-    )
+    ours, theirs = (np.array([rough_number(cell) for cell in one if is_number(cell)]) for one in (row, below))
     is_rising = len(ours) > 2 * NARROW and bool((np.diff(ours) > 0).all())
     return row[0] == "" != below[0] and is_rising and len(theirs) >= len(ours) and ours[0] > 2 * np.median(theirs)
 

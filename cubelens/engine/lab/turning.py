@@ -1,7 +1,6 @@
 """Tables whose spectra run down the columns, beside one column of wavelengths, as spectrometers write them."""
 
 import re
-import unicodedata
 from collections import Counter
 from dataclasses import dataclass
 from itertools import takewhile, zip_longest
@@ -16,10 +15,11 @@ from cubelens.engine.lab.band_titles import (
     WAVELENGTH_WORD,
     band_positions,
     find_bands,
+    folded,
     likely_unit,
     stated_unit,
 )
-from cubelens.engine.lab.numbers import as_text, is_missing, is_number, number
+from cubelens.engine.lab.numbers import as_text, is_missing, is_number, rough_number
 from cubelens.engine.lab.titles import TITLE_ROWS, filled
 
 FEWEST_UNTITLED = 20  # rows; fewer rising numbers without a title may be ids
@@ -92,7 +92,7 @@ def _names_axis(title: Cell) -> bool:
 
 def _is_unit(title: str) -> bool:
     """'nm' and 'x (cm-1)' are, but 'Thickness (µm)' is a lab value."""
-    rest = re.sub(STATED_UNIT, "", unicodedata.normalize("NFKC", title).casefold().replace("−", "-"))
+    rest = re.sub(STATED_UNIT, "", folded(title))
     return bool(stated_unit(title)) and set(re.findall("[a-z]+", rest)) <= AXIS_WORDS
 
 
@@ -142,7 +142,7 @@ def _positions(block: _Block, *, is_sure: bool) -> np.ndarray | None:
     if is_trusted:
         return positions
     could_be_bands = likely_unit("", positions) != "none" or np.median(np.diff(positions)) < 0
-    values = np.nan_to_num([number(as_text(row[1]).replace(",", ".")) for row in block.rows])
+    values = np.nan_to_num([rough_number(row[1]) for row in block.rows])
     is_smooth = np.diff(values).var() < 2 * (1 - LEAST_SMOOTH) * values.var()
     return positions if could_be_bands and is_smooth and not _has_bands_across(block, positions) else None
 

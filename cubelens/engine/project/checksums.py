@@ -7,6 +7,7 @@ and is saved with the project.
 import hashlib
 from contextlib import suppress
 
+from cubelens.engine.digests import DIGEST_LENGTH
 from cubelens.engine.errors import CubelensError, file_errors
 from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.raster import StoredRaster
@@ -27,7 +28,7 @@ def checksum(cube: Cube, progress: Progress) -> str:
             while piece := file.read(PIECE):
                 step.report(0)
                 digest.update(piece)
-    return digest.hexdigest()[:24]
+    return digest.hexdigest()[:DIGEST_LENGTH]
 
 
 def remember(cube: Cube, progress: Progress) -> None:

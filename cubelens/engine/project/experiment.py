@@ -52,7 +52,7 @@ class Experiment:
     def is_outdated(self, run: Run) -> bool:
         """Whether any of its scans has changed since, or is now calibrated or read differently."""
         pairs = ((result, self.scan(result.name)) for result in run.scans)
-        return any(scan and scan.signature.content != result.signature.content for result, scan in pairs)
+        return any(scan and scan.has_changed_since(result) for result, scan in pairs)
 
     def analysed_with(self, scan: Scan) -> list[Scan]:
         """A ticked scan goes with the other ticked scans from its camera; an unticked one alone."""

@@ -50,7 +50,7 @@ def _opened(source: Source, progress: Progress) -> Cube:
     except UnclearQuantity:
         if not source.references:
             raise
-        return open_source(replace(source.with_files(dict.fromkeys(ROLES)), find_references=True), progress)
+        return open_source(_seeking_references(source), progress)
 
 
 def has_changed(before: Scan, after: Scan) -> bool:
@@ -118,7 +118,12 @@ def _with_own_references(wanted: Scan, found: Scan) -> Scan:
     """Another capture is calibrated by the references that lie beside it, and not by those of the one it replaces."""
     if found.signature.capture == wanted.signature.capture or not has_changed(wanted, found):
         return found
-    return reopened(wanted, replace(found.source.with_files(dict.fromkeys(ROLES)), find_references=True))
+    return reopened(wanted, _seeking_references(found.source))
+
+
+def _seeking_references(source: Source) -> Source:
+    """Forget a source's references, so that they are looked for beside the scan."""
+    return replace(source.with_files(dict.fromkeys(ROLES)), find_references=True)
 
 
 def _data_file(path: Path) -> Path:

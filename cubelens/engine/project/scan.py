@@ -55,6 +55,10 @@ class Scan:
             return replace(scan, mask=result.object_mask, objects=result.objects)
         return replace(scan, mask=result.its_cube().mask) if scan.mask.keeps_background and not scan.objects else scan
 
+    def has_changed_since(self, result: ScanResult) -> bool:
+        """Whether it is now another capture than the one that gave `result`, or is calibrated or read differently."""
+        return self.signature.content != result.signature.content
+
     @property
     def is_stale(self) -> bool:
         """Whether any of its regions, its mask or its objects were made on another capture."""
@@ -69,7 +73,7 @@ class Scan:
 
     @property
     def objects_outdated(self) -> bool:
-        return self.objects is not None and self.objects.mask != (self.mask.inside.digest if self.mask.inside else "")
+        return self.objects is not None and self.objects.mask != self.mask.digest
 
     @property
     def judged_objects(self) -> Objects | None:
@@ -88,9 +92,7 @@ class Scan:
         if self.is_stale or self.objects is None:
             return self._marked(lambda _: "")
         if self.objects_outdated:
-            return replace(
-                self, objects=replace(self.objects, mask=self.mask.inside.digest if self.mask.inside else "")
-            )
+            return replace(self, objects=replace(self.objects, mask=self.mask.digest))
         items = tuple(replace(item, doubt="") for item in self.objects.items)
         return replace(self, objects=replace(self.objects, items=items))
 
@@ -161,7 +163,7 @@ class Scan:
         if objects := self.objects:
             objects = replace(
                 objects,
-                mask=mask.inside.digest if mask.inside and not self.objects_outdated else objects.mask,
+                mask=mask.digest if mask.inside and not self.objects_outdated else objects.mask,
                 footprints=cut(objects.footprints),
                 pixels=cut(objects.pixels),
                 lost_footprints=cut(objects.lost_footprints),

@@ -21,6 +21,7 @@ from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.selection.fixtures import fixtures, material_of, materials_among
+from cubelens.engine.selection.images import EIGHT_WAYS, on_border, widened
 from cubelens.engine.selection.mask import Rule, Step
 from cubelens.engine.wording import listed
 
@@ -31,7 +32,6 @@ LEAST_DIFFERENCE = 0.04  # ...by this share of the background's spectrum...
 STRAY_LIGHT = 0.15  # ...and by this share of what samples typically do, since they light up their surroundings
 EDGE, EDGE_REACH = 0.4, 2  # a pixel at an edge is mostly background below this share of the difference next to it
 STEP = 0.2  # in log brightness; shade changes by less from one pixel to the next but one
-EIGHT_WAYS = np.ones((3, 3), bool)
 
 
 @dataclass(frozen=True)
@@ -169,7 +169,7 @@ def _without_halo(inside: np.ndarray, difference: np.ndarray) -> np.ndarray:
 
 def _reaching_border(parts: np.ndarray) -> np.ndarray:
     reaches = np.zeros(parts.max() + 1, bool)
-    reaches[np.concatenate([parts[0], parts[-1], parts[:, 0], parts[:, -1]])] = True
+    reaches[on_border(parts)] = True
     return reaches[parts] & (parts > 0)
 
 
@@ -191,7 +191,7 @@ def _grey_samples(level: np.ndarray, inside: np.ndarray) -> np.ndarray:
     found = np.zeros_like(inside)
     for number, box in enumerate(ndimage.find_objects(patches), 1):
         if is_no_shadow[number]:
-            box = tuple(slice(max(side.start - 1, 0), side.stop + 1) for side in box)
+            box = widened(box, 1)
             own, seen = patches[box] == number, brightness[box]
             if is_ground[box].any():
                 ground, middle = np.median(seen[is_ground[box]]), np.median(seen[own & (even[box] > 0)])

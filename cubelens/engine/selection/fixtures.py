@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from cubelens.engine.selection.images import widened
+
 MATERIAL_ANGLE = np.radians(10)  # spectra within this angle of each other are of one material
 MOST_MATERIALS, RAREST = 24, 0.003
 LEAST_AREA = 120  # in pixels; a smaller disc cannot be told from a square
@@ -52,7 +54,7 @@ def _if_rectangles(pixels: np.ndarray, inside: np.ndarray) -> np.ndarray:
     areas, is_rectangle = np.bincount(parts.ravel()), np.zeros(count + 1, bool)
     for number, box in enumerate(ndimage.find_objects(parts), 1):
         if areas[number] >= LEAST_AREA:
-            box = tuple(slice(max(side.start - 2, 0), side.stop + 2) for side in box)
+            box = widened(box, 2)
             own = ndimage.binary_fill_holes(parts[box] == number)
             around = inside[box][ndimage.binary_dilation(own, iterations=2) & ~own]
             is_rectangle[number] = 2 * around.sum() <= around.size and _is_rectangle(own)
@@ -64,7 +66,8 @@ def _if_rectangles(pixels: np.ndarray, inside: np.ndarray) -> np.ndarray:
 
 def _is_rectangle(own: np.ndarray) -> bool:
     """Scaled to an equal spread in all directions, any rectangle is a square, and any ellipse a disc."""
-    points = np.argwhere(own) - np.argwhere(own).mean(axis=0)
+    pixels = np.argwhere(own)
+    points = pixels - pixels.mean(axis=0)
     spread = np.cov(points.T) + np.eye(2) / 12
     even = points @ np.linalg.cholesky(np.linalg.inv(spread)) @ [1, 1j]
     corners = abs(np.mean(even**4)) / np.mean(np.abs(even) ** 4)

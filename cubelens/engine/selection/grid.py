@@ -7,8 +7,9 @@ import numpy as np
 from cubelens.engine.errors import CubelensError
 from cubelens.engine.geometry import Geometry
 from cubelens.engine.selection.alignment import cuts_through, find_move
+from cubelens.engine.selection.images import on_border
 from cubelens.engine.selection.objects import Layout, Objects, identify
-from cubelens.engine.selection.places import Placed
+from cubelens.engine.selection.places import CUT_OFF, Placed
 from cubelens.engine.selection.settings import GridSettings
 
 FEATURELESS = 0.01  # a scan with less than this share of foreground, or of background, shows no tray
@@ -39,16 +40,13 @@ def lay_grid(
         footprints, is_lost = (move.of(laid, seen.shape), False) if move else (_fitted(laid, seen.shape), True)
     count = settings.rows * settings.columns
     whole, kept = (np.bincount(image.ravel(), minlength=count + 1) for image in (laid, footprints))
-    edge = np.concatenate(
-        [side for image in [footprints * seen] for side in (image[0], image[-1], image[:, 0], image[:, -1])]
-    )
+    edge = on_border(footprints * seen)
     is_cut = (kept < whole / 2) | ((kept < 0.95 * whole) & (np.bincount(edge, minlength=count + 1) > 0))
     letters = [*map(chr, range(65, 91))]
     letters += [first + second for first in "ABC" for second in letters]
     names = [f"{letter}{column + 1}" for letter in letters[: settings.rows] for column in range(settings.columns)]
     cells = [
-        Placed(label, name, LOST if is_lost else "The edge of the scan cuts it off." * bool(is_cut[label]))
-        for label, name in enumerate(names, 1)
+        Placed(label, name, LOST if is_lost else CUT_OFF * bool(is_cut[label])) for label, name in enumerate(names, 1)
     ]
     pixels = footprints if inside is None else footprints * inside
     return replace(identify(scan, settings, inside, footprints, pixels, cells, earlier), layout=layout)

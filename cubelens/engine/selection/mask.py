@@ -62,6 +62,11 @@ class Mask:
         return PackedImage.of(np.logical_and.reduce([step.inside.array for step in self.steps]))
 
     @property
+    def digest(self) -> str:
+        """A name for the pixels that it keeps. It is empty if there are no steps."""
+        return self.inside.digest if self.inside else ""
+
+    @property
     def rules(self) -> tuple[Rule, ...]:
         return tuple(step.rule for step in self.steps if step.rule)
 

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from cubelens.engine.selection.images import EIGHT_WAYS
+
 NECK = 0.8  # two parts are separate objects if they join by a neck narrower than this share of the thinner one
 
 
@@ -19,5 +21,5 @@ def split_at_necks(clump: np.ndarray, stretch: float) -> np.ndarray:
     from skimage.segmentation import watershed
 
     depth = ndimage.gaussian_filter(depth_in(clump, stretch), 1)
-    peaks, found = ndimage.label(local_maxima(reconstruction(NECK * depth - 0.5, depth)) & clump, np.ones((3, 3)))
+    peaks, found = ndimage.label(local_maxima(reconstruction(NECK * depth - 0.5, depth)) & clump, EIGHT_WAYS)
     return watershed(-depth, peaks, mask=clump, connectivity=2) if found > 1 else clump.astype(np.int32)

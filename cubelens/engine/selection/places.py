@@ -9,12 +9,14 @@ from itertools import compress
 
 import numpy as np
 
+from cubelens.engine.selection.images import on_border
 from cubelens.engine.selection.necks import split_at_necks
 from cubelens.engine.selection.trays import Tray, TrayShape, are_straight, lines_of, tray_axes
 from cubelens.engine.wording import listed
 
 SMALL, LARGE, HUGE = 0.2, 1.5, 10.0  # times the usual area
 CLUMP_CLAIM, CLAIM = 0.12, 0.25  # a clump, or any large object, covers each empty place that holds this share of it
+CUT_OFF = "The edge of the scan cuts it off."
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ def place_objects(labels: np.ndarray, stretch: float) -> tuple[list[Placed], Tra
         return [Placed(1, "")] * len(pixels), None
     areas = np.array([len(own) for own in pixels])
     areas = areas / (usual := np.quantile(areas[areas > 0.1 * np.quantile(areas, 0.75)], 0.5, method="lower"))
+    middles = np.array([own.mean(axis=0) for own in pixels])
     samples = np.ones(len(areas), int)
     for index in np.flatnonzero((areas >= LARGE) & (areas < HUGE)).tolist():
         parts = np.bincount(split_at_necks(labels[boxes[index]] == index + 1, stretch).ravel())[1:] / usual
@@ -49,14 +52,13 @@ def place_objects(labels: np.ndarray, stretch: float) -> tuple[list[Placed], Tra
     # Among samples of one size, one of twice that is two, even if they lie side by side with no neck.
     alike = areas[(areas > SMALL) & (areas < LARGE)]
     if len(alike) > max(3, 0.7 * len(areas)) and alike.max() < LARGE * alike.min():
-        middles = np.array([own.mean(axis=0) for own in pixels])
         others, reach = middles[areas < LARGE], np.sqrt(usual)
         is_among = ((middles > others.min(axis=0) - reach) & (middles < others.max(axis=0) + reach)).all(axis=1)
         samples[(samples == 1) & (areas > 1.7) & (areas < 2.3) & is_among] = 2
     is_single = (areas > SMALL) & (areas < HUGE) & (samples == 1)
     if len(pixels) < 3 or is_single.sum() < 2:
         return _counted_through(_reading_order(pixels), samples), None
-    axes, distance = tray_axes(np.array([own.mean(axis=0) for own in compress(pixels, is_single)]))
+    axes, distance = tray_axes(middles[is_single])
     turned = [own @ axes for own in pixels]
     centres = np.array([own.mean(axis=0) for own in turned])
     spans = np.maximum(distance, np.median([np.ptp(own, axis=0) for own in compress(turned, is_single)], axis=0))
@@ -143,12 +145,11 @@ def _at(index: int, places: Sequence[int]) -> Placed:
 def _with_cut_ones(placed: list[Placed], labels: np.ndarray) -> list[Placed]:
     """Doubt the objects that the scan's edge cuts, unless most reach it, as strips and cores do."""
     areas = np.bincount(labels.ravel())
-    contacts = np.bincount(np.concatenate([labels[0], labels[-1], labels[:, 0], labels[:, -1]]), minlength=len(areas))
+    contacts = np.bincount(on_border(labels), minlength=len(areas))
     is_cut = contacts > np.sqrt(areas) / 2
     if 2 * np.count_nonzero(contacts[1:]) > len(placed):
         return placed
-    doubt = "The edge of the scan cuts it off."
-    return [replace(one, doubt=doubt) if is_cut[one.label] and not one.doubt else one for one in placed]
+    return [replace(one, doubt=CUT_OFF) if is_cut[one.label] and not one.doubt else one for one in placed]
 
 
 def _reading_order(pixels: list[np.ndarray]) -> list[int]:

@@ -10,6 +10,7 @@ from cubelens.engine.io.cube import Cube
 from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.selection.background import WithoutBackground
 from cubelens.engine.selection.grid import lay_grid
+from cubelens.engine.selection.images import EIGHT_WAYS
 from cubelens.engine.selection.necks import depth_in, split_at_necks
 from cubelens.engine.selection.objects import Layout, Objects, identify
 from cubelens.engine.selection.places import place_objects
@@ -50,7 +51,7 @@ def by_outlines(
     """Objects are numbered by their places in reading order, as the scan is shown."""
     from scipy import ndimage
 
-    labels, _ = ndimage.label(ndimage.binary_fill_holes(inside) if settings.fill_holes else inside, np.ones((3, 3)))
+    labels, _ = ndimage.label(ndimage.binary_fill_holes(inside) if settings.fill_holes else inside, EIGHT_WAYS)
     labels = _large_enough(labels, settings.least_area, scan)
     if settings.separate:
         labels = _large_enough(_separated(labels, geometry, progress), settings.least_area, scan)
