@@ -8,13 +8,13 @@ from pathlib import Path
 import numpy as np
 
 import cubelens
+from cubelens.engine.analyses.maps.colouring import by_code
+from cubelens.engine.analyses.maps.drawing import drawing_of
+from cubelens.engine.analyses.maps.quality import TITLES
+from cubelens.engine.analyses.maps.study import NAMES, EnsembleStudy
 from cubelens.engine.export.chart_figure import write_charts
 from cubelens.engine.export.lattice_figure import draw_lattice
 from cubelens.engine.export.style import WIDTH, saved_figure
-from cubelens.engine.maps.colouring import by_code
-from cubelens.engine.maps.drawing import drawing_of
-from cubelens.engine.maps.quality import TITLES
-from cubelens.engine.maps.study import NAMES, EnsembleStudy
 
 IMAGES = Path(__file__).parents[1] / "docs" / "images"
 RING = {"lattice": "ring", "shape": 20, "published": True}

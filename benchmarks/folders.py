@@ -8,7 +8,7 @@ from measuring import best_times, describe_machine
 from scans import write_scan
 
 import cubelens
-from cubelens.engine.io.opening import as_cubes
+from cubelens.engine.cube.opening import as_cubes
 
 COUNT, LINES = 500, 20
 

@@ -7,8 +7,8 @@ from measuring import describe_machine, real_data
 from minisom import MiniSom
 
 import cubelens
-from cubelens.engine.maps.rules import SIM_STEPS
-from cubelens.engine.maps.settings import MapSettings
+from cubelens.engine.analyses.maps.rules import SIM_STEPS
+from cubelens.engine.analyses.maps.settings import MapSettings
 
 ROUNDS, SEEDS = 5, 20
 SAMPLES = SIM_STEPS * MapSettings.batch

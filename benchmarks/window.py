@@ -19,7 +19,7 @@ LEAVE = "from PySide6.QtCore import QTimer; import os\nleave = lambda: QTimer.si
 LAUNCHES = {
     "bare": LEAVE + "import pyqtgraph as pg\napp = pg.mkQApp(); plot = pg.PlotWidget(); plot.show()\n"
     "while not plot.windowHandle().isExposed(): app.processEvents()\nleave(); app.exec()",
-    "Cubelens": LEAVE + "from cubelens.cli import main\nfrom cubelens.gui.panels.welcome import Welcome\n"
+    "Cubelens": LEAVE + "from cubelens.cli import main\nfrom cubelens.gui.shell.welcome import Welcome\n"
     "Welcome.paintEvent = lambda *_: leave()\nmain([])",
 }
 
@@ -55,9 +55,9 @@ def main(scratch):
     )
     print(f"Launch: {launch['Cubelens']:.2f} s, {launch['Cubelens'] / launch['bare']:.2f} times a bare window")
 
-    from cubelens.gui import exporting
-    from cubelens.gui.app import start_application
-    from cubelens.gui.window import MainWindow
+    from cubelens.gui.shell.app import start_application
+    from cubelens.gui.shell.window import MainWindow
+    from cubelens.gui.workflows import exporting
 
     short = write_scan(scratch / "short")
     long = lengthened(short, scratch / "long", 10)

@@ -5,14 +5,15 @@ from cubelens.api.fitting import associate, cluster, measure, study_ensembles, t
 from cubelens.api.results import batch, export, load_measure, load_model, load_project, repeat, save_measure, save_model
 from cubelens.api.scans import export_cube, find_objects, load_library, open_cube
 from cubelens.api.tables import read_table
-from cubelens.engine.clustering.editing import merge_clusters, split_cluster
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.analyses.clustering.splitting import split_cluster
+from cubelens.engine.analyses.maps.grouping import group_units
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.version import VERSION as __version__
+from cubelens.engine.cube.cube import Cube
 from cubelens.engine.export.results import BUNDLE
-from cubelens.engine.io.cube import Cube
-from cubelens.engine.maps.grouping import group_units
-from cubelens.engine.model import Model, Run
+from cubelens.engine.model.editing import merge_clusters
+from cubelens.engine.model.model import Model, Run
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.engine.version import VERSION as __version__
 
 __all__ = [
     "BUNDLE",

@@ -10,17 +10,17 @@ from PySide6.QtCore import QEventLoop, QSettings, QTimer
 from PySide6.QtWidgets import QApplication
 
 from cubelens.engine.comparison.models import import_truth
+from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.demo.scene import MATERIALS
 from cubelens.engine.demo.writing import LAB_TABLE, TRAYS, write_demo
-from cubelens.engine.geometry import Geometry
-from cubelens.engine.legend import PALETTE
-from cubelens.gui.batch_window import BatchWindow
-from cubelens.gui.export_dialog import ExportDialog
-from cubelens.gui.layout_dialog import LayoutDialog
-from cubelens.gui.opening import open_paths
-from cubelens.gui.panels.comparison_window import ComparisonWindow
-from cubelens.gui.window import MainWindow
-from cubelens.gui.workers import Worker
+from cubelens.engine.report.legend import PALETTE
+from cubelens.gui.analyses.comparison.window import ComparisonWindow
+from cubelens.gui.shell.window import MainWindow
+from cubelens.gui.state.workers import Worker
+from cubelens.gui.workflows.batch_window import BatchWindow
+from cubelens.gui.workflows.export_dialog import ExportDialog
+from cubelens.gui.workflows.layout_dialog import LayoutDialog
+from cubelens.gui.workflows.opening import open_paths
 
 IMAGES = Path(__file__).parent / "images"
 COLOURS = dict(zip(MATERIALS, (PALETTE[9], PALETTE[2], PALETTE[4], PALETTE[6], PALETTE[11], PALETTE[5]), strict=True))

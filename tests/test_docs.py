@@ -3,8 +3,8 @@ import shlex
 from pathlib import Path
 
 from cubelens.cli import _command_parser
-from cubelens.engine.clustering.methods import METHODS
 from cubelens.engine.export.methods import REFERENCES
+from cubelens.engine.prototypes.methods import METHODS
 
 ROOT = Path(__file__).parents[1]
 

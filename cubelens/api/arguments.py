@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.engine.band_axis import BandAxis
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.measure import Measure
+from cubelens.engine.core.band_axis import BandAxis
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.measure import Measure
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.plugins.registry import make_measure
 

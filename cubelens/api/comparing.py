@@ -11,10 +11,10 @@ from cubelens.engine.comparison.comparison import Comparison, compare_fully
 from cubelens.engine.comparison.labellings import Labelling, of_array, of_run
 from cubelens.engine.comparison.models import of_file
 from cubelens.engine.comparison.settings import ComparisonSettings, StabilitySettings
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.measure import Measure
-from cubelens.engine.model import Model, Run
-from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.model.model import Model, Run
 from cubelens.plugins.registry import all_measures
 
 

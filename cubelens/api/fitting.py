@@ -9,34 +9,34 @@ import numpy as np
 
 from cubelens.api.arguments import File, as_axis, as_measure, as_measures, as_path, as_preparation
 from cubelens.api.scans import open_cube
-from cubelens.engine.association.arrays import array_problem, array_targets
-from cubelens.engine.association.fitting import fit_mapping
-from cubelens.engine.association.model import Mapping as Association
-from cubelens.engine.association.screening import SelfAssociation
-from cubelens.engine.association.settings import AssociationSettings
-from cubelens.engine.clustering.fitting import cluster_scans
-from cubelens.engine.clustering.settings import ClusterSettings
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.opening import (
+from cubelens.engine.analyses.association.arrays import array_problem, array_targets
+from cubelens.engine.analyses.association.fitting import fit_mapping
+from cubelens.engine.analyses.association.model import Mapping as Association
+from cubelens.engine.analyses.association.screening import SelfAssociation
+from cubelens.engine.analyses.association.settings import AssociationSettings
+from cubelens.engine.analyses.clustering.fitting import cluster_scans
+from cubelens.engine.analyses.clustering.settings import ClusterSettings
+from cubelens.engine.analyses.maps import study
+from cubelens.engine.analyses.maps.fitting import fit_map
+from cubelens.engine.analyses.maps.model import MapModel
+from cubelens.engine.analyses.maps.settings import MapSettings
+from cubelens.engine.analyses.teaching.fitting import teach_model
+from cubelens.engine.analyses.teaching.lessons import from_file, from_image
+from cubelens.engine.analyses.teaching.model import TaughtModel
+from cubelens.engine.analyses.teaching.settings import TeachSettings
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.cube.library import KnownSpectrum
+from cubelens.engine.cube.opening import (
     CubeLike,
     Cubes,
     as_cube_or_table,
     as_cubes,
     one_cube_or_table,
 )
-from cubelens.engine.libraries.known import KnownSpectrum
-from cubelens.engine.maps import study
-from cubelens.engine.maps.fitting import fit_map
-from cubelens.engine.maps.model import MapModel
-from cubelens.engine.maps.settings import MapSettings
-from cubelens.engine.measure import Measure
-from cubelens.engine.model import Run
+from cubelens.engine.model.model import Run
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.teaching.fitting import teach_model
-from cubelens.engine.teaching.lessons import from_file, from_image
-from cubelens.engine.teaching.model import TaughtModel
-from cubelens.engine.teaching.settings import TeachSettings
 from cubelens.plugins.registry import DEFAULT_MEASURE, make_measure, map_measure, teaching_measures
 
 

@@ -13,13 +13,13 @@ from cubelens.engine.batch.distributed import run_on_cluster
 from cubelens.engine.batch.folder import BatchFolder
 from cubelens.engine.batch.running import Runner, run_batch, run_here
 from cubelens.engine.batch.task import Outcome
+from cubelens.engine.core.files import write_files
+from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.export.page import Page
 from cubelens.engine.export.results import DEFAULT_KINDS, export_run
-from cubelens.engine.files import write_files
 from cubelens.engine.io.source import Source
-from cubelens.engine.measure import Measure
-from cubelens.engine.model import Model, Run
-from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.model.model import Model, Run
 from cubelens.engine.project import recipe
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.folder import read_project

@@ -10,26 +10,26 @@ from typing import Any
 import numpy as np
 
 from cubelens.api.arguments import File, as_axis, as_numbers, as_path, as_preparation
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.export import cubes
-from cubelens.engine.geometry import Geometry
-from cubelens.engine.io.certificate import Certificate, read_certificate
-from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.formats.stored import listed_numbers
-from cubelens.engine.io.opening import (
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.cube.library import Library, picked
+from cubelens.engine.cube.opening import (
     CubeLike,
     open_array,
     open_source,
 )
+from cubelens.engine.export import cubes
+from cubelens.engine.io.certificate import Certificate, read_certificate
+from cubelens.engine.io.formats.stored import listed_numbers
 from cubelens.engine.io.raster import ALL
 from cubelens.engine.io.source import ReadOptions, Source
 from cubelens.engine.io.wavelength_files import read_wavelength_file, typed_or_read
+from cubelens.engine.lab.libraries import read_library
 from cubelens.engine.lab.settings import TableOptions
-from cubelens.engine.libraries.known import Library, picked
-from cubelens.engine.libraries.reading import read_library
-from cubelens.engine.packed import PackedImage
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.selection import segmentation
 from cubelens.engine.selection.objects import Layout, Objects
 from cubelens.engine.selection.settings import OutlineSettings

@@ -8,8 +8,8 @@ from pathlib import Path
 from cubelens.cli import applying, associating, comparing, fitting, plugins, scans
 from cubelens.cli.failing import fail
 from cubelens.cli.window import window_parser
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.version import VERSION
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.version import VERSION
 from cubelens.plugins.registry import Catalogue, built_in, catalogue
 from cubelens.plugins.trial import TRIAL_OPTION, run_trial
 

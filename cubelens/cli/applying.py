@@ -10,20 +10,20 @@ from typing import Any
 from cubelens.api.results import batch_runner, load_model
 from cubelens.cli.options import add_options, add_output, add_scans, given_places, given_settings
 from cubelens.cli.printing import progress_bar
-from cubelens.engine.association.model import Mapping
-from cubelens.engine.association.views import applied_table
+from cubelens.engine.analyses.association.model import Mapping
+from cubelens.engine.analyses.association.views import applied_table
 from cubelens.engine.batch.folder import BatchFolder
 from cubelens.engine.batch.records import Holdup, Outcome
 from cubelens.engine.batch.running import run_batch, watch
+from cubelens.engine.core.files import write_files
+from cubelens.engine.core.wording import counted
 from cubelens.engine.export.results import DEFAULT_KINDS, export_run, file_stems
 from cubelens.engine.export.tables import write_csv
-from cubelens.engine.files import write_files
 from cubelens.engine.io.grids import TABLE_SUFFIXES
 from cubelens.engine.io.source import ReadOptions
 from cubelens.engine.lab.reading import read_lab_table
 from cubelens.engine.lab.settings import TableOptions
 from cubelens.engine.project import recipe
-from cubelens.engine.wording import counted
 from cubelens.plugins.registry import make_measure
 
 

@@ -8,21 +8,21 @@ from cubelens.api.results import load_model, load_project
 from cubelens.api.tables import joined_table
 from cubelens.cli.options import add_measure, add_options, add_output, given_settings, optional_measure
 from cubelens.cli.printing import print_notes, print_table, progress_bar
-from cubelens.engine.association.asking import Question, pose
-from cubelens.engine.association.fitting import fit_mapping
-from cubelens.engine.association.model import Mapping
-from cubelens.engine.association.screening import SelfAssociation
-from cubelens.engine.association.settings import AssociationSettings
-from cubelens.engine.association.views import TABLES, shown_scores
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.analyses.association.asking import Question, pose
+from cubelens.engine.analyses.association.fitting import fit_mapping
+from cubelens.engine.analyses.association.model import Mapping
+from cubelens.engine.analyses.association.screening import SelfAssociation
+from cubelens.engine.analyses.association.settings import AssociationSettings
+from cubelens.engine.analyses.association.views import TABLES, shown_scores
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.files import refuse_existing
+from cubelens.engine.core.wording import counted
 from cubelens.engine.export.page import Page
 from cubelens.engine.export.results import DEFAULT_KINDS, export_run
-from cubelens.engine.files import refuse_existing
 from cubelens.engine.lab.joining import best_joined
 from cubelens.engine.lab.settings import TableOptions
-from cubelens.engine.model import Run
+from cubelens.engine.model.model import Run
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.engine.wording import counted
 from cubelens.plugins.registry import Catalogue
 
 

@@ -13,10 +13,10 @@ from cubelens.engine.comparison.labellings import Labelling, of_run
 from cubelens.engine.comparison.models import of_file
 from cubelens.engine.comparison.report import Report
 from cubelens.engine.comparison.settings import ComparisonSettings
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.progress import Progress
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.wording import counted
 from cubelens.engine.project.folder import project_at
-from cubelens.engine.wording import counted
 
 
 def add_commands(subparsers: Any) -> None:

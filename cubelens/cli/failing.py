@@ -6,12 +6,12 @@ import sys
 from cubelens.cli.options import (
     flag,
 )
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.files import FilesExist
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.files import FilesExist
+from cubelens.engine.cube.reference_search import AmbiguousReference
+from cubelens.engine.cube.verdict import UnclearQuantity
 from cubelens.engine.io.formats.layout import UnclearLayout
 from cubelens.engine.io.formats.stored import IncompleteFile
-from cubelens.engine.io.reference_search import AmbiguousReference
-from cubelens.engine.io.verdict import UnclearQuantity
 from cubelens.engine.lab.merging import NoSharedIds
 from cubelens.engine.lab.reading import SeveralSheets
 

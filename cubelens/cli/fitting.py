@@ -17,26 +17,26 @@ from cubelens.cli.options import (
     optional_measure,
 )
 from cubelens.cli.printing import print_notes, progress_bar
-from cubelens.engine.clustering.fitting import cluster_scans
-from cubelens.engine.clustering.settings import ClusterSettings
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.analyses.clustering.fitting import cluster_scans
+from cubelens.engine.analyses.clustering.settings import ClusterSettings
+from cubelens.engine.analyses.maps.fitting import map_scans
+from cubelens.engine.analyses.maps.grouping import group_units
+from cubelens.engine.analyses.maps.settings import MapSettings
+from cubelens.engine.analyses.teaching.fitting import teach_model
+from cubelens.engine.analyses.teaching.lessons import from_file
+from cubelens.engine.analyses.teaching.settings import TeachSettings
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.files import refuse_existing
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.wording import counted, percent
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.cube.library import picked
+from cubelens.engine.cube.opening import named_apart, open_source
 from cubelens.engine.export.page import Page
 from cubelens.engine.export.results import DEFAULT_KINDS, export_run, exported_names
-from cubelens.engine.files import refuse_existing
-from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.opening import named_apart, open_source
-from cubelens.engine.libraries.known import picked
-from cubelens.engine.libraries.reading import read_library
-from cubelens.engine.maps.fitting import map_scans
-from cubelens.engine.maps.grouping import group_units
-from cubelens.engine.maps.settings import MapSettings
-from cubelens.engine.model import Run
+from cubelens.engine.lab.libraries import read_library
+from cubelens.engine.model.model import Run
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.engine.progress import Progress
-from cubelens.engine.teaching.fitting import teach_model
-from cubelens.engine.teaching.lessons import from_file
-from cubelens.engine.teaching.settings import TeachSettings
-from cubelens.engine.wording import counted, percent
 from cubelens.plugins.registry import (
     DEFAULT_MEASURE,
     Catalogue,

@@ -4,17 +4,17 @@ import argparse
 from pathlib import Path
 from typing import Any, TypeVar
 
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.parameters import Parameter, Parameters
+from cubelens.engine.core.wording import listed
+from cubelens.engine.cube.opening import scans_in
 from cubelens.engine.export.page import Page
 from cubelens.engine.export.results import DEFAULT_KINDS, KINDS
 from cubelens.engine.io.certificate import read_certificate
-from cubelens.engine.io.opening import scans_in
 from cubelens.engine.io.reference_names import role_name
 from cubelens.engine.io.source import ROLES, ReadOptions, Source
 from cubelens.engine.io.wavelength_files import typed_or_read
-from cubelens.engine.measure import Measure
-from cubelens.engine.parameters import Parameter, Parameters
-from cubelens.engine.wording import listed
 from cubelens.plugins.registry import Catalogue, make_measure
 
 Settings = TypeVar("Settings", bound=Parameters)

@@ -3,7 +3,7 @@
 import argparse
 from typing import Any
 
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
 from cubelens.plugins import check_measure
 from cubelens.plugins.discovery import user_folder
 from cubelens.plugins.registry import (

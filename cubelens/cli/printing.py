@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from cubelens.engine.progress import Progress
+from cubelens.engine.core.progress import Progress
 
 
 def print_table(rows: Sequence[Sequence[str]], align: str = "<") -> None:

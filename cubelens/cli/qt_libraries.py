@@ -3,7 +3,7 @@
 import ctypes
 import os
 
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
 
 # Each library's package in Debian and in Fedora.
 ALWAYS = {

@@ -12,15 +12,15 @@ from cubelens.cli.options import (
     given_sources,
 )
 from cubelens.cli.printing import print_notes, progress_bar
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.wording import counted, listed
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.cube.opening import open_source
 from cubelens.engine.export.cubes import export_cube
-from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.opening import open_source
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.preparation import quality
 from cubelens.engine.preparation.bands import band_notes, kept_bands
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.engine.wording import counted, listed
 
 
 def add_commands(subparsers: Any) -> None:

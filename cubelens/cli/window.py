@@ -6,7 +6,7 @@ import sys
 from pathlib import Path
 
 from cubelens.cli.qt_libraries import check_linux_desktop
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
 
 
 def window_parser() -> argparse.ArgumentParser:
@@ -24,6 +24,6 @@ def open_window(arguments: argparse.Namespace) -> int:
     if sys.platform == "linux":
         check_linux_desktop()
     gc.disable()  # the window collects garbage itself, and imports are quicker without
-    from cubelens.gui.app import run_app
+    from cubelens.gui.shell.app import run_app
 
     return run_app(arguments.paths, demo=arguments.demo)

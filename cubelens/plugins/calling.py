@@ -16,9 +16,9 @@ from functools import partial
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from cubelens.engine.errors import Cancelled
-from cubelens.engine.parallel import POLL_SECONDS, ends_within
-from cubelens.engine.progress import should_give_up
+from cubelens.engine.core.errors import Cancelled
+from cubelens.engine.core.parallel import POLL_SECONDS, ends_within
+from cubelens.engine.core.progress import should_give_up
 
 Result = TypeVar("Result")
 Calls = SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]

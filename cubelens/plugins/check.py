@@ -8,8 +8,8 @@ from functools import partial
 import numpy as np
 from numpy.typing import ArrayLike
 
-from cubelens.engine.measure import Measure, ProductMeasure
-from cubelens.engine.teaching.learned_measure import LearnedMeasure
+from cubelens.engine.analyses.teaching.learned_measure import LearnedMeasure
+from cubelens.engine.core.measure import Measure, ProductMeasure
 from cubelens.plugins.calling import call_plugin
 from cubelens.plugins.faults import described
 

@@ -21,9 +21,9 @@ from typing import Any
 
 import platformdirs
 
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.measure import Measure
-from cubelens.engine.parameters import Parameters
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.parameters import Parameters
 from cubelens.engine.project.measure_file import read_measure_file
 from cubelens.engine.project.model_file import MakeMeasure
 from cubelens.plugins import builtin

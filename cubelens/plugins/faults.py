@@ -9,8 +9,8 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.measure import Measure
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.measure import Measure
 from cubelens.plugins.calling import call_plugin
 
 MEASURE_HOOKS = ("fitted_as", "for_bands")

@@ -7,8 +7,8 @@ from functools import cache
 from pathlib import Path
 from typing import Any
 
-from cubelens.engine.errors import CubelensError, file_errors
-from cubelens.engine.measure import Measure
+from cubelens.engine.core.errors import CubelensError, file_errors
+from cubelens.engine.core.measure import Measure
 from cubelens.engine.project.model_file import read_model_file
 from cubelens.plugins.discovery import plugins_in_file
 from cubelens.plugins.faults import guarded

@@ -7,13 +7,13 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.files import file_name, write_files
-from cubelens.engine.maps.settings import MapSettings
-from cubelens.engine.measure import Measure
+from cubelens.engine.analyses.maps.settings import MapSettings
+from cubelens.engine.analyses.teaching.fitting import Measures
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.files import file_name, write_files
+from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.wording import listed
 from cubelens.engine.project.measure_file import LEARNED, write_measure_file
-from cubelens.engine.teaching.fitting import Measures
-from cubelens.engine.wording import listed
 from cubelens.plugins.discovery import (
     BUILT_IN,
     Plugin,

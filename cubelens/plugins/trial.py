@@ -19,9 +19,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
-from cubelens.engine.errors import Cancelled, CubelensError
-from cubelens.engine.parallel import POLL_SECONDS
-from cubelens.engine.progress import should_give_up
+from cubelens.engine.core.errors import Cancelled, CubelensError
+from cubelens.engine.core.parallel import POLL_SECONDS
+from cubelens.engine.core.progress import should_give_up
 
 Key = TypeVar("Key")
 log = logging.getLogger(__name__)

@@ -5,7 +5,8 @@ import gc
 import pytest
 from PySide6.QtCore import QEvent, QSettings
 
-from cubelens.gui import dialogs, exporting, plugin_window
+from cubelens.gui.widgets import dialogs
+from cubelens.gui.workflows import exporting, plugin_window
 from tests.gui.user import User
 from tests.helpers import striped_scene, write_capture
 

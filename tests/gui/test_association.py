@@ -8,10 +8,10 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QApplication, QComboBox, QInputDialog
 
 import cubelens
+from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.export.tables import write_csv
-from cubelens.engine.packed import PackedImage
 from cubelens.engine.selection.regions import Region
-from cubelens.gui.forms import NumberBox
+from cubelens.gui.widgets.forms import NumberBox
 from tests.gui.user import LEFT
 from tests.helpers import demo_truth, material_spectra, read_sheet, write_capture
 

@@ -2,7 +2,7 @@ import pytest
 
 import cubelens
 from cubelens.engine.batch import running
-from cubelens.gui.batch_window import BatchWindow
+from cubelens.gui.workflows.batch_window import BatchWindow
 from tests.helpers import striped_scene, write_capture
 from tests.holding import held
 

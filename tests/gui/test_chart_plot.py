@@ -1,7 +1,7 @@
 import numpy as np
 
-from cubelens.engine.charts import Chart, Series
-from cubelens.gui.panels.chart_plot import ChartView
+from cubelens.engine.report.charts import Chart, Series
+from cubelens.gui.plots.chart_plot import ChartView
 
 
 def test_a_chart_shows_its_own_range_and_keeps_a_number_with_its_name(qtbot):

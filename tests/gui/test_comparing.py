@@ -7,7 +7,7 @@ from PySide6.QtCore import QPoint
 
 import cubelens
 from cubelens.engine.comparison import agreement
-from cubelens.gui.panels.comparison_window import ComparisonWindow
+from cubelens.gui.analyses.comparison.window import ComparisonWindow
 from tests.helpers import striped_scene, write_capture
 
 TRUTH = striped_scene(3)[1]

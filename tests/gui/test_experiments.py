@@ -10,7 +10,7 @@ from scipy.stats import zscore
 
 from cubelens.engine.demo.writing import TRAYS
 from cubelens.gui.panels.object_table import AS_A_WHOLE
-from cubelens.gui.panels.swatch_list import NAME, SHOWN
+from cubelens.gui.widgets.swatch_list import NAME, SHOWN
 from tests.gui.user import LEFT
 from tests.helpers import demo_truth, read_sheet, striped_scene, write_capture, write_envi
 

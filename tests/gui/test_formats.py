@@ -3,9 +3,9 @@ import scipy.io
 from PySide6.QtWidgets import QInputDialog
 
 import cubelens
-from cubelens.gui.cube_export import CubeExportDialog
-from cubelens.gui.layout_dialog import LayoutDialog
-from cubelens.gui.libraries import LibraryDialog
+from cubelens.gui.workflows.cube_export import CubeExportDialog
+from cubelens.gui.workflows.layout_dialog import LayoutDialog
+from cubelens.gui.workflows.libraries import LibraryDialog
 from tests.helpers import material_spectra, striped_scene, write_envi, write_library
 
 SCENE, TRUTH = striped_scene(3)

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 import tifffile
 
-from cubelens.gui.libraries import LibraryDialog
-from cubelens.gui.panels.lab_window import LabWindow
+from cubelens.gui.analyses.association.lab_window import LabWindow
+from cubelens.gui.workflows.libraries import LibraryDialog
 from tests.helpers import striped_scene, write_envi
 
 SCENE = striped_scene(3)[0]

@@ -8,10 +8,10 @@ from PIL import Image
 from PySide6.QtWidgets import QMessageBox
 
 import cubelens
+from cubelens.engine.core.version import VERSION
 from cubelens.engine.demo.writing import TRAYS
 from cubelens.engine.io.raster import FileRaster
-from cubelens.engine.version import VERSION
-from cubelens.gui.export_dialog import ExportDialog
+from cubelens.gui.workflows.export_dialog import ExportDialog
 from tests.helpers import demo_truth, recalls, write_envi
 
 

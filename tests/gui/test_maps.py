@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPoint, Qt
 
-from cubelens.engine.maps import study
-from cubelens.gui import workers
-from cubelens.gui.panels.ensemble_study import EnsembleWindow
+from cubelens.engine.analyses.maps import study
+from cubelens.gui.analyses.maps.ensemble_study import EnsembleWindow
+from cubelens.gui.state import workers
 from tests.gui.user import LEFT, NO_KEY
 from tests.helpers import read_sheet, recalls, striped_scene
 

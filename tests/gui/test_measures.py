@@ -10,9 +10,9 @@ from scipy.ndimage import binary_erosion
 import cubelens
 from cubelens.engine.demo.scene import MATERIALS
 from cubelens.engine.demo.writing import TRAYS
-from cubelens.gui.forms import NumberBox
-from cubelens.gui.panels.swatch_list import NAME
-from cubelens.gui.panels.sweep import SweepWindow
+from cubelens.gui.analyses.clustering.sweep import SweepWindow
+from cubelens.gui.widgets.forms import NumberBox
+from cubelens.gui.widgets.swatch_list import NAME
 from tests.gui.user import LEFT
 from tests.helpers import demo_truth, plain_formula, recalls
 

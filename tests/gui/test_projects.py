@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QLineEdit, QMessageBox
 import cubelens
 from cubelens.engine.export import images
 from cubelens.engine.project import folder as folder_module
-from cubelens.gui.panels.swatch_list import NAME
+from cubelens.gui.widgets.swatch_list import NAME
 from tests.engine.project.example import described, example_experiment
 from tests.gui.user import User
 from tests.helpers import striped_scene, write_capture

@@ -20,7 +20,7 @@ from PySide6.QtWidgets import (
 
 import cubelens
 from cubelens import Cube, Run
-from cubelens.gui.forms import NumberBox
+from cubelens.gui.widgets.forms import NumberBox
 from tests.engine.project.example import described
 from tests.gui.user import LEFT
 from tests.helpers import material_spectra, striped_scene, write_capture, write_envi, write_library

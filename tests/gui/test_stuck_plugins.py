@@ -5,15 +5,15 @@ import sys
 
 import pytest
 
-from cubelens.gui import workers
-from cubelens.gui.batch_window import BatchWindow
+from cubelens.gui.state import workers
+from cubelens.gui.workflows.batch_window import BatchWindow
 from tests.plugins.misbehaving import environment, write_plugin
 
 CLOSE_WHILE_STUCK = """
 import sys
 from pathlib import Path
 from PySide6.QtCore import QTimer
-from cubelens.gui import app
+from cubelens.gui.shell import app
 
 class Window(app.MainWindow):
     def __init__(self):

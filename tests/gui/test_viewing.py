@@ -8,8 +8,8 @@ from PySide6.QtCore import QPointF, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QColorDialog
 
-from cubelens.gui.panels import canvas
-from cubelens.gui.panels.swatch_list import COLOUR, NAME, SHOWN
+from cubelens.gui.plots import canvas
+from cubelens.gui.widgets.swatch_list import COLOUR, NAME, SHOWN
 from tests.gui.user import LEFT
 from tests.helpers import striped_scene, write_capture, write_envi
 

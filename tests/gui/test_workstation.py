@@ -9,10 +9,10 @@ from PySide6.QtWidgets import QApplication
 
 import cubelens
 from cubelens.engine.batch import running
-from cubelens.gui.batch_window import BatchWindow
-from cubelens.gui.export_dialog import ExportDialog
-from cubelens.gui.forms import Folded
-from cubelens.gui.manual import FOLDER, PAGES, Manual
+from cubelens.gui.shell.manual import FOLDER, PAGES, Manual
+from cubelens.gui.widgets.forms import Folded
+from cubelens.gui.workflows.batch_window import BatchWindow
+from cubelens.gui.workflows.export_dialog import ExportDialog
 from tests.gui.user import pixels
 from tests.helpers import striped_scene, write_capture
 

@@ -12,9 +12,9 @@ import pytest
 from threadpoolctl import threadpool_info
 
 import cubelens
-from cubelens.engine.errors import Cancelled
-from cubelens.engine.parallel import THREAD_NAME, map_threads
-from cubelens.engine.progress import Progress, giving_up_when
+from cubelens.engine.core.errors import Cancelled
+from cubelens.engine.core.parallel import THREAD_NAME, map_threads
+from cubelens.engine.core.progress import Progress, giving_up_when
 from tests.helpers import striped_scene, write_capture
 from tests.plugins.misbehaving import BLOCK, SPIN, environment, wait_for, write_plugin
 

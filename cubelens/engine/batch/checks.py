@@ -6,14 +6,14 @@ from datetime import UTC, datetime
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.cube import Cube
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.wording import applying, counted, listed, percent
+from cubelens.engine.cube.cube import Cube
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.io.raster import Raster
-from cubelens.engine.model import REGIONS_ALONE, Model, ScanResult
+from cubelens.engine.model.model import REGIONS_ALONE, Model, ScanResult
 from cubelens.engine.preparation.matching import match_bands
 from cubelens.engine.selection.grid import LOST
-from cubelens.engine.wording import applying, counted, listed, percent
 
 MOST_SATURATED, MOST_UNFAMILIAR = 0.001, 0.05
 MOST_HOURS = 1.0  # a lamp drifts, and a dark level follows the room's temperature

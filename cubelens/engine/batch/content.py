@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cubelens.engine.digests import short_digest
+from cubelens.engine.core.digests import short_digest
+from cubelens.engine.core.parallel import map_threads
+from cubelens.engine.core.progress import Progress
 from cubelens.engine.io.raster import Raster
-from cubelens.engine.parallel import map_threads
-from cubelens.engine.progress import Progress
 
 
 @dataclass(frozen=True)

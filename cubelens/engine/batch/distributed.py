@@ -10,11 +10,11 @@ from pathlib import Path
 from cubelens.engine.batch.folder import MODEL, BatchFolder
 from cubelens.engine.batch.records import Holdup, Outcome
 from cubelens.engine.batch.task import Task, process
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.version import VERSION
 from cubelens.engine.project.model_file import MakeMeasure, read_model_file
 from cubelens.engine.project.source_json import source_from_json, source_json
-from cubelens.engine.version import VERSION
 
 ASK_SECONDS = 1.0  # between asking the scheduler whether it has workers
 

@@ -16,11 +16,9 @@ from cubelens.engine.batch.places import Places, common_folder
 from cubelens.engine.batch.records import RECORDS, Outcome, Record, latest_record, record_file, setback_file
 from cubelens.engine.batch.tables import table_writers
 from cubelens.engine.batch.task import Task
-from cubelens.engine.digests import short_digest
-from cubelens.engine.errors import CubelensError, FileInUse, file_errors
-from cubelens.engine.export.results import KINDS, scan_files
-from cubelens.engine.export.tables import prototypes_table, write_csv
-from cubelens.engine.files import (
+from cubelens.engine.core.digests import short_digest
+from cubelens.engine.core.errors import CubelensError, FileInUse, file_errors
+from cubelens.engine.core.files import (
     FilesExist,
     Writer,
     from_relative,
@@ -29,14 +27,16 @@ from cubelens.engine.files import (
     scratch_folder,
     sweep_scratch,
 )
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.wording import counted
+from cubelens.engine.cube.opening import scans_in
+from cubelens.engine.export.results import KINDS, scan_files
+from cubelens.engine.export.tables import prototypes_table, write_csv
 from cubelens.engine.io.naming import natural_order
-from cubelens.engine.io.opening import scans_in
 from cubelens.engine.io.source import Source
-from cubelens.engine.model import Model
-from cubelens.engine.progress import Progress
+from cubelens.engine.model.model import Model
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
 from cubelens.engine.project.model_file import no_plugins, read_model_file, write_model_file
-from cubelens.engine.wording import counted
 
 MODEL, PROTOTYPES = "model.h5", "prototypes.csv"
 

@@ -11,17 +11,17 @@ from cubelens.engine.batch.index import Entry, Index
 from cubelens.engine.batch.places import Places, common_folder, name_below, without_folders
 from cubelens.engine.batch.records import RECORDS, Record, record_file
 from cubelens.engine.batch.task import Task, process
-from cubelens.engine.digests import short_digest
-from cubelens.engine.errors import CubelensError, FileInUse
-from cubelens.engine.export.tables import Table
-from cubelens.engine.files import Writer, from_relative, scratch_folder
+from cubelens.engine.core.digests import short_digest
+from cubelens.engine.core.errors import CubelensError, FileInUse
+from cubelens.engine.core.files import Writer, from_relative, scratch_folder
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.cube.opening import open_source
+from cubelens.engine.cube.signature import signature_of
+from cubelens.engine.cube.verdict import Verdict
 from cubelens.engine.io.formats.stored import library_errors
-from cubelens.engine.io.opening import open_source
 from cubelens.engine.io.quantity import Quantity
-from cubelens.engine.io.signature import signature_of
-from cubelens.engine.io.verdict import Verdict
-from cubelens.engine.model import Model
-from cubelens.engine.progress import Progress
+from cubelens.engine.model.model import Model
+from cubelens.engine.report.table import Table
 
 
 def upgraded(folder: Path, stored: dict[str, Any]) -> tuple[Index, dict[str, Writer]]:

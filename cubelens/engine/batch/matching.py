@@ -16,14 +16,14 @@ from cubelens.engine.batch.index import Entry
 from cubelens.engine.batch.places import Places, name_below
 from cubelens.engine.batch.records import Record
 from cubelens.engine.batch.task import Task
-from cubelens.engine.digests import short_digest
-from cubelens.engine.errors import CubelensError, file_errors
-from cubelens.engine.files import file_name
+from cubelens.engine.core.digests import short_digest
+from cubelens.engine.core.errors import CubelensError, file_errors
+from cubelens.engine.core.files import file_name
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.wording import unused_name
 from cubelens.engine.io.formats import main_file, open_raster, scan_name
 from cubelens.engine.io.naming import differing_folders
-from cubelens.engine.model import Model
-from cubelens.engine.progress import Progress
-from cubelens.engine.wording import unused_name
+from cubelens.engine.model.model import Model
 
 Item = TypeVar("Item")
 

@@ -7,8 +7,8 @@ from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePath
 
-from cubelens.engine.digests import short_digest
-from cubelens.engine.files import from_relative, relative_to
+from cubelens.engine.core.digests import short_digest
+from cubelens.engine.core.files import from_relative, relative_to
 
 
 class Places:

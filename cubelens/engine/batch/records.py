@@ -9,7 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from cubelens.engine.batch.content import Content
-from cubelens.engine.export.tables import Table
+from cubelens.engine.report.table import Table
 
 RECORDS = ".batch"
 

@@ -10,12 +10,12 @@ from cubelens.engine.batch.folder import BatchFolder
 from cubelens.engine.batch.matching import Capture
 from cubelens.engine.batch.records import Holdup, Outcome
 from cubelens.engine.batch.task import Task, process, setback
-from cubelens.engine.errors import CubelensError, FileInUse
+from cubelens.engine.core.errors import CubelensError, FileInUse
+from cubelens.engine.core.progress import Progress
 from cubelens.engine.io.formats.stored import IncompleteFile, NoScan
 from cubelens.engine.io.naming import natural_order
 from cubelens.engine.io.reference_names import role_name
 from cubelens.engine.io.source import Source
-from cubelens.engine.progress import Progress
 
 Runner = Callable[[BatchFolder, Sequence[Task], Progress], Iterable[Outcome | Holdup]]
 Listener = Callable[[Outcome | Holdup], object]

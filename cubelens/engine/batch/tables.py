@@ -6,9 +6,10 @@ from pathlib import Path
 
 from cubelens.engine.batch.index import Entry
 from cubelens.engine.batch.records import latest_record
-from cubelens.engine.export.tables import Table, write_csv
-from cubelens.engine.files import Writer
+from cubelens.engine.core.files import Writer
+from cubelens.engine.export.tables import write_csv
 from cubelens.engine.io.naming import natural_order
+from cubelens.engine.report.table import Table
 
 EARLIER_RELEASE = "An earlier release made this result, and its capture has not been found since."
 

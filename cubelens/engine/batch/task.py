@@ -8,28 +8,29 @@ from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.association.model import Mapping
-from cubelens.engine.association.objects import predict_objects
+from cubelens.engine.analyses.association.model import Mapping
+from cubelens.engine.analyses.association.objects import predict_objects
 from cubelens.engine.batch.checks import checks
 from cubelens.engine.batch.content import Checksums
 from cubelens.engine.batch.places import name_below, without_folders
 from cubelens.engine.batch.records import Outcome, Record, record_file
-from cubelens.engine.digests import short_digest
-from cubelens.engine.errors import Cancelled, CubelensError, is_file_in_use
+from cubelens.engine.core.digests import short_digest
+from cubelens.engine.core.errors import Cancelled, CubelensError, is_file_in_use
+from cubelens.engine.core.files import replace_files
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.statistics import mean_and_spread
+from cubelens.engine.cube.opening import open_source
+from cubelens.engine.cube.reference_search import Candidates, reference_candidates
 from cubelens.engine.export.object_table import object_table, predicted_title
 from cubelens.engine.export.results import scan_writers, scans_of
-from cubelens.engine.export.tables import Table, sizes_table
-from cubelens.engine.files import replace_files
+from cubelens.engine.export.tables import sizes_table
 from cubelens.engine.io.formats import read_contents
 from cubelens.engine.io.formats.stored import Contents
-from cubelens.engine.io.opening import open_source
 from cubelens.engine.io.raster import stamp_of
-from cubelens.engine.io.reference_search import Candidates, reference_candidates
 from cubelens.engine.io.source import Source
-from cubelens.engine.model import Model, ScanResult
-from cubelens.engine.progress import Progress
+from cubelens.engine.model.model import Model, ScanResult
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
-from cubelens.engine.statistics import mean_and_spread
+from cubelens.engine.report.table import Table
 
 
 @dataclass(frozen=True)

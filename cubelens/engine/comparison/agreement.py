@@ -25,10 +25,10 @@ from cubelens.engine.comparison.labellings import ARRAY, Labelling, Pixels
 from cubelens.engine.comparison.pair_indices import MOST_PAIRS, Score, pair_scores
 from cubelens.engine.comparison.partition import Partition, contingency, thinned
 from cubelens.engine.comparison.settings import ComparisonSettings
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.parallel import serial_blas
-from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.wording import listed
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.parallel import serial_blas
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import listed
 
 MOST_RUNS = 60
 MOST_SHARES = 24_000_000  # memberships that are read from scans; beyond, they are a sample

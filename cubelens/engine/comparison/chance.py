@@ -11,8 +11,8 @@ from functools import reduce
 import numpy as np
 
 from cubelens.engine.comparison.partition import Partition, thinned
-from cubelens.engine.parallel import map_threads
-from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.core.parallel import map_threads
+from cubelens.engine.core.progress import SILENT, Progress
 
 MOST_CELLS, MOST_HEIGHTS = 100_000, 4_000_000
 MOST_SUPPORT = 1024  # values of a distribution under Lukasiewicz's t-norm

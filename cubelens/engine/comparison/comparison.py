@@ -10,8 +10,8 @@ import numpy as np
 from cubelens.engine.comparison.agreement import Agreement
 from cubelens.engine.comparison.kappa import Kappa
 from cubelens.engine.comparison.pair_indices import CAMPELLO, Score
-from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.wording import applying, counted, listed, percent
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import applying, counted, listed, percent
 
 TITLES = {
     "cohen_kappa": "Cohen's kappa",

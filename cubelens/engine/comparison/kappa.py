@@ -15,8 +15,8 @@ import numpy as np
 
 from cubelens.engine.comparison.chance import Chance
 from cubelens.engine.comparison.partition import T_NORMS, Partition, contingency, thinned
-from cubelens.engine.parallel import map_threads, slices
-from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.core.parallel import map_threads, slices
+from cubelens.engine.core.progress import SILENT, Progress
 
 PIECE = 2**15
 SEARCH_PIXELS = 20_000  # several runs are matched on this many

@@ -9,16 +9,16 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.parallel import map_threads, slices
+from cubelens.engine.core.progress import Progress
 from cubelens.engine.lab.table import loosely
-from cubelens.engine.legend import Entry, Legend, colour, label_type
-from cubelens.engine.model import Run
-from cubelens.engine.packed import PackedImage
-from cubelens.engine.parallel import map_threads, slices
+from cubelens.engine.model.model import Run
 from cubelens.engine.preparation.prepared import PreparedCube
-from cubelens.engine.progress import Progress
-from cubelens.engine.project.scan import Scan
+from cubelens.engine.report.legend import Entry, Legend, colour, label_type
 from cubelens.engine.selection.regions import painted_classes
+from cubelens.engine.selection.scan import Scan
 
 ARRAY = "array"
 MOST_CLASSES = 4096

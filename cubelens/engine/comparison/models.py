@@ -7,17 +7,17 @@ from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.clustering.editing import EditedModel
 from cubelens.engine.comparison.labellings import ARRAY, Labelling, holds_memberships, of_array, of_memberships
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.label_images import fitted_to, read_label_image, read_label_names
-from cubelens.engine.model import Model, Run, ScanResult, count_labels
-from cubelens.engine.packed import PackedImage
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.cube.label_images import fitted_to, read_label_image, read_label_names
+from cubelens.engine.model.editing import EditedModel
+from cubelens.engine.model.model import Model, Run, ScanResult, count_labels
 from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import Spectra
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.selection.summary import summarise
 
 

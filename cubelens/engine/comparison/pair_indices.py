@@ -8,8 +8,8 @@ from dataclasses import dataclass
 import numpy as np
 
 from cubelens.engine.comparison.partition import T_NORMS, Partition, contingency
-from cubelens.engine.parallel import map_threads, slices
-from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.core.parallel import map_threads, slices
+from cubelens.engine.core.progress import SILENT, Progress
 
 MOST_PAIRS = 1_000_000
 PIECE_VALUES = 2**17

@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from cubelens.engine.parallel import slices
-from cubelens.engine.statistics import one_per_stratum
+from cubelens.engine.core.parallel import slices
+from cubelens.engine.core.statistics import one_per_stratum
 
 T_NORMS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "min": np.minimum,

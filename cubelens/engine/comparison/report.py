@@ -11,9 +11,9 @@ from cubelens.engine.comparison.agreement import Agreement
 from cubelens.engine.comparison.comparison import compare_fully, kappa_scores, scope, sentence
 from cubelens.engine.comparison.pair_indices import Score
 from cubelens.engine.comparison.studies import MeasureStudy, Stability
-from cubelens.engine.export.tables import Table
-from cubelens.engine.legend import Entry
-from cubelens.engine.progress import Progress
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.report.legend import Entry
+from cubelens.engine.report.table import Table
 
 MOST_KEYED = 16
 CONFIDENT, DOUBTFUL = (*views.AGREE.rgb, 255), (*views.DIFFER.rgb, 255)

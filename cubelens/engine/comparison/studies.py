@@ -7,23 +7,23 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from cubelens.engine.clustering.fitting import cluster_scans, fit_clusters
-from cubelens.engine.clustering.model import ClusterModel
+from cubelens.engine.analyses.clustering.fitting import cluster_scans, fit_clusters
+from cubelens.engine.analyses.clustering.model import ClusterModel
+from cubelens.engine.analyses.maps.fitting import fit_map
+from cubelens.engine.analyses.maps.model import MapModel
 from cubelens.engine.comparison.agreement import Agreement, find_agreement
 from cubelens.engine.comparison.labellings import Labelling, of_run
 from cubelens.engine.comparison.models import ConsensusModel
 from cubelens.engine.comparison.settings import ComparisonSettings
 from cubelens.engine.comparison.views import kappa_matrix, matched_legend
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.export.tables import Table
-from cubelens.engine.io.cube import Cube
-from cubelens.engine.maps.fitting import fit_map
-from cubelens.engine.maps.model import MapModel
-from cubelens.engine.measure import Measure
-from cubelens.engine.model import Model, Run
-from cubelens.engine.packed import PackedImage
-from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.wording import counted
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import counted
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.model.model import Model, Run
+from cubelens.engine.report.table import Table
 
 RESAMPLED = 1 - np.exp(-1)  # the share of the pixels that a bootstrap sample holds
 

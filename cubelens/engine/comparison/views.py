@@ -5,14 +5,14 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cubelens.engine.analyses.maps.grouping import in_group
+from cubelens.engine.analyses.maps.model import MapModel
 from cubelens.engine.comparison.agreement import Agreement
 from cubelens.engine.comparison.comparison import TITLES, remark
 from cubelens.engine.comparison.pair_indices import Score
-from cubelens.engine.export.tables import Table
-from cubelens.engine.legend import Entry, Legend, colour_table, spare_colour
-from cubelens.engine.maps.grouping import in_group
-from cubelens.engine.maps.model import MapModel
-from cubelens.engine.wording import unused_name
+from cubelens.engine.core.wording import unused_name
+from cubelens.engine.report.legend import Entry, Legend, colour_table, spare_colour
+from cubelens.engine.report.table import Table
 
 AGREE, DIFFER = Entry("Agree", "#c9c9c9"), Entry("Differ", "#d55e00")
 

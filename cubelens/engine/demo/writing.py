@@ -7,11 +7,11 @@ import numpy as np
 import tifffile
 from scipy.ndimage import gaussian_filter
 
+from cubelens.engine.core.files import move, refuse_existing, scratch_folder
+from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.demo import scene
 from cubelens.engine.demo.camera import Camera
 from cubelens.engine.export.tables import write_csv
-from cubelens.engine.files import move, refuse_existing, scratch_folder
-from cubelens.engine.progress import SILENT, Progress
 
 TRAYS = tuple(f"simulated_tray_{number}" for number in range(1, 5))
 LAB_TABLE = "simulated_lab_values.csv"

@@ -9,11 +9,11 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 from matplotlib.ticker import MaxNLocator
 
-from cubelens.engine.charts import Chart, Series, key_of
 from cubelens.engine.export.layout import add_legend
 from cubelens.engine.export.page import USUAL_PAGE, Page
 from cubelens.engine.export.style import saved_figure
 from cubelens.engine.export.text import elided, text_width
+from cubelens.engine.report.charts import Chart, Series, key_of
 
 MOST_COLUMNS, LEAST_LETTERS = 3, 32
 TALLEST = 9.0  # inches of a journal's page, unless the charts would get too flat to read

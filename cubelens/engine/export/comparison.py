@@ -11,15 +11,15 @@ from matplotlib.patches import Patch
 from cubelens.engine.comparison.report import Report
 from cubelens.engine.comparison.studies import Stability
 from cubelens.engine.comparison.views import disagreement, kappa_matrix
+from cubelens.engine.core.files import Writer, write_files
+from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.export.figure import draw_image
 from cubelens.engine.export.layout import add_legend
 from cubelens.engine.export.results import file_stems
 from cubelens.engine.export.style import WIDTH, saved_figure
 from cubelens.engine.export.tables import write_csv
 from cubelens.engine.export.text import elided
-from cubelens.engine.files import Writer, write_files
-from cubelens.engine.geometry import Geometry
-from cubelens.engine.progress import SILENT, Progress
 
 MOST_WRITTEN = 14
 NAME_WIDTH = 1.5  # inches beside a matrix

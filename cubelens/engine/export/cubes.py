@@ -10,10 +10,12 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError, file_errors
+from cubelens.engine.core.errors import CubelensError, file_errors
+from cubelens.engine.core.files import Writer, write_files
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import first_applying, listed
+from cubelens.engine.cube.cube import Cube
 from cubelens.engine.export.images import write_envi_header
-from cubelens.engine.files import Writer, write_files
-from cubelens.engine.io.cube import Cube
 from cubelens.engine.io.formats.envi import DATA_SUFFIXES
 from cubelens.engine.io.formats.envi_header import Header
 from cubelens.engine.io.formats.georeference import georeference
@@ -23,9 +25,7 @@ from cubelens.engine.preparation.bands import kept_bands
 from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.selection.regions import box_around
-from cubelens.engine.wording import first_applying, listed
 
 ENVI, HDF5 = (".hdr", ".img"), (".h5", ".hdf5")
 Crop = tuple[slice, slice]

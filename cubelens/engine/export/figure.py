@@ -12,19 +12,19 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import blended_transform_factory, offset_copy
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
-from cubelens.engine.display import UNFAMILIAR_GREY
+from cubelens.engine.analyses.maps.colouring import by_code
+from cubelens.engine.analyses.maps.drawing import drawing_of
+from cubelens.engine.analyses.maps.model import MapModel
+from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.core.wording import percent
+from cubelens.engine.cube.display import UNFAMILIAR_GREY
 from cubelens.engine.export.lattice_figure import draw_lattice
 from cubelens.engine.export.layout import add_legend
 from cubelens.engine.export.page import USUAL_PAGE, Page
 from cubelens.engine.export.style import saved_figure
-from cubelens.engine.geometry import Geometry
-from cubelens.engine.legend import UNASSIGNED, colour_table
-from cubelens.engine.maps.colouring import by_code
-from cubelens.engine.maps.drawing import drawing_of
-from cubelens.engine.maps.model import MapModel
-from cubelens.engine.model import Model, ScanResult
+from cubelens.engine.model.model import Model, ScanResult
 from cubelens.engine.preparation.bands import band_edges, runs_of
-from cubelens.engine.wording import percent
+from cubelens.engine.report.legend import UNASSIGNED, colour_table
 
 NARROW = 72  # letters
 UNFAMILIAR = "Grey: unlike the spectra that the mapping was fitted on"

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.engine.display import UNFAMILIAR_GREY, paint
-from cubelens.engine.geometry import Geometry
-from cubelens.engine.legend import Legend, colour_table
+from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.cube.display import UNFAMILIAR_GREY, paint
+from cubelens.engine.report.legend import Legend, colour_table
 
 
 def write_label_tiff(labels: np.ndarray, legend: Legend, path: Path) -> None:

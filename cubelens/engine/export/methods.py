@@ -6,19 +6,20 @@ from importlib.metadata import version
 
 import numpy as np
 
-from cubelens.engine.association.model import Mapping
-from cubelens.engine.clustering.editing import MergedModel, SplitModel
-from cubelens.engine.clustering.methods import METHODS
-from cubelens.engine.clustering.model import ClusterModel, PrototypeModel
+from cubelens.engine.analyses.association.model import Mapping
+from cubelens.engine.analyses.clustering.model import ClusterModel
+from cubelens.engine.analyses.maps.model import MapModel
+from cubelens.engine.analyses.teaching.model import TaughtModel
 from cubelens.engine.comparison.models import ConsensusModel
-from cubelens.engine.io.cube import Cube
-from cubelens.engine.maps.model import MapModel
-from cubelens.engine.model import Model, Run
+from cubelens.engine.core.wording import applying, counted, listed, percent
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.model.editing import MergedModel, SplitModel
+from cubelens.engine.model.in_clusters import InClusters
+from cubelens.engine.model.model import Model, Run
 from cubelens.engine.preparation.preparation import Preparation
-from cubelens.engine.selection.rules import InClusters
+from cubelens.engine.prototypes.methods import METHODS
+from cubelens.engine.prototypes.model import PrototypeModel
 from cubelens.engine.selection.settings import GridSettings
-from cubelens.engine.teaching.model import TaughtModel
-from cubelens.engine.wording import applying, counted, listed, percent
 
 REPORT = "In: MIWOCI 2010, Machine Learning Reports MLR-2010-05"
 REFERENCES = {

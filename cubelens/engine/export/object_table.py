@@ -8,19 +8,19 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cubelens.engine.association.model import Mapping
-from cubelens.engine.association.objects import Prediction, predict_objects
-from cubelens.engine.band_axis import BandAxis
-from cubelens.engine.export.tables import Table
-from cubelens.engine.io.cube import Cube
-from cubelens.engine.io.opening import BRIGHTEST_SCENE
-from cubelens.engine.legend import UNASSIGNED
-from cubelens.engine.model import Run, ScanResult
-from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.project.scan import Scan
+from cubelens.engine.analyses.association.model import Mapping
+from cubelens.engine.analyses.association.objects import Prediction, predict_objects
+from cubelens.engine.core.band_axis import BandAxis
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import applying, counted, distinct
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.cube.opening import BRIGHTEST_SCENE
+from cubelens.engine.model.model import Run, ScanResult
+from cubelens.engine.report.legend import UNASSIGNED
+from cubelens.engine.report.table import Table
 from cubelens.engine.selection.objects import Objects
+from cubelens.engine.selection.scan import Scan
 from cubelens.engine.selection.summary import summarise
-from cubelens.engine.wording import applying, counted, distinct
 
 LEAST_COVERAGE = 0.75  # of an object's pixels must be valid in a band
 DIM_WHITE = "An object is far brighter than the white, so the spectra are left out. Check the references and the panel."
@@ -155,7 +155,7 @@ def _is_brighter_than_possible(cube: Cube, means: np.ndarray) -> bool:
 
 def _current_result(scan: Scan, run: Run | None) -> ScanResult | None:
     result = run.result(scan.name) if run else None
-    return result if result and not scan.has_changed_since(result) else None
+    return result if result and not result.is_outdated_for(scan) else None
 
 
 def _notes(scan: Scan, run: Run | None) -> list[str]:

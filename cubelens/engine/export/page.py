@@ -1,4 +1,4 @@
-from cubelens.engine.parameters import Parameters, parameter
+from cubelens.engine.core.parameters import Parameters, parameter
 
 MILLIMETRES = 25.4  # in an inch
 

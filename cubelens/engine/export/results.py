@@ -8,24 +8,25 @@ from typing import Any, cast
 
 import numpy as np
 
-from cubelens.engine.association import views
-from cubelens.engine.association.model import Mapping as Association
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.analyses.association import views
+from cubelens.engine.analyses.association.model import Mapping as Association
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.files import Writer, file_name, write_files
+from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.core.parallel import slices
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import distinct, listed
 from cubelens.engine.export import images, tables
 from cubelens.engine.export.methods import methods_text
 from cubelens.engine.export.object_table import object_table
 from cubelens.engine.export.page import USUAL_PAGE, Page
-from cubelens.engine.files import Writer, file_name, write_files
-from cubelens.engine.geometry import Geometry
 from cubelens.engine.io.formats.georeference import georeference
-from cubelens.engine.model import Model, Output, Run, ScanResult
-from cubelens.engine.parallel import slices
-from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.model.model import Model, Output, Run, ScanResult
 from cubelens.engine.project import recipe
 from cubelens.engine.project.model_file import write_model_file
 from cubelens.engine.project.run_file import write_run_file
-from cubelens.engine.project.scan import Scan
-from cubelens.engine.wording import distinct, listed
+from cubelens.engine.report.table import Table
+from cubelens.engine.selection.scan import Scan
 
 REPORTED = (
     "Predicted against measured",
@@ -148,7 +149,7 @@ def _report(export: Export, path: Path) -> None:
     )
 
 
-def _table(make: Callable[..., tables.Table], export: Export, path: Path) -> None:
+def _table(make: Callable[..., Table], export: Export, path: Path) -> None:
     tables.write_csv(path, make(export.run.model))
 
 
@@ -236,7 +237,7 @@ def export_run(
 def scans_of(run: Run) -> list[Scan]:
     """The scans in which applying the run's model has found objects."""
     found = (result for result in run.scans if result.objects and result.cube)
-    return [Scan.of(result.its_cube()).with_result(result, run.model.routine) for result in found]
+    return [result.completing(Scan.of(result.its_cube()), run.model.routine) for result in found]
 
 
 def preview_figures(run: Run, page: Page, scans: Sequence[Scan]) -> dict[str, Writer]:

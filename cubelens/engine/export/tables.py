@@ -11,14 +11,14 @@ from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.band_axis import BandAxis
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.legend import UNASSIGNED
-from cubelens.engine.model import Model, Run
-from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.core.band_axis import BandAxis
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.model.model import Model, Run
+from cubelens.engine.report.legend import UNASSIGNED
+from cubelens.engine.report.table import Table
 from cubelens.engine.selection.summary import summarise_scans
 
-Table = list[list[object]]
 XLSX_ROWS, XLSX_COLUMNS = 2**20, 2**14
 
 

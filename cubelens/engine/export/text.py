@@ -7,8 +7,8 @@ from collections.abc import Callable
 from matplotlib.font_manager import FontProperties
 from matplotlib.textpath import text_to_path
 
-from cubelens.engine.charts import NO_BREAK_SPACE, with_numbers_tied
 from cubelens.engine.export.fonts import families_for
+from cubelens.engine.report.charts import NO_BREAK_SPACE, with_numbers_tied
 
 POINTS_PER_INCH = 72
 MAX_LINES = 4

@@ -1,1 +1,1 @@
-"""From files on disk to a lazy, calibrated cube."""
+"""Reading the numbers that files store, before anything is calibrated."""

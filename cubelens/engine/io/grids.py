@@ -9,7 +9,7 @@ from dataclasses import dataclass
 from datetime import date, time, timedelta
 from pathlib import Path
 
-from cubelens.engine.errors import CubelensError, file_errors
+from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.io.text import decoded
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")

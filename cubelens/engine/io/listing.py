@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
 
-from cubelens.engine.errors import file_errors
+from cubelens.engine.core.errors import file_errors
 from cubelens.engine.io.naming import natural_order
 
 # A listing is reused for this many times as long as it took, so that listing takes a fixed share of the time at

@@ -8,9 +8,9 @@ from typing import Any, BinaryIO, Self
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError, file_errors
+from cubelens.engine.core.errors import CubelensError, file_errors
+from cubelens.engine.core.parallel import slices
 from cubelens.engine.io.quantity import Evidence
-from cubelens.engine.parallel import slices
 
 ALL = slice(None)
 BLOCK_VALUES = 3 * 2**19  # 6 MB of float32: within cache, yet large enough to keep threads off the GIL

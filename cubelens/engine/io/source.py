@@ -5,11 +5,11 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Any, Self, cast
 
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.parameters import Parameters, parameter
+from cubelens.engine.core.wording import sentence_case
 from cubelens.engine.io.certificate import Certificate
 from cubelens.engine.io.quantity import Quantity
-from cubelens.engine.packed import PackedImage
-from cubelens.engine.parameters import Parameters, parameter
-from cubelens.engine.wording import sentence_case
 
 ROLES = ("white_dark", "white", "dark")
 AXIS_TITLES = {"y": "lines", "x": "samples", "b": "bands"}

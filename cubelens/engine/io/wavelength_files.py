@@ -6,12 +6,12 @@ from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.io.formats.envi_header import read_header
 from cubelens.engine.io.formats.stored import listed_numbers
 from cubelens.engine.io.formats.wavelengths import UNIT, is_an_axis, read_axis, unit_in
 from cubelens.engine.io.grids import Cell, Grid, read_grids
-from cubelens.engine.lab.numbers import is_number, number, plain_cells
+from cubelens.engine.io.numbers import is_number, number, plain_cells
 
 
 def typed_or_read(text: str) -> str:

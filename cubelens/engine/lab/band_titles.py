@@ -9,7 +9,7 @@ from itertools import groupby
 import numpy as np
 
 from cubelens.engine.io.formats.wavelengths import FEWEST_NANOMETRES, UNIT, WAVENUMBERS
-from cubelens.engine.lab.numbers import OTHER
+from cubelens.engine.io.numbers import OTHER
 
 FEWEST_BANDS, FEWEST_WITH_UNIT, FEWEST_CONTINUED = 8, 5, 3
 FEWEST_UNNAMED = 20  # fewer numbered columns are lab values, such as SPAD_1 to SPAD_8, unless their titles say more

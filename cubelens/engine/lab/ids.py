@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from cubelens.engine.io.grids import Cell
-from cubelens.engine.lab.numbers import as_text, is_number
+from cubelens.engine.io.numbers import as_text, is_number
 from cubelens.engine.lab.table import SPLIT_TITLE
 from cubelens.engine.lab.titles import ID
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cubelens.engine.core.wording import counted, listed
 from cubelens.engine.lab.table import LabTable, id_key, loosely
-from cubelens.engine.model import Run
-from cubelens.engine.project.scan import Scan
-from cubelens.engine.wording import counted, listed
+from cubelens.engine.model.model import Run
+from cubelens.engine.selection.scan import Scan
 
 PLACES = ("objects", "regions", "scans")
 
@@ -110,7 +110,7 @@ def values_by_label(table: LabTable, title: str, scans: Sequence[Scan], run: Run
         if (
             np.isfinite(values[row])
             and (result := run.result(place.scan))
-            and not by_name[place.scan].has_changed_since(result)
+            and not result.is_outdated_for(by_name[place.scan])
         ):
             labels = result.labels[pixels_of(by_name[place.scan], table.joined_to, place.index)]
             sums += np.outer([values[row], 1], np.bincount(labels, minlength=count))

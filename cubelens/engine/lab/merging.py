@@ -4,10 +4,10 @@ import re
 from collections import defaultdict
 from dataclasses import replace
 
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.wording import counted, distinct, listed
 from cubelens.engine.lab.ids import id_columns
 from cubelens.engine.lab.table import LabTable, id_key, loosely
-from cubelens.engine.wording import counted, distinct, listed
 
 Pair = tuple[str, str]
 """The title of a column of the spectra, and that of one of the values."""

@@ -7,18 +7,18 @@ from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.wording import counted, listed, unused_name
 from cubelens.engine.io.grids import Cell, Grid, read_grids
+from cubelens.engine.io.numbers import as_text, decimal_marks, is_missing, is_number, number, plain_cells
 from cubelens.engine.lab.band_titles import Title, band_positions, find_bands, likely_unit
 from cubelens.engine.lab.ids import id_columns
 from cubelens.engine.lab.merging import NoSharedIds, with_values
-from cubelens.engine.lab.numbers import as_text, decimal_marks, is_missing, is_number, number, plain_cells
 from cubelens.engine.lab.settings import TableOptions
 from cubelens.engine.lab.table import Bands, LabTable, loosely
 from cubelens.engine.lab.titles import filled, single_column, titled_columns
 from cubelens.engine.lab.turning import transposed, turned
-from cubelens.engine.packed import PackedImage
-from cubelens.engine.wording import counted, listed, unused_name
 
 AS_FOUND = TableOptions()
 FEWEST_UNTITLED_BANDS = 20

@@ -1,6 +1,6 @@
 """What a user can say about a table, where Cubelens would otherwise decide."""
 
-from cubelens.engine.parameters import Parameters, parameter
+from cubelens.engine.core.parameters import Parameters, parameter
 
 TITLE_UNITS = {"nm": "nm", "um": "µm", "cm-1": "cm⁻¹", "none": "no unit"}
 

@@ -10,13 +10,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cubelens.engine.band_axis import BandAxis
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.band_axis import BandAxis
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.wording import counted, listed
 from cubelens.engine.io.grids import Cell
-from cubelens.engine.lab.numbers import is_missing, number, unit
+from cubelens.engine.io.numbers import is_missing, number, unit
 from cubelens.engine.lab.settings import TITLE_UNITS
-from cubelens.engine.packed import PackedImage
-from cubelens.engine.wording import counted, listed
 
 TRAINING = re.compile(r"(train(ing)?|cal(ibrat(e|ion))?)(.?set)?", re.IGNORECASE)
 TESTING = re.compile(r"(test(ing)?|val(id(at(e|ion))?)?|hold.?out|pred(iction)?)(.?set)?", re.IGNORECASE)

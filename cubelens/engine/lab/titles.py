@@ -5,9 +5,9 @@ from itertools import compress, islice, takewhile, zip_longest
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.io.grids import Cell, Grid
-from cubelens.engine.lab.numbers import as_text, is_missing, is_number, rough_number
+from cubelens.engine.io.numbers import as_text, is_missing, is_number, rough_number
 
 MOST_ROWS = 100_000
 TITLE_ROWS = 30

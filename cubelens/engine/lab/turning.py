@@ -7,8 +7,9 @@ from itertools import takewhile, zip_longest
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.io.grids import Cell, Grid
+from cubelens.engine.io.numbers import as_text, is_missing, is_number, rough_number
 from cubelens.engine.lab.band_titles import (
     FEWEST_WITH_UNIT,
     STATED_UNIT,
@@ -19,7 +20,6 @@ from cubelens.engine.lab.band_titles import (
     likely_unit,
     stated_unit,
 )
-from cubelens.engine.lab.numbers import as_text, is_missing, is_number, rough_number
 from cubelens.engine.lab.titles import TITLE_ROWS, filled
 
 FEWEST_UNTITLED = 20  # rows; fewer rising numbers without a title may be ids

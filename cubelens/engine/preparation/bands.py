@@ -4,10 +4,10 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.cube import Cube
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.wording import counted
+from cubelens.engine.cube.cube import Cube
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.engine.wording import counted
 
 MOST_OUTSIDE = 0.1  # the share of bands that may lie beyond those that a measure was learned on
 

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cubelens.engine.band_axis import BandAxis
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.cube import Cube
+from cubelens.engine.core.band_axis import BandAxis
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.cube.cube import Cube
 from cubelens.engine.preparation.bands import band_step, runs_of
 
 WIDEST_GAP = 3.5  # steps; nothing is interpolated across more

@@ -8,16 +8,16 @@ from functools import cached_property
 
 import numpy as np
 
-from cubelens.engine.band_axis import BandAxis
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.cube import Cube
+from cubelens.engine.core.band_axis import BandAxis
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.wording import counted
+from cubelens.engine.cube.cube import Cube
 from cubelens.engine.io.quantity import Quantity
-from cubelens.engine.measure import Measure
 from cubelens.engine.preparation.bands import band_notes, kept_bands
 from cubelens.engine.preparation.matching import covers, usable_bands
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.preparation.transforms import Transforms
-from cubelens.engine.wording import counted
 
 FLOOR = 1e-3  # of the pixel's own mean, so that flooring ignores shade as the measures do
 

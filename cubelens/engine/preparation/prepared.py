@@ -8,8 +8,8 @@ from functools import cached_property
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.cube import Cube
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.cube.cube import Cube
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.preparation.gaps import MOST_INVALID, Gaps, fill_gaps
 from cubelens.engine.preparation.matching import match_bands

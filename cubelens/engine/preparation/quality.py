@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from cubelens.engine.io.cube import Cube
-from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.wording import counted, percent
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import counted, percent
+from cubelens.engine.cube.cube import Cube
 
 
 def size_text(cube: Cube) -> str:

@@ -7,13 +7,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.familiarity import COARSE_BANDS, coarse
-from cubelens.engine.parallel import map_threads, slices
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.parallel import map_threads, slices
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.statistics import mean_and_spread, one_per_stratum
+from cubelens.engine.core.wording import listed
+from cubelens.engine.preparation.novelty import COARSE_BANDS, coarse
 from cubelens.engine.preparation.prepared import PreparedCube
-from cubelens.engine.progress import Progress
-from cubelens.engine.statistics import mean_and_spread, one_per_stratum
-from cubelens.engine.wording import listed
 
 LINES = 200  # a sample comes from about this many lines, so that drawing it does not read the whole file
 MOST_DRAWS = 6

@@ -1,8 +1,8 @@
 import re
 
-from cubelens.engine.band_axis import UNITS
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.parameters import Parameters, parameter
+from cubelens.engine.core.band_axis import UNITS
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.parameters import Parameters, parameter
 
 AXIS = "in the unit of the range, or by number for a scan without wavelengths"
 NUMBER = r"\d+(?:\.\d*)?"

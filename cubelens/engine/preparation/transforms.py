@@ -4,7 +4,7 @@ from math import factorial
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.preparation.bands import runs_of
 from cubelens.engine.preparation.gaps import MOST_INVALID, fill_gaps
 from cubelens.engine.preparation.settings import PreparationSettings

@@ -4,14 +4,14 @@ from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
-from cubelens.engine.io.opening import open_source
-from cubelens.engine.model import Model, Run
-from cubelens.engine.packed import PackedImage
-from cubelens.engine.progress import Progress
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.cube.opening import open_source
+from cubelens.engine.model.model import Model, Run
 from cubelens.engine.project.experiment import Experiment
-from cubelens.engine.project.scan import Scan, renewed_masks
 from cubelens.engine.selection.background import WithoutBackground, background_steps
 from cubelens.engine.selection.objects import Box, Layout, Objects
+from cubelens.engine.selection.scan import Scan, renewed_masks
 from cubelens.engine.selection.segmentation import find_objects, seen_in
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 
@@ -32,7 +32,7 @@ def apply_model(
         if scan.objects:
             routine = replace(routine, objects=None)
         results.append(model.apply_to(scan.masked_cube(), routine, step.part(0.2, 1)))
-        treated.append(scan.with_result(results[-1], routine))
+        treated.append(results[-1].completing(scan, routine))
     return Run(model, tuple(results)), treated
 
 

@@ -7,12 +7,12 @@ and is saved with the project.
 import hashlib
 from contextlib import suppress
 
-from cubelens.engine.digests import DIGEST_LENGTH
-from cubelens.engine.errors import CubelensError, file_errors
-from cubelens.engine.io.cube import Cube
+from cubelens.engine.core.digests import DIGEST_LENGTH
+from cubelens.engine.core.errors import CubelensError, file_errors
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.cube.signature import Signature
 from cubelens.engine.io.raster import StoredRaster
-from cubelens.engine.io.signature import Signature
-from cubelens.engine.progress import Progress
 
 PIECE = 2**22
 KNOWN: dict[Signature, str] = {}

@@ -6,17 +6,17 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import cast
 
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.io.cube import Cube
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.wording import unused_name
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.cube.library import Library
+from cubelens.engine.cube.mask import Step
 from cubelens.engine.io.naming import names_by_folder
 from cubelens.engine.io.source import Source
 from cubelens.engine.lab.table import LabTable, loosely
-from cubelens.engine.libraries.known import Library
-from cubelens.engine.model import Run
+from cubelens.engine.model.model import Run
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.engine.project.scan import Scan
-from cubelens.engine.selection.mask import Step
-from cubelens.engine.wording import unused_name
+from cubelens.engine.selection.scan import Scan
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,7 +52,7 @@ class Experiment:
     def is_outdated(self, run: Run) -> bool:
         """Whether any of its scans has changed since, or is now calibrated or read differently."""
         pairs = ((result, self.scan(result.name)) for result in run.scans)
-        return any(scan and scan.has_changed_since(result) for result, scan in pairs)
+        return any(scan and result.is_outdated_for(scan) for result, scan in pairs)
 
     def analysed_with(self, scan: Scan) -> list[Scan]:
         """A ticked scan goes with the other ticked scans from its camera; an unticked one alone."""

@@ -9,18 +9,18 @@ from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from cubelens.engine.errors import CubelensError, file_errors
-from cubelens.engine.files import move, sweep_scratch, write_file, write_files
-from cubelens.engine.legend import Entry
-from cubelens.engine.libraries.known import stored_library
+from cubelens.engine.core.errors import CubelensError, file_errors
+from cubelens.engine.core.files import move, sweep_scratch, write_file, write_files
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.version import VERSION
+from cubelens.engine.cube.library import stored_library
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
 from cubelens.engine.project.model_file import Json, MakeMeasure
 from cubelens.engine.project.run_file import read_run_file, write_run_file
 from cubelens.engine.project.scan_records import ReadScan, RecordReader, RecordWriter
-from cubelens.engine.version import VERSION
+from cubelens.engine.report.legend import Entry
 
 INDEX = "project.json"
 SPARE_INDEX = "project.spare.json"

@@ -11,10 +11,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.limits import check_expansion
+from cubelens.engine.core.version import VERSION
 from cubelens.engine.io.formats.hdf5 import own_parts
-from cubelens.engine.limits import check_expansion
-from cubelens.engine.version import VERSION
 
 if TYPE_CHECKING:
     import h5py

@@ -4,18 +4,18 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.files import from_relative
-from cubelens.engine.io.captures import find_scans
-from cubelens.engine.io.cube import Cube
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.files import from_relative
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import listed
+from cubelens.engine.cube.captures import find_scans
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.cube.opening import open_source
+from cubelens.engine.cube.verdict import UnclearQuantity
 from cubelens.engine.io.formats import read_contents
-from cubelens.engine.io.opening import open_source
 from cubelens.engine.io.source import ROLES, PanelLook, Source
-from cubelens.engine.io.verdict import UnclearQuantity
-from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.project.checksums import KNOWN, checksum
-from cubelens.engine.project.scan import Scan
-from cubelens.engine.wording import listed
+from cubelens.engine.selection.scan import Scan
 
 
 def reopened(scan: Scan, source: Source | None = None, progress: Progress = SILENT) -> Scan:

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cubelens.engine.association.basis import Basis
-from cubelens.engine.association.learning import Choice, Predictor
-from cubelens.engine.association.model import Mapping
-from cubelens.engine.association.settings import AssociationSettings
-from cubelens.engine.association.validation import Validation
+from cubelens.engine.analyses.association.basis import Basis
+from cubelens.engine.analyses.association.learning import Choice, Predictor
+from cubelens.engine.analyses.association.model import Mapping
+from cubelens.engine.analyses.association.settings import AssociationSettings
+from cubelens.engine.analyses.association.validation import Validation
 from cubelens.engine.lab.joining import Place
 
 if TYPE_CHECKING:

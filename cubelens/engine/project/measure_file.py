@@ -3,12 +3,12 @@
 import json
 from pathlib import Path
 
-from cubelens.engine.association.mapped_measure import MappedMeasure
-from cubelens.engine.errors import CubelensError, file_errors
-from cubelens.engine.measure import Measure
+from cubelens.engine.analyses.association.mapped_measure import MappedMeasure
+from cubelens.engine.analyses.teaching.learned_measure import LearnedMeasure
+from cubelens.engine.core.errors import CubelensError, file_errors
+from cubelens.engine.core.measure import Measure
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
 from cubelens.engine.project.model_file import MakeMeasure
-from cubelens.engine.teaching.learned_measure import LearnedMeasure
 
 FORMAT = "cubelens-measure"
 LEARNED: dict[str, type[LearnedMeasure] | type[MappedMeasure]] = {

@@ -10,42 +10,46 @@ from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
 
-from cubelens.engine.association.model import Mapping as Association
-from cubelens.engine.clustering.editing import MergedModel, SplitModel
-from cubelens.engine.clustering.model import ClusterModel, PrototypeModel
-from cubelens.engine.clustering.objective import Prototypes
-from cubelens.engine.clustering.settings import ClusterSettings
+from cubelens.engine.analyses.association.model import Mapping as Association
+from cubelens.engine.analyses.clustering.brightness import IF_SHADE, MAYBE_SHADE
+from cubelens.engine.analyses.clustering.model import ClusterModel
+from cubelens.engine.analyses.clustering.settings import ClusterSettings
+from cubelens.engine.analyses.maps.lattice import Lattice
+from cubelens.engine.analyses.maps.model import MapModel
+from cubelens.engine.analyses.maps.plane import Plane
+from cubelens.engine.analyses.maps.quality import Quality
+from cubelens.engine.analyses.maps.settings import MapSettings
+from cubelens.engine.analyses.teaching.model import TaughtModel
+from cubelens.engine.analyses.teaching.settings import TeachSettings
 from cubelens.engine.comparison.models import ConsensusModel, ImportedModel
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.familiarity import Familiarity
-from cubelens.engine.geometry import Geometry
-from cubelens.engine.indices import Index
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.cube.library import stored_library
+from cubelens.engine.cube.mask import Rule
+from cubelens.engine.cube.signature import Signature
 from cubelens.engine.io.quantity import Quantity
-from cubelens.engine.io.signature import Signature
-from cubelens.engine.legend import Entry
-from cubelens.engine.libraries.known import stored_library
-from cubelens.engine.maps.lattice import Lattice
-from cubelens.engine.maps.model import MapModel
-from cubelens.engine.maps.plane import Plane
-from cubelens.engine.maps.quality import Quality
-from cubelens.engine.maps.settings import MapSettings
-from cubelens.engine.measure import Measure
-from cubelens.engine.model import Model
-from cubelens.engine.packed import PackedImage
+from cubelens.engine.model.batch_template import Routine
+from cubelens.engine.model.editing import MergedModel, SplitModel
+from cubelens.engine.model.in_clusters import InClusters
+from cubelens.engine.model.model import Model
+from cubelens.engine.preparation.novelty import Familiarity
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.project import hdf5
 from cubelens.engine.project.mapping_file import mapping_parts, read_mapping
 from cubelens.engine.project.source_json import source_from_json, source_json
-from cubelens.engine.routine import Routine
+from cubelens.engine.prototypes.model import PrototypeModel
+from cubelens.engine.prototypes.objective import Prototypes
+from cubelens.engine.report.legend import Entry
+from cubelens.engine.report.notes import Note
 from cubelens.engine.selection.background import WithoutBackground
-from cubelens.engine.selection.mask import Rule
+from cubelens.engine.selection.indices import Index
 from cubelens.engine.selection.objects import Box, Layout
-from cubelens.engine.selection.rules import InClusters, Threshold
+from cubelens.engine.selection.rules import Threshold
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 from cubelens.engine.selection.trays import TrayShape
-from cubelens.engine.teaching.model import TaughtModel
-from cubelens.engine.teaching.settings import TeachSettings
 
 if TYPE_CHECKING:
     import h5py
@@ -183,6 +187,7 @@ def read_model(group: h5py.Group, make_measure: MakeMeasure) -> Model:
         "beta": recipe["beta"],
     }
     if recipe["kind"] == "clustering":
+        common["notes"] = tuple(Note(one, MAYBE_SHADE) if one.endswith(IF_SHADE) else one for one in common["notes"])
         common["library"] = stored_library(recipe.get("library", []))
         return ClusterModel(**common, settings=ClusterSettings.from_values(recipe["settings"]), masked=recipe["masked"])
     if recipe["kind"] == "map":

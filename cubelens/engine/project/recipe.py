@@ -7,24 +7,25 @@ from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.clustering.editing import EditedModel, MergedModel, SplitModel, regrouped, split_cluster
-from cubelens.engine.clustering.fitting import cluster_scans
-from cubelens.engine.clustering.model import ClusterModel
-from cubelens.engine.errors import CubelensError, file_errors
-from cubelens.engine.files import from_relative
-from cubelens.engine.io.cube import Cube
-from cubelens.engine.maps.fitting import map_scans
-from cubelens.engine.maps.model import MapModel
-from cubelens.engine.model import Model, Run, ScanResult
-from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.analyses.clustering.fitting import cluster_scans
+from cubelens.engine.analyses.clustering.model import ClusterModel
+from cubelens.engine.analyses.clustering.splitting import split_cluster
+from cubelens.engine.analyses.maps.fitting import map_scans
+from cubelens.engine.analyses.maps.model import MapModel
+from cubelens.engine.core.errors import CubelensError, file_errors
+from cubelens.engine.core.files import from_relative
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import counted
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.model.editing import EditedModel, MergedModel, SplitModel, regrouped
+from cubelens.engine.model.model import Model, Run, ScanResult
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
 from cubelens.engine.project.model_file import MakeMeasure
 from cubelens.engine.project.recipe_scans import below_common_folder, find_cube
 from cubelens.engine.project.run_file import read_run_file
-from cubelens.engine.project.scan import Scan
 from cubelens.engine.project.scan_locations import remember_location
 from cubelens.engine.project.source_json import source_from_json, source_json
-from cubelens.engine.wording import counted
+from cubelens.engine.selection.scan import Scan
 
 RECIPE, RUN = "recipe.json", "recipe.h5"
 

@@ -9,14 +9,14 @@ from functools import partial
 from itertools import product
 from pathlib import Path
 
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.files import from_relative
-from cubelens.engine.io.cube import Cube
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.files import from_relative
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.cube.cube import Cube
 from cubelens.engine.io.source import Source
-from cubelens.engine.progress import Progress
 from cubelens.engine.project import linking
-from cubelens.engine.project.scan import Scan
 from cubelens.engine.project.scan_locations import known_locations
+from cubelens.engine.selection.scan import Scan
 
 
 def below_common_folder(sources: Sequence[Source]) -> list[tuple[Source, list[str]]]:

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.io.signature import Signature
-from cubelens.engine.model import Run, ScanResult
-from cubelens.engine.packed import PackedImage
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.cube.signature import Signature
+from cubelens.engine.model.model import Run, ScanResult
 from cubelens.engine.project import hdf5
 from cubelens.engine.project.model_file import MakeMeasure, read_model, write_model
 

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import platformdirs
 
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.files import file_name, from_relative, relative_to, write_file
-from cubelens.engine.io.signature import Signature
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.files import file_name, from_relative, relative_to, write_file
+from cubelens.engine.cube.signature import Signature
 from cubelens.engine.io.source import Source
 
 MAX_LOCATIONS = 16  # of one scan, which may be in many bundles

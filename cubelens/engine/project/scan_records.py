@@ -7,14 +7,15 @@ from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-from cubelens.engine.errors import CubelensError, file_errors
-from cubelens.engine.files import Writer, from_relative, relative_to
-from cubelens.engine.geometry import Geometry
-from cubelens.engine.io.signature import Signature
+from cubelens.engine.core.errors import CubelensError, file_errors
+from cubelens.engine.core.files import Writer, from_relative, relative_to
+from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.cube.mask import Mask, Step
+from cubelens.engine.cube.signature import Signature
 from cubelens.engine.io.source import PanelLook, ReadOptions, Source
 from cubelens.engine.lab.table import Bands, LabTable
-from cubelens.engine.model import Model
-from cubelens.engine.packed import PackedImage
+from cubelens.engine.model.model import Model
 from cubelens.engine.project import checksums
 from cubelens.engine.project.model_file import (
     Json,
@@ -25,12 +26,11 @@ from cubelens.engine.project.model_file import (
     rule_json,
     write_model_file,
 )
-from cubelens.engine.project.scan import Scan
 from cubelens.engine.project.source_json import certificate_from_json
-from cubelens.engine.selection.mask import Mask, Step
 from cubelens.engine.selection.objects import Item, Layout, Objects
 from cubelens.engine.selection.places import place_objects
 from cubelens.engine.selection.regions import Region
+from cubelens.engine.selection.scan import Scan
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 
 Part = TypeVar("Part")

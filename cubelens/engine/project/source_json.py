@@ -5,9 +5,9 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.io.certificate import Certificate
 from cubelens.engine.io.source import PanelLook, ReadOptions, Source
-from cubelens.engine.packed import PackedImage
 
 
 def source_json(source: Source) -> dict[str, Any]:

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import platformdirs
 
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.wording import counted, listed
 from cubelens.engine.project.folder import INDEX, Project, read_index, run_files
-from cubelens.engine.wording import counted, listed
 
 
 def unsaved_root() -> Path:

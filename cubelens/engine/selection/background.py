@@ -11,19 +11,19 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.familiarity import wide_bands
-from cubelens.engine.io.cube import Cube
-from cubelens.engine.packed import PackedImage
-from cubelens.engine.parallel import map_threads
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.parallel import map_threads
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import listed
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.cube.mask import Rule, Step
+from cubelens.engine.preparation.novelty import wide_bands
 from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.engine.progress import SILENT, Progress
 from cubelens.engine.selection.fixtures import fixtures, material_of, materials_among
 from cubelens.engine.selection.images import EIGHT_WAYS, on_border, widened
-from cubelens.engine.selection.mask import Rule, Step
-from cubelens.engine.wording import listed
 
 SAMPLED_LINES, SAMPLED_PIXELS, BORDER = 48, 12_000, 2
 SHADE = (0.25, 2.0)  # how much darker and brighter than at the border the light may make the background

@@ -4,8 +4,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.geometry import Geometry
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.selection.alignment import cuts_through, find_move
 from cubelens.engine.selection.images import on_border
 from cubelens.engine.selection.objects import Layout, Objects, identify

@@ -8,12 +8,12 @@ from itertools import count
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.packed import PackedImage
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.wording import counted, listed
 from cubelens.engine.selection.places import Placed
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 from cubelens.engine.selection.trays import TrayShape
-from cubelens.engine.wording import counted, listed
 
 Box = tuple[int, int, int, int]
 """The first line, the one past the last, and the same for samples."""

@@ -9,10 +9,10 @@ from itertools import compress
 
 import numpy as np
 
+from cubelens.engine.core.wording import listed
 from cubelens.engine.selection.images import on_border
 from cubelens.engine.selection.necks import split_at_necks
 from cubelens.engine.selection.trays import Tray, TrayShape, are_straight, lines_of, tray_axes
-from cubelens.engine.wording import listed
 
 SMALL, LARGE, HUGE = 0.2, 1.5, 10.0  # times the usual area
 CLUMP_CLAIM, CLAIM = 0.12, 0.25  # a clump, or any large object, covers each empty place that holds this share of it

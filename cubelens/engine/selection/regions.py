@@ -8,9 +8,9 @@ from itertools import pairwise
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.legend import Entry, Legend
-from cubelens.engine.packed import PackedImage
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.report.legend import Entry, Legend
 from cubelens.engine.selection.objects import Box
 
 Shape = tuple[int, int]

@@ -2,20 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.indices import Index
-from cubelens.engine.io.cube import Cube
-from cubelens.engine.model import Model, Run, ScanResult
-from cubelens.engine.packed import PackedImage
-from cubelens.engine.progress import SILENT, Progress
-from cubelens.engine.selection.mask import Mask, Rule, Step
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import listed
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.cube.mask import Rule, Step
+from cubelens.engine.selection.indices import Index
 from cubelens.engine.selection.regions import Region, covered_by
-from cubelens.engine.wording import listed
 
 OTSU_PIXELS = 200_000  # from each scan
 
@@ -34,51 +33,6 @@ class Threshold(Rule):
     @property
     def title(self) -> str:
         return f"{self.index.name} {'above' if self.above else 'up to'} {self.level:.3g}"
-
-
-@dataclass(frozen=True)
-class InClusters(Rule):
-    model: Model
-    labels: tuple[int, ...]
-
-    def step(self, cube: Cube, progress: Progress = SILENT) -> Step:
-        return self.step_from(self.model.label_scan(cube.with_mask(Mask()), progress), "clusters")
-
-    def step_beside(self, model: Model, result: ScanResult, progress: Progress = SILENT) -> Step:
-        if self.is_like(InClusters(model, self.labels)):
-            return self.step_from(result, "clusters")
-        return super().step_beside(model, result, progress)
-
-    def is_like(self, other: Rule) -> bool:
-        """Read from a file, one model may have become two objects."""
-        if not isinstance(other, InClusters) or (type(self.model), self.labels) != (type(other.model), other.labels):
-            return False
-        return self.model.means.tobytes() == other.model.means.tobytes()
-
-    def step_from(self, result: ScanResult, source: str) -> Step:
-        inside = pixels_in(result, self.labels)
-        if result.unfamiliar:
-            from scipy.ndimage import binary_propagation
-
-            # A new kind of lesion must count as unassigned leaf, and not vanish with the background.
-            inside = binary_propagation(inside, mask=inside | result.unfamiliar.array)
-        return Step(source, self.title, PackedImage.of(inside), self if self.model.labels_any_scan else None)
-
-    @property
-    def title(self) -> str:
-        return listed(self.model.legend[label - 1].name for label in self.labels)
-
-
-def pixels_in(result: ScanResult, labels: Collection[int]) -> np.ndarray:
-    return np.isin(np.arange(len(result.sizes)), list(labels))[result.labels]
-
-
-def cluster_steps(run: Run, labels: Collection[int], progress: Progress = SILENT) -> dict[str, Step]:
-    """The step that keeps some clusters, for each scan of a run."""
-    rule, steps = InClusters(run.model, tuple(sorted(labels))), {}
-    for result, _ in progress.each(run.scans):
-        steps[result.name] = rule.step_from(result, run.id)
-    return steps
 
 
 def threshold_steps(

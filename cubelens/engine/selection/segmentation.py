@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.geometry import Geometry
-from cubelens.engine.io.cube import Cube
-from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.cube.cube import Cube
 from cubelens.engine.selection.background import WithoutBackground
 from cubelens.engine.selection.grid import lay_grid
 from cubelens.engine.selection.images import EIGHT_WAYS

@@ -1,6 +1,6 @@
 """The two ways of finding objects."""
 
-from cubelens.engine.parameters import Parameters, parameter
+from cubelens.engine.core.parameters import Parameters, parameter
 
 
 class OutlineSettings(Parameters):

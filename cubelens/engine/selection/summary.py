@@ -7,10 +7,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cubelens.engine.io.cube import Cube
-from cubelens.engine.packed import PackedImage
-from cubelens.engine.parallel import map_threads, slices
-from cubelens.engine.progress import SILENT, Progress
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.parallel import map_threads, slices
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.cube.cube import Cube
 
 BLOCKS_AT_ONCE = 16
 MOST_BY_PRODUCT = 64  # labels in one block; with more, sorting its pixels is quicker than a matrix product

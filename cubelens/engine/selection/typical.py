@@ -4,10 +4,10 @@ from collections import defaultdict
 
 import numpy as np
 
-from cubelens.engine.familiarity import PIXEL_REACH, coarse
-from cubelens.engine.parallel import map_threads
+from cubelens.engine.core.parallel import map_threads
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.preparation.novelty import PIXEL_REACH, coarse
 from cubelens.engine.preparation.prepared import PreparedCube
-from cubelens.engine.progress import Progress
 
 JUDGES = 300  # pixels of each label
 FEW_ODD = 0.01  # with a smaller share of odd pixels, all are averaged

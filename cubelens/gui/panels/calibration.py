@@ -9,18 +9,18 @@ from typing import Any
 import numpy as np
 from PySide6.QtWidgets import QLineEdit, QWidget
 
+from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.io.certificate import read_certificate
 from cubelens.engine.io.reference_names import role_name
 from cubelens.engine.io.source import ROLES, ReadOptions, Source
-from cubelens.engine.packed import PackedImage
-from cubelens.engine.project.scan import Scan
 from cubelens.engine.selection.regions import covered_by
-from cubelens.gui.dialogs import ask_for_paths
-from cubelens.gui.forms import Folded, Form, ParameterForm
-from cubelens.gui.look import set_icon
-from cubelens.gui.reopening import reopen
-from cubelens.gui.widgets import Memo, action, boxed, column, enable, text_label, tooltip
-from cubelens.gui.workspace import Workspace
+from cubelens.engine.selection.scan import Scan
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import Memo, action, boxed, column, enable, text_label, tooltip
+from cubelens.gui.widgets.dialogs import ask_for_paths
+from cubelens.gui.widgets.forms import Folded, Form, ParameterForm
+from cubelens.gui.widgets.theme import set_icon
+from cubelens.gui.workflows.reopening import reopen
 
 
 class PickedField(QLineEdit):

@@ -7,22 +7,22 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from cubelens.engine.association.views import importance_curve
-from cubelens.engine.band_axis import NM_PER_CM, BandAxis
+from cubelens.engine.analyses.association.views import importance_curve
+from cubelens.engine.core.band_axis import NM_PER_CM, BandAxis
+from cubelens.engine.core.statistics import finite_quantiles
+from cubelens.engine.cube.cube import Cube
 from cubelens.engine.export.tables import spectra_table, write_csv
-from cubelens.engine.io.cube import Cube
-from cubelens.engine.legend import spare_colour
+from cubelens.engine.report.legend import spare_colour
 from cubelens.engine.selection.summary import Summary
-from cubelens.engine.statistics import finite_quantiles
-from cubelens.gui.exporting import save_one_file
-from cubelens.gui.libraries import LibraryDialog
-from cubelens.gui.look import NEUTRAL, PICKED
-from cubelens.gui.panels.chart_plot import key_text
 from cubelens.gui.panels.preview import PreparedPlot
-from cubelens.gui.panels.spectrum_plot import IMPORTANCE_COLOUR, Curve, SpectrumPlot
-from cubelens.gui.view import Pixel
-from cubelens.gui.widgets import Memo, button, check_box, column, enable, row, text_label
-from cubelens.gui.workspace import Workspace
+from cubelens.gui.plots.chart_plot import key_text
+from cubelens.gui.plots.spectrum_plot import IMPORTANCE_COLOUR, Curve, SpectrumPlot
+from cubelens.gui.state.view import Pixel
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import Memo, button, check_box, column, enable, row, text_label
+from cubelens.gui.widgets.theme import NEUTRAL, PICKED
+from cubelens.gui.workflows.exporting import save_one_file
+from cubelens.gui.workflows.libraries import LibraryDialog
 
 MOST_SHADED, MOST_UNITS = 6, 150
 NO_BANDS = BandAxis(0, np.empty(0))

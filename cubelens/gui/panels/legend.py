@@ -6,13 +6,14 @@ from typing import Any
 
 from PySide6.QtWidgets import QSpinBox, QWidget
 
-from cubelens.engine.clustering.editing import merge_clusters, split_cluster
-from cubelens.engine.errors import CubelensError
-from cubelens.engine.selection.rules import cluster_steps
-from cubelens.engine.wording import counted, percent
-from cubelens.gui.panels.swatch_list import Swatch, SwatchList
-from cubelens.gui.widgets import button, column, enable, row, text_label
-from cubelens.gui.workspace import Workspace
+from cubelens.engine.analyses.clustering.splitting import split_cluster
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.wording import counted, percent
+from cubelens.engine.model.editing import merge_clusters
+from cubelens.engine.model.in_clusters import cluster_steps
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import button, column, enable, row, text_label
+from cubelens.gui.widgets.swatch_list import Swatch, SwatchList
 
 HINT = "Press Run to find clusters."
 TITLES = {"name": "Rename cluster", "colour": "Recolour cluster", "hidden": "Show or hide cluster"}

@@ -6,18 +6,29 @@ from functools import partial
 import numpy as np
 from PySide6.QtWidgets import QCheckBox, QWidget
 
-from cubelens.engine.indices import index_for
-from cubelens.engine.parameters import Parameters, parameter
-from cubelens.engine.progress import Progress
-from cubelens.engine.project.scan import Scan, masked_cubes
+from cubelens.engine.core.parameters import Parameters, parameter
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.wording import percent
+from cubelens.engine.cube.mask import Mask, Step
 from cubelens.engine.selection.background import WithoutBackground, background_steps
-from cubelens.engine.selection.mask import Mask, Step
+from cubelens.engine.selection.indices import index_for
 from cubelens.engine.selection.rules import Threshold, region_step, threshold_steps
-from cubelens.engine.wording import percent
-from cubelens.gui.forms import ParameterForm
-from cubelens.gui.panels.index_picker import IndexPicker
-from cubelens.gui.widgets import ItemList, Memo, button, column, enable, heading, row, scrolled, text_label, tooltip
-from cubelens.gui.workspace import Workspace
+from cubelens.engine.selection.scan import Scan, masked_cubes
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import (
+    ItemList,
+    Memo,
+    button,
+    column,
+    enable,
+    heading,
+    row,
+    scrolled,
+    text_label,
+    tooltip,
+)
+from cubelens.gui.widgets.forms import ParameterForm
+from cubelens.gui.widgets.index_picker import IndexPicker
 
 
 class ThresholdChoices(Parameters):

@@ -9,20 +9,21 @@ from PySide6.QtCore import QAbstractTableModel, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QTableView, QWidget
 
-from cubelens.engine.association.model import Mapping
-from cubelens.engine.association.objects import Prediction
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.analyses.association.model import Mapping
+from cubelens.engine.analyses.association.objects import Prediction
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.wording import counted, first_applying, percent
 from cubelens.engine.export.object_table import ObjectRow, Predictions, object_predictions, object_rows, object_table
-from cubelens.engine.export.tables import Table, write_table
-from cubelens.engine.legend import UNASSIGNED, Legend
-from cubelens.engine.model import Model
-from cubelens.engine.progress import Progress
-from cubelens.engine.wording import counted, first_applying, percent
-from cubelens.gui.clipboard import offer_copy
-from cubelens.gui.exporting import TABLE_FILTERS, save_result
-from cubelens.gui.look import swatch
-from cubelens.gui.widgets import ROOT, Cell, Memo, Role, button, column, enable, row, text_label, tooltip
-from cubelens.gui.workspace import Workspace
+from cubelens.engine.export.tables import write_table
+from cubelens.engine.model.model import Model
+from cubelens.engine.report.legend import UNASSIGNED, Legend
+from cubelens.engine.report.table import Table
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.clipboard import offer_copy
+from cubelens.gui.widgets.controls import ROOT, Cell, Memo, Role, button, column, enable, row, text_label, tooltip
+from cubelens.gui.widgets.theme import swatch
+from cubelens.gui.workflows.exporting import TABLE_FILTERS, save_result
 
 MOST_MEASURED = 10
 AS_A_WHOLE = "Class, as a whole"

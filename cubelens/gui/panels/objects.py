@@ -8,17 +8,17 @@ from typing import cast
 
 from PySide6.QtWidgets import QWidget
 
-from cubelens.engine.progress import Progress
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.wording import counted, first_applying, listed
 from cubelens.engine.project.applying import with_objects
-from cubelens.engine.project.scan import Scan
 from cubelens.engine.selection.objects import Objects
 from cubelens.engine.selection.regions import box_around, covered_by
+from cubelens.engine.selection.scan import Scan
 from cubelens.engine.selection.segmentation import enclosed_pixels
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
-from cubelens.engine.wording import counted, first_applying, listed
-from cubelens.gui.forms import ChoiceBox, Form, ParameterForm
-from cubelens.gui.widgets import Memo, button, column, enable, row, scrolled, text_label
-from cubelens.gui.workspace import Workspace
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import Memo, button, column, enable, row, scrolled, text_label
+from cubelens.gui.widgets.forms import ChoiceBox, Form, ParameterForm
 
 Job = Callable[[Progress], list[tuple[Scan, Scan]]]
 """It gives each scan as it was, and with its new objects."""

@@ -6,15 +6,15 @@ from typing import Any
 from PySide6.QtGui import QHideEvent, QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from cubelens.engine.band_axis import UNITS
-from cubelens.engine.geometry import Geometry
+from cubelens.engine.core.band_axis import UNITS
+from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.io.source import ReadOptions
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.gui.forms import Folded, Form, ParameterForm
 from cubelens.gui.panels.calibration import CalibrationForm
-from cubelens.gui.wavelength_field import WavelengthField
-from cubelens.gui.widgets import Memo, boxed, column, enable, scrolled, text_label
-from cubelens.gui.workspace import Workspace
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import Memo, boxed, column, enable, scrolled, text_label
+from cubelens.gui.widgets.forms import Folded, Form, ParameterForm
+from cubelens.gui.workflows.wavelength_field import WavelengthField
 
 BAND_FIELDS = ("first_band", "last_band", "bad_bands", "signal_to_noise")
 

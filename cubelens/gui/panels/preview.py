@@ -2,15 +2,15 @@
 
 import numpy as np
 
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.statistics import finite_quantiles
 from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import PreparedCube
-from cubelens.engine.progress import Progress
-from cubelens.engine.statistics import finite_quantiles
-from cubelens.gui.look import NEUTRAL
-from cubelens.gui.panels.spectrum_plot import Curve, SpectrumPlot
-from cubelens.gui.view import Pixel
-from cubelens.gui.widgets import Memo
-from cubelens.gui.workspace import Workspace
+from cubelens.gui.plots.spectrum_plot import Curve, SpectrumPlot
+from cubelens.gui.state.view import Pixel
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import Memo
+from cubelens.gui.widgets.theme import NEUTRAL
 
 
 class PreparedPlot(SpectrumPlot):

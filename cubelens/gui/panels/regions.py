@@ -3,10 +3,10 @@
 from dataclasses import replace
 from typing import Any
 
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.selection.regions import Region
-from cubelens.gui.panels.swatch_list import Swatch, SwatchList
-from cubelens.gui.workspace import Workspace
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.swatch_list import Swatch, SwatchList
 
 
 class RegionList(SwatchList):

@@ -7,19 +7,18 @@ from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer
 from PySide6.QtGui import QPainter
 from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTreeWidgetItem, QWidget
 
-from cubelens.engine.model import Model, Run
-from cubelens.engine.progress import Progress
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.wording import listed, shortened
+from cubelens.engine.model.model import Model, Run
 from cubelens.engine.project.applying import apply_model
 from cubelens.engine.project.model_file import read_model_file, write_model_file
-from cubelens.engine.project.scan import Scan
-from cubelens.engine.wording import listed, shortened
-from cubelens.gui.dialogs import ask_for_paths
-from cubelens.gui.exporting import save_one_file
-from cubelens.gui.widgets import Cell, ItemList, Memo, Role, enable, tooltip
-from cubelens.gui.workspace import Workspace
+from cubelens.engine.selection.scan import Scan
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import Cell, ItemList, Memo, Role, enable, tooltip
+from cubelens.gui.widgets.dialogs import ask_for_paths
+from cubelens.gui.workflows.exporting import MODEL_FILTER, save_one_file
 from cubelens.plugins.registry import make_measure
 
-MODEL_FILTER = "Cubelens model (*.h5)"
 ID, SUBTITLE = Role.UserRole, Role.UserRole + 1
 PADDING, MOST_LETTERS = 3, 80
 

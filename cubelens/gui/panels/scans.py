@@ -6,11 +6,11 @@ from dataclasses import replace
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QAbstractItemDelegate, QTreeWidgetItem, QWidget
 
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.preparation import quality
 from cubelens.engine.preparation.bands import band_notes
-from cubelens.gui.widgets import ItemList, Role, column, enable, heading, scrolled, text_label, tooltip
-from cubelens.gui.workspace import Workspace
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import ItemList, Role, column, enable, heading, scrolled, text_label, tooltip
 
 NAME = Role.UserRole
 

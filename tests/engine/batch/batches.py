@@ -7,9 +7,9 @@ from contextlib import contextmanager, suppress
 
 from cubelens.engine.batch import running
 from cubelens.engine.batch.folder import BatchFolder
-from cubelens.engine.errors import Cancelled
+from cubelens.engine.core.errors import Cancelled
+from cubelens.engine.core.progress import Progress
 from cubelens.engine.io.source import Source
-from cubelens.engine.progress import Progress
 from tests.helpers import striped_scene
 
 SCENE, TRUTH = striped_scene(3)

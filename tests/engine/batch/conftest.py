@@ -3,7 +3,7 @@ from dataclasses import replace
 import pytest
 
 import cubelens
-from cubelens.engine.selection.rules import InClusters
+from cubelens.engine.model.in_clusters import InClusters
 from cubelens.engine.selection.settings import OutlineSettings
 from tests.engine.batch.batches import SCENE
 from tests.helpers import write_capture

@@ -13,8 +13,8 @@ from cubelens import CubelensError
 from cubelens.cli import main
 from cubelens.engine.batch import running, task
 from cubelens.engine.batch.folder import BatchFolder
-from cubelens.engine.errors import Cancelled
-from cubelens.engine.progress import Progress
+from cubelens.engine.core.errors import Cancelled
+from cubelens.engine.core.progress import Progress
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.selection.objects import Layout
 from cubelens.engine.selection.settings import GridSettings
@@ -90,7 +90,7 @@ def test_resuming_redoes_only_what_is_missing_or_changed(model, scans, tmp_path,
 def test_a_killed_batch_leaves_only_whole_files_and_resumes(model, scans, tmp_path):
     cubelens.batch(model, scans, whole := tmp_path / "whole")
     dying = (
-        "import os, sys, cubelens; from cubelens.engine import files; move = files.move\n"
+        "import os, sys, cubelens; from cubelens.engine.core import files; move = files.move\n"
         "files.move = lambda a, b: os._exit(9) if b.name == 'tray1_labels.tif' else move(a, b)\n"
         "cubelens.batch(*sys.argv[1:])"
     )

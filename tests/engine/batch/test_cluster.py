@@ -8,8 +8,8 @@ from cubelens.api.results import batch_runner
 from cubelens.engine.batch.folder import BatchFolder
 from cubelens.engine.batch.records import Holdup
 from cubelens.engine.batch.running import run_batch
+from cubelens.engine.core.progress import Progress
 from cubelens.engine.io.source import Source
-from cubelens.engine.progress import Progress
 from tests.engine.batch.batches import contents
 
 

@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 import cubelens
-from cubelens.engine.progress import SILENT
+from cubelens.engine.core.progress import SILENT
 from cubelens.engine.project.applying import with_objects
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.selection.regions import box_around

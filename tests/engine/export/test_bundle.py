@@ -10,11 +10,11 @@ from PIL import Image
 import cubelens
 from cubelens import CubelensError
 from cubelens.cli import main
+from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.cube.mask import Mask
 from cubelens.engine.export.methods import methods_text
-from cubelens.engine.geometry import Geometry
-from cubelens.engine.packed import PackedImage
-from cubelens.engine.selection.mask import Mask
-from cubelens.engine.selection.rules import cluster_steps
+from cubelens.engine.model.in_clusters import cluster_steps
 from tests.helpers import striped_scene, write_capture
 
 SCENE, TRUTH = striped_scene(3, (40, 60, 40))

@@ -10,9 +10,12 @@ from matplotlib.text import Text
 from matplotlib.transforms import BboxTransformFrom
 
 import cubelens
-from cubelens.engine.association.views import views_of
-from cubelens.engine.charts import Chart, Series
+from cubelens.engine.analyses.association.views import views_of
+from cubelens.engine.analyses.maps.colouring import by_majority
+from cubelens.engine.analyses.maps.drawing import drawing_of
 from cubelens.engine.comparison.report import Report
+from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.export.chart_figure import write_charts
 from cubelens.engine.export.comparison import export_report
 from cubelens.engine.export.figure import write_contact_sheet, write_figure, write_map_figure
@@ -20,10 +23,7 @@ from cubelens.engine.export.images import viridis
 from cubelens.engine.export.lattice_figure import write_lattice_figure
 from cubelens.engine.export.page import Page
 from cubelens.engine.export.text import MAX_LINES, elided, text_width, wrapped
-from cubelens.engine.geometry import Geometry
-from cubelens.engine.maps.colouring import by_majority
-from cubelens.engine.maps.drawing import drawing_of
-from cubelens.engine.packed import PackedImage
+from cubelens.engine.report.charts import Chart, Series
 from tests.helpers import material_spectra, striped_scene
 
 SCENE, TRUTH = striped_scene(3, (24, 30, 20))

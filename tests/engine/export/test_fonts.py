@@ -7,11 +7,11 @@ from fontTools.pens.ttGlyphPen import TTGlyphPen
 from matplotlib import font_manager
 from PIL import Image
 
-from cubelens.engine.charts import Chart, Series
 from cubelens.engine.export import fonts
 from cubelens.engine.export.chart_figure import write_charts
 from cubelens.engine.export.page import Page
 from cubelens.engine.export.text import text_width
+from cubelens.engine.report.charts import Chart, Series
 
 NAME = "小麦叶片"
 FAMILY = "SolidSquares"

@@ -9,10 +9,10 @@ from PIL import Image
 
 import cubelens
 from cubelens import CubelensError
+from cubelens.engine.core.files import file_name
 from cubelens.engine.export import images
 from cubelens.engine.export.results import KINDS, exported_names
-from cubelens.engine.files import file_name
-from cubelens.engine.legend import Entry, default_legend
+from cubelens.engine.report.legend import Entry, default_legend
 from tests.helpers import striped_scene
 
 LEGEND = (Entry("=1+1", "#ff0000"), Entry("_$a^$ <b>x, {é}", "#00ff00"), Entry("hidden one", "#0000ff", hidden=True))

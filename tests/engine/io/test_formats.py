@@ -16,8 +16,8 @@ from PIL import Image
 import cubelens
 from cubelens import CubelensError
 from cubelens.cli import main
-from cubelens.engine.io.captures import find_scans
-from cubelens.engine.io.opening import as_cubes
+from cubelens.engine.cube.captures import find_scans
+from cubelens.engine.cube.opening import as_cubes
 from cubelens.engine.lab.reading import read_lab_table
 from tests.helpers import ENVI_TYPES, striped_scene, write_envi
 

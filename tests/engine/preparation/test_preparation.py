@@ -6,10 +6,10 @@ from sklearn.metrics import adjusted_rand_score
 
 import cubelens
 from cubelens import CubelensError
+from cubelens.engine.core.statistics import mean_and_spread
 from cubelens.engine.preparation.gaps import fill_gaps
 from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import PreparedCube
-from cubelens.engine.statistics import mean_and_spread
 from tests.helpers import AXES, MEASURES, striped_scene, write_capture, write_envi
 
 

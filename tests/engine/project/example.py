@@ -5,15 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 import cubelens
-from cubelens.engine.geometry import Geometry
-from cubelens.engine.indices import Index
-from cubelens.engine.legend import Entry
-from cubelens.engine.packed import PackedImage
+from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.model.in_clusters import cluster_steps
 from cubelens.engine.project.experiment import Experiment
+from cubelens.engine.report.legend import Entry
 from cubelens.engine.selection.grid import lay_grid
+from cubelens.engine.selection.indices import Index
 from cubelens.engine.selection.objects import Layout
 from cubelens.engine.selection.regions import Region, box_around
-from cubelens.engine.selection.rules import cluster_steps, region_step, threshold_steps
+from cubelens.engine.selection.rules import region_step, threshold_steps
 from cubelens.engine.selection.segmentation import by_outlines
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 from tests.helpers import striped_scene, write_capture

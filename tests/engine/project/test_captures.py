@@ -9,8 +9,8 @@ import pytest
 
 import cubelens
 from cubelens import CubelensError
+from cubelens.engine.core.progress import SILENT
 from cubelens.engine.export.object_table import object_table
-from cubelens.engine.progress import SILENT
 from cubelens.engine.project import checksums
 from cubelens.engine.project.applying import with_objects
 from cubelens.engine.project.experiment import Experiment

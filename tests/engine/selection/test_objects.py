@@ -6,13 +6,13 @@ from scipy import ndimage
 
 import cubelens
 from cubelens import CubelensError
+from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.demo.writing import TRAYS
 from cubelens.engine.export.object_table import object_table
 from cubelens.engine.export.tables import write_table
-from cubelens.engine.geometry import Geometry
-from cubelens.engine.legend import Entry
-from cubelens.engine.packed import PackedImage
 from cubelens.engine.project.experiment import Experiment
+from cubelens.engine.report.legend import Entry
 from cubelens.engine.selection.grid import lay_grid
 from cubelens.engine.selection.objects import Layout
 from cubelens.engine.selection.segmentation import by_outlines

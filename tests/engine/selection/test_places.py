@@ -6,7 +6,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 import cubelens
-from cubelens.engine.geometry import Geometry
+from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.selection.objects import Layout
 from cubelens.engine.selection.segmentation import by_outlines
 from cubelens.engine.selection.settings import OutlineSettings

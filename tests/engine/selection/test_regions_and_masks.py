@@ -6,11 +6,11 @@ from matplotlib.path import Path
 
 import cubelens
 from cubelens import CubelensError
+from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.demo.writing import TRAYS
-from cubelens.engine.geometry import Geometry
-from cubelens.engine.indices import NAMED, Index
 from cubelens.engine.io import raster
 from cubelens.engine.selection import regions
+from cubelens.engine.selection.indices import NAMED, Index
 from cubelens.engine.selection.rules import threshold_steps
 from cubelens.engine.selection.summary import summarise
 from tests.helpers import demo_truth

@@ -7,7 +7,9 @@ from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError, file_errors
+from cubelens.engine.core.errors import CubelensError, file_errors
+from cubelens.engine.core.limits import check_expansion, check_shape
+from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.io.formats import envi, unpacking
 from cubelens.engine.io.formats.band_images import read_band_images
 from cubelens.engine.io.formats.envi_header import Header
@@ -23,8 +25,6 @@ from cubelens.engine.io.formats.stored import Contents, IncompleteFile, Piece, S
 from cubelens.engine.io.formats.tiff import read_tiff
 from cubelens.engine.io.raster import FileRaster, StoredRaster, UnpackedRaster, stamp_of
 from cubelens.engine.io.source import ReadOptions
-from cubelens.engine.limits import check_expansion, check_shape
-from cubelens.engine.progress import SILENT, Progress
 
 READERS: dict[str, Callable[[Path], Contents]] = {
     ".hdr": envi.read_envi,

@@ -11,10 +11,10 @@ from typing import Any
 
 import numpy as np
 
+from cubelens.engine.core.limits import MOST_BANDS, check_piece
 from cubelens.engine.io.formats.stored import MOST_PICTURE_PLANES, Contents, Piece, StoredCube, listed_numbers
 from cubelens.engine.io.formats.wavelengths import listed_wavelengths
 from cubelens.engine.io.reference_names import role_of_data_set
-from cubelens.engine.limits import MOST_BANDS, check_piece
 
 # Letter case tells CF's factor, which multiplies, from NEON's, which divides.
 CASED_KEYS = {

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.io.formats.stored import Contents, Piece, StoredCube, library_errors, listed_numbers
 from cubelens.engine.io.formats.tiff import read_tiff
 from cubelens.engine.io.listing import listing

@@ -9,14 +9,14 @@ from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.limits import check_expansion, check_shape
+from cubelens.engine.core.parallel import slices
+from cubelens.engine.core.wording import counted, listed
 from cubelens.engine.io.formats.envi_header import Header, read_header, signed_header
 from cubelens.engine.io.formats.stored import Contents, IncompleteFile, Piece, StoredCube, library_errors
 from cubelens.engine.io.listing import listing
 from cubelens.engine.io.raster import BLOCK_VALUES, INTERLEAVES, stamp_of
-from cubelens.engine.limits import check_expansion, check_shape
-from cubelens.engine.parallel import slices
-from cubelens.engine.wording import counted, listed
 
 DATA_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 DATA_SUFFIXES = ("", ".raw", ".dat", ".img", ".bil", ".bip", ".bsq", ".bin", ".hyspex", ".cube", ".sli", ".spec", ".gz")

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError, file_errors
+from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.io.text import decoded
 
 MOST_BYTES = 16 * 2**20

@@ -10,12 +10,12 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.limits import check_piece
+from cubelens.engine.core.parallel import slices
 from cubelens.engine.io.formats.arrays import Array, contents_of, cube_facts, named_axes, text_of, three_axes
 from cubelens.engine.io.formats.stored import Contents, NoScan, Piece, StoredCube, library_errors
 from cubelens.engine.io.raster import BLOCK_VALUES
-from cubelens.engine.limits import check_piece
-from cubelens.engine.parallel import slices
 
 if TYPE_CHECKING:
     import h5py

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.errors import file_errors
+from cubelens.engine.core.errors import file_errors
 
 MAGIC = b"HYSPEX\0\0"
 # Offsets in bytes. The lists follow the fixed part: wavelengths, quantum efficiency, response and dark.

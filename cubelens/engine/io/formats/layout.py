@@ -4,12 +4,12 @@ from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.wording import listed
 from cubelens.engine.io.formats.stored import MOST_PICTURE_PLANES, Contents, StoredCube
 from cubelens.engine.io.formats.wavelengths import typed_fields
 from cubelens.engine.io.reference_names import role_of_data_set
 from cubelens.engine.io.source import ReadOptions
-from cubelens.engine.wording import listed
 
 
 class UnclearLayout(CubelensError):

@@ -7,7 +7,8 @@ from functools import reduce
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.wording import counted
 from cubelens.engine.io.formats.envi_header import Header
 from cubelens.engine.io.formats.statements import (
     EXPORTED,
@@ -21,7 +22,6 @@ from cubelens.engine.io.quantity import Evidence, Quantity
 from cubelens.engine.io.raster import Metadata
 from cubelens.engine.io.revisions import Revised
 from cubelens.engine.io.source import ReadOptions
-from cubelens.engine.wording import counted
 
 LARGEST = 1e12  # of gains, offsets and factors; together they must still fit single precision
 EXPOSURE_KEYS = ("tint", "tint1", ";exposure (ms)", "exposure (ms)", "integration time", "shutter")

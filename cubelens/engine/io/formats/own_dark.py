@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import numpy as np
 
+from cubelens.engine.core.wording import counted
 from cubelens.engine.io.formats.envi_header import Header
 from cubelens.engine.io.formats.hyspex import read_hyspex_frames
 from cubelens.engine.io.raster import FileRaster, Metadata, Raster, StoredRaster, array_raster
 from cubelens.engine.io.revisions import Revised
-from cubelens.engine.wording import counted
 
 CHECKED_LINES = 8
 LIT = 1.05  # a line this many times as bright as a dark one had light on it

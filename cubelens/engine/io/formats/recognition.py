@@ -3,7 +3,7 @@
 import os
 from pathlib import Path
 
-from cubelens.engine.errors import file_errors
+from cubelens.engine.core.errors import file_errors
 
 # MATLAB comes first, because its newer files are HDF5 behind a text of their own.
 SIGNATURES = {

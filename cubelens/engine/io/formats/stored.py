@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.errors import Cancelled, CubelensError, file_errors
+from cubelens.engine.core.errors import Cancelled, CubelensError, file_errors
 from cubelens.engine.io.reference_names import role_of_data_set
 
 MOST_PICTURE_PLANES = 4

@@ -11,7 +11,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.limits import MOST_BANDS, check_piece
 from cubelens.engine.io.formats.stored import (
     MOST_PICTURE_PLANES,
     Contents,
@@ -20,7 +21,6 @@ from cubelens.engine.io.formats.stored import (
     StoredCube,
     library_errors,
 )
-from cubelens.engine.limits import MOST_BANDS, check_piece
 
 if TYPE_CHECKING:
     import tifffile

@@ -9,11 +9,11 @@ from weakref import WeakValueDictionary
 import numpy as np
 import platformdirs
 
-from cubelens.engine.errors import CubelensError, file_errors
+from cubelens.engine.core.errors import CubelensError, file_errors
+from cubelens.engine.core.parallel import slices
+from cubelens.engine.core.progress import Progress
 from cubelens.engine.io.formats.stored import Piece
 from cubelens.engine.io.raster import INTERLEAVES
-from cubelens.engine.parallel import slices
-from cubelens.engine.progress import Progress
 
 ZEROS = 2**22
 

@@ -6,12 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cubelens.engine.band_axis import NM_PER_CM, BandAxis
-from cubelens.engine.errors import CubelensError
+from cubelens.engine.core.band_axis import NM_PER_CM, BandAxis
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.wording import counted
 from cubelens.engine.io.formats.envi_header import Header
 from cubelens.engine.io.formats.stored import listed_numbers
 from cubelens.engine.io.revisions import Revised
-from cubelens.engine.wording import counted
 
 NANOMETRES_PER = {"nm": 1.0, "nano": 1.0, "um": 1e3, "µm": 1e3, "μm": 1e3, "micro": 1e3, "mm": 1e6, "milli": 1e6}
 NANOMETRES_PER |= {"cm": 1e7, "centi": 1e7, "meter": 1e9, "metre": 1e9, "angs": 0.1, "ångs": 0.1}

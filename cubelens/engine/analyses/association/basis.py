@@ -1,0 +1,66 @@
+"""The principal axes of some spectra. Mappings are fitted along them, and missing values are filled from them."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cubelens.engine.analyses.association.targets import column_means
+
+RANK_CUT = 1e-14  # of the largest variance
+FILLING_RIDGE = 1e-10
+FEWEST_COMPLETE = 5
+
+
+@dataclass(frozen=True, eq=False)
+class Basis:
+    mean: np.ndarray
+    axes: np.ndarray
+    """(bands, rank)"""
+    variances: np.ndarray
+    """Falling, and all above 0."""
+
+    @classmethod
+    def of(cls, x: np.ndarray) -> Basis:
+        centred = x - (mean := x.mean(axis=0))
+        is_wide = x.shape[1] > len(x)
+        squares, vectors = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
+        kept = np.flatnonzero(squares > RANK_CUT * squares[-1])[::-1]
+        if squares[-1] <= 1e-24 * len(x) * (mean @ mean):  # they differ by rounding alone
+            return cls(mean, np.zeros((len(mean), 1)), np.ones(1))
+        axes = centred.T @ (vectors[:, kept] / np.sqrt(squares[kept])) if is_wide else vectors[:, kept]
+        return cls(mean, axes, squares[kept] / len(x))
+
+    @classmethod
+    def despite_gaps(cls, x: np.ndarray) -> Basis:
+        """From the complete spectra, or where those are few, from all with their gaps bridged."""
+        complete = np.isfinite(x).all(axis=1)
+        if complete.sum() >= max(len(x) / 2, FEWEST_COMPLETE):
+            return cls.of(x[complete])
+        mean, bands = column_means(x), np.arange(x.shape[1])
+        rows = zip(x - mean, np.isfinite(x), strict=True)
+        return cls.of(mean + np.array([np.interp(bands, bands[seen], row[seen]) for row, seen in rows]))
+
+    def scores(self, x: np.ndarray) -> np.ndarray:
+        return (x - self.mean) @ self.axes
+
+    def filled(self, x: np.ndarray) -> np.ndarray:
+        """Each NaN replaced by its mean given the spectrum's other bands. Zeros would wreck a prediction."""
+        gaps, x = np.isnan(x), x.copy()
+        loadings = self.axes * np.sqrt(self.variances)
+        whole = loadings.T @ loadings + FILLING_RIDGE * self.variances[0] * np.eye(len(self.variances))
+        rows = np.flatnonzero(gaps.any(axis=1))
+        patterns, owners = np.unique(gaps[rows], axis=0, return_inverse=True)
+        for number, missing in enumerate(patterns):
+            own = rows[owners.ravel() == number]
+            seen = (x[np.ix_(own, ~missing)] - self.mean[~missing]) @ loadings[~missing]
+            latent = np.linalg.solve(whole - loadings[missing].T @ loadings[missing], seen.T)
+            x[np.ix_(own, missing)] = self.mean[missing] + (loadings[missing] @ latent).T
+        return x
+
+
+def snv(x: np.ndarray) -> np.ndarray:
+    centred = x - x.mean(axis=1, keepdims=True)
+    spreads = np.sqrt(np.einsum("ij,ij->i", centred, centred) / x.shape[1])
+    return centred / (spreads + (spreads == 0))[:, None]

@@ -1,0 +1,208 @@
+"""From samples and their references to a mapping, with errors from samples that none of its choices has seen."""
+
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cubelens.engine.analyses.association.basis import Basis, snv
+from cubelens.engine.analyses.association.folds import deal_folds
+from cubelens.engine.analyses.association.learning import JUDGED_PAIRS, MAPPING, PLS, Learner, Predictor, learn
+from cubelens.engine.analyses.association.model import Mapping, prepared_rows
+from cubelens.engine.analyses.association.pairs import correlation, draw_pairs
+from cubelens.engine.analyses.association.samples import Samples
+from cubelens.engine.analyses.association.screening import Problem, screened
+from cubelens.engine.analyses.association.settings import AssociationSettings
+from cubelens.engine.analyses.association.targets import Targets, column_means
+from cubelens.engine.analyses.association.validation import METHODS, Validation
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.parallel import map_reporting, serial_blas
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.statistics import mean_and_spread, unit_length
+from cubelens.engine.model.model import provenance
+from cubelens.engine.preparation.novelty import Familiarity, coarse
+from cubelens.engine.preparation.preparation import Preparation
+from cubelens.engine.preparation.prepared import PreparedCube, Spectra
+from cubelens.engine.preparation.sampling import draw_sample
+from cubelens.engine.report.legend import PALETTE, Entry, colour
+
+FAMILIAR_PIXELS = 4000
+PREDICTED = Entry("Predicted", PALETTE[0])
+
+
+@dataclass(frozen=True, eq=False)
+class Fit:
+    predictors: dict[str, Predictor]
+    way: int
+    """Which of the samples' ways of averaging it took."""
+    x: np.ndarray
+    """All the spectra that way, prepared with nothing but what the fit has seen."""
+
+
+def fit_mapping(
+    problem: Problem, settings: AssociationSettings, earlier: Mapping | None = None, progress: Progress = SILENT
+) -> Mapping:
+    """With `earlier`, the final fit keeps its choices and goes on from its matrix. The test always starts afresh."""
+    if settings.start == "published" and settings.snv == "yes":
+        raise CubelensError("The published start maps SNV spectra to zero. Start from ridge regression.")
+    with serial_blas():
+        samples, targets, groups, tested = screened(problem, progress.part(0, 0.1))
+        folds, ways = _outer_folds(groups, targets, tested, settings), samples.ways(settings.pixels)
+        training = np.ones(len(targets), bool) if tested is None else ~tested
+
+        def fit(fold: int | None, step: Progress) -> Fit:
+            rows = training if fold is None else folds != fold
+            xs = [_prepared(way, rows) for way in ways]
+            learners = [
+                Learner(x[rows], targets[np.flatnonzero(rows)], groups[rows], settings, bool(samples.cubes)) for x in xs
+            ]
+            if fold is None and earlier:
+                way = len(ways) - 1 if earlier.of_all_pixels else 0
+                return Fit({MAPPING: _continued(learners[way], earlier, samples, step)}, way, xs[way])
+            way, predictors = learn(learners, [MAPPING] if fold is None else [MAPPING, PLS], step)
+            return Fit(predictors, way, xs[way])
+
+        # With the user's own test set, the mapping that is tested is the final one.
+        untested = [] if tested is not None and not earlier else [None]
+        fits = map_reporting(fit, [*untested, *range(folds.max() + 1)], progress.part(0.1, 0.97, "Fitting and testing"))
+        validation = _validation(targets, groups, folds, fits[len(untested) :])
+        continued = [f"Continued from {earlier.title}, with its choices. The test made its own."] if earlier else []
+        samples = replace(ways[fits[0].way], notes=(*ways[fits[0].way].notes, *continued))
+        return _model(samples, targets, training, fits[0], validation, settings, progress.part(0.97, 1))
+
+
+def _prepared(samples: Samples, known: np.ndarray) -> np.ndarray:
+    raw = samples.spectra[:, samples.preparation.kept]
+    x = prepared_rows(raw, Basis.despite_gaps(raw[known]) if np.isnan(raw).any() else None, samples.preparation)
+    return np.where(np.isnan(x), column_means(x[known]), x)
+
+
+def _model(
+    samples: Samples,
+    targets: Targets,
+    training: np.ndarray,
+    fit: Fit,
+    validation: Validation,
+    settings: AssociationSettings,
+    progress: Progress,
+) -> Mapping:
+    predictor, is_classes = fit.predictors[MAPPING], targets.kind == "classes"
+    raw = samples.spectra[np.ix_(training, samples.preparation.kept)]
+    basis, members = Basis.despite_gaps(raw), (targets.data.T > 0) & training if is_classes else training[None]
+    means, spreads = map(np.array, zip(*(mean_and_spread(samples.spectra[own]) for own in members), strict=True))
+    # SNV magnifies the noise of dark pixels, and leaves only shape to be familiar with.
+    by_shape = samples.preparation.needs_signal or (predictor.choice.snv and bool(np.nanmean(raw, axis=1).min() > 0))
+    preparation = replace(samples.preparation, needs_signal=by_shape)
+    projections, projection_fits = _projections(predictor, fit.x, targets)
+    return Mapping(
+        **(provenance(samples.cubes, preparation) if samples.cubes else {"preparation": preparation}),
+        legend=tuple(Entry(name, colour(index)) for index, name in enumerate(targets.names))
+        if is_classes
+        else (PREDICTED,),
+        means=means,
+        spreads=spreads,
+        sample_sizes=members.sum(axis=1),
+        notes=(*samples.cautions, *samples.notes),
+        cautions=samples.cautions,
+        settings=settings,
+        subject=targets.title,
+        predictor=predictor,
+        basis=basis,
+        familiarity=_familiarity(basis.filled(raw), samples, preparation, progress),
+        validation=validation,
+        sample_kind=samples.kind,
+        of_all_pixels=samples.of_all_pixels,
+        places=samples.places,
+        spectra=samples.spectra.astype(np.float32),
+        projections=projections,
+        projection_fits=projection_fits,
+        loadings=_loadings(predictor, fit.x[training]),
+    )
+
+
+def _outer_folds(
+    groups: np.ndarray, targets: Targets, tested: np.ndarray | None, settings: AssociationSettings
+) -> np.ndarray:
+    if tested is None:
+        return (
+            deal_folds(groups, targets, settings.folds, settings.seed + 1)
+            if settings.folds > 1
+            else np.full(len(groups), -1)
+        )
+    if tested.sum() < 2:
+        raise CubelensError(f"A test set needs at least 2 samples with a reference, and this one has {tested.sum()}.")
+    return tested - 1
+
+
+def _continued(learner: Learner, earlier: Mapping, samples: Samples, progress: Progress) -> Predictor:
+    ours, theirs, old = samples.preparation, earlier.preparation, earlier.predictor
+    same_bands = old.matrix.shape[0] == len(ours.positions) and np.allclose(ours.positions, theirs.positions)
+    if not same_bands or ours.settings != theirs.settings:
+        raise CubelensError(
+            f"{earlier.title} was fitted on other bands or with another preparation, and cannot be continued."
+        )
+    if earlier.validation.kind != learner.targets.kind or old.matrix.shape[1] != learner.dimensions:
+        raise CubelensError(f"{earlier.title} has another kind of target or other dimensions, and cannot be continued.")
+    return learner.fit(MAPPING, old.choice, progress, old.matrix)
+
+
+def _validation(targets: Targets, groups: np.ndarray, folds: np.ndarray, fits: Sequence[Fit]) -> Validation:
+    predicted = np.full((len(METHODS), len(targets), len(targets.names)), np.nan)
+    distances = [np.empty((len(METHODS) + 1, 0))]
+    for fold, fit in enumerate(fits):
+        rows = np.flatnonzero(folds == fold)
+        outputs = [fit.predictors[method].predict(fit.x[rows]) for method in (MAPPING, PLS)]
+        if targets.kind == "pairs":
+            first, second = draw_pairs(len(rows), JUDGED_PAIRS // len(fits))
+            mapped = [np.linalg.norm(y[first] - y[second], axis=1) for y in outputs]
+            distances.append(np.array([targets[rows].distances(first, second), *mapped, np.zeros(len(first))]))
+        else:
+            # Shares of classes that changed from fold to fold would give the guess a ROC curve of its own.
+            guess = column_means(targets.data if targets.kind == "classes" else targets.data[folds != fold])
+            predicted[:2, rows], predicted[2, rows] = outputs, guess
+    measured = targets.coordinates(2) if targets.kind == "pairs" else targets.data
+    return Validation(targets.kind, targets.names, measured, groups, folds, predicted, np.hstack(distances))
+
+
+def _familiarity(spectra: np.ndarray, samples: Samples, preparation: Preparation, progress: Progress) -> Familiarity:
+    points, _ = coarse(
+        Spectra(preparation, spectra, spectra, spectra.mean(axis=1), np.ones(len(spectra), bool), Counter())
+    )
+    if not samples.measured:
+        return Familiarity.of([points])
+    scans = [PreparedCube(cube, preparation) for cube in samples.measured]
+    pixels = draw_sample(scans, FAMILIAR_PIXELS, 0, progress).coarse
+    # What is painted must be what was averaged, or the map would not add up to the values that were tested.
+    return Familiarity.of([pixels]) if samples.of_all_pixels else Familiarity.of([points]).widened_for(pixels)
+
+
+def _projections(predictor: Predictor, x: np.ndarray, targets: Targets) -> tuple[np.ndarray, np.ndarray]:
+    """The PCoA is of the reference where that is dissimilarities, and otherwise of the spectra's angles."""
+
+    def plane(points: np.ndarray) -> np.ndarray:
+        return np.pad(Basis.of(points).scores(points)[:, :2], ((0, 0), (0, 1)))[:, :2]
+
+    seen, y = snv(x) if predictor.choice.snv else x, predictor.project(x)
+    if y.shape[1] == 1:  # the second axis spreads the points by what the mapping leaves of the spectra
+        design = np.column_stack([np.ones(len(y)), y])
+        mapped = np.column_stack([y, plane(seen - design @ np.linalg.lstsq(design, seen)[0])[:, 0]])
+    else:
+        mapped = plane(y)
+    planes = np.array(
+        [mapped, plane(seen), targets.coordinates(2) if targets.kind == "pairs" else plane(unit_length(x))]
+    )
+    first, second = draw_pairs(len(x), 10 * JUDGED_PAIRS)
+    apart = np.array([np.linalg.norm(points[first] - points[second], axis=1) for points in (y, *planes[1:])])
+    return planes, correlation(apart, targets.distances(first, second))
+
+
+def _loadings(predictor: Predictor, x: np.ndarray) -> np.ndarray:
+    """Whitened with the symmetric root of the covariance, times each band's deviation, and raw."""
+    seen, matrix = snv(x) if predictor.choice.snv else x, predictor.matrix
+    basis = Basis.of(seen)
+    return np.array(
+        [basis.axes * np.sqrt(basis.variances) @ (basis.axes.T @ matrix), seen.std(axis=0)[:, None] * matrix, matrix]
+    )

@@ -1,0 +1,178 @@
+"""One whole fit: an inner cross-validation makes the choices, and all the samples then give the mapping."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import product
+
+import numpy as np
+
+from cubelens.engine.analyses.association.basis import Basis, snv
+from cubelens.engine.analyses.association.folds import deal_folds
+from cubelens.engine.analyses.association.links import fit_link, terms
+from cubelens.engine.analyses.association.pairs import correlation, draw_pairs
+from cubelens.engine.analyses.association.settings import AssociationSettings
+from cubelens.engine.analyses.association.solvers import (
+    MOST_COMPONENTS,
+    PENALTIES,
+    association_maps,
+    pls_maps,
+    published_start,
+)
+from cubelens.engine.analyses.association.targets import Targets, column_means
+from cubelens.engine.core.progress import Progress
+
+INNER_FOLDS = 5
+JUDGED_PAIRS = 20_000  # in a fold
+FEWEST_FOR_SNV = 4  # bands
+CLEARLY_LESS = 0.7  # of the loss
+MAPPING, PLS = "Mapping", "PLS"
+
+
+@dataclass(frozen=True)
+class Choice:
+    snv: bool
+    strength: float
+    """The penalty, or for PLS the number of components."""
+    quadratic: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Predictor:
+    choice: Choice
+    mean: np.ndarray
+    matrix: np.ndarray
+    """(bands, dimensions)"""
+    coefficients: np.ndarray
+
+    def project(self, x: np.ndarray) -> np.ndarray:
+        return ((snv(x) if self.choice.snv else x) - self.mean) @ self.matrix
+
+    def predict(self, x: np.ndarray) -> np.ndarray:
+        return terms(self.project(x), quadratic=self.choice.quadratic) @ self.coefficients
+
+
+@dataclass(frozen=True, eq=False)
+class Learner:
+    """Prepared spectra without gaps, and all else that a fit may see."""
+
+    x: np.ndarray
+    targets: Targets
+    groups: np.ndarray
+    settings: AssociationSettings
+    for_pixels: bool = False
+    """Whether `x` are means, while the mapping will also paint single pixels."""
+
+    def choose(
+        self, methods: Sequence[str], progress: Progress, *, needs_loss: bool
+    ) -> tuple[dict[str, Choice], float]:
+        """By least squared error for values, and otherwise by highest held-out correlation. Ties go to the simpler.
+
+        With the least loss of the first method.
+        """
+        options = {method: list(product(self._snv_options, self._strengths(method), self._links)) for method in methods}
+        if not needs_loss and all(len(own) == 1 for own in options.values()):
+            return {method: Choice(*own[0]) for method, own in options.items()}, 0
+        folds = deal_folds(self.groups, self.targets, INNER_FOLDS, self.settings.seed)
+        trials = [self._trial(folds == fold, methods, step) for fold, step in progress.each(range(folds.max() + 1))]
+        reference = np.concatenate([reference for _, reference in trials])
+        chosen, least = {}, []
+        for method in methods:
+            outcomes = np.hstack([outcome[method] for outcome, _ in trials])
+            losses = outcomes.sum(axis=1) if self.targets.kind == "values" else 1 - correlation(outcomes, reference)
+            chosen[method] = Choice(*options[method][self._best(losses)])
+            least.append(float(losses.min()))
+        return chosen, least[0]
+
+    def fit(self, method: str, choice: Choice, progress: Progress, start: np.ndarray | None = None) -> Predictor:
+        x = snv(self.x) if choice.snv else self.x
+        z = (basis := Basis.of(x)).scores(x)
+        maps = self._maps(method, z, basis, self.targets, [choice.strength], progress, start)
+        coefficients = fit_link(z @ maps[0], self.targets, quadratic=choice.quadratic)
+        return Predictor(choice, basis.mean, basis.axes @ maps[0], coefficients)
+
+    @property
+    def dimensions(self) -> int:
+        return self.settings.dimensions or self.targets.dimensions
+
+    @property
+    def _snv_options(self) -> list[bool]:
+        is_possible = self.x.shape[1] >= FEWEST_FOR_SNV and self.settings.start == "ridge"
+        return [False, True] if self.settings.snv == "auto" and is_possible else [self.settings.snv == "yes"]
+
+    @property
+    def _links(self) -> list[bool]:
+        options = {"auto": [False, True], "linear": [False], "quadratic": [True]}
+        return options[self.settings.link] if self.targets.kind == "values" else [False]
+
+    def _best(self, losses: np.ndarray) -> int:
+        """Means hide what a weak penalty does to a noisy pixel, so within a standard error the strongest wins."""
+        if not (self.for_pixels and self.targets.kind == "values"):
+            return int(losses.argmin())
+        near = np.flatnonzero(losses <= losses.min() * (1 + np.sqrt(2 / len(set(self.groups)))))
+        _, strength, link = np.unravel_index(
+            near, (len(self._snv_options), len(losses) // len(self._snv_options) // len(self._links), len(self._links))
+        )
+        return int(near[np.lexsort([losses[near], link, strength])[0]])
+
+    def _strengths(self, method: str) -> Sequence[float]:
+        if method == PLS:
+            return range(1, MOST_COMPONENTS + 1)
+        return [self.settings.penalty] if self.settings.penalty else PENALTIES
+
+    def _maps(
+        self,
+        method: str,
+        z: np.ndarray,
+        basis: Basis,
+        targets: Targets,
+        strengths: Sequence[float],
+        progress: Progress,
+        start: np.ndarray | None = None,
+    ) -> np.ndarray:
+        """Scaled so that the mapped spectra have a variance of 1 in all."""
+        if method == PLS:
+            maps = pls_maps(z, targets, self.dimensions)[np.array(strengths, int) - 1]
+        else:
+            if start is None and self.settings.start == "published":
+                start = published_start(len(basis.mean), self.dimensions)
+            maps = association_maps(
+                z, basis, targets, strengths, self.dimensions, progress, start, roughly=len(strengths) > 1
+            )
+        sizes = np.sqrt(np.einsum("r,mrd->m", basis.variances, maps**2))
+        return maps / (sizes + (sizes == 0))[:, None, None]
+
+    def _trial(
+        self, tested: np.ndarray, methods: Sequence[str], progress: Progress
+    ) -> tuple[dict[str, np.ndarray], np.ndarray]:
+        """For each option, its squared errors or its distances between tested pairs; and the pairs' own distances."""
+        known, unseen = self.targets[np.flatnonzero(~tested)], self.targets[np.flatnonzero(tested)]
+        first, second = draw_pairs(len(unseen), JUDGED_PAIRS)
+        data = self.targets.data
+        variances = column_means(np.square(data - column_means(data))) if known.kind == "values" else None
+
+        def outcome(y: np.ndarray, quadratic: bool) -> np.ndarray:
+            if variances is None:
+                return np.linalg.norm(y[tested][first] - y[tested][second], axis=1)
+            predicted = terms(y[tested], quadratic=quadratic) @ fit_link(y[~tested], known, quadratic=quadratic)
+            return np.nansum(np.square(predicted - unseen.data), axis=0) / np.where(variances > 0, variances, 1)
+
+        outcomes: dict[str, list[np.ndarray]] = {method: [] for method in methods}
+        for with_snv, step in progress.each(self._snv_options):
+            x = snv(self.x) if with_snv else self.x
+            z = (basis := Basis.of(x[~tested])).scores(x)
+            for method in methods:
+                maps = self._maps(method, z[~tested], basis, known, self._strengths(method), step)
+                outcomes[method] += [outcome(y, quadratic) for y in z @ maps for quadratic in self._links]
+        return {method: np.array(own) for method, own in outcomes.items()}, unseen.distances(first, second)
+
+
+def learn(learners: Sequence[Learner], methods: Sequence[str], progress: Progress) -> tuple[int, dict[str, Predictor]]:
+    """By the first learner, unless another does clearly better. Returns which it was, too."""
+    steps = progress.part(0, 0.9).each(learners)
+    tried = [learner.choose(methods, step, needs_loss=len(learners) > 1) for learner, step in steps]
+    best = int(np.argmin([loss * (1 if number else CLEARLY_LESS) for number, (_, loss) in enumerate(tried)]))
+    return best, {
+        method: learners[best].fit(method, choice, progress.part(0.9, 1)) for method, choice in tried[best][0].items()
+    }

@@ -1,0 +1,127 @@
+"""A mapping as a measure: the squared distance between mapped spectra."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cubelens.engine.analyses.association.basis import snv
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.measure import ProductMeasure
+from cubelens.engine.preparation.bands import band_step, carried_over
+
+FORMS = ("plain", "snv", "shape")
+
+
+def in_form(x: np.ndarray, form: str) -> np.ndarray:
+    """'shape' is the unit spectrum, followed by the log of its length."""
+    if form != "shape":
+        return snv(x) if form == "snv" else x
+    lengths = np.sqrt(np.einsum("ij,ij->i", x, x))[:, None] + 1e-100
+    return np.hstack([x / lengths, np.log(lengths)])
+
+
+class MappedMeasure(ProductMeasure):
+    id = "mapped"
+    label = "Learned mapping"
+    symmetric = True
+
+    form: str
+    matrix: tuple[tuple[float, ...], ...]
+    centre: tuple[float, ...]
+    """Subtracted after mapping, so that little is lost to rounding."""
+    positions: tuple[float, ...]
+
+    def __post_init__(self) -> None:
+        shape = len(self.positions) + (self.form == "shape"), len(self.centre)
+        if self.form not in FORMS or self._matrix.shape != shape or not np.isfinite(self._matrix).all():
+            raise CubelensError("A learned mapping needs a row of numbers for each band.")
+        object.__setattr__(self, "scale_free", self.form == "snv")
+
+    @classmethod
+    def of(cls, form: str, mean: np.ndarray, matrix: np.ndarray, positions: np.ndarray) -> MappedMeasure:
+        return cls.stored({"form": form, "matrix": matrix, "centre": mean @ matrix, "positions": positions})
+
+    @classmethod
+    def stored(cls, values: Mapping[str, Any], _: object = None) -> MappedMeasure:
+        """The reverse of `values`."""
+        centre, positions = (tuple(map(float, values[key])) for key in ("centre", "positions"))
+        matrix = tuple(tuple(map(float, row)) for row in values["matrix"])
+        return cls(form=values["form"], matrix=matrix, centre=centre, positions=positions)
+
+    def values(self) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in ("form", "matrix", "centre", "positions")}
+
+    @property
+    def title(self) -> str:
+        return self.label
+
+    @property
+    def relevances(self) -> tuple[float, ...]:
+        return tuple(np.square(self._matrix[: len(self.positions)]).sum(axis=1).tolist())
+
+    def for_bands(self, positions: np.ndarray) -> MappedMeasure:
+        """A taught one is interpolated. One fitted to lab values has weights that nearly cancel, and cannot be."""
+        if len(positions) == len(self.positions) and np.allclose(positions, self.positions, 1e-4):
+            return self
+        if self.form != "shape":
+            raise CubelensError(
+                f"This measure was learned on {len(self.positions)} bands from {min(self.positions):.5g} to "
+                f"{max(self.positions):.5g}, but these are {len(positions)} from {positions.min():.5g} to "
+                f"{positions.max():.5g}. Use the preparation that it was learned with, or learn it again."
+            )
+        # A unit spectrum's values fall with the root of the number of bands, and the sum over them grows with it.
+        finer = band_step(np.array(self.positions)) / (band_step(positions) or 1)
+        size = np.sqrt(len(positions) / len(self.positions)) / finer
+        columns = [
+            np.append(size * carried_over(column[:-1], self.positions, positions), column[-1])
+            for column in self._matrix.T
+        ]
+        return self.stored(self.values() | {"matrix": np.transpose(columns), "positions": positions})
+
+    def features(self, x: np.ndarray) -> np.ndarray:
+        if x.shape[1] != len(self.positions):
+            raise CubelensError(f"This measure was learned on {len(self.positions)} bands, not {x.shape[1]}.")
+        return (in_form(x.astype(float, copy=False), self.form) @ self._matrix - self.centre).astype(
+            x.dtype, copy=False
+        )
+
+    def templates(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return -2 * self.features(w), self.pixel_term(w)
+
+    def pixel_term(self, x: np.ndarray) -> np.ndarray:
+        return np.square(self.features(x)).sum(axis=1)
+
+    def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
+        """A spectrum that maps to the mean. A mean of unit spectra is short, so it is lengthened where L is blind."""
+        from scipy.linalg import orth
+
+        means, bands = h.T @ in_form(x, self.form) / h.sum(axis=0)[:, None], x.shape[1]
+        if self.form == "plain":
+            return means
+        seeing = orth(self._matrix - self._matrix.mean(axis=0) if self.form == "snv" else self._matrix[:bands])
+        seen = means[:, :bands] @ seeing @ seeing.T
+        blind = means[:, :bands] - seen
+        lacking = np.maximum((bands if self.form == "snv" else 1) - np.square(seen).sum(axis=1), 0)
+        shapes = seen + blind * np.sqrt(lacking / np.maximum(np.square(blind).sum(axis=1), 1e-18))[:, None]
+        return shapes if self.form == "snv" else shapes * np.exp(means[:, bands:])
+
+    def gradient(self, x: np.ndarray, g: np.ndarray, w: np.ndarray) -> np.ndarray:
+        slopes = 2 * (g.sum(axis=0)[:, None] * self.features(w) - g.T @ self.features(x)) @ self._matrix.T
+        if self.form == "plain":
+            return slopes
+        bands, formed = w.shape[1], in_form(w, self.form)
+        if self.form == "snv":
+            along = np.mean(slopes * formed, axis=1, keepdims=True)
+            return (slopes - slopes.mean(axis=1, keepdims=True) - along * formed) / (
+                w.std(axis=1, keepdims=True) + 1e-100
+            )
+        along = np.sum(slopes[:, :bands] * formed[:, :bands], axis=1, keepdims=True) - slopes[:, bands:]
+        return (slopes[:, :bands] - along * formed[:, :bands]) / np.exp(formed[:, bands:])
+
+    @cached_property
+    def _matrix(self) -> np.ndarray:
+        return np.array(self.matrix, ndmin=2)

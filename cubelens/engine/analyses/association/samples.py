@@ -1,0 +1,135 @@
+"""The spectra that a mapping is fitted on: the rows of a table, or one mean for each object, region or scan."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+
+from cubelens.engine.core.band_axis import BandAxis
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.cube.opening import open_table
+from cubelens.engine.lab.joining import Place, pixels_of
+from cubelens.engine.preparation.preparation import Preparation, plan_preparation, preparation_notes
+from cubelens.engine.preparation.prepared import PreparedCube
+from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.selection.scan import Scan, masked_cubes
+from cubelens.engine.selection.summary import summarise
+from cubelens.engine.selection.typical import FEW_ODD, typical_labels
+
+
+@dataclass(frozen=True, eq=False)
+class Samples:
+    kind: str
+    """'objects', 'regions', 'scans' or 'spectra'."""
+    places: tuple[Place, ...]
+    spectra: np.ndarray
+    """(samples, all bands), NaN where invalid."""
+    preparation: Preparation
+    cubes: Sequence[Cube] = ()
+    measured: Sequence[Cube] = ()
+    """The same, masked to the samples."""
+    notes: tuple[str, ...] = ()
+    cautions: tuple[str, ...] = ()
+    typical: tuple[np.ndarray, Sequence[Cube]] | None = None
+    """The `spectra` and `measured` of only the typical pixels, if that is much of a difference."""
+    of_all_pixels: bool = False
+
+    def __getitem__(self, rows: np.ndarray) -> Samples:
+        typical = self.typical and (self.typical[0][rows], self.typical[1])
+        return replace(
+            self, places=tuple(self.places[row] for row in rows), spectra=self.spectra[rows], typical=typical
+        )
+
+    def ways(self, pixels: str) -> list[Samples]:
+        """Those of averaging that the setting allows, the preferred one first."""
+        if self.typical is None:
+            return [self]
+        bulk = "Each sample's odd pixels, such as veins and lesions, were left out of its mean."
+        whole = (
+            "Odd pixels, such as veins and lesions, count in the means. The map is right only as a mean over a sample."
+        )
+        ways = {
+            "typical": replace(self, spectra=self.typical[0], measured=self.typical[1], notes=(*self.notes, bulk)),
+            "all": replace(self, of_all_pixels=True, cautions=(*self.cautions, whole)),
+        }
+        return [way for name, way in ways.items() if pixels in (name, "auto")]
+
+
+def table_samples(
+    spectra: np.ndarray,
+    axis: BandAxis | None,
+    ids: Sequence[str],
+    tested: np.ndarray | None,
+    settings: PreparationSettings,
+    measure: Measure | None,
+) -> Samples:
+    """Rows that are set aside for testing have no say in which bands are kept."""
+    whole = open_table(spectra, axis)
+    known = whole if tested is None or tested.all() else open_table(spectra[~tested], axis)
+    preparation = plan_preparation([known], settings, measure)
+    places = tuple(Place(name, "", row) for row, name in enumerate(ids))
+    notes = tuple(preparation_notes(known, preparation))
+    return Samples("spectra", places, whole.read()[:, 0].astype(float), preparation, notes=notes)
+
+
+def scan_samples(
+    scans: Sequence[Scan],
+    kind: str,
+    places: Sequence[Place],
+    settings: PreparationSettings,
+    measure: Measure | None,
+    progress: Progress,
+) -> Samples:
+    scans = [scan for scan in scans if any(place.scan == scan.name for place in places)]
+    cubes = masked_cubes(scans)
+    preparation = plan_preparation(cubes, settings, measure)
+    by_shape = replace(preparation, needs_signal=not any(cube.survey.signed for cube in cubes))
+    spectra = np.full((2, len(places), len(preparation.kept)), np.nan)
+    measured: tuple[list[Cube], list[Cube]] = [], []
+    areas = np.zeros(2)
+    for (scan, cube), step in progress.each(list(zip(scans, cubes, strict=True))):
+        cube.raster.check_unchanged()
+        rows = np.flatnonzero([place.scan == scan.name for place in places])
+        insides = np.zeros((2, *scan.shape), bool)
+        for (own, image), part in step.each(_images(scan, kind, rows, [places[row].index for row in rows.tolist()])):
+            labels = image()
+            for way, pixels in enumerate(
+                (labels, typical_labels(PreparedCube(cube, by_shape), labels, part.part(0, 0.6)))
+            ):
+                prepared = PreparedCube(cube, preparation).prepare(
+                    summarise(cube, pixels, len(own), part.part(0.6, 1).step(way, 2)).means
+                )
+                spectra[way][np.ix_(own[prepared.usable], preparation.kept)] = prepared.filled[prepared.usable]
+                insides[way] |= pixels > 0
+        areas += insides.sum(axis=(1, 2))
+        for masked, inside in zip(measured, insides, strict=True):
+            masked.append(cube.with_mask(inside))
+    typical = (
+        (np.where(np.isnan(spectra[1]), spectra[0], spectra[1]), measured[1])
+        if areas[1] < (1 - FEW_ODD) * areas[0]
+        else None
+    )
+    notes = tuple(preparation_notes(cubes[0], preparation))
+    return Samples(kind, tuple(places), spectra[0], preparation, cubes, measured[0], notes, typical=typical)
+
+
+def _images(
+    scan: Scan, kind: str, rows: np.ndarray, indices: list[int]
+) -> list[tuple[np.ndarray, Callable[[], np.ndarray]]]:
+    """Samples, with what makes an image that numbers them from 1. Regions may overlap, so each gets its own."""
+    if kind != "objects" or not (objects := scan.objects):
+        return [
+            (rows[[n]], partial(lambda index: pixels_of(scan, kind, index).view(np.uint8), index))
+            for n, index in enumerate(indices)
+        ]
+    if scan.objects_outdated:
+        raise CubelensError(f"The mask of {scan.name} has changed since its objects were found. Find them again.")
+    numbers = np.zeros(len(objects.items) + 1, np.uint32)
+    numbers[np.add(indices, 1)] = np.arange(len(indices)) + 1
+    return [(rows, lambda: numbers[objects.pixels.array])]

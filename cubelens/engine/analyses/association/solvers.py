@@ -1,0 +1,109 @@
+"""Fitting linear maps of principal scores `z`. Each solver gives a series, as (maps, rank, dimensions)."""
+
+import warnings
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from cubelens.engine.analyses.association.basis import Basis
+from cubelens.engine.analyses.association.pairs import Pairs
+from cubelens.engine.analyses.association.targets import Targets
+from cubelens.engine.core.progress import Progress
+
+PENALTIES = tuple(np.logspace(-2, -12, 21).tolist())
+MOST_COMPONENTS = 20
+SEARCH_PAIRS, SEARCH_STEPS = 6000, 20  # while penalties are compared
+FINAL_PAIRS, FINAL_STEPS = 500_000, 300
+
+# Data that is fitted exactly is no fault here. `catch_warnings` cannot be used in threads.
+warnings.filterwarnings("ignore", module=r"sklearn\.cross_decomposition")
+
+Cost = Callable[[np.ndarray], tuple[float, np.ndarray]]
+
+
+def association_maps(
+    z: np.ndarray,
+    basis: Basis,
+    targets: Targets,
+    penalties: Sequence[float],
+    dimensions: int,
+    progress: Progress,
+    start: np.ndarray | None = None,
+    *,
+    roughly: bool = False,
+) -> np.ndarray:
+    """One map for each penalty. `start` is (bands, dimensions)."""
+    from scipy.optimize import minimize
+
+    pairs = Pairs(targets, SEARCH_PAIRS if roughly else FINAL_PAIRS // max(dimensions // 4, 1))
+    alphas = np.array(penalties) * basis.variances[0]
+    # In these units every direction matters about as much, and L-BFGS needs few steps.
+    scales = (basis.variances[:, None] + alphas)[..., None] ** -0.5
+    if start is None:
+        w = scales * _ridge_pull(z, basis, targets, dimensions)[:, None]
+    else:
+        w = (basis.axes.T @ start)[:, None] / scales
+    sizes = np.linalg.norm(w, axis=(0, 2))[:, None]
+    if not (pairs.vary and sizes.all()):
+        return np.zeros((len(penalties), z.shape[1], dimensions))
+    found = minimize(
+        association_cost(z, basis.variances, pairs, alphas, scales),
+        (w / sizes).ravel(),
+        jac=True,
+        method="L-BFGS-B",
+        callback=lambda _: progress.report(0),
+        options={"maxiter": SEARCH_STEPS if roughly else FINAL_STEPS, "ftol": 1e-10, "gtol": 1e-7},
+    )
+    return (found.x.reshape(w.shape) * scales).transpose(1, 0, 2)
+
+
+def association_cost(
+    z: np.ndarray, variances: np.ndarray, pairs: Pairs, alphas: np.ndarray, scales: np.ndarray
+) -> Cost:
+    """The sum over the penalties of  1 - r + alpha |L|^2 / trace(L' C L),  with its gradient, where L = scales * w."""
+
+    def cost(w: np.ndarray) -> tuple[float, np.ndarray]:
+        maps = w.reshape(len(variances), len(alphas), -1) * scales
+        r, by_y = pairs.correlation((z @ maps.reshape(len(maps), -1)).reshape(len(z), len(alphas), -1))
+        squares = np.square(maps).sum(axis=2)
+        spread = variances @ squares
+        ratio = squares.sum(axis=0) / spread
+        by_maps = (2 * alphas / spread * (1 - ratio * variances[:, None]))[..., None] * maps
+        by_maps -= (z.T @ by_y.reshape(len(z), -1)).reshape(maps.shape)
+        return float(np.sum(1 - r + alphas * ratio)), (by_maps * scales).ravel()
+
+    return cost
+
+
+def _ridge_pull(z: np.ndarray, basis: Basis, targets: Targets, dimensions: int) -> np.ndarray:
+    """Dimensions beyond the targets' own start faintly along the principal axes: at 0 they would never move."""
+    wanted = targets.coordinates(dimensions)
+    pull = (
+        np.eye(z.shape[1], dimensions)
+        * (0.01 * np.sqrt(basis.variances) * np.linalg.norm(wanted) * len(z) ** 0.5)[:, None]
+    )
+    pull[:, dimensions - wanted.shape[1] :] = z.T @ wanted
+    return np.roll(pull, wanted.shape[1], axis=1)
+
+
+def published_start(bands: int, dimensions: int) -> np.ndarray:
+    """The matrix whose square is nearest to (identity + ones) / 2."""
+    start = np.cos(np.pi * np.outer(np.arange(bands) + 0.5, np.arange(dimensions)) / bands) / np.sqrt(bands)
+    start[:, 0] = np.sqrt((bands + 1) / (2 * bands))
+    return start
+
+
+def pls_maps(z: np.ndarray, targets: Targets, dimensions: int) -> np.ndarray:
+    """With 1 to 20 components; past the rank, the last one again."""
+    from sklearn.cross_decomposition import PLSRegression
+
+    wanted = targets.coordinates(dimensions if targets.kind == "pairs" else targets.dimensions)
+    if not (z.T @ wanted).any():
+        return np.zeros((MOST_COMPONENTS, z.shape[1], wanted.shape[1]))
+    size = np.linalg.norm(z)  # its tolerances are absolute
+    with np.errstate(all="ignore"):
+        pls = PLSRegression(min(MOST_COMPONENTS, z.shape[1], len(z) - 1), scale=False).fit(
+            z / size, wanted / np.linalg.norm(wanted)
+        )
+    maps = np.cumsum(pls.x_rotations_.T[:, :, None] * pls.y_loadings_.T[:, None], axis=0)
+    return maps[np.minimum(np.arange(MOST_COMPONENTS), len(maps) - 1)]

@@ -1,0 +1,242 @@
+"""A mapping's charts and tables."""
+
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from cubelens.engine.analyses.association.model import MIXING_FORMS, Mapping
+from cubelens.engine.analyses.association.validation import METHODS, TITLES
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.statistics import softmax
+from cubelens.engine.cube.opening import open_table
+from cubelens.engine.lab.table import LabTable
+from cubelens.engine.preparation.bands import band_step
+from cubelens.engine.report.charts import Chart, Matrix, Series
+from cubelens.engine.report.legend import PALETTE
+from cubelens.engine.report.table import Table
+
+GREY = "#808080"
+SCORE_FORMATS = {"accuracy": ".1%", "balanced": ".1%", "r": "z.3f", "r2": "z.3f", "auc": "z.3f"}
+MOST_POINTS, MOST_MIXED, MOST_TABLED = 4000, 400, 2000
+MIN_SECOND_AXIS = 0.1  # of a projection's first, so that rounding noise is not blown up into a pattern
+
+
+def views_of(model: Mapping, target: int = 0) -> dict[str, Callable[[], Chart]]:
+    """Those that suit it, by title."""
+    validation, views = model.validation, {}
+    if len(validation.rows_for(target)):
+        if validation.kind == "values":
+            views = {
+                "Predicted against measured": partial(_predicted, model, target),
+                "Residuals": partial(_residuals, model, target),
+            }
+        elif validation.kind == "pairs":
+            views = {"Mapped against reference": partial(_distances, model)}
+        else:
+            views = {"ROC curve": partial(_roc, model)} if "auc" in validation.scores()[METHODS[0]] else {}
+            views["Predicted against measured"] = partial(_confusion, model)
+    views |= {
+        title: partial(_projection, model, target, index) for index, title in enumerate(("Projection", "PCA", "PCoA"))
+    }
+    views["Band importance"] = partial(_importance, model)
+    return views | {f"Mixing matrix, {form}": partial(_mixing, model, form) for form in MIXING_FORMS}
+
+
+def shown_score(name: str, score: float) -> str:
+    if not np.isfinite(score):
+        return "undefined"
+    return format(score, SCORE_FORMATS.get(name, ".3g"))
+
+
+def shown_scores(model: Mapping, target: int) -> list[list[str]]:
+    """A row of titles, and a row for each method. Empty if nothing was tested."""
+    if not (scores := model.validation.scores(target)):
+        return []
+    rows = ([method, *map(shown_score, own, own.values())] for method, own in scores.items())
+    return [["", *(TITLES[key] for key in scores[METHODS[0]])], *rows]
+
+
+def importance_curve(model: Mapping) -> tuple[np.ndarray, np.ndarray]:
+    """With NaN across bands that were left out."""
+    x = model.preparation.shown_positions
+    gaps = np.flatnonzero(np.abs(np.diff(x)) > 2.5 * band_step(x)) + 1
+    return np.insert(x, gaps, x[gaps]), np.insert(model.importance, gaps, np.nan)
+
+
+def _predicted(model: Mapping, target: int) -> Chart:
+    validation = model.validation
+    rows, name, scores = validation.rows_for(target), validation.names[target], validation.scores(target)[METHODS[0]]
+    measured, predicted = validation.measured[rows, target], validation.predicted[0, rows, target]
+    ends = np.array([measured.min(), measured.max()])
+    title = ", ".join(f"{TITLES[key]} {shown_score(key, score)}" for key, score in scores.items())
+    series = [Series("", GREY, ends, ends, dashed=True), Series("", PALETTE[0], measured, predicted, samples=rows)]
+    return Chart(f"Measured {name}", "Predicted, held out", series, title=title.replace("Bias", "bias"))
+
+
+def _residuals(model: Mapping, target: int) -> Chart:
+    validation = model.validation
+    rows = validation.rows_for(target)
+    measured, predicted = validation.measured[rows, target], validation.predicted[0, rows, target]
+    level = Series("", GREY, np.array([predicted.min(), predicted.max()]), np.zeros(2), dashed=True)
+    points = Series("", PALETTE[0], predicted, predicted - measured, samples=rows)
+    return Chart(
+        f"Predicted {validation.names[target]}", "Predicted − measured", [level, points], title="Residuals, held out"
+    )
+
+
+def _distances(model: Mapping) -> Chart:
+    reference, mapped = model.validation.distances[:2, :: 1 + model.validation.distances.shape[1] // MOST_POINTS]
+    points = Series("", PALETTE[0], reference, mapped, samples=np.full(len(mapped), -1))
+    return Chart(
+        model.subject,
+        "Mapped distance",
+        [points],
+        title=f"Held-out pairs, r = {model.validation.scores()[METHODS[0]]['r']:.3f}",
+    )
+
+
+def _roc(model: Mapping) -> Chart:
+    from sklearn.metrics import roc_curve
+
+    validation = model.validation
+    rows, scores = validation.rows_for(0), validation.scores()
+    series = [Series("", GREY, np.arange(2), np.arange(2), dashed=True)]
+    for method, odds, colour in reversed(list(zip(METHODS, validation.predicted[:2, rows], PALETTE, strict=False))):
+        false, true, _ = roc_curve(validation.measured[rows, 1], odds[:, 1] - odds[:, 0])
+        series.append(Series(f"{method}, AUC {scores[method]['auc']:.3f}", colour, false, true))
+    return Chart("False positive rate", "True positive rate", series, title=f"Finding {validation.names[1]}, held out")
+
+
+def _confusion(model: Mapping) -> Chart:
+    """Each sample over its own class, at its chance of being that class, in the colour of what it was taken for."""
+    validation = model.validation
+    rows = validation.rows_for(0)
+    odds, classes = validation.predicted[0, rows], validation.measured[rows].argmax(axis=1)
+    own = softmax(odds)[np.arange(len(rows)), classes]
+    x = classes + np.random.default_rng(0).uniform(-0.3, 0.3, len(rows))
+    series = [
+        Series(entry.name, entry.colour, x[taken], own[taken], samples=rows[taken])
+        for index, entry in enumerate(model.legend)
+        if (taken := odds.argmax(axis=1) == index).any()
+    ]
+    ticks = [entry.name for entry in model.legend]
+    return Chart(
+        f"Measured {model.subject}",
+        "Probability of that class",
+        series,
+        title="Held out, coloured by predicted class",
+        x_names=ticks,
+        y_range=(0, 1),
+    )
+
+
+def _projection(model: Mapping, target: int, index: int) -> Chart:
+    validation, (x, y), rows = model.validation, model.projections[index].T, np.arange(len(model.places))
+    is_pairs, is_flat = validation.kind == "pairs", model.predictor.matrix.shape[1] == 1
+    title, x_title, y_title = (
+        ("The mapping, on all its samples", "Axis 1", "PC1 of the rest" if is_flat else "Axis 2"),
+        ("PCA of the spectra", "PC1", "PC2"),
+        (f"PCoA of {model.subject if is_pairs else 'spectral angles'}", "Axis 1", "Axis 2"),
+    )[index]
+    if validation.kind == "classes":
+        members = zip(model.legend, validation.measured.T > 0, strict=True)
+        series = [Series(entry.name, entry.colour, x[own], y[own], samples=rows[own]) for entry, own in members]
+    else:
+        name = "PCoA axis 1" if is_pairs else validation.names[target]
+        series = [Series(name, GREY, x, y, samples=rows, values=validation.measured[:, target])]
+    # What a mapping of one dimension leaves over is in the units of the spectra, as their PC1 is.
+    first_axis = model.projections[1, :, 0] if is_flat and index == 0 else x
+    middle, half = (y.min() + y.max()) / 2, max(np.ptp(y), MIN_SECOND_AXIS * np.ptp(first_axis)) / 2
+    title = f"{title}, r = {model.projection_fits[index]:.3f}"
+    return Chart(x_title, y_title, series, title=title, y_range=(middle - half, middle + half))
+
+
+def _importance(model: Mapping) -> Chart:
+    curve = Series("", PALETTE[0], *importance_curve(model))
+    return Chart(model.preparation.axis.title, "Importance", [curve], title="Band importance")
+
+
+def _mixing(model: Mapping, form: str) -> Chart:
+    """On an even axis, so that bands that were left out stay blank."""
+    positions, loadings = model.preparation.shown_positions, model.loadings[list(MIXING_FORMS).index(form)]
+    step = band_step(positions) or 1
+    even = np.linspace(positions.min(), positions.max(), int(np.clip(np.ptp(positions) / step + 1.5, 2, MOST_MIXED)))
+    misses = np.abs(even[:, None] - positions)
+    picked = np.where(misses.min(axis=1, keepdims=True) <= 1.01 * step, loadings[misses.argmin(axis=1)], np.nan)
+    axis, mixing = model.preparation.axis.title, np.abs(picked @ picked.T)
+    matrix = Matrix(mixing / (np.nanmax(mixing) or 1), (even[0] - step / 2, even[-1] + step / 2), "Mixing, relative")
+    return Chart(axis, axis, [], title=f"Mixing matrix, {MIXING_FORMS[form]}", matrix=matrix)
+
+
+def predictions_table(model: Mapping) -> Table:
+    """A row for each sample: what was measured, what each method predicted without it, and where it is drawn."""
+    validation = model.validation
+    columns: dict[str, list[object]] = {
+        "id": [place.id for place in model.places],
+        "scan": [place.scan for place in model.places],
+        "group": list(validation.groups + 1),
+        "fold": [fold + 1 if fold >= 0 else "" for fold in validation.folds],
+    }
+    sources = dict(zip(("measured", *METHODS), (validation.measured, *validation.predicted), strict=True))
+    for source, values in sources.items():
+        if validation.kind == "classes":
+            columns[f"{model.subject}, {source}"] = [
+                "" if np.isnan(row[0]) else validation.names[row.argmax()] for row in values
+            ]
+        else:
+            columns |= {f"{name}, {source}": list(values[:, index]) for index, name in enumerate(validation.names)}
+    for title, points in zip(("Projection", "PCA", "PCoA"), model.projections, strict=True):
+        columns |= {f"{title} {axis + 1}": list(points[:, axis]) for axis in range(2)}
+    return [list(columns), *map(list, zip(*columns.values(), strict=True))]
+
+
+def scores_table(model: Mapping) -> Table:
+    validation = model.validation
+    rows: Table = [["target", "method", "score", "value", "held-out samples"]]
+    for target, name in enumerate(validation.names if validation.kind == "values" else [model.subject]):
+        for method, scores in validation.scores(target).items():
+            rows += [
+                [name, method, TITLES[key], score, len(validation.rows_for(target))] for key, score in scores.items()
+            ]
+    return rows
+
+
+def bands_table(model: Mapping) -> Table:
+    """Each band's importance and its row of the matrix L in three forms. A mixing matrix is |L L'|."""
+    titles = [f"{form} {axis + 1}" for form in MIXING_FORMS for axis in range(model.loadings.shape[2])]
+    values = np.column_stack([model.preparation.shown_positions, model.importance, *model.loadings])
+    return [
+        [model.preparation.axis.column_title, "importance", *titles],
+        *map(list, values),
+    ]
+
+
+def mixing_table(model: Mapping, form: str) -> Table:
+    positions = model.preparation.shown_positions
+    if len(positions) > MOST_TABLED:
+        raise CubelensError(
+            f"A matrix of over {MOST_TABLED:,} bands is too large. The table by band holds its factor L."
+        )
+    return [[MIXING_FORMS[form], *positions], *map(list, np.column_stack([positions, model.mixing_matrix(form)]))]
+
+
+def applied_table(model: Mapping, table: LabTable) -> Table:
+    """What it predicts for each familiar row of a table. If most rows are not, the table is from another instrument."""
+    table = table.read_like(model.preparation.axis)
+    spectra = open_table(table.spectra_on_axis, table.axis)
+    names = model.predicted_names
+    predicted = model.predict(spectra).reshape(len(table.rows), -1).tolist()
+    familiar = model.apply(spectra).labels[:, 0] > 0
+    familiar &= familiar.mean() >= 0.5
+    rows = zip(table.ids, predicted, familiar, strict=True)
+    return [
+        ["id", *names, "familiar"],
+        *(
+            [name, *(own[: len(names)] if known else [""] * len(names)), "yes" if known else "no"]
+            for name, own, known in rows
+        ),
+    ]
+
+
+TABLES = {"predictions": predictions_table, "scores": scores_table, "bands": bands_table}

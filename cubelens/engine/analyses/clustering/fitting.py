@@ -1,0 +1,161 @@
+"""From scans to a clustering."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cubelens.engine.analyses.clustering import library_start
+from cubelens.engine.analyses.clustering.brightness import shade_notes, weighed
+from cubelens.engine.analyses.clustering.denoising import without_band_noise
+from cubelens.engine.analyses.clustering.model import ClusterModel
+from cubelens.engine.analyses.clustering.settings import ClusterSettings
+from cubelens.engine.analyses.clustering.small_materials import find_small_materials
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.parallel import map_threads, serial_blas
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import counted
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.cube.library import Library
+from cubelens.engine.model.model import Run, provenance
+from cubelens.engine.preparation.novelty import Familiarity
+from cubelens.engine.preparation.preparation import Preparation, floored, plan_preparation, preparation_notes
+from cubelens.engine.preparation.prepared import PreparedCube
+from cubelens.engine.preparation.sampling import Sample, draw_sample
+from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.prototypes.methods import METHODS, medoid_note, rearrange, spread_out
+from cubelens.engine.prototypes.objective import Objective, Prototypes
+from cubelens.engine.report.legend import default_legend
+
+SEARCH_PIXELS = 3000  # the method searches among this many; the result is then settled on the whole sample
+SEARCH_PIXELS_PER_CLUSTER = 100
+
+
+def cluster_scans(
+    cubes: Sequence[Cube],
+    preparation_settings: PreparationSettings,
+    measure: Measure,
+    settings: ClusterSettings,
+    progress: Progress = SILENT,
+    library: Library = (),
+) -> Run:
+    """One model for all the scans, and its labels on each."""
+    preparation = plan_preparation(cubes, preparation_settings, measure)
+    model = fit_clusters(cubes, preparation, measure, settings, progress.part(0, 0.5), library)
+    return model.apply(cubes, progress=progress.part(0.5, 1))
+
+
+def fit_clusters(
+    cubes: Sequence[Cube],
+    preparation: Preparation,
+    measure: Measure,
+    settings: ClusterSettings,
+    progress: Progress,
+    library: Library = (),
+) -> ClusterModel:
+    scans = [PreparedCube(cube, preparation) for cube in cubes]
+    sample = draw_sample(scans, settings.sample_size, settings.seed, progress.part(0, 0.3, "Sampling"))
+    return fit_sample(
+        cubes, sample, preparation, measure, settings, progress.part(0.3, 1, "Finding clusters"), library
+    )[0]
+
+
+def fit_sample(
+    cubes: Sequence[Cube],
+    sample: Sample,
+    preparation: Preparation,
+    measure: Measure,
+    settings: ClusterSettings,
+    progress: Progress,
+    library: Library = (),
+) -> tuple[ClusterModel, np.ndarray, np.ndarray]:
+    """The model; the costs of the sample's pixels to its prototypes; and the pixels' weights."""
+    settings = replace(settings, clusters=max(settings.clusters, len(library)))
+    if len(sample.values) < settings.clusters:
+        usable = counted(len(sample.values), "usable pixel")
+        raise CubelensError(f"{settings.clusters} clusters cannot be made of {usable}. Ask for fewer.")
+    measure = measure.for_bands(preparation.positions)
+    with serial_blas():
+        objective, as_shade = weighed(sample, measure, settings, preparation)
+        if library:
+            to_known = library_start.known_costs(objective, library, cubes[0], preparation)
+            prototypes, costs = _fit_from(
+                library_start.first_prototypes(objective, to_known), objective, settings, progress
+            )
+        else:
+            prototypes, costs = _fit(objective, preparation, settings, progress)
+    winners = costs.argmin(axis=1)
+
+    # Clusters are numbered from dark to bright, so that colours repeat from run to run.
+    members = {index: np.flatnonzero(winners == index) for index in np.unique(winners)}
+    order = sorted(members, key=lambda index: sample.level[members[index]].mean())
+
+    summaries = map_threads(lambda index: sample.mean_and_spread(members[index]), order)
+    means, spreads = map(np.array, zip(*summaries, strict=True))
+    notes = preparation_notes(cubes[0], preparation)
+    if len(order) < settings.clusters:
+        notes.append(f"The spectra are too alike for {settings.clusters} clusters; {len(order)} were found.")
+    if not measure.has("update") and not METHODS[settings.method].on_pixels:
+        notes.append(medoid_note(measure))
+    notes += as_shade + shade_notes(objective, prototypes[order])
+    legend = default_legend(len(order))
+    if library:
+        legend, said = library_start.named(legend, costs[:, order], to_known, library)
+        notes += said
+    model = ClusterModel(
+        **provenance(cubes, preparation),
+        legend=legend,
+        library=library,
+        means=means,
+        spreads=spreads,
+        sample_sizes=np.bincount(winners)[order],
+        notes=tuple(notes),
+        settings=settings,
+        measure=measure,
+        prototypes=prototypes[order],
+        beta=objective.beta,
+        familiarity=Familiarity.of([sample.coarse[members[index]] for index in order]),
+        masked=any(cube.mask.steps for cube in cubes),
+    )
+    return model, costs[:, order], objective.weight
+
+
+def _fit_from(
+    start: Prototypes, objective: Objective, settings: ClusterSettings, progress: Progress
+) -> tuple[Prototypes, np.ndarray]:
+    rng = np.random.default_rng([settings.seed, 1])
+    start = spread_out(objective, settings.clusters, rng, progress.part(0, 0.3), start)
+    return METHODS[settings.method].finish(objective, start, progress.part(0.3, 1))
+
+
+def _fit(
+    objective: Objective, preparation: Preparation, settings: ClusterSettings, progress: Progress
+) -> tuple[Prototypes, np.ndarray]:
+    """The prototypes, and their costs for each pixel."""
+    rng = np.random.default_rng([settings.seed, 1])
+    method = METHODS[settings.method]
+    most_small = settings.clusters // 3 if settings.small_materials else 0
+    small = find_small_materials(objective, most_small, rng, progress.part(0, 0.2))
+    count = settings.clusters - len(small)
+    ordinary = np.ones(len(objective), bool)
+    for pixels in small:
+        ordinary[pixels] = False
+
+    search = objective[
+        rng.permutation(np.flatnonzero(ordinary))[: max(SEARCH_PIXELS, SEARCH_PIXELS_PER_CLUSTER * count)]
+    ]
+    if settings.ignore_noise and objective.measure.scale_free and objective.measure.has("update"):
+        cleaned = without_band_noise(search.x)
+        if preparation.positive:
+            cleaned, _ = floored(cleaned, search.x.mean(axis=1))
+        search = Objective.of(search.measure, cleaned, search.z, beta=search.beta, weight=search.weight)
+    prototypes = method.search(search, count, rng, progress.part(0.2, 0.55))
+    prototypes = rearrange(search, prototypes, rng, progress.part(0.55, 0.7))
+    rest = replace(objective, weight=objective.weight * ordinary)
+    prototypes, costs = method.finish(rest, prototypes, progress.part(0.7, 1))
+
+    for pixels in small:
+        reserved, _ = method.finish(objective[pixels], objective[pixels].centre(), progress.part(1, 1))
+        prototypes, costs = prototypes + reserved, np.hstack([costs, objective.costs(reserved)])
+    return prototypes, costs

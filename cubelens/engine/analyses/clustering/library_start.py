@@ -1,0 +1,54 @@
+"""Starting a clustering from the spectra of known materials, and naming clusters after them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.wording import listed
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.cube.library import Library
+from cubelens.engine.cube.opening import open_table
+from cubelens.engine.preparation.preparation import Preparation
+from cubelens.engine.preparation.prepared import PreparedCube
+from cubelens.engine.prototypes.objective import Objective, Prototypes, one_hot
+from cubelens.engine.report.legend import Legend
+
+
+def known_costs(objective: Objective, library: Library, cube: Cube, preparation: Preparation) -> np.ndarray:
+    """(pixels, known spectra). Brightness is left out, since a library is measured in another light."""
+    prepared = []
+    for known in library:
+        values = known.on_scale_of(cube)[None]
+        table = open_table(values, known.axis)
+        try:
+            spectra = PreparedCube(table.renamed(known.name), preparation).prepare(values)
+        except CubelensError as error:
+            raise CubelensError(f"{error} Narrow the band range, or do not start from that spectrum.") from error
+        if not spectra.usable[0]:
+            raise CubelensError(f"The library spectrum {known.name} is black or mostly invalid in these bands.")
+        prepared.append(spectra.exactly(slice(None))[0])
+    return replace(objective, beta=0.0).costs(Prototypes(np.vstack(prepared), np.zeros(len(library))))
+
+
+def first_prototypes(objective: Objective, to_known: np.ndarray) -> Prototypes:
+    """One for each known spectrum that is nearest to some pixels: the centre of those."""
+    _, first_pixels, groups = np.unique(to_known.argmin(axis=1), return_index=True, return_inverse=True)
+    return objective.improve(objective.at(first_pixels), one_hot(groups, len(first_pixels)))
+
+
+def named(legend: Legend, costs: np.ndarray, to_known: np.ndarray, library: Library) -> tuple[Legend, list[str]]:
+    """Prototypes move. A cluster takes a name only if each is the other's nearest, and no other cluster is nearer."""
+    members = one_hot(costs.argmin(axis=1), len(legend)).T
+    shares = members / members.sum(axis=1, keepdims=True)
+    distances, between = shares @ to_known, shares @ costs + np.diag(np.full(len(legend), np.inf))
+    entries, unmatched = list(legend), []
+    for number, (known, cluster) in enumerate(zip(library, distances.argmin(axis=0), strict=True)):
+        if distances[cluster].argmin() == number and distances[cluster, number] < between[cluster].min():
+            entries[cluster] = replace(legend[cluster], name=known.name)
+        else:
+            unmatched.append(known.name)
+    notes = [f"Started from {listed(known.name for known in library)}. A name is the nearest of those, not a proof."]
+    if unmatched:
+        notes.append(f"No cluster stayed with {listed(unmatched)}.")
+    return tuple(entries), notes

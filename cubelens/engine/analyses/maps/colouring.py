@@ -1,0 +1,102 @@
+"""What a map's units can show."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cubelens.engine.analyses.maps.model import MapModel, Sight
+from cubelens.engine.analyses.maps.quality import u_heights
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.parallel import slices
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.statistics import finite_quantiles
+from cubelens.engine.cube.display import paint
+from cubelens.engine.model.model import Run
+from cubelens.engine.report.legend import Legend, colour_table
+
+CURVE_POINTS = 48
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    values: np.ndarray
+    """By unit; NaN where there is none."""
+    levels: tuple[float, float]
+    colours: np.ndarray
+    """(256, 3) bytes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Colouring:
+    title: str
+    fills: np.ndarray
+    """(units, 4) bytes; transparent for a unit with nothing to show."""
+    scale: Scale | None = None
+    key: Legend = ()
+    about: Sequence[str] = ()
+    """Each unit's value in words."""
+    curves: np.ndarray | None = None
+    """(units, points, 2), within -1 to 1."""
+
+
+def by_code(model: MapModel) -> Colouring:
+    """The colours that the image is painted in."""
+    return Colouring("Colour code", colour_table(model.legend)[1 : len(model.legend) + 1])
+
+
+def by_values(title: str, values: np.ndarray, colours: np.ndarray) -> Colouring:
+    values = values.astype(float)
+    levels = finite_quantiles(values, 0, 1)
+    about = [f"{title}: {value:,.{7 if value % 1 == 0 else 3}g}" if np.isfinite(value) else "" for value in values]
+    return Colouring(title, paint(values, levels, colours), Scale(values, levels, colours), about=about)
+
+
+def by_u_matrix(sight: Sight, colours: np.ndarray) -> Colouring:
+    title = "Distance to neighbours" + (" (°)" if sight.space.settings.is_spherical else "")
+    return by_values(title, u_heights(sight.net, sight.space), colours)
+
+
+def by_hits(run: Run, colours: np.ndarray) -> Colouring:
+    hits = np.sum([scan.sizes[1:] for scan in run.scans], axis=0)
+    return by_values("Pixels", np.where(hits > 0, hits, np.nan), colours)
+
+
+def by_band(model: MapModel, band: int, colours: np.ndarray) -> Colouring:
+    """The mean of each unit's pixels."""
+    where = model.preparation.axis.band_name(band)
+    return by_values(f"{model.preparation.quantity.label} at {where}", model.means[:, band], colours)
+
+
+def by_spectra(model: MapModel) -> Colouring:
+    """Each unit's mean spectrum, all on one scale, over a tint of its colour."""
+    kept = np.flatnonzero(model.preparation.kept)
+    bands = kept[np.unique(np.linspace(0, len(kept) - 1, CURVE_POINTS).astype(int))]
+    x, y = model.preparation.axis.positions[bands], model.means[:, bands]
+    low, high = finite_quantiles(y, 0, 1)
+    x, y = np.broadcast_arrays(np.interp(x, (x.min(), x.max()), (-1, 1)), np.interp(y, (min(low, 0), high), (1, -1)))
+    tints = by_code(model).fills.copy()
+    tints[:, 3] = 60
+    return Colouring("Mean spectra", tints, curves=np.dstack([x, y]))
+
+
+def by_majority(run: Run, other: Run, progress: Progress = SILENT) -> Colouring:
+    """The cluster or class of another run that most of each unit's pixels have."""
+    legend = other.model.legend
+    counts = np.zeros((len(run.model.legend) + 1, len(legend) + 1))
+    for own, _ in progress.each(run.scans):
+        if (theirs := other.result(own.name)) and theirs.labels.shape == own.labels.shape:
+            for lines in slices(len(own.labels), 256):
+                pairs = own.labels[lines].astype(np.intp) * counts.shape[1] + theirs.labels[lines]
+                counts += np.bincount(pairs.ravel(), minlength=counts.size).reshape(counts.shape)
+    if not (counts := counts[1:, 1:]).any():
+        raise CubelensError(f"{other.title} has no pixel in common with this map.")
+    labels = (counts.argmax(axis=1) + 1) * counts.any(axis=1)
+    about = [
+        f"{legend[label - 1].name}: {row.max() / row.sum():.0%}" if label else ""
+        for label, row in zip(labels, counts, strict=True)
+    ]
+    key = tuple(dict.fromkeys(legend[label - 1] for label in np.unique(labels[labels > 0])))
+    return Colouring(other.title, colour_table(legend, hide=False)[labels], key=key, about=about)

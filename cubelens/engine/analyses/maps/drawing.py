@@ -1,0 +1,105 @@
+"""Pictures of a map as plain shapes, which the window and the exported figures both draw."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import numpy as np
+
+from cubelens.engine.analyses.maps.colouring import Colouring
+from cubelens.engine.analyses.maps.grouping import groups_of
+from cubelens.engine.analyses.maps.lattice import Lattice
+from cubelens.engine.analyses.maps.model import Sight
+from cubelens.engine.report.legend import Entry, Legend
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    """y runs downwards."""
+
+    colouring: Colouring
+    centres: np.ndarray
+    cells: np.ndarray
+    """Each unit's outline, as (units, corners, 2)."""
+    room: np.ndarray
+    """Half the width and height of what fits in a cell."""
+    edges: np.ndarray = field(default_factory=lambda: np.empty((0, 2), int))
+    cloud: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
+    axis_titles: tuple[str, ...] = ()
+    captions: Sequence[tuple[np.ndarray, str]] = ()
+    marks: Sequence[tuple[Entry, np.ndarray]] = ()
+    """Regions, each with its number of pixels in every unit."""
+
+    @property
+    def key(self) -> Legend:
+        return *(entry for entry, _ in self.marks), *self.colouring.key
+
+    @property
+    def marked(self) -> list[tuple[Entry, np.ndarray]]:
+        """The radii of dots whose areas go by those numbers. The smallest can still be seen."""
+        largest = self.room.min() * (2 if self.axis_titles else 1.2)
+        return [
+            (entry, largest * np.sqrt(np.maximum(hits / max(hits.max(), 1), 0.04)) * (hits > 0))
+            for entry, hits in self.marks
+        ]
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """The lowest and the highest corner. A few stray pixels do not widen it."""
+        bulk = np.quantile(self.cloud, [0.005, 0.995], axis=0) if len(self.cloud) else self.cloud
+        points = np.vstack([self.cells.reshape(-1, 2), bulk])
+        return np.array([points.min(axis=0), points.max(axis=0)])
+
+    @property
+    def curves(self) -> np.ndarray:
+        curves = self.colouring.curves
+        return np.empty((0, 0, 2)) if curves is None or self.axis_titles else self.centres[:, None] + curves * self.room
+
+
+def drawing_of(sight: Sight, colouring: Colouring, legend: Legend = (), *, in_data: bool = False) -> Drawing:
+    """The name of each group in `legend` goes on its middle unit."""
+    drawing = _in_data(sight, colouring) if in_data else _on_lattice(sight.net.lattice, colouring)
+    places = {entry.name: drawing.centres[units] for entry, units in groups_of(legend).items()}
+    captions = [(own[np.square(own - own.mean(axis=0)).sum(axis=1).argmin()], name) for name, own in places.items()]
+    return replace(drawing, captions=captions)
+
+
+def _on_lattice(lattice: Lattice, colouring: Colouring) -> Drawing:
+    centres = lattice.positions
+    if lattice.kind == "ring":
+        cells, room = _sectors(lattice)
+        centres = cells.mean(axis=1)
+    else:
+        tall = max(0.5, len(lattice) / 16) if lattice.kind == "line" else 0.5
+        box = np.array([[-1, -1], [1, -1], [1, 1], [-1, 1]]) * (0.5, tall), np.array([0.42, 0.84 * tall])
+        shapes = {"hex": (_polygon(6, 3**-0.5), np.array([0.42, 0.3])), "graph": (_polygon(16, 0.44), np.full(2, 0.28))}
+        outline, room = shapes.get(lattice.kind, box)
+        cells = centres[:, None] + outline
+    drawing = Drawing(colouring, centres, cells, room)
+    return drawing if lattice.links is None else replace(drawing, edges=lattice.links)
+
+
+def _in_data(sight: Sight, colouring: Colouring) -> Drawing:
+    """The lattice lying among the pixels, seen along their first two principal components."""
+    lattice, cloud = sight.net.lattice, sight.cloud * (1, -1)
+    centres = sight.plane.project(sight.net.weights) * (1, -1)
+    edges = lattice.edges if lattice.kind != "rect" else lattice.edges[lattice.chords[tuple(lattice.edges.T)] < 1.1]
+    radius = np.ptp(np.vstack([centres, np.quantile(cloud, [0.005, 0.995], axis=0)]), axis=0).max() / 90
+    titles = tuple(f"PC{axis} ({share:.0%})" for axis, share in enumerate(sight.plane.shares, 1))
+    cells = centres[:, None] + _polygon(12, radius * min(1, (100 / len(lattice)) ** 0.3))
+    return Drawing(colouring, centres, cells, np.full(2, radius), edges, cloud, titles)
+
+
+def _polygon(corners: int, radius: float) -> np.ndarray:
+    angles = 2 * np.pi * np.arange(corners) / corners
+    return radius * np.column_stack([np.sin(angles), -np.cos(angles)])
+
+
+def _sectors(ring: Lattice) -> tuple[np.ndarray, np.ndarray]:
+    radius = float(np.linalg.norm(ring.positions[0]))
+    half = min(max(0.5, radius / 6), radius / 2)
+    angles = 2 * np.pi * (np.arange(len(ring))[:, None] + np.linspace(-0.5, 0.5, 9)) / len(ring)
+    arcs = np.dstack([np.sin(angles), -np.cos(angles)])
+    return np.hstack([arcs * (radius + half), arcs[:, ::-1] * (radius - half)]), np.full(2, 0.66 * min(half, 0.5))

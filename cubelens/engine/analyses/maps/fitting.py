@@ -1,0 +1,150 @@
+"""From scans to a map."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cubelens.engine.analyses.maps.colour_code import colour_code, unit_legend
+from cubelens.engine.analyses.maps.fusion import bagged, fuse
+from cubelens.engine.analyses.maps.lattice import Lattice, Net
+from cubelens.engine.analyses.maps.model import MapModel, Sight
+from cubelens.engine.analyses.maps.plane import Plane
+from cubelens.engine.analyses.maps.quality import judge
+from cubelens.engine.analyses.maps.rules import Trainer
+from cubelens.engine.analyses.maps.settings import MapSettings
+from cubelens.engine.analyses.maps.space import Space, as_prototypes
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.parallel import map_threads, serial_blas
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import counted
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.model.model import Run, provenance
+from cubelens.engine.preparation.novelty import Familiarity
+from cubelens.engine.preparation.preparation import Preparation, plan_preparation, preparation_notes
+from cubelens.engine.preparation.prepared import PreparedCube
+from cubelens.engine.preparation.sampling import Sample, draw_sample
+from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.prototypes.methods import medoid_note, spread_out
+
+FOLDS = 5  # one is held out
+CLOUD_PIXELS = 2000
+ZONES = 8
+ENOUGH_A_UNIT = 10  # with fewer held-out pixels, units would count as dead by chance
+
+
+def map_scans(
+    cubes: Sequence[Cube],
+    preparation: PreparationSettings,
+    measure: Measure,
+    settings: MapSettings,
+    progress: Progress = SILENT,
+) -> Run:
+    """One map for all the scans, and each pixel's unit."""
+    model = fit_map(cubes, preparation, measure, settings, progress.part(0, 0.7))
+    return model.apply(cubes, progress=progress.part(0.7, 1))
+
+
+def fit_map(
+    cubes: Sequence[Cube],
+    preparation_settings: PreparationSettings,
+    measure: Measure,
+    settings: MapSettings,
+    progress: Progress = SILENT,
+) -> MapModel:
+    preparation, space, sample = map_sample(cubes, preparation_settings, measure, settings, progress.part(0, 0.1))
+    rng = np.random.default_rng([settings.seed, 1])
+    held_out, training = np.split(rng.permutation(len(sample.values)), [len(sample.values) // FOLDS])
+    with serial_blas():
+        pixels = space.pixels(sample.values)
+        trainer = trainer_for(space, sample.values, training)
+        cloud = trainer.plane.project(sample.values[training[:CLOUD_PIXELS]])
+        trainer = replace(trainer, watch=lambda net: Sight(net, space, trainer.plane, cloud))
+        net, unfused_error = _train(trainer, rng, progress.part(0.1, 0.9, "Training the map"))
+        quality, (winners, errors) = judge(net, pixels[held_out], space), space.place(pixels, net.weights)
+        hits = np.bincount(winners, minlength=len(net.lattice))
+        # One typical pixel joins each unit's own, so that a unit with few or none has a sound scatter too.
+        scatters = (np.bincount(winners, errors, len(hits)) + max(errors.mean(), 1e-50)) / (hits + 1)
+        code = colour_code(net.lattice, space.gaps(net.weights), scatters)
+        zones = _zones(net, hits, space, rng)
+    notes = preparation_notes(cubes[0], preparation)
+    if len(held_out) < ENOUGH_A_UNIT * len(hits):
+        quality = replace(quality, dead_share=float(np.mean(hits == 0)))
+        notes.append("There are few pixels for so many units, so dead ones were counted on the training pixels too.")
+    notes.append(f"On {counted(len(held_out), 'held-out pixel')}: {quality}")
+    if errors[training].mean() > 1.1 * unfused_error:
+        loss = errors[training].mean() / unfused_error - 1
+        notes.append(
+            f"The quantisation error is {loss:.0%} worse than that of the single maps. Fuse more maps, or none."
+        )
+    if settings.published and quality.dead_share > 0.5:
+        notes.append("The map has collapsed, as the published rule does on data that is not centred on zero.")
+    if not measure.has("update"):
+        notes.append(medoid_note(measure))
+    members = np.split(np.argsort(winners, kind="stable"), np.cumsum(hits)[:-1])
+    summaries = map_threads(sample.mean_and_spread, members, progress.part(0.9, 1))
+    means, spreads = map(np.array, zip(*summaries, strict=True))
+    return MapModel(
+        **provenance(cubes, preparation),
+        legend=unit_legend(code),
+        means=means,
+        spreads=spreads,
+        sample_sizes=hits,
+        notes=tuple(notes),
+        settings=settings,
+        measure=space.measure,
+        prototypes=as_prototypes(net.weights),
+        beta=0.0,
+        familiarity=Familiarity.of([sample.coarse[zones[winners] == zone] for zone in range(zones.max() + 1)]),
+        lattice=net.lattice,
+        plane=trainer.plane,
+        cloud=cloud,
+        zones=zones,
+        code=code,
+        scatters=scatters,
+        held_out=quality,
+        masked=any(cube.mask.steps for cube in cubes),
+    )
+
+
+def map_sample(
+    cubes: Sequence[Cube],
+    preparation_settings: PreparationSettings,
+    measure: Measure,
+    settings: MapSettings,
+    progress: Progress,
+) -> tuple[Preparation, Space, Sample]:
+    preparation = plan_preparation(cubes, preparation_settings, measure)
+    scans = [PreparedCube(cube, preparation) for cube in cubes]
+    sample = draw_sample(scans, settings.sample_size, settings.seed, progress.part(0, 1, "Sampling"))
+    if len(sample.values) < FOLDS:
+        raise CubelensError(f"A map needs at least {FOLDS} usable spectra, and there are {len(sample.values)}.")
+    return preparation, Space(measure.for_bands(preparation.positions), settings), sample
+
+
+def trainer_for(space: Space, x: np.ndarray, training: np.ndarray) -> Trainer:
+    """`training` picks rows of `x`, in random order."""
+    lattice = Lattice.of(space.settings.lattice, space.settings.shape)
+    return Trainer(space, lattice, space.pixels(x[training]), Plane.of(x[training[:CLOUD_PIXELS]], space.measure))
+
+
+def train_single(trainer: Trainer, rng: np.random.Generator, progress: Progress) -> Net:
+    return Net(trainer.lattice, trainer.train(np.arange(len(trainer.pixels)), rng, progress))
+
+
+def _train(trainer: Trainer, rng: np.random.Generator, progress: Progress) -> tuple[Net, float]:
+    """With the mean error of the maps that were fused, if any were."""
+    settings = trainer.space.settings
+    if settings.ensemble == 1:
+        return train_single(trainer, rng, progress), np.inf
+    members = bagged(trainer, settings.ensemble, rng, progress)
+    fused = fuse(members, settings.fusion, trainer.lattice, trainer.space)
+    return fused, float(np.mean([one.errors for one in members]))
+
+
+def _zones(net: Net, hits: np.ndarray, space: Space, rng: np.random.Generator) -> np.ndarray:
+    """Each unit's zone, from 0. Every zone has pixels."""
+    units = space.pixels(net.weights, weight=hits.astype(float))
+    costs = units.costs(spread_out(units, min(ZONES, int(np.count_nonzero(hits))), rng, SILENT))
+    return costs[:, np.unique(costs[hits > 0].argmin(axis=1))].argmin(axis=1)

@@ -1,0 +1,117 @@
+"""Bagged ensembles, and the ways to make one map of them."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cubelens.engine.analyses.maps.lattice import Lattice, Net, neighbourhood
+from cubelens.engine.analyses.maps.rules import Trainer
+from cubelens.engine.analyses.maps.space import Space
+from cubelens.engine.core.progress import Progress
+
+SAME_UNIT, LINKED = 0.6, 0.9  # Jaccard distances between the sets of pixels that two units win
+CELLS_A_NODE = 2.5  # of the grid on which a graph is laid out
+
+
+@dataclass(frozen=True, eq=False)
+class Member:
+    """One map of an ensemble, and how it does on the pixels that all share."""
+
+    weights: np.ndarray
+    winners: np.ndarray
+    errors: np.ndarray
+
+
+def bagged(trainer: Trainer, count: int, rng: np.random.Generator, progress: Progress) -> list[Member]:
+    """Maps of bootstrap samples, each turned to lie like those before it."""
+    pixels, symmetries = len(trainer.pixels), trainer.lattice.symmetries()
+    members: list[Member] = []
+    for _, step in progress.each(range(count)):
+        weights = trainer.train(rng.integers(pixels, size=pixels), rng, step)
+        if members:
+            weights = aligned(weights, np.mean([member.weights for member in members], axis=0), symmetries)
+        members.append(Member(weights, *trainer.space.place(trainer.pixels, weights)))
+    return members
+
+
+def aligned(weights: np.ndarray, target: np.ndarray, symmetries: Sequence[np.ndarray]) -> np.ndarray:
+    return weights[min(symmetries, key=lambda order: np.square(weights[order] - target).sum())]
+
+
+def fuse(members: Sequence[Member], fusion: str, lattice: Lattice, space: Space) -> Net:
+    if fusion == "voronoi":
+        net = _by_voronoi(members, lattice)
+    elif fusion == "wevos":
+        net = Net(lattice, _by_vote(members, lattice))
+    else:
+        net = Net(lattice, _by_distance(members, space, greedy=fusion == "greedy"))
+    return Net(net.lattice, space.settled(net.weights))
+
+
+def _by_vote(members: Sequence[Member], lattice: Lattice) -> np.ndarray:
+    """WeVoS: each unit of each map is shown to the mean map as an input, with its vote as the learning rate."""
+    hits = np.array([np.bincount(member.winners, minlength=len(lattice)) for member in members])
+    errors = np.array([np.bincount(member.winners, member.errors, len(lattice)) for member in members])
+    quality = hits / np.maximum(errors, 1e-100)
+    votes = hits / np.maximum(hits.sum(axis=0), 1) * quality / np.maximum(quality.sum(axis=0), 1e-100)
+    fused, h = np.mean([member.weights for member in members], axis=0), neighbourhood(lattice.distances)
+    for member, vote in zip(members, votes, strict=True):
+        # A map's steps in one product: an input counts by its rate, times what the later steps leave of it.
+        rates = h * vote
+        left = np.cumprod(np.column_stack([1 - rates, np.ones(len(h))])[:, ::-1], axis=1)[:, ::-1]
+        fused = left[:, :1] * fused + (rates * left[:, 1:]) @ member.weights
+    return fused
+
+
+def _by_distance(members: Sequence[Member], space: Space, *, greedy: bool) -> np.ndarray:
+    from scipy.optimize import linear_sum_assignment
+
+    fused = members[0].weights
+    for count, member in enumerate(members[1:], 2):
+        costs = space.gaps(fused, member.weights) ** 2
+        matches = _in_turn(costs) if greedy else linear_sum_assignment(costs)[1]
+        fused = fused + (member.weights[matches] - fused) / count
+    return fused
+
+
+def _in_turn(costs: np.ndarray) -> list[int]:
+    """Each unit takes the nearest that is left, so the last ones take what they can get, and the map twists."""
+    taken: list[int] = []
+    for row in costs.copy():
+        row[taken] = np.inf
+        taken.append(int(row.argmin()))
+    return taken
+
+
+def _by_voronoi(members: Sequence[Member], lattice: Lattice) -> Net:
+    """Units that win much the same pixels become one node of a graph."""
+    from scipy.cluster.hierarchy import fcluster, linkage
+    from scipy.sparse import csr_array
+    from scipy.spatial.distance import squareform
+
+    # Units are numbered through all members. `wins` is (live units, pixels), and `means` (nodes, live units).
+    won = np.concatenate([member.winners + number * len(lattice) for number, member in enumerate(members)])
+    live, units = np.unique(won, return_inverse=True)
+    wins = csr_array((np.ones(len(won)), (units, np.arange(len(won)) % len(members[0].winners))))
+    shared = (wins @ wins.T).toarray()
+    jaccard = 1 - shared / (shared.diagonal() + shared.diagonal()[:, None] - shared)
+    nodes = fcluster(linkage(squareform(jaccard, checks=False), "complete"), SAME_UNIT, "distance") - 1
+    means = csr_array((1 / np.bincount(nodes)[nodes], (nodes, np.arange(len(nodes)))))
+    pairs = nodes[np.argwhere(jaccard < LINKED)]
+    links = np.unique(pairs[pairs[:, 0] < pairs[:, 1]], axis=0)
+    positions = _spread_out(means @ lattice.positions[live % len(lattice)], lattice)
+    weights = means @ np.vstack([member.weights for member in members])[live]
+    return Net(Lattice("graph", (1, len(weights)), positions, links), weights)
+
+
+def _spread_out(wanted: np.ndarray, lattice: Lattice) -> np.ndarray:
+    """Each node gets a cell of its own, near where its members lay on the lattice."""
+    from scipy.optimize import linear_sum_assignment
+    from scipy.spatial.distance import cdist
+
+    extent = np.ptp(lattice.positions, axis=0) + 1
+    columns, rows = np.ceil(extent * np.sqrt(CELLS_A_NODE * len(wanted) / extent.prod())).astype(int) + 1
+    cells = Lattice.of("hex", (rows, columns)).positions
+    scaled = (wanted - lattice.positions.min(axis=0) + 0.5) / extent * cells.max(axis=0)
+    return cells[linear_sum_assignment(cdist(scaled, cells, "sqeuclidean"))[1]]

@@ -1,0 +1,90 @@
+"""Gathering units into groups, clusters and classes. The legend holds the groups, as in 'Leaf (unit 3)'."""
+
+from collections.abc import Collection
+
+import numpy as np
+
+from cubelens.engine.analyses.maps.colour_code import unit_legend, unit_name
+from cubelens.engine.analyses.maps.model import MapModel
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.parallel import serial_blas
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import counted
+from cubelens.engine.model.editing import regrouped
+from cubelens.engine.model.model import Run
+from cubelens.engine.prototypes.methods import k_means, rearrange
+from cubelens.engine.report.legend import MOST_CLUSTERS, Entry, Legend, default_legend, spare_colour
+
+OTHER = Entry("Other units", "#bbbbbb")
+
+
+def groups_of(legend: Legend) -> dict[Entry, list[int]]:
+    """The units, from 0, of each named group."""
+    groups: dict[Entry, list[int]] = {}
+    for unit, entry in enumerate(legend):
+        if entry.name != unit_name(unit):
+            groups.setdefault(Entry(entry.name.removesuffix(_suffix(unit)), entry.colour), []).append(unit)
+    return groups
+
+
+def in_group(group: Entry, unit: int) -> Entry:
+    return Entry(group.name + _suffix(unit), group.colour)
+
+
+def named(run: Run, labels: Collection[int], name: str | None) -> Run:
+    """The same run with some units in the group of that name, or in none."""
+    model = _map_of(run)
+    known, plain = groups_of(model.legend), unit_legend(model.code)
+    if name in (OTHER.name, *(entry.name for entry in plain)):
+        raise CubelensError(f"{name} is taken. Choose another name.")
+    new = Entry(name or "", spare_colour((entry.colour for entry in (*known, OTHER)), 0))
+    group = next((entry for entry in known if entry.name == name), new)
+    legend = list(model.legend)
+    for unit in (label - 1 for label in labels):
+        legend[unit] = in_group(group, unit) if name else plain[unit]
+    return run.with_legend(tuple(legend))
+
+
+def clusters_from_groups(run: Run, progress: Progress = SILENT) -> Run:
+    """A cluster for each named group, and one for the other units if they have pixels."""
+    groups = groups_of(_map_of(run).legend)
+    if not 0 < len(groups) < MOST_CLUSTERS:
+        raise CubelensError(f"Name from 1 to {MOST_CLUSTERS - 1} groups of units first.")
+    owners = np.full(len(run.model.legend), len(groups))
+    for owner, units in enumerate(groups.values()):
+        owners[units] = owner
+    return regrouped(run, owners, (*groups, OTHER)[: owners.max() + 1], progress)
+
+
+def group_units(run: Run, clusters: int, progress: Progress = SILENT) -> Run:
+    """A clustering of a map's units under its measure.
+
+    A unit counts by its pixels over their squared scatter, or the noise of a dark background would split it.
+    """
+    model = _map_of(run)
+    hits = model.sample_sizes.astype(float)
+    if clusters not in range(1, (most := min(int(np.count_nonzero(hits)), MOST_CLUSTERS)) + 1):
+        raise CubelensError(f"This map makes from 1 to {counted(most, 'cluster')}, not {clusters!r}.")
+    rng, units = np.random.default_rng(0), model.sight.space.pixels(model.weights, weight=hits / model.scatters**2)
+    with serial_blas():
+        live = units[np.flatnonzero(hits)]
+        centres = rearrange(live, k_means(live, clusters, rng, progress.part(0, 0.3)), rng, progress.part(0.3, 0.5))
+        costs = units.costs(centres)
+    costs = costs[:, np.unique(costs[hits > 0].argmin(axis=1))]
+    owners = costs.argmin(axis=1)
+    # From dark to bright, as in every clustering.
+    levels = np.nan_to_num(model.means[:, model.preparation.kept]).mean(axis=1)
+    ranks = np.argsort(np.argsort(np.bincount(owners, hits * levels) / np.bincount(owners, hits)))
+    return regrouped(run, ranks[owners], default_legend(len(ranks)), progress.part(0.5, 1))
+
+
+def _suffix(unit: int) -> str:
+    return f" ({unit_name(unit).lower()})"
+
+
+def _map_of(run: Run) -> MapModel:
+    if not isinstance(run, Run):
+        raise CubelensError("This takes a run. Apply the map to a scan first.")
+    if not isinstance(run.model, MapModel):
+        raise CubelensError(f"Only a map has units, and this run is {run.model.title}.")
+    return run.model

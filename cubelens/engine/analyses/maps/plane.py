@@ -1,0 +1,54 @@
+"""The plane of the first two principal components: where a map starts, and where its twists can be seen."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.statistics import unit_length
+
+
+@dataclass(frozen=True, eq=False)
+class Plane:
+    mean: np.ndarray
+    axes: np.ndarray
+    """(2, bands)"""
+    spreads: np.ndarray
+    """The deviation along each axis, and then in all."""
+    drops_scale: bool
+    drops_offset: bool
+
+    @classmethod
+    def of(cls, x: np.ndarray, measure: Measure) -> Plane:
+        """Of what the measure sees in the pixels."""
+        few = x[:8]
+        moved, still = (measure.pairwise(other, few).diagonal() for other in (few + np.abs(few).mean(), few))
+        drops_offset = bool(np.abs(np.nan_to_num(moved - still)).max() < 1e-12)
+        points = _points(x, measure.scale_free, drops_offset)
+        mean = points.mean(axis=0)
+        centred = points - mean
+        variances, vectors = np.linalg.eigh(centred.T @ centred / len(x))
+        if not variances[-1] > 1e-13 * (mean @ mean):
+            raise CubelensError("The spectra are all alike, so there is nothing to map.")
+        axes, spreads = np.zeros((2, len(mean))), np.array([0, 0, variances.sum() ** 0.5])
+        for axis, (variance, vector) in enumerate(zip(variances[:-3:-1], vectors.T[:-3:-1], strict=True)):
+            # The sign is fixed, so that a map lies the same way round for every seed.
+            axes[axis] = vector * np.sign(vector @ np.sqrt(np.arange(1, len(vector) + 1) * vector**2))
+            spreads[axis] = max(variance, 0) ** 0.5
+        return cls(mean, axes, spreads, measure.scale_free, drops_offset)
+
+    @property
+    def shares(self) -> np.ndarray:
+        """Of the variance, along each axis."""
+        return (self.spreads[:2] / self.spreads[2]) ** 2
+
+    def project(self, x: np.ndarray) -> np.ndarray:
+        return (_points(x, self.drops_scale, self.drops_offset) - self.mean) @ self.axes.T
+
+
+def _points(x: np.ndarray, drops_scale: bool, drops_offset: bool) -> np.ndarray:
+    x = x - x.mean(axis=1, keepdims=True) if drops_offset else x
+    return unit_length(x) if drops_scale else x

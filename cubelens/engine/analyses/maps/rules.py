@@ -1,0 +1,116 @@
+"""The learning rules. Each yields its weights after every step, so that training can be watched and cancelled."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from cubelens.engine.analyses.maps.lattice import Lattice, Net, neighbourhood
+from cubelens.engine.analyses.maps.plane import Plane
+from cubelens.engine.analyses.maps.space import Space, as_prototypes
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.statistics import unit_length
+from cubelens.engine.prototypes.objective import Objective
+
+SIM_STEPS = 300
+PUBLISHED_STEPS = 12_000
+SOM_EPOCHS, SOM_PIXELS, SOM_LAST_SIGMA = 24, 3000, 0.5
+
+Steps = Iterator[tuple[float, np.ndarray]]
+"""The share of training that is done, and the weights."""
+
+
+@dataclass(frozen=True, eq=False)
+class Trainer:
+    """Trains any number of maps on some pixels, all from one start."""
+
+    space: Space
+    lattice: Lattice
+    pixels: Objective
+    plane: Plane
+    watch: Callable[[Net], object] = lambda net: net
+    """Makes what is previewed."""
+
+    def train(self, pool: np.ndarray, rng: np.random.Generator, progress: Progress) -> np.ndarray:
+        """The weights learned from the pixels in `pool`, which may repeat some."""
+        settings = self.space.settings
+        sim = self._published if settings.published else self._sim
+        rule = self._som if settings.rule == "som" else sim
+        for done, weights in rule(pool, rng):
+            progress.report(done)
+            progress.preview(lambda weights=weights: self.watch(Net(self.lattice, weights.astype(float))))  # type: ignore[misc]
+        return self.space.settled(weights.astype(float))
+
+    @cached_property
+    def _start_in_plane(self) -> np.ndarray:
+        """Flat and half as wide as the data. From a random start, maps end up twisted."""
+        return 0.5 * self.lattice.standardised() * self.plane.spreads[:2]
+
+    @cached_property
+    def _directions(self) -> np.ndarray:
+        """Unit spectra less their mean: what is left of nearly collinear spectra is safe in single precision."""
+        return (unit_length(self.pixels.x) - self.plane.mean).astype(np.float32)
+
+    def _sim(self, pool: np.ndarray, rng: np.random.Generator) -> Steps:
+        """Neighbours move by the winner's residual, not by their own."""
+        settings, mean = self.space.settings, self.plane.mean.astype(np.float32)
+        weights = unit_length(self.plane.mean + self._start_in_plane @ self.plane.axes).astype(np.float32)
+        chords, batch = self.lattice.chords.astype(np.float32), np.arange(settings.batch)
+        for step, drawn in enumerate(rng.choice(pool, (SIM_STEPS, settings.batch))):
+            done = step / SIM_STEPS
+            u, w = self._directions[drawn], weights - mean
+            scores = u @ w.T
+            scores -= np.einsum("ij,ij->i", w, w) / 2
+            winners = scores.argmax(axis=1)
+            hits = np.bincount(winners, minlength=len(w)).astype(np.float32)
+            won = np.zeros((len(w), settings.batch), np.float32)
+            won[winners, batch] = 1
+            u -= w[winners]
+            pulls = won @ _to_power(u, settings.power) + settings.tension * hits[:, None] * w
+            h = neighbourhood(chords, self.lattice.reach ** (1 - done))
+            near = (h @ hits)[:, None]
+            moves = h @ pulls - settings.tension * near * w
+            weights = unit_length(weights + moves * (0.5 * 0.1**done / (1 + near)))
+            yield done, weights
+
+    def _published(self, pool: np.ndarray, rng: np.random.Generator) -> Steps:
+        """A pixel at a time, with nothing normalised."""
+        weights, power = self.plane.mean + self._start_in_plane @ self.plane.axes, self.space.settings.power
+        rates = np.geomspace(0.1, 0.005, PUBLISHED_STEPS)
+        # A quarter of the longer side, also on a ring, where `Lattice.reach` is narrower.
+        widths = -0.5 / np.geomspace(max(max(self.lattice.shape) / 4, 1), 0.7, PUBLISHED_STEPS) ** 2
+        squares, drawn = self.lattice.distances[:, :, None] ** 2, rng.choice(pool, PUBLISHED_STEPS)
+        for steps in np.split(np.arange(PUBLISHED_STEPS), 100):
+            with np.errstate(all="ignore"):
+                for x, rate, width in zip(self.pixels.x[drawn[steps]], rates[steps], widths[steps], strict=True):
+                    winner = (weights @ x).argmax()
+                    residual = x - weights[winner]
+                    pull = residual if power == 2 else np.copysign(np.abs(residual) ** (power - 1), residual)
+                    weights += np.exp(width * squares[winner]) * (rate * pull)
+            if not np.abs(weights).max() < 1e100:
+                raise CubelensError("The published rule ran away on these values. It needs data of about unit size.")
+            yield steps[0] / PUBLISHED_STEPS, weights
+
+    def _som(self, pool: np.ndarray, rng: np.random.Generator) -> Steps:
+        """The clustering loop, in which a pixel's shares are its winner's neighbourhood."""
+        size = min(len(pool), max(SOM_PIXELS, 10 * len(self.lattice)))
+        pixels = self.pixels[rng.permutation(pool)[:size]]
+        # Only pixels and the measure's own updates are sure to be valid prototypes.
+        misses = np.square(self.plane.project(pixels.x)[:, None] - self._start_in_plane).sum(axis=2)
+        prototypes, winners = as_prototypes(pixels.x[misses.argmin(axis=0)]), misses.argmin(axis=1)
+        for epoch, sigma in enumerate(np.geomspace(self.lattice.reach, SOM_LAST_SIGMA, SOM_EPOCHS)):
+            if epoch:
+                pixels = self.pixels[rng.permutation(pool)[: size * (4 if epoch == SOM_EPOCHS - 1 else 1)]]
+                winners = pixels.costs(prototypes).argmin(axis=1)
+            prototypes = pixels.improve(prototypes, neighbourhood(self.lattice.chords, sigma)[winners])
+            yield epoch / SOM_EPOCHS, prototypes.spectra
+
+
+def _to_power(residuals: np.ndarray, power: float) -> np.ndarray:
+    """sign(e) |e|^(p - 1), scaled back to the residuals' size. Without that, p = 1 and p = 3 fail."""
+    if power == 2:
+        return residuals
+    pulls = np.sign(residuals) * np.abs(residuals) ** (power - 1)
+    return pulls * (np.linalg.norm(residuals) / (np.linalg.norm(pulls) or 1))

@@ -1,0 +1,118 @@
+"""Whether an ensemble pays on some data: quality against the number of maps, cross-validated."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cubelens.engine.analyses.maps.fitting import FOLDS, map_sample, train_single, trainer_for
+from cubelens.engine.analyses.maps.fusion import bagged, fuse
+from cubelens.engine.analyses.maps.lattice import Lattice, Net
+from cubelens.engine.analyses.maps.quality import TITLES, judge
+from cubelens.engine.analyses.maps.settings import FUSIONS, MOST_COMPARED, MapSettings
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.parallel import map_reporting
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import listed
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.report.charts import Chart, Series
+from cubelens.engine.report.legend import PALETTE
+from cubelens.engine.report.table import Table
+
+MOST_MAPS = 15
+STUDY_PIXELS = 10_000
+STUDIED = ("wevos", "distance", "voronoi")
+NAMES = {"single": "Single map", **FUSIONS}
+COLOURS = dict(zip(NAMES, ("#808080", PALETTE[0], PALETTE[1], PALETTE[6], PALETTE[2]), strict=True))
+
+
+@dataclass(frozen=True, eq=False)
+class EnsembleStudy:
+    title: str
+    in_degrees: bool
+    scores: dict[str, np.ndarray]
+    """By fusion, and for 'single': (folds, ensemble sizes from 1, quality measures). NaN where not tried."""
+
+    @property
+    def titles(self) -> list[str]:
+        first, *others = TITLES.values()
+        return [f"{first} (°)" if self.in_degrees else first, *others]
+
+    def charts(self, *, without: str = "") -> list[Chart]:
+        """The mean over the folds, with its standard error."""
+
+        def series(key: str, scores: np.ndarray) -> Series:
+            error = scores.std(axis=0, ddof=1) / np.sqrt(len(scores))
+            sizes = np.arange(1, scores.shape[1] + 1)
+            return Series(NAMES[key], COLOURS[key], sizes, scores.mean(axis=0), error, dashed=key == "single")
+
+        shown = [(key, self.scores[key]) for key in (*list(self.scores)[1:], "single") if key != without]
+        return [
+            Chart("Maps", title, [series(key, scores[..., index]) for key, scores in shown], whole_x=True)
+            for index, title in enumerate(self.titles)
+        ]
+
+    def table(self) -> Table:
+        rows: Table = [["Fusion", "Maps", "Fold", *self.titles]]
+        for key, scores in self.scores.items():
+            rows += [
+                [NAMES[key], size + 1, fold + 1, *scores[fold, size]] for size, fold in np.ndindex(scores.shape[1::-1])
+            ]
+        return rows
+
+    @property
+    def outcome(self) -> str:
+        """What the largest WeVoS changes, where that is over twice its standard error."""
+        single, changes = self.scores["single"][:, -1], []
+        for title, before, after in zip(self.titles, single.T, self.scores["wevos"][:, -1].T, strict=True):
+            if abs(change := np.mean(after - before)) > 2 * np.std(after - before, ddof=1) / np.sqrt(len(before)):
+                changes.append(
+                    f"{title.lower()} {before.mean():.3g} to {after.mean():.3g} ({'worse' if change > 0 else 'better'})"
+                )
+        found = ", ".join(changes) or "no clear difference"
+        return f"From a single map to a WeVoS of {self.scores['wevos'].shape[1]}: {found}."
+
+
+def study_ensembles(
+    cubes: Sequence[Cube],
+    preparation: PreparationSettings,
+    measure: Measure,
+    settings: MapSettings,
+    progress: Progress = SILENT,
+    *,
+    fusions: Sequence[str] = STUDIED,
+) -> EnsembleStudy:
+    """The settings' own ensemble and fusion do not count. An ensemble of one is the single map."""
+    fusions = [fusions] if isinstance(fusions, str) else fusions
+    if unknown := set(fusions) - FUSIONS.keys():
+        raise CubelensError(f"There is no fusion {listed(sorted(unknown))}. The fusions are: {listed(FUSIONS)}.")
+    fusions = list(dict.fromkeys(["wevos", *fusions]))
+    settings = replace(settings, sample_size=min(settings.sample_size, STUDY_PIXELS))
+    _, space, sample = map_sample(cubes, preparation, measure, settings, progress.part(0, 0.02))
+    folds = np.array_split(np.random.default_rng([settings.seed, 1]).permutation(len(sample.values)), FOLDS)
+
+    def on_fold(fold: int, progress: Progress) -> np.ndarray:
+        rng, held_out = np.random.default_rng([settings.seed, 2, fold]), space.pixels(sample.values[folds[fold]])
+        trainer = trainer_for(space, sample.values, np.concatenate(folds[:fold] + folds[fold + 1 :]))
+
+        def scored(net: Net) -> list[float]:
+            quality = judge(net, held_out, space)
+            error, *others = (getattr(quality, name) for name in TITLES)
+            return [error if quality.degrees is None else quality.degrees, *others]
+
+        single = scored(train_single(trainer, rng, progress.part(0, 0.04)))
+        scores = np.tile(single, (1 + len(fusions), MOST_MAPS, 1))
+        members = bagged(trainer, MOST_MAPS, rng, progress.part(0.04, 0.6))
+        for size, _ in progress.part(0.6, 1).each(range(2, MOST_MAPS + 1)):
+            for row, fusion in enumerate(fusions, 1):
+                too_many = fusion == "voronoi" and size * settings.size > MOST_COMPARED
+                scores[row, size - 1] = (
+                    np.nan if too_many else scored(fuse(members[:size], fusion, trainer.lattice, space))
+                )
+        return scores
+
+    scores = np.stack(map_reporting(on_fold, range(FOLDS), progress.part(0.02, 1)), axis=1)
+    title = f"{space.title} {Lattice.of(settings.lattice, settings.shape).title}"
+    return EnsembleStudy(title, settings.is_spherical, dict(zip(("single", *fusions), scores, strict=True)))

@@ -1,0 +1,150 @@
+"""Measures as things to learn. A family gives D for its own numbers `theta`, and the way back for a gradient."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cubelens.engine.analyses.association.basis import Basis
+from cubelens.engine.analyses.association.mapped_measure import MappedMeasure, in_form
+from cubelens.engine.analyses.association.solvers import association_maps
+from cubelens.engine.analyses.association.targets import Targets
+from cubelens.engine.analyses.teaching.learned_measure import LearnedMeasure
+from cubelens.engine.core.measure import Measure, ProductMeasure
+from cubelens.engine.core.progress import Progress
+
+LOG_GAMMA_BOUNDS = np.log(0.02), np.log(4)
+LOG_RELEVANCE_BOUNDS = -12.0, 12.0
+
+Bounds = list[tuple[float, float]]
+Backward = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
+"""From the derivative by each D to those by `theta` and by the prototypes."""
+
+
+@dataclass(frozen=True)
+class Family:
+    """A measure as it is: only the prototypes are learned, through its `gradient`."""
+
+    base: Measure
+
+    @property
+    def label(self) -> str:
+        return self.base.title
+
+    def fitted(self, x: np.ndarray, shares: np.ndarray, positions: np.ndarray, progress: Progress) -> Family:
+        """For a family that learns its measure before the prototypes."""
+        return self
+
+    def start(self, bands: int) -> tuple[np.ndarray, Bounds]:
+        return np.empty(0), []
+
+    def log_relevances(self, theta: np.ndarray) -> np.ndarray:
+        """The leading part of `theta`."""
+        return theta
+
+    def forward(self, theta: np.ndarray, x: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, Backward]:
+        measure = self.base.fitted_as()
+        return measure.pairwise(x, w), lambda g: (np.empty(0), measure.gradient(x, g, w))
+
+    def measure(self, theta: np.ndarray, positions: np.ndarray) -> Measure:
+        return self.base
+
+
+@dataclass(frozen=True)
+class EuclideanFamily(Family):
+    """D = sum r (x - w)^2"""
+
+    base: ProductMeasure
+
+    @property
+    def label(self) -> str:
+        return "Learned Euclidean"
+
+    def start(self, bands: int) -> tuple[np.ndarray, Bounds]:
+        return np.zeros(bands), [LOG_RELEVANCE_BOUNDS] * bands
+
+    def forward(self, theta: np.ndarray, x: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, Backward]:
+        r, squares = np.exp(theta), x * x
+
+        def backward(g: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            pull, totals = g.T @ x, g.sum(axis=0)[:, None]
+            return r * (g.sum(axis=1) @ squares + (w * (totals * w - 2 * pull)).sum(axis=0)), 2 * r * (
+                totals * w - pull
+            )
+
+        return np.maximum((squares @ r)[:, None] - 2 * x @ (r * w).T + (w * w) @ r, 0), backward
+
+    def measure(self, theta: np.ndarray, positions: np.ndarray) -> Measure:
+        return _learned(self.base, theta, positions)
+
+
+@dataclass(frozen=True)
+class GammaFamily(Family):
+    """D = log(sum r x^(g+1)) / (g (g+1)) + log(sum r w^(g+1)) / (g+1) - log(sum r x w^g) / g"""
+
+    base: ProductMeasure
+
+    @property
+    def label(self) -> str:
+        return "Learned gamma"
+
+    def start(self, bands: int) -> tuple[np.ndarray, Bounds]:
+        return np.append(np.zeros(bands), np.log(0.5)), [LOG_RELEVANCE_BOUNDS] * bands + [LOG_GAMMA_BOUNDS]
+
+    def log_relevances(self, theta: np.ndarray) -> np.ndarray:
+        return theta[:-1]
+
+    def forward(self, theta: np.ndarray, x: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, Backward]:
+        r, gamma = np.exp(theta[:-1]), np.exp(theta[-1])
+        log_x, log_w = np.log(x), np.log(w)
+        x_powers, w_powers = np.exp((gamma + 1) * log_x), r * w**gamma
+        own_x, own_w, cross = x_powers @ r, (w_powers * w).sum(axis=1), x @ w_powers.T
+        a, b, c = np.log(own_x)[:, None], np.log(own_w), np.log(cross)
+        both = gamma * (gamma + 1)
+
+        def backward(g: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+            by_x = (g.sum(axis=1) / own_x) @ x_powers * r
+            by_w = (g.sum(axis=0) / own_w)[:, None] * w_powers * w
+            by_cross = (g / cross).T @ x * w_powers
+            relevances = by_x / both + by_w.sum(axis=0) / (gamma + 1) - by_cross.sum(axis=0) / gamma
+            # Gamma stands in the powers inside the three sums, and in the divisors outside their logarithms.
+            inside = (g.sum(axis=1) / own_x) @ ((x_powers * log_x) @ r) / both
+            inside += (log_w * (by_w / (gamma + 1) - by_cross / gamma)).sum()
+            outside = (g * (c / gamma**2 - a * (2 * gamma + 1) / both**2 - b / (gamma + 1) ** 2)).sum()
+            return np.append(relevances, gamma * (inside + outside)), (by_w - by_cross) / w
+
+        return np.maximum(a / both + b / (gamma + 1) - c / gamma, 0), backward
+
+    def measure(self, theta: np.ndarray, positions: np.ndarray) -> Measure:
+        return _learned(replace(self.base, gamma=float(np.exp(theta[-1]))), theta[:-1], positions)  # type: ignore[call-arg]
+
+
+@dataclass(frozen=True)
+class MappedFamily(Family):
+    """An association mapping from the unit spectrum and log brightness to the classes."""
+
+    penalty: float
+
+    @property
+    def label(self) -> str:
+        return f"Learned mapping, penalty {self.penalty:g}"
+
+    def fitted(self, x: np.ndarray, shares: np.ndarray, positions: np.ndarray, progress: Progress) -> Family:
+        shares, shapes = shares[:, shares.any(axis=0)], in_form(x, "shape")
+        # The penalty goes by the strongest variation, which must not be that of shade.
+        weights = np.append(
+            np.ones(x.shape[1]), min(np.sqrt(shapes[:, :-1].var(axis=0).sum() / max(shapes[:, -1].var(), 1e-4)), 1) or 1
+        )
+        basis, targets = Basis.of(shapes * weights), Targets("classes", "", ("",) * shares.shape[1], shares)
+        z = basis.scores(shapes * weights)
+        (matrix,) = association_maps(z, basis, targets, [self.penalty], targets.dimensions, progress, roughly=True)
+        matrix = weights[:, None] * basis.axes @ matrix / (np.linalg.norm(z @ matrix) / np.sqrt(len(z)) or 1)
+        return Family(MappedMeasure.of("shape", shapes.mean(axis=0), matrix, positions))
+
+
+def _learned(base: ProductMeasure, log_relevances: np.ndarray, positions: np.ndarray) -> LearnedMeasure:
+    return LearnedMeasure(
+        base=base, relevances=tuple(np.exp(log_relevances).tolist()), positions=tuple(positions.tolist())
+    )

@@ -1,0 +1,190 @@
+"""From a lesson to a model: try the candidates on held-out strokes, and teach the best on them all."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cubelens.engine.analyses.teaching.families import EuclideanFamily, Family, GammaFamily, MappedFamily
+from cubelens.engine.analyses.teaching.learners import LEARNERS, Candidate, Classifier, Examples
+from cubelens.engine.analyses.teaching.lessons import Lesson
+from cubelens.engine.analyses.teaching.model import TaughtModel
+from cubelens.engine.analyses.teaching.settings import TeachSettings
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.measure import Measure, ProductMeasure
+from cubelens.engine.core.parallel import map_threads, serial_blas
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.statistics import mean_and_spread
+from cubelens.engine.core.wording import counted, listed
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.model.model import provenance
+from cubelens.engine.preparation.novelty import Familiarity, coarse
+from cubelens.engine.preparation.preparation import Preparation, plan_preparation, preparation_notes
+from cubelens.engine.preparation.prepared import PreparedCube
+from cubelens.engine.preparation.sampling import draw_sample
+from cubelens.engine.preparation.settings import PreparationSettings
+
+FOLDS = 5
+FAMILIAR_PIXELS = 10_000
+MAPPING_PENALTIES = 1e-2, 1e-4
+
+
+@dataclass(frozen=True)
+class Measures:
+    """The two whose weights can be learned, and any others to try as they are."""
+
+    gamma: Measure
+    euclidean: Measure
+    others: Sequence[Measure] = ()
+
+
+def teach_model(
+    cubes: Sequence[Cube],
+    lesson: Lesson,
+    preparation_settings: PreparationSettings,
+    measures: Measures,
+    settings: TeachSettings,
+    progress: Progress = SILENT,
+) -> TaughtModel:
+    """`cubes` are the scans that it is for, which include the lesson's."""
+    signed = preparation_settings.goes_negative or any(cube.survey.signed for cube in cubes)
+    has_shapes = not signed and len(plan_preparation(cubes, preparation_settings).positions) > 1
+    preparation = plan_preparation(cubes, preparation_settings, measures.gamma if has_shapes else None)
+    rng = np.random.default_rng(settings.seed)
+    examples, calibrated, points, strokes, notes = _gather(
+        lesson, preparation, settings, rng, progress.part(0, 0.05, "Reading")
+    )
+    folds, by_pixels = _folds(examples.classes, strokes, rng)
+    if by_pixels:
+        names = listed(lesson.legend[index].name for index in by_pixels)
+        notes.append(f"Only one stroke of {names}, so it was tested on neighbouring pixels, which flatters the score.")
+
+    def learn(candidate: Candidate, seen: Examples, step: Progress) -> Classifier:
+        family = candidate.family.fitted(seen.x, seen.targets, seen.positions, step)
+        return LEARNERS[settings.method](replace(candidate, family=family), seen, settings.seed, step)
+
+    def held_out(trial: tuple[Candidate, int]) -> np.ndarray:
+        candidate, fold = trial
+        return learn(candidate, examples[folds != fold], progress.muted()).predict(examples[folds == fold])
+
+    candidates, used_folds = _candidates(measures, preparation, settings), np.unique(folds)
+    trials = [(candidate, fold) for candidate in candidates for fold in used_folds]
+    shares = iter(map_threads(held_out, trials, progress.part(0.05, 0.85, "Trying candidates")))
+    predicted = np.empty((len(candidates), *examples.targets.shape))
+    for number in range(len(candidates)):
+        for fold in used_folds:
+            predicted[number, folds == fold] = next(shares)
+    scores = ((predicted.argmax(axis=2) == examples.classes) @ examples.weight).round(9)
+    # A few easy strokes leave many equals; of those, the one whose shares are least far off at worst.
+    best = np.lexsort([np.abs(predicted - examples.targets).sum(axis=2).max(axis=1), -scores])[0]
+
+    classes = len(lesson.legend)
+    with serial_blas():
+        classifier = learn(candidates[best], examples, progress.part(0.85, 0.95, "Learning"))
+        # Strokes show little of a class; what is familiar comes from all that the scans hold of it.
+        sample = draw_sample(
+            [PreparedCube(cube, preparation) for cube in cubes], FAMILIAR_PIXELS, settings.seed, progress.part(0.95, 1)
+        )
+        found = classifier.predict(
+            Examples(sample.values, _log(sample.level, preparation), np.empty(0), examples.positions)
+        ).argmax(axis=1)
+    seen = [np.vstack([sample.coarse[found == index], points[examples.classes == index]]) for index in range(classes)]
+    means, spreads = map(
+        np.array, zip(*(mean_and_spread(calibrated[examples.classes == n]) for n in range(classes)), strict=True)
+    )
+    confusion = np.bincount(examples.classes * classes + predicted[best].argmax(axis=1), minlength=classes**2)
+    return TaughtModel(
+        **provenance(cubes, preparation),
+        **vars(classifier),
+        legend=lesson.legend,
+        means=means,
+        spreads=spreads,
+        sample_sizes=np.bincount(examples.classes, minlength=classes),
+        notes=(*preparation_notes(cubes[0], preparation), *lesson.notes, *notes),
+        settings=settings,
+        familiarity=Familiarity.of([pixels if len(pixels) else points[:1] for pixels in seen]),
+        scores={candidate.label: float(score) for candidate, score in zip(candidates, scores, strict=True)},
+        chosen=candidates[best].label,
+        confusion=confusion.reshape(classes, classes),
+    )
+
+
+def _candidates(measures: Measures, preparation: Preparation, settings: TeachSettings) -> list[Candidate]:
+    gamma, euclidean, learns_measure = measures.gamma, measures.euclidean, settings.learns_measure
+    assert isinstance(gamma, ProductMeasure)
+    assert isinstance(euclidean, ProductMeasure)
+    families = [GammaFamily(gamma) if learns_measure else Family(gamma)] if preparation.positive else []
+    families.append(EuclideanFamily(euclidean) if learns_measure else Family(euclidean))
+    for measure in measures.others:
+        if learns_measure and not measure.fitted_as().has("gradient"):
+            raise CubelensError(
+                f"{measure.label} has no gradient, so only fuzzy labelled neural gas can teach with it."
+            )
+        if measure.accepts == "positive" and not preparation.positive:
+            raise CubelensError(f"{measure.label} needs spectra above zero, and these are not.")
+        families.append(Family(measure.for_bands(preparation.positions)))
+    has_brightness = preparation.positive and not preparation.settings.normalises
+    has_shapes = learns_measure and len(preparation.positions) > 1
+    return [
+        Candidate(family, per_class, brightness)
+        for per_class in ((1, 3) if learns_measure else (3, 8))
+        for family in dict.fromkeys(families)
+        for brightness in ((False, True) if family.base.scale_free and has_brightness else (False,))
+    ] + [Candidate(MappedFamily(euclidean, penalty), 1) for penalty in MAPPING_PENALTIES if has_shapes]
+
+
+def _gather(
+    lesson: Lesson, preparation: Preparation, settings: TeachSettings, rng: np.random.Generator, progress: Progress
+) -> tuple[Examples, np.ndarray, np.ndarray, np.ndarray, list[str]]:
+    """The examples; the same pixels as calibrated and as coarse points; their strokes; and notes."""
+    scans = [marked for marked in lesson.scans if len(marked.positions)]
+    if not scans:
+        raise CubelensError("Nothing is painted yet. Teaching needs pixels of two or more classes.")
+    classes = np.concatenate([marked.targets.argmax(axis=1) for marked in scans])
+    strokes = np.concatenate([marked.strokes.astype(np.int64) * len(scans) + n for n, marked in enumerate(scans)])
+    wanted = np.zeros(len(classes), bool)
+    for index in np.unique(classes):
+        members = rng.permutation(np.flatnonzero(classes == index))
+        members = members[np.argsort(strokes[members], kind="stable")]
+        turn = np.arange(len(members)) - np.searchsorted(strokes[members], strokes[members])  # each stroke in turn
+        wanted[members[np.lexsort([rng.random(len(members)), turn])[: settings.pixels_per_class]]] = True
+
+    parts, ends = [], np.cumsum([len(marked.positions) for marked in scans])[:-1]
+    for (marked, picks, own), _ in progress.each(
+        list(zip(scans, np.split(wanted, ends), np.split(strokes, ends), strict=True))
+    ):
+        marked.cube.raster.check_unchanged()
+        calibrated, spectra = PreparedCube(marked.cube, preparation).pixels(marked.positions[picks])
+        usable = np.flatnonzero(spectra.usable)
+        if usable.size:
+            kept = (calibrated, coarse(spectra)[0], marked.targets[picks], own[picks])
+            parts.append((*spectra.exactly(usable), *(values[usable] for values in kept)))
+    if not parts:
+        raise CubelensError("The painted pixels are all saturated, invalid or black.")
+    x, level, calibrated, points, targets, strokes = map(np.concatenate, zip(*parts, strict=True))
+    counts = np.bincount(targets.argmax(axis=1), minlength=len(lesson.legend))
+    if short := [lesson.legend[index].name for index in np.unique(classes) if counts[index] < 2]:
+        raise CubelensError(f"{listed(short)} has fewer than 2 usable pixels. Saturated and black pixels do not count.")
+    if np.count_nonzero(counts) < 2:
+        raise CubelensError("Teaching needs two or more classes. Paint another, under another name.")
+    unusable = int(wanted.sum()) - len(x)
+    notes = [f"{counted(unusable, 'painted pixel')} left out: saturated, invalid or black."] if unusable else []
+    examples = Examples(x, _log(level, preparation), targets.astype(np.float64), preparation.positions)
+    return examples, calibrated, points, strokes, notes
+
+
+def _folds(classes: np.ndarray, strokes: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, list[int]]:
+    """Each pixel's fold, with strokes kept whole; and the classes whose single stroke had to be cut up."""
+    folds, by_pixels = np.empty(len(classes), int), []
+    for index in np.unique(classes):
+        members = np.flatnonzero(classes == index)
+        _, groups = np.unique(strokes[members], return_inverse=True)
+        if not groups.any():
+            groups = np.arange(len(members))
+            by_pixels.append(int(index))
+        folds[members] = (rng.permutation(groups.max() + 1)[groups] + index) % FOLDS
+    return folds, by_pixels
+
+
+def _log(level: np.ndarray, preparation: Preparation) -> np.ndarray:
+    return np.log(level) if preparation.positive else np.zeros(len(level))

@@ -1,0 +1,110 @@
+"""What is taught: some pixels of some scans, each with its class or its shares of the classes."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+import numpy as np
+
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.wording import counted
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.cube.label_images import fitted_to, read_label_image, read_label_names
+from cubelens.engine.model.model import Run
+from cubelens.engine.preparation.prepared import PreparedCube
+from cubelens.engine.report.legend import MOST_CLUSTERS, Entry, Legend, colour
+from cubelens.engine.selection.regions import Region, painted_classes
+
+MOST_PER_SCAN = 5000  # pixels of one class, before they are drawn evenly over its strokes
+TILES = 5  # soft labels have no strokes; they are held out in tiles, this many each way
+
+
+@dataclass(frozen=True, eq=False)
+class Marked:
+    """The taught pixels of one scan, by their flat positions in rising order."""
+
+    cube: Cube
+    positions: np.ndarray
+    targets: np.ndarray
+    strokes: np.ndarray
+    """Pixels with one number are neighbours, and so are held out together."""
+
+
+@dataclass(frozen=True, eq=False)
+class Lesson:
+    legend: Legend
+    scans: tuple[Marked, ...]
+    notes: tuple[str, ...] = ()
+
+
+def from_regions(scans: Sequence[tuple[Cube, Sequence[Region]]]) -> Lesson:
+    """Regions of one name are one class, in whichever scan they lie."""
+    legend, images = painted_classes([(cube.shape[:2], regions) for cube, regions in scans])
+    marked, disputed = [], 0
+    for (cube, _), labels in zip(scans, images, strict=True):
+        disputed += int(np.count_nonzero(labels < 0))
+        marked.append(_strokes(cube, labels.clip(0), len(legend)))
+    notes = (f"{counted(disputed, 'pixel')} painted in two classes: left out.",) if disputed else ()
+    return Lesson(legend, tuple(marked), notes)
+
+
+def from_image(cube: Cube, image: np.ndarray) -> Lesson:
+    """Labels as (lines, samples) with 0 for none, or abundances with the classes as the last or the first axis."""
+    image = fitted_to(cube, image)
+    values = np.nan_to_num(image.astype(np.float32), posinf=-1)
+    classes = image.shape[2] if image.ndim == 3 else int(values.max())
+    if values.min() < 0 or classes > MOST_CLUSTERS or (image.ndim == 2 and (values % 1).any()):
+        raise CubelensError(f"Labels are whole numbers from 0 to {MOST_CLUSTERS}, and abundances are not below 0.")
+    if image.ndim == 2:
+        marked = _strokes(cube, values.astype(np.int16), classes)
+    else:
+        positions = _drawn(np.flatnonzero(values.any(axis=2)), 4 * MOST_PER_SCAN)
+        marked = _tiled(cube, positions, values.reshape(-1, classes)[positions])
+    present = marked.targets.sum(axis=0)
+    return Lesson(tuple(Entry(f"Class {n + 1}", colour(n), hidden=not present[n]) for n in range(classes)), (marked,))
+
+
+def from_file(cube: Cube, path: Path) -> Lesson:
+    """With the names and colours of a classification file."""
+    lesson, known = from_image(cube, read_label_image(path)), read_label_names(path)
+    legend = (replace(known.get(label, entry), hidden=entry.hidden) for label, entry in enumerate(lesson.legend, 1))
+    return replace(lesson, legend=tuple(legend))
+
+
+def from_run(run: Run, cubes: Sequence[Cube]) -> Lesson:
+    """The memberships of another run, on those of the scans that it covers."""
+    if len(run.model.legend) > MOST_CLUSTERS or run.model.outputs:
+        raise CubelensError(f"Teaching takes from 2 to {MOST_CLUSTERS} classes, which {run.title} does not have.")
+    marked = []
+    for cube in cubes:
+        if result := run.result(cube.name):
+            positions = _drawn(np.flatnonzero(result.labels), 4 * MOST_PER_SCAN // len(cubes))
+            if run.model.labels_any_scan:
+                shares = run.model.memberships(PreparedCube(cube, run.model.preparation).pixels(positions)[1])
+            else:
+                shares = run.memberships().reshape(result.labels.size, -1)[positions]
+            marked.append(_tiled(cube, positions, shares))
+    return Lesson(tuple(replace(entry, hidden=False) for entry in run.model.legend), tuple(marked))
+
+
+def _strokes(cube: Cube, labels: np.ndarray, classes: int) -> Marked:
+    from skimage.measure import label
+
+    flat = labels.ravel()
+    parts = (_drawn(np.flatnonzero(flat == value), MOST_PER_SCAN) for value in np.unique(flat[flat > 0]))
+    positions = np.sort(np.concatenate([np.empty(0, np.intp), *parts]))
+    return Marked(
+        cube, positions, np.eye(classes, dtype=np.float32)[flat[positions] - 1], label(labels).ravel()[positions]
+    )
+
+
+def _tiled(cube: Cube, positions: np.ndarray, shares: np.ndarray) -> Marked:
+    lines, samples = np.divmod(positions, cube.shape[1])
+    tiles = lines * TILES // cube.shape[0] * TILES + samples * TILES // cube.shape[1]
+    return Marked(cube, positions, shares / shares.sum(axis=1, keepdims=True), tiles)
+
+
+def _drawn(positions: np.ndarray, most: int) -> np.ndarray:
+    return positions if len(positions) <= most else np.sort(np.random.default_rng(0).choice(positions, most, False))

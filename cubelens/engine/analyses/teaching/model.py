@@ -1,0 +1,56 @@
+"""A taught classifier, and how it fared on pixels that it was not shown."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cubelens.engine.analyses.teaching.learners import class_shares
+from cubelens.engine.analyses.teaching.settings import TeachSettings
+from cubelens.engine.core.wording import percent
+from cubelens.engine.preparation.prepared import Spectra
+from cubelens.engine.prototypes.model import PrototypeModel
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class TaughtModel(PrototypeModel):
+    settings: TeachSettings
+    label_vectors: np.ndarray
+    """(prototypes, classes)"""
+    softness: float
+    scores: dict[str, float]
+    """Each candidate's mean recall over the classes, on held-out strokes."""
+    chosen: str
+    confusion: np.ndarray
+    """The chosen candidate's held-out pixels, by taught class (rows) and predicted class."""
+
+    @property
+    def title(self) -> str:
+        return f"Taught, {np.count_nonzero(self.sample_sizes)} classes"
+
+    @property
+    def has_classes(self) -> bool:
+        return True
+
+    @property
+    def is_fuzzy(self) -> bool:
+        return self.settings.method != "glvq"
+
+    @property
+    def recipe(self) -> str:
+        return f"{self.chosen}. {super().recipe}"
+
+    @property
+    def outcome(self) -> str:
+        """In a sentence or two."""
+        cautions = [note for note in self.notes if "stroke" in note]
+        measure = f"{self.measure.title}{' with brightness' if self.beta else ''}"
+        return " ".join([f"{measure} gets {percent(self.scores[self.chosen])} of held-out pixels right.", *cautions])
+
+    def nearest(self, spectra: Spectra) -> np.ndarray:
+        """Each pixel's class, from 0."""
+        if self.softness:
+            return self.memberships(spectra).argmax(axis=1)
+        return self.label_vectors.argmax(axis=1)[super().nearest(spectra)]
+
+    def memberships(self, spectra: Spectra) -> np.ndarray:
+        return class_shares(self.costs(spectra), self.label_vectors, self.softness)

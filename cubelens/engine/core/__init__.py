@@ -1,0 +1,1 @@
+"""What every other part of the engine stands on: errors, settings, progress, threads and files."""

@@ -1,0 +1,57 @@
+"""Which way up a scan is shown, and how large its pixels are. The stored pixels never move."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+
+import numpy as np
+
+from cubelens.engine.core.parameters import Parameters, parameter
+
+
+class Geometry(Parameters):
+    turns: int = parameter(0, label="Quarter turns", help="Clockwise, after any mirroring", minimum=0, maximum=3)
+    mirrored: bool = parameter(False, label="Mirrored", help="Left to right")
+    sample_size: float = parameter(
+        0.0,
+        label="Across the line",
+        help="The size of a pixel along the camera's line of samples",
+        minimum=0,
+        maximum=1e7,
+        unit="mm",
+        lowest="Unknown",
+    )
+    line_size: float = parameter(
+        0.0,
+        label="Along the scan",
+        help="How far the stage moves from one line to the next",
+        minimum=0,
+        maximum=1e7,
+        unit="mm",
+        lowest="Unknown",
+    )
+
+    @property
+    def pixel_area(self) -> float | None:
+        """In mm², once both sizes are known."""
+        return self.sample_size * self.line_size or None
+
+    @property
+    def stretch(self) -> float:
+        """A stored pixel's height over its width."""
+        return self.line_size / self.sample_size if self.pixel_area else 1.0
+
+    @property
+    def shown_stretch(self) -> float:
+        return 1 / self.stretch if self.turns % 2 else self.stretch
+
+    def turned(self, turns: int) -> Geometry:
+        return replace(self, turns=(self.turns + turns) % 4)
+
+    def flipped(self) -> Geometry:
+        """With what is shown mirrored left to right."""
+        return replace(self, mirrored=not self.mirrored, turns=-self.turns % 4)
+
+    def shown(self, image: np.ndarray) -> np.ndarray:
+        """A view of a (lines, samples, ...) image the way up that it is shown."""
+        return np.rot90(image[:, ::-1] if self.mirrored else image, -self.turns)

@@ -1,0 +1,117 @@
+"""Spreading blocks over threads so that the result does not depend on how many there are."""
+
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack, contextmanager
+from contextvars import copy_context
+from functools import cache
+from typing import TypeVar
+
+from threadpoolctl import ThreadpoolController
+
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.progress import SILENT, Progress, giving_up_when
+
+Item = TypeVar("Item")
+Result = TypeVar("Result")
+
+MOST_THREADS = 8  # more only queue for memory bandwidth, and each holds a block
+
+THREAD_NAME = "cubelens-block"
+POLL_SECONDS = 0.05
+
+_own = threading.local()
+_blas = cache(ThreadpoolController)
+_lock = threading.Lock()
+_limit = ExitStack()
+_holders = 0
+
+
+@contextmanager
+def serial_blas() -> Iterator[None]:
+    """Hold BLAS to one thread, so that its sums have one order. The limit is process-wide, hence counted."""
+    global _holders
+    with _lock:
+        if _holders == 0:
+            _limit.enter_context(_blas().limit(limits=1, user_api="blas"))
+        _holders += 1
+    try:
+        yield
+    finally:
+        with _lock:
+            _holders -= 1
+            if _holders == 0:
+                _limit.close()
+
+
+def thread_count() -> int:
+    wanted = os.environ.get("CUBELENS_THREADS") or str(min(os.cpu_count() or 1, MOST_THREADS))
+    if not wanted.isdecimal() or int(wanted) < 1:
+        raise CubelensError(f"CUBELENS_THREADS must be a whole number above 0, not {wanted!r}.")
+    return int(wanted)
+
+
+def map_threads(function: Callable[[Item], Result], items: Sequence[Item], progress: Progress = SILENT) -> list[Result]:
+    """`function` of each item, in order."""
+    progress.report(0)
+    results, is_over = [], False
+    with serial_blas(), giving_up_when(lambda _: is_over or progress.cancelled):
+        in_place = len(items) == 1 or threading.current_thread().name.startswith(THREAD_NAME)
+        futures = [] if in_place else [_pool().submit(copy_context().run, function, item) for item in items]
+        try:
+            for result in map(function, items) if in_place else map(_result, futures):
+                results.append(result)
+                progress.report(len(results) / len(items))
+        finally:
+            is_over = True  # after an error or Ctrl+C, no block may go on waiting for a plugin
+            wait([future for future in futures if not future.cancel()])
+    return results
+
+
+def map_reporting(
+    function: Callable[[Item, Progress], Result], items: Sequence[Item], progress: Progress
+) -> list[Result]:
+    """`map_threads` for a few long tasks, each of which reports its own progress."""
+    done = [0.0] * len(items)
+
+    def task(index: int) -> Result:
+        def note(fraction: float, _: str) -> None:
+            done[index] = fraction
+            progress.report(sum(done) / len(done))
+
+        return function(items[index], Progress(note))
+
+    return map_threads(task, range(len(items)), progress.muted())
+
+
+def ends_within(future: Future[Result], seconds: float) -> bool:
+    try:
+        future.exception(seconds)
+    except TimeoutError:
+        return False
+    return True
+
+
+def _result(future: Future[Result]) -> Result:
+    """Wait in short spells, because on Windows Ctrl+C does not interrupt a wait."""
+    while not ends_within(future, POLL_SECONDS):
+        pass
+    return future.result()
+
+
+def _pool() -> ThreadPoolExecutor:
+    """One for each calling thread, so that the viewer never queues behind a job.
+
+    It is kept, because each new thread gets a heap of its own, and memory would creep up from scan to scan.
+    """
+    wanted = os.getpid(), thread_count()
+    if getattr(_own, "made_for", None) != wanted:
+        _own.made_for, _own.pool = wanted, ThreadPoolExecutor(wanted[1], THREAD_NAME)
+    return _own.pool
+
+
+def slices(length: int, size: int) -> list[slice]:
+    """Consecutive slices of at most `size` that cover `length`."""
+    return [slice(start, min(start + size, length)) for start in range(0, length, size)]

@@ -1,0 +1,59 @@
+"""Summaries that leave out invalid values, draws, and shares from scores."""
+
+import numpy as np
+
+
+def mean_and_spread(spectra: np.ndarray, weights: np.ndarray | None = None) -> tuple[np.ndarray, np.ndarray]:
+    """Per band of (pixels, bands): the mean and standard deviation of the finite values, NaN if there are none."""
+    values, weights = spectra.astype(np.float64, order="C"), np.ones(len(spectra)) if weights is None else weights
+    invalid = np.flatnonzero(~np.isfinite(spectra))
+    pixels, bands = np.divmod(invalid, values.shape[1])
+    total = weights.sum() - np.bincount(bands, weights[pixels], values.shape[1]).astype(float)
+    total[np.bincount(bands, minlength=values.shape[1]) == len(values)] = np.nan
+    values.flat[invalid] = 0
+    mean = np.einsum("i,ij->j", weights, values) / total
+    values -= mean
+    values.flat[invalid] = 0
+    return mean, np.sqrt(np.einsum("i,ij->j", weights, np.square(values, out=values)) / total)
+
+
+def finite_quantiles(values: np.ndarray, low: float, high: float) -> tuple[float, float]:
+    """A range that holds most values; 0 to 1 where there are none."""
+    values = values[np.isfinite(values)]
+    first, last = np.quantile(values, [low, high]) if values.size else (0, 1)
+    return float(first), float(last)
+
+
+def quantiles_by_band(spectra: np.ndarray, shares: list[float]) -> np.ndarray:
+    """(shares, bands), leaving out NaN. Sorting puts NaN last, and is ten times faster than `np.nanquantile`."""
+    ordered = np.sort(spectra.T, axis=1)
+    positions = np.outer(shares, np.maximum(np.count_nonzero(~np.isnan(ordered), axis=1) - 1, 0))
+    below, above = (
+        ordered[np.arange(len(ordered)), ends(positions).astype(int)].astype(np.float64) for ends in (np.floor, np.ceil)
+    )
+    return below + (above - below) * (positions % 1)
+
+
+def draw_by(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Indices, each drawn with a chance in proportion to its weight."""
+    cumulative = np.cumsum(weights)
+    return np.searchsorted(cumulative, rng.random(count) * cumulative[-1])
+
+
+def one_per_stratum(length: int, count: int, rng: np.random.Generator) -> np.ndarray:
+    """Up to `count` rising indices below `length`, one from each equal stretch."""
+    if count >= length:
+        return np.arange(length)
+    edges = np.arange(count + 1) * length // count
+    return rng.integers(edges[:-1], edges[1:])
+
+
+def softmax(scores: np.ndarray) -> np.ndarray:
+    """Of each row."""
+    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
+    return powers / powers.sum(axis=1, keepdims=True)
+
+
+def unit_length(x: np.ndarray) -> np.ndarray:
+    lengths = np.sqrt(np.einsum("ij,ij->i", x, x))
+    return x / (lengths + (lengths == 0))[:, None]

@@ -1,0 +1,56 @@
+"""Spectra of known materials."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cubelens.engine.core.band_axis import BandAxis
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.wording import listed
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.cube.probe import typical_top
+from cubelens.engine.io.quantity import Quantity
+
+HIGHEST_BY_SCALE = {1: 2, 100: 150}  # values above the last are ten-thousandths
+
+
+@dataclass(frozen=True)
+class KnownSpectrum:
+    name: str
+    values: tuple[float, ...]
+    """As fractions; NaN where invalid."""
+    wavelengths: tuple[float, ...] = ()
+    """In nm."""
+    unit: str = "nm"
+    """The one in which it was measured, and is shown."""
+
+    @property
+    def axis(self) -> BandAxis:
+        return BandAxis(len(self.values), np.array(self.wavelengths) if self.wavelengths else None, self.unit)
+
+    def on_scale_of(self, cube: Cube) -> np.ndarray:
+        return np.array(self.values) * (1 if cube.quantity is Quantity.ABSORBANCE else usual_scale(cube.survey.high))
+
+
+Library = tuple[KnownSpectrum, ...]
+
+
+def usual_scale(values: np.ndarray) -> int:
+    """Reflectance is stored as a fraction, in percent or in ten-thousandths, mostly without saying so."""
+    top = typical_top(values)
+    return next((scale for scale, highest in HIGHEST_BY_SCALE.items() if top <= highest), 10_000)
+
+
+def stored_library(records: list[dict]) -> Library:
+    return tuple(
+        KnownSpectrum(one["name"], tuple(one["values"]), tuple(one["wavelengths"]), one.get("unit", "nm"))
+        for one in records
+    )
+
+
+def picked(library: Library, names: Sequence[str]) -> Library:
+    """No names stand for all."""
+    if unknown := set(names) - {known.name for known in library}:
+        raise CubelensError(f"The library has no spectrum called {listed(sorted(unknown))}.")
+    return tuple(known for known in library if known.name in names or not names)

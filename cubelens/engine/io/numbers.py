@@ -1,0 +1,88 @@
+"""Numbers as labs write them."""
+
+import re
+import unicodedata
+from collections.abc import Iterable, Sequence
+
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.io.grids import Cell
+
+MISSING = re.compile(
+    r"|[-–—?./*]+|n\.? ?/?[adm]\.?|nan|null|missing|(b|below )?(lo[dq]|dl)|[<>≤≥].*|#.*", re.IGNORECASE
+)
+PLAIN = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)(\s*%|\s+[^\d\s]\S*)?", re.IGNORECASE)
+WRITTEN = re.compile(r"([-+−]?)([.,]?\d[\d.,\s'’]*(?<![\s'’]))((?:e[-+]?\d+)?(?:\s*%|\s+[^\d\s]\S*)?)", re.IGNORECASE)
+GROUPED = re.compile(r"[1-9]\d{0,2}(?P<group>[.,\s'’])\d{3}(?:(?P=group)\d{3})*(?:(?!(?P=group))(?P<mark>[.,])\d+)?")
+EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+DECIMAL = re.compile(r"\d*([.,])\d*")
+NEGATIVE = re.compile(r"^\(([\d.,]+)\)$|^([\d.,]+)-$")  # as accountants write them
+OTHER = {".": ",", ",": "."}
+
+
+def is_missing(text: str) -> bool:
+    """Empty, or a mark such as n.d. or <LOD."""
+    return bool(MISSING.fullmatch(text))
+
+
+def number(text: str) -> float:
+    """Of a cell that has been through `plain_cells`; NaN if it holds none. A unit may follow."""
+    return float(match[1]) if (match := PLAIN.fullmatch(text)) else float("nan")
+
+
+def unit(text: str) -> str:
+    return (match[2] or "").strip() if (match := PLAIN.fullmatch(text)) else ""
+
+
+def is_number(cell: Cell) -> bool:
+    return isinstance(cell, float) or bool(WRITTEN.fullmatch(unicodedata.normalize("NFKC", cell)))
+
+
+def as_text(cell: Cell) -> str:
+    """Without the apostrophe that keeps text as text in a spreadsheet."""
+    return f"{cell:.15g}" if isinstance(cell, float) else re.sub(r"^'(?=[-=+@\d])", "", cell)
+
+
+def decimal_marks(cells: Iterable[Cell]) -> set[str]:
+    """Those that some cell shows beyond doubt."""
+    marks = set()
+    for cell in cells:
+        if isinstance(cell, str) and (match := WRITTEN.fullmatch(cell)) and not EITHER.fullmatch(digits := match[2]):
+            if grouped := GROUPED.fullmatch(digits):
+                marks.add(grouped["mark"] or OTHER.get(grouped["group"], ""))
+            elif decimal := DECIMAL.fullmatch(digits):
+                marks.add(decimal[1])
+    return marks - {""}
+
+
+def plain_cells(cells: Sequence[Cell], usual_marks: set[str], where: str) -> list[str]:
+    """A column as text, with its numbers written with a decimal point and no grouping.
+
+    1,234 is taken as the column's other cells suggest, or else as `usual_marks` do. If they do not, it is refused.
+    """
+    texts = [cell if isinstance(cell, float) else as_text(cell) for cell in cells]
+    marks = decimal_marks(texts) or usual_marks
+    digits = (match[2] for text in texts if isinstance(text, str) and (match := WRITTEN.fullmatch(text)))
+    grouping = {found["group"] for one in digits if not EITHER.fullmatch(one) and (found := GROUPED.fullmatch(one))}
+
+    def plain(text: str) -> str:
+        if not (match := WRITTEN.fullmatch(NEGATIVE.sub(r"-\1\2", unicodedata.normalize("NFKC", text)))):
+            return text
+        sign, digits, rest = match.groups()
+        if EITHER.fullmatch(digits) and digits[-4] not in grouping:
+            if digits[-4] not in marks:
+                raise CubelensError(
+                    f"{where}: {text} may be {digits.replace(',', '.')} or {digits[:-4]}{digits[-3:]}. "
+                    "Save it with one kind of decimal mark and no thousands separators, or as a workbook."
+                )
+        elif grouped := GROUPED.fullmatch(digits):
+            digits = digits.replace(grouped["group"], "")
+        elif not (digits.isdigit() or DECIMAL.fullmatch(digits)):
+            return text
+        return sign.replace("−", "-") + digits.replace(",", ".") + rest
+
+    return [as_text(text) if isinstance(text, float) else plain(text) for text in texts]
+
+
+def rough_number(cell: Cell) -> float:
+    """Read a cell with any comma as its decimal mark. That is good enough to tell how a table is laid out."""
+    return number(as_text(cell).replace(",", "."))

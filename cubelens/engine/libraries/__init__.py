@@ -1,1 +1,0 @@
-"""Spectra of known materials, and the files that they come from."""

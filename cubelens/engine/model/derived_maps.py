@@ -1,0 +1,103 @@
+"""Pictures that take whole spectra to make: memberships, uncertainty, and dissimilarity to one spectrum."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.parallel import map_threads, slices
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import listed
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.cube.display import WHOLE, Window
+from cubelens.engine.model.model import Model, Output, Run, ScanResult
+from cubelens.engine.preparation.preparation import plan_preparation
+from cubelens.engine.preparation.prepared import PreparedCube, Spectra
+from cubelens.engine.preparation.settings import PreparationSettings
+
+
+@dataclass(frozen=True)
+class MembershipMap:
+    """The summed membership in some clusters; with none, the uncertainty: 0 if one has it all, 1 if all are equal."""
+
+    model: Model
+    result: ScanResult
+    labels: frozenset[int] = frozenset()
+
+    @property
+    def name(self) -> str:
+        names = listed((self.model.legend[label - 1].name for label in sorted(self.labels)), 3)
+        return f"Membership in {names}" if self.labels else "Uncertainty"
+
+    def image(self, cube: Cube, window: Window = WHOLE, progress: Progress = SILENT) -> np.ndarray:
+        def value(memberships: np.ndarray) -> np.ndarray:
+            if self.labels:
+                return memberships[:, [label - 1 for label in self.labels]].sum(axis=1)
+            return (1 - memberships.max(axis=1)) / ((1 - 1 / memberships.shape[1]) or 1)
+
+        if self.model.labels_any_scan:
+            prepared = PreparedCube(cube, self.model.preparation)
+            image = _over_pixels(prepared, lambda spectra: value(self.model.memberships(spectra)), window, progress)
+        else:
+            shares = Run(self.model, [self.result]).memberships()[window]
+            image = value(shares.reshape(-1, shares.shape[2])).reshape(shares.shape[:2])
+        return np.where(self.result.labels[window] > 0, image, np.nan)
+
+
+@dataclass(frozen=True)
+class PredictionMap:
+    output: Output
+    index: int
+    result: ScanResult
+
+    @property
+    def name(self) -> str:
+        return f"Predicted {self.output.name}"
+
+    def image(self, cube: Cube, window: Window = WHOLE, progress: Progress = SILENT) -> np.ndarray:
+        assert self.result.values is not None
+        return self.result.values.array[window][..., self.index]
+
+
+@dataclass(frozen=True)
+class DissimilarityMap:
+    """D(pixel || reference), both prepared alike."""
+
+    measure: Measure
+    settings: PreparationSettings
+    reference: bytes
+    """Its values as doubles. Unlike numbers, bytes compare equal where they are NaN."""
+    reference_name: str
+
+    @property
+    def name(self) -> str:
+        return f"Dissimilarity to {self.reference_name} ({self.measure.title})"
+
+    def image(self, cube: Cube, window: Window = WHOLE, progress: Progress = SILENT) -> np.ndarray:
+        prepared = PreparedCube(cube, plan_preparation([cube], self.settings, self.measure))
+        reference = prepared.prepare(np.frombuffer(self.reference)[None])
+        measure = self.measure.for_bands(prepared.preparation.positions)
+        if not reference.usable[0]:
+            raise CubelensError("That spectrum is too dark or has too many invalid bands to compare with.")
+        return _over_pixels(
+            prepared,
+            lambda spectra: measure.pairwise(spectra.exactly(slice(None))[0], reference.values)[:, 0],
+            window,
+            progress,
+        )
+
+
+def _over_pixels(
+    prepared: PreparedCube, value: Callable[[Spectra], np.ndarray], window: Window, progress: Progress
+) -> np.ndarray:
+    cube = prepared.cube
+    lines = range(cube.shape[0])[window[0]]
+
+    def block(piece: slice) -> np.ndarray:
+        values = cube.read(slice(lines[piece].start, lines[piece].stop, lines.step), window[1])
+        spectra = prepared.prepare(values.reshape(-1, cube.shape[2]))
+        return np.where(spectra.usable, value(spectra), np.nan).astype(np.float32).reshape(values.shape[:2])
+
+    return np.concatenate(map_threads(block, slices(len(lines), cube.raster.blocks()[0].stop), progress))

@@ -1,0 +1,155 @@
+"""Merging clusters and splitting one. Each gives a new run, whose model does the same on any scan."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from dataclasses import dataclass, fields, replace
+from typing import Any
+
+import numpy as np
+
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import counted, listed
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.model.model import Model, Run
+from cubelens.engine.preparation.prepared import Spectra
+from cubelens.engine.report.legend import Entry, Legend, label_type
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class EditedModel(Model):
+    parent: Model
+
+    @property
+    def family(self) -> str:
+        return self.parent.family
+
+    @property
+    def is_fuzzy(self) -> bool:
+        return self.parent.is_fuzzy
+
+    @property
+    def labels_any_scan(self) -> bool:
+        return self.parent.labels_any_scan
+
+    @property
+    def choices(self) -> dict[str, str]:
+        return self.parent.choices | {"Edited": self.title.removeprefix(f"{self.family}, ")}
+
+    def was_fitted_on(self, cube: Cube) -> bool:
+        return self.parent.was_fitted_on(cube)
+
+
+def origin_of(model: Model) -> Model:
+    """The model that all the edits began with."""
+    return origin_of(model.parent) if isinstance(model, EditedModel) else model
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class MergedModel(EditedModel):
+    new_labels: np.ndarray
+    """By the parent's label, 0 included."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.family}, merged to {counted(len(self.legend), 'cluster')}"
+
+    @property
+    def recipe(self) -> str:
+        if np.count_nonzero(np.bincount(self.new_labels) > 1) > 1:
+            return f"{self.parent.recipe} Grouped into {counted(len(self.legend), 'cluster')}."
+        merged = np.flatnonzero(self.new_labels == np.bincount(self.new_labels).argmax())
+        return f"{self.parent.recipe} Merged: {listed(self.parent.legend[label - 1].name for label in merged)}."
+
+    def assign(self, spectra: Spectra, *, only_familiar: bool = False) -> np.ndarray:
+        return self.new_labels[self.parent.assign(spectra, only_familiar=only_familiar)]
+
+    def memberships(self, spectra: Spectra) -> np.ndarray:
+        return self.parent.memberships(spectra) @ np.eye(len(self.legend))[self.new_labels[1:] - 1]
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class SplitModel(EditedModel):
+    label: int
+    inner: Model
+    """Parts the pixels of that label. Its first part keeps the label; the others come last."""
+
+    @property
+    def title(self) -> str:
+        return f"{self.family}, split to {counted(len(self.legend), 'cluster')}"
+
+    @property
+    def recipe(self) -> str:
+        return f"{self.parent.recipe} Split in {len(self.inner.legend)}: {self.parent.legend[self.label - 1].name}."
+
+    @property
+    def part_labels(self) -> np.ndarray:
+        """By the inner model's label, 0 included."""
+        return np.array([0, self.label, *range(len(self.parent.legend) + 1, len(self.legend) + 1)], np.uint8)
+
+    def assign(self, spectra: Spectra, *, only_familiar: bool = False) -> np.ndarray:
+        labels = self.parent.assign(spectra, only_familiar=only_familiar)
+        return np.where(labels == self.label, self.part_labels[self.inner.assign(spectra)], labels)
+
+    def memberships(self, spectra: Spectra) -> np.ndarray:
+        memberships = np.pad(self.parent.memberships(spectra), ((0, 0), (0, len(self.inner.legend) - 1)))
+        memberships[:, self.part_labels[1:] - 1] = memberships[:, [self.label - 1]] * self.inner.memberships(spectra)
+        return memberships
+
+
+def merge_clusters(run: Run, labels: Collection[int], progress: Progress = SILENT) -> Run:
+    """The merged cluster takes the name and colour of the largest in it; the others keep theirs."""
+    model = run.model
+    merged = checked_labels(model, labels) - 1
+    if len(merged) < 2:
+        raise CubelensError("Pick two or more clusters to merge.")
+    leader = merged[model.sample_sizes[merged].argmax()]
+    owners = np.arange(len(model.legend))
+    owners[merged] = leader
+    staying, new_index = np.unique(owners, return_inverse=True)
+
+    return regrouped(run, new_index, tuple(model.legend[index] for index in staying), progress)
+
+
+def regrouped(run: Run, owners: np.ndarray, legend: Legend, progress: Progress) -> Run:
+    """Each cluster goes to the entry of `legend` that `owners` gives for it."""
+    model = run.model
+    means, spreads = np.full((2, len(legend), model.means.shape[1]), np.nan)
+    for owner in np.unique(owners[model.sample_sizes > 0]):
+        parts = np.flatnonzero((owners == owner) & (model.sample_sizes > 0))
+        # A band in which a part has no valid pixel is the other parts' alone.
+        weights = model.sample_sizes[parts, None] * np.isfinite(model.means[parts])
+        with np.errstate(invalid="ignore"):
+            means[owner] = np.nansum(weights * model.means[parts], axis=0) / weights.sum(axis=0)
+            squares = model.spreads[parts] ** 2 + (model.means[parts] - means[owner]) ** 2
+            spreads[owner] = np.sqrt(np.nansum(weights * squares, axis=0) / weights.sum(axis=0))
+    edited = MergedModel(
+        **inherited_fields(model, legend, means, spreads, np.bincount(owners, model.sample_sizes)),
+        new_labels=np.append(0, owners + 1).astype(label_type(legend)),
+    )
+    results = []
+    for result, _ in progress.each(run.scans):
+        pixels = np.bincount(edited.new_labels, result.sizes).astype(int)
+        shares = result.abundances and PackedImage.of(
+            result.abundances.array @ np.eye(len(legend), dtype=np.float32)[owners]
+        )
+        results.append(
+            replace(result, packed=PackedImage.of(edited.new_labels[result.labels]), sizes=pixels, abundances=shares)
+        )
+    return Run(edited, tuple(results))
+
+
+def checked_labels(model: Model, labels: Collection[int]) -> np.ndarray:
+    if wrong := [label for label in labels if label not in range(1, len(model.legend) + 1)]:
+        raise CubelensError(f"There is no cluster {wrong[0]}; they run from 1 to {len(model.legend)}.")
+    return np.unique(np.array(list(labels), int))
+
+
+def inherited_fields(
+    parent: Model, legend: tuple[Entry, ...], means: np.ndarray, spreads: np.ndarray, sizes: np.ndarray
+) -> dict[str, Any]:
+    common = {field.name: getattr(parent, field.name) for field in fields(Model)}
+    common["notes"] = parent.lasting_notes
+    return common | {"parent": parent, "legend": legend, "means": means, "spreads": spreads, "sample_sizes": sizes}

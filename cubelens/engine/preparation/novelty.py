@@ -1,0 +1,107 @@
+"""Telling spectra that a model has seen the like of from those that it has not.
+
+Each cluster's training pixels are summed up by some landmarks. A pixel is familiar if it lies as near to one of
+its cluster's landmarks as those pixels did. Spectra are compared in a dozen wide bands, where noise counts little.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+
+import numpy as np
+
+from cubelens.engine.core.parallel import serial_blas
+from cubelens.engine.core.statistics import draw_by
+from cubelens.engine.preparation.prepared import Spectra
+
+COARSE_BANDS = 12
+LANDMARKS = 64
+PIXELS_PER_LANDMARK = 8
+MOST_PIXELS = 4000  # of one cluster
+MARGIN = 1.5  # on the 99th percentile of the squared distances
+PIXEL_REACH = 3  # times the median distance of a pixel from the means
+DRIFT = 0.01  # this relative change is tolerated however tight a cluster is
+NOISE_ALLOWANCE = 4  # times a pixel's own squared noise...
+MOST_ALLOWANCE = 10  # ...up to this many limits, or a jagged alien would excuse itself
+
+
+def wide_bands(bands: int) -> np.ndarray:
+    """The matrix of (wide bands, bands) that averages neighbours."""
+    wide = np.arange(bands) * min(bands, COARSE_BANDS) // bands
+    return (wide == np.unique(wide)[:, None]) / np.bincount(wide)[wide]
+
+
+def coarse(spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
+    """Wide bands, as shapes if brightness is discounted, and their squared noise from how odd and even bands differ."""
+    bands = spectra.filled.shape[1]
+    mean = wide_bands(bands)
+    wide = mean.argmax(axis=0)
+    signs = (-1.0) ** np.arange(bands)
+    weights = np.vstack([mean, mean * (signs - (mean @ signs)[wide])])
+    points, noise = np.split((weights.astype(spectra.filled.dtype) @ spectra.filled.T).astype(np.float64), 2)
+    scale = np.linalg.norm(points, axis=0) + np.finfo(float).tiny if spectra.preparation.needs_signal else 1
+    return (points / scale).T, np.square(noise / scale).sum(axis=0)
+
+
+@dataclass(frozen=True, eq=False)
+class Familiarity:
+    tables: Callable[[], tuple[np.ndarray, np.ndarray]]
+    """The landmarks, (clusters, landmarks, wide bands), and each cluster's limit."""
+
+    @classmethod
+    def of(cls, clusters: Sequence[np.ndarray]) -> Familiarity:
+        """From each cluster's `coarse` pixels. Worked out on first use: labelling the training scans needs none."""
+        clusters = [points[:: -(-len(points) // MOST_PIXELS)].copy() for points in clusters]
+
+        @cache
+        def tables() -> tuple[np.ndarray, np.ndarray]:
+            with serial_blas():
+                landmarks, limits = zip(*map(_learn, clusters), strict=True)
+            return np.array(landmarks), np.array(limits)
+
+        return cls(tables)
+
+    def widened_for(self, pixels: np.ndarray) -> Familiarity:
+        """For one cluster of means, and some of the `coarse` pixels that they are means of, which scatter more."""
+        landmarks, limits = self.tables()
+        tables = landmarks, np.maximum(limits, PIXEL_REACH**2 * np.median(_nearest(pixels, landmarks[0])))
+        return Familiarity(lambda: tables)
+
+    def knows(self, spectra: Spectra, winners: np.ndarray) -> np.ndarray:
+        """Per pixel; `winners` count from 0."""
+        (points, noise), (landmarks, limits) = coarse(spectra), self.tables()
+        distances = np.empty(len(points))
+        for cluster in np.unique(winners):
+            members = winners == cluster
+            distances[members] = _nearest(points[members], landmarks[cluster])
+        limits = limits[winners]
+        return distances <= limits + np.minimum(NOISE_ALLOWANCE * noise, MOST_ALLOWANCE * limits)
+
+
+def _learn(points: np.ndarray) -> tuple[np.ndarray, float]:
+    rng, count = np.random.default_rng(0), int(np.clip(len(points) // PIXELS_PER_LANDMARK, 1, LANDMARKS))
+    landmarks, nearest = points[:1], _nearest(points, points[:1])
+    while len(landmarks) < count:  # a cluster's thin tails need landmarks too, or they would set its limit
+        landmarks = np.vstack([landmarks, points[draw_by(np.sqrt(nearest), 1, rng)]])
+        nearest = np.minimum(nearest, _nearest(points, landmarks[-1:]))
+    for _ in range(4):
+        members = _scores(points, landmarks).argmin(axis=0) == np.arange(count)[:, None]
+        sizes = members.sum(axis=1, keepdims=True)
+        landmarks = np.where(sizes, members @ points / np.maximum(sizes, 1), landmarks)
+    limit = MARGIN * np.quantile(_nearest(points, landmarks), 0.99)
+    least = DRIFT**2 * np.square(landmarks).sum(axis=1).mean()
+    return landmarks[np.arange(LANDMARKS) % count], float(max(limit, least))
+
+
+def _nearest(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """Each point's squared distance to its nearest landmark."""
+    return np.maximum(_scores(points, landmarks).min(axis=0) + np.einsum("ij,ij->i", points, points), 0)
+
+
+def _scores(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
+    """(landmarks, points): squared distances, less each point's own squared length."""
+    scores = (-2 * landmarks) @ points.T
+    scores += np.square(landmarks).sum(axis=1)[:, None]
+    return scores

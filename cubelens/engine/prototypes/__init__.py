@@ -1,0 +1,1 @@
+"""Labelling by the nearest prototype, which clustering, teaching and maps all build on."""

@@ -1,0 +1,127 @@
+"""What clustering minimises: the weighted sum of  D(x || w) + beta (z - c)^2,  z being log brightness."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.measure import PIECE_PIXELS, Measure, ProductMeasure
+from cubelens.engine.core.parallel import map_threads, slices
+
+PIECE_VALUES = 2**20
+
+
+@dataclass(frozen=True, eq=False)
+class Prototypes:
+    spectra: np.ndarray
+    """(clusters, prepared bands), on the measure's own scale."""
+    log_levels: np.ndarray
+
+    def __len__(self) -> int:
+        return len(self.spectra)
+
+    def __getitem__(self, which: np.ndarray | slice | list[int]) -> Prototypes:
+        return Prototypes(self.spectra[which], self.log_levels[which])
+
+    def __add__(self, other: Prototypes) -> Prototypes:
+        return Prototypes(np.vstack([self.spectra, other.spectra]), np.append(self.log_levels, other.log_levels))
+
+
+@dataclass(frozen=True, eq=False)
+class Objective:
+    """Pixels under a measure, with whatever can be computed once for them."""
+
+    measure: Measure
+    beta: float
+    x: np.ndarray
+    z: np.ndarray
+    weight: np.ndarray
+    _parts: tuple[np.ndarray, np.ndarray] | None
+
+    @classmethod
+    def of(
+        cls,
+        measure: Measure,
+        x: np.ndarray,
+        z: np.ndarray,
+        *,
+        beta: float = 0.0,
+        weight: np.ndarray | None = None,
+    ) -> Objective:
+        measure, parts = measure.fitted_as(), None
+        if isinstance(measure, ProductMeasure):
+            # In small pieces, so that the measure's temporaries stay in cache.
+            terms = map_threads(measure.pixel_term, [x[piece] for piece in slices(len(x), 512)])
+            parts = measure.features(x), np.concatenate([np.empty(0), *terms])
+        return cls(measure, beta, x, z, np.ones(len(x)) if weight is None else weight, parts)
+
+    def __len__(self) -> int:
+        return len(self.x)
+
+    def __getitem__(self, pixels: np.ndarray | slice) -> Objective:
+        x, parts = self.x[pixels], self._parts
+        if parts is not None:
+            parts = x if parts[0] is self.x else parts[0][pixels], parts[1][pixels]
+        return replace(self, x=x, z=self.z[pixels], weight=self.weight[pixels], _parts=parts)
+
+    def at(self, pixels: np.ndarray | list[int]) -> Prototypes:
+        """Prototypes that sit on the given pixels."""
+        return Prototypes(self.x[pixels], self.z[pixels])
+
+    def costs(self, prototypes: Prototypes) -> np.ndarray:
+        """(pixels, prototypes)"""
+        costs = np.empty((len(prototypes), len(self))).T
+
+        def fill(piece: slice) -> None:
+            if isinstance(self.measure, ProductMeasure) and self._parts is not None:
+                features, pixel_term = self._parts
+                costs[piece] = self.measure.from_parts(features[piece], pixel_term[piece], prototypes.spectra)
+            else:
+                costs[piece] = self.measure.pairwise(self.x[piece], prototypes.spectra)
+            if self.beta:
+                costs[piece] += brightness_costs(self.beta, self.z[piece], prototypes.log_levels).T
+
+        # A plain formula makes temporaries of (pixels, prototypes, bands).
+        size = PIECE_PIXELS if self._parts else max(1, PIECE_VALUES // prototypes.spectra.size)
+        map_threads(fill, slices(len(self), size))
+        if not np.isfinite(costs.sum()):
+            raise CubelensError(f"{self.measure.label} gave values that are not finite for these spectra.")
+        return costs
+
+    def improve(self, prototypes: Prototypes, h: np.ndarray) -> Prototypes:
+        """Better prototypes for the shares `h`, (pixels, prototypes). One with no share stays where it is."""
+        h = h * self.weight[:, None]
+        totals = h.sum(axis=0)
+        live = totals > 0
+        h = (h if live.all() else h[:, live]) / totals[live]
+        spectra, log_levels = prototypes.spectra.copy(), prototypes.log_levels.copy()
+        spectra[live] = self.measure.update(self.x, h, spectra[live])
+        log_levels[live] = self.z @ h
+        return Prototypes(spectra, log_levels)
+
+    def centre(self) -> Prototypes:
+        """The one prototype that serves all the pixels best."""
+        start = self.x.mean(axis=0, keepdims=True) if self.measure.has("update") else self.x[:1]
+        centre = Prototypes(start, self.z[:1])
+        return self.improve(centre, np.ones((len(self), 1)))
+
+
+def brightness_costs(beta: float, z: np.ndarray, log_levels: np.ndarray) -> np.ndarray:
+    """(prototypes, pixels), in the precision of `z`."""
+    costs = z - log_levels[:, None].astype(z.dtype)
+    costs *= costs
+    costs *= beta
+    return costs
+
+
+def one_hot(winners: np.ndarray, count: int) -> np.ndarray:
+    return (winners == np.arange(count)[:, None]).T
+
+
+def fuzzy_shares(costs: np.ndarray) -> np.ndarray:
+    """The fuzzy c-means memberships for m = 2: in inverse proportion to the cost."""
+    costs = costs + np.finfo(np.float64).tiny
+    closeness = costs.min(axis=1, keepdims=True) / costs
+    return closeness / closeness.sum(axis=1, keepdims=True)

@@ -1,0 +1,190 @@
+"""A scan with all that the user has drawn and found on it, each part bound to the capture that it was made on."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.wording import listed
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.cube.mask import Mask, Step
+from cubelens.engine.cube.signature import Signature
+from cubelens.engine.io.raster import Lines
+from cubelens.engine.io.source import Source
+from cubelens.engine.selection.objects import Item, Objects
+from cubelens.engine.selection.regions import Region
+from cubelens.engine.selection.settings import GridSettings
+
+MASK_CHANGED = "The mask has changed since the objects were found. Find them again, or confirm them."
+CONFIRM = "Make it again, or right-click the scan and confirm it."
+
+
+@dataclass(frozen=True, eq=False)
+class Scan:
+    name: str
+    """Unique in its experiment; runs refer to the scan by it."""
+    source: Source
+    shape: tuple[int, int]
+    signature: Signature
+    cube: Cube | None = None
+    """None while it is offline; `problem` then says why."""
+    problem: str = ""
+    ticked: bool = True
+    geometry: Geometry = field(default_factory=Geometry)
+    regions: tuple[Region, ...] = ()
+    mask: Mask = field(default_factory=Mask)
+    objects: Objects | None = None
+    has_moved: bool = False
+    """Whether its project found it in another place, and has not opened it there yet."""
+
+    @classmethod
+    def of(cls, cube: Cube) -> Scan:
+        return cls(cube.name, cube.source or Source(Path()), cube.shape[:2], cube.signature, cube)
+
+    @property
+    def is_stale(self) -> bool:
+        """Whether any of its regions, its mask or its objects were made on another capture."""
+        return self.mask.is_stale or any(part and part.made_on for part in (*self.regions, self.objects))
+
+    @property
+    def sound_regions(self) -> tuple[Region, ...]:
+        """Its regions, for taking numbers from them."""
+        if stale := [region.name for region in self.regions if region.made_on]:
+            raise CubelensError(f"{self.name} has been replaced since {listed(stale)} was drawn. {CONFIRM}")
+        return self.regions
+
+    @property
+    def objects_outdated(self) -> bool:
+        return self.objects is not None and self.objects.mask != self.mask.digest
+
+    @property
+    def judged_objects(self) -> Objects | None:
+        """Its objects, all in doubt if they no longer go with its mask."""
+        return self.objects and self.objects.doubted(MASK_CHANGED * self.objects_outdated)
+
+    def masked_cube(self) -> Cube:
+        if self.cube is None:
+            raise CubelensError(f"{self.name} is offline. {self.problem}")
+        if self.mask.is_stale:
+            raise CubelensError(f"{self.name} has been replaced since its mask was made. {CONFIRM}")
+        return self.cube.with_mask(self.mask)
+
+    def confirmed(self) -> Scan:
+        """With the user's word that what is stale fits this capture; or else, that its doubtful objects are right."""
+        if self.is_stale or self.objects is None:
+            return self._marked(lambda _: "")
+        if self.objects_outdated:
+            return replace(self, objects=replace(self.objects, mask=self.mask.digest))
+        items = tuple(replace(item, doubt="") for item in self.objects.items)
+        return replace(self, objects=replace(self.objects, items=items))
+
+    def renamed(self, name: str, *, with_ids: bool) -> Scan:
+        """`with_ids`, the ids that were made from its name follow it."""
+
+        def follow(items: tuple[Item, ...]) -> tuple[Item, ...]:
+            prefix = f"{self.name}_"
+            return tuple(
+                item
+                if item.typed or not with_ids or not item.id.startswith(prefix)
+                else replace(item, id=f"{name}_{item.id.removeprefix(prefix)}")
+                for item in items
+            )
+
+        objects = self.objects and replace(
+            self.objects, items=follow(self.objects.items), lost=follow(self.objects.lost)
+        )
+        return replace(self, name=name, cube=self.cube and self.cube.renamed(name), objects=objects)
+
+    def oriented(self, geometry: Geometry) -> Scan:
+        """A grid's rows and columns are those on the screen, so they turn with it."""
+        objects = self.objects
+        if (
+            objects
+            and isinstance(grid := objects.settings, GridSettings)
+            and (geometry.turns - self.geometry.turns) % 2
+        ):
+            objects = replace(objects, settings=replace(grid, rows=grid.columns, columns=grid.rows))
+        return replace(self, geometry=geometry, objects=objects)
+
+    def with_cube(self, cube: Cube) -> Scan:
+        assert cube.source is not None
+        if (
+            cube.shape[:2] != self.shape
+            and isinstance(cube.raster, Lines)
+            and cube.raster.whole.shape[:2] == self.shape
+        ):
+            return self._cut_to(cube.shape[0]).with_cube(cube)
+        if cube.shape[:2] != self.shape:
+            raise CubelensError(
+                f"{cube.source.path} has {cube.shape[0]} × {cube.shape[1]} pixels, but {self.name} had "
+                f"{self.shape[0]} × {self.shape[1]}. It can be opened as a new scan."
+            )
+        old, new, scan = self.signature, cube.signature, self
+        if old.content != new.content and (old.capture != new.capture if old.capture else old.written != new.written):
+            scan = self._marked(lambda made_on: "" if made_on == new.capture else made_on or old.capture or old.content)
+        return replace(
+            scan, source=cube.source, signature=new, cube=cube.renamed(self.name), problem="", has_moved=False
+        )
+
+    def _marked(self, made_on: Callable[[str], str]) -> Scan:
+        return replace(
+            self,
+            regions=tuple(replace(one, made_on=made_on(one.made_on)) for one in self.regions),
+            mask=Mask(tuple(replace(one, made_on=made_on(one.made_on)) for one in self.mask.steps)),
+            objects=self.objects and replace(self.objects, made_on=made_on(self.objects.made_on)),
+        )
+
+    def _cut_to(self, lines: int) -> Scan:
+        """Format 1 took a camera's dark lines for part of the scan. All that was drawn above them is kept."""
+
+        def cut(image: PackedImage) -> PackedImage:
+            return PackedImage.of(image.array[:lines])
+
+        regions = tuple(Region.of(one.name, one.colour, one.inside.array[:lines]) for one in self.regions)
+        mask = Mask(tuple(replace(step, inside=cut(step.inside)) for step in self.mask.steps))
+        if objects := self.objects:
+            objects = replace(
+                objects,
+                mask=mask.digest if mask.inside and not self.objects_outdated else objects.mask,
+                footprints=cut(objects.footprints),
+                pixels=cut(objects.pixels),
+                lost_footprints=cut(objects.lost_footprints),
+            )
+        return replace(self, shape=(lines, self.shape[1]), regions=regions, mask=mask, objects=objects)
+
+
+def masked_cubes(scans: Iterable[Scan]) -> list[Cube]:
+    """The cubes for one analysis. A scan's background must not enter a model of the others' samples."""
+    scans = list(scans)
+    if shared_rules(scans) and (bare := [scan.name for scan in scans if scan.mask.keeps_background]):
+        raise CubelensError(f"Unlike the other scans, {listed(bare)} has no mask. Mask it, or untick it.")
+    return [scan.masked_cube() for scan in scans]
+
+
+def shared_rules(scans: Sequence[Scan]) -> list[Step]:
+    """The steps whose rules mask all those of the scans that are masked."""
+    first, *others = [scan.mask for scan in scans if scan.mask.rules] or [Mask()]
+    return [
+        step for step in first.steps if step.rule and all(any(map(step.rule.is_like, mask.rules)) for mask in others)
+    ]
+
+
+def renewed_masks(scans: Sequence[Scan], progress: Progress) -> dict[str, Mask]:
+    """By name, masks for the scans that lack the others' rules, or whose rules were followed on another capture."""
+    shared, masks = shared_rules(scans), {}
+    for scan, part in progress.each(scans):
+        lacking = shared if scan.mask.keeps_background else []
+        old = [*scan.mask.steps, *(replace(step, made_on="another scan") for step in lacking)]
+        if scan.cube and any(step.made_on and step.rule for step in old):
+            masks[scan.name] = Mask(
+                tuple(
+                    replace(step.rule.step(scan.cube, own), source=step.source) if step.made_on and step.rule else step
+                    for step, own in part.each(old)
+                )
+            )
+    return masks

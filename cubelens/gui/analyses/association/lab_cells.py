@@ -1,0 +1,65 @@
+"""A lab table's cells, as Qt asks for them."""
+
+from collections.abc import Callable
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QWidget
+
+from cubelens.engine.io.numbers import is_missing
+from cubelens.engine.lab.table import LabTable, loosely
+from cubelens.gui.widgets.controls import ROOT, Cell, Role, tooltip
+from cubelens.gui.widgets.theme import ALERT, NEUTRAL, faded
+
+BLANK = LabTable("Typed values", ("id", "value"), (), "id")
+
+
+class LabModel(QAbstractTableModel):
+    """With a spare row at the end to type into."""
+
+    def __init__(self, parent: QWidget, typed: Callable[[int, int, list[list[str]]], None]) -> None:
+        super().__init__(parent)
+        self.table, self._typed = BLANK, typed
+        self._amiss: dict[str, str] = {}
+
+    def show_table(self, table: LabTable, amiss: dict[str, str]) -> None:
+        """`amiss` says by id why a row is not joined."""
+        if (table.titles, len(table.rows)) == (self.table.titles, len(self.table.rows)):
+            self.table, self._amiss = table, amiss
+            self.layoutChanged.emit()  # unlike a reset, this keeps the selection
+        else:
+            self.beginResetModel()
+            self.table, self._amiss = table, amiss
+            self.endResetModel()
+
+    def rowCount(self, parent: Cell = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.table.rows) + (self.table.spectra is None)
+
+    def columnCount(self, parent: Cell = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.table.titles)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        if role == Role.DisplayRole and orientation == Qt.Orientation.Horizontal:
+            return self.table.titles[section] if section < len(self.table.titles) else None
+        return super().headerData(section, orientation, role)
+
+    def data(self, cell: Cell, role: int = Role.DisplayRole) -> Any:
+        text = self.table.rows[cell.row()][cell.column()] if cell.row() < len(self.table.rows) else ""
+        why = self._amiss.get(loosely(text), "") if self.table.titles[cell.column()] == self.table.id_column else ""
+        by_role: dict[int, object] = {
+            Role.DisplayRole: text,
+            Role.EditRole: text,
+            Role.ToolTipRole: tooltip(why),
+            Role.BackgroundRole: faded(ALERT, 60) if why else None,
+            Role.ForegroundRole: QColor(NEUTRAL) if is_missing(text) else None,
+        }
+        return by_role.get(role)
+
+    def flags(self, cell: Cell) -> Qt.ItemFlag:
+        return super().flags(cell) | Qt.ItemFlag.ItemIsEditable
+
+    def setData(self, cell: Cell, value: Any, role: int = Role.EditRole) -> bool:
+        if is_new := value != self.data(cell):
+            self._typed(cell.row(), cell.column(), [[value.strip()]])
+        return is_new

@@ -1,0 +1,219 @@
+"""The lab table: how it is joined, and its cells, which can be typed and pasted."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtGui import QKeySequence, QShowEvent
+from PySide6.QtWidgets import QAbstractItemDelegate, QApplication, QDialog, QPlainTextEdit, QTableView, QWidget
+
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.wording import first_applying
+from cubelens.engine.io.grids import split_text
+from cubelens.engine.io.numbers import is_missing, is_number, plain_cells
+from cubelens.engine.lab.joining import PLACES, best_joined, join, places
+from cubelens.engine.lab.reading import lab_table
+from cubelens.engine.lab.table import LabTable, loosely
+from cubelens.gui.analyses.association.lab_cells import BLANK, LabModel
+from cubelens.gui.analyses.association.spectra_columns import SpectraColumns
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import Memo, action, button, column, enable, row, text_label
+from cubelens.gui.widgets.dialogs import ask_for_text
+from cubelens.gui.widgets.forms import ChoiceBox
+from cubelens.gui.widgets.notices import error_notice
+from cubelens.gui.workflows.lab_tables import lab_state
+
+HINT = "Type or paste values. Pasted with its titles into the first cell, a whole table takes this one's place."
+
+
+class LabWindow(QDialog):
+    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Lab table")
+        self.resize(700, 560)
+        self._workspace, self._memo = workspace, Memo()
+        self.ids, self.places = ChoiceBox({}), ChoiceBox({})
+        self.model, self.cells = LabModel(self, self._put), QTableView(wordWrap=False)
+        self.cells.setModel(self.model)
+        self.cells.itemDelegate().closeEditor.connect(self._move_down)
+        self.cells.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
+        self.cells.horizontalHeader().setResizeContentsPrecision(60)
+        self.cells.horizontalHeader().setMinimumSectionSize(70)
+        self.cells.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        keys = QKeySequence.StandardKey
+        self.cells.addActions(
+            [action(self, "Paste", self._paste, keys.Paste), action(self, "Clear", self._clear, keys.Delete)]
+        )
+        self.addActions(
+            [
+                action(self, "Undo", workspace.history.undo, keys.Undo),
+                action(self, "Redo", workspace.history.redo, keys.Redo),
+            ]
+        )
+        self.preview = QPlainTextEdit(readOnly=True)
+        self.preview.setFixedHeight(6 * self.fontMetrics().lineSpacing())
+        self.add_rows = button("Add missing ids", self._add_rows)
+        self.remove = button("Remove table", lambda: workspace.edit_lab("Remove lab table", None))
+        buttons = self.add_rows, button("Add column…", self._ask_for_column), self.remove, button("Close", self.close)
+        for control in buttons:
+            control.setAutoDefault(False)
+        joining = row(
+            text_label("The ids in", wrap=False), self.ids, text_label("are those of", wrap=False), self.places, None
+        )
+        for choice in (self.ids, self.places):
+            choice.setMinimumContentsLength(14)
+        self.spectra = SpectraColumns(workspace, lambda error: self.preview.setPlainText(error_notice(error).text))
+        parts = (
+            joining,
+            self.spectra,
+            self.preview,
+            self.cells,
+            text_label(HINT, quiet=True),
+            row(*buttons[:3], None, buttons[3]),
+        )
+        self.setLayout(column(*parts, grow=self.cells, margin=10))
+        self.ids.currentIndexChanged.connect(self._rejoin)
+        self.places.currentIndexChanged.connect(self._rejoin)
+        workspace.changed.connect(self._refresh)
+
+    @property
+    def _table(self) -> LabTable:
+        """Until there is one, a blank one with a row for each object."""
+        if table := self._workspace.experiment.lab:
+            return table
+        scans = self._workspace.experiment.scans
+        found = {"objects": any(scan.objects for scan in scans), "regions": any(scan.regions for scan in scans)}
+        kind = first_applying(found) or "scans"
+        return self._completed(replace(BLANK, joined_to=kind))
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        experiment = self._workspace.experiment
+        if not self.isVisible() or not self._memo.is_new("table", experiment.lab, experiment.scans):
+            return
+        table, current = self._table, self.cells.currentIndex()
+        joined = None if table.joined_to == "spectra" else join(table, experiment.scans)
+        amiss = dict.fromkeys(map(loosely, joined.without_place), "Nothing here has this id.") if joined else {}
+        amiss |= (
+            dict.fromkeys(map(loosely, joined.repeated), "This id is repeated with other values.") if joined else {}
+        )
+        self.model.show_table(table, amiss)
+        self.spectra.show_table(experiment.lab)
+        self.cells.setCurrentIndex(self.model.index(current.row(), current.column()))
+        self.cells.resizeColumnsToContents()
+        self.cells.viewport().update()
+        own = {"spectra": "its own spectra"} if table.spectra else {}
+        for choice, choices, chosen in (
+            (
+                self.ids,
+                ({} if table.id_column else {None: "no column"}) | {title: title for title in table.titles},
+                table.id_column,
+            ),
+            (self.places, own | {kind: kind for kind in PLACES if table.id_column}, table.joined_to),
+        ):
+            with QSignalBlocker(choice):
+                choice.set_choices(choices)
+                choice.setCurrentIndex(max(choice.findData(chosen), 0))
+        state, notes = lab_state(experiment)
+        gaps = [table.gaps(title) for title in table.others if table.is_numeric(title)]
+        self.preview.setPlainText("\n".join(filter(None, [state, *notes, *gaps])))
+        enable(
+            self.add_rows,
+            "" if joined and joined.without_row else "Everything has its row.",
+            f"A row for each of the {table.joined_to} without one",
+        )
+        enable(self.remove, "" if experiment.lab else "There is no table yet.", "From the project; its file stays")
+
+    def _move_down(self, _: QWidget, hint: QAbstractItemDelegate.EndEditHint) -> None:
+        """After Enter, as in a spreadsheet."""
+        current = self.cells.currentIndex()
+        if hint == hint.SubmitModelCache and (below := current.siblingAtRow(current.row() + 1)).isValid():
+            self.cells.setCurrentIndex(below)
+
+    def _edit(self, title: str, change: Callable[[], LabTable]) -> None:
+        try:
+            self._workspace.edit_lab(title, change())
+        except CubelensError as error:
+            self.preview.setPlainText(str(error))
+
+    def _rejoin(self) -> None:
+        self._edit(
+            "Join lab table",
+            lambda: replace(self._table, id_column=self.ids.currentData(), joined_to=self.places.currentData()),
+        )
+
+    def _put(self, top: int, left: int, rows: list[list[str]]) -> None:
+        def changed() -> LabTable:
+            table = self._table
+            cells: dict[tuple[int, int], str] = {}
+            if left + max(map(len, rows)) > len(table.titles):
+                raise CubelensError("There are too few columns to paste that here. Add columns first.")
+            for across, title in enumerate(table.titles[left : left + max(map(len, rows))]):
+                texts = [own[across] if across < len(own) else "" for own in rows]
+                texts = texts if title == table.id_column else plain_cells(texts, {".", ","}, title)
+                cells |= {(top + down, left + across): text for down, text in enumerate(texts)}
+            return table.with_cells(cells)
+
+        self._edit("Change lab values", changed)
+
+    def _paste(self) -> None:
+        """From the first selected cell. Empty rows stay, or the values under them would move to other ids."""
+        text = QApplication.clipboard().text()
+        corner = min(self.cells.selectedIndexes(), default=self.model.index(0, 0))
+        try:
+            grid = split_text(text, "The clipboard", "\t")
+            rows = [list(map(str, own)) or [""] for own in grid.rows]
+            is_whole = (
+                len(rows) > 1
+                and len(rows[0]) > 1
+                and (corner.row(), corner.column()) == (0, 0)
+                and self._are_titles(rows[0])
+            )
+        except CubelensError as error:
+            self.preview.setPlainText(str(error))
+            return
+        if is_whole:
+            self._edit(
+                "Paste lab table",
+                lambda: best_joined(lab_table(grid, "Pasted values"), self._workspace.experiment.scans),
+            )
+        elif rows:
+            left = max(corner.column(), 0)
+            self._put(max(corner.row(), 0), left, rows[self._is_title(rows, left) :])
+
+    def _is_title(self, rows: list[list[str]], left: int) -> bool:
+        """Whether a column was copied with its title."""
+        top, is_id = rows[0][-1], self._table.titles[left] == self._table.id_column and len(rows[0]) == 1
+        over_numbers = not (is_id or is_number(top) or is_missing(top)) and any(is_number(own[-1]) for own in rows[1:])
+        return len(rows) > 1 and (over_numbers or loosely(rows[0][0]) == loosely(self._table.titles[left]))
+
+    def _are_titles(self, cells: list[str]) -> bool:
+        """A row of values begins with an id that is known, or has a number."""
+        known = {
+            *self._table.ids,
+            *(place.id for kind in PLACES for place in places(self._workspace.experiment.scans, kind)),
+        }
+        return not known & set(cells) and (len(cells) > len(self._table.titles) or not any(map(is_number, cells[1:])))
+
+    def _clear(self) -> None:
+        if cells := {(cell.row(), cell.column()): "" for cell in self.cells.selectedIndexes() if cell.data()}:
+            self._edit("Clear lab values", lambda: self._table.with_cells(cells))
+
+    def _completed(self, table: LabTable) -> LabTable:
+        ids = dict.fromkeys(join(table, self._workspace.experiment.scans).without_row)
+        place = table.titles.index(table.id_column or "")
+        return table.with_cells({(row, place): name for row, name in enumerate(ids, len(table.rows))}) if ids else table
+
+    def _add_rows(self) -> None:
+        self._edit("Add rows", lambda: self._completed(self._table))
+
+    def _ask_for_column(self) -> None:
+        ask_for_text(
+            self,
+            "Add a column",
+            "Its title",
+            lambda title: self._edit("Add column", lambda: self._table.with_column(title)),
+        )

@@ -1,0 +1,169 @@
+"""The choices for an association mapping, and Run."""
+
+import re
+from pathlib import Path
+
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QFileDialog, QWidget
+
+from cubelens.engine.analyses.association.asking import Question, pose
+from cubelens.engine.analyses.association.fitting import fit_mapping
+from cubelens.engine.analyses.association.screening import SelfAssociation
+from cubelens.engine.analyses.association.settings import AssociationSettings
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.wording import first_applying
+from cubelens.engine.lab.table import LabTable
+from cubelens.engine.model.model import Run
+from cubelens.engine.selection.scan import masked_cubes
+from cubelens.gui.analyses.association.lab_window import LabWindow
+from cubelens.gui.analyses.measure_picker import MeasurePicker
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import (
+    ItemList,
+    Memo,
+    boxed,
+    button,
+    check_box,
+    column,
+    enable,
+    row,
+    scrolled,
+    text_label,
+    tooltip,
+)
+from cubelens.gui.widgets.dialogs import ask_for_paths
+from cubelens.gui.widgets.forms import ChoiceBox, Folded, Form, ParameterForm
+from cubelens.gui.workflows.lab_tables import LAB_FILTER, lab_state, open_tables
+
+REFERENCES = {
+    "columns": "Lab values or classes",
+    "measure": "The spectra, by a measure",
+    "kendall": "The spectra, by Kendall's tau",
+    "file": "A file of dissimilarities…",
+}
+
+
+class AssociatePanel(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._memo = workspace, Memo()
+        self._ticked: list[str] = []
+        self.lab_window = LabWindow(self, workspace)
+        self.open, self.edit = button("Open lab table…", self._ask_for_table), button("", self.lab_window.show)
+        self.state = text_label()
+        self.reference, self.group, self.test = ChoiceBox(dict(REFERENCES)), ChoiceBox({}), ChoiceBox({})
+        self.columns = ItemList("The table's columns are listed here.", columns=2)
+        self.picker = MeasurePicker(workspace)
+        self.columns.setSelectionMode(ItemList.SelectionMode.NoSelection)
+        self.columns.setFixedHeight(4 * (self.fontMetrics().height() + 7) + 4)
+        self.as_classes = check_box("The numbers are classes", tip="A column of words is classes in any case")
+        self.go_on = check_box(
+            "Continue from the mapping in view", tip="Keeps its choices, for when samples were added"
+        )
+        self.advanced, self.run_button = ParameterForm(AssociationSettings), button("Run", self._run, main=True)
+        upper, lower = Form(), Form()
+        upper.add("Map to", self.reference, "What distances between the mapped spectra should follow")
+        lower.add("Keep together", self.group, "Samples of one plant, batch or day must not be tested on each other")
+        lower.add("Test on", self.test, "A column that says train or test")
+        advanced = Folded(boxed(column(self.as_classes, self.go_on, self.advanced)))
+        parts = row(self.open, self.edit), self.state, upper, self.columns, self.picker, lower, advanced
+        self.setLayout(column(scrolled(column(*parts, None, margin=8)), column(self.run_button, margin=8)))
+        self.columns.itemClicked.connect(lambda item: self._tick(item.text(0)))
+        for changed in (workspace.changed, self.reference.currentIndexChanged):
+            changed.connect(self._refresh)
+        self._refresh()
+
+    def _ask_for_table(self) -> None:
+        ask_for_paths(
+            self,
+            "Open a lab table",
+            lambda paths: open_tables(self, self._workspace, paths),
+            mode=QFileDialog.FileMode.ExistingFiles,
+            filters=f"{LAB_FILTER};;All files (*)",
+        )
+
+    def _tick(self, title: str) -> None:
+        """Classes go alone, so ticking them unticks the rest, and the other way round."""
+        if table := self._workspace.experiment.lab:
+            others = [other for other in self._ticked if table.is_numeric(other) and table.is_numeric(title)]
+            self._ticked = (
+                [other for other in self._ticked if other != title] if title in self._ticked else [*others, title]
+            )
+            self._refresh()
+
+    def _refresh(self) -> None:
+        workspace, reference = self._workspace, self.reference.currentData()
+        experiment, table = workspace.experiment, workspace.experiment.lab
+        if self._memo.is_new("join", id(table), experiment.scans):
+            state, amiss = lab_state(experiment)
+            self.state.setText(" ".join([state, *(re.sub(r"(?<=[a-z]): .*", ".", note) for note in amiss)]))
+            self.state.setToolTip(tooltip(*amiss))
+        if self._memo.is_new("table", table):
+            self._offer(table)
+        for index in range(self.columns.topLevelItemCount()):
+            if item := self.columns.topLevelItem(index):
+                item.setCheckState(
+                    0, Qt.CheckState.Checked if item.text(0) in self._ticked else Qt.CheckState.Unchecked
+                )
+        self.edit.setText("View and edit…" if table else "Type values…")
+        self.columns.setVisible(reference == "columns")
+        self.picker.setVisible(reference == "measure")
+        enable(
+            self.go_on,
+            "" if workspace.mapping else "Select a mapping under Runs.",
+            "Keeps its choices, for when samples were added",
+        )
+        has_objects = any(scan.objects for scan in experiment.scans)
+        why_not = first_applying(
+            {
+                "Open a lab table, or type values.": reference == "columns" and not table,
+                "Tick a column to predict.": reference == "columns" and not self._ticked,
+                "Find objects, or open a table of spectra.": not (table or has_objects),
+                self.picker.problem: reference == "measure",
+            }
+        )
+        enable(self.run_button, why_not, "Fit and test a mapping, and apply it to the ticked scans (Ctrl+R)")
+
+    def _offer(self, table: LabTable | None) -> None:
+        titles = table.others if table else []
+        self._ticked = [title for title in self._ticked if title in titles] or titles[: len(titles) == 1]
+        with QSignalBlocker(self.columns):
+            for item, title in zip(self.columns.resized_to(len(titles)), titles, strict=True):
+                assert table is not None
+                item.setText(0, title)
+                item.setToolTip(0, tooltip(title))
+                item.setText(1, "values" if table.is_numeric(title) else "classes")
+                item.setForeground(1, self.palette().placeholderText())
+        self.group.set_choices({None: "Only repeats of an id", **{title: title for title in titles}})
+        self.test.set_choices({None: "Each sample, in folds", **{title: f"The split in {title}" for title in titles}})
+        if self._memo.is_new("test", table and (table.name, table.test_column)):
+            self.test.setCurrentIndex(max(self.test.findData(table and table.test_column), 0))
+
+    def _run(self) -> None:
+        self.picker.commit()
+        if (reference := self.reference.currentData()) == "file":
+            ask_for_paths(
+                self, "Dissimilarities, titled by id", lambda paths: self._associate(paths[0]), filters=LAB_FILTER
+            )
+        elif reference == "columns":
+            self._associate(tuple(self._ticked))
+        else:
+            self._associate(SelfAssociation(self._workspace.view.measure if reference == "measure" else None))
+
+    def _associate(self, about: tuple[str, ...] | SelfAssociation | Path) -> None:
+        workspace, settings = self._workspace, AssociationSettings(**self.advanced.values())
+        question = Question(about, self.as_classes.isChecked(), self.group.currentData(), self.test.currentData())
+        earlier, names = workspace.mapping if self.go_on.isChecked() else None, [scan.name for scan in workspace.chosen]
+        workspace.renew_masks()
+
+        def work(progress: Progress) -> Run:
+            experiment, scans = workspace.experiment, workspace.scans_named(names)
+            problem = pose(experiment.lab, scans, question, experiment.preparation, progress.part(0, 0.2, "Measuring"))
+            model = fit_mapping(problem, settings, earlier, progress.part(0.2, 0.7))
+            return (
+                Run(model, ())
+                if model.sample_kind == "spectra"
+                else model.apply(masked_cubes(scans), progress=progress.part(0.7, 1))
+            )
+
+        workspace.start_run("Associate", work)

@@ -1,0 +1,159 @@
+"""How the mapping in view did, and which bands it goes by. A click on a point shows its sample."""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from PySide6.QtWidgets import QMenu, QPushButton, QWidget
+
+from cubelens.engine.analyses.association.model import MIXING_FORMS, Mapping
+from cubelens.engine.analyses.association.views import TABLES, applied_table, mixing_table, shown_scores, views_of
+from cubelens.engine.export.tables import write_table
+from cubelens.engine.report.charts import Chart
+from cubelens.engine.report.table import Table
+from cubelens.gui.plots.chart_plot import ChartView
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import Memo, action, button, column, enable, heading, row, text_label, tooltip
+from cubelens.gui.widgets.dialogs import show_text
+from cubelens.gui.widgets.forms import ChoiceBox
+from cubelens.gui.widgets.text_table import TextTable
+from cubelens.gui.workflows.exporting import TABLE_FILTERS, save_charts, save_result
+from cubelens.gui.workflows.saved_measures import ask_to_save_measure
+
+OF_MEANS = "The scores are those of mean spectra. Single pixels may do far worse."
+SAVED_TABLES = {
+    "predictions": "Predictions by sample…",
+    "scores": "Scores…",
+    "bands": "Importance and weights by band…",
+}
+
+
+class MappingReport(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._memo = workspace, Memo()
+        self.outcome, self.choice, self.target = heading(""), ChoiceBox({}), ChoiceBox({})
+        self.cautions = text_label()
+        self.view, self.scores = ChartView(), TextTable(fitted=True)
+        self.scores.setToolTip(tooltip("On the same held-out samples. PLS gets the same choices of SNV and link"))
+        self.notes = button("Notes", self._show_notes, "What was chosen, assumed or left out")
+        self.save = QPushButton("Save")
+        self.save.setMenu(menu := QMenu(self))
+        menu.addAction(action(self, "This figure…", self._save_figure))
+        menu.addActions(
+            [action(self, title, partial(self._save_table, name, TABLES[name])) for name, title in SAVED_TABLES.items()]
+        )
+        menu.addAction(action(self, "Mixing matrix as a table…", self._save_mixing))
+        self.for_table = action(self, "Predictions for the open table of spectra…", self._save_applied)
+        menu.addAction(self.for_table)
+        menu.addAction(action(self, "As a measure for clusters and maps…", self._save_measure))
+        choices = row(self.choice, self.target, self.notes, self.save, grow=self.choice)
+        for control in (self.notes, self.save):
+            control.setFixedWidth(self.fontMetrics().horizontalAdvance("Notes") + 32)
+        self.setLayout(column(self.outcome, self.cautions, choices, self.view, self.scores, grow=self.view, margin=6))
+        self.choice.currentIndexChanged.connect(self._refresh)
+        self.target.activated.connect(lambda index: workspace.look(output=index))
+        self.view.plot.clicked.connect(self._pick)
+        workspace.changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        workspace, model = self._workspace, self._workspace.mapping
+        self.setVisible(model is not None)
+        if model is None:
+            return
+        lab = workspace.experiment.lab
+        enable(self.for_table, "" if lab and lab.spectra else "Open a table of spectra first.")
+        validation = model.validation
+        names = validation.names if validation.kind == "values" else ()
+        target = workspace.view.output if names else 0
+        views = views_of(model, target) if self._memo.is_new("model", model, target) else None
+        if views:
+            self._views = views
+            self.choice.set_choices({title: title for title in views})
+            self.target.set_choices(dict(enumerate(names)))
+            self.target.setCurrentIndex(target)
+            self.target.setVisible(len(names) > 1)
+            self.outcome.setText(validation.outcome(model.subject, target))
+            # A map of values says the same in its caption.
+            of_means = [OF_MEANS] if model.has_classes and model.sample_kind != "spectra" else []
+            self.cautions.setText(" ".join([*model.cautions, *of_means]))
+            self.cautions.setVisible(bool(self.cautions.text()))
+            scores = shown_scores(model, target)
+            self.scores.setVisible(bool(scores))
+            self.scores.show_table(scores or [[]])
+        if self._memo.is_new("chart", model, target, self.choice.currentData()):
+            make = self._views[self.choice.currentData()]
+            workspace.views.submit(lambda _: make(), self._show, key="mapping chart")
+        self.view.plot.mark(self._picked(model))
+
+    def _show(self, chart: Chart) -> None:
+        self.view.show_chart(chart)
+        self._refresh()
+
+    def _picked(self, model: Mapping) -> list[int]:
+        """The samples of the object or the regions that are picked anywhere; else the one that was clicked."""
+        scan, view = self._workspace.scan, self._workspace.view
+        ids = view.regions if model.sample_kind == "regions" else set[str]()
+        if model.sample_kind == "objects" and scan and scan.objects and view.object is not None:
+            ids = {scan.objects.items[view.object].id}
+        found = (
+            [row for row, place in enumerate(model.places) if place.scan == view.scan and place.id in ids]
+            if ids
+            else []
+        )
+        return found or ([] if view.sample is None else [view.sample])
+
+    def _pick(self, sample: int | None) -> None:
+        """A sample that is still there is picked as what it is, with its own spectrum."""
+        model = self._workspace.mapping
+        view: dict[str, Any] = {"sample": sample, "object": None, "regions": frozenset()}
+        if (
+            model
+            and sample is not None
+            and (scan := self._workspace.experiment.scan((place := model.places[sample]).scan))
+        ):
+            ids = [item.id for item in scan.objects.items] if scan.objects and scan.cube else []
+            view["scan"] = scan.name
+            if model.sample_kind == "objects" and place.id in ids:
+                view |= {"object": ids.index(place.id), "sample": None}
+            elif model.sample_kind == "regions" and scan.cube and place.id in [region.name for region in scan.regions]:
+                view |= {"regions": frozenset([place.id]), "sample": None}
+        self._workspace.look(**view)
+
+    def _show_notes(self) -> None:
+        if model := self._workspace.mapping:
+            validation = model.validation
+            folds = f"{len(model.places):,} samples in {len(set(validation.groups)):,} independent groups."
+            notes = [f"{model.recipe} {folds}", *model.notes]
+            if model.sample_kind != "spectra":
+                notes.append(OF_MEANS)
+            show_text(self, model.title, notes)
+
+    def _save_figure(self) -> None:
+        if model := self._workspace.mapping:
+            save_charts(
+                self,
+                self._workspace,
+                [self.view.plot.chart],
+                model.title,
+                f"{model.title} - {self.choice.currentText()}",
+            )
+
+    def _save_table(self, name: str, make: Callable[[Mapping], Table]) -> None:
+        if model := self._workspace.mapping:
+            file = f"{model.title} - {name}.xlsx"
+            save_result(self, self._workspace, "Save table", file, TABLE_FILTERS, lambda _: make(model), write_table)
+
+    def _save_mixing(self) -> None:
+        """In the form that is showing, if one is."""
+        form = next((form for form in MIXING_FORMS if self.choice.currentText().endswith(form)), "whitened")
+        self._save_table(f"mixing, {form}", partial(mixing_table, form=form))
+
+    def _save_applied(self) -> None:
+        if table := self._workspace.experiment.lab:
+            self._save_table(table.name, partial(applied_table, table=table))
+
+    def _save_measure(self) -> None:
+        if model := self._workspace.mapping:
+            ask_to_save_measure(self, self._workspace, model.measure)

@@ -1,0 +1,61 @@
+"""Cost and validity against the number of clusters. A click opens that run."""
+
+from collections.abc import Sequence
+from functools import partial
+from typing import Any
+
+import numpy as np
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtWidgets import QWidget
+
+from cubelens.engine.analyses.clustering.sweep import SweepPoint
+from cubelens.engine.cube.cube import Cube
+from cubelens.gui.analyses.study_window import StudyWindow
+from cubelens.gui.plots.plot import ThemedPlot
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import column, row, text_label
+from cubelens.gui.widgets.theme import ACCENT, pen
+
+
+class SweepWindow(StudyWindow):
+    def __init__(
+        self, parent: QWidget, workspace: Workspace, cubes: Sequence[Cube], points: Sequence[SweepPoint]
+    ) -> None:
+        super().__init__(parent, workspace, f"Number of clusters: {points[0].model.measure.title}")
+        self.resize(640, 250)
+        self._cubes, self._points = cubes, points
+        self._counts = np.array([len(point.model.legend) for point in points])
+        self.plots = ThemedPlot("Clusters", "Cost"), ThemedPlot("Clusters", "Silhouette")
+        silhouettes = [point.silhouette for point in points]
+        for plot, values in zip(self.plots, ([point.cost for point in points], silhouettes), strict=True):
+            plot.plot(
+                self._counts,
+                values,
+                pen=pen(ACCENT, 1.6),
+                symbol="o",
+                symbolBrush=ACCENT,
+                symbolPen=None,
+                antialias=True,
+            )
+            plot.getAxis("bottom").setTicks([[(count, str(count)) for count in self._counts[:: 1 + len(points) // 14]]])
+            plot.box.setMouseEnabled(False, False)
+            plot.setCursor(Qt.CursorShape.PointingHandCursor)
+            plot.scene().sigMouseClicked.connect(partial(self._open, plot))
+        hint = "Look for a bend in the cost, and the last high silhouette. Click a number to open that run."
+        self.setLayout(column(row(*self.plots), text_label(hint), margin=10))
+        # Low in the window, so that the run that it opens can be seen.
+        self.move(
+            parent.window().geometry().bottomLeft()
+            + QPoint((parent.window().width() - self.width()) // 2, -self.height() - 30)
+        )
+
+    def _open(self, plot: ThemedPlot, event: Any) -> None:
+        model = self._points[np.abs(self._counts - plot.box.mapSceneToView(event.scenePos()).x()).argmin()].model
+        # Renaming a cluster makes a new model, but with the same prototypes.
+        runs = [
+            run for run in self._workspace.experiment.runs if getattr(run.model, "prototypes", None) is model.prototypes
+        ]
+        if runs:
+            self._workspace.show_run(runs[0])
+        else:
+            self._workspace.start_run("Cluster", lambda progress: model.apply(list(self._cubes), progress=progress))

@@ -1,0 +1,99 @@
+"""Label images side by side. They pan and zoom together."""
+
+import math
+from collections.abc import Sequence
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import Qt, Signal
+from PySide6.QtGui import QResizeEvent
+from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
+
+from cubelens.engine.comparison.views import Picture
+from cubelens.engine.core.geometry import Geometry
+from cubelens.gui.plots.canvas import Canvas
+from cubelens.gui.widgets.controls import column, text_label, tooltip
+
+VEIL = np.array([[20, 20, 20, 215], *[[0, 0, 0, 0]] * 255], np.uint8)
+
+
+class Tile(QWidget):
+    def __init__(self) -> None:
+        super().__init__()
+        self.title, self.canvas = text_label(), Canvas()
+        self.title.setAlignment(Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom)
+        self.title.setFixedHeight(2 * self.fontMetrics().lineSpacing())
+        self.canvas.setMinimumSize(40, 40)
+        self.canvas.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
+        self.image, self.veil = self.canvas.add_layer(), self.canvas.add_layer()
+        self.picture: Picture | None = None
+        self.lit: np.ndarray | None = None
+        self.setLayout(layout := column(self.title, self.canvas, grow=self.canvas))
+        layout.setSpacing(1)
+        self.canvas.window_changed.connect(self.draw)
+
+    def draw(self) -> None:
+        window = self.canvas.visible_window
+        if self.picture:
+            self.canvas.show_image(self.image, self.picture.labels[window], window, self.picture.colours)
+        self.veil.setVisible(self.lit is not None)
+        if self.lit is not None:
+            self.canvas.show_image(self.veil, self.lit[window].view(np.uint8), window, VEIL)
+
+
+class LinkedMaps(QWidget):
+    clicked = Signal(int)
+    """The number of a picture."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.tiles: list[Tile] = []
+        self._grid, self._aspect, self._columns = QGridLayout(self), 1.0, 0
+        self._grid.setContentsMargins(0, 0, 0, 0)
+
+    def show_pictures(self, pictures: Sequence[Picture], geometry: Geometry) -> None:
+        while len(self.tiles) < len(pictures):
+            self.tiles.append(tile := Tile())
+            tile.canvas.box.sigRangeChangedManually.connect(partial(self._follow, tile))
+            tile.canvas.clicked.connect(partial(lambda number, _: self.clicked.emit(number), len(self.tiles) - 1))
+        for tile, picture in zip(self.tiles, pictures, strict=True):
+            tile.picture, tile.lit = picture, None
+            tile.title.setText(picture.title.replace("_", "_\u200b"))  # so that a long file name can wrap
+            tile.title.setToolTip(tooltip(picture.title))
+            tile.canvas.set_scan(picture.labels.shape, geometry)
+            tile.draw()
+        lines, samples = geometry.shown(pictures[0].labels).shape
+        self._aspect = lines * geometry.shown_stretch / samples
+        self._arrange()
+
+    def light(self, pixels: np.ndarray | None) -> None:
+        for tile in self.tiles:
+            tile.lit = pixels
+            tile.draw()
+
+    def fit(self) -> None:
+        for tile in self.tiles:
+            tile.canvas.fit()
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        self._arrange()
+
+    def _arrange(self) -> None:
+        """In as many columns as make the pictures largest."""
+        count = len(self.tiles)
+
+        def width(columns: int) -> float:
+            return min(self.width() / columns, (self.height() / math.ceil(count / columns) - 38) / self._aspect)
+
+        if count and (columns := max(range(1, count + 1), key=width)) != self._columns:
+            self._columns = columns
+            for number, tile in enumerate(self.tiles):
+                self._grid.addWidget(tile, *divmod(number, columns))
+            for line in range(count):
+                self._grid.setColumnStretch(line, line < columns)
+                self._grid.setRowStretch(line, line * columns < count)
+
+    def _follow(self, leader: Tile, *_: object) -> None:
+        for tile in self.tiles:
+            if tile is not leader:
+                tile.canvas.look_at(leader.canvas.box.viewRect())

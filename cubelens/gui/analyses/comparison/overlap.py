@@ -1,0 +1,127 @@
+"""How the clusters of two runs overlap. A click on a cell picks those pixels, and shows their spectrum."""
+
+import numpy as np
+from PySide6.QtCore import QModelIndex, Signal
+from PySide6.QtGui import QHideEvent, QPalette
+from PySide6.QtWidgets import QWidget
+
+from cubelens.engine.comparison.agreement import Agreement
+from cubelens.engine.comparison.views import matched_legend
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.statistics import finite_quantiles
+from cubelens.engine.core.wording import counted
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.report.legend import Entry
+from cubelens.engine.selection.summary import summarise
+from cubelens.gui.plots.chart_plot import chart_key, key_text
+from cubelens.gui.plots.spectrum_plot import Curve, SpectrumPlot
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import column, text_label
+from cubelens.gui.widgets.text_table import TextTable
+from cubelens.gui.widgets.theme import ACCENT, ALERT, PICKED, faded
+
+HINT = "Click a cell to see its pixels and their spectrum."
+
+
+class Overlap(QWidget):
+    picked = Signal(object)
+    """The pixels in the scan, or None."""
+
+    def __init__(self, workspace: Workspace, agreement: Agreement) -> None:
+        super().__init__()
+        self._workspace, self._agreement = workspace, agreement
+        self._cell: tuple[int, int] | None = None
+        self.caption = text_label(quiet=True)
+        self.table = TextTable(clickable=True)
+        self.plot = SpectrumPlot()
+        self.key = chart_key([])
+        self.plot.marker.hide()
+        self.plot.setFixedHeight(150)
+        self.setLayout(column(self.caption, self.table, self.plot, self.key, grow=self.table, margin=4))
+        as_its_curve = QPalette()  # the usual blue would read as agreement
+        as_its_curve.setColor(QPalette.ColorRole.Highlight, PICKED)
+        self.table.setPalette(as_its_curve)
+        self.table.clicked.connect(self._pick)
+
+    def show_pair(self, first: int, second: int, scan: str) -> None:
+        """The second run's clusters stand in the order of their partners, so that agreement lies on the diagonal."""
+        agreement, self._pair, self._scan = self._agreement, (first, second), scan
+        partners, agreeing = agreement.partners(first, second), agreement.agreeing(first, second)
+        self._order = np.argsort(partners, kind="stable").tolist()
+        counts = agreement.overlap(first, second)[:, self._order]
+        ours, theirs = agreement.labellings[first], agreement.labellings[second]
+        own_colours, colours = (matched_legend(agreement, run) for run in self._pair)
+        rows = [Entry(entry.name, like.colour) for entry, like in zip(ours.legend, own_colours, strict=True)]
+        columns = [
+            Entry(theirs.legend[index].name.removeprefix("Cluster "), colours[index].colour) for index in self._order
+        ]
+        self._entries, strength = (rows, columns), np.sqrt(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
+        self.caption.setText(f"Pixels. Rows: {ours.title}. Columns: {theirs.title}.")
+        self.table.show_cells(
+            rows,
+            columns,
+            lambda row, across: f"{counts[row, across]:,}" if counts[row, across] else "",
+            lambda row, across: faded(
+                ACCENT if agreeing[row, self._order[across]] else ALERT, round(140 * strength[row, across])
+            ),
+        )
+        self._cell = None
+        self._show(None, [])
+
+    def hideEvent(self, event: QHideEvent) -> None:
+        self._cell = None
+        self.table.clearSelection()
+        self._show(None, [])
+
+    def _pick(self, index: QModelIndex) -> None:
+        self._cell = None if (cell := (index.row(), index.column())) == self._cell else cell
+        if self._cell is None:
+            self.table.clearSelection()
+            self._show(None, [])
+            return
+        scan, labellings = self._workspace.experiment.scan(name := self._scan), self._agreement.labellings
+        (first, second), labels = self._pair, (cell[0] + 1, self._order[cell[1]] + 1)
+        entries = (
+            self._entries[0][cell[0]],
+            Entry(labellings[second].legend[labels[1] - 1].name, self._entries[1][cell[1]].colour),
+        )
+
+        def work(progress: Progress) -> tuple[np.ndarray, list[Curve]]:
+            ours, theirs = (
+                labellings[run].labels(name) == label for run, label in zip((first, second), labels, strict=True)
+            )
+            both = ours & theirs & np.logical_and.reduce([one.labels(name) > 0 for one in labellings])
+            return both, _curves(scan.cube, both, ours, theirs, entries, progress) if scan and scan.cube else []
+
+        self._workspace.checks.cancel("overlap")
+        self._workspace.checks.submit(work, lambda found: self._show(*found), key="overlap")
+
+    def _show(self, pixels: np.ndarray | None, curves: list[Curve]) -> None:
+        if pixels is None:
+            self._workspace.checks.cancel("overlap")
+        self.picked.emit(pixels)
+        self.plot.setVisible(bool(curves))
+        self.plot.show_curves(curves, spreads=True)
+        self.key.setText(key_text([(curve.name, curve.colour) for curve in curves]) or HINT)
+        if curves and (scan := self._workspace.experiment.scan(self._scan)) and scan.cube:
+            x, title = scan.cube.axis.positions, scan.cube.axis.title
+            seen = np.concatenate([[0], *(curve.mean for curve in curves)])
+            self.plot.set_axes(title, scan.cube.quantity.label, (x.min(), x.max()), finite_quantiles(seen, 0, 1))
+
+
+def _curves(
+    cube: Cube, both: np.ndarray, ours: np.ndarray, theirs: np.ndarray, entries: tuple[Entry, Entry], progress: Progress
+) -> list[Curve]:
+    """The shared pixels, beside the rest of each cluster."""
+    parts = np.select([both, ours & ~theirs, theirs & ~ours], [np.uint8(1), np.uint8(2), np.uint8(3)], np.uint8(0))
+    summary, x = summarise(cube, parts, 3, progress), cube.axis.positions
+    shared = Curve(f"{counted(both.sum(), 'pixel')} in this scan", PICKED, x, summary.means[0], summary.spreads[0])
+    sides = zip(("Row", "Column"), entries, summary.means[1:], strict=True)
+    return [
+        shared,
+        *(
+            Curve(f"{side}: rest of {entry.name}", entry.colour, x, mean)
+            for side, entry, mean in sides
+            if np.isfinite(mean).any()
+        ),
+    ]

@@ -1,0 +1,50 @@
+"""The quality of maps against the size of their ensemble."""
+
+from functools import partial
+
+from PySide6.QtWidgets import QGridLayout, QWidget
+
+from cubelens.engine.analyses.maps.study import EnsembleStudy
+from cubelens.engine.export.tables import write_table
+from cubelens.engine.report.charts import Chart
+from cubelens.gui.analyses.study_window import StudyWindow
+from cubelens.gui.plots.chart_plot import ChartPlot, chart_key
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import boxed, button, check_box, column, row, text_label
+from cubelens.gui.workflows.exporting import TABLE_FILTERS, save_charts, save_one_file
+
+HINT = (
+    "Lower is better. Lines are means over five held-out folds, shaded by their standard error. "
+    "Voronoi fusion has more units, so its scores cannot be ranked against the others."
+)
+
+
+class EnsembleWindow(StudyWindow):
+    def __init__(self, parent: QWidget, workspace: Workspace, study: EnsembleStudy) -> None:
+        super().__init__(parent, workspace, title := f"Ensemble study: {study.title}")
+        self.resize(960, 540)
+        charts, grid = study.charts(), QGridLayout()
+        self.plots = [ChartPlot(chart) for chart in charts]
+        self.key, self.outcome = chart_key(charts), text_label(study.outcome)
+        self.voronoi = check_box("Voronoi similarity", checked=True, tip="Untick it to see the others more closely")
+        self.voronoi.toggled.connect(lambda shown: self._show(study.charts(without="" if shown else "voronoi")))
+        words = boxed(column(self.key, self.outcome, text_label(HINT, quiet=True), None, margin=6))
+        cells: list[QWidget] = [*self.plots, words]
+        for number, cell in enumerate(cells):
+            grid.addWidget(cell, *divmod(number, 3))
+            grid.setColumnStretch(number % 3, 1)
+        write = partial(write_table, table=study.table())
+        saving = row(
+            self.voronoi,
+            None,
+            button(
+                "Save table…",
+                partial(save_one_file, self, workspace, "Save table", "ensembles.xlsx", TABLE_FILTERS, write),
+            ),
+            button("Save figure…", lambda: save_charts(self, workspace, [plot.chart for plot in self.plots], title)),
+        )
+        self.setLayout(column(grid, saving, margin=10))
+
+    def _show(self, charts: list[Chart]) -> None:
+        for plot, chart in zip(self.plots, charts, strict=True):
+            plot.show_chart(chart)

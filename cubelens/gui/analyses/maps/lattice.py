@@ -1,0 +1,234 @@
+"""The lattice of the map in view. It is that run's legend, and is linked to the image both ways."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtWidgets import QWidget
+
+from cubelens.engine.analyses.maps import colouring as colourings
+from cubelens.engine.analyses.maps.colouring import Colouring
+from cubelens.engine.analyses.maps.drawing import Drawing, drawing_of
+from cubelens.engine.analyses.maps.model import MapModel, Sight
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.wording import counted
+from cubelens.engine.lab.joining import values_by_label
+from cubelens.engine.model.model import Run
+from cubelens.engine.report.legend import Entry
+from cubelens.gui.analyses.maps.lattice_view import LatticeView
+from cubelens.gui.analyses.maps.unit_actions import UnitActions
+from cubelens.gui.plots.chart_plot import key_text
+from cubelens.gui.plots.colour_bar import ColourBar
+from cubelens.gui.state.view import Pixel
+from cubelens.gui.state.workers import Worker
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.clipboard import copy_whole, offer_copy
+from cubelens.gui.widgets.controls import (
+    Memo,
+    action,
+    boxed,
+    button,
+    check_box,
+    column,
+    enable,
+    row,
+    slider,
+    text_label,
+    tooltip,
+)
+from cubelens.gui.widgets.forms import ChoiceBox
+from cubelens.gui.widgets.theme import PICKED, colour_map
+from cubelens.gui.workflows.exporting import FIGURE_FILTERS, save_one_file
+
+COLOURINGS = {"code": "Colour code", "u-matrix": "U-matrix", "hits": "Hits", "band": "One band", "spectra": "Spectra"}
+MOST_KEYED = 12
+LAB = "Lab values: "
+
+Area = tuple[Entry, PackedImage, int]
+"""A region or an object: the pixels at which an image has some number."""
+
+
+class LatticePanel(QWidget):
+    wanted_changed = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._memo = workspace, Memo()
+        self._painter = Worker(workspace, workspace.complain)
+        self._training: Sight | None = None
+        self._lab_titles: list[str] = []
+        self.colouring = ChoiceBox(dict(COLOURINGS))
+        self.colouring.setToolTip(tooltip("What the units show. In the U-matrix, bright ridges part materials"))
+        self.in_data = check_box("PCA", tip="The lattice lying among the pixels, where its twists can be seen")
+        self.export = button("Figure…", self._export)
+        self.band = slider(tip="The band that colours the units")
+        self.view, self.colour_bar, self.about = LatticeView(), ColourBar(), text_label(quiet=True)
+        self.about.setTextFormat(Qt.TextFormat.RichText)
+        self.about.setFixedHeight(2 * self.fontMetrics().lineSpacing())
+        self.about.setAlignment(Qt.AlignmentFlag.AlignTop)
+        self.actions_on_units = UnitActions(workspace)
+        offer_copy(self.view)
+        clear = action(self.view, "Clear selection", lambda: workspace.look(clusters=frozenset()), "Esc")
+        clear.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+        self.view.addActions([self.actions_on_units.ungroup, clear])
+        choices = row(self.colouring, self.in_data, self.export, grow=self.colouring)
+        picture = copy_whole(boxed(row(self.view, self.colour_bar, grow=self.view)))
+        self.setLayout(column(choices, self.band, picture, self.about, self.actions_on_units, grow=picture, margin=4))
+        self.view.picked.connect(self._pick)
+        self.view.hovered.connect(self._light)
+        workspace.pointed.connect(self._light_under)
+        workspace.jobs.previewed.connect(self._watch)
+        workspace.jobs.task_ended.connect(lambda: self._watch(None))
+        for changed in (
+            workspace.changed,
+            workspace.band_changed,
+            self.colouring.currentIndexChanged,
+            self.in_data.toggled,
+            self.band.valueChanged,
+        ):
+            changed.connect(self._refresh)
+        self._refresh()
+
+    @property
+    def is_wanted(self) -> bool:
+        return bool(self._training or self._workspace.feature_map)
+
+    def _watch(self, preview: object) -> None:
+        if self._training or isinstance(preview, Sight):
+            self._training = preview if isinstance(preview, Sight) else None
+            self._refresh()
+
+    def _refresh(self) -> None:
+        workspace, run, model = self._workspace, self._workspace.run, self._workspace.feature_map
+        if self._memo.is_new("wanted", self.is_wanted):
+            self.wanted_changed.emit()
+        self.view.show_picked([] if self._training else [label - 1 for label in workspace.view.clusters])
+        self.actions_on_units.setEnabled(not self._training)
+        self.colouring.setEnabled(not self._training)
+        enable(self.export, "The map is still training." if self._training else "", "Save this view for a paper")
+        if run and model:
+            self._offer(run, model)
+        self.band.setVisible(self.colouring.currentData() == "band")
+        colouring, areas = workspace.experiment.run(key := self.colouring.currentData()) or key, self._areas()
+        state: tuple[object, ...] = self._training or (run if model else None), self.in_data.isChecked()
+        if str(key).startswith(LAB):
+            state += workspace.experiment.lab, workspace.experiment.scans
+        if not self._memo.is_new("drawing", *state, colouring, self.band.value(), areas, areas and workspace.view.scan):
+            return
+        if self._memo.is_new("subject", bool(self._training), workspace.view.run) or not self.is_wanted:
+            self._painter.cancel()
+            self._show(None)
+        if self.is_wanted:
+            self._painter.submit(self._work(colouring, areas), self._show, key="drawing")
+
+    def _offer(self, run: Run, model: MapModel) -> None:
+        """The other runs on these scans, and the model's bands."""
+        others = [
+            other
+            for other in reversed(self._workspace.experiment.runs)
+            if other.id != run.id and not other.model.outputs and any(other.result(scan.name) for scan in run.scans)
+        ]
+        choices = COLOURINGS | {other.id: f"Majority of {other.title}" for other in others}
+        if (lab := self._workspace.experiment.lab) and self._memo.is_new("lab", lab):
+            self._lab_titles = [title for title in lab.others if lab.joined_to != "spectra" and lab.is_numeric(title)]
+        choices |= {LAB + title: LAB + title for title in (self._lab_titles if lab else ())}
+        if self._memo.is_new("choices", choices):
+            self.colouring.set_choices(choices)
+        bands, shown = len(model.preparation.kept), self._workspace.view.band
+        with QSignalBlocker(self.band):
+            if self.band.maximum() != bands - 1:
+                self.band.setMaximum(bands - 1)
+                self.band.setValue(bands // 2)
+            if self._memo.is_new("band", shown) and shown is not None and len(self._workspace.kept) == bands:
+                self.band.setValue(shown)
+
+    def _areas(self) -> list[Area]:
+        scan, picked = self._workspace.scan, self._workspace.view.object
+        areas = [(Entry(region.name, region.colour), region.inside, 1) for region in self._workspace.picked_regions]
+        if scan and scan.objects and picked is not None:
+            areas.append((Entry(scan.objects.items[picked].id, PICKED), scan.objects.pixels, picked + 1))
+        return areas
+
+    def _work(self, colouring: Run | str, areas: list[Area]) -> Callable[[Progress], Drawing]:
+        run, model, result = self._workspace.run, self._workspace.feature_map, self._workspace.result
+        colours, band, in_data = colour_map("viridis"), self.band.value(), self.in_data.isChecked()
+        if sight := self._training:
+            return lambda _: drawing_of(sight, colourings.by_u_matrix(sight, colours), in_data=in_data)
+        experiment = self._workspace.experiment
+        assert run is not None
+        assert model is not None
+
+        def work(progress: Progress) -> Drawing:
+            ways: dict[object, Callable[[], Colouring]] = {
+                "code": partial(colourings.by_code, model),
+                "u-matrix": partial(colourings.by_u_matrix, model.sight, colours),
+                "hits": partial(colourings.by_hits, run, colours),
+                "band": partial(colourings.by_band, model, band, colours),
+                "spectra": partial(colourings.by_spectra, model),
+            }
+            if isinstance(colouring, str) and (title := colouring.removeprefix(LAB)) != colouring and experiment.lab:
+                values = values_by_label(experiment.lab, title, experiment.scans, run)
+                ways[colouring] = partial(colourings.by_values, title, values, colours)
+            coloured = (
+                colourings.by_majority(run, colouring, progress) if isinstance(colouring, Run) else ways[colouring]()
+            )
+            marks = [
+                (entry, np.bincount(result.labels[image.array == number], minlength=len(model.legend) + 1)[1:])
+                for entry, image, number in areas
+                if result
+            ]
+            return replace(drawing_of(model.sight, coloured, model.legend, in_data=in_data), marks=marks)
+
+        return work
+
+    def _show(self, drawing: Drawing | None) -> None:
+        self.view.show_drawing(drawing)
+        scale = drawing and drawing.colouring.scale
+        self.colour_bar.setVisible(bool(scale))
+        if scale:
+            self.colour_bar.show_scale(scale.colours, scale.levels, "")
+        self._light(None)
+
+    def _light_under(self, pixel: Pixel | None) -> None:
+        if self._workspace.feature_map:
+            result = self._workspace.result
+            label = int(result.labels[pixel.line, pixel.sample]) if pixel and result else 0
+            self._light(label - 1 if label else None)
+
+    def _light(self, unit: int | None) -> None:
+        drawing, model, result = self.view.drawing, self._workspace.feature_map, self._workspace.result
+        self.view.light(unit)
+        if self._training or drawing is None or model is None:
+            self.about.setText("Training: distances to neighbours." if self._training else "")
+            return
+        colouring = drawing.colouring
+        self.about.setToolTip(tooltip(*model.notes))
+        if unit is not None:
+            size = f": {counted(result.sizes[unit + 1], 'pixel')} in this scan" if result else ""
+            self.about.setText(
+                key_text([(model.legend[unit].name + size, model.legend[unit].colour)])
+                + tooltip(*colouring.about[unit : unit + 1])
+            )
+            return
+        keyed = [(entry.name, entry.colour) for entry in drawing.key[:MOST_KEYED]]
+        title = f"{colouring.title}. " if colouring.scale else ""
+        self.about.setText(key_text(keyed) or tooltip(title + model.held_out.brief))
+
+    def _pick(self, units: set[int]) -> None:
+        if not self._training:
+            self._workspace.look(clusters=frozenset(unit + 1 for unit in units))
+
+    def _export(self) -> None:
+        if (drawing := self.view.drawing) and (model := self._workspace.feature_map):
+
+            def write(path: Path) -> None:
+                from cubelens.engine.export.lattice_figure import write_lattice_figure
+
+                write_lattice_figure(drawing, model.title, path)
+
+            name = f"{model.title} - {drawing.colouring.title}{' in PCA' if drawing.axis_titles else ''}.png"
+            save_one_file(self, self._workspace, "Save figure", name, FIGURE_FILTERS, write)

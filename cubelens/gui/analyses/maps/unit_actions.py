@@ -1,0 +1,114 @@
+"""What a map's units can be made into: named groups, a clustering, a mask or a class."""
+
+from dataclasses import replace
+from functools import partial
+
+from PySide6.QtWidgets import QSpinBox, QWidget
+
+from cubelens.engine.analyses.clustering.settings import ClusterSettings
+from cubelens.engine.analyses.maps.grouping import clusters_from_groups, group_units, groups_of, named
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.model.in_clusters import cluster_steps, pixels_in
+from cubelens.engine.report.legend import MOST_CLUSTERS, spare_colour
+from cubelens.engine.selection.regions import Region, painted_over, with_region
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import Memo, action, button, enable, row, tooltip
+from cubelens.gui.widgets.dialogs import ask_for_text
+
+BY_GROUPS = 1  # the lowest number of clusters stands for the named groups
+
+
+class UnitActions(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._memo = workspace, Memo()
+        self.group, self.keep = button("Group…", self._ask_for_group), button("Keep", self._keep)
+        self.teach, self.cluster = button("Class…", self._ask_for_class), button("Cluster in", self._cluster)
+        self.count = QSpinBox(minimum=BY_GROUPS, maximum=MOST_CLUSTERS, value=ClusterSettings.clusters)
+        self.count.setToolTip(tooltip("How many clusters; at the lowest, one for each group that you have named"))
+        self.count.setMinimumWidth(self.fontMetrics().horizontalAdvance("groups") + 30)
+        self.ungroup = action(self, "Take out of its group", partial(self._name, None))
+        for control in (self.group, self.keep, self.teach, self.cluster):
+            control.setMinimumWidth(self.fontMetrics().horizontalAdvance(control.text()) + 12)
+        layout = row(self.group, self.keep, self.teach, self.cluster, self.count)
+        layout.setSpacing(3)
+        self.setLayout(layout)
+        workspace.changed.connect(self._refresh)
+        self._refresh()
+
+    @property
+    def _groups(self) -> list[str]:
+        model = self._workspace.feature_map
+        return [entry.name for entry in groups_of(model.legend)] if model else []
+
+    def _refresh(self) -> None:
+        is_picked = self._workspace.feature_map and self._workspace.view.clusters
+        none = "" if is_picked else "Click units, or draw around them. Ctrl adds more."
+        enable(self.group, none, "Give the picked units one name and colour")
+        enable(self.ungroup, none)
+        enable(self.keep, none or self._workspace.why_outdated, "Mask the scans to the pixels of the picked units")
+        enable(
+            self.teach,
+            none or self._workspace.why_outdated,
+            "Make the pixels of the picked units a region in each scan, for teaching",
+        )
+        enable(
+            self.cluster,
+            "" if self._workspace.feature_map else "Run in the Map tab.",
+            "Gather the units into clusters, as a new run",
+        )
+        if self._memo.is_new("groups", has_groups := bool(self._groups)):
+            self.count.setSpecialValueText("groups" if has_groups else "")
+            self.count.setValue(BY_GROUPS if has_groups else ClusterSettings.clusters)
+
+    def _ask_for_group(self) -> None:
+        ask_for_text(self, "Group units", "Name of a new group, or one to add to", self._name, self._groups)
+
+    def _name(self, name: str | None) -> None:
+        workspace = self._workspace
+        if workspace.run and workspace.feature_map:
+            try:
+                run = named(workspace.run, workspace.view.clusters, name)
+            except CubelensError as error:
+                workspace.complain(error)
+            else:
+                workspace.edit("Group units", workspace.experiment.with_run(run), clusters=frozenset())
+
+    def _keep(self) -> None:
+        if run := self._workspace.run:
+            work = partial(cluster_steps, run, self._workspace.view.clusters)
+            self._workspace.jobs.submit(work, self._workspace.narrow, title="Masking")
+
+    def _ask_for_class(self) -> None:
+        known = list(dict.fromkeys(region.name for scan in self._workspace.experiment.scans for region in scan.regions))
+        ask_for_text(self, "Make a class", "Name of a new class, or one to add to", self._make_class, known)
+
+    def _make_class(self, name: str) -> None:
+        workspace, run, labels = self._workspace, self._workspace.run, self._workspace.view.clusters
+        colours = {region.name: region.colour for scan in workspace.experiment.scans for region in scan.regions}
+        colour = colours.get(name) or spare_colour(colours.values())
+
+        def work(progress: Progress) -> dict[str, Region]:
+            results = progress.each(run.scans if run else ())
+            return {result.name: Region.of(name, colour, pixels_in(result, labels)) for result, _ in results}
+
+        def done(regions: dict[str, Region]) -> None:
+            scans = [scan for scan in workspace.scans_named(regions) if regions[scan.name].area]
+            if not scans:
+                workspace.complain(CubelensError("These units have no pixels."))
+                return
+            changed = (
+                replace(scan, regions=painted_over(with_region(scan.regions, new), name, new.inside.array))
+                for scan, new in ((scan, regions[scan.name]) for scan in scans)
+            )
+            workspace.edit("Make a class", workspace.experiment.with_scans(*changed), clusters=frozenset())
+
+        workspace.jobs.submit(work, done, title="Making a class")
+
+    def _cluster(self) -> None:
+        if run := self._workspace.run:
+            self.count.interpretText()
+            by_groups = self.count.value() == BY_GROUPS and self._groups
+            work = partial(clusters_from_groups, run) if by_groups else partial(group_units, run, self.count.value())
+            self._workspace.start_run("Cluster units", work)

@@ -1,0 +1,1 @@
+"""The page and the result views for teaching."""

@@ -1,0 +1,118 @@
+"""The choices for teaching, and Run."""
+
+from collections import Counter
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtWidgets import QWidget
+
+from cubelens.engine.analyses.teaching import lessons
+from cubelens.engine.analyses.teaching.fitting import teach_model
+from cubelens.engine.analyses.teaching.settings import TeachSettings
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.wording import listed
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.model.model import Run
+from cubelens.engine.selection.scan import Scan, masked_cubes
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import button, check_box, column, enable, scrolled, text_label
+from cubelens.gui.widgets.dialogs import LABEL_FILTERS, ask_for_paths, ask_for_text
+from cubelens.gui.widgets.forms import ChoiceBox, Folded, Form, ParameterForm
+from cubelens.plugins.registry import teaching_measures
+
+SOURCES = {"regions": "Painted regions", "run": "This run's memberships", "file": "Labels or abundances…"}
+
+MakeLesson = Callable[[list[Scan], list[Cube]], lessons.Lesson]
+
+
+class TeachPanel(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.source = ChoiceBox(dict(SOURCES))
+        self.plain, self.advanced = (ParameterForm(TeachSettings, advanced=advanced) for advanced in (False, True))
+        self.own_measure = check_box("", tip="The measure chosen in the Cluster tab, as a further candidate")
+        self.paint = button("Paint a class…", self._ask_for_class, "Name it, then paint a few separate strokes on it")
+        self.hint = text_label(quiet=True)
+        self.run_button = button("Run", self._run, main=True)
+        form = Form()
+        form.add("Learn from", self.source)
+        parts = form, self.paint, self.hint, self.plain, self.own_measure, Folded(self.advanced)
+        self.setLayout(column(scrolled(column(*parts, None, margin=8)), column(self.run_button, margin=8)))
+        self.source.currentIndexChanged.connect(self._choose_source)
+        workspace.changed.connect(self._refresh)
+        self._refresh()
+
+    def _classes(self) -> list[str]:
+        return list(Counter(region.name for scan in self._workspace.chosen for region in scan.regions))
+
+    def _choose_source(self) -> None:
+        self.plain.show_values({"method": "glvq" if self.source.currentData() == "regions" else "frslvq"})
+        self._refresh()
+
+    def _refresh(self) -> None:
+        workspace, source, classes = self._workspace, self.source.currentData(), self._classes()
+        hints = {
+            "regions": f"Classes: {listed(classes, 12)}. Regions of one name in the ticked scans are one class."
+            if classes
+            else "Paint a few separate strokes on each kind of material, the background too.",
+            "run": "Learns to give the memberships of the run that is showing.",
+            "file": "Run asks for an image of this scan: one label a pixel with 0 for none, or a share for each class.",
+        }
+        missing = {
+            "regions": "Paint two or more classes first." if len(classes) < 2 else "",
+            "run": "" if workspace.result else "There is no run on this scan.",
+        }
+        self.hint.setText(hints[source])
+        self.paint.setVisible(source == "regions")
+        self.paint.setEnabled(workspace.scan is not None)
+        self.own_measure.setText(f"Also try {workspace.view.measure.title[:28]}".replace("&", "&&"))
+        enable(
+            self.run_button,
+            workspace.why_no_cube or missing.get(source, ""),
+            "Teach, and classify the ticked scans (Ctrl+R)",
+        )
+
+    def _ask_for_class(self) -> None:
+        ask_for_text(
+            self,
+            "Paint a class",
+            "Name of a new class, or one to add to",
+            self._workspace.painting.emit,
+            self._classes(),
+        )
+
+    def _run(self) -> None:
+        run, name = self._workspace.run, self._workspace.view.scan
+
+        def from_file(paths: list[Path]) -> None:
+            def lesson(_: list[Scan], cubes: list[Cube]) -> lessons.Lesson:
+                cube = next((cube for cube in cubes if cube.name == name), cubes[0])
+                return lessons.from_file(cube, paths[0])
+
+            self._teach(lesson)
+
+        if self.source.currentData() == "file":
+            ask_for_paths(self, f"Labels or abundances of {name}", from_file, filters=LABEL_FILTERS)
+        elif self.source.currentData() == "run" and run:
+            self._teach(lambda _, cubes: lessons.from_run(run, cubes))
+        else:
+            self._teach(
+                lambda scans, cubes: lessons.from_regions(
+                    [(c, s.sound_regions) for s, c in zip(scans, cubes, strict=True)]
+                )
+            )
+
+    def _teach(self, make_lesson: MakeLesson) -> None:
+        workspace, settings = self._workspace, TeachSettings(**self.plain.values(), **self.advanced.values())
+        preparation = workspace.experiment.preparation
+        measures = teaching_measures([workspace.view.measure] if self.own_measure.isChecked() else [])
+
+        def work(scans: list[Scan], progress: Progress) -> Run:
+            cubes = masked_cubes(scans)
+            model = teach_model(
+                cubes, make_lesson(scans, cubes), preparation, measures, settings, progress.part(0, 0.8)
+            )
+            return model.apply(cubes, progress=progress.part(0.8, 1))
+
+        workspace.start_run("Teach", workspace.on_masked(work))

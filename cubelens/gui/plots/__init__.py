@@ -1,0 +1,1 @@
+"""Plots, and the canvas on which images are shown."""

@@ -1,0 +1,167 @@
+"""The surface that shows a scan the chosen way up: layers of images, panning and zooming, and the pointer."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
+from PySide6.QtGui import QColor, QPainter, QTransform
+
+from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.cube.display import Window
+from cubelens.gui.widgets.clipboard import offer_copy
+
+MOST_PIXELS = 2_100_000  # of a larger scan, only what the screen can show is read
+MOST_ASPECT = 12  # a narrower scan is stretched, or it would be a line
+MOST_CAPTIONS = 300
+
+Point = tuple[float, float]
+"""(line, sample), with pixel centres at halves."""
+
+
+class DrawingBox(pg.ViewBox):
+    """Hands left-button drags over while a tool is chosen. The middle button still pans."""
+
+    dragged = Signal(object)
+    drawing = False
+
+    def mouseDragEvent(self, event: Any, axis: int | None = None) -> None:
+        if self.drawing and event.button() == Qt.MouseButton.LeftButton:
+            event.accept()
+            self.dragged.emit(event)
+        else:
+            super().mouseDragEvent(event, axis)
+
+
+class Canvas(pg.GraphicsView):
+    pointed = Signal(object)
+    """The pixel under the pointer, or None."""
+    clicked = Signal(object)
+    """A left click, as pyqtgraph's event."""
+    window_changed = Signal()
+
+    def __init__(self) -> None:
+        super().__init__(background=None)
+        self.box = DrawingBox(lockAspect=True, invertY=True, enableMenu=False)
+        self.setCentralItem(self.box)
+        offer_copy(self)
+        self.frame = pg.ItemGroup()  # what lies in here is placed by (sample, line)
+        self.box.addItem(self.frame)
+        self.box.disableAutoRange()
+        self.shape, self.stretch = (1, 1), 1.0
+        self.visible_window: Window = (slice(0, 1, 1), slice(0, 1, 1))
+        self.captions: Sequence[tuple[Point, str]] = ()
+        self._fitted = True
+        self._position: tuple[int, int] | None = None
+        self.setCacheMode(self.CacheModeFlag.CacheNone)  # a cached background would stay in an earlier theme
+        self.setCursor(Qt.CursorShape.CrossCursor)
+        self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
+        self.scene().sigMouseMoved.connect(lambda point: self._point(self.pixel_at(point)))
+        self.scene().sigMouseClicked.connect(self._click)
+        self.box.sigRangeChangedManually.connect(self._leave_fit)
+        self.box.sigResized.connect(lambda: self.fit() if self._fitted else None)
+        self.box.sigRangeChanged.connect(self._update_window)
+
+    def add(self, item: Any) -> Any:
+        """On top of what is there."""
+        item.setParentItem(self.frame)
+        return item
+
+    def add_layer(self) -> pg.ImageItem:
+        return self.add(pg.ImageItem(axisOrder="row-major"))
+
+    def show_image(
+        self, layer: pg.ImageItem, image: np.ndarray, window: Window, table: np.ndarray | None = None
+    ) -> None:
+        """`image` is RGBA bytes, or labels to look up in `table`."""
+        lines, samples = window
+        if table is not None and image.dtype != np.uint8:  # pyqtgraph looks up only bytes as they are
+            image, table = table.take(image, axis=0), None
+        layer.setImage(image, levels=None, lut=table, autoLevels=False)
+        layer.setRect(QRectF(samples.start, lines.start, image.shape[1] * samples.step, image.shape[0] * lines.step))
+
+    def set_scan(self, shape: tuple[int, int], geometry: Geometry) -> None:
+        lines, samples = shape
+        stretch = float(np.clip(geometry.stretch, samples / lines / MOST_ASPECT, samples / lines * MOST_ASPECT))
+        transform = QTransform().rotate(90 * geometry.turns).scale(-1 if geometry.mirrored else 1, stretch)
+        if (shape, transform) != (self.shape, self.frame.transform()):
+            self.shape, self.stretch = shape, stretch
+            self.frame.setTransform(transform)
+            self.fit()
+            self._update_window()
+
+    def fit(self) -> None:
+        self._fitted = True
+        self.box.setRange(self.frame.transform().mapRect(QRectF(0, 0, self.shape[1], self.shape[0])), padding=0.015)
+
+    def zoom(self, factor: float) -> None:
+        self._leave_fit()
+        self.box.scaleBy((1 / factor, 1 / factor))
+
+    def look_at(self, area: QRectF) -> None:
+        self._leave_fit()
+        self.box.setRange(area, padding=0)
+
+    def point_at(self, scene_point: QPointF) -> Point:
+        point = self.frame.mapFromScene(scene_point)
+        return point.y(), point.x()
+
+    def scene_point(self, point: Point) -> QPointF:
+        return self.frame.mapToScene(QPointF(point[1], point[0]))
+
+    def pixel_at(self, scene_point: QPointF) -> tuple[int, int] | None:
+        line, sample = map(math.floor, self.point_at(scene_point))
+        return (line, sample) if 0 <= line < self.shape[0] and 0 <= sample < self.shape[1] else None
+
+    def leaveEvent(self, event: QEvent) -> None:
+        super().leaveEvent(event)
+        self._point(None)
+
+    def drawForeground(self, painter: QPainter, area: QRectF) -> None:
+        """Captions stay upright and one size. Those that would collide wait for a closer zoom."""
+        places = [(place, text) for point, text in self.captions if area.contains(place := self.scene_point(point))]
+        drawn: list[QRectF] = []
+        painter.setFont(self.font())
+        painter.setPen(Qt.GlobalColor.white)
+        for place, text in places if len(places) <= MOST_CAPTIONS else ():
+            box = QRectF(0, 0, self.fontMetrics().horizontalAdvance(text) + 6, self.fontMetrics().height())
+            box.moveCenter(place)
+            if not any(map(box.intersects, drawn)):
+                drawn.append(box)
+                painter.fillRect(box, QColor(0, 0, 0, 150))
+                painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+
+    def _leave_fit(self) -> None:
+        self._fitted = False
+
+    def _point(self, position: tuple[int, int] | None) -> None:
+        if position != self._position:
+            self._position = position
+            self.pointed.emit(position)
+
+    def _click(self, event: Any) -> None:
+        if event.button() == Qt.MouseButton.LeftButton:
+            self.clicked.emit(event)
+
+    def _update_window(self) -> None:
+        spans = [(0, length) for length in self.shape]
+        if math.prod(self.shape) > MOST_PIXELS:
+            seen = self.frame.transform().inverted()[0].mapRect(self.box.viewRect())
+            spans = [
+                _snapped(seen.top(), seen.bottom(), self.shape[0]),
+                _snapped(seen.left(), seen.right(), self.shape[1]),
+            ]
+        step = math.ceil(math.sqrt(math.prod(stop - start for start, stop in spans) / MOST_PIXELS))
+        window = slice(*spans[0], step), slice(*spans[1], step)
+        if window != self.visible_window:
+            self.visible_window = window
+            self.window_changed.emit()
+
+
+def _snapped(low: float, high: float, length: int) -> tuple[int, int]:
+    """The visible stretch, widened to a coarse grid so that a small pan needs no new picture."""
+    grid = 2 ** math.ceil(math.log2(max((high - low) / 4, 64)))
+    start = int(np.clip(low // grid * grid, 0, length - 1))
+    return start, int(np.clip(-(-high // grid) * grid, start + 1, length))

@@ -1,0 +1,144 @@
+"""Charts in the window."""
+
+import html
+from collections.abc import Collection, Sequence
+from typing import Any
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QRectF, Qt, Signal
+from PySide6.QtWidgets import QGraphicsPathItem, QLabel, QWidget
+
+from cubelens.engine.core.statistics import finite_quantiles
+from cubelens.engine.core.wording import shortened
+from cubelens.engine.cube.display import paint
+from cubelens.engine.report.charts import Chart, Series, key_of, with_numbers_tied
+from cubelens.gui.plots.colour_bar import ColourBar
+from cubelens.gui.plots.plot import ThemedPlot, band_between
+from cubelens.gui.widgets.clipboard import copy_whole
+from cubelens.gui.widgets.controls import column, row, text_label
+from cubelens.gui.widgets.theme import NEUTRAL, PICKED, colour_map, faded, pen
+
+NEAR = 10  # screen pixels from a point that still count as on it
+
+
+class ChartPlot(ThemedPlot):
+    clicked = Signal(object)
+    """The sample whose point was clicked, or None."""
+
+    def __init__(self, chart: Chart | None = None) -> None:
+        super().__init__()
+        self.box.setMouseEnabled(False, False)
+        self.ring = pg.ScatterPlotItem(size=15, brush=None, pen=pen(PICKED, 2.5), antialias=True)
+        self.ring.setZValue(5)
+        self.scene().sigMouseClicked.connect(self._click)
+        self.show_chart(chart or Chart("", "", []))
+
+    def show_chart(self, chart: Chart) -> None:
+        self.chart = chart
+        self.box.clear()
+        self.set_titles(shortened(chart.x_title, 40), chart.y_title)
+        for one in chart.series:
+            add = self._add_line if one.samples is None else self._add_points
+            add(one)
+        if matrix := chart.matrix:
+            image = pg.ImageItem(
+                paint(matrix.values, (0, 1), colour_map("viridis")), axisOrder="row-major", levels=None
+            )
+            low, high = matrix.ends
+            image.setRect(QRectF(low, low, high - low, high - low))
+            self.box.addItem(image)
+        ticks = [(place, shortened(name, 48 // len(chart.x_names) + 3)) for place, name in enumerate(chart.x_names)]
+        if chart.whole_x:
+            counts = np.unique(np.concatenate([one.x for one in chart.series])).astype(int).tolist()
+            ticks = [(count, str(count)) for count in counts[:: 1 + len(counts) // 9]]
+        self.getAxis("bottom").setTicks([ticks] if ticks else None)
+        self.box.autoRange(padding=0 if chart.matrix else 0.05)
+        if chart.y_range:
+            self.box.setYRange(*chart.y_range, padding=0.05)
+        self.box.addItem(self.ring, ignoreBounds=True)
+
+    def mark(self, samples: Collection[int]) -> None:
+        points, numbers = self._points()
+        self.ring.setData(pos=points[np.isin(numbers, list(samples))])
+
+    def _points(self) -> tuple[np.ndarray, np.ndarray]:
+        dotted = [one for one in self.chart.series if one.samples is not None]
+        points = np.vstack([np.empty((0, 2)), *(np.column_stack([one.x, one.y]) for one in dotted)])
+        return points, np.concatenate([np.empty(0, int), *(one.samples for one in dotted if one.samples is not None)])
+
+    def _add_line(self, one: Series) -> None:
+        if one.spread is not None:
+            band = QGraphicsPathItem(band_between(one.x, one.y - one.spread, one.y + one.spread))
+            band.setPen(Qt.PenStyle.NoPen)
+            band.setBrush(faded(one.colour, 38))
+            self.box.addItem(band)
+        stroke = pen(one.colour, 1.6, dashed=one.dashed)
+        self.box.addItem(pg.PlotCurveItem(one.x, one.y, pen=stroke, connect="finite", antialias=True))
+
+    def _add_points(self, one: Series) -> None:
+        brush: Any = faded(one.colour, 200)
+        if one.values is not None:
+            # One brush for each colour, since pyqtgraph draws a symbol for every brush that it is given.
+            colours, own = np.unique(
+                paint(one.values, finite_quantiles(one.values, 0, 1), colour_map("viridis")),
+                axis=0,
+                return_inverse=True,
+            )
+            brushes = [pg.mkBrush(*colour.tolist()) if colour[3] else pg.mkBrush(brush) for colour in colours]
+            brush = [brushes[index] for index in own.ravel()]
+        size, rim = (8, pen(NEUTRAL, 0.8)) if len(one.x) < 400 else (3, None)
+        self.box.addItem(pg.ScatterPlotItem(one.x, one.y, size=size, brush=brush, pen=rim, antialias=True))
+
+    def _click(self, event: Any) -> None:
+        points, samples = self._points()
+        if len(points):
+            place = self.box.mapSceneToView(event.scenePos())
+            misses = np.linalg.norm((points - (place.x(), place.y())) / self.box.viewPixelSize(), axis=1)
+            sample = int(samples[misses.argmin()])
+            self.clicked.emit(sample if misses.min() < NEAR and sample >= 0 else None)
+
+
+class ChartView(QWidget):
+    """A chart with its title, its key and its scale of colours."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.title, self.plot, self.colour_bar, self.key = text_label(), ChartPlot(), ColourBar(), chart_key([])
+        self.title.setAlignment(Qt.AlignmentFlag.AlignHCenter)
+        self.plot.setMinimumSize(150, 130)
+        layout = column(self.title, picture := row(self.plot, self.colour_bar, grow=self.plot), self.key)
+        layout.setStretchFactor(picture, 1)
+        layout.setSpacing(2)
+        self.setLayout(layout)
+        copy_whole(self)
+
+    def show_chart(self, chart: Chart) -> None:
+        self.plot.show_chart(chart)
+        self.title.setText(with_numbers_tied(chart.title))
+        self.key.setText(_key_text([chart]))
+        self.key.setVisible(bool(self.key.text()))
+        scales = [(finite_quantiles(one.values, 0, 1), one.name) for one in chart.series if one.values is not None]
+        scales += [((0.0, 1.0), chart.matrix.label)] if chart.matrix else []
+        self.colour_bar.setVisible(bool(scales))
+        if scales:
+            self.colour_bar.show_scale(colour_map("viridis"), *scales[0])
+
+
+def chart_key(charts: Sequence[Chart]) -> QLabel:
+    label = text_label()
+    label.setTextFormat(Qt.TextFormat.RichText)
+    label.setText(_key_text(charts))
+    return label
+
+
+def key_text(entries: Sequence[tuple[str, str]]) -> str:
+    """Names after dots of their colours, as markup."""
+    return "&nbsp; ".join(
+        f"<span style='color: {colour}'>●</span>&nbsp;{html.escape(name).replace(' ', '&nbsp;')}"
+        for name, colour in entries
+    )
+
+
+def _key_text(charts: Sequence[Chart]) -> str:
+    return key_text([(name, series.colour) for name, series in key_of(charts).items()])

@@ -1,0 +1,47 @@
+"""A small plot in the theme's colours."""
+
+import html
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent
+from PySide6.QtGui import QPainterPath
+
+from cubelens.engine.preparation.bands import runs_of
+from cubelens.gui.widgets.clipboard import offer_copy
+from cubelens.gui.widgets.theme import ink, paper
+
+
+class ThemedPlot(pg.PlotWidget):
+    def __init__(self, x_title: str = "", y_title: str = "") -> None:
+        super().__init__(enableMenu=False)
+        offer_copy(self)
+        self.box = self.getPlotItem().getViewBox()
+        self.getPlotItem().hideButtons()
+        self.getPlotItem().setContentsMargins(0, 8, 6, 0)
+        for side in ("left", "bottom"):
+            self.getAxis(side).enableAutoSIPrefix(False)
+        self.set_titles(x_title, y_title)
+        ThemedPlot.follow_theme(self)
+
+    def set_titles(self, x_title: str, y_title: str) -> None:
+        self.getAxis("bottom").setLabel(html.escape(x_title))
+        self.getAxis("left").setLabel(html.escape(y_title))
+
+    def changeEvent(self, event: QEvent) -> None:
+        super().changeEvent(event)
+        if event.type() == QEvent.Type.PaletteChange and self.parent():
+            self.follow_theme()
+
+    def follow_theme(self) -> None:
+        self.setBackground(paper(self))
+        for side in ("left", "bottom"):
+            self.getAxis(side).setPen(ink(self, 110))
+            self.getAxis(side).setTextPen(ink(self, 210))
+
+
+def band_between(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> QPainterPath:
+    path = QPainterPath()
+    for run in runs_of(np.isfinite(low)):
+        path.addPath(pg.arrayToQPath(np.append(x[run], x[run][::-1]), np.append(low[run], high[run][::-1])))
+    return path

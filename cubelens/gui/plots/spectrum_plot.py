@@ -1,0 +1,138 @@
+"""A plot of spectra that keeps its curves between redraws and follows the theme."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QSize, Qt, Signal
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QGraphicsPathItem
+
+from cubelens.engine.preparation.bands import band_edges, runs_of
+from cubelens.gui.plots.plot import ThemedPlot, band_between
+from cubelens.gui.widgets.theme import ACCENT, faded, ink, is_faint, pen
+
+IMPORTANCE_COLOUR = "#e69f00"
+
+
+@dataclass(frozen=True, eq=False)
+class Curve:
+    name: str
+    colour: str
+    x: np.ndarray
+    mean: np.ndarray
+    spread: np.ndarray | None = None
+    faint: bool = False
+    dashed: bool = False
+
+
+class SpectrumPlot(ThemedPlot):
+    clicked = Signal(float)
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.curves: Sequence[Curve] = ()
+        self._spreads = True
+        self.shades: list[pg.LinearRegionItem] = []
+        self._drawn: list[tuple[pg.PlotCurveItem, QGraphicsPathItem]] = []
+        self._home: tuple[tuple[float, float], tuple[float, float]] = ((0, 1), (0, 1))
+        self.live = pg.PlotCurveItem(connect="finite", antialias=True)
+        self.live.setZValue(10)
+        self.marker = pg.InfiniteLine()
+        self.importance = QGraphicsPathItem()
+        self.importance.setPen(Qt.PenStyle.NoPen)
+        self.importance.setBrush(faded(IMPORTANCE_COLOUR, 110))
+        self.importance.setZValue(-8)
+        self.box.addItem(self.importance)
+        self.box.addItem(self.live)
+        self.box.addItem(self.marker)
+        self.box.disableAutoRange()
+        self.scene().sigMouseClicked.connect(self._click)
+        self.getAxis("left").setWidth(58)
+        self.follow_theme()
+
+    def sizeHint(self) -> QSize:
+        return QSize(380, 180)
+
+    def set_axes(self, x_title: str, y_title: str, x: tuple[float, float], y: tuple[float, float]) -> None:
+        self.set_titles(x_title, y_title)
+        if (x, y) != self._home:
+            self._home = x, y
+            self.fit()
+
+    def show_importance(self, x: np.ndarray, shares: np.ndarray) -> None:
+        """Along the foot of the plot, up to two fifths of its height."""
+        low, high = self._home[1]
+        self.importance.setPath(band_between(x, low + 0 * shares, low + 0.4 * (high - low) * shares))
+
+    def add_handle(self, dropped: Callable[[], object]) -> pg.InfiniteLine:
+        """An upright line that the user drags."""
+        handle = pg.InfiniteLine(movable=True, pen=pen(ACCENT, width=2), hoverPen=pen(ACCENT, width=4))
+        handle.addMarker("<|>", 0.9, 14)
+        handle.setCursor(Qt.CursorShape.SizeHorCursor)
+        handle.setZValue(30)
+        handle.sigPositionChangeFinished.connect(lambda: dropped())
+        self.box.addItem(handle)
+        return handle
+
+    def fit(self) -> None:
+        self.box.setXRange(*self._home[0], padding=0.025)
+        self.box.setYRange(*self._home[1], padding=0.05)
+
+    def shade(self, x: np.ndarray, left_out: np.ndarray) -> None:
+        for region in self.shades:
+            self.box.removeItem(region)
+        edges = band_edges(x)
+        self.shades = [
+            pg.LinearRegionItem(
+                (edges[gap.start], edges[gap.stop]),
+                movable=False,
+                brush=self._veil(),
+                pen=pg.mkPen(None),
+            )
+            for gap in runs_of(left_out)
+        ]
+        for region in self.shades:
+            region.setZValue(20)  # over the curves, to veil their noise
+            self.box.addItem(region)
+
+    def show_curves(self, curves: Sequence[Curve], *, spreads: bool) -> None:
+        self.curves, self._spreads = curves, spreads
+        while len(self._drawn) < len(curves):
+            self._drawn.append((pg.PlotCurveItem(connect="finite", antialias=True), QGraphicsPathItem()))
+            self._drawn[-1][1].setPen(Qt.PenStyle.NoPen)
+            self._drawn[-1][1].setZValue(-5)
+            for item in self._drawn[-1]:
+                self.box.addItem(item)
+        for line, band in self._drawn:
+            line.hide()
+            band.hide()
+        for curve, (line, band) in zip(curves, self._drawn, strict=False):
+            width = 1 if curve.spread is None and not curve.dashed else 1.6
+            stroke = pen(faded(curve.colour, 90 if curve.faint else 255), width, dashed=curve.dashed)
+            is_lost = is_faint(curve.colour, self) and not curve.faint
+            halo = pen(ink(self, 130), width + 1.6, dashed=curve.dashed) if is_lost else None
+            line.setData(curve.x, curve.mean, pen=stroke, shadowPen=halo)
+            line.show()
+            if spreads and curve.spread is not None and not curve.faint:
+                band.setPath(band_between(curve.x, curve.mean - curve.spread, curve.mean + curve.spread))
+                band.setBrush(faded(curve.colour, 38))
+                band.show()
+
+    def _veil(self) -> QColor:
+        colour = self.palette().window().color().darker(106)
+        colour.setAlpha(190)
+        return colour
+
+    def follow_theme(self) -> None:
+        for region in self.shades:
+            region.setBrush(self._veil())
+        super().follow_theme()
+        self.show_curves(self.curves, spreads=self._spreads)
+        self.live.setPen(pen(ink(self)))
+        self.marker.setPen(pen(ink(self, 150), dashed=True))
+
+    def _click(self, event: pg.GraphicsScene) -> None:
+        if event.button() == Qt.MouseButton.LeftButton and self.box.sceneBoundingRect().contains(event.scenePos()):
+            self.clicked.emit(self.box.mapSceneToView(event.scenePos()).x())

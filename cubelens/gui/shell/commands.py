@@ -1,0 +1,219 @@
+"""The menus and the toolbar."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from typing import TYPE_CHECKING
+
+from PySide6.QtCore import QObject, QSize, Qt, QUrl
+from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
+from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox
+
+from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.core.version import VERSION
+from cubelens.engine.cube.captures import SPECTROMETER_SUFFIXES
+from cubelens.engine.io.formats import SUFFIXES
+from cubelens.gui.shell.logs import log_path
+from cubelens.gui.shell.manual import PAGES, Manual
+from cubelens.gui.state import recent
+from cubelens.gui.widgets.clipboard import copy_view
+from cubelens.gui.widgets.controls import action, enable
+from cubelens.gui.widgets.dialogs import ask_for_paths
+from cubelens.gui.widgets.theme import set_icon
+from cubelens.gui.workflows import exporting, opening
+from cubelens.gui.workflows.batch_window import BatchWindow
+from cubelens.gui.workflows.cube_export import CubeExportDialog
+from cubelens.gui.workflows.export_dialog import ExportDialog
+from cubelens.gui.workflows.lab_tables import LAB_FILTER
+from cubelens.gui.workflows.libraries import ask_for_library
+from cubelens.gui.workflows.reopening import check_disk
+
+if TYPE_CHECKING:
+    from cubelens.gui.shell.window import MainWindow
+
+Key = QKeySequence.StandardKey
+CUBE_FILTERS = f"Cubes and libraries (*{' *'.join((*SUFFIXES, *SPECTROMETER_SUFFIXES))});;{LAB_FILTER};;All files (*)"
+
+
+class Commands(QObject):
+    def __init__(self, window: MainWindow) -> None:
+        super().__init__(window)
+        self._window, self._workspace = window, window.workspace
+        workspace, command = window.workspace, partial(action, window)
+        ask = partial(ask_for_paths, window, chosen=window.projects.open_paths)
+
+        files, folder = QFileDialog.FileMode.ExistingFiles, QFileDialog.FileMode.Directory
+        self.open_file = command("&Open file…", partial(ask, "Open scans", mode=files, filters=CUBE_FILTERS), Key.Open)
+        self.open_folder = command("Open &folder…", partial(ask, "Open a folder", mode=folder), "Ctrl+Shift+O")
+        self.open_demo = command("Open the simulated &demo", partial(opening.open_demo, workspace))
+        self.export = command("&Export", partial(exporting.export_now, workspace), "Ctrl+E")
+        self.export_as = command("Export &as…", self._export_as, "Ctrl+Shift+E")
+        self.undo = workspace.history.createUndoAction(self)
+        self.redo = workspace.history.createRedoAction(self)
+        self.undo.setShortcut(Key.Undo)
+        self.redo.setShortcut(Key.Redo)
+        for entry in (self.undo, self.redo):  # an earlier state may hold files as they no longer are
+            entry.triggered.connect(lambda: check_disk(workspace))
+        self.export_picture = command("Export pic&ture…", window.viewer.export_picture)
+        self.export_bundle = command("Export paper &bundle…", partial(self._export_as, bundle=True))
+        self.batch = command("&Batch and watch…", self._show_batch, "Ctrl+B")
+        self.copy = command("&Copy picture", partial(copy_view, window.viewer.canvas))
+        self.export_cube = command("Export &cube…", self._export_cube)
+        self.open_library = command("Open spectral &library…", partial(ask_for_library, window, workspace))
+        self.turn = command("&Turn right", partial(self._orient, lambda geometry: geometry.turned(1)), "Ctrl+]")
+        self.turn_left = command("Turn &left", partial(self._orient, lambda geometry: geometry.turned(-1)), "Ctrl+[")
+        self.flip = command("Fli&p left to right", partial(self._orient, Geometry.flipped))
+        self.flip_over = command(
+            "Flip top to &bottom", partial(self._orient, lambda geometry: geometry.flipped().turned(2))
+        )
+        self.run = command("&Run", window.run, "Ctrl+R")
+        self.fit = command("&Fit", self._fit, "Ctrl+0")
+        self.recent = QMenu("Open &recent", window)
+        self.recent.aboutToShow.connect(self._list_recent)
+
+        self.show_plugins = command("&Plugins…", window.plugins.show)
+        self.manual = command("&Manual", lambda: self._show_manual(PAGES[window.tabs.title]), Key.HelpContents)
+        self._add_menus()
+        self._add_toolbar()
+        workspace.changed.connect(self._refresh)
+        workspace.noticed.connect(self._refresh)
+        self._refresh()
+
+    def _add_menus(self) -> None:
+        window, workspace = self._window, self._workspace
+        projects, canvas, command = window.projects, window.viewer.canvas, partial(action, window)
+        self._menu(
+            "&File",
+            *(self.open_file, self.open_folder, self.open_library, self.recent.menuAction(), self.open_demo, None),
+            *(projects.new, projects.open, projects.save, projects.save_as, projects.unsaved.menuAction(), None),
+            *(self.export, self.export_as, self.export_bundle, self.export_picture, self.export_cube, None),
+            command("&Quit", window.close, "Ctrl+Q"),
+        )
+        self._menu("&Edit", self.undo, self.redo, None, self.copy, None, *window.tools.actions.values())
+        self._menu(
+            "&View",
+            command("Zoom &in", partial(canvas.zoom, 1.5), Key.ZoomIn),
+            command("Zoom &out", partial(canvas.zoom, 1 / 1.5), Key.ZoomOut),
+            self.fit,
+            None,
+            *(self.turn, self.turn_left, self.flip, self.flip_over),
+            None,
+            *(dock.toggleViewAction() for dock in window.docks.values()),
+            command("&Reset layout", window.reset_layout),
+        )
+        models = window.runs.apply_current, window.runs.apply_saved, window.runs.save_model
+        self._menu(
+            "&Analyse", self.run, None, *models, self.batch, None, command("C&ancel", workspace.jobs.cancel, "Ctrl+.")
+        )
+        self._menu("&Plugins", self.show_plugins, command("&Reload", workspace.reload_plugins, "F5"))
+        show_log = command("Show &log", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(log_path())))
+        self._menu(
+            "&Help",
+            self.manual,
+            command("&Tutorial", partial(self._show_manual, "tutorial.md")),
+            show_log,
+            command("&About Cubelens", self._about),
+        )
+
+    def _add_toolbar(self) -> None:
+        window = self._window
+        icons = {
+            self.open_file: "open",
+            self.open_folder: "folder",
+            self.undo: "undo",
+            self.redo: "redo",
+            self.fit: "fit",
+            self.export: "export",
+            self.turn: "turn",
+            self.flip: "flip",
+            **{entry: tool for tool, entry in window.tools.actions.items()},
+        }
+        for entry, name in icons.items():
+            set_icon(entry, name)
+        self.undo.setIconText("Undo")
+        self.redo.setIconText("Redo")
+        self.toolbar = window.addToolBar("Tools")
+        self.toolbar.setObjectName("Tools")
+        self.toolbar.setMovable(False)
+        self.toolbar.setIconSize(QSize(18, 18))
+        self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.toolbar.toggleViewAction().setVisible(False)
+        for entry in (*window.tools.actions.values(), self.turn, self.flip):
+            entry.setPriority(QAction.Priority.LowPriority)  # shown by its icon alone
+        for group in ((self.open_file, self.open_folder), (self.undo, self.redo)):
+            self.toolbar.addActions(group)
+            self.toolbar.addSeparator()
+        self.toolbar.addActions(list(window.tools.actions.values()))
+        self.toolbar.addWidget(window.tools.size)
+        for last in ([self.turn, self.flip, self.fit], [self.export]):
+            self.toolbar.addSeparator()
+            self.toolbar.addActions(last)
+
+    def _menu(self, title: str, *entries: QAction | None) -> None:
+        menu = self._window.menuBar().addMenu(title)
+        menu.setToolTipsVisible(True)
+        for entry in entries:
+            if entry:
+                menu.addAction(entry)
+            else:
+                menu.addSeparator()
+
+    def _refresh(self) -> None:
+        no_run = "" if self._workspace.run else "Press Run first."
+        enable(self.export, no_run, f"Save images, figure and tables in a new folder in {exporting.export_place()}")
+        enable(self.export_as, no_run, "Choose which files to save, and where")
+        enable(self.export_bundle, no_run, "Figures, labels, tables, the model, a methods paragraph and a recipe")
+        enable(self.copy, self._workspace.why_no_cube, "Right-click any plot or table to copy that")
+        enable(self.export_cube, self._workspace.why_no_cube, "Calibrated, prepared or cropped, as ENVI or HDF5")
+        enable(self.fit, "" if self._workspace.scan else "Open a scan first.", "Show the whole scan and plot")
+        enable(
+            self.export_picture,
+            ("" if self._window.viewer.shows_values else "Show a band, an index or a map first."),
+            "With its colour bar",
+        )
+        for entry in (self.turn, self.turn_left, self.flip, self.flip_over):
+            enable(
+                entry,
+                "" if self._workspace.scan else "Open a scan first.",
+                f"{entry.iconText()}, with all ticked scans",
+            )
+
+    def _orient(self, change: Callable[[Geometry], Geometry]) -> None:
+        self._workspace.edit_chosen("Turn or flip", lambda scan: scan.oriented(change(scan.geometry)))
+        if any(scan.objects and scan.objects.is_grid for scan in self._workspace.chosen):
+            self._workspace.tell(
+                "The grid's cells keep their ids. Find, and a batch, will count from the new top left."
+            )
+
+    def _list_recent(self) -> None:
+        self.recent.clear()
+        for path in recent.recent_paths():
+            reopen = partial(self._window.projects.open_paths, [path])
+            self.recent.addAction(action(self.recent, str(path).replace("&", "&&"), reopen))
+        if self.recent.isEmpty():
+            self.recent.addAction("Nothing yet").setEnabled(False)
+
+    def _export_as(self, *, bundle: bool = False) -> None:
+        if run := self._workspace.run:
+            ExportDialog(self._window, self._workspace, run, bundle=bundle).open()
+
+    def _show_manual(self, page: str) -> None:
+        (self._window.findChild(Manual) or Manual(self._window)).show_page(page)
+
+    def _show_batch(self) -> None:
+        window = self._window.findChild(BatchWindow) or BatchWindow(self._window, self._workspace)
+        window.show()
+        window.raise_()
+
+    def _export_cube(self) -> None:
+        if scan := self._workspace.scan:
+            CubeExportDialog(self._window, self._workspace, scan).open()
+
+    def _fit(self) -> None:
+        self._window.viewer.canvas.fit()
+        self._window.inspector.plot.fit()
+
+    def _about(self) -> None:
+        text = f"Cubelens {VERSION}\n\nFrom a raw hyperspectral capture to a figure and a table.\nMIT licence."
+        QMessageBox.about(self._window, "About Cubelens", text)

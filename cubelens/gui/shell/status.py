@@ -1,0 +1,81 @@
+"""The status bar: what is under the pointer, and how far the job has come."""
+
+from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar
+
+from cubelens.engine.core.wording import first_applying, shortened
+from cubelens.engine.report.legend import UNASSIGNED
+from cubelens.gui.state.autosave import Keeper
+from cubelens.gui.state.view import Pixel
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import boxed, button, row, text_label, tooltip
+
+STEPS = 1000
+
+
+class StatusBar(QStatusBar):
+    def __init__(self, workspace: Workspace, keeper: Keeper) -> None:
+        super().__init__(sizeGripEnabled=False)
+        self._workspace = workspace
+        self._keeper = keeper
+        self.pointer, self.bands, self.saving, self.doing = (text_label(wrap=False) for _ in range(4))
+        self.pointer.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self.pointer.setIndent(6)
+        self.saving.setContentsMargins(18, 0, 6, 0)
+        self.bar = QProgressBar(maximum=STEPS, textVisible=False)
+        self.bar.setFixedSize(160, 12)
+        self.cancel = button("Cancel", workspace.jobs.cancel, "Stop the work in progress")
+        job_row = row(self.doing, self.bar, self.cancel)
+        job_row.setContentsMargins(12, 0, 0, 0)
+        self.job = boxed(job_row)
+        self.addWidget(self.pointer, 1)
+        self.addPermanentWidget(self.bands)
+        self.addPermanentWidget(self.saving)
+        self.addPermanentWidget(self.job)
+        self.setMinimumHeight(self.job.sizeHint().height() + 6)  # so that the window does not jump for each job
+        self.job.hide()
+        workspace.jobs.busy_changed.connect(self._show_busy)
+        workspace.jobs.progressed.connect(self._show_progress)
+        workspace.pointed.connect(self._show_pixel)
+        workspace.changed.connect(self._show_bands)
+        keeper.changed.connect(self._show_saving)
+
+    def _show_saving(self) -> None:
+        store = self._keeper.store
+        state = first_applying({"Saved": store.is_named, "Autosaved, with no project name": store.project})
+        self.saving.setText("NOT SAVED" if self._keeper.failing else state)
+        self.saving.setToolTip(tooltip(f"Every change goes to {store.folder}"))
+
+    def _show_busy(self, busy: bool) -> None:
+        self._show_progress(0, "")
+        self.job.setVisible(busy)
+
+    def _show_progress(self, fraction: float, message: str) -> None:
+        self.bar.setValue(round(fraction * STEPS))
+        self.doing.setText(shortened(message, 60))
+
+    def _show_bands(self) -> None:
+        cube, kept = self._workspace.cube, self._workspace.kept
+        self.bands.setText(f"{cube.quantity.label}, {kept.sum()} of {len(kept)} bands" if cube else "")
+
+    def _show_pixel(self, pixel: Pixel | None) -> None:
+        if pixel is None:
+            self.pointer.clear()
+            return
+        run, result, band = self._workspace.run, self._workspace.result, self._workspace.view.band
+        parts = [f"x {pixel.sample}, y {pixel.line}"]
+        if band is not None:
+            value = f"{pixel.spectrum[band]:.4g}".replace("nan", "invalid")
+            parts.append(f"{value} at {pixel.cube.axis.band_name(band)}")
+        if run and result and result.values and result.labels[pixel.line, pixel.sample]:
+            values = result.values.array[pixel.line, pixel.sample]
+            parts += [f"{output.name} {value:.4g}" for output, value in zip(run.model.outputs, values, strict=True)]
+        elif run and result:
+            label = result.labels[pixel.line, pixel.sample]
+            sureness = "" if pixel.membership is None else f" ({pixel.membership:.2f})"
+            is_unfamiliar = result.unfamiliar and result.unfamiliar.array[pixel.line, pixel.sample]
+            why = ": unfamiliar" if is_unfamiliar else ""
+            parts.append(run.model.legend[label - 1].name + sureness if label else UNASSIGNED + why)
+        objects = self._workspace.scan.objects if self._workspace.scan else None
+        if objects and (number := objects.footprints.array[pixel.line, pixel.sample]):
+            parts.append(objects.items[number - 1].id)
+        self.pointer.setText("   |   ".join(parts))

@@ -1,0 +1,388 @@
+"""The one object that panels talk to: the experiment, what is being looked at, and the threads."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Collection, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+from PySide6.QtCore import QObject, Signal
+from PySide6.QtGui import QUndoCommand, QUndoStack
+
+from cubelens.engine.analyses.association.model import Mapping as Association
+from cubelens.engine.analyses.maps.model import MapModel
+from cubelens.engine.core.band_axis import BandAxis
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.wording import first_applying
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.cube.mask import Mask, Step
+from cubelens.engine.lab.table import LabTable
+from cubelens.engine.model.model import Run, ScanResult
+from cubelens.engine.preparation.bands import kept_bands
+from cubelens.engine.preparation.prepared import PreparedCube
+from cubelens.engine.project.experiment import Experiment
+from cubelens.engine.report.legend import spare_colour
+from cubelens.engine.selection.regions import Region
+from cubelens.engine.selection.scan import Scan, renewed_masks
+from cubelens.gui.state.measurements import Measurements
+from cubelens.gui.state.view import Pixel, View
+from cubelens.gui.state.workers import Worker
+from cubelens.gui.widgets.notices import Notice, error_notice
+from cubelens.plugins import registry
+
+Result = TypeVar("Result")
+
+UNDO_STEPS = 100
+MOST_PINS = 24
+
+
+class Workspace(QObject):
+    changed = Signal()
+    """The experiment or the view changed. Each panel works out whether that concerns it."""
+    band_changed = Signal()
+    """In place of `changed` while the slider moves, since few panels care."""
+    pointed = Signal(object)
+    """The `Pixel` under the pointer, or None."""
+    noticed = Signal(object)
+    painting = Signal(str)
+    """The user wants to paint the class of this name."""
+    asked_for = Signal(str)
+    """The user's next step is in the tab of this title."""
+    went_on = Signal(bool)
+    """The user has done something new, or (True) gone to another project: earlier notices are stale."""
+
+    def __init__(self, parent: QObject | None = None) -> None:
+        super().__init__(parent)
+        self.experiment = Experiment()
+        self.view = View()
+        self.catalogue = registry.built_in()
+        self.last_run: str | None = None
+        self.history = QUndoStack(self, undoLimit=UNDO_STEPS)
+        self.jobs = Worker(self, self.complain, yielding=True)
+        self.views = Worker(self, self.complain)
+        self.checks = Worker(self, self.complain)
+        self.measurements = Measurements(self, self.checks)
+        self.measurements.arrived.connect(self.changed)
+        self._kept: tuple[object, np.ndarray] = (None, np.empty(0, bool))
+
+    @property
+    def busy(self) -> bool:
+        return any(worker.busy for worker in self.findChildren(Worker))
+
+    def close(self) -> None:
+        for worker in self.findChildren(Worker):
+            worker.stop()
+
+    @property
+    def scan(self) -> Scan | None:
+        return self.experiment.scan(self.view.scan)
+
+    @property
+    def cube(self) -> Cube | None:
+        return self.scan.cube if self.scan else None
+
+    @property
+    def run(self) -> Run | None:
+        return self.experiment.run(self.view.run)
+
+    @property
+    def result(self) -> ScanResult | None:
+        """The current run's result on the current scan."""
+        result = self.run.result(self.scan.name) if self.run and self.scan else None
+        return result if result and self.scan and result.labels.shape == self.scan.shape else None
+
+    @property
+    def feature_map(self) -> MapModel | None:
+        """The current run's model, if that is a map."""
+        return self.run.model if self.run and isinstance(self.run.model, MapModel) else None
+
+    @property
+    def mapping(self) -> Association | None:
+        return self.run.model if self.run and isinstance(self.run.model, Association) else None
+
+    @property
+    def is_outdated(self) -> bool:
+        return bool(self.result and self.scan and self.result.is_outdated_for(self.scan))
+
+    @property
+    def why_outdated(self) -> str:
+        return "The scan has changed since this run. Run it again." * bool(
+            self.run and self.experiment.is_outdated(self.run)
+        )
+
+    @property
+    def why_no_cube(self) -> str:
+        return first_applying({"Open a scan first.": not self.scan, "This scan is offline.": not self.cube})
+
+    @property
+    def picked_regions(self) -> list[Region]:
+        """Without those that were drawn on another capture."""
+        regions = self.scan.regions if self.scan else ()
+        return [region for region in regions if region.name in self.view.regions and not region.made_on]
+
+    @property
+    def saturated(self) -> np.ndarray | None:
+        return self.measurements.saturation(self.cube, self.kept) if self.cube else None
+
+    @property
+    def chosen(self) -> list[Scan]:
+        """The scans that the next analysis covers. They always include the one in view."""
+        return self.experiment.analysed_with(self.scan) if self.scan else []
+
+    @property
+    def run_title(self) -> str:
+        if len(self.experiment.scans) < 2:
+            return "Run"
+        return f"Run on {len(self.chosen)} scans" if len(self.chosen) > 1 else "Run on this scan"
+
+    @property
+    def mask_caution(self) -> str:
+        return "Only what the mask keeps is analysed." if any(scan.mask.steps for scan in self.chosen) else ""
+
+    @property
+    def kept(self) -> np.ndarray:
+        """Which bands of the current scan the next analysis would use."""
+        key = (self.cube, self.experiment.preparation)
+        if self._kept[0] != key:
+            self._kept = key, kept_bands(self.cube, key[1]) if self.cube else np.empty(0, bool)
+        return self._kept[1]
+
+    @property
+    def axis(self) -> BandAxis | None:
+        """The bands in view: those of the scan, or else of the run or of the table of spectra."""
+        if self.cube:
+            return self.cube.axis
+        if self.run:
+            return self.run.model.preparation.axis
+        lab = self.experiment.lab
+        return lab.axis if lab and lab.bands else None
+
+    @property
+    def range_unit(self) -> str:
+        """The unit of the band range. Until one is set, it is that of the bands in view."""
+        settings = self.experiment.preparation
+        return self.axis.unit if self.axis and not settings.has_range else settings.range_unit
+
+    def edit(self, title: str, experiment: Experiment, **view: Any) -> None:
+        """Go on to `experiment`, and change the view with it, as one step that can be undone."""
+        self.went_on.emit(False)
+        self.history.push(_Edit(self, title, experiment, view))
+
+    def amend(self, experiment: Experiment) -> None:
+        """Go on to `experiment` because the world has changed, which the user cannot undo."""
+        self._become(experiment, self.view)
+
+    def scans_named(self, names: Collection[str]) -> list[Scan]:
+        return [scan for scan in self.experiment.scans if scan.name in names]
+
+    def on_chosen(self, work: Callable[[list[Scan], Progress], Result]) -> Callable[[Progress], Result]:
+        """A job on the scans that are chosen now, as they are once the jobs before it have done their part."""
+        names = [scan.name for scan in self.chosen]
+
+        def job(progress: Progress) -> Result:
+            if scans := self.scans_named(names):
+                return work(scans, progress)
+            raise CubelensError("The scans were removed before their turn came.")
+
+        return job
+
+    def on_masked(self, work: Callable[[list[Scan], Progress], Result]) -> Callable[[Progress], Result]:
+        """Like `on_chosen`, after `renew_masks`."""
+        self.renew_masks()
+        return self.on_chosen(work)
+
+    def renew_masks(self) -> None:
+        """Queue a job that gives a new scan the others' mask, and masks a replaced one again by its rules."""
+
+        def done(masks: dict[str, Mask]) -> None:
+            if masks:
+                renewed = (replace(scan, mask=masks[scan.name]) for scan in self.scans_named(masks))
+                self.edit("Mask", self.experiment.with_scans(*renewed))
+
+        if self.jobs.busy or any(scan.mask.steps for scan in self.chosen):
+            self.jobs.submit(self.on_chosen(renewed_masks), done, title="Masking")
+
+    def confirm(self, scans: Sequence[Scan]) -> None:
+        self.edit("Confirm", self.experiment.with_scans(*(scan.confirmed() for scan in scans)))
+
+    def edit_chosen(self, title: str, change: Callable[[Scan], Scan]) -> None:
+        self.edit(title, self.experiment.with_scans(*map(change, self.chosen)))
+
+    def edit_lab(self, title: str, table: LabTable | None) -> None:
+        self.edit(title, replace(self.experiment, lab=table))
+
+    def prepare(self, **changes: Any) -> None:
+        try:
+            preparation = replace(self.experiment.preparation, **changes)
+            preparation = replace(preparation, range_unit=self.range_unit if preparation.has_range else "nm")
+        except CubelensError as error:
+            self.complain(error)
+        else:
+            if preparation != self.experiment.preparation:
+                self.edit("Change preparation", replace(self.experiment, preparation=preparation))
+
+    def narrow(self, steps: Mapping[str, Step]) -> None:
+        self.edit("Mask", self.experiment.with_steps(steps), clusters=frozenset())
+
+    def reset(self, experiment: Experiment) -> None:
+        """Begin on another project."""
+        self.jobs.cancel_inessential()
+        self.checks.cancel("disk")
+        self.history.clear()
+        self.went_on.emit(True)
+        self.last_run = None
+        self._become(
+            experiment,
+            View(
+                scan=experiment.scans[0].name if experiment.scans else None,
+                preparing=self.view.preparing,
+                measure=self.view.measure,
+                measure_id=self.view.measure_id,
+            ),
+        )
+
+    def look(self, **view: Any) -> None:
+        if view.keys() == {"band"} and None not in (view["band"], self.view.band):
+            self.view = replace(self.view, **view)
+            self.band_changed.emit()
+            return
+        if view.keys() & {"band", "index", "derived"}:  # the viewer shows one of them at a time
+            view = {"band": None, "index": None, "derived": "", **view}
+        self._become(self.experiment, replace(self.view, **view))
+
+    def load_plugins(self, then: Callable[[], object] = lambda: None) -> None:
+        def loaded(catalogue: registry.Catalogue) -> None:
+            self.catalogue = catalogue
+            self.changed.emit()
+            if catalogue.problems:
+                self.complain(CubelensError("\n".join(catalogue.complaints)))
+            then()
+
+        # Essential, so that opening a project straight away does not cancel it.
+        self.jobs.submit(lambda _: registry.reload(), loaded, title="Loading plugins", essential=True)
+
+    def reload_plugins(self) -> None:
+        def confirm() -> None:
+            if not self.catalogue.problems:
+                self.tell("The plugins were reloaded.")
+
+        self.went_on.emit(False)
+        self.load_plugins(confirm)
+
+    def show_run(self, run: Run) -> None:
+        self.look(run=run.id, scan=self._scan_for(run))
+
+    def start_run(self, title: str, work: Callable[[Progress], Run], then: Callable[[Run], None] | None = None) -> None:
+        def done(run: Run) -> None:
+            self.edit(title, self.experiment.with_run(run), run=run.id, scan=self._scan_for(run))
+            if then:
+                then(run)
+
+        self.jobs.submit(work, done, title=title)
+
+    def point_at(self, position: tuple[int, int] | None) -> None:
+        """`position` is (line, sample)."""
+        if position is None or self.cube is None:
+            self.views.cancel("pointer")
+            self.pointed.emit(None)
+        else:
+            self.views.submit(self._reader(*position), self.pointed.emit, key="pointer")
+
+    def pick(self, position: tuple[int, int]) -> None:
+        """Pick the object at (line, sample). Where that changes nothing, pin the spectrum there, or unpin it."""
+        number = int(self.scan.objects.footprints.array[position]) if self.scan and self.scan.objects else 0
+        if (picked := number - 1 if number else None) != self.view.object:
+            self.look(object=picked)
+        elif same := [pin for pin in self.view.pins if (pin.cube, pin.line, pin.sample) == (self.cube, *position)]:
+            self.look(pins=tuple(pin for pin in self.view.pins if pin not in same))
+        elif self.cube:
+            self.views.submit(self._reader(*position), self._add_pin)
+
+    def tell(
+        self, text: str, actions: Mapping[str, Callable[[], object]] | None = None, *, lasting: bool = False
+    ) -> None:
+        self.noticed.emit(Notice(text, actions=actions or {}, lasting=lasting))
+
+    def complain(self, error: BaseException, actions: Mapping[str, Callable[[], object]] | None = None) -> None:
+        self.noticed.emit(error_notice(error, actions))
+
+    def _scan_for(self, run: Run) -> str | None:
+        scans = [result.name for result in run.scans if self.experiment.scan(result.name)]
+        return self.view.scan if self.view.scan in scans or not scans else scans[0]
+
+    def _reader(self, line: int, sample: int) -> Callable[[Progress], Pixel]:
+        cube, run, result = self.cube, self.run, None if self.is_outdated else self.result
+        assert cube is not None
+
+        def read(_: Progress) -> Pixel:
+            spectrum = cube.read(slice(line, line + 1), slice(sample, sample + 1))[0]
+            membership = None
+            if run and result and not run.model.outputs and (label := result.labels[line, sample]):
+                with suppress(CubelensError):  # the measure's plugin may be missing
+                    spectra = PreparedCube(cube, run.model.preparation).prepare(spectrum)
+                    membership = float(run.model.memberships(spectra)[0, label - 1])
+            return Pixel(cube, line, sample, spectrum[0], membership)
+
+        return read
+
+    def _add_pin(self, pixel: Pixel) -> None:
+        pins = self.view.pins[1 - MOST_PINS :]
+        taken = [pin.colour for pin in pins] + [region.colour for region in (self.scan.regions if self.scan else ())]
+        self.look(pins=(*pins, replace(pixel, colour=spare_colour(taken))), regions=frozenset())
+
+    def _become(self, experiment: Experiment, view: View) -> None:
+        """Take on a state, dropping from the view whatever does not fit it."""
+        old_cube, old_view, self.experiment = self.cube, self.view, experiment
+        scan = experiment.scan(view.scan) or next(reversed(experiment.scans), None)
+        run = _run_to_show(experiment, scan, experiment.run(view.run))
+        cube, cubes = scan.cube if scan else None, [one.cube for one in experiment.scans]
+        same_bands = cube and old_cube and cube.has_bands_of(old_cube)
+        has_object = scan and scan.objects and view.object in range(len(scan.objects.items))
+        if (run and run.id) != old_view.run:  # a mapping to values opens on its map
+            derived = (
+                "prediction" if run and run.model.outputs and run.scans else view.derived.replace("prediction", "")
+            )
+            shown = {"band": None, "index": None} if derived else {}
+            view = replace(view, derived=derived, output=0, sample=None, **shown)  # type: ignore[arg-type]
+        self.view = replace(
+            view,
+            scan=scan.name if scan else None,
+            run=run.id if run else None,
+            band=view.band if same_bands else None,
+            index=view.index if same_bands else None,
+            clusters=view.clusters if run and run.id == old_view.run else frozenset(),
+            regions=view.regions & {region.name for region in scan.regions} if scan else frozenset(),
+            sample=None if has_object else view.sample,
+            object=view.object if has_object else None,
+            pins=tuple(pin for pin in view.pins if pin.cube in cubes),
+        )
+        self.last_run = run.id if run else self.last_run
+        if cube is not old_cube or self.view.run != old_view.run:
+            self.point_at(None)
+        if cube is not old_cube:
+            self.measurements.forget()
+        self.changed.emit()
+
+
+def _run_to_show(experiment: Experiment, scan: Scan | None, wanted: Run | None) -> Run | None:
+    """One that is on the scan in view; or the wanted one, if all its scans have been removed."""
+    if wanted and not any(experiment.scan(result.name) for result in wanted.scans):
+        return wanted
+    candidates = (run for run in (wanted, *reversed(experiment.runs)) if run and scan and run.result(scan.name))
+    return next(candidates, None)
+
+
+class _Edit(QUndoCommand):
+    def __init__(self, workspace: Workspace, title: str, after: Experiment, view: dict[str, Any]) -> None:
+        super().__init__(title)
+        self._workspace, self._before, self._after, self._view = workspace, workspace.experiment, after, view
+        self._view_before: dict[str, Any] = {"scan": workspace.view.scan, "run": workspace.view.run}
+
+    def redo(self) -> None:
+        self._workspace._become(self._after, replace(self._workspace.view, **self._view))
+
+    def undo(self) -> None:
+        self._workspace._become(self._before, replace(self._workspace.view, **self._view_before))

@@ -1,0 +1,1 @@
+"""The cube viewer, with its overlays and drawing tools."""

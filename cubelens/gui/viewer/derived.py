@@ -1,0 +1,45 @@
+"""Which derived map follows from what is picked."""
+
+from cubelens.engine.core.wording import listed
+from cubelens.engine.model.derived_maps import DissimilarityMap, MembershipMap, PredictionMap
+from cubelens.gui.state.workspace import Workspace
+
+
+def derived_map(workspace: Workspace) -> tuple[MembershipMap | DissimilarityMap | PredictionMap | None, str]:
+    """The map, with what it shows; or None, with what to do first."""
+    view, run, result = workspace.view, workspace.run, workspace.result
+    if view.derived == "dissimilarity":
+        return _dissimilarity(workspace)
+    if not view.derived:
+        return None, ""
+    if view.derived == "prediction":
+        if not (run and result and result.values):
+            return None, "Run in the Associate tab, or apply a mapping."
+        caption = "Grey: unfamiliar. The error of single pixels is not known."
+        return PredictionMap(run.model.outputs[view.output], view.output, result), caption
+    if run is None or result is None or workspace.is_outdated:
+        return None, "Press Run first."
+    if view.derived == "uncertainty":
+        return MembershipMap(run.model, result), "0 where one cluster is sure, 1 where all are alike."
+    if not view.clusters:
+        return None, f"Click a name under {'Classes' if run.model.has_classes else 'Clusters'}."
+    names = listed(run.model.legend[label - 1].name for label in sorted(view.clusters))
+    return MembershipMap(run.model, result, view.clusters), f"In {names}."
+
+
+def _dissimilarity(workspace: Workspace) -> tuple[DissimilarityMap | None, str]:
+    cube, view = workspace.cube, workspace.view
+    assert cube is not None
+    pins = [pin for pin in view.pins if pin.cube.has_bands_of(cube)]
+    if regions := workspace.picked_regions:
+        summary = workspace.measurements.summary(f"region {regions[0].name}", cube, regions[0].inside)
+        if summary is None:
+            return None, f"Measuring {regions[0].name}…"
+        spectrum, name = summary.means[0], regions[0].name
+    elif pins:
+        spectrum, name = pins[-1].spectrum, f"x {pins[-1].sample}, y {pins[-1].line}"
+    else:
+        return None, "Click a pixel, or select a region."
+    caption = f"To {name}, by {view.measure.title} (the Cluster tab's measure)."
+    reference = spectrum.astype(float).tobytes()
+    return DissimilarityMap(view.measure, workspace.experiment.preparation, reference, name), caption

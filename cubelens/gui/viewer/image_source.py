@@ -1,0 +1,41 @@
+"""What the viewer's picture is of, and how to read it."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.statistics import finite_quantiles
+from cubelens.engine.cube import display
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.model.derived_maps import DissimilarityMap, MembershipMap, PredictionMap
+from cubelens.engine.selection.indices import Index
+
+Levels = tuple[float, float]
+
+
+@dataclass(frozen=True)
+class Subject:
+    cube: Cube
+    shown: display.Composite | Index | MembershipMap | DissimilarityMap | PredictionMap | int
+
+    @property
+    def label(self) -> str:
+        if isinstance(self.shown, int):
+            return f"{self.cube.quantity.label} at {self.cube.axis.band_name(self.shown)}"
+        return "" if isinstance(self.shown, display.Composite) else self.shown.name
+
+    def read(self, window: display.Window, progress: Progress) -> tuple[np.ndarray, Levels]:
+        """Its values, and the range that holds most of them."""
+        cube, shown = self.cube, self.shown
+        if isinstance(shown, display.Composite):
+            return display.read_composite(cube, shown, window, progress), (0, 1)
+        if isinstance(shown, MembershipMap):
+            return shown.image(cube, window, progress), (0, 1)
+        if isinstance(shown, PredictionMap):
+            return shown.image(cube, window), shown.output.levels
+        if not isinstance(shown, int):
+            values = shown.image(cube, window, progress)
+            return values, finite_quantiles(values[:: 1 + len(values) // 200], 0.01, 0.99)
+        values = display.read_bands(cube, slice(shown, shown + 1), window, progress)
+        return values, (cube.survey.low[shown], cube.survey.high[shown])

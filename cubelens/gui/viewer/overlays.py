@@ -1,0 +1,141 @@
+"""What is drawn over the picture: clusters, the mask, saturation, regions, objects and pins."""
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtGui import QPainterPath
+from PySide6.QtWidgets import QGraphicsPathItem
+
+from cubelens.engine.cube.display import UNFAMILIAR_GREY, Window
+from cubelens.engine.model.model import ScanResult
+from cubelens.engine.report.legend import colour_table
+from cubelens.engine.selection.scan import Scan
+from cubelens.gui.plots.canvas import Canvas, Point
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import Memo
+from cubelens.gui.widgets.theme import PICKED, pen
+
+SATURATED = np.array([[0, 0, 0, 0], *[[255, 0, 40, 255]] * 255], np.uint8)
+MASKED = np.array([[15, 15, 20, 195], *[[0, 0, 0, 0]] * 255], np.uint8)
+UNFAMILIAR = np.array([[0, 0, 0, 0], *[[*UNFAMILIAR_GREY, 255]] * 255], np.uint8)
+DIMMED = (20, 20, 20, 220)
+MOST_EDGES = 300_000
+INSET = 0.08  # of its height
+
+
+class Overlays:
+    def __init__(self, canvas: Canvas, workspace: Workspace) -> None:
+        self._canvas, self._workspace, self._memo = canvas, workspace, Memo()
+        self.clusters, self.mask, self.saturation, self.regions = (canvas.add_layer() for _ in range(4))
+        self.objects, self.picked_object = (canvas.add(QGraphicsPathItem()) for _ in range(2))
+        self.objects.setPen(pen("white"))
+        self.picked_object.setPen(pen(PICKED, width=3))
+        self._outlines: list[QGraphicsPathItem] = []
+        self.pins = canvas.add(pg.ScatterPlotItem(size=11, pen=pen("white", width=1.5)))
+        self.pins.setZValue(1)
+
+    def draw(self, scan: Scan, *, opacity: float, saturation: bool) -> None:
+        window, workspace = self._canvas.visible_window, self._workspace
+        if workspace.result and workspace.result.values:
+            self._draw_unfamiliar(workspace.result, window)
+        else:
+            self.clusters.setOpacity(opacity)
+            self._draw_clusters(window)
+        inside, saturated = scan.mask.inside, workspace.saturated
+        self.mask.setVisible(inside is not None)
+        if self._memo.is_new("mask", inside, window) and inside:
+            self._canvas.show_image(self.mask, inside.array[window].view(np.uint8), window, MASKED)
+        self.saturation.setVisible(saturation and saturated is not None)
+        if (
+            self._memo.is_new("saturation", scan.cube, workspace.kept.tobytes(), saturated is None, window)
+            and saturated is not None
+        ):
+            self._canvas.show_image(self.saturation, saturated[window].view(np.uint8), window, SATURATED)
+        if self._memo.is_new("regions", scan.regions, workspace.view.regions, window):
+            self._draw_regions(scan, window)
+        if self._memo.is_new("objects", scan.objects, window):
+            self._draw_objects(scan, window)
+        if self._memo.is_new("picked object", scan.objects, workspace.view.object, window):
+            self._draw_picked_object(scan, window)
+        pins = [pin for pin in workspace.view.pins if pin.cube is scan.cube]
+        self.pins.setData([{"pos": (pin.sample + 0.5, pin.line + 0.5), "brush": pin.colour} for pin in pins])
+
+    def _draw_unfamiliar(self, result: ScanResult, window: Window) -> None:
+        self.clusters.setOpacity(1)
+        self.clusters.setVisible(result.unfamiliar is not None and self._workspace.view.derived == "prediction")
+        if self._memo.is_new("clusters", result, window) and result.unfamiliar:
+            self._canvas.show_image(self.clusters, result.unfamiliar.array[window].view(np.uint8), window, UNFAMILIAR)
+
+    def _draw_clusters(self, window: Window) -> None:
+        run, result, picked = self._workspace.run, self._workspace.result, self._workspace.view.clusters
+        self.clusters.setVisible(result is not None)
+        if run and result and self._memo.is_new("clusters", run, result, picked, window):
+            table = colour_table(run.model.legend)
+            if picked:
+                if self._workspace.feature_map:  # its dark colours would not stand out from the dimmed rest
+                    table[:, :3] = 110 + 0.57 * table[:, :3]
+                table[~np.isin(np.arange(len(table)), list(picked))] = DIMMED
+            self._canvas.show_image(self.clusters, result.labels[window], window, table)
+
+    def _draw_regions(self, scan: Scan, window: Window) -> None:
+        self.regions.setVisible(bool(scan.regions))
+        while len(self._outlines) < len(scan.regions):
+            self._outlines.append(self._canvas.add(QGraphicsPathItem()))
+        for outline in self._outlines[len(scan.regions) :]:
+            outline.setPath(QPainterPath())
+        numbers, table = np.broadcast_to(np.uint8(0), scan.shape)[window].copy(), np.zeros((256, 4), np.uint8)
+        for number, (region, outline) in enumerate(zip(scan.regions, self._outlines, strict=False), 1):
+            inside, picked = region.inside.array[window], region.name in self._workspace.view.regions
+            np.copyto(numbers, np.uint8(number), where=inside)
+            table[number] = *bytes.fromhex(region.colour[1:]), 130 if picked else 70
+            if self._memo.is_new(f"outline {number}", region.inside, window) or outline.path().isEmpty():
+                outline.setPath(outline_of(inside, window))
+            outline.setPen(pen(region.colour, width=3 if picked else 1.5))
+        self._canvas.show_image(self.regions, numbers, window, table)
+
+    def _draw_objects(self, scan: Scan, window: Window) -> None:
+        objects, image = scan.objects, _object_image(scan, window)
+        self.objects.setPath(QPainterPath() if image is None else outline_of(image, window))
+        corners = {} if image is None else corners_of(image, window)
+        self._canvas.captions = [
+            (corners[number], item.id.removeprefix(f"{scan.name}_"))
+            for number, item in enumerate(objects.items if objects else (), 1)
+            if number in corners
+        ]
+        self._canvas.viewport().update()
+
+    def _draw_picked_object(self, scan: Scan, window: Window) -> None:
+        picked, image = self._workspace.view.object, _object_image(scan, window)
+        self.picked_object.setPath(
+            QPainterPath() if image is None or picked is None else outline_of(image == picked + 1, window)
+        )
+
+
+def _object_image(scan: Scan, window: Window) -> np.ndarray | None:
+    """A tray's cells are drawn whole; a leaf is drawn as far as it is measured."""
+    if (objects := scan.objects) is None:
+        return None
+    return (objects.footprints if objects.is_grid else objects.pixels).array[window]
+
+
+def corners_of(image: np.ndarray, window: Window) -> dict[int, Point]:
+    """Just inside the first corner of each number's box. A caption there hides little of a leaf or a kernel."""
+    y, x = np.nonzero(image != np.pad(image, ((0, 0), (1, 0)))[:, :-1])  # where each stretch of a line begins
+    numbers, count = image[y, x], int(image.max(initial=0)) + 1
+    top, left, bottom = np.full(count, image.size), np.full(count, image.size), np.zeros(count, int)
+    np.minimum.at(top, numbers, y)
+    np.minimum.at(left, numbers, x)
+    np.maximum.at(bottom, numbers, y)
+    inset = INSET * (bottom - top)
+    lines, samples = (part.start + (edge + inset) * part.step for part, edge in zip(window, (top, left), strict=True))
+    return {number: (lines[number], samples[number]) for number in np.unique(numbers).tolist()}
+
+
+def outline_of(image: np.ndarray, window: Window) -> QPainterPath:
+    """Along the pixel edges at which `image` changes."""
+    padded = np.pad(image, 1)
+    y, x = np.nonzero(padded[1:-1, 1:] != padded[1:-1, :-1])
+    upright = np.stack([x, y, x, y + 1], axis=1)
+    y, x = np.nonzero(padded[1:, 1:-1] != padded[:-1, 1:-1])
+    ends = np.vstack([upright, np.stack([x, y, x + 1, y], axis=1)])[:MOST_EDGES].reshape(-1, 2).astype(float)
+    lines, samples = window
+    return pg.arrayToQPath(samples.start + ends[:, 0] * samples.step, lines.start + ends[:, 1] * lines.step, "pairs")

@@ -1,0 +1,239 @@
+"""The cube viewer: a colour composite, one band, an index or a derived map, with the controls for how it is shown."""
+
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QWidget
+from superqt import QRangeSlider
+
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import first_applying
+from cubelens.engine.cube import display
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.export.images import write_map
+from cubelens.engine.model.derived_maps import DissimilarityMap, MembershipMap, PredictionMap
+from cubelens.engine.preparation.bands import kept_bands
+from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.selection.indices import index_for
+from cubelens.gui.plots.canvas import Canvas
+from cubelens.gui.plots.colour_bar import ColourBar
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.viewer.derived import derived_map
+from cubelens.gui.viewer.image_source import Levels, Subject
+from cubelens.gui.viewer.overlays import Overlays
+from cubelens.gui.widgets.clipboard import copy_whole
+from cubelens.gui.widgets.controls import Memo, boxed, check_box, column, enable, row, slider, text_label, tooltip
+from cubelens.gui.widgets.forms import ChoiceBox
+from cubelens.gui.widgets.index_picker import IndexPicker
+from cubelens.gui.widgets.theme import colour_map
+from cubelens.gui.workflows.exporting import FIGURE_FILTERS, save_one_file
+
+COLOUR_MAPS = {"grey": "Grey", "viridis": "Viridis", "inferno": "Inferno", "cividis": "Cividis", "turbo": "Turbo"}
+MODES = {
+    "composite": "True colour",
+    "band": "One band",
+    "index": "Index",
+    "membership": "Membership",
+    "uncertainty": "Uncertainty",
+    "dissimilarity": "Dissimilarity",
+    "prediction": "Prediction",
+}
+CONTRAST_RANGE, USUAL_CONTRAST = (-25, 150), (0, 100)  # in percent of the range that holds most pixels
+OPACITY = 75
+PICTURE_FILTERS = f"{FIGURE_FILTERS};;Values (*.tif)"
+
+
+class Viewer(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace, self._memo = workspace, Memo()
+        self._subject: Subject | None = None
+        # The colour map and the clusters' opacity that each mode was last shown with.
+        self._mode, self._looks = "composite", {**dict.fromkeys(MODES, ("viridis", 0)), "band": ("grey", 0)}
+        self._read: tuple[object, np.ndarray, Levels] | None = None  # so that a new contrast needs no new read
+
+        self.canvas = Canvas()
+        self.picture = self.canvas.add_layer()
+        self.overlays = Overlays(self.canvas, workspace)
+        self.colour_bar = ColourBar()
+        self.mode = ChoiceBox(dict(MODES))
+        self.mode.setMinimumContentsLength(10)
+        self.band = slider(tip="Drag to see one band")
+        self.band_name = text_label(wrap=False)
+        self.band_name.setMinimumWidth(self.fontMetrics().horizontalAdvance("00000.0 cm⁻¹"))
+        self.index = IndexPicker(stacked=False)
+        self.caption, self.output = text_label(quiet=True), ChoiceBox({})
+        self.colours = ChoiceBox(COLOUR_MAPS)
+        self.contrast = QRangeSlider(Qt.Orientation.Horizontal)
+        self.contrast.setRange(*CONTRAST_RANGE)
+        self.contrast.setValue(USUAL_CONTRAST)
+        self.contrast.setToolTip(tooltip("The values shown as darkest and brightest"))
+        self.opacity = slider(OPACITY)
+        self.saturation = check_box("Saturated", checked=True)
+
+        upper = row(self.mode, self.band, self.band_name, self.output, self.caption, self.colours, grow=self.band)
+        upper.setStretchFactor(self.caption, 1)
+        captions = [text_label(text, wrap=False) for text in ("Contrast", "  Clusters")]
+        lower = row(captions[0], self.contrast, captions[1], self.opacity, self.saturation)
+        figure = copy_whole(boxed(row(self.canvas, self.colour_bar, grow=self.canvas)))
+        self.setLayout(column(figure, column(upper, self.index, lower, margin=6), grow=figure))
+
+        self.mode.activated.connect(self._choose_mode)
+        self.band.valueChanged.connect(lambda band: workspace.look(band=band))
+        self.index.changed.connect(lambda: workspace.look(index=self.index.index()))
+        self.output.activated.connect(lambda index: workspace.look(output=index))
+        self.canvas.pointed.connect(workspace.point_at)
+        for changed in (
+            workspace.changed,
+            workspace.band_changed,
+            self.canvas.window_changed,
+            self.colours.currentIndexChanged,
+            self.contrast.valueChanged,
+            self.opacity.valueChanged,
+            self.saturation.toggled,
+        ):
+            changed.connect(self._refresh)
+
+    @property
+    def shows_values(self) -> bool:
+        """Whether the picture is of one number for each pixel."""
+        return self._subject is not None and not isinstance(self._subject.shown, display.Composite)
+
+    def export_picture(self) -> None:
+        """The band or index at full resolution, in the colours and contrast that are showing, inside any mask."""
+        subject, scan = self._subject, self._workspace.scan
+        if subject and scan:
+            colours, levels = colour_map(self.colours.currentData()), self.colour_bar.levels
+
+            def write(path: Path) -> None:
+                values, _ = subject.read(display.WHOLE, SILENT)
+                if scan.mask.inside:
+                    values = np.where(scan.mask.inside.array, values, np.nan)
+                unfamiliar = subject.shown.result.unfamiliar if isinstance(subject.shown, PredictionMap) else None
+                appearance = {"colours": colours, "levels": levels, "grey": unfamiliar and unfamiliar.array}
+                write_map(values, scan.geometry, path, title=scan.name, label=subject.label, **appearance)
+
+            save_one_file(
+                self, self._workspace, "Export picture", f"{scan.name} {subject.label}.png", PICTURE_FILTERS, write
+            )
+
+    def _choose_mode(self) -> None:
+        mode, cube = self.mode.currentData(), self._workspace.cube
+        derived = "" if mode in ("composite", "band", "index") else mode
+        index = index_for(cube, self.index.index()) if cube and mode == "index" else None
+        self._workspace.look(band=self.band.value() if mode == "band" else None, index=index, derived=derived)
+
+    def _refresh(self) -> None:
+        scan, cube, view = self._workspace.scan, self._workspace.cube, self._workspace.view
+        if scan is None:
+            return
+        if self._memo.is_new("scan", scan.name, cube is None):
+            self._workspace.views.cancel("picture")
+            self._memo.is_new("picture")
+            self.picture.clear()
+        self.canvas.set_scan(scan.shape, scan.geometry)
+        self._subject = None
+        if cube:
+            usual_bands = kept_bands(cube, PreparationSettings())  # whatever range is analysed
+            composite = display.choose_composite(cube, usual_bands)
+            derived, caption = derived_map(self._workspace)
+            self.caption.setText(caption)
+            self._subject = Subject(cube, derived or view.index or (composite if view.band is None else view.band))
+            self._show_bands(cube, composite)
+        self._show_controls()
+        if self._subject:
+            self._request_picture(self._subject)
+        opacity = self.opacity.value() / 100 if cube else 1
+        self.overlays.draw(scan, opacity=opacity, saturation=self.saturation.isChecked())
+
+    def _show_bands(self, cube: Cube, composite: display.Composite) -> None:
+        band = self._workspace.view.band
+        with QSignalBlocker(self.band):
+            if self.band.maximum() != cube.shape[2] - 1:
+                self.band.setMaximum(cube.shape[2] - 1)
+                self.band.setValue(composite.bands[1])
+            self.band.setValue(self.band.value() if band is None else band)
+        self.band_name.setText(cube.axis.band_name(self.band.value()))
+        self.mode.setItemText(0, "True colour" if composite.true_colour else "False colour")
+        self.mode.setToolTip(tooltip("Red, green and blue: " + ", ".join(map(cube.axis.band_name, composite.bands))))
+
+    def _show_controls(self) -> None:
+        workspace, view = self._workspace, self._workspace.view
+        mode = view.derived or first_applying({"index": view.index, "band": view.band is not None}) or "composite"
+        self.mode.choose(mode)
+        if mode != self._mode:  # clusters over a band or an index would belie its colour bar
+            self._looks[self._mode] = self.colours.currentData(), self.opacity.value()
+            self._mode = mode
+            with QSignalBlocker(self.colours), QSignalBlocker(self.opacity):
+                self.colours.choose(self._looks[mode][0])
+                self.opacity.setValue(self._looks[mode][1])
+        if (
+            self._memo.is_new("run", view.run, view.clusters)
+            and view.run
+            and not (self.opacity.value() or view.derived)
+        ):
+            with QSignalBlocker(self.opacity):
+                self.opacity.setValue(OPACITY)
+        if self._memo.is_new("index", view.index) and view.index:
+            self.index.show_index(view.index)
+        self.index.setVisible(mode == "index")
+        for widget in (self.band, self.band_name):
+            widget.setVisible(mode in ("composite", "band"))
+        self.caption.setVisible(mode not in ("composite", "band"))
+        outputs = workspace.run.model.outputs if workspace.run else ()
+        if self._memo.is_new("outputs", outputs, view.output):
+            self.output.set_choices(dict(enumerate(output.name for output in outputs)))
+            self.output.setCurrentIndex(view.output)
+        self.output.setVisible(mode == "prediction" and len(outputs) > 1)
+        for control in (self.mode, self.band, self.contrast):
+            control.setEnabled(workspace.cube is not None)
+        self.band_name.setEnabled(mode == "band")
+        self.colour_bar.setVisible(self.shows_values)
+        enable(
+            self.colours, ("Colour maps do not apply to a colour picture." if mode == "composite" else ""), "Colour map"
+        )
+        enable(
+            self.opacity,
+            ("There are no clusters for this scan yet." if not workspace.result or outputs else ""),
+            "Opacity",
+        )
+        enable(
+            self.saturation,
+            ("No pixel is saturated." if workspace.saturated is None else ""),
+            "Mark saturated pixels in red",
+        )
+
+    def _request_picture(self, subject: Subject) -> None:
+        shares, map_name = np.array(self.contrast.value()) / 100, self.colours.currentData()
+        window = self.canvas.visible_window
+        if not self._memo.is_new("picture", subject, window, *shares, map_name):
+            return
+        colours = None if isinstance(subject.shown, display.Composite) else colour_map(map_name)
+
+        def paint(progress: Progress) -> tuple[np.ndarray, Levels]:
+            read = self._read
+            if read is None or read[0] != (subject, window):
+                read = self._read = (subject, window), *subject.read(window, progress)
+            _, values, (low, high) = read
+            levels = float(low + shares[0] * (high - low)), float(low + shares[1] * (high - low))
+            return display.paint(values, levels, colours), levels
+
+        def show(painted: tuple[np.ndarray, Levels]) -> None:
+            self.canvas.show_image(self.picture, painted[0], window)
+            if colours is not None:
+                self.colour_bar.show_scale(colours, painted[1], subject.label)
+
+        def failed(error: Exception) -> None:
+            self.picture.clear()  # the last picture must not pass for this one
+            self._workspace.complain(error)
+
+        # What takes a pass through the whole cube is a job, with progress and Cancel.
+        is_slow = isinstance(subject.shown, MembershipMap | DissimilarityMap)
+        self._workspace.jobs.cancel("picture")
+        if is_slow:
+            self._workspace.views.cancel("picture")
+            if self._read is None or self._read[0] != (subject, window):
+                self.picture.clear()
+        worker = self._workspace.jobs if is_slow else self._workspace.views
+        worker.submit(paint, show, failed=failed, key="picture", title="Drawing")

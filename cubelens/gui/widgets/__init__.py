@@ -1,0 +1,1 @@
+"""Widgets, forms and dialogs that know nothing of the user's work."""

@@ -1,0 +1,100 @@
+"""Copying a view: a plot or an image as a picture, a table as text for a spreadsheet."""
+
+import re
+from functools import partial
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QPoint, Qt
+from PySide6.QtGui import QColor, QImage, QKeySequence, QPainter, QPalette, QPen
+from PySide6.QtWidgets import QApplication, QGraphicsView, QTableView, QWidget
+
+from cubelens.engine.export.tables import cell_text
+from cubelens.engine.preparation.bands import runs_of
+from cubelens.engine.selection.regions import box_around
+from cubelens.gui.widgets.controls import action
+
+SHARPNESS = 3  # pixels for each point on the screen, enough for a slide
+MARGIN, WHITE = 4 * SHARPNESS, 0xFFFFFFFF
+
+
+def offer_copy(view: QWidget) -> None:
+    entry = action(view, "Copy", partial(copy_view, view), QKeySequence.StandardKey.Copy)
+    entry.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+    view.addAction(entry)
+    view.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+
+
+def copy_whole(figure: QWidget) -> QWidget:
+    """A view in it is copied together with the rest, such as its colour bar."""
+    figure.setProperty("is_figure", True)
+    return figure
+
+
+def copy_view(view: QWidget) -> None:
+    if isinstance(view, QTableView):
+        QApplication.clipboard().setText(_as_text(view))
+    else:
+        parent = view.parentWidget()
+        figure = parent if parent and parent.property("is_figure") else view
+        edge = view.mapTo(figure, view.rect().topRight()).x() * SHARPNESS
+        QApplication.clipboard().setImage(_trimmed(_on_white(figure), edge))
+
+
+def _on_white(view: QWidget) -> QImage:
+    """Whatever the theme, since it is bound for a page or a slide."""
+    image = QImage(view.size() * SHARPNESS, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(SHARPNESS)
+    image.fill(Qt.GlobalColor.white)
+    own = view.palette() if view.testAttribute(Qt.WidgetAttribute.WA_SetPalette) else QPalette()
+    view.setPalette(QPalette(QColor("white"), QColor("white")))
+    # A curve's width is in the pixels of whatever it is drawn on.
+    pens = [
+        (curve, key, pen)
+        for plot in (view, *view.findChildren(QGraphicsView))
+        if isinstance(plot, QGraphicsView)
+        for curve in plot.items()
+        if isinstance(curve, pg.PlotCurveItem)
+        for key in ("pen", "shadowPen")
+        if (pen := curve.opts[key])
+    ]
+    for curve, key, pen in pens:
+        curve.opts[key] = QPen(pen)
+        curve.opts[key].setWidthF(pen.widthF() * SHARPNESS / view.devicePixelRatioF())
+    with QPainter(image) as painter:
+        QWidget.render(view, painter, QPoint())
+    for curve, key, pen in pens:
+        curve.opts[key] = pen
+    view.setPalette(own)
+    return image
+
+
+def _trimmed(image: QImage, edge: int) -> QImage:
+    """Without its blank margins, and without the blank that lies across `edge`, before a colour bar."""
+    pixels = np.frombuffer(image.constBits(), np.uint32).reshape(image.height(), -1)
+    is_drawn = pixels != WHITE
+    kept = np.ones(image.width(), bool)
+    for blank in runs_of(~is_drawn.any(axis=0)):
+        kept[blank.start + MARGIN : blank.stop] = not blank.start <= edge < blank.stop
+    top, bottom, left, right = box_around(is_drawn[:, kept])
+    pixels = np.pad(pixels[:, kept][top:bottom, left:right], MARGIN, constant_values=WHITE)
+    trimmed = QImage(pixels.tobytes(), pixels.shape[1], pixels.shape[0], image.format()).copy()
+    trimmed.setDevicePixelRatio(SHARPNESS)
+    return trimmed
+
+
+def _as_text(table: QTableView) -> str:
+    model, named = table.model(), not table.verticalHeader().isHidden()
+
+    def title(section: int, side: Qt.Orientation) -> str:
+        return model.headerData(section, side, Qt.ItemDataRole.AccessibleTextRole) or model.headerData(section, side)
+
+    def cell(value: object) -> str:
+        text = " ".join(str(value or "").split())
+        return text if re.fullmatch(r"-[\d.]+", text) else cell_text(text)
+
+    columns = range(model.columnCount())
+    rows = [["", *(title(column, Qt.Orientation.Horizontal) for column in columns)]]
+    for row in range(model.rowCount()):
+        rows.append([title(row, Qt.Orientation.Vertical), *(model.index(row, column).data() for column in columns)])
+    return "".join("\t".join(map(cell, row if named else row[1:])) + "\n" for row in rows)

@@ -1,0 +1,123 @@
+"""Questions and file dialogs. None of them blocks."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from pathlib import Path
+
+from PySide6.QtCore import QSettings, QSize, QStandardPaths, Qt
+from PySide6.QtWidgets import (
+    QDialog,
+    QDialogButtonBox,
+    QFileDialog,
+    QInputDialog,
+    QMessageBox,
+    QPlainTextEdit,
+    QPushButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from cubelens.engine.cube.label_images import LABEL_SUFFIXES
+
+LABEL_FILTERS = f"Labels or abundances (*{' *'.join(LABEL_SUFFIXES)})"
+
+
+def ask(parent: QWidget, title: str, text: str, choices: Mapping[str, Callable[[], object]]) -> None:
+    """Enter and Esc both cancel, since some of the choices cannot be undone."""
+    question = QMessageBox(QMessageBox.Icon.Warning, title, text, parent=parent)
+    question.setTextFormat(Qt.TextFormat.PlainText)
+    question.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    for label, chosen in choices.items():
+        question.addButton(label, QMessageBox.ButtonRole.ActionRole).clicked.connect(
+            lambda _=False, chosen=chosen: chosen()
+        )
+    question.setDefaultButton(question.addButton(QMessageBox.StandardButton.Cancel))
+    question.open()
+
+
+def confirm_or_cancel(dialog: QDialog, title: str) -> tuple[QDialogButtonBox, QPushButton]:
+    """A dialog's row of buttons, and the one that accepts it."""
+    buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
+    buttons.accepted.connect(dialog.accept)
+    buttons.rejected.connect(dialog.reject)
+    return buttons, buttons.addButton(title, QDialogButtonBox.ButtonRole.AcceptRole)
+
+
+def resize_within_screen(window: QWidget, width: int, height: int) -> None:
+    """With room to spare for its frame."""
+    window.resize(QSize(width, height).boundedTo(window.screen().availableSize() - QSize(60, 90)))
+
+
+def documents() -> Path:
+    return Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation))
+
+
+def ask_for_paths(
+    parent: QWidget,
+    title: str,
+    chosen: Callable[[list[Path]], object],
+    *,
+    mode: QFileDialog.FileMode = QFileDialog.FileMode.ExistingFile,
+    filters: str = "",
+    start: Path | None = None,
+    save_as: str = "",
+    confirm: bool = True,
+) -> None:
+    """The system's file dialog, starting where it was last left. With `save_as` it asks before replacing."""
+    remembered = f"folders/{'save' if save_as else 'open'}"
+    dialog = QFileDialog(parent, title, str(start or QSettings().value(remembered, str(documents()))), filters)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.setFileMode(QFileDialog.FileMode.AnyFile if save_as else mode)
+    if save_as:
+        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+        dialog.setDefaultSuffix(Path(save_as).suffix)
+        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite, not confirm)
+        dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(re.findall(r"\*(\.\w+)", chosen)[0]))
+        dialog.selectFile(Path(save_as).stem)
+
+    def accepted() -> None:
+        paths = [Path(name) for name in dialog.selectedFiles()]
+        QSettings().setValue(remembered, str(paths[0].parent))
+        chosen(paths)
+
+    dialog.accepted.connect(accepted)
+    dialog.open()
+
+
+def show_text(parent: QWidget, title: str, paragraphs: Sequence[str]) -> None:
+    dialog = QDialog(parent.window())
+    dialog.setWindowTitle(title)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.resize(700, 380)
+    QVBoxLayout(dialog).addWidget(QPlainTextEdit("\n\n".join(paragraphs), readOnly=True))
+    dialog.show()
+
+
+def ask_for_choice(
+    parent: QWidget, title: str, label: str, choices: Sequence[str], chosen: Callable[[str], object]
+) -> None:
+    dialog = _input_dialog(parent, title, label, choices)
+    dialog.textValueSelected.connect(chosen)
+    dialog.open()
+
+
+def _input_dialog(parent: QWidget, title: str, label: str, choices: Sequence[str]) -> QInputDialog:
+    dialog = QInputDialog(parent)
+    dialog.setWindowTitle(title)
+    dialog.setLabelText(label)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    if choices:
+        dialog.setComboBoxItems(list(choices))
+    return dialog
+
+
+def ask_for_text(
+    parent: QWidget, title: str, label: str, typed: Callable[[str], object], known: Sequence[str] = ()
+) -> None:
+    """With `known` answers, one of them can be picked instead."""
+    dialog = _input_dialog(parent, title, label, known)
+    if known:
+        dialog.setComboBoxEditable(True)
+        dialog.setTextValue("")
+    dialog.textValueSelected.connect(lambda text: typed(text.strip()) if text.strip() else None)
+    dialog.open()

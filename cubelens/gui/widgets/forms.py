@@ -1,0 +1,213 @@
+"""Forms made from parameter declarations."""
+
+import math
+from collections.abc import Collection
+from typing import Any, Generic, TypeVar
+
+from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer, Signal
+from PySide6.QtGui import QFocusEvent, QValidator, QWheelEvent
+from PySide6.QtWidgets import (
+    QAbstractSpinBox,
+    QCheckBox,
+    QComboBox,
+    QDoubleSpinBox,
+    QFormLayout,
+    QLineEdit,
+    QScrollArea,
+    QToolButton,
+    QWidget,
+)
+
+from cubelens.engine.core.parameters import Parameter, Parameters
+from cubelens.gui.widgets.controls import check_box, column, text_label, tooltip
+
+Settings = TypeVar("Settings", bound=Parameters)
+
+LABEL_WIDTH = 18  # characters; one width, so that forms stacked in a panel line up
+
+
+class NumberBox(QDoubleSpinBox):
+    """Keeps small numbers, which Qt's own box rounds to 0, and takes a decimal point or comma."""
+
+    def __init__(self, declared: Parameter) -> None:
+        self._kind = type(declared.default)
+        super().__init__(decimals=0 if self._kind is int else 15)
+        self.setKeyboardTracking(False)
+        self.setRange(max(declared.minimum, -1e15), min(declared.maximum, 1e15))
+        self.setSuffix(f" {declared.unit}" if declared.unit else "")
+        self.setSpecialValueText(declared.lowest)
+        self.setCorrectionMode(QAbstractSpinBox.CorrectionMode.CorrectToNearestValue)
+        usual_step = 1 if self._kind is int else 10 ** math.floor(math.log10(abs(declared.default or 2) / 2))
+        self.setSingleStep(declared.step or usual_step)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.setMinimumWidth(60)
+
+    def textFromValue(self, value: float) -> str:
+        return f"{value:.10g}"
+
+    def valueFromText(self, text: str) -> float:
+        if not text.removesuffix(self.suffix()).strip() and self.specialValueText():
+            return self.minimum()
+        try:
+            return float(text.removesuffix(self.suffix()).replace(",", "." if self._kind is float else ""))
+        except ValueError:
+            return self.value()
+
+    def validate(self, text: str, position: int) -> tuple[QValidator.State, str, int]:
+        in_range = self.minimum() <= self.valueFromText(text) <= self.maximum()
+        return QValidator.State.Acceptable if in_range else QValidator.State.Intermediate, text, position
+
+    def focusInEvent(self, event: QFocusEvent) -> None:
+        """A click into a word such as 'Unknown' selects it, or what is typed would land in its middle."""
+        super().focusInEvent(event)
+        if self.text() == self.specialValueText():
+            QTimer.singleShot(0, self, self.selectAll)
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        """Scrolling a panel must not change the settings that pass under the pointer."""
+        if self.hasFocus():
+            super().wheelEvent(event)
+        else:
+            event.ignore()
+
+
+class ChoiceBox(QComboBox):
+    def __init__(self, choices: dict[Any, str]) -> None:
+        super().__init__(minimumContentsLength=6)
+        self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
+        self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
+        self.set_choices(choices)
+
+    def set_choices(self, choices: dict[Any, str]) -> None:
+        with QSignalBlocker(self):
+            current = self.currentData()
+            self.clear()
+            for key, label in choices.items():
+                self.addItem(label, key)
+            self.setCurrentIndex(max(self.findData(current), 0))
+
+    def choose(self, key: object) -> None:
+        self.setCurrentIndex(self.findData(key))
+
+    def wheelEvent(self, event: QWheelEvent) -> None:
+        if self.hasFocus():
+            super().wheelEvent(event)
+        else:
+            event.ignore()
+
+
+class Form(QWidget):
+    """Labelled rows."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.rows = QFormLayout(self)
+        self.rows.setContentsMargins(0, 0, 0, 0)
+        self.rows.setVerticalSpacing(5)
+        self.rows.setFieldGrowthPolicy(QFormLayout.FieldGrowthPolicy.AllNonFixedFieldsGrow)
+
+    def add(self, label: str, field: QWidget, tip: str = "") -> None:
+        caption = text_label(label, wrap=False)
+        caption.setMinimumWidth(LABEL_WIDTH * self.fontMetrics().averageCharWidth())
+        for widget in (caption, field):
+            widget.setToolTip(tooltip(tip))
+        field.setAccessibleName(label)
+        self.rows.addRow(caption, field)
+
+
+class ParameterForm(Form, Generic[Settings]):
+    """The plain or the advanced parameters of a `Parameters` class, or those named in `only`."""
+
+    edited = Signal(object)
+    """The name and new value of the parameter that the user changed."""
+
+    def __init__(self, kind: type[Settings], *, advanced: bool | None = None, only: Collection[str] = ()) -> None:
+        super().__init__()
+        self.declared = {
+            name: declared
+            for name, declared in kind.declared().items()
+            if advanced in (None, declared.advanced) and (name in only or not only)
+        }
+        self.fields = {name: self._add_field(name, declared) for name, declared in self.declared.items()}
+        self.show_values({name: declared.default for name, declared in self.declared.items()})
+
+    def values(self) -> dict[str, Any]:
+        for field in self.fields.values():
+            if isinstance(field, NumberBox):
+                field.interpretText()  # a shortcut can fire while a number is still being typed
+        return self.shown_values()
+
+    def shown_values(self) -> dict[str, Any]:
+        """Without disturbing what is being typed."""
+        return {name: self._value(name) for name in self.fields}
+
+    def hide_only(self, names: Collection[str]) -> None:
+        for name, field in self.fields.items():
+            self.rows.setRowVisible(field, name not in names)
+
+    def show_values(self, values: dict[str, Any]) -> None:
+        with QSignalBlocker(self):
+            for name, field in self.fields.items():
+                if isinstance(field, ChoiceBox):
+                    field.choose(values[name])
+                else:
+                    field.setProperty(str(field.metaObject().userProperty().name()), values[name])
+
+    def _value(self, name: str) -> Any:
+        field = self.fields[name]
+        if isinstance(field, ChoiceBox):
+            return field.currentData()
+        return type(self.declared[name].default)(field.property(str(field.metaObject().userProperty().name())))
+
+    def _add_field(self, name: str, declared: Parameter) -> QWidget:
+        field: QWidget
+        if declared.choices:
+            field = ChoiceBox(dict(declared.choices))
+            changed = field.currentIndexChanged
+        elif isinstance(declared.default, bool):
+            field = check_box(declared.label, tip=declared.help)
+            changed = field.toggled
+        elif isinstance(declared.default, str):
+            field = QLineEdit()
+            changed = field.editingFinished
+        else:
+            field = NumberBox(declared)
+            changed = field.valueChanged
+        field.setObjectName(name)
+        changed.connect(lambda: self.edited.emit((name, self._value(name))))
+        if isinstance(field, QCheckBox):
+            self.rows.addRow(field)
+        else:
+            self.add(declared.label, field, declared.help)
+        return field
+
+
+class Folded(QWidget):
+    """Content behind a title that unfolds it."""
+
+    def __init__(
+        self, content: QWidget, title: str = "Advanced", *, section: bool = False, unfolded: bool = False
+    ) -> None:
+        super().__init__()
+        self._content = content
+        self.toggle = QToolButton(autoRaise=True, toolButtonStyle=Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
+        self.toggle.setText(title)
+        self.toggle.setIconSize(QSize(9, 9))
+        font = self.toggle.font()
+        font.setBold(section)
+        self.toggle.setFont(font)
+        self.toggle.clicked.connect(lambda: self._unfold(content.isHidden()))
+        self.setLayout(column(self.toggle, content))
+        self._unfold(unfolded)
+
+    def _unfold(self, unfolded: bool) -> None:
+        self.toggle.setArrowType(Qt.ArrowType.DownArrow if unfolded else Qt.ArrowType.RightArrow)
+        self._content.setVisible(unfolded)
+        if unfolded and self.isVisible():
+            QTimer.singleShot(30, self, self._scroll_into_view)  # once the panel has grown
+
+    def _scroll_into_view(self) -> None:
+        for area in self.window().findChildren(QScrollArea):
+            if area.isAncestorOf(self):
+                area.ensureWidgetVisible(self._content, 0, 8)
+                area.ensureWidgetVisible(self.toggle, 0, 0)

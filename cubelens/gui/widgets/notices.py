@@ -1,0 +1,102 @@
+"""Messages for the user. They appear in a strip above the viewer and never block."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import (
+    QFrame,
+    QHBoxLayout,
+    QToolButton,
+    QVBoxLayout,
+    QWidget,
+)
+
+from cubelens.engine.core.errors import CubelensError
+from cubelens.gui.widgets.controls import button, text_label
+from cubelens.gui.widgets.dialogs import show_text
+from cubelens.gui.widgets.theme import set_icon
+
+MOST_SHOWN = 3
+MOST_LINES = 3
+
+
+@dataclass(frozen=True)
+class Notice:
+    text: str
+    is_error: bool = False
+    actions: Mapping[str, Callable[[], object]] = field(default_factory=dict)
+    lasting: bool = False
+    """Whether it stays when other notices come and work goes on."""
+
+
+def error_notice(error: BaseException, actions: Mapping[str, Callable[[], object]] | None = None) -> Notice:
+    if isinstance(error, CubelensError):
+        text = str(error)
+    elif isinstance(error, MemoryError):
+        text = "There is not enough free memory for this. Close other programs, or fit on fewer pixels."
+    else:
+        text = f"Something went wrong in Cubelens ({error!r:.200}). Help > Show log has the details."
+    return Notice(text, is_error=True, actions=actions or {}, lasting=bool(actions))
+
+
+class NoticeStrip(QFrame):
+    def __init__(self, notice: Notice) -> None:
+        super().__init__()
+        self.notice = notice
+        tint = "213, 94, 0" if notice.is_error else "0, 114, 178"
+        self.setStyleSheet(f"NoticeStrip {{ background: rgba({tint}, 0.16); border-left: 4px solid rgb({tint}); }}")
+        lines = notice.text.splitlines()
+        label = text_label("\n".join(lines if len(lines) <= MOST_LINES else [*lines[: MOST_LINES - 1], "…"]))
+        label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
+        row = QHBoxLayout(self)
+        row.setContentsMargins(12, 4, 4, 4)
+        row.addWidget(label, 1)
+        if len(lines) > MOST_LINES:
+            row.addWidget(button("Show all", partial(show_text, self, "Cubelens", lines)))
+        for title, action in notice.actions.items():
+            row.addWidget(button(title.replace("&", "&&"), partial(self._act, action)))
+        dismiss = QToolButton(autoRaise=True)
+        set_icon(dismiss, "close")
+        dismiss.setToolTip("Dismiss")
+        dismiss.clicked.connect(self.dismiss)
+        row.addWidget(dismiss)
+
+    def dismiss(self) -> None:
+        self.hide()
+        self.deleteLater()
+
+    def _act(self, action: Callable[[], object]) -> None:
+        self.dismiss()
+        action()
+
+
+class NoticeArea(QWidget):
+    """A notice that is no error gives way to the next. All but the lasting ones go when work goes on."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self._column = QVBoxLayout(self)
+        self._column.setContentsMargins(0, 0, 0, 0)
+        self._column.setSpacing(1)
+
+    def strips(self) -> list[NoticeStrip]:
+        return [strip for strip in self.findChildren(NoticeStrip) if not strip.isHidden()]
+
+    def add(self, notice: Notice) -> None:
+        for age, strip in enumerate(reversed(self.strips()), 1):
+            if (
+                age >= MOST_SHOWN
+                or not (strip.notice.is_error or strip.notice.lasting)
+                or strip.notice.text == notice.text
+            ):
+                strip.dismiss()
+        strip = NoticeStrip(notice)
+        self._column.addWidget(strip)
+        strip.show()
+
+    def clear(self, *, lasting: bool = False) -> None:
+        for strip in self.strips():
+            if lasting or not strip.notice.lasting:
+                strip.dismiss()

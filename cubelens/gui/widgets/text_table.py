@@ -1,0 +1,108 @@
+"""A table to read: text in cells that may be shaded, under titles that may have a colour."""
+
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from PySide6.QtCore import QAbstractTableModel, Qt
+from PySide6.QtGui import QColor
+from PySide6.QtWidgets import QTableView
+
+from cubelens.engine.core.wording import shortened
+from cubelens.engine.report.legend import Entry
+from cubelens.gui.widgets.clipboard import offer_copy
+from cubelens.gui.widgets.controls import ROOT, Cell, Role, tooltip
+from cubelens.gui.widgets.theme import swatch
+
+Titles = Sequence[str | Entry]
+LONG = 24  # letters
+
+
+class _Cells(QAbstractTableModel):
+    rows: Titles = ()
+    columns: Titles = ()
+    text: Callable[[int, int], str]
+    shade: Callable[[int, int], QColor | None] | None
+
+    def rowCount(self, parent: Cell = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.rows)
+
+    def columnCount(self, parent: Cell = ROOT) -> int:
+        return 0 if parent.isValid() else len(self.columns)
+
+    def headerData(self, section: int, orientation: Qt.Orientation, role: int = Role.DisplayRole) -> Any:
+        titles = self.columns if orientation == Qt.Orientation.Horizontal else self.rows
+        if section >= len(titles):
+            return None
+        title = titles[section]
+        if role == Role.DecorationRole:
+            return swatch(title.colour).pixmap(10) if isinstance(title, Entry) else None
+        name = title.name if isinstance(title, Entry) else title
+        texts: dict[int, str] = {
+            Role.DisplayRole: shortened(name, LONG + 4),
+            Role.AccessibleTextRole: name,
+            Role.ToolTipRole: tooltip(name),
+        }
+        return texts.get(role)
+
+    def data(self, cell: Cell, role: int = Role.DisplayRole) -> Any:
+        if role == Role.BackgroundRole:
+            return self.shade(cell.row(), cell.column()) if self.shade else None
+        text = self.text(cell.row(), cell.column())
+        if role == Role.TextAlignmentRole:
+            is_prose = text.endswith(".") or len(text) > LONG
+            return Qt.AlignmentFlag.AlignVCenter | (
+                Qt.AlignmentFlag.AlignLeft if is_prose else Qt.AlignmentFlag.AlignHCenter
+            )
+        if role == Role.ToolTipRole:
+            return tooltip(text)
+        return text if role == Role.DisplayRole else None
+
+
+class TextTable(QTableView):
+    def __init__(self, *, fitted: bool = False, clickable: bool = False) -> None:
+        """A `fitted` one is as tall as its rows, and shares its width among the columns."""
+        super().__init__(wordWrap=False)
+        self._fitted, self._cells = fitted, _Cells(self)
+        self.setModel(self._cells)
+        offer_copy(self)
+        self.setSelectionMode(self.SelectionMode.SingleSelection if clickable else self.SelectionMode.NoSelection)
+        self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
+        across, down = self.horizontalHeader(), self.verticalHeader()
+        across.setSectionResizeMode(across.ResizeMode.Stretch if fitted else across.ResizeMode.Interactive)
+        across.setMinimumSectionSize(30)
+        across.setResizeContentsPrecision(30)
+        down.setMinimumSectionSize(height := self.fontMetrics().height() + 4)
+        down.setDefaultSectionSize(height + 4 * (not fitted))
+        for header in (across, down):
+            header.setHighlightSections(False)
+
+    def show_cells(
+        self,
+        rows: Titles,
+        columns: Titles,
+        text: Callable[[int, int], str],
+        shade: Callable[[int, int], QColor | None] | None = None,
+    ) -> None:
+        cells = self._cells
+        cells.beginResetModel()
+        cells.rows, cells.columns, cells.text, cells.shade = rows, columns, text, shade
+        cells.endResetModel()
+        if self._fitted:
+            self.setFixedHeight(
+                self.horizontalHeader().sizeHint().height() + self.verticalHeader().length() + 2 * self.frameWidth()
+            )
+        elif len(columns) <= 120:
+            self.resizeColumnsToContents()
+
+    def show_table(self, table: Sequence[Sequence[object]], names: Titles = ()) -> None:
+        """Its first row holds the titles, and its first column the names, unless others are given."""
+        titles, *rows = table
+        self.show_cells(
+            names or [str(row[0]) for row in rows],
+            list(map(str, titles[1:])),
+            lambda row, column: _text(rows[row][column + 1]),
+        )
+
+
+def _text(value: object) -> str:
+    return f"{value:z.3f}".replace("nan", "undefined") if isinstance(value, float) else str(value)

@@ -1,0 +1,1 @@
+"""Tasks of several steps, such as opening scans, exporting and running a batch."""

@@ -1,0 +1,274 @@
+"""A model over a folder of scans, or over each capture as the camera writes it. It has a thread of its own."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+
+from PySide6.QtCore import QSettings, QSize, Qt, QUrl, Signal
+from PySide6.QtGui import QDesktopServices, QImage, QImageReader
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QProgressBar, QSplitter, QTreeWidgetItem, QWidget
+
+from cubelens.api.results import batch_runner, load_model
+from cubelens.engine.batch.folder import BatchFolder
+from cubelens.engine.batch.records import Holdup, Outcome
+from cubelens.engine.batch.running import run_batch, watch
+from cubelens.engine.core.files import FilesExist
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.wording import counted, first_applying, listed
+from cubelens.engine.export.results import DEFAULT_KINDS
+from cubelens.engine.io.source import Source
+from cubelens.engine.model.model import Model
+from cubelens.gui.plots.chart_plot import chart_key, key_text
+from cubelens.gui.state.workers import Worker
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import (
+    ItemList,
+    action,
+    boxed,
+    button,
+    check_box,
+    column,
+    enable,
+    heading,
+    row,
+    text_label,
+    tooltip,
+)
+from cubelens.gui.widgets.dialogs import ask, ask_for_paths, resize_within_screen
+from cubelens.gui.widgets.forms import ChoiceBox, Folded, Form
+from cubelens.gui.widgets.notices import Notice, NoticeArea, error_notice
+from cubelens.gui.widgets.picture import Picture
+from cubelens.gui.widgets.theme import ALERT, set_icon, swatch
+from cubelens.gui.workflows.exporting import MODEL_FILTER, export_place
+
+SAVED = "saved"
+COLOURS = {"Waiting": "#999999", "Done": "#009e73", "Done, to check": "#e69f00", "Failed": ALERT}
+MOST_KEYED, PICTURE = 12, QSize(1400, 1400)
+
+
+class PathField(QLineEdit):
+    def __init__(self, title: str, key: str, default: str = "", filters: str = "") -> None:
+        super().__init__(str(QSettings().value(f"batch/{key}", default)), placeholderText=title)
+        mode = QFileDialog.FileMode.ExistingFile if filters else QFileDialog.FileMode.Directory
+        self.pick = action(
+            self,
+            title,
+            partial(ask_for_paths, self, title, lambda paths: self.setText(str(paths[0])), mode=mode, filters=filters),
+        )
+        set_icon(self.pick, "folder")
+        self.addAction(self.pick, QLineEdit.ActionPosition.TrailingPosition)
+        self.textChanged.connect(lambda text: QSettings().setValue(f"batch/{key}", text))
+
+    @property
+    def path(self) -> Path:
+        return Path(self.text().strip()).expanduser()
+
+
+class BatchWindow(QDialog):
+    _arrived = Signal(object)
+
+    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Batch and watch")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        resize_within_screen(self, 1080, 680)
+        self._workspace, self.notices = workspace, NoticeArea()
+        self.worker, self._pictures = Worker(self, self._fail, yielding=True), Worker(self, self._fail)
+        self._items: dict[str, QTreeWidgetItem] = {}
+        self._outcomes: dict[str, Outcome] = {}
+        self._holdups: dict[str, Notice] = {}
+        self._folder, self._follows = Path(), True
+        self.model, self.file = ChoiceBox({}), PathField("Choose a saved model", "model", filters=MODEL_FILTER)
+        self.scans = PathField("Choose the folder of scans", "scans")
+        self.results = PathField("Choose a folder for the results", "results", str(export_place() / "Batch"))
+        self.watching = check_box("Keep watching for new captures", tip="Each is processed as soon as it is complete")
+        self.references = check_box("Calibrate all with the references of the scan in view")
+        self.figures = check_box("A figure for each scan")
+        self.scheduler = QLineEdit(placeholderText="None: on this computer")
+        self.form, advanced = Form(), Form()
+        for label, field in (
+            ("Model", self.model),
+            ("Model file", self.file),
+            ("Scans", self.scans),
+            ("Results", self.results),
+        ):
+            self.form.add(label, field)
+        advanced.add("Dask scheduler", self.scheduler, "The address of a cluster that sees the same files")
+        self.settings = boxed(
+            column(self.form, self.watching, Folded(boxed(column(self.references, self.figures, advanced))))
+        )
+        self.start = button("Start", self._start, main=True)
+        self.stop = button("Stop", self.worker.cancel, "Start goes on where this stops")
+        self.open_folder = button(
+            "Show results", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(self.results.path))
+        )
+        self.bar, self.tally = QProgressBar(maximum=1000, textVisible=False), text_label()
+        self.list = ItemList("Each scan is listed here, with its status.", columns=3, wide=2)
+        self.list.setUniformRowHeights(True)
+        self.list.setTextElideMode(Qt.TextElideMode.ElideRight)
+        self.title, self.picture, self.key, self.remark = heading(""), Picture(), chart_key([]), text_label()
+        for control in (self.start, self.stop, self.open_folder):
+            control.setAutoDefault(False)
+        halves = QSplitter(childrenCollapsible=False)
+        halves.addWidget(self.list)
+        halves.addWidget(boxed(column(self.title, self.remark, self.picture, self.key, grow=self.picture)))
+        halves.setSizes([1000, 1000])
+        footer = row(self.start, self.stop, self.tally, self.bar, self.open_folder, grow=self.tally)
+        self.setLayout(column(self.settings, self.notices, halves, footer, grow=halves, margin=12))
+        self._arrived.connect(self._take)
+        self.worker.progressed.connect(lambda fraction, _: self.bar.setValue(round(1000 * fraction)))
+        self.list.currentItemChanged.connect(self._show_current)
+        self.list.itemClicked.connect(lambda: setattr(self, "_follows", self.watching.isChecked()))
+        for changed in (
+            workspace.changed,
+            self.worker.busy_changed,
+            self.model.currentIndexChanged,
+            *(field.textChanged for field in (self.file, self.scans, self.results)),
+        ):
+            changed.connect(self._refresh)
+        self._refresh()
+        self.model.choose(
+            workspace.view.run if self.model.findData(workspace.view.run) >= 0 else self.model.itemData(0)
+        )
+
+    def done(self, result: int) -> None:
+        for worker in (self.worker, self._pictures):
+            worker.stop()
+        super().done(result)
+
+    def reject(self) -> None:
+        """Neither Esc nor the window's close button may end a watch by accident."""
+        if self.worker.busy:
+            text = "The batch is still running. If you hide it, Analyse > Batch and watch brings it back."
+            ask(self, "Stop the batch?", text, {"Hide and carry on": self.hide, "Stop": super().reject})
+        else:
+            super().reject()
+
+    def _refresh(self) -> None:
+        runs, busy = self._workspace.experiment.runs[::-1], self.worker.busy
+        titles = {
+            run.id: f"{run.title} ({run.created.astimezone():%H:%M})" for run in runs if run.model.labels_any_scan
+        }
+        self.model.set_choices(titles | {SAVED: "A saved model"})
+        self.form.rows.setRowVisible(self.file, from_file := self.model.currentData() == SAVED)
+        self.settings.setEnabled(not busy)
+        self.references.setEnabled(bool(self._workspace.scan and self._workspace.scan.source.white))
+        wanted = {"a model file": self.file} if from_file else {}
+        wanted |= {"the folder of scans": self.scans, "a folder for the results": self.results}
+        missing = [title for title, field in wanted.items() if not field.path.is_absolute()]
+        why_not = first_applying({"It is running.": busy, f"Choose {listed(missing)}.": missing})
+        enable(self.start, why_not, "Scans that are done are not done again")
+        self.stop.setEnabled(busy)
+        self.bar.setVisible(busy and not self.watching.isChecked())
+        states = [_status(outcome) for outcome in self._outcomes.values()]
+        counts = [
+            f"{states.count(state):,} {word}"
+            for state, word in zip(COLOURS, ("waiting", "done", "to check", "failed"), strict=True)
+            if state in states
+        ]
+        doing = first_applying(
+            {"Watching": busy and self.watching.isChecked(), "Running": busy, counted(len(states), "scan"): states}
+        )
+        self.tally.setText(": ".join(filter(None, [doing, ", ".join(counts)])))
+
+    def _start(self, overwrite: bool = False) -> None:
+        experiment, scan, file = self._workspace.experiment, self._workspace.scan, self.file.path
+        run, self._folder, self._follows = experiment.run(self.model.currentData()), self.results.path, True
+        references = scan.source.references if scan and self.references.isChecked() else {}
+        places = [Source(self.scans.path).with_files(references)]
+        kinds = (*DEFAULT_KINDS, "figure-png") if self.figures.isChecked() else DEFAULT_KINDS
+        work_through: Callable[..., object] = watch if self.watching.isChecked() else run_batch
+        runner = batch_runner(self.scheduler.text().strip())
+
+        def work(progress: Progress) -> None:
+            model = experiment.for_export(run).model if run else load_model(file)
+            self._arrived.emit(model)
+            work_through(
+                BatchFolder(self._folder, model, kinds, overwrite=overwrite),
+                places,
+                runner,
+                self._arrived.emit,
+                progress,
+            )
+
+        self._items, self._outcomes = {}, {}
+        self.list.clear()
+        self.notices.clear(lasting=True)
+        self.worker.submit(work, lambda _: None)
+
+    def _fail(self, error: Exception) -> None:
+        if isinstance(error, FilesExist):
+            ask(self, "Replace results?", f"{error} Replace them?", {"Replace": partial(self._start, True)})
+        else:
+            self.notices.add(error_notice(error))
+
+    def _take(self, news: Model | Outcome | Holdup) -> None:
+        if isinstance(news, Holdup):
+            self._show_holdup(news)
+            return
+        if isinstance(news, Model):
+            entries = [
+                (entry.name, entry.colour)
+                for entry in news.legend
+                if not entry.hidden and len(news.legend) <= MOST_KEYED
+            ]
+            scale = [
+                f"{one.name} from {one.levels[0]:.3g} (purple) to {one.levels[1]:.3g} (yellow)"
+                for one in news.outputs[:1]
+            ]
+            self.key.setText(key_text([(scale[0], "#21918c")] if scale else entries))
+            return
+        if news.status == "withdrawn":
+            self._withdraw(news.name)
+            return
+        if news.name not in self._items:
+            self._items[news.name] = QTreeWidgetItem(self.list, [news.name])
+        item, self._outcomes[news.name] = self._items[news.name], news
+        item.setIcon(1, swatch(COLOURS[_status(news)]))
+        item.setText(1, _status(news))
+        item.setText(2, f"  {_summary(news)}")
+        item.setToolTip(2, tooltip(_summary(news), *news.notes))
+        if self._follows and news.status != "waiting":
+            self.list.setCurrentItem(item)
+        if item is self.list.currentItem():
+            self._show_current()
+        self._refresh()
+
+    def _show_holdup(self, holdup: Holdup) -> None:
+        earlier = self._holdups.pop(holdup.name, None)
+        for strip in self.notices.strips():
+            if strip.notice is earlier:
+                strip.dismiss()
+        if holdup.remark:
+            self._holdups[holdup.name] = Notice(holdup.remark, lasting=True)
+            self.notices.add(self._holdups[holdup.name])
+
+    def _withdraw(self, name: str) -> None:
+        if item := self._items.pop(name, None):
+            del self._outcomes[name]
+            self.list.takeTopLevelItem(self.list.indexOfTopLevelItem(item))
+            self._refresh()
+
+    def _show_current(self) -> None:
+        item = self.list.currentItem()
+        outcome = self._outcomes.get(item.text(0) if item else "", Outcome("", "waiting"))
+        self.title.setText(outcome.name)
+        self.remark.setText(_summary(outcome))
+        paths = [self._folder / name for name in outcome.files if name.endswith(".png")]
+        self._pictures.submit(lambda _: _read(paths[0]) if paths else QImage(), self.picture.show_image, key="picture")
+
+
+def _status(outcome: Outcome) -> str:
+    return "Done, to check" if outcome.status == "done" and outcome.remark else outcome.status.capitalize()
+
+
+def _summary(outcome: Outcome) -> str:
+    found = f"{counted(outcome.facts['objects'], 'object')}. " if outcome.facts.get("objects") else ""
+    return outcome.remark or (f"{found}The checks found nothing amiss." if outcome.status == "done" else "")
+
+
+def _read(path: Path) -> QImage:
+    reader = QImageReader(str(path))
+    if max(reader.size().width(), reader.size().height()) > PICTURE.width():
+        reader.setScaledSize(reader.size().scaled(PICTURE, Qt.AspectRatioMode.KeepAspectRatio))
+    return reader.read()

@@ -1,0 +1,122 @@
+"""Export as: which files, at what size and where, with the figures as they will be."""
+
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+from PySide6.QtCore import QSettings, Qt
+from PySide6.QtGui import QImage, QKeyEvent
+from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
+
+from cubelens.engine.core.files import file_name
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.wording import first_applying
+from cubelens.engine.export.page import MILLIMETRES, Page
+from cubelens.engine.export.results import BUNDLE, KINDS, preview_figures
+from cubelens.engine.model.model import Run
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import boxed, button, check_box, column, enable, heading, row, text_label
+from cubelens.gui.widgets.dialogs import ask_for_paths, confirm_or_cancel
+from cubelens.gui.widgets.forms import ChoiceBox, Form, ParameterForm
+from cubelens.gui.widgets.picture import Picture
+from cubelens.gui.workflows import exporting
+
+PREVIEW_PIXELS = 1200
+
+
+class ExportDialog(QDialog):
+    def __init__(self, parent: QWidget, workspace: Workspace, run: Run, *, bundle: bool = False) -> None:
+        super().__init__(parent)
+        self.setWindowTitle("Export paper bundle" if bundle else "Export as")
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        self.resize(1000, 560)
+        self._window, self._workspace, self._run, self._is_bundle = parent, workspace, run, bundle
+        self.place = QLineEdit(str(exporting.export_place()))
+        name = exporting.folder_name(run) + (" - bundle" if bundle else "")
+        self.name = QLineEdit(name, placeholderText="None: straight into the folder above")
+        self.name.setCursorPosition(0)
+        ticked = BUNDLE if bundle else exporting.export_kinds()
+        self.kinds = {key: check_box(kind.label, checked=key in ticked) for key, kind in KINDS.items()}
+        self.page = ParameterForm(Page)
+        self.page.show_values(exporting.export_page().values())
+        self.figure = ChoiceBox({name: name for name in preview_figures(run, Page(), ())})
+        self.preview, self.size_text = Picture(), text_label(quiet=True)
+        browse = button("Browse…", self._browse)
+        browse.setAutoDefault(False)
+        place_row = row(self.place, browse)
+        form = Form()
+        form.add("Save in", boxed(place_row), "Export uses this place from now on")
+        form.add("Subfolder", self.name)
+        buttons, self.confirm = confirm_or_cancel(self, "Export")
+        for changed in (self.place.textChanged, *(box.toggled for box in self.kinds.values())):
+            changed.connect(self._check)
+        for changed in (self.page.edited, self.figure.currentIndexChanged):
+            changed.connect(self._draw)
+        self.finished.connect(lambda: workspace.jobs.cancel("figure preview"))
+        choices = boxed(column(*self.kinds.values(), self.page, None))
+        shown = boxed(column(self.figure, self.preview, self.size_text, grow=self.preview))
+        halves = boxed(row(choices, shown, grow=shown))
+        self.setLayout(column(heading(f"{run.title}, on {run.scope}"), halves, form, buttons, grow=halves, margin=12))
+        self.confirm.setDefault(True)
+        self.confirm.setFocus()
+        self._draw()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        """Enter in a size shows the result, and does not yet export it."""
+        if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter) or not self.page.isAncestorOf(self.focusWidget()):
+            super().keyPressEvent(event)
+
+    def accept(self) -> None:
+        place, name = Path(self.place.text().strip()).expanduser(), self.name.text().strip()
+        remembered = {
+            "place": str(place),
+            **self.page.values(),
+            **({} if self._is_bundle else {"kinds": self._ticked()}),
+        }
+        for key, value in remembered.items():
+            QSettings().setValue(f"export/{key}", value)
+        export = exporting.exporter(self._workspace, self._run, self._ticked())
+        folder = place / file_name(name) if name else place
+        exporting.write_asking(
+            self._window,
+            self._workspace,
+            lambda overwrite, step: export(folder, overwrite=overwrite, progress=step),
+            exporting.lacking_objects(self._workspace, self._run, self._ticked()),
+        )
+        super().accept()
+
+    def _draw(self) -> None:
+        page = Page(**self.page.shown_values())
+        name = self.figure.currentData()
+        scans = self._workspace.experiment.scans
+        small = replace(page, dpi=round(PREVIEW_PIXELS / page.inches))
+
+        def work(_: Progress) -> QImage:
+            with tempfile.TemporaryDirectory() as folder:
+                preview_figures(self._run, small, scans)[name](path := Path(folder, "preview.png"))
+                return QImage(str(path))
+
+        def show(image: QImage) -> None:
+            height = page.figure_width * image.height() / image.width()
+            pixels = " × ".join(f"{side / MILLIMETRES * page.dpi:,.0f}" for side in (page.figure_width, height))
+            is_scaled = all(one.geometry.sample_size for one in scans)
+            unscaled = "" if is_scaled else " For a scale bar, give the pixel size under Prepare."
+            self.size_text.setText(f"{page.figure_width:g} × {height:.0f} mm, about {pixels} pixels.{unscaled}")
+            self.preview.show_image(image)
+
+        if name:
+            self._workspace.jobs.submit(work, show, key="figure preview", title="Drawing a preview")
+
+    def _ticked(self) -> list[str]:
+        return [key for key, box in self.kinds.items() if box.isChecked()]
+
+    def _check(self) -> None:
+        has_place = Path(self.place.text().strip()).is_absolute() or self.place.text().startswith("~")
+        enable(
+            self.confirm,
+            first_applying({"Choose a folder.": not has_place, "Tick a kind of file.": not self._ticked()}),
+        )
+
+    def _browse(self) -> None:
+        mode, start = QFileDialog.FileMode.Directory, exporting.export_place()
+        ask_for_paths(self, "Save in", lambda paths: self.place.setText(str(paths[0])), mode=mode, start=start)

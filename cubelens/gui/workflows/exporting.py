@@ -1,0 +1,159 @@
+"""Export, and Export as: the same files, to the usual place or to a chosen one."""
+
+import re
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+from typing import TypeVar
+
+from PySide6.QtCore import QSettings, QUrl
+from PySide6.QtGui import QDesktopServices
+from PySide6.QtWidgets import QWidget
+
+from cubelens.engine.core.files import FilesExist, Writer, file_name, fresh_folder, write_files
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.wording import counted, listed
+from cubelens.engine.export.page import Page
+from cubelens.engine.export.results import DEFAULT_KINDS, KINDS, export_run
+from cubelens.engine.model.model import Run
+from cubelens.engine.report.charts import Chart
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.dialogs import ask, ask_for_paths, documents
+
+Result = TypeVar("Result")
+Exporter = Callable[..., list[Path]]
+FIGURE_FILTERS = "Figure (*.png);;Figure (*.svg);;Figure (*.pdf)"
+TABLE_FILTERS = "Workbook (*.xlsx);;CSV (*.csv)"
+
+MODEL_FILTER = "Cubelens model (*.h5)"
+
+
+def export_place() -> Path:
+    return Path(str(QSettings().value("export/place", str(documents() / "Cubelens"))))
+
+
+def export_kinds() -> list[str]:
+    remembered = QSettings().value("export/kinds", [*DEFAULT_KINDS, "figure-png"], list)
+    return [kind for kind in KINDS if kind in remembered]  # type: ignore[operator]
+
+
+def export_page() -> Page:
+    stored = {
+        name: QSettings().value(f"export/{name}", one.default, type(one.default))
+        for name, one in Page.declared().items()
+    }
+    return Page.from_values(stored)
+
+
+def figure_suffixes() -> list[str]:
+    return [kind.removeprefix("figure-") for kind in export_kinds() if kind.startswith("figure-")] or ["png"]
+
+
+def export_now(workspace: Workspace) -> None:
+    if run := workspace.run:
+        kinds = export_kinds()
+        export, remark = exporter(workspace, run, kinds), lacking_objects(workspace, run, kinds)
+        export_folder(workspace, folder_name(run), lambda folder, progress: export(folder, progress=progress), remark)
+
+
+def export_folder(
+    workspace: Workspace, name: str, write: Callable[[Path, Progress], list[Path]], remark: str = ""
+) -> None:
+    """Into a new folder, so that there is nothing to ask."""
+    place = export_place()
+    _save(workspace, "Exporting", lambda progress: write(fresh_folder(place, file_name(name)), progress), remark=remark)
+
+
+def save_one_file(parent: QWidget, workspace: Workspace, title: str, name: str, filters: str, write: Writer) -> None:
+    save_result(parent, workspace, title, name, filters, lambda _: None, lambda path, _: write(path))
+
+
+def save_charts(parent: QWidget, workspace: Workspace, charts: Sequence[Chart], title: str, name: str = "") -> None:
+    def write(path: Path) -> None:
+        from cubelens.engine.export.chart_figure import write_charts  # matplotlib takes half a second to import
+
+        write_charts(charts, title, path)
+
+    save_one_file(parent, workspace, "Save figure", f"{(name or title).replace(':', ' -')}.png", FIGURE_FILTERS, write)
+
+
+def save_result(
+    parent: QWidget,
+    workspace: Workspace,
+    title: str,
+    name: str,
+    filters: str,
+    work: Callable[[Progress], Result],
+    write: Callable[[Path, Result], object],
+) -> None:
+    """Ask where, then do the work and write what it gives."""
+    suffixes = re.findall(r"\*(\.\w+)", filters)
+
+    def save(path: Path, progress: Progress) -> list[Path]:
+        # A name such as 'leaf 2.5' only seems to have a suffix. The dialog has not asked about the full name.
+        asked = path.suffix.lower() in suffixes
+        result, full_name = work(progress), path.name if asked else path.name + suffixes[0]
+        return write_files(path.parent, {full_name: lambda scratch: write(scratch, result)}, overwrite=asked)
+
+    ask_for_paths(
+        parent,
+        title,
+        lambda paths: _save(workspace, title, partial(save, paths[0])),
+        filters=filters,
+        save_as=file_name(name),
+    )
+
+
+def write_asking(
+    window: QWidget,
+    workspace: Workspace,
+    write: Callable[[bool, Progress], list[Path]],
+    remark: str = "",
+    overwrite: bool = False,
+) -> None:
+    """`write` is told whether it may replace files; the user is asked if it meets any."""
+
+    def failed(error: Exception) -> None:
+        if isinstance(error, FilesExist):
+            replace = partial(write_asking, window, workspace, write, remark, overwrite=True)
+            ask(window, "Replace files?", f"{error} Replace them?", {"Replace": replace})
+        else:
+            workspace.complain(error)
+
+    _save(workspace, "Exporting", partial(write, overwrite), failed, remark)
+
+
+def exporter(workspace: Workspace, run: Run, kinds: Sequence[str]) -> Exporter:
+    experiment = workspace.experiment
+    choices = {"kinds": kinds, "page": export_page(), "scans": experiment.scans}
+    return lambda folder, **how: export_run(experiment.for_export(run), folder, **choices, **how)  # type: ignore[arg-type]
+
+
+def lacking_objects(workspace: Workspace, run: Run, kinds: Sequence[str]) -> str:
+    """Names the scans that the other files cover, but the table of objects does not."""
+    with_objects = {scan.name for scan in workspace.experiment.scans if scan.objects}
+    lacking = [result.name for result in run.scans if result.name not in with_objects]
+    if "tables" not in kinds or len(lacking) in (0, len(run.scans)):
+        return ""
+    return f"objects.csv has no rows for {listed(lacking)}: removed from the list, or without objects."
+
+
+def _save(
+    workspace: Workspace,
+    title: str,
+    work: Callable[[Progress], list[Path]],
+    failed: Callable[[Exception], object] | None = None,
+    remark: str = "",
+) -> None:
+    workspace.jobs.submit(work, partial(_announce, workspace, remark), failed=failed, title=title, essential=True)
+
+
+def folder_name(run: Run) -> str:
+    return file_name(f"{run.scope} - {run.title}" if run.scans else run.title)
+
+
+def _announce(workspace: Workspace, remark: str, paths: list[Path]) -> None:
+    what = paths[0].name if len(paths) == 1 else counted(len(paths), "file")
+    url = QUrl.fromLocalFile(paths[0].parent)
+    text = f"Saved {what} in {paths[0].parent}\n{remark}".strip()
+    workspace.tell(text, {"Show folder": lambda: QDesktopServices.openUrl(url)})

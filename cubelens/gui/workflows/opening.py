@@ -1,0 +1,211 @@
+"""Opening scans in the background, with a way forward for each thing that can go wrong."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import cast
+
+import platformdirs
+from PySide6.QtWidgets import QWidget
+
+from cubelens.engine.comparison.models import import_truth
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.version import VERSION
+from cubelens.engine.core.wording import counted, listed, sentence_case
+from cubelens.engine.cube.captures import find_scans
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.cube.opening import open_source, scans_in
+from cubelens.engine.cube.reference_search import AmbiguousReference
+from cubelens.engine.cube.references import UnfitReference
+from cubelens.engine.cube.verdict import UnclearQuantity
+from cubelens.engine.io.formats import read_contents, scan_name
+from cubelens.engine.io.formats.layout import UnclearLayout, chosen_cube
+from cubelens.engine.io.formats.stored import IncompleteFile
+from cubelens.engine.io.quantity import Quantity
+from cubelens.engine.io.reference_names import role_name
+from cubelens.engine.io.source import Source
+from cubelens.engine.lab.reading import read_lab_table
+from cubelens.engine.lab.table import LabTable
+from cubelens.engine.model.model import Run
+from cubelens.gui.state import recent
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.dialogs import ask_for_choice
+from cubelens.gui.workflows.layout_dialog import LayoutDialog
+from cubelens.gui.workflows.reopening import check_disk
+
+WITHOUT_REFERENCES = "Open without references"
+MOST_CHOICES = 3
+MOST_APART = 2  # more failures than this are reported together
+
+Outcomes = list[tuple[Source, Cube | CubelensError]]
+
+
+def open_paths(workspace: Workspace, paths: Sequence[Path]) -> None:
+    """Files and folders, as dropped or picked. One bad file does not stop the others."""
+
+    def work(progress: Progress) -> Outcomes:
+        failures: Outcomes = []
+        found: list[Source] = []
+        for path in paths:
+            try:
+                find_scans(path)
+                found.append(Source(path))
+            except CubelensError as error:
+                failures.append((Source(path), error))
+        return failures + _open_each(scans_in(found), progress)
+
+    def done(outcomes: Outcomes) -> None:
+        if _add(workspace, outcomes):
+            recent.remember(paths)
+
+    if paths:
+        workspace.jobs.submit(work, done, title="Opening")
+
+
+def open_demo(workspace: Workspace) -> None:
+    def work(progress: Progress) -> tuple[Outcomes, LabTable]:
+        from cubelens.engine.demo.writing import LAB_TABLE, cached_demo
+
+        folder = platformdirs.user_cache_path("Cubelens", appauthor=False) / f"demo-{VERSION}"
+        trays = list(map(Source, cached_demo(folder, progress.part(0, 0.9))))
+        return _open_each(trays, progress.part(0.9, 1)), read_lab_table(folder / LAB_TABLE)
+
+    def done(opened: tuple[Outcomes, LabTable]) -> None:
+        outcomes, table = opened
+        if _add(workspace, outcomes):
+            if workspace.experiment.lab is None:
+                workspace.edit_lab("Open lab table", table)
+            workspace.tell(
+                "These trays and their lab table are simulated, not measured. "
+                "Point at a leaf to see its spectrum, then press Run."
+            )
+
+    workspace.jobs.submit(work, done, title="Opening the demo")
+
+
+def open_labels(workspace: Workspace, path: Path) -> None:
+    """A classification file, as a run on the scan that is in view once the jobs before it are done."""
+
+    def work(progress: Progress) -> Run:
+        if workspace.cube is None:
+            raise CubelensError(f"{path.name} holds labels. Open the scan that they belong to first.")
+        return import_truth(workspace.cube, path, progress)
+
+    workspace.start_run("Import labels", work)
+
+
+def _open_each(sources: Sequence[Source], progress: Progress) -> Outcomes:
+    outcomes: Outcomes = []
+    for source, step in progress.each(sources):
+        try:
+            outcomes.append((source, open_source(source, step)))
+        except CubelensError as error:
+            outcomes.append((source, error))
+    return outcomes
+
+
+def _add(workspace: Workspace, outcomes: Outcomes) -> bool:
+    cubes = [cube for _, cube in outcomes if isinstance(cube, Cube)]
+    experiment = workspace.experiment.with_cubes(cubes)
+    if len(experiment.scans) - len(workspace.experiment.scans) < len(cubes):
+        check_disk(workspace)  # a scan that is dropped again may have been saved again
+    if cubes and (first := experiment.scan_of(cubes[0])):
+        if experiment is not workspace.experiment:
+            workspace.edit("Open", experiment, scan=first.name)
+        workspace.look(scan=first.name)
+    _report(workspace, [(source, error) for source, error in outcomes if isinstance(error, CubelensError)])
+    return bool(cubes)
+
+
+def _ask_layout(workspace: Workspace, sources: list[Source], question: UnclearLayout) -> None:
+    def answered(previewed: Cube) -> None:
+        def work(progress: Progress) -> Outcomes:
+            options = cast(Source, previewed.source).options  # while the preview is held, its file stays unpacked
+
+            # Typed wavelengths are not for a file with other bands, which is asked about by itself.
+            def fits(source: Source) -> bool:
+                shape = chosen_cube(read_contents(source.path), options.dataset).shape
+                return not options.wavelengths or shape[options.axes.index("b")] == previewed.shape[2]
+
+            return _open_each(
+                [replace(source, options=options) if fits(source) else source for source in sources], progress
+            )
+
+        workspace.jobs.submit(work, partial(_add, workspace), title="Opening")
+
+    dialog = LayoutDialog(cast(QWidget, workspace.parent()), workspace, sources[0], question, len(sources) - 1)
+    dialog.answered.connect(answered)
+    dialog.open()
+
+
+def _report(workspace: Workspace, failures: list[tuple[Source, CubelensError]]) -> None:
+    asked: list[tuple[UnclearLayout, list[Source]]] = []
+    for source, error in failures:
+        if isinstance(error, UnclearLayout):
+            if not any(first.contents.is_like(error.contents) for first, _ in asked):
+                asked.append((error, []))
+            next(sources for first, sources in asked if first.contents.is_like(error.contents)).append(source)
+    for question, sources in reversed(asked):
+        _ask_layout(workspace, sources, question)
+    doubts: dict[tuple[Quantity, ...], list[tuple[Source, UnclearQuantity]]] = {}
+    for source, error in failures:
+        if isinstance(error, UnclearQuantity):
+            doubts.setdefault(error.choices, []).append((source, error))
+    for alike in doubts.values():
+        _ask_quantity(workspace, [source for source, _ in alike], alike[0][1])
+    failures = [(source, error) for source, error in failures if not isinstance(error, UnclearLayout | UnclearQuantity)]
+    if len(failures) <= MOST_APART:
+        for source, error in failures:
+            choices = {
+                title: partial(_try, workspace, [choice]) for title, choice in _ways_forward(source, error).items()
+            }
+            if isinstance(error, AmbiguousReference) and len(error.candidates) > MOST_CHOICES:
+                choices = {"Choose…": partial(_ask_reference, workspace, [source], error), **choices}
+            workspace.complain(error, choices)
+        return
+    bare = [_ways_forward(source, error).get(WITHOUT_REFERENCES) for source, error in failures]
+    actions: dict[str, Callable[[], object]] = {WITHOUT_REFERENCES: partial(_try, workspace, list(filter(None, bare)))}
+    if unsure := [(source, error) for source, error in failures if isinstance(error, AmbiguousReference)]:
+        first = unsure[0][1]
+        same = [source for source, error in unsure if error.candidates == first.candidates]
+        actions = {"Choose…": partial(_ask_reference, workspace, same, first), **actions}
+    lines = [f"{counted(len(failures), 'scan')} could not be opened.", *(str(error) for _, error in failures)]
+    workspace.complain(CubelensError("\n".join(lines)), actions if any(bare) else {})
+
+
+def _ask_quantity(workspace: Workspace, sources: list[Source], doubt: UnclearQuantity) -> None:
+    others = f" The answer is also for {counted(len(sources) - 1, 'scan')} more." if len(sources) > 1 else ""
+    answers = {
+        sentence_case(choice.phrase): partial(_try, workspace, [source.holding(choice.value) for source in sources])
+        for choice in doubt.choices
+    }
+    workspace.complain(CubelensError(f"{doubt.question} What does it hold?{others}"), answers)
+
+
+def _ask_reference(workspace: Workspace, sources: list[Source], error: AmbiguousReference) -> None:
+    paths = {path.name: path for path in error.candidates}
+
+    def chosen(name: str) -> None:
+        _try(workspace, [source.with_files({error.role: paths[name]}) for source in sources])
+
+    label = f"The {role_name(error.role)} of {listed(source.path.stem for source in sources)}:"
+    ask_for_choice(cast(QWidget, workspace.parent()), "Which reference?", label, list(paths), chosen)
+
+
+def _try(workspace: Workspace, sources: list[Source]) -> None:
+    workspace.jobs.submit(partial(_open_each, sources), partial(_add, workspace), title="Opening")
+
+
+def _ways_forward(source: Source, error: CubelensError) -> dict[str, Source]:
+    choices: dict[str, Source] = {}
+    if isinstance(error, IncompleteFile) and error.lines:
+        choices[f"Open {counted(error.lines, 'line')}"] = replace(
+            source, options=replace(source.options, allow_incomplete=True)
+        )
+    if isinstance(error, AmbiguousReference) and len(error.candidates) <= MOST_CHOICES:
+        choices |= {scan_name(path): source.with_files({error.role: path}) for path in error.candidates}
+    if isinstance(error, AmbiguousReference | UnfitReference):
+        choices[WITHOUT_REFERENCES] = Source(source.path, find_references=False, options=source.options)
+    return choices

@@ -1,0 +1,84 @@
+"""Opening the listed scans again: with other references, from another place, or because their files changed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.cube.opening import open_source
+from cubelens.engine.io.source import Source
+from cubelens.engine.project import linking
+from cubelens.engine.project.experiment import Experiment
+from cubelens.engine.selection.scan import Scan
+from cubelens.gui.state.workers import Worker
+from cubelens.gui.state.workspace import Workspace
+
+
+def reopen(workspace: Workspace, names: Sequence[str], change: Callable[[Source], Source]) -> None:
+    """Open scans again with other references or options: all of them, or none if one is refused."""
+
+    def work(scans: list[Scan], progress: Progress) -> list[Scan]:
+        named = [scan for scan in scans if scan.name in names]
+        return [scan.with_cube(open_source(change(scan.source), step)) for scan, step in progress.each(named)]
+
+    def done(scans: list[Scan]) -> None:
+        workspace.edit("Change calibration", workspace.experiment.with_scans(*scans))
+
+    _change_files(workspace, workspace.jobs, work, done, title="Calibrating")
+
+
+def relink_scan(workspace: Workspace, scan: Scan, place: Path) -> None:
+    def work(scans: list[Scan], progress: Progress) -> list[Scan]:
+        return linking.relink(scans, scan, place, progress)
+
+    _change_files(
+        workspace,
+        workspace.jobs,
+        work,
+        partial(_tell_changes, workspace, partial(workspace.edit, "Relink")),
+        title="Relinking",
+    )
+
+
+def check_disk(workspace: Workspace) -> None:
+    """Open again the scans whose files have changed, gone or come back."""
+    done = partial(_tell_changes, workspace, workspace.amend)
+    _change_files(workspace, workspace.checks, linking.refreshed, done, key="disk")
+
+
+def _change_files(
+    workspace: Workspace,
+    worker: Worker,
+    work: Callable[[list[Scan], Progress], list[Scan]],
+    done: Callable[[list[Scan]], object],
+    **how: Any,
+) -> None:
+    """Take from `work` only what concerns the scans' files, and only where those have not been changed meanwhile."""
+
+    def job(progress: Progress) -> tuple[Experiment, list[Scan]]:
+        before = workspace.experiment  # as it is now, so that a change made a moment ago is built upon
+        return before, work(list(before.scans), progress)
+
+    def ended(outcome: tuple[Experiment, list[Scan]]) -> None:
+        before, scans = outcome
+        changed = [
+            now.with_cube(scan.cube) if scan.cube else replace(now, cube=None, problem=scan.problem)
+            for scan in scans
+            if (now := workspace.experiment.scan(scan.name))
+            and (old := before.scan(scan.name))
+            and now.source is old.source
+        ]
+        if changed:
+            done(changed)
+
+    worker.submit(job, ended, **how)
+
+
+def _tell_changes(workspace: Workspace, go_on: Callable[[Experiment], object], scans: list[Scan]) -> None:
+    notes = linking.change_notes([workspace.experiment.scan(scan.name) or scan for scan in scans], scans)
+    go_on(workspace.experiment.with_scans(*scans))
+    if notes:
+        workspace.complain(CubelensError("\n".join(notes)))

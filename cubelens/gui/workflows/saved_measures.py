@@ -1,0 +1,19 @@
+"""Adding a learned measure to the others."""
+
+from PySide6.QtWidgets import QWidget
+
+from cubelens.engine.core.measure import Measure
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.dialogs import ask_for_text
+from cubelens.plugins.registry import add_learned
+
+
+def ask_to_save_measure(parent: QWidget, workspace: Workspace, measure: Measure) -> None:
+    def saved(name: str) -> None:
+        workspace.load_plugins()
+        workspace.tell(f"{name} is now among the measures for clusters and maps.")
+
+    def save(name: str) -> None:
+        workspace.jobs.submit(lambda _: add_learned(measure, name), saved, essential=True)
+
+    ask_for_text(parent, "Save measure", "Name", save)

@@ -1,0 +1,38 @@
+"""A field for wavelengths, which are typed or loaded from a file."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Signal
+from PySide6.QtWidgets import QLineEdit
+
+from cubelens.engine.io.source import ReadOptions
+from cubelens.engine.io.wavelength_files import read_wavelength_file
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import action, tooltip
+from cubelens.gui.widgets.dialogs import ask_for_paths
+from cubelens.gui.widgets.theme import set_icon
+
+
+class WavelengthField(QLineEdit):
+    given = Signal(str)
+
+    def __init__(self, workspace: Workspace, failed: Callable[[Exception], object]) -> None:
+        super().__init__(placeholderText="As in the file", maxLength=2**22)
+        self.setToolTip(tooltip(ReadOptions.declared()["wavelengths"].help))
+
+        def load(paths: list[Path]) -> None:
+            workspace.jobs.submit(lambda _: read_wavelength_file(paths[0]), self.give, failed=failed)
+
+        self.load = action(self, "Load from a table or a header", lambda: ask_for_paths(self, "Wavelengths", load))
+        set_icon(self.load, "folder")
+        self.addAction(self.load, QLineEdit.ActionPosition.TrailingPosition)
+        self.editingFinished.connect(lambda: self.give(self.text().strip()) if self.isModified() else None)
+
+    def give(self, text: str) -> None:
+        self.show_text(text)
+        self.given.emit(text)
+
+    def show_text(self, text: str) -> None:
+        self.setText(text)
+        self.setCursorPosition(0)
