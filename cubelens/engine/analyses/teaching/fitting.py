@@ -9,7 +9,7 @@ from cubelens.engine.analyses.teaching.families import EuclideanFamily, Family, 
 from cubelens.engine.analyses.teaching.learners import LEARNERS, Candidate, Classifier, Examples
 from cubelens.engine.analyses.teaching.lessons import Lesson
 from cubelens.engine.analyses.teaching.model import TaughtModel
-from cubelens.engine.analyses.teaching.settings import TeachSettings
+from cubelens.engine.analyses.teaching.settings import STROKE_CAUTION, TeachSettings
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure, ProductMeasure
 from cubelens.engine.core.parallel import map_threads, serial_blas
@@ -23,6 +23,7 @@ from cubelens.engine.preparation.preparation import Preparation, plan_preparatio
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.sampling import draw_sample
 from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.report.notes import Note
 
 FOLDS = 5
 FAMILIAR_PIXELS = 10_000
@@ -57,7 +58,8 @@ def teach_model(
     folds, by_pixels = _folds(examples.classes, strokes, rng)
     if by_pixels:
         names = listed(lesson.legend[index].name for index in by_pixels)
-        notes.append(f"Only one stroke of {names}, so it was tested on neighbouring pixels, which flatters the score.")
+        caution = f"Only one stroke of {names}, so it was tested on neighbouring pixels, which flatters the score."
+        notes.append(Note(caution, STROKE_CAUTION))
 
     def learn(candidate: Candidate, seen: Examples, step: Progress) -> Classifier:
         family = candidate.family.fitted(seen.x, seen.targets, seen.positions, step)

@@ -1,4 +1,9 @@
+"""The settings of teaching, and the codes of its notes."""
+
 from cubelens.engine.core.parameters import Parameters, parameter, seed_parameter
+
+STROKE_CAUTION = "stroke-caution"
+"""The code of the note that a class had only one stroke, which makes the held-out score too good."""
 
 
 class TeachSettings(Parameters):
