@@ -16,8 +16,10 @@ from cubelens.engine.cube.cube import Cube
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.preparation.bands import band_notes, kept_bands
 from cubelens.engine.preparation.matching import covers, usable_bands
+from cubelens.engine.preparation.pipeline import Pipeline
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.engine.preparation.transforms import Transforms
+from cubelens.engine.preparation.transform import Transform
+from cubelens.engine.report.citations import Paragraph
 
 FLOOR = 1e-3  # of the pixel's own mean, so that flooring ignores shade as the measures do
 
@@ -38,21 +40,35 @@ class Preparation:
     """The one in which the bands are shown, and by which a derivative is taken."""
     joins_strays: bool = True
     """Whether bands that are out of order or far from the rest are filtered with them. Format 1 left them apart."""
+    further: tuple[Transform, ...] = ()
+    """The transforms that are applied after those of the settings."""
 
     @cached_property
     def axis(self) -> BandAxis:
         return BandAxis(len(self.kept), self.wavelengths, self.unit)
 
+    @property
+    def transforms(self) -> list[Transform]:
+        """All the transforms, in the order in which they are applied."""
+        return [*self.settings.as_transforms(), *self.further]
+
+    @property
+    def normalises(self) -> bool:
+        """Whether the prepared spectra are the same however bright a pixel is."""
+        return any(transform.normalises for transform in self.transforms)
+
     @cached_property
-    def transforms(self) -> Transforms | None:
-        if not self.settings.transforms:
+    def pipeline(self) -> Pipeline | None:
+        """The transforms as set up for the kept bands, or None if there are no transforms."""
+        if not self.transforms:
             return None
-        return Transforms(self.settings, self.axis.positions, self.kept, joins_strays=self.joins_strays)
+        built_in = self.settings.as_transforms()
+        return Pipeline(built_in, self.axis.positions, self.kept, self.further, joins_strays=self.joins_strays)
 
     @property
     def shown_positions(self) -> np.ndarray:
         """Where the bands that the measure sees lie on the `axis`."""
-        return np.concatenate(self.transforms.stretches) if self.transforms else self.axis.positions[self.kept]
+        return np.concatenate(self.pipeline.segments) if self.pipeline else self.axis.positions[self.kept]
 
     @property
     def positions(self) -> np.ndarray:
@@ -62,8 +78,8 @@ class Preparation:
     def finish(self, filled: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Spectra as the measure sees them, and masks of the pixels that met some fate. `filled` is not changed."""
         values, fates = filled, {}
-        if self.transforms:
-            values, gaps = self.transforms.apply(filled.astype(np.float64))
+        if self.pipeline:
+            values, gaps = self.pipeline.apply(filled.astype(np.float64))
             level = values.mean(axis=1)
             undefined = ~(level > 0 if self.positive else np.isfinite(level))
             values[undefined] = level[undefined] = 1
@@ -71,6 +87,15 @@ class Preparation:
         if self.positive:
             values, fates["floored"] = floored(values, level)
         return values, fates
+
+    def methods(self) -> Paragraph:
+        """Return the sentences of a methods paragraph that say which bands were used and how they were transformed."""
+        span = "" if self.wavelengths is None else f", between {self.axis.span(self.kept).replace('–', ' and ')}"
+        bands = f"Of {counted(len(self.kept), 'band')}, {self.kept.sum()} were used{span}."
+        if not self.transforms:
+            return Paragraph(bands)
+        steps = Paragraph.joined(", then ", (transform.methods() for transform in self.transforms))
+        return Paragraph.of(bands, " Spectra were prepared by ", steps, ".")
 
 
 def floored(x: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -83,27 +108,35 @@ def floored(x: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def plan_preparation(
-    cubes: Sequence[Cube], settings: PreparationSettings, measure: Measure | None = None
+    cubes: Sequence[Cube],
+    settings: PreparationSettings,
+    measure: Measure | None = None,
+    further: Sequence[Transform] = (),
 ) -> Preparation:
     """Keeps the bands that are good in every scan. Stops a combination that makes no sense."""
     first = cubes[0]
     kept = np.logical_and.reduce([_kept_on_bands_of(first, cube, settings) for cube in cubes])
     if not kept.any():
         raise CubelensError("These scans have no usable band in common. Analyse them apart.")
-    if settings.absorbance and first.quantity in (Quantity.COUNTS, Quantity.RADIANCE, Quantity.ABSORBANCE):
-        raise CubelensError(f"Absorbance is made from reflectance, but {first.name} holds {first.quantity}.")
+    transforms = [*settings.as_transforms(), *further]
+    for transform in reversed(transforms):  # absorbance then speaks before continuum removal, and has more to say
+        transform.check(cubes)
     negative = next((cube.name for cube in cubes if cube.survey.signed), None)
-    if negative and (settings.absorbance or settings.continuum):
-        raise CubelensError(
-            f"Absorbance and continuum removal need positive spectra, but much of {negative} is negative."
-        )
     positive = measure is not None and measure.accepts == "positive"
     scale_free = measure is not None and measure.scale_free
-    needs_signal = (positive or scale_free or settings.magnifies_dark) and not negative
+    magnifies_dark = any(transform.magnifies_dark or transform.normalises for transform in transforms)
+    needs_signal = (positive or scale_free or magnifies_dark) and not negative
     preparation = Preparation(
-        settings, first.wavelengths, kept, first.quantity, positive, needs_signal, first.axis.unit
+        settings,
+        first.wavelengths,
+        kept,
+        first.quantity,
+        positive,
+        needs_signal,
+        first.axis.unit,
+        further=tuple(further),
     )
-    if measure and (conflict := conflict_with(measure, settings, negative)):
+    if measure and (conflict := conflict_with(measure, settings, negative, further)):
         raise CubelensError(conflict)
     if measure and scale_free and len(preparation.positions) < 2:
         raise CubelensError(f"{measure.label} compares shapes, and one band has no shape. Choose Euclidean distance.")
@@ -114,17 +147,20 @@ def preparation_notes(first: Cube, preparation: Preparation) -> list[str]:
     """Which bands were left out, for a model's notes."""
     lost = kept_bands(first, preparation.settings).sum() - preparation.kept.sum()
     shared = [f"{counted(lost, 'band')} left out: not usable in every scan."] if lost else []
-    alone = preparation.transforms.dropped if preparation.transforms else 0
-    isolated = [f"{counted(alone, 'band')} left out: no neighbour for the derivative."] if alone else []
-    return band_notes(first, preparation.settings) + shared + isolated
+    return (
+        band_notes(first, preparation.settings) + shared + (preparation.pipeline.notes if preparation.pipeline else [])
+    )
 
 
 def conflict_with(
-    measure: Measure | type[Measure], settings: PreparationSettings, negative_scan: str | None = None
+    measure: Measure | type[Measure],
+    settings: PreparationSettings,
+    negative_scan: str | None = None,
+    further: Sequence[Transform] = (),
 ) -> str:
     """Why the measure cannot work on such spectra, if it cannot."""
-    if settings.goes_negative:
-        cause = f"{'SNV' if settings.scaling == 'snv' else 'derivative'} spectra go below zero"
+    if signed := [transform for transform in (*settings.as_transforms(), *further) if transform.goes_negative]:
+        cause = f"{signed[-1].result_name} spectra go below zero"
     else:
         cause = f"much of {negative_scan} is negative" if negative_scan else ""
     if cause and measure.accepts == "positive":

@@ -99,11 +99,11 @@ class PreparedCube:
 
     def preview(self, spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Positions and transformed spectra for a plot, with NaN across gaps and for unusable pixels."""
-        assert self.preparation.transforms is not None
-        prepared, stretches = self.prepare(spectra), self.preparation.transforms.stretches
-        gaps = np.cumsum([len(stretch) for stretch in stretches])[:-1]
+        assert self.preparation.pipeline is not None
+        prepared, segments = self.prepare(spectra), self.preparation.pipeline.segments
+        gaps = np.cumsum([len(segment) for segment in segments])[:-1]
         values = np.where(prepared.usable[:, None], prepared.values, np.nan)
-        positions = np.concatenate(stretches)
+        positions = np.concatenate(segments)
         return np.insert(positions, gaps, positions[gaps]), np.insert(values, gaps, np.nan, axis=1)
 
     def _needed_bands(self, x: np.ndarray) -> np.ndarray:

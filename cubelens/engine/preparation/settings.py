@@ -3,6 +3,16 @@ import re
 from cubelens.engine.core.band_axis import UNITS
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.parameters import Parameters, parameter
+from cubelens.engine.preparation.transform import Transform
+from cubelens.engine.preparation.transforms import (
+    DERIVATIVES,
+    SNV,
+    Absorbance,
+    Binning,
+    ContinuumRemoval,
+    SavitzkyGolay,
+    UnitScaling,
+)
 
 AXIS = "in the unit of the range, or by number for a scan without wavelengths"
 NUMBER = r"\d+(?:\.\d*)?"
@@ -89,25 +99,38 @@ class PreparationSettings(Parameters):
 
     @property
     def order(self) -> int:
-        """Of the derivative."""
-        return ("none", "first", "second").index(self.derivative)
+        """The order of the derivative, which is 0 for none."""
+        return DERIVATIVES.index(self.derivative)
+
+    def as_transforms(self) -> list[Transform]:
+        """Return the built-in transforms that these settings ask for, in the order in which they are applied."""
+        chosen: list[Transform] = []
+        if self.binning > 1:
+            chosen.append(Binning(size=self.binning))
+        if self.continuum:
+            chosen.append(ContinuumRemoval())
+        if self.absorbance:
+            chosen.append(Absorbance())
+        if self.smoothing > 1 or self.order:
+            chosen.append(SavitzkyGolay(window=self.smoothing, polynomial=self.polynomial, derivative=self.order))
+        if self.scaling != "none":
+            chosen.append(SNV() if self.scaling == "snv" else UnitScaling(by=self.scaling))
+        return chosen
 
     @property
     def transforms(self) -> bool:
-        """Whether spectra are changed, and not only cut."""
-        return self.binning > 1 or self.smoothing > 1 or self.order > 0 or self.magnifies_dark
+        """Whether the spectra are changed, beyond leaving bands out."""
+        return bool(self.as_transforms())
 
     @property
     def goes_negative(self) -> bool:
-        return self.scaling == "snv" or self.order > 0
+        """Whether the prepared spectra swing below zero."""
+        return any(transform.goes_negative for transform in self.as_transforms())
 
     @property
     def normalises(self) -> bool:
-        return self.continuum or self.scaling != "none"
-
-    @property
-    def magnifies_dark(self) -> bool:
-        return self.normalises or self.absorbance
+        """Whether the prepared spectra are the same however bright a pixel is."""
+        return any(transform.normalises for transform in self.as_transforms())
 
     def bad_ranges(self) -> list[tuple[float, float]]:
         text = re.sub(r"\s*(?:[-–—:]|to)\s*", "-", re.sub(r"nm|cm(-1|⁻¹)", " ", self.bad_bands.lower()))

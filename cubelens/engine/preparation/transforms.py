@@ -1,150 +1,214 @@
-"""Changing the shape of spectra. Everything here works on (pixels, bands) in double precision."""
+"""The built-in transforms: binning, continuum removal, absorbance, Savitzky-Golay filtering and scaling."""
 
+from collections.abc import Callable, Sequence
 from math import factorial
 
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.preparation.bands import runs_of
-from cubelens.engine.preparation.gaps import MOST_INVALID, fill_gaps
-from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.core.parameters import parameter
+from cubelens.engine.core.wording import counted
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.io.quantity import Quantity
+from cubelens.engine.preparation.transform import Segments, Stage, Transform
+from cubelens.engine.report.citations import Citation, Paragraph
 
-JUMP = 2.5  # a step this many times those around it is a gap in the wavelengths
-FEWEST_IN_RUN = 3  # fewer bands than this are no detector of their own, but filters
-
-
-class Transforms:
-    """The chosen steps for the `kept` ones of bands that lie at `axis`."""
-
-    def __init__(
-        self, settings: PreparationSettings, axis: np.ndarray, kept: np.ndarray, *, joins_strays: bool = True
-    ) -> None:
-        from scipy import sparse
-
-        self._settings = settings
-        runs = unbroken_stretches(axis, kept, joins_strays=joins_strays)
-        order = (np.cumsum(kept) - 1)[np.concatenate(runs)]
-        self._order = order if (np.diff(order) < 0).any() else None
-        stretches = [axis[bands] for bands in runs]
-        bins = [_bin_weights(len(stretch), settings.binning) for stretch in stretches]
-        stretches = [weights @ stretch for weights, stretch in zip(bins, stretches, strict=True)]
-        self._binned_axis = np.concatenate(stretches)
-        self._binning = sparse.block_diag([sparse.csr_array(weights) for weights in bins], "csr")
-        self._filter = None
-        if settings.smoothing > 1 or settings.order:
-            filters = [savitzky_golay(stretch, settings) for stretch in stretches]
-            self._filter = sparse.block_diag([sparse.csr_array(weights) for weights in filters], "csr")
-            stretches = [stretch for stretch, weights in zip(stretches, filters, strict=True) if len(weights)]
-        self.stretches = stretches
-        """Where the resulting bands lie, in runs without a gap."""
-        self.dropped = len(self._binned_axis) - sum(map(len, stretches))
-        """How many bands have no derivative."""
-        if sum(map(len, stretches)) < 1 + settings.normalises:
-            raise CubelensError("Too few bands are left for this preparation. Use more bands, or bin fewer.")
-
-    def apply(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The new spectra, NaN where they are undefined, and the gaps that absorbance left in each."""
-        settings, gaps = self._settings, np.zeros(len(x), int)
-        x = x if self._order is None else x[:, self._order]
-        x = (self._binning @ x.T).T if settings.binning > 1 else x
-        with np.errstate(invalid="ignore", divide="ignore"):
-            if settings.continuum:
-                x = without_continuum(x, self._binned_axis)
-            if settings.absorbance:
-                x = absorbance(x)
-                gaps = fill_gaps(x)
-                x[gaps > MOST_INVALID * x.shape[1]] = np.nan
-            if self._filter is not None:
-                x = (self._filter @ x.T).T
-            return _scaled(x, settings.scaling), gaps
+BARNES = Citation(
+    "Barnes et al., 1989",
+    "Barnes RJ, Dhanoa MS, Lister SJ (1989). Standard normal variate transformation and de-trending of near-infrared "
+    "diffuse reflectance spectra. Applied Spectroscopy 43, 772–777.",
+)
+SAVITZKY_GOLAY = Citation(
+    "Savitzky and Golay, 1964",
+    "Savitzky A, Golay MJE (1964). Smoothing and differentiation of data by simplified least squares procedures. "
+    "Analytical Chemistry 36, 1627–1639.",
+)
+DERIVATIVES = ("none", "first", "second")
+MIN_SCALE = 1e-12  # relative to a spectrum's largest value; a smaller scale is only rounding error
 
 
-def unbroken_stretches(axis: np.ndarray, kept: np.ndarray, *, joins_strays: bool) -> list[np.ndarray]:
-    """The numbers of the kept bands, cut where one is left out or where the wavelengths jump or turn back."""
-    steps = np.diff(axis) * np.sign(axis[-1] - axis[0])
-    around = np.minimum(np.append(steps[1:], np.inf), np.append(np.inf, steps[:-1])) if len(steps) else steps
-    usual = np.maximum(around, np.median(steps) if len(steps) else 0)
-    runs = np.split(np.arange(len(axis)), np.flatnonzero((steps <= 0) | (steps > JUMP * usual)) + 1)
-    if joins_strays and len(runs) > 1:
-        runs = _with_strays_joined(runs, axis)
-    return [run[part] for run in runs for part in runs_of(kept[run])]
+class Binning(Transform):
+    """Average neighbouring bands. The last bin of a segment may hold fewer of them."""
 
+    id = "binning"
+    label = "Binning"
+    size: int = parameter(2, label="Bands in a bin", minimum=1)
 
-def _with_strays_joined(runs: list[np.ndarray], axis: np.ndarray) -> list[np.ndarray]:
-    """A filter camera stores its bands in any order and at any distance. Each stray joins the run nearest to it."""
-    long = [run for run in runs if len(run) >= FEWEST_IN_RUN]
-    if not long:
-        return [np.argsort(axis, kind="stable")]
-    owners = np.full(len(axis), -1)
-    for number, run in enumerate(long):
-        owners[run] = number
-    settled = np.flatnonzero(owners >= 0)
-    for stray in np.flatnonzero(owners < 0):
-        owners[stray] = owners[settled[np.abs(axis[settled] - axis[stray]).argmin()]]
-    in_order = np.argsort(axis * np.sign(axis[long[0][-1]] - axis[long[0][0]]), kind="stable")
-    return [in_order[owners[in_order] == number] for number in range(len(long))]
-
-
-def savitzky_golay(positions: np.ndarray, settings: PreparationSettings) -> np.ndarray:
-    """Weights, (bands, bands), from fitting at the true positions, so that a derivative is per nm.
-
-    Near an end the window shifts inwards. A stretch too short to have the derivative gives no bands.
-    """
-    count, derivative = len(positions), settings.order
-    if count <= derivative:
-        return np.empty((0, count))
-    narrowest = (settings.polynomial + 1) | 1  # the next odd number above it
-    width = min(settings.smoothing if settings.smoothing > 1 else narrowest, count)
-    # A curve that passes through every point of its window would smooth nothing.
-    order = max(min(settings.polynomial, width - (1 if derivative else 2)), 0)
-    weights = np.zeros((count, count))
-    for band, start in enumerate(np.clip(np.arange(count) - width // 2, 0, count - width)):
-        offsets = positions[start : start + width] - positions[band]
-        scale = np.abs(offsets).max() or 1
-        powers = np.vander(offsets / scale, order + 1, increasing=True)
-        weights[band, start : start + width] = (
-            np.linalg.pinv(powers)[derivative] * factorial(derivative) / scale**derivative
+    def for_bands(self, segments: Segments) -> Stage:
+        matrices = []
+        for segment in segments:
+            bins = np.arange(len(segment)) // self.size
+            members = bins == np.unique(bins)[:, None]
+            matrices.append(members / members.sum(axis=1, keepdims=True))
+        return Stage(
+            _by_segment(matrices), [matrix @ segment for matrix, segment in zip(matrices, segments, strict=True)]
         )
-    return weights
+
+    def methods(self) -> Paragraph:
+        return Paragraph(f"binning by {self.size} bands")
 
 
-def absorbance(reflectance: np.ndarray) -> np.ndarray:
-    """Reflectance at or below 0 has none, and leaves a gap."""
-    return -np.log10(np.where(reflectance > 0, reflectance, np.nan))
+class ContinuumRemoval(Transform):
+    """Divide by the upper convex hull, whose slopes are the best falling fit to the spectrum's own slopes."""
+
+    id = "continuum"
+    label = "Continuum removal"
+    normalises = True
+
+    def apply(self, x: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        from scipy.optimize import isotonic_regression
+
+        order = np.argsort(positions, kind="stable")
+        y, steps = x[:, order], np.diff(positions[order])
+        steps = np.maximum(steps, 1e-3 * steps.mean())
+        slopes = np.diff(y, axis=1) / steps
+        scale = np.abs(slopes).max(axis=1, keepdims=True) + np.finfo(float).tiny
+        # One fit serves all pixels: each lies wholly below the one before, so that none is pooled with another.
+        drop = 3.0 * np.arange(len(x))[:, None]
+        fit = isotonic_regression((slopes / scale - drop).ravel(), weights=np.tile(steps, len(x)), increasing=False)
+        hull = np.cumsum(np.hstack([y[:, :1], (fit.x.reshape(slopes.shape) + drop) * scale * steps]), axis=1)
+        # The hull dips to 0 only at a noisy end, where the spectrum lies on it.
+        return np.where(hull > np.maximum(y, 0), y / hull, 1)[:, np.argsort(order)]
+
+    def check(self, cubes: Sequence[Cube]) -> None:
+        _refuse_negative(cubes)
+
+    def methods(self) -> Paragraph:
+        return Paragraph("continuum removal")
 
 
-def without_continuum(x: np.ndarray, positions: np.ndarray) -> np.ndarray:
-    """Divided by the upper convex hull, whose slopes are the best falling fit to the spectrum's own slopes."""
-    from scipy.optimize import isotonic_regression
+class Absorbance(Transform):
+    """Take log10(1 / reflectance). A value at or below 0 has no absorbance, and leaves a gap to be filled."""
 
-    order = np.argsort(positions, kind="stable")
-    y, steps = x[:, order], np.diff(positions[order])
-    steps = np.maximum(steps, 1e-3 * steps.mean())
-    slopes = np.diff(y, axis=1) / steps
-    scale = np.abs(slopes).max(axis=1, keepdims=True) + np.finfo(float).tiny
-    # One fit serves all pixels: each lies wholly below the one before, so that none is pooled with another.
-    drop = 3.0 * np.arange(len(x))[:, None]
-    fit = isotonic_regression((slopes / scale - drop).ravel(), weights=np.tile(steps, len(x)), increasing=False)
-    hull = np.cumsum(np.hstack([y[:, :1], (fit.x.reshape(slopes.shape) + drop) * scale * steps]), axis=1)
-    # The hull dips to 0 only at a noisy end, where the spectrum lies on it.
-    return np.where(hull > np.maximum(y, 0), y / hull, 1)[:, np.argsort(order)]
+    id = "absorbance"
+    label = "Absorbance"
+    magnifies_dark = True
 
+    def apply(self, x: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        return -np.log10(np.where(x > 0, x, np.nan))
 
-def _bin_weights(bands: int, size: int) -> np.ndarray:
-    members = np.arange(bands) // size == np.arange(-(-bands // size))[:, None]
-    return members / members.sum(axis=1, keepdims=True)
+    def check(self, cubes: Sequence[Cube]) -> None:
+        if cubes[0].quantity in (Quantity.COUNTS, Quantity.RADIANCE, Quantity.ABSORBANCE):
+            raise CubelensError(f"Absorbance is made from reflectance, but {cubes[0].name} holds {cubes[0].quantity}.")
+        _refuse_negative(cubes)
+
+    def methods(self) -> Paragraph:
+        return Paragraph("conversion to absorbance")
 
 
-def _scaled(x: np.ndarray, scaling: str) -> np.ndarray:
-    if scaling == "none":
-        return x
-    size = np.abs(x).max(axis=1)
-    if scaling == "snv":
-        x = x - x.mean(axis=1, keepdims=True)
-    scale = {
-        "snv": lambda: x.std(axis=1, ddof=1),
-        "length": lambda: np.linalg.norm(x, axis=1),
-        "mean": lambda: x.mean(axis=1),
-        "peak": lambda: x.max(axis=1),
-    }[scaling]()
-    return x / np.where(scale > 1e-12 * size, scale, np.nan)[:, None]
+class SavitzkyGolay(Transform):
+    """Smooth or differentiate by polynomials fitted at the true positions, so that a derivative is per nm."""
+
+    id = "savitzky-golay"
+    label = "Savitzky-Golay"
+    window: int = parameter(1, label="Window", minimum=1, unit="bands", lowest="Narrowest")
+    polynomial: int = parameter(2, label="Polynomial", minimum=0)
+    derivative: int = parameter(0, label="Derivative", minimum=0, maximum=2)
+
+    @property
+    def goes_negative(self) -> bool:  # type: ignore[override]
+        return self.derivative > 0
+
+    @property
+    def result_name(self) -> str:
+        return "derivative" if self.derivative else "smoothed"
+
+    def for_bands(self, segments: Segments) -> Stage:
+        kept = [segment for segment in segments if len(segment) > self.derivative]
+        lost = sum(map(len, segments)) - sum(map(len, kept))
+        notes = (f"{counted(lost, 'band')} left out: no neighbour for the derivative.",) if lost else ()
+        return Stage(_by_segment([self._weights(segment) for segment in segments]), kept, notes)
+
+    def methods(self) -> Paragraph:
+        result = f"{DERIVATIVES[self.derivative]} derivative" if self.derivative else "smoothing"
+        window = f" over {self.window} bands" if self.window > 1 else ""
+        phrase = f"Savitzky-Golay {result}{window} with a polynomial of order {self.polynomial}"
+        return Paragraph.of(phrase, " (", SAVITZKY_GOLAY, ")")
+
+    def _weights(self, positions: np.ndarray) -> np.ndarray:
+        """Return the filter for one segment, as (new bands, bands).
+
+        Near an end the window shifts inwards. A segment that is too short to have the derivative gives no bands.
+        """
+        count, derivative = len(positions), self.derivative
+        if count <= derivative:
+            return np.empty((0, count))
+        narrowest = (self.polynomial + 1) | 1  # the next odd number above it
+        width = min(self.window if self.window > 1 else narrowest, count)
+        # A curve that passes through every point of its window would smooth nothing.
+        order = max(min(self.polynomial, width - (1 if derivative else 2)), 0)
+        weights = np.zeros((count, count))
+        for band, start in enumerate(np.clip(np.arange(count) - width // 2, 0, count - width)):
+            offsets = positions[start : start + width] - positions[band]
+            scale = np.abs(offsets).max() or 1
+            powers = np.vander(offsets / scale, order + 1, increasing=True)
+            weights[band, start : start + width] = (
+                np.linalg.pinv(powers)[derivative] * factorial(derivative) / scale**derivative
+            )
+        return weights
+
+
+class SNV(Transform):
+    """Centre each spectrum and divide it by its standard deviation (the standard normal variate)."""
+
+    id = "snv"
+    label = "SNV"
+    goes_negative = True
+    normalises = True
+
+    def apply(self, x: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        return snv(x, unbiased=True)
+
+    def methods(self) -> Paragraph:
+        return Paragraph.of("standard normal variate scaling (", BARNES, ")")
+
+
+class UnitScaling(Transform):
+    """Divide each spectrum by its length, its mean or its peak."""
+
+    id = "unit-scaling"
+    label = "Unit scaling"
+    normalises = True
+    by: str = parameter("length", label="Divide by", choices={"length": "Length", "mean": "Mean", "peak": "Peak"})
+
+    def apply(self, x: np.ndarray, positions: np.ndarray) -> np.ndarray:
+        scales: dict[str, Callable[..., np.ndarray]] = {"length": np.linalg.norm, "mean": np.mean, "peak": np.max}
+        return x / _usable_scale(scales[self.by](x, axis=1), x)
+
+    def methods(self) -> Paragraph:
+        return Paragraph(f"scaling to unit {self.by}")
+
+
+def snv(x: np.ndarray, *, unbiased: bool = False) -> np.ndarray:
+    """Return each row less its mean, divided by its standard deviation.
+
+    By default the variance is taken over n, and a flat spectrum becomes zeros, so that a regression can still use it.
+    With `unbiased` it is taken over n - 1, as Barnes et al. define it, and a flat spectrum becomes NaN, so that its
+    pixel is unassigned. Saved models depend on both conventions.
+    """
+    centred = x - x.mean(axis=1, keepdims=True)
+    if unbiased:
+        return centred / _usable_scale(centred.std(axis=1, ddof=1), x)
+    spreads = np.sqrt(np.einsum("ij,ij->i", centred, centred) / x.shape[1])
+    return centred / (spreads + (spreads == 0))[:, None]
+
+
+def _usable_scale(scale: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Return the scale of each spectrum as a column, with NaN where it is negative or too small to divide by."""
+    return np.where(scale > MIN_SCALE * np.abs(x).max(axis=1), scale, np.nan)[:, None]
+
+
+def _by_segment(matrices: list[np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
+    """Return a function that multiplies each segment by its own matrix, so that nothing reaches across a gap."""
+    from scipy import sparse
+
+    whole = sparse.block_diag([sparse.csr_array(matrix) for matrix in matrices], "csr")
+    return lambda x: (whole @ x.T).T
+
+
+def _refuse_negative(cubes: Sequence[Cube]) -> None:
+    for cube in cubes:
+        if cube.survey.signed:
+            raise CubelensError(
+                f"Absorbance and continuum removal need positive spectra, but much of {cube.name} is negative."
+            )

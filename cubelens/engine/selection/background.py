@@ -8,6 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -38,6 +39,7 @@ STEP = 0.2  # in log brightness; shade changes by less from one pixel to the nex
 class WithoutBackground(Rule):
     """The default mask. Each scan's own border says what its background is."""
 
+    kind: ClassVar[str] = "background"
     keeps_fixtures: bool = False
 
     def step(self, cube: Cube, progress: Progress = SILENT) -> Step:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,6 +22,7 @@ OTSU_PIXELS = 200_000  # from each scan
 
 @dataclass(frozen=True)
 class Threshold(Rule):
+    kind: ClassVar[str] = "threshold"
     index: Index
     level: float
     above: bool = True

@@ -11,9 +11,10 @@ import cubelens
 from cubelens import CubelensError
 from cubelens import PreparationSettings as Settings
 from cubelens.engine.preparation.bands import kept_bands
+from cubelens.engine.preparation.pipeline import Pipeline
 from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import PreparedCube
-from cubelens.engine.preparation.transforms import Transforms, absorbance
+from cubelens.engine.preparation.transforms import Absorbance, snv
 from tests.helpers import AXES, striped_scene, write_capture, write_envi
 
 AXIS = np.arange(400.0, 600, 5)
@@ -22,7 +23,7 @@ X = np.random.default_rng(0).uniform(0.1, 0.9, (6, 40))
 
 def transformed(x=X, axis=AXIS, kept=None, **settings):
     kept = np.ones(len(axis), bool) if kept is None else kept
-    return Transforms(Settings(**settings), axis, kept).apply(x[:, kept])[0]
+    return Pipeline(Settings(**settings).as_transforms(), axis, kept).apply(x[:, kept])[0]
 
 
 @given(half=st.integers(2, 9), polynomial=st.integers(2, 3), order=st.integers(0, 2), falling=st.booleans())
@@ -64,7 +65,9 @@ def test_continuum_removal_equals_spectral(seed):
 
 
 def test_absorbance_leaves_a_counted_gap():
-    np.testing.assert_allclose(absorbance(np.array([0.5, -0.01, 0.5])), [0.30103, np.nan, 0.30103], rtol=1e-5)
+    np.testing.assert_allclose(
+        Absorbance().apply(np.array([[0.5, -0.01, 0.5]]), AXIS[:3]), [[0.30103, np.nan, 0.30103]], rtol=1e-5
+    )
     cube, _ = striped_scene(2)
     cube[0, 0, 7] = -0.01
     cube[1, 0, :9] = -0.01
@@ -133,3 +136,22 @@ def test_a_gap_is_not_filled_from_beyond_left_out_bands():
     cube = cubelens.open_cube(cube)
     prepared = PreparedCube(cube, plan_preparation([cube], Settings(bad_bands="16-25")))
     assert prepared.block(slice(0, 1)).values[0, 14] == pytest.approx(0.05, abs=1e-3)
+
+
+def test_snv_has_two_conventions():
+    x = np.vstack([X, np.full(40, 0.5)])
+    np.testing.assert_allclose(snv(x), np.vstack([zscore(X, axis=1), np.zeros(40)]))
+    np.testing.assert_allclose(snv(x, unbiased=True), np.vstack([zscore(X, axis=1, ddof=1), np.full(40, np.nan)]))
+
+
+def test_the_methods_name_each_step_and_cite_its_source():
+    cube = cubelens.open_cube(X[None], wavelengths=AXIS)
+    assert plan_preparation([cube], Settings()).methods().text == "Of 40 bands, 40 were used, between 400 and 595 nm."
+    settings = Settings(binning=2, continuum=True, absorbance=True, smoothing=5, derivative="first", scaling="snv")
+    methods = plan_preparation([cube], settings).methods()
+    assert methods.text.endswith(
+        "nm. Spectra were prepared by binning by 2 bands, then continuum removal, then conversion to absorbance, then "
+        "Savitzky-Golay first derivative over 5 bands with a polynomial of order 2 (Savitzky and Golay, 1964), then "
+        "standard normal variate scaling (Barnes et al., 1989)."
+    )
+    assert {citation.id for citation in methods.citations} == {"Savitzky and Golay, 1964", "Barnes et al., 1989"}
