@@ -1,4 +1,4 @@
-"""Sets Cubelens up in `.venv` beside this file, and runs it. Needs only Python and pip.
+"""Set Cubelens up in `.venv` beside this file, and run it. This needs only Python and pip.
 
 python dev.py demo            open the window on the simulated demo
 python dev.py test [ARGS]     run the tests
@@ -21,12 +21,13 @@ BENCHMARKS = sorted({path.stem for path in (ROOT / "benchmarks").glob("*.py")} -
 
 
 def run(*command):
+    """Run a command in the project's folder, and exit with its status if it fails."""
     if status := subprocess.call(list(map(str, command)), cwd=ROOT):
         sys.exit(status)
 
 
 def install(extra):
-    """Again only when what is asked for has changed."""
+    """Install the project with one of its extras, unless the same requirements are already installed."""
     wanted = (ROOT / "pyproject.toml").read_bytes() + (ROOT / CONSTRAINTS).read_bytes() + bytes(ROOT)
     stamp = ENVIRONMENT / f"installed-{extra or 'app'}"
     if stamp.exists() and stamp.read_bytes() == wanted:

@@ -1,17 +1,34 @@
-"""Cubelens for scripts. Everything here works without a display and without Qt."""
+"""Cubelens for scripts. Everything here works without a display and without Qt.
+
+The examples in these docstrings assume ``import cubelens`` and ``import numpy as np``, and a folder ``demo`` that the
+command ``cubelens demo demo`` has written. A "path" is a string or a `pathlib.Path`.
+
+Attributes
+----------
+BUNDLE : tuple of str
+    The kinds of file that a paper and its supplement need, to pass to `export`.
+__version__ : str
+    The version of Cubelens, which every run records.
+
+Examples
+--------
+>>> run = cubelens.cluster("demo/simulated_tray_1", clusters=3, sample_size=2000)
+>>> run.version == cubelens.__version__
+True
+>>> cubelens.BUNDLE
+('labels', 'figure-png', 'figure-pdf', 'tables', 'model', 'methods', 'recipe')
+"""
 
 from cubelens.api.comparing import compare, study_measures, study_stability
+from cubelens.api.editing import group_units, merge_clusters, split_cluster
 from cubelens.api.fitting import associate, cluster, measure, study_ensembles, teach, train_map
 from cubelens.api.results import batch, export, load_measure, load_model, load_project, repeat, save_measure, save_model
 from cubelens.api.scans import export_cube, find_objects, load_library, open_cube
 from cubelens.api.tables import read_table
-from cubelens.engine.analyses.clustering.splitting import split_cluster
-from cubelens.engine.analyses.maps.grouping import group_units
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.version import VERSION as __version__
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.export.results import BUNDLE
-from cubelens.engine.model.editing import merge_clusters
 from cubelens.engine.model.model import Model, Run
 from cubelens.engine.preparation.settings import PreparationSettings
 

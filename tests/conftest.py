@@ -1,3 +1,5 @@
+"""Settings and fixtures that all tests share."""
+
 import os
 from pathlib import Path
 
@@ -17,7 +19,7 @@ settings.load_profile("seeded")
 
 @pytest.fixture(scope="session")
 def data():
-    """The folder of real, public data sets; docs/development.md lists them."""
+    """Return the folder of real, public data sets, which docs/development.md lists."""
     if not (folder := os.environ.get("CUBELENS_TEST_DATA")):
         pytest.skip("CUBELENS_TEST_DATA is not set")
     assert Path(folder).is_dir(), f"CUBELENS_TEST_DATA names {folder}, which is not a folder"
@@ -26,6 +28,7 @@ def data():
 
 @pytest.fixture(scope="session")
 def demo(tmp_path_factory):
+    """Return a folder that holds the simulated demo. All tests share it, so none may change it."""
     folder = tmp_path_factory.mktemp("demo")
     write_demo(folder)
     return folder
@@ -33,7 +36,7 @@ def demo(tmp_path_factory):
 
 @pytest.fixture(autouse=True)
 def plugin_folder(tmp_path, monkeypatch):
-    """The user's own, empty: no test sees the plugins of whoever runs it."""
+    """Give each test an empty plugin folder, so that none sees the plugins of whoever runs it."""
     monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: tmp_path / "home" / "data")
     monkeypatch.setattr("platformdirs.user_cache_path", lambda *_, **__: tmp_path / "home" / "cache")
     monkeypatch.delenv("CUBELENS_PLUGINS", raising=False)

@@ -1,3 +1,5 @@
+"""The pages under docs/ are true: their examples run, their commands exist and their links lead somewhere."""
+
 import re
 import shlex
 from pathlib import Path

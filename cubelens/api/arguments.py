@@ -1,22 +1,56 @@
-"""What scripts pass, turned into what the engine takes."""
+"""Conversions from the arguments that scripts pass to the types that the engine takes."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
+from functools import wraps
+from inspect import signature
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, ParamSpec, TypeVar
 
 import numpy as np
 
 from cubelens.engine.core.band_axis import BandAxis
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.parameters import Parameters
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.plugins.registry import make_measure
 
 File = str | PathLike[str]
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+Settings = TypeVar("Settings", bound=Parameters)
+
+
+def on_unknown_keywords(
+    refuse: Callable[[dict[str, Any]], object],
+) -> Callable[[Callable[Arguments, Result]], Callable[Arguments, Result]]:
+    """Make a function pass the keywords that it does not have to `refuse`, which raises a `CubelensError`.
+
+    A misspelt setting is bad input like any other. Python's own TypeError would not list the settings that exist.
+    """
+
+    def decorate(function: Callable[Arguments, Result]) -> Callable[Arguments, Result]:
+        known = signature(function).parameters
+
+        @wraps(function)
+        def checked(*args: Arguments.args, **keywords: Arguments.kwargs) -> Result:
+            if unknown := {name: value for name, value in keywords.items() if name not in known}:
+                refuse(unknown)
+            return function(*args, **keywords)
+
+        return checked
+
+    return decorate
+
+
+def as_settings(kind: type[Settings], arguments: Mapping[str, Any]) -> Settings:
+    """Build checked settings from a function's `locals()`, which must hold every setting that `kind` declares."""
+    return kind(**{name: arguments[name] for name in kind.declared()})
 
 
 def as_measure(measure: Measure | str) -> Measure:
+    """Return the measure itself, or for an id the measure with its default parameters."""
     return measure if isinstance(measure, Measure) else make_measure(measure, {})
 
 
@@ -35,6 +69,7 @@ def as_path(file: object) -> Path:
 
 
 def as_axis(wavelengths: Any, wavenumbers: Any = None) -> BandAxis | None:
+    """Return the band axis for wavelengths in nm or wavenumbers in cm-1, or None if neither is given."""
     if wavenumbers is None:
         return None if wavelengths is None else BandAxis.at(as_numbers(wavelengths, "Wavelengths"), "nm")
     if wavelengths is not None or not ((numbers := as_numbers(wavenumbers, "Wavenumbers")) > 0).all():
@@ -43,6 +78,7 @@ def as_axis(wavelengths: Any, wavenumbers: Any = None) -> BandAxis | None:
 
 
 def as_numbers(values: Any, what: str) -> np.ndarray:
+    """Return the values as a flat array of floats. `what` names them in the error message."""
     try:
         return np.array(values, float, ndmin=1).ravel()
     except (TypeError, ValueError):
