@@ -1,1 +1,1 @@
-"""The lazy, calibrated cube: finding a scan's references, opening it, and masking it."""
+"""This package makes the lazy, calibrated cube: it finds a scan's references, opens the scan, and masks it."""

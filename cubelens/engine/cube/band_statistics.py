@@ -1,4 +1,4 @@
-"""A first impression of a cube, from a grid of pixels that is the same for every interleave."""
+"""This module summarises a cube's bands from a grid of pixels that is the same for every interleave."""
 
 from __future__ import annotations
 
@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cubelens.engine.core.statistics import mean_and_spread, quantiles_by_band
+from cubelens.engine.cube.references import MAD_TO_DEVIATION
 
 PROBE_LINES = 16
 PROBE_PIXELS = 2048
@@ -14,6 +15,8 @@ EXAMPLES = 24
 
 
 def probe_positions(shape: tuple[int, int, int]) -> tuple[np.ndarray, np.ndarray]:
+    """Return the line and the sample of each pixel in an even grid over a cube."""
+
     def spread(length: int, count: int) -> np.ndarray:
         return np.unique(((np.arange(count) + 0.5) * length / count).astype(np.intp))
 
@@ -24,24 +27,26 @@ def probe_positions(shape: tuple[int, int, int]) -> tuple[np.ndarray, np.ndarray
 
 @dataclass(frozen=True, eq=False)
 class Survey:
-    """Arrays are per band. The pixels themselves are not kept: dozens of scans may be open."""
+    """These statistics have one entry for each band. The pixels are not kept, because dozens of scans may be open."""
 
     mean: np.ndarray
     spread: np.ndarray
     low: np.ndarray
+    """The 1st percentile of each band."""
     high: np.ndarray
-    """With `low`, the range of all but 1% of the values at either end."""
+    """The 99th percentile of each band."""
     mostly_invalid: np.ndarray
     constant: np.ndarray
     signed: bool
     """Whether negative values are part of the data, as in derivatives, rather than noise around zero."""
     noise: float
-    """The deviation of one value near black."""
+    """The standard deviation of one value near black."""
     examples: np.ndarray
-    """A few spectra, from dark to bright."""
+    """A few of the spectra, in order from dark to bright."""
 
     @classmethod
     def of(cls, spectra: np.ndarray, marked_bad: np.ndarray | None) -> Survey:
+        """Compute the statistics of spectra of (pixels, bands)."""
         has_data = (np.abs(spectra) > 0).any(axis=1)
         spectra = spectra[has_data] if has_data.any() else spectra
         lowest, low, middle, high, highest = quantiles_by_band(spectra, [0, 0.01, 0.5, 0.99, 1])
@@ -66,8 +71,9 @@ class Survey:
 
 
 def _noise(darkest: np.ndarray, levels: np.ndarray) -> float:
+    """Estimate the noise from the differences between the darkest spectra. `levels` are the means of all spectra."""
     if len(darkest) < 2:
         return 0.0
-    deviation = np.median(np.abs(np.diff(darkest, axis=0))) * 1.4826 / np.sqrt(2)
+    deviation = np.median(np.abs(np.diff(darkest, axis=0))) * MAD_TO_DEVIATION / np.sqrt(2)
     # In a scene with nothing dark, the darkest pixels differ by material and not by noise.
     return float(np.clip(0.05 * np.quantile(levels, 0.95), 0, deviation))

@@ -1,4 +1,4 @@
-"""Keeps the calibration tables of only the last few scans used, so that memory does not grow with their number."""
+"""Only the last few scans used keep their calibration tables, so that memory does not grow with the number of scans."""
 
 import threading
 from collections.abc import Callable
@@ -8,27 +8,27 @@ from cubelens.engine.cube.calibration import Calibration, Terms
 
 MOST_KEPT = 2  # the scan in view, and the one that a job is at
 
-_kept: dict[object, Calibration] = {}
+_cache: dict[object, Calibration] = {}
 _lock = threading.Lock()
 
 
-def forgetful(calibration: Calibration, redo: Callable[[], Calibration]) -> Calibration:
-    """`calibration`, whose tables `redo` makes again whenever they have been dropped."""
-    key, redoing = object(), threading.Lock()
+def with_evictable_tables(calibration: Calibration, recompute: Callable[[], Calibration]) -> Calibration:
+    """Return the calibration with tables that may be dropped, and that `recompute` makes again when needed."""
+    key, recomputing = object(), threading.Lock()
 
     def terms(lines: slice, samples: slice, bands: slice) -> Terms:
-        with redoing:
-            whole = _keep(key, _kept.get(key) or redo())
+        with recomputing:
+            whole = _remember(key, _cache.get(key) or recompute())
         return whole.terms(lines, samples, bands)
 
-    _keep(key, calibration)
+    _remember(key, calibration)
     return replace(calibration, terms=terms)
 
 
-def _keep(key: object, calibration: Calibration) -> Calibration:
+def _remember(key: object, calibration: Calibration) -> Calibration:
     with _lock:
-        _kept.pop(key, None)
-        _kept[key] = calibration
-        while len(_kept) > MOST_KEPT:
-            del _kept[next(iter(_kept))]
+        _cache.pop(key, None)
+        _cache[key] = calibration
+        while len(_cache) > MOST_KEPT:
+            del _cache[next(iter(_cache))]
     return calibration

@@ -1,65 +1,82 @@
-"""Finding scans in folders, and their references, by the names that cameras give them."""
+"""This module finds scans in folders, and their references, by the names that cameras give them."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
 
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.io.formats import READERS, main_file, read_contents, refusal, scan_name
+from cubelens.engine.io.formats import (
+    AS_STORED,
+    BUILT_IN_READERS,
+    format_names,
+    main_file,
+    read_contents,
+    refusal,
+    scan_name,
+)
 from cubelens.engine.io.formats.envi_header import read_header
-from cubelens.engine.io.formats.recognition import unread_format, usual_suffix
+from cubelens.engine.io.formats.reader import Reader, Readers, fallback_reader, reader_by_content, reader_by_suffix
 from cubelens.engine.io.formats.stored import NoScan
+from cubelens.engine.io.formats.unread import unread_format
 from cubelens.engine.io.listing import MOST_KEPT, Listing, listing
 from cubelens.engine.io.reference_names import is_surely_reference, names_another_capture, owner_of, split_role
+from cubelens.engine.io.source import Source
 
 NUMBER_ENDING = re.compile(r"[\d _-]*$")
 SEARCH_DEPTH = 3
-SURELY_BANDS = 8
+CERTAIN_BAND_COUNT = 8
 SPECTROMETER_SUFFIXES = (".asd", ".sed", ".sig")
 
 
 @dataclass(frozen=True)
 class FolderReferences:
-    """The references among the files of one format in a folder."""
+    """These are the references among the files of one format in a folder."""
 
     roles: dict[Path, str]
     by_owner: dict[tuple[str, str], list[Path]]
-    """By their role and the name of the scan that they are named after."""
+    """The references, keyed by their role and the name of the scan that they are named after."""
     shared: dict[str, list[Path]]
-    """By role, those that are named after no capture."""
+    """The references that are named after no capture and so may serve any scan, by role."""
 
 
-def find_scans(path: Path) -> list[Path]:
-    """A file stands for itself; a folder for the scans in and below it, without their references."""
-    if not main_file(path).is_dir():
+def find_scans(path: Path, readers: Readers = BUILT_IN_READERS) -> list[Path]:
+    """List the scans in and below a folder, without their references. A path that is a scan is returned alone."""
+    if not (main := main_file(path, readers)).is_dir() or reader_by_content(main, readers):
         return [path]
     unread, files, bands = [], {}, {}
-    for found in _listings(listing(path), SEARCH_DEPTH):
-        if unread_format(found.folder):
-            unread.append(found.folder)
+    for found in _listings(listing(path), SEARCH_DEPTH, readers):
+        if reader_by_content(folder := found.folder, readers):
+            files[folder] = [folder] if _holds_a_scan(folder, found, readers) else []
+        elif unread_format(folder):
+            unread.append(folder)
         else:
-            files[found.folder], bands[found.folder] = _scan_files(found), _band_count(found)
+            files[folder] = [file for file in found.files.values() if _holds_a_scan(file, found, readers)]
+            bands[folder] = _band_count(found, readers)
     # A few numbered pictures may be anything, so those count only where there is nothing else.
-    least = SURELY_BANDS if any(files.values()) else 1
+    min_bands = CERTAIN_BAND_COUNT if any(files.values()) else 1
     scans = []
     for folder in files:
-        scans += [folder, *files[folder]] if bands[folder] >= least else files[folder]
+        scans += [folder, *files[folder]] if bands.get(folder, 0) >= min_bands else files[folder]
     if scans:
         return scans
     if unread:
-        raise refusal(unread[0])
+        raise refusal(unread[0], readers)
+    formats = format_names((reader for reader in readers if reader.suffixes), "and")
     raise NoScan(
-        f"Cubelens found no scan that it can read in {path}. It looks for ENVI, HDF5, NetCDF, MATLAB, TIFF and NumPy "
-        "cubes, and for three or more grey images whose names differ only in a number."
+        f"Cubelens found no scan that it can read in {path}. It looks for {formats} cubes, and for three or more grey "
+        "images whose names differ only in a number."
     )
 
 
 def kind_of(path: Path) -> str:
-    """'library', 'labels', 'scan', or the 'values' of a mapping. Opening a file tells what is wrong with it."""
+    """Tell whether a file holds a 'library', 'labels', a 'scan', or predicted 'values'.
+
+    A file that cannot be read counts as a scan, because opening it tells the user what is wrong.
+    """
     if path.suffix.lower() in SPECTROMETER_SUFFIXES:
         return "library"
     try:
@@ -74,97 +91,92 @@ def kind_of(path: Path) -> str:
     return "values" if header.get("description") == "Cubelens values" else "scan"
 
 
-def distinct_scans(paths: Sequence[Path]) -> list[Path]:
-    """Of files picked together, as by `*`: each scan once, and no reference beside a scan."""
-    by_main_file: dict[Path, Path] = {}
-    for path in paths:
-        by_main_file.setdefault(main_file(path).absolute(), path)
-    return [path for main, path in by_main_file.items() if not _is_reference(main)] or list(by_main_file.values())
+def distinct_scans(sources: Iterable[Source]) -> list[Source]:
+    """Keep each scan once among files that were picked together, as by `*`, and drop the references beside a scan."""
+    by_main_file: dict[Path, Source] = {}
+    for source in sources:
+        by_main_file.setdefault(source.main_file().absolute(), source)
+    scans = [source for main, source in by_main_file.items() if not _is_reference(main, source.readers)]
+    return scans or list(by_main_file.values())
 
 
-def references_beside(file: Path, role: str) -> list[Path]:
-    """The files in the scan's own format that may be its reference in `role`."""
-    references = _references_around(file)
+def references_beside(file: Path, role: str, readers: Readers) -> list[Path]:
+    """List the files in a scan's own format that may be its reference in `role`. `file` is the scan's main file."""
+    references = _references_around(file, readers)
     if file in references.roles:
         return []
-    return references.by_owner.get((role, scan_name(file).lower())) or references.shared.get(role, [])
+    return references.by_owner.get((role, scan_name(file, readers).lower())) or references.shared.get(role, [])
 
 
-def is_named_after(reference: Path, scan: Path) -> bool:
-    """Whether a reference bears the scan's name, as when a camera has written both."""
-    return reference != scan and owner_of(scan_name(reference)) == scan_name(scan).lower()
+def is_named_after(reference: Path, scan: Path, readers: Readers) -> bool:
+    """Tell whether a reference bears the scan's name, as when a camera has written both."""
+    return reference != scan and owner_of(scan_name(reference, readers)) == scan_name(scan, readers).lower()
 
 
-def has_doubtful_references(file: Path) -> bool:
-    return not all(map(surely_reference, _references_around(file).roles))
+def has_doubtful_references(file: Path, readers: Readers) -> bool:
+    """Tell whether any reference beside a scan has a name that a sample could also have."""
+    return not all(is_surely_reference(scan_name(path, readers)) for path in _references_around(file, readers).roles)
 
 
-def surely_reference(file: Path) -> bool:
-    return is_surely_reference(scan_name(file))
-
-
-def _listings(top: Listing, depth: int) -> Iterator[Listing]:
+def _listings(top: Listing, depth: int, readers: Readers) -> Iterator[Listing]:
+    """Yield the listings of a folder and of those up to `depth` levels below it in which scans may lie."""
     # Beside Specim's `capture` lie only previews and results made from it.
     if captures := [path for path in top.folders if path.name.lower() == "capture"]:
         yield listing(captures[0])
         return
     yield top
-    for folder in top.folders if depth and not unread_format(top.folder) else ():
-        with suppress(CubelensError):  # a drive has folders that only its system or another user may list
-            yield from _listings(listing(folder), depth - 1)
+    if depth and top.folders and not (unread_format(top.folder) or reader_by_content(top.folder, readers)):
+        for folder in top.folders:
+            with suppress(CubelensError):  # a drive has folders that only its system or another user may list
+                yield from _listings(listing(folder), depth - 1, readers)
 
 
-def _scan_files(found: Listing) -> list[Path]:
-    return [path for path in found.files.values() if _holds_a_scan(path, found)]
-
-
-def _band_count(found: Listing) -> int:
-    """The length of the folder's longest series of images. A folder of results has such series too."""
-    if "model.h5" in found.files or _is_reference(found.folder):
+def _band_count(found: Listing, readers: Readers) -> int:
+    """Return the length of the folder's longest series of images. A folder of results has series too, but counts 0."""
+    reader = fallback_reader(found.folder, readers)
+    if reader is None or "model.h5" in found.files or _is_reference(found.folder, readers):
         return 0
     try:
-        return max((cube.shape[0] for cube in read_contents(found.folder).cubes), default=0)
+        return max((cube.shape[0] for cube in reader.read(found.folder, AS_STORED).cubes), default=0)
     except CubelensError:
         return 1  # opening it will tell the user what is wrong
 
 
-def _holds_a_scan(path: Path, found: Listing) -> bool:
-    """Folders also hold references, previews, masks, abundances and models."""
-    suffix = path.suffix.lower()
-    if suffix == ".hdr":
-        return not _is_reference(path) and kind_of(path) == "scan"
-    if suffix not in READERS and not found.files.keys().isdisjoint(
-        f"{name.lower()}.hdr" for name in (path.name, path.stem)
-    ):
+def _holds_a_scan(path: Path, found: Listing, readers: Readers) -> bool:
+    """Tell a scan from the references, previews, masks, abundances and models that folders also hold."""
+    if path.suffix.lower() == ".hdr":
+        return not _is_reference(path, readers) and kind_of(path) == "scan"
+    is_known = path == found.folder or reader_by_suffix(path, readers) is not None
+    if not is_known and any(reader.main_file(path, found) for reader in readers):
         return False
     try:
-        if (suffix not in READERS and not usual_suffix(path)) or _is_reference(path):
+        if not (is_known or reader_by_content(path, readers)) or _is_reference(path, readers):
             return False
-        contents = read_contents(path)
+        contents = read_contents(path, readers=readers)
         return not all(map(contents.is_picture, contents.cubes))
     except NoScan:
         return False
     except CubelensError:
-        return suffix in READERS  # opening it will tell the user what is wrong
+        return is_known  # opening it will tell the user what is wrong
 
 
-def _is_reference(path: Path) -> bool:
-    return bool(split_role(scan_name(path))[0]) and path in _references_around(path).roles
+def _is_reference(path: Path, readers: Readers) -> bool:
+    return bool(split_role(scan_name(path, readers))[0]) and path in _references_around(path, readers).roles
 
 
-def _format_of(file: Path) -> object:
-    return READERS.get(file.suffix.lower(), file.suffix.lower())
+def _format_of(file: Path, readers: Readers) -> Reader | str:
+    return reader_by_suffix(file, readers) or file.suffix.lower()
 
 
-def _references_around(path: Path) -> FolderReferences:
-    return _references_in(listing(path.parent), None if path.is_dir() else _format_of(path))
+def _references_around(path: Path, readers: Readers) -> FolderReferences:
+    return _references_in(listing(path.parent), None if path.is_dir() else _format_of(path, readers), readers)
 
 
 @lru_cache(MOST_KEPT)
-def _references_in(found: Listing, file_format: object) -> FolderReferences:
-    """Look among the files of one format, or with None among the folders."""
-    files = [path for path in found.files.values() if _format_of(path) == file_format]
-    names = {path: scan_name(path).lower() for path in (found.folders if file_format is None else files)}
+def _references_in(found: Listing, file_format: Reader | str | None, readers: Readers) -> FolderReferences:
+    """Find the references among a folder's files of one format, or among its subfolders if the format is None."""
+    files = [path for path in found.files.values() if _format_of(path, readers) == file_format]
+    names = {path: scan_name(path, readers).lower() for path in (found.folders if file_format is None else files)}
     roles = _roles(names)
     scans = {name for path, name in names.items() if path not in roles}
     by_owner, shared = defaultdict(list), defaultdict(list)
@@ -177,7 +189,7 @@ def _references_in(found: Listing, file_format: object) -> FolderReferences:
 
 
 def _roles(names: dict[Path, str]) -> dict[Path, str]:
-    """The role of each file that is a reference. Doubtful names count only where white and dark go together."""
+    """Return the role of each file that is a reference. Doubtful names count only where white and dark go together."""
     sure = {path for path, name in names.items() if is_surely_reference(name)}
     owners = {owner_of(names[path]) for path in sure}
     named = {path: role for path, name in names.items() if (role := split_role(name)[0]) and name not in owners}

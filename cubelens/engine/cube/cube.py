@@ -1,4 +1,4 @@
-"""A lazy, calibrated cube."""
+"""This module defines the lazy, calibrated cube."""
 
 from __future__ import annotations
 
@@ -27,50 +27,111 @@ from cubelens.engine.io.source import Source
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Cube:
-    """Made by `open_cube`. It holds no open file, and may be read from any thread."""
+    """A hyperspectral scan that is read and calibrated on demand.
+
+    `open_cube` makes a cube. It never changes, holds no open file, and may be read from any thread.
+
+    Attributes
+    ----------
+    name : str
+        The name of the scan, which exported files bear.
+    shape : tuple of int
+        The numbers of lines, samples and bands.
+    wavelengths : numpy.ndarray or None
+        The wavelength of each band in nm, or None if the bands go by number.
+    quantity : str
+        What `read` returns: "reflectance", "absorbance", "radiance", "counts" or "unknown".
+    verdict : Verdict
+        What the file holds before references are applied. Its ``sentence`` gives the reasons.
+    notes : tuple of str
+        Sentences that say which references were applied, and what was assumed.
+
+    See Also
+    --------
+    open_cube : Open a file, a folder or an array as a cube.
+
+    Examples
+    --------
+    >>> cube = cubelens.open_cube("demo/simulated_tray_1")
+    >>> print(cube.quantity)
+    reflectance
+    >>> top = cube.read(lines=slice(0, 10))
+    >>> top.shape == (10, *cube.shape[1:])
+    True
+    >>> leaves = cube.with_mask(cube.read(bands=slice(75, 76))[..., 0] > 0.15)
+    """
 
     name: str
     raster: Raster
     source: Source | None
-    """Its files, with the references that were found; None for an array."""
+    """The scan's files, with the references that were found. It is None for an array."""
     calibration: Calibration
     ceiling: float | None
     """The stored number at which the sensor saturates."""
     quantity: Quantity
-    """What `read` gives."""
+    """The quantity that `read` returns."""
     verdict: Verdict
-    """What its file holds, and why that is believed."""
+    """The quantity that the file holds, and why that is believed."""
     notes: tuple[str, ...]
-    """What was assumed, as sentences."""
+    """Sentences that say what was assumed in opening the scan."""
     references: Mapping[str, Raster] = field(default_factory=dict)
     mask: Mask = field(default_factory=Mask)
-    """Which pixels are analysed. `read` takes no notice of it."""
+    """The pixels that are analysed. `read` takes no notice of the mask."""
     is_table: bool = False
-    """Whether it is a list of spectra, one to a line, and no image."""
+    """Whether the cube is a list of spectra, one to a line, and not an image."""
 
     def __repr__(self) -> str:
         return f"<Cube {self.name}: {' x '.join(map(str, self.shape))}, {self.quantity}>"
 
     @property
     def shape(self) -> tuple[int, int, int]:
-        """(lines, samples, bands)"""
+        """The numbers of lines, samples and bands."""
         return self.raster.shape
 
     @property
     def wavelengths(self) -> np.ndarray | None:
-        """In nm."""
+        """The wavelength of each band in nm, or None if the bands go by number."""
         return self.raster.metadata.wavelengths
 
     @cached_property
     def axis(self) -> BandAxis:
+        """The positions of the bands, and the unit in which they are shown."""
         return BandAxis(self.shape[2], self.wavelengths, self.raster.metadata.unit)
 
     @cached_property
     def survey(self) -> Survey:
+        """The statistics of each band, from a grid of pixels."""
         return Survey.of(self.pixels(*probe_positions(self.shape)), self.raster.metadata.marked_bad)
 
     def read(self, lines: slice = ALL, samples: slice = ALL, bands: slice = ALL) -> np.ndarray:
-        """Physical values as (lines, samples, bands), NaN where invalid. float32 where that loses nothing."""
+        """Read calibrated values from the scan, whether or not they are inside its mask.
+
+        Parameters
+        ----------
+        lines : slice, optional
+            The lines to read. The default is all of them.
+        samples : slice, optional
+            The samples, or image columns, to read. The default is all of them.
+        bands : slice, optional
+            The bands to read, by index. The default is all of them.
+
+        Returns
+        -------
+        numpy.ndarray
+            The values as (lines, samples, bands), with NaN where they are saturated, dead or missing. They are float32
+            unless the stored numbers need float64.
+
+        Raises
+        ------
+        CubelensError
+            If an argument is not a slice, or the scan's file can no longer be read.
+
+        Examples
+        --------
+        >>> cube = cubelens.open_cube("demo/simulated_tray_1")
+        >>> cube.read(lines=slice(0, 10), samples=slice(0, 20), bands=slice(75, 76)).shape
+        (10, 20, 1)
+        """
         if not all(isinstance(part, slice) for part in (lines, samples, bands)):
             raise CubelensError("Lines, samples and bands are chosen by slices, such as slice(0, 10).")
         stored = self.raster.read(lines, samples, bands)
@@ -79,6 +140,7 @@ class Cube:
     def _calibrated(
         self, stored: np.ndarray, values: np.ndarray, zero: np.ndarray | None, span: np.ndarray | None
     ) -> np.ndarray:
+        """Fill `values` with the calibrated form of `stored`, and return them."""
         np.copyto(values, stored)
         with np.errstate():
             np.setbufsize(256)  # NumPy copies rows shorter than its buffer, which doubles the time here
@@ -96,10 +158,11 @@ class Cube:
 
     @cached_property
     def signature(self) -> Signature:
+        """The signature that tells whether a run was made on the scan as it is read now."""
         return signature_of(self.raster, self.references, self.source or Source(Path()), self.verdict, self.notes)
 
     def is_current(self) -> bool:
-        """Whether its files are still as they were when it was opened."""
+        """Tell whether the cube's files are still as they were when it was opened."""
         try:
             for raster in (self.raster, *self.references.values()):
                 raster.check_unchanged()
@@ -111,14 +174,38 @@ class Cube:
         return self._with(name=name)
 
     def signed_as(self, signature: Signature) -> Cube:
-        """For a copy that is known to be the same scan."""
+        """Return the cube with another signature, for a copy that is known to be the same scan."""
         return self._with(signature=signature)
 
     def with_note(self, note: str) -> Cube:
         return self._with(notes=(*self.notes, note))
 
     def with_mask(self, mask: Mask | np.ndarray) -> Cube:
-        """The same cube, of which only the pixels inside a mask, or a (lines, samples) array, are analysed."""
+        """Return the same cube with only the pixels inside a mask analysed.
+
+        Parameters
+        ----------
+        mask : numpy.ndarray or Mask
+            An array of (lines, samples) that is true for the pixels to analyse, or the mask of another cube. It
+            replaces any mask that this cube has.
+
+        Returns
+        -------
+        Cube
+            The masked cube. This cube is left as it is.
+
+        Raises
+        ------
+        CubelensError
+            If the array does not have the cube's lines and samples.
+
+        Examples
+        --------
+        >>> cube = cubelens.open_cube("demo/simulated_tray_1")
+        >>> leaves = cube.with_mask(cube.read(bands=slice(75, 76))[..., 0] > 0.15)
+        >>> leaves.shape == cube.shape
+        True
+        """
         if not isinstance(mask, Mask):
             if np.shape(mask) != self.shape[:2]:
                 raise CubelensError(
@@ -136,27 +223,29 @@ class Cube:
         return self.has_bands(other.wavelengths, other.shape[2])
 
     def is_like(self, other: Cube) -> bool:
-        """Whether the two may be from one camera: the same bands, or nearly the same range of wavelengths."""
+        """Tell whether two cubes may be from one camera, going by their range of wavelengths or their band count."""
         ours, theirs = self.wavelengths, other.wavelengths
         if ours is None or theirs is None:
             return ours is theirs and self.has_bands_of(other)
         return ours is theirs or all(abs(end(ours) - end(theirs)) <= 0.03 * end(theirs) for end in (np.min, np.max))
 
     def has_bands(self, wavelengths: np.ndarray | None, count: int) -> bool:
+        """Tell whether the cube has `count` bands, and whether they lie at `wavelengths` if both are known."""
         ours = self.wavelengths
         return self.shape[2] == count and (ours is None or wavelengths is None or np.allclose(ours, wavelengths, 1e-5))
 
     def dead(self) -> np.ndarray:
-        """(samples, bands): the detector elements that are invalid in every line."""
+        """Mark the detector elements that are invalid in every line, as (samples, bands)."""
         span = None if self.calibration.is_per_pixel else self.calibration.terms(ALL, ALL, ALL)[1]
         return np.zeros(self.shape[1:], bool) if span is None else np.isnan(span)
 
     def is_saturated(self, stored: np.ndarray) -> np.ndarray:
+        """Mark the stored numbers that are saturated. Those above the ceiling count only if the user has set it."""
         stated = self.source is not None and self.source.options.saturation > 0
         return stored >= self.ceiling if stated else stored == self.ceiling
 
     def pixels(self, lines: np.ndarray, samples: np.ndarray) -> np.ndarray:
-        """The spectra at the given positions, (positions, bands). `lines` must be in rising order."""
+        """Return the spectra at the given positions, as (positions, bands). `lines` must be in rising order."""
         # A BSQ line is scattered over the file, and a table's is one pixel, so there lines are read together.
         together = self.raster.blocks()[0].stop if self.raster.interleave == "bsq" or self.is_table else 1
         starts = np.flatnonzero(np.diff(lines // together, prepend=-1)).tolist()
@@ -179,7 +268,7 @@ class Cube:
         return np.result_type(self.raster.dtype, np.float32)
 
     def _empty_like(self, stored: np.ndarray) -> np.ndarray:
-        """Laid out so that filling it is a straight copy, and so that it reshapes to (pixels, bands) freely."""
+        """Allocate an array that `stored` can be copied straight into, and that reshapes to (pixels, bands) freely."""
         if self.raster.interleave == "bip":
             return np.empty(stored.shape, self._precision)
         lines, samples, bands = stored.shape

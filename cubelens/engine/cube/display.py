@@ -1,4 +1,4 @@
-"""Pictures of a cube for the eye."""
+"""This module makes pictures of a cube for display."""
 
 from dataclasses import dataclass
 
@@ -10,27 +10,30 @@ from cubelens.engine.cube.cube import Cube
 from cubelens.engine.io.quantity import Quantity
 
 RGB_WAVELENGTHS = np.array([630, 545, 465])
-NEAR_ENOUGH = 30  # nm
+MAX_COLOUR_DISTANCE = 30  # nm
 SCREEN_GAMMA = 2.2
 UNFAMILIAR_GREY = (150, 150, 150)
 READ_VALUES = 2**23
 
 Window = tuple[slice, slice]
-"""Lines and samples, with steps."""
+"""A window is a slice of lines and a slice of samples, either of which may have a step."""
 WHOLE = slice(None), slice(None)
 
 
 @dataclass(frozen=True)
 class Composite:
+    """A composite names the bands that are shown as red, green and blue."""
+
     bands: tuple[int, ...]
     true_colour: bool
 
 
 def choose_composite(cube: Cube, kept: np.ndarray) -> Composite:
+    """Choose three of the `kept` bands: for true colour if possible, else the file's own choice, else a spread."""
     usable = np.flatnonzero(kept) if kept.any() else np.arange(cube.shape[2])
     if cube.wavelengths is not None and cube.quantity is not Quantity.ABSORBANCE:
         misses = np.abs(cube.wavelengths[usable, None] - RGB_WAVELENGTHS)
-        if misses.min(axis=0).max() <= NEAR_ENOUGH:
+        if misses.min(axis=0).max() <= MAX_COLOUR_DISTANCE:
             return Composite(tuple(usable[misses.argmin(axis=0)].tolist()), true_colour=True)
     suggested = cube.raster.metadata.default_bands
     if suggested and kept[list(suggested)].all():
@@ -40,7 +43,7 @@ def choose_composite(cube: Cube, kept: np.ndarray) -> Composite:
 
 
 def read_bands(cube: Cube, bands: slice, window: Window, progress: Progress = SILENT) -> np.ndarray:
-    """The mean of the valid values in a run of bands, as (lines, samples)."""
+    """Return the mean of the valid values in a run of bands, as (lines, samples)."""
     lines = range(cube.shape[0])[window[0]]
     # In BIP, every band of a line is read to get at one.
     per_line = cube.shape[1] * (cube.shape[2] if cube.raster.interleave == "bip" else 8 * lines.step)
@@ -58,7 +61,7 @@ def read_bands(cube: Cube, bands: slice, window: Window, progress: Progress = SI
 
 
 def read_composite(cube: Cube, composite: Composite, window: Window, progress: Progress = SILENT) -> np.ndarray:
-    """(lines, samples, 3), scaled so that 0 to 1 is the usual contrast."""
+    """Return a composite as (lines, samples, 3), scaled so that 0 to 1 is the usual contrast."""
     # Neighbouring bands, where they are close, calm the noise and hide dead elements.
     reach = int(cube.shape[2] >= 48)
     channels = np.dstack(
@@ -75,7 +78,7 @@ def read_composite(cube: Cube, composite: Composite, window: Window, progress: P
 
 
 def paint(values: np.ndarray, levels: tuple[float, float], colours: np.ndarray | None = None) -> np.ndarray:
-    """RGBA bytes, transparent where invalid. `colours` is a (256, 3) map for a single channel."""
+    """Convert values to RGBA bytes, transparent where invalid. `colours` is a (256, 3) map for a single channel."""
     low, high = levels
     scaled = np.clip((values - low) * (255 / ((high - low) or 1)), 0, 255)
     invalid = np.isnan(scaled)

@@ -1,7 +1,6 @@
-"""Images of labels or abundances that users bring."""
+"""This module reads the images of labels or abundances that users bring."""
 
 import re
-import warnings
 from pathlib import Path
 
 import numpy as np
@@ -10,20 +9,19 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.limits import check_piece
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.io.formats import AS_STORED, open_raster, read_contents
+from cubelens.engine.io.formats.band_images import open_image
 from cubelens.engine.io.formats.layout import chosen_cube
-from cubelens.engine.io.formats.stored import library_errors
-from cubelens.engine.io.source import ReadOptions
+from cubelens.engine.io.formats.tiff import TiffReader
+from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.report.legend import Entry, colour
 
 LABEL_SUFFIXES = (".tif", ".tiff", ".png", ".npy", ".hdr")
 
 
 def read_label_image(path: Path) -> np.ndarray:
-    """From PNG, or from any file that may hold a cube."""
-    from PIL import Image
-
+    """Read labels or abundances from a PNG picture, or from any file that may hold a cube."""
     if path.suffix.lower() == ".png":
-        with library_errors(path, "an image"), warnings.catch_warnings(action="ignore"), Image.open(path) as picture:
+        with open_image(path) as picture:
             image = np.atleast_3d(np.array(picture))
     else:
         stored = chosen_cube(read_contents(path), "")
@@ -35,12 +33,12 @@ def read_label_image(path: Path) -> np.ndarray:
 
 
 def read_label_names(path: Path) -> dict[int, Entry]:
-    """By label: those of an ENVI classification, or of a TIFF that Cubelens wrote."""
+    """Read the name and colour of each label from an ENVI classification, or from a TIFF that Cubelens wrote."""
     import tifffile
 
     names: list[str] = []
     colours: list[list[int]] = []
-    if path.suffix.lower() in (".tif", ".tiff"):
+    if path.suffix.lower() in TiffReader.suffixes:
         with tifffile.TiffFile(path) as file:
             names, palette = ["", *(file.shaped_metadata or [{}])[0].get("names", [])], file.pages.first.colormap
             colours = [] if palette is None else (palette.T[: len(names)] // 257).tolist()
@@ -57,7 +55,7 @@ def read_label_names(path: Path) -> dict[int, Entry]:
 
 
 def fitted_to(cube: Cube, image: np.ndarray) -> np.ndarray:
-    """Abundances may have their classes as the first axis."""
+    """Check that a label image has the cube's size. If abundances have their classes first, move that axis last."""
     if image.shape[:2] != cube.shape[:2] and image.shape[1:] == cube.shape[:2]:
         image = np.moveaxis(image, 0, 2)
     if image.ndim not in (2, 3) or image.shape[:2] != cube.shape[:2] or image.dtype.kind not in "biuf":

@@ -1,4 +1,4 @@
-"""Spectra of known materials."""
+"""A library holds the spectra of known materials."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -17,19 +17,22 @@ HIGHEST_BY_SCALE = {1: 2, 100: 150}  # values above the last are ten-thousandths
 
 @dataclass(frozen=True)
 class KnownSpectrum:
+    """A known spectrum is the reflectance of one named material."""
+
     name: str
     values: tuple[float, ...]
-    """As fractions; NaN where invalid."""
+    """The values as fractions, with NaN where they are invalid."""
     wavelengths: tuple[float, ...] = ()
-    """In nm."""
+    """The wavelengths in nm, or none if the bands go by number."""
     unit: str = "nm"
-    """The one in which it was measured, and is shown."""
+    """The unit in which the bands were measured, and in which they are shown."""
 
     @property
     def axis(self) -> BandAxis:
         return BandAxis(len(self.values), np.array(self.wavelengths) if self.wavelengths else None, self.unit)
 
     def on_scale_of(self, cube: Cube) -> np.ndarray:
+        """Return the values as fractions, percent or ten-thousandths, whichever the cube seems to hold."""
         return np.array(self.values) * (1 if cube.quantity is Quantity.ABSORBANCE else usual_scale(cube.survey.high))
 
 
@@ -37,12 +40,13 @@ Library = tuple[KnownSpectrum, ...]
 
 
 def usual_scale(values: np.ndarray) -> int:
-    """Reflectance is stored as a fraction, in percent or in ten-thousandths, mostly without saying so."""
+    """Guess the number that stands for a reflectance of 1: 1, 100 or 10,000. Most files do not say."""
     top = typical_top(values)
     return next((scale for scale, highest in HIGHEST_BY_SCALE.items() if top <= highest), 10_000)
 
 
 def stored_library(records: list[dict]) -> Library:
+    """Rebuild a library from the records in a project or model file."""
     return tuple(
         KnownSpectrum(one["name"], tuple(one["values"]), tuple(one["wavelengths"]), one.get("unit", "nm"))
         for one in records
@@ -50,7 +54,7 @@ def stored_library(records: list[dict]) -> Library:
 
 
 def picked(library: Library, names: Sequence[str]) -> Library:
-    """No names stand for all."""
+    """Return the spectra with the given names, or all of them if no name is given."""
     if unknown := set(names) - {known.name for known in library}:
         raise CubelensError(f"The library has no spectrum called {listed(sorted(unknown))}.")
     return tuple(known for known in library if known.name in names or not names)

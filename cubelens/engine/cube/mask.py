@@ -17,45 +17,50 @@ if TYPE_CHECKING:
 
 
 class Rule:
-    """A step that can be taken on any scan, and so travels with a model."""
+    """A rule can make a mask step for any scan, and so travels with a model."""
 
     @property
     def title(self) -> str:
         raise NotImplementedError
 
     def step(self, cube: Cube, progress: Progress = SILENT) -> Step:
+        """Apply the rule to a cube, and return the step that results."""
         raise NotImplementedError
 
     def is_like(self, other: Rule) -> bool:
+        """Tell whether another rule selects pixels in the same way."""
         return self == other
 
 
 @dataclass(frozen=True, eq=False)
 class Step:
+    """A step is one set of pixels to which a mask is narrowed."""
+
     source: str
-    """What it was made from. A new step from the same source takes its place."""
+    """A key for what the step was made from. A new step from the same source takes its place."""
     title: str
     inside: PackedImage
     rule: Rule | None = None
     made_on: str = ""
-    """The capture that it was made on, if the scan has since become another."""
+    """The capture that the step was made on, if the scan has since become another."""
 
 
 @dataclass(frozen=True, eq=False)
 class Mask:
-    """With no steps, everything is inside."""
+    """A mask keeps the pixels that are inside all of its steps. With no steps, every pixel is inside."""
 
     steps: tuple[Step, ...] = ()
 
     @cached_property
     def inside(self) -> PackedImage | None:
+        """The pixels that the mask keeps, or None if it has no steps."""
         if len(self.steps) < 2:
             return self.steps[0].inside if self.steps else None
         return PackedImage.of(np.logical_and.reduce([step.inside.array for step in self.steps]))
 
     @property
     def digest(self) -> str:
-        """A name for the pixels that it keeps. It is empty if there are no steps."""
+        """A digest of the pixels that the mask keeps. It is empty if there are no steps."""
         return self.inside.digest if self.inside else ""
 
     @property
@@ -64,7 +69,7 @@ class Mask:
 
     @property
     def keeps_background(self) -> bool:
-        """Whether it does no more than leave regions out, as when a label was crossed out before all else."""
+        """Whether the mask only leaves regions out, as when a label was crossed out before all else."""
         return all(step.source == step.inside.digest for step in self.steps)
 
     def with_steps(self, steps: Iterable[Step]) -> Mask:
@@ -72,10 +77,12 @@ class Mask:
 
     @property
     def is_stale(self) -> bool:
+        """Whether any step was made on another capture."""
         return any(step.made_on for step in self.steps)
 
     def without(self, source: str) -> Mask:
         return Mask(tuple(step for step in self.steps if step.source != source))
 
     def with_step(self, step: Step) -> Mask:
+        """Return the mask with a step added in place of any from the same source."""
         return Mask((*self.without(step.source).steps, step))

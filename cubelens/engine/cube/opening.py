@@ -1,4 +1,4 @@
-"""Putting a scan and its references together as a cube."""
+"""This module puts a scan and its references together as a cube."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -16,17 +16,25 @@ from cubelens.engine.core.statistics import finite_quantiles
 from cubelens.engine.core.wording import listed
 from cubelens.engine.cube import captures
 from cubelens.engine.cube.calibration import References, calibrate
-from cubelens.engine.cube.calibration_cache import forgetful
+from cubelens.engine.cube.calibration_cache import with_evictable_tables
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.probe import Probe, with_fill_ignored
 from cubelens.engine.cube.reference_search import reference_candidates
-from cubelens.engine.cube.referencing import Referencing, averaged, conflict, reference_notes, settle_references
+from cubelens.engine.cube.referencing import (
+    Referencing,
+    average_references,
+    quantity_conflict,
+    reference_notes,
+    resolve_references,
+)
 from cubelens.engine.cube.saturation import find_ceiling
 from cubelens.engine.cube.verdict import HIGHEST_REFLECTANCE, Verdict, scaling_notes, without_stale_scale
-from cubelens.engine.io.formats import main_file, raster_of, read_contents
+from cubelens.engine.io.formats import BUILT_IN_READERS, build_raster, read_contents, scan_name
+from cubelens.engine.io.formats.reader import Readers
 from cubelens.engine.io.naming import names_by_folder
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.io.raster import Metadata, StoredRaster, array_raster
+from cubelens.engine.io.reference_names import is_surely_reference
 from cubelens.engine.io.source import Source
 
 BRIGHTEST_SCENE = 1.5  # no scene has such a mean reflectance, so references that give it are not believed unasked
@@ -35,34 +43,37 @@ CubeLike = Cube | np.ndarray | str | PathLike[str]
 Cubes = CubeLike | Sequence[CubeLike]
 
 
-def as_cubes(scans: Cubes, completed: Callable[[Source], Source] = lambda source: source) -> list[Cube]:
-    """Cubes for whatever a user may pass: cubes, arrays, files and folders, alone or in a list.
+def as_cubes(
+    scans: Cubes, completed: Callable[[Source], Source] = lambda source: source, readers: Readers = BUILT_IN_READERS
+) -> list[Cube]:
+    """Open whatever a user may pass: cubes, arrays, files and folders, alone or in a list.
 
     `completed` may add to the choices with which a file is opened.
     """
-    return named_apart(_as_cubes(scans, completed))
+    return named_apart(_as_cubes(scans, completed, readers))
 
 
 def named_apart(cubes: Sequence[Cube]) -> list[Cube]:
-    """Cubes of one name are named after the folders that tell them apart."""
+    """Rename cubes that share a name after the folders that tell them apart."""
     names = names_by_folder([(cube.name, cube.source.path if cube.source else Path()) for cube in cubes])
     return [cube if name == cube.name else cube.renamed(name) for cube, name in zip(cubes, names, strict=True)]
 
 
-def _as_cubes(scans: Cubes, completed: Callable[[Source], Source]) -> list[Cube]:
+def _as_cubes(scans: Cubes, completed: Callable[[Source], Source], readers: Readers) -> list[Cube]:
     if isinstance(scans, Cube):
         return [scans]
     if isinstance(scans, np.ndarray):
         return [open_array(scans)]
     if isinstance(scans, str | PathLike):
-        return [open_source(completed(source)) for source in scans_in([Source(Path(scans).expanduser())])]
+        sources = scans_in([Source(Path(scans).expanduser(), readers=readers)])
+        return [open_source(completed(source)) for source in sources]
     if isinstance(scans, list | tuple) and scans:
-        return [cube for scan in scans for cube in _as_cubes(scan, completed)]
+        return [cube for scan in scans for cube in _as_cubes(scan, completed, readers)]
     raise CubelensError(f"Expected a cube, a path, an array or a list of these, not {scans!r:.60}.")
 
 
 def as_cube_or_table(spectra: Cubes) -> list[Cube]:
-    """Also takes (n, bands), as an array or as lists of numbers."""
+    """Open what `as_cubes` does, or spectra of (n, bands) that are given as an array or as lists of numbers."""
     if isinstance(spectra, list | tuple) and all(isinstance(row, list | tuple) or np.ndim(row) == 1 for row in spectra):
         try:
             spectra = np.array(spectra, float)
@@ -74,6 +85,7 @@ def as_cube_or_table(spectra: Cubes) -> list[Cube]:
 
 
 def one_cube_or_table(spectra: Cubes) -> Cube:
+    """Open what `as_cube_or_table` does, and refuse more than one scan."""
     cube, *others = as_cube_or_table(spectra)
     if others:
         raise CubelensError("This takes one scan at a time.")
@@ -81,20 +93,24 @@ def one_cube_or_table(spectra: Cubes) -> Cube:
 
 
 def open_table(spectra: np.ndarray, axis: BandAxis | None = None) -> Cube:
+    """Wrap spectra of (n, bands) as a cube with one spectrum in each line."""
     if spectra.ndim != 2 or not spectra.size:
         raise CubelensError(f"Spectra must have the shape (n, bands), not {spectra.shape}.")
     return replace(open_array(spectra[:, None], axis), name="the table", is_table=True)
 
 
 def scans_in(places: Sequence[Source]) -> list[Source]:
-    """Each scan in some files and folders, with the choices that were made for its place."""
-    found = {scan: place for place in places for scan in captures.find_scans(place.path)}
-    sources = [replace(found[scan], path=scan) for scan in captures.distinct_scans(list(found))]
-    by_folder = {(main.parent, main.suffix.lower()): main for main in (main_file(source.path) for source in sources)}
-    doubtful = {key[0] for key, main in by_folder.items() if captures.has_doubtful_references(main)}
-    asked = {main_file(path) for path in found} | {
-        path for path in doubtful if any(place.path.is_dir() for place in places)
+    """Return a source for each scan in some files and folders, with the choices that were made for its place."""
+    found = {
+        scan: replace(place, path=scan) for place in places for scan in captures.find_scans(place.path, place.readers)
     }
+    sources = captures.distinct_scans(found.values())
+    main_files = {source.main_file(): source.readers for source in sources}
+    by_folder = {(main.parent, main.suffix.lower()): main for main in main_files}
+    doubtful = {main.parent for main in by_folder.values() if captures.has_doubtful_references(main, main_files[main])}
+    asked = {source.main_file() for source in found.values()}
+    if any(place.path.is_dir() for place in places):
+        asked |= doubtful
     samples = {
         path: replace(source, path=path)
         for source in sources
@@ -106,24 +122,23 @@ def scans_in(places: Sequence[Source]) -> list[Source]:
 
 
 def _samples_called_references(source: Source) -> list[Path]:
-    """White and dark chocolate, beside milk chocolate."""
+    """List the files beside a scan that are named like references but hold samples, such as white and dark
+    chocolate.
+    """
     with suppress(CubelensError):
-        main = main_file(source.path)
-        found = (path for role in ("white", "dark") for path in captures.references_beside(main, role))
-        doubtful = [path for path in found if not captures.surely_reference(path)]
+        main, readers = source.main_file(), source.readers
+        found = (path for role in ("white", "dark") for path in captures.references_beside(main, role, readers))
+        doubtful = [path for path in found if not is_surely_reference(scan_name(path, readers))]
         if doubtful and _open_scan(source, SILENT)[2].found_samples:
             return doubtful
     return []
 
 
 def open_source(source: Source, progress: Progress = SILENT) -> Cube:
+    """Open a scan, and calibrate it with the references that are given or found."""
     scan, probe, referencing = _open_scan(source, progress)
-    verdict, references, rasters, used = (
-        referencing.verdict,
-        referencing.references,
-        referencing.rasters,
-        referencing.source,
-    )
+    verdict, used = referencing.verdict, referencing.source
+    references, rasters = referencing.references, referencing.rasters
     options, white = source.options, references.white or references.region
     notes = [*referencing.notes, *reference_notes(references, verdict)]
     ceiling = float(options.saturation) or None
@@ -138,7 +153,9 @@ def open_source(source: Source, progress: Progress = SILENT) -> Cube:
     calibrated_by = partial(calibrate, scan, panel=panel, ceiling=ceiling, per_pixel=options.per_pixel)
     calibration = calibrated_by(references)
     if rasters or white:
-        calibration = forgetful(calibration, lambda: calibrated_by(averaged(scan, rasters, used, SILENT)))
+        calibration = with_evictable_tables(
+            calibration, lambda: calibrated_by(average_references(scan, rasters, used, SILENT))
+        )
     cube = Cube(
         name=scan.name,
         raster=scan,
@@ -159,14 +176,17 @@ def open_source(source: Source, progress: Progress = SILENT) -> Cube:
     _ = cube.survey, cube.signature  # read now, so that asking about the cube later never waits for the disk
     is_guess = used.white and not source.white and not verdict.is_final
     if is_guess and (level := finite_quantiles(cube.survey.mean, 0.5, 0.5)[0]) > BRIGHTEST_SCENE:
-        raise conflict(scan, verdict, f"its references would make it {level:.1f} times as bright as a perfect white")
+        raise quantity_conflict(
+            scan, verdict, f"its references would make it {level:.1f} times as bright as a perfect white"
+        )
     if white and np.median(cube.survey.high) > HIGHEST_REFLECTANCE:
         return cube.with_note("Part of the scan is more than twice as bright as its white. Check the references.")
     return cube
 
 
 def _open_scan(source: Source, progress: Progress) -> tuple[StoredRaster, Probe, Referencing]:
-    path, *others = captures.find_scans(source.path.absolute())
+    """Open the raster of a source's one scan, probe its values, and decide on its references."""
+    path, *others = captures.find_scans(source.path.absolute(), source.readers)
     if others and path != source.path.absolute():  # a folder of bands is a scan, whatever else lies in it
         names = listed(scan.name for scan in (path, *others))
         raise CubelensError(f"{source.path} holds {len(others) + 1} scans ({names}). Name one of them.")
@@ -175,16 +195,16 @@ def _open_scan(source: Source, progress: Progress) -> tuple[StoredRaster, Probe,
         raise CubelensError("A white region cannot be combined with references that are whole images.")
     if captures.kind_of(path) == "library":
         raise CubelensError(f"{path.name} is a spectral library, not an image cube.")
-    contents = read_contents(path, allow_incomplete=options.allow_incomplete)
-    scan = raster_of(contents, path, options, progress)
+    contents = read_contents(path, options, source.readers)
+    scan = build_raster(contents, path, options, progress, source.readers)
     source = replace(source, path=scan.path)  # one path for a scan, whichever of its files was picked
     probe = Probe.of(scan)
     scan = without_stale_scale(with_fill_ignored(scan, probe), probe, options)
-    return scan, probe, settle_references(scan, probe, source, reference_candidates(source, contents), progress)
+    return scan, probe, resolve_references(scan, probe, source, reference_candidates(source, contents), progress)
 
 
 def open_array(array: np.ndarray, axis: BandAxis | None = None) -> Cube:
-    """A cube whose values are those of `array`, as they are."""
+    """Return a cube whose values are those of `array`, as they are."""
     raster = array_raster(array, Metadata(wavelengths=axis.wavelengths, unit=axis.unit) if axis else Metadata())
     if axis and axis.count != raster.shape[2]:
         raise CubelensError(f"{axis.count} wavelengths were given for {raster.shape[2]} bands.")

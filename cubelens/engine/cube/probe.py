@@ -1,4 +1,4 @@
-"""Some stored numbers of a scan, from which its quantity, its fill value and its saturation are judged."""
+"""A probe is a pixel sample of stored numbers, from which a scan's quantity, fill value and saturation are judged."""
 
 import re
 from dataclasses import dataclass
@@ -8,9 +8,10 @@ import numpy as np
 
 from cubelens.engine.core.statistics import finite_quantiles
 from cubelens.engine.cube.band_statistics import probe_positions
-from cubelens.engine.cube.references import is_ignored, physical
+from cubelens.engine.cube.references import is_ignored, to_physical
 from cubelens.engine.io.raster import Raster, StoredRaster
-from cubelens.engine.io.revisions import Revised
+from cubelens.engine.io.revisions import Revision
+from cubelens.engine.report.notes import Note
 
 FEWEST_FLAT_BANDS = 3  # with fewer, equal values in all of them are no sign of a fill
 TYPE_LIMITS = (2**15 - 1, 2**16 - 1, 2**31 - 1, 2**32 - 1)
@@ -20,9 +21,9 @@ HUGE = 1e19
 @dataclass(frozen=True, eq=False)
 class Probe:
     stored: np.ndarray
-    """(pixels, bands), on a grid over the scan."""
+    """The stored numbers on a grid over the scan, as (pixels, bands)."""
     edge: np.ndarray
-    """(pixels, bands), along its four sides."""
+    """The stored numbers along the scan's four sides, as (pixels, bands)."""
 
     @classmethod
     def of(cls, scan: Raster) -> "Probe":
@@ -37,24 +38,29 @@ class Probe:
 
     @cached_property
     def is_whole(self) -> bool:
-        """Whether all its numbers are whole, as a camera's counts are."""
+        """Whether all the probed numbers are whole, as a camera's counts are."""
         finite = self.stored[np.isfinite(self.stored)]
         return self.stored.dtype.kind in "iu" or np.array_equal(finite, np.round(finite))
 
     def top(self, scan: Raster) -> float:
-        """The typical top of the scan's valid values, with its header's scaling applied. Zeros are often a mask."""
+        """Return the typical top of the valid values, scaled as the header says. Zeros are often a mask, and are
+        left out.
+        """
         stored = self.stored[:: 1 + self.stored.size // 2**15]
-        values = physical(scan, stored)[stored != 0]
+        values = to_physical(scan, stored)[stored != 0]
         return typical_top(values) if values.size else 0.0
 
 
 def typical_top(values: np.ndarray) -> float:
-    """The value that nine in ten stay under, so that glare does not count."""
+    """Return the value that nine in ten stay under, so that glare does not count."""
     return finite_quantiles(values, 0, 0.9)[1]
 
 
 def with_fill_ignored(scan: StoredRaster, probe: Probe) -> StoredRaster:
-    """Programs mark pixels without data by one impossible value in every band, and often do not declare it."""
+    """Return the scan with any undeclared fill value marked as invalid.
+
+    Programs mark pixels without data by one impossible value in every band, and often do not declare it.
+    """
     if scan.shape[2] < FEWEST_FLAT_BANDS:
         return scan
     pixels = np.concatenate([probe.stored, probe.edge])
@@ -72,18 +78,20 @@ def with_fill_ignored(scan: StoredRaster, probe: Probe) -> StoredRaster:
     is_suspect = np.isin(others, marks[is_flat]) & ((others < 0) | np.isin(others, TYPE_LIMITS))
     others = np.where(is_ignored(scan, others) | is_suspect, np.nan, others.astype(float))
     low, high = finite_quantiles(others, 0.001, 0.999)
-    fills = [
-        value
-        for value in np.unique(marks[is_flat])
-        if _is_fill(float(value), low, high) and not is_ignored(scan, value)
+    flat_values = np.unique(marks[is_flat])
+    fills = [value for value in flat_values if _is_fill(float(value), low, high) and not is_ignored(scan, value)]
+    notes = [
+        Note(f"Pixels of {value:g} in every band hold no data; they are invalid.", Revision.FILL) for value in fills
     ]
-    notes = [Revised(f"Pixels of {value:g} in every band hold no data; they are invalid.", "fill") for value in fills]
     metadata = scan.metadata
     return scan.with_metadata(ignore=(*metadata.ignore, *map(float, fills)), notes=(*metadata.notes, *notes))
 
 
 def _is_fill(value: float, low: float, high: float) -> bool:
-    """A fill lies outside the data, and is a value that programs choose for it. Black pixels are dealt with later."""
+    """Tell whether a value lies outside the data and is one that programs choose as a fill.
+
+    Black pixels are dealt with later.
+    """
     if low <= value <= high or not np.isfinite(value):
         return False
     is_far_below = value < min(low, 0) - (high - low) / 2

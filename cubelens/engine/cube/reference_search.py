@@ -1,4 +1,4 @@
-"""Which references lie beside a scan or inside its file, and opening them."""
+"""This module finds the references that lie beside a scan or inside its file, and opens them."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -13,11 +13,12 @@ from cubelens.engine.io.formats import main_file, open_raster, read_contents
 from cubelens.engine.io.formats.layout import chosen_cube, references_inside
 from cubelens.engine.io.formats.stored import Contents, StoredCube
 from cubelens.engine.io.raster import Raster, StoredRaster
+from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.io.reference_names import role_name, role_of_data_set
-from cubelens.engine.io.source import ROLES, ReadOptions, Source
+from cubelens.engine.io.source import ROLES, Source
 
 Candidates = Mapping[str, list[Path]]
-"""By role, the files that may hold it. The scan's own file stands for a data set inside it."""
+"""The files that may hold each role's reference. The scan's own file stands for a data set inside it."""
 
 
 class AmbiguousReference(CubelensError):
@@ -31,33 +32,33 @@ class AmbiguousReference(CubelensError):
 
 
 def reference_candidates(source: Source, contents: Contents) -> Candidates:
-    """The references that were picked, and for the other roles those that can be found. `contents` are the scan's."""
+    """Return the references that were picked, and for the other roles those found. `contents` are the scan's."""
     candidates = {role: [path] for role, path in source.references.items()}
     if source.find_references:
-        main = main_file(source.path)
-        inside = (
-            references_inside(contents, source.options.dataset)
-            if len(contents.scans) == 1 or source.options.dataset
-            else {}
-        )
+        main = source.main_file()
+        is_chosen = len(contents.scans) == 1 or source.options.dataset
+        inside = references_inside(contents, source.options.dataset) if is_chosen else {}
         # A dark that was found for some other white does not belong to the one that was picked.
         for role in set(ROLES) - candidates.keys() - ({"white_dark"} if source.white else set()):
-            candidates[role] = [source.path] if role in inside else references_beside(main, role)
+            candidates[role] = [source.path] if role in inside else references_beside(main, role, source.readers)
     return {role: candidates[role] for role in ROLES if candidates.get(role)}
 
 
-def with_only_candidates(source: Source, candidates: Candidates) -> Source:
-    """Headwall's software keeps a spectrum from the scene beside the white frame, which is the better of the two."""
+def apply_candidates(source: Source, candidates: Candidates) -> Source:
+    """Return the source with each role's one candidate as its reference. Raise `AmbiguousReference` for several.
+
+    Headwall's software keeps a spectrum from the scene beside the white frame, and the frame is the better of the two.
+    """
     if frames := [path for path in candidates.get("white", ()) if not path.name.lower().startswith("scene")]:
         candidates = {**candidates, "white": frames}
     for role, paths in candidates.items():
         if len(paths) > 1:
-            raise AmbiguousReference(main_file(source.path), role, paths)
+            raise AmbiguousReference(source.main_file(), role, paths)
     return source.with_files({role: paths[0] for role, paths in candidates.items()})
 
 
 def open_references(scan: StoredRaster, source: Source, progress: Progress) -> dict[str, Raster]:
-    """The source's references by role."""
+    """Open the source's references, and return them by role."""
     rasters: dict[str, Raster] = {}
     for role, path in source.references.items():
         try:
@@ -70,31 +71,31 @@ def open_references(scan: StoredRaster, source: Source, progress: Progress) -> d
 
 
 def _open_reference(path: Path, role: str, scan: StoredRaster, source: Source, progress: Progress) -> Raster:
-    """One in the scan's format is taken to be laid out like the scan."""
-    contents, options = read_contents(path), source.options
+    """Open one reference. If it is in the scan's format, it is taken to be laid out like the scan."""
+    contents, options = read_contents(path, readers=source.readers), source.options
     is_own_file = contents.path.samefile(scan.path)
-    in_role = [one for one in (*contents.cubes, *contents.frames) if role_of_data_set(one.name) == role]
-    if is_own_file and not (
-        in_role := [one for its_role, one in references_inside(contents, options.dataset).items() if its_role == role]
-    ):
-        raise UnfitReference(f"{scan.name} cannot be its own {role_name(role)}. Pick another file.")
-    cube = (
-        in_role[0] if len(in_role) == 1 else chosen_cube(contents, options.dataset if len(contents.scans) > 1 else "")
-    )
+    if is_own_file:
+        if not (inside := references_inside(contents, options.dataset).get(role)):
+            raise UnfitReference(f"{scan.name} cannot be its own {role_name(role)}. Pick another file.")
+        in_role = [inside]
+    else:
+        in_role = [one for one in (*contents.cubes, *contents.frames) if role_of_data_set(one.name) == role]
+    dataset = options.dataset if len(contents.scans) > 1 else ""
+    cube = in_role[0] if len(in_role) == 1 else chosen_cube(contents, dataset)
     if cube in contents.frames:
         axes = _frame_axes(cube, scan)
     else:
-        alike = main_file(path).suffix.lower() == main_file(source.path).suffix.lower()
+        alike = main_file(path, source.readers).suffix.lower() == source.main_file().suffix.lower()
         axes = scan.axes if alike and (options.axes != "auto" or not cube.axes) else "auto"
     # Raw counts that were misnamed in the scan's header are misnamed in those of its references too.
     as_scan = {"quantity": options.quantity, "scale": options.scale} if options.quantity == "counts" else {}
     wavelengths = "none" if options.wavelengths else ""
     reading = replace(ReadOptions.from_values(as_scan), dataset=cube.name, axes=axes, wavelengths=wavelengths)
-    raster = open_raster(path, reading, progress)
+    raster = open_raster(path, reading, progress, source.readers)
     return replace(raster, name=f"the data set {cube.name}") if is_own_file else raster
 
 
 def _frame_axes(frame: StoredCube, scan: StoredRaster) -> str:
-    """A square frame has its columns and bands in the order in which the scan has them."""
+    """Return the order of a reference frame's axes. A square frame has its columns and bands in the scan's order."""
     fitting = [axes for axes, length in (("yxb", frame.shape[2]), ("ybx", frame.shape[1])) if length == scan.shape[2]]
     return fitting[0] if len(fitting) == 1 else "y" + scan.axes.replace("y", "")

@@ -1,4 +1,4 @@
-"""A white or dark reference, reduced to what calibration needs."""
+"""This module reduces a white or dark reference to what calibration needs."""
 
 from dataclasses import dataclass
 from functools import reduce
@@ -12,7 +12,8 @@ from cubelens.engine.io.raster import Raster
 
 FEW_LINES = 8  # below this, a deviation along the lines is itself too noisy to use
 ROUNDING = 12**-0.5  # the deviation that rounding to whole counts adds
-ON_PANEL = 0.8
+MAD_TO_DEVIATION = 1.4826  # a normal distribution's standard deviation over its median absolute deviation
+ON_PANEL = 0.8  # a line with less than this share of the usual level missed the panel
 
 
 class UnfitReference(CubelensError):
@@ -29,38 +30,44 @@ class ForeignReference(UnfitReference):
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """`mean` and `deviation` are over lines, as (samples, bands) in physical units; NaN where invalid."""
+    """This is a reference that has been averaged over its lines.
+
+    `mean` and `deviation` are (samples, bands) in physical units, with NaN where they are invalid.
+    """
 
     raster: Raster
     lines: int
+    """The number of lines that were averaged."""
     first_line: int
     mean: np.ndarray
     deviation: np.ndarray
     stored_peak: np.ndarray
+    """The highest stored number of each detector element."""
     line_levels: np.ndarray
+    """The mean stored number of each line."""
 
     def noise(self) -> np.ndarray:
-        """The deviation of one reading, per band."""
+        """Estimate the standard deviation of one reading, for each band."""
         if self.lines >= FEW_LINES or self.raster.shape[1] < 2:
             noise = median_over_columns(self.deviation)
         else:
-            line = physical(self.raster, self.raster.read(slice(self.first_line, self.first_line + 1))[0])
+            line = to_physical(self.raster, self.raster.read(slice(self.first_line, self.first_line + 1))[0])
             steps = np.abs(np.diff(np.where(np.isnan(self.mean), np.nan, line), axis=0))
-            noise = median_over_columns(steps) * 1.4826 / np.sqrt(2)  # from a median step to a deviation
+            noise = median_over_columns(steps) * MAD_TO_DEVIATION / np.sqrt(2)  # from a median step to a deviation
         is_counts = self.raster.dtype.kind in "iu"
         return np.fmax(noise, ROUNDING / np.abs(self.raster.metadata.span) if is_counts else 0.0)
 
 
-def physical(raster: Raster, stored: np.ndarray, bands: slice = slice(None)) -> np.ndarray:
-    """Stored numbers with the header's gain, offset and scale applied, and NaN where they are to be ignored."""
-    metadata = raster.metadata
-    zero, span = (np.broadcast_to(term, raster.shape[2])[bands] for term in (metadata.zero, metadata.span))
+def to_physical(raster: Raster, stored: np.ndarray, bands: slice = slice(None)) -> np.ndarray:
+    """Apply the header's gain, offset and scale to stored numbers. Those that are to be ignored become NaN."""
+    zero, span = raster.scaling(bands)
     values = (stored - zero) / span
     values[~np.isfinite(values) | is_ignored(raster, stored)] = np.nan
     return values
 
 
 def is_ignored(raster: Raster, stored: np.ndarray) -> np.ndarray | bool:
+    """Mark the stored numbers that stand for missing data or lie outside the valid range."""
     with np.errstate(over="ignore"):  # a value that the stored type cannot hold matches nothing
         marks = [stored == mark for mark in raster.metadata.ignore]
         if valid := raster.metadata.valid_range:
@@ -73,12 +80,15 @@ def median_over_columns(values: np.ndarray) -> np.ndarray:
 
 
 def lines_on_the_panel(white: Reference) -> np.ndarray:
-    """A white scan may begin before the panel or run past it."""
+    """Mark the lines of a white that show the panel, since its scan may begin before the panel or run past it."""
     return ~(white.line_levels < ON_PANEL * np.quantile(white.line_levels, 0.9))
 
 
 def average_reference(raster: Raster, progress: Progress, region: np.ndarray | None = None) -> Reference:
-    """With a `region` of (lines, samples), of that alone; columns outside it are NaN."""
+    """Average a raster over its lines.
+
+    With a `region` of (lines, samples), only those pixels count, and the columns outside it are NaN.
+    """
     lines, samples, bands = raster.shape
     first = 0 if region is None else int(region.any(axis=1).argmax())
     start = raster.read(slice(first, first + 1))[0].astype(np.result_type(raster.dtype, np.float32))
@@ -110,5 +120,5 @@ def average_reference(raster: Raster, progress: Progress, region: np.ndarray | N
         variance = np.maximum(squares - total * shift, 0) / np.maximum(count - 1, 1)
     metadata = raster.metadata
     mean = (origin + shift - metadata.zero) / metadata.span
-    averaged = lines if region is None else int(region.sum(axis=0).max())
-    return Reference(raster, averaged, first, mean, np.sqrt(variance) / np.abs(metadata.span), peak, line_levels)
+    averaged_lines = lines if region is None else int(region.sum(axis=0).max())
+    return Reference(raster, averaged_lines, first, mean, np.sqrt(variance) / np.abs(metadata.span), peak, line_levels)

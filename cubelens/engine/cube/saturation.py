@@ -1,9 +1,10 @@
-"""The count at which the sensor saturates. Headers rarely say, so it is read off the counts."""
+"""This module finds the count at which the sensor saturates. Headers rarely say, so it is read off the counts."""
 
 import numpy as np
 
 from cubelens.engine.cube.probe import Probe
-from cubelens.engine.io.revisions import Revised
+from cubelens.engine.io.revisions import Revision
+from cubelens.engine.report.notes import Note
 
 USUAL_BITS = (12, 14, 16)
 # Some cameras store 12 or 14 bits at the top of 16.
@@ -15,25 +16,26 @@ HOT_READINGS, NEAR_PILE = 20, 0.99
 
 
 def find_ceiling(probe: Probe, white_peak: np.ndarray | None, stated: float | None, notes: list[str]) -> float | None:
-    """`white_peak` holds the white's highest stored numbers, if there is one, and `stated` is the header's ceiling.
+    """Return the count at which the sensor saturates, if one is found, and add it to `notes`.
 
+    `white_peak` holds the white's highest stored numbers, if there is a white, and `stated` is the header's ceiling.
     Only readings equal to the ceiling count as saturated, so a ceiling set too low costs next to nothing.
     """
     parts = [probe.stored.ravel()] if white_peak is None else [probe.stored.ravel(), white_peak.ravel("K")]
     counts = np.concatenate(parts) if probe.is_whole else np.empty(0)
     counts = counts[np.isfinite(counts)] if counts.dtype.kind == "f" else counts
     ceiling = stated or (_usual_ceiling(counts, probe.stored.dtype, has_white=len(parts) > 1) if counts.size else None)
-    for pile in _highest(counts):
+    for pile in _clipping_candidates(counts):
         if pile < (ceiling or np.inf) and any(_piles_up(part, pile, is_white=part is not parts[0]) for part in parts):
-            notes.append(Revised(f"Raw counts pile up at {pile:.0f}, which is taken as saturated.", "saturation"))
+            notes.append(Note(f"Raw counts pile up at {pile:.0f}, which is taken as saturated.", Revision.SATURATION))
             return pile
     if ceiling:
         notes.append(f"A raw count of {ceiling:.0f} is taken as saturated.")
     return ceiling
 
 
-def _highest(counts: np.ndarray) -> list[float]:
-    """The counts at which a sensor may clip: the highest, and the highest but for a few hot elements."""
+def _clipping_candidates(counts: np.ndarray) -> list[float]:
+    """List the counts at which a sensor may clip: the highest, and the highest but for a few hot elements."""
     peak = float(counts.max(initial=0))
     if counts.size <= HOT_READINGS:
         return [peak]
@@ -42,7 +44,9 @@ def _highest(counts: np.ndarray) -> list[float]:
 
 
 def _piles_up(counts: np.ndarray, peak: float, *, is_white: bool) -> bool:
-    """A sensor that clips puts all that is brighter into one count, however odd that count is."""
+    """Tell whether readings pile up at `peak`. A sensor that clips puts all that is brighter into one count, however
+    odd.
+    """
     if peak <= 0 or (at_top := np.count_nonzero(counts == peak)) < ODD_PILE:
         return False
     # A scan may hold one even material that is brighter than the rest, so its counts must run right up to the pile.
@@ -52,6 +56,7 @@ def _piles_up(counts: np.ndarray, peak: float, *, is_white: bool) -> bool:
 
 
 def _usual_ceiling(counts: np.ndarray, dtype: np.dtype, *, has_white: bool) -> float | None:
+    """Return the top of the usual bit depth that fits the counts, if one does."""
     peak = float(counts.max(initial=0))
     if not has_white:
         # These may not be raw counts at all, so only a pile of readings at the top is believed.

@@ -1,1 +1,1 @@
-"""Reading the numbers that files store, before anything is calibrated."""
+"""This package reads the numbers that files store, before anything is calibrated."""

@@ -1,4 +1,6 @@
-"""What a folder holds. Opening a scan asks several times, and must not slow down as the folder fills."""
+"""Folder listings are cached here, because opening a scan asks for one several times and must stay fast in a full
+folder.
+"""
 
 import os
 import threading
@@ -24,33 +26,27 @@ SYSTEM_FOLDERS = {
 
 @dataclass(frozen=True, eq=False)
 class Listing:
-    """Hidden files, such as macOS's `._x.hdr`, and the system's own folders, such as its bin, are left out."""
+    """A listing holds the names in a folder, without hidden files such as macOS's `._x.hdr`."""
 
     folder: Path
     entries: dict[str, bool]
-    """Whether each name is that of a folder."""
+    """For each name, whether it is that of a folder."""
 
     @cached_property
     def files(self) -> dict[str, Path]:
-        """The files by their names in lower case."""
-        return {
-            name.lower(): self.folder / name
-            for name in sorted(self.entries, key=natural_order)
-            if not self.entries[name]
-        }
+        """The folder's files in natural order, keyed by their names in lower case."""
+        names = sorted((name for name, is_folder in self.entries.items() if not is_folder), key=natural_order)
+        return {name.lower(): self.folder / name for name in names}
 
     @cached_property
     def folders(self) -> list[Path]:
-        names = (
-            name
-            for name in sorted(self.entries, key=natural_order)
-            if self.entries[name] and name.lower() not in SYSTEM_FOLDERS
-        )
-        return [self.folder / name for name in names]
+        """The subfolders in natural order, without the system's own, such as its recycle bin."""
+        names = sorted((name for name, is_folder in self.entries.items() if is_folder), key=natural_order)
+        return [self.folder / name for name in names if name.lower() not in SYSTEM_FOLDERS]
 
     @cached_property
     def by_stem(self) -> dict[str, list[Path]]:
-        """The files by their names in lower case, less the ending."""
+        """The folder's files, grouped by their names in lower case and without the suffix."""
         stems = defaultdict(list)
         for name, path in self.files.items():
             stems[name.rpartition(".")[0] or name].append(path)
@@ -58,30 +54,32 @@ class Listing:
 
 
 @dataclass(frozen=True)
-class _Kept:
+class _CacheEntry:
     listing: Listing
     folder_time: int
     expires: float
 
 
-_kept: dict[tuple[Path, Path], _Kept] = {}
+_cache: dict[tuple[Path, Path], _CacheEntry] = {}
 _lock = threading.Lock()
 
 
 def listing(folder: Path) -> Listing:
-    """The same object is returned for as long as the folder holds the same names, so others can cache by it."""
+    """List a folder. The same object is returned while the folder holds the same names, so others can cache by it."""
     key = folder, folder.absolute()
     with file_errors("list", folder):
-        started, folder_time, kept = time.monotonic(), folder.stat().st_mtime_ns, _kept.get(key)
-        if kept and kept.folder_time == folder_time and started < kept.expires:
-            return kept.listing
+        started, folder_time, cached = time.monotonic(), folder.stat().st_mtime_ns, _cache.get(key)
+        if cached and cached.folder_time == folder_time and started < cached.expires:
+            return cached.listing
         is_settled = abs(time.time() - folder_time / 1e9) > CLOCK_TICK
         with os.scandir(folder) as found:
             entries = {entry.name: entry.is_dir() for entry in found if not entry.name.startswith(".")}
-    current = kept.listing if kept and kept.listing.entries == entries else Listing(folder, entries)
+    current = cached.listing if cached and cached.listing.entries == entries else Listing(folder, entries)
     with _lock:
-        _kept.pop(key, None)
-        _kept[key] = _Kept(current, folder_time, started + is_settled * REUSE_FACTOR * (time.monotonic() - started))
-        if len(_kept) > MOST_KEPT:
-            del _kept[next(iter(_kept))]
+        _cache.pop(key, None)
+        _cache[key] = _CacheEntry(
+            current, folder_time, started + is_settled * REUSE_FACTOR * (time.monotonic() - started)
+        )
+        if len(_cache) > MOST_KEPT:
+            del _cache[next(iter(_cache))]
     return current

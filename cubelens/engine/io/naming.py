@@ -1,4 +1,4 @@
-"""Names for scans that a camera has all called the same, and the order in which people expect them."""
+"""This module tells apart scans to which a camera has given one name, and sorts names as people expect."""
 
 import re
 from collections import defaultdict
@@ -13,7 +13,7 @@ def natural_order(name: str) -> tuple[list[str | int], str]:
 
 
 def names_by_folder(scans: Sequence[tuple[str, Path]]) -> list[str]:
-    """Return the names of some scans. One that is shared gets the folders that tell its scans apart in front."""
+    """Return a name for each (name, path). A shared name is prefixed with the folders that tell its scans apart."""
     namesakes = defaultdict(set)
     for name, path in scans:
         namesakes[name.casefold()].add(path.absolute())
@@ -26,7 +26,7 @@ def names_by_folder(scans: Sequence[tuple[str, Path]]) -> list[str]:
 
 
 def differing_folders(stem: str, scans: Sequence[Path]) -> dict[Path, tuple[str, ...]]:
-    """For scans of one name, find the fewest folders that tell each from the others, or else its nearest."""
+    """For scans of one name, find the fewest folders that tell each from the others, or else its nearest folder."""
     above = {scan: _folders_above(stem, scan) for scan in scans}
     shared = set.intersection(*map(set, above.values())) if len(above) > 1 else set()
     differing = {
@@ -39,5 +39,5 @@ def differing_folders(stem: str, scans: Sequence[Path]) -> dict[Path, tuple[str,
 
 
 def _folders_above(stem: str, scan: Path) -> list[str]:
-    """List them from the top down, less those that a camera makes for each capture."""
+    """List the folders above a scan from the top down, without those that a camera makes for each capture."""
     return [name for name in scan.parent.parts[1:] if name.lower() not in ("capture", stem.lower())]

@@ -1,11 +1,11 @@
-"""What the numbers of a file can be, and the evidence for it."""
+"""This module names the physical quantities that a file can hold, and the evidence for them."""
 
 from dataclasses import dataclass
 from enum import StrEnum
 
 
 class Quantity(StrEnum):
-    """The members stand in the order in which processing makes one from another."""
+    """A quantity is what a cube's numbers measure. The members stand in the order in which processing makes them."""
 
     UNKNOWN = "unknown"
     COUNTS = "counts"
@@ -19,6 +19,7 @@ class Quantity(StrEnum):
 
     @property
     def stage(self) -> int:
+        """The quantity's position in the order of processing."""
         return list(Quantity).index(self)
 
     @property
@@ -32,16 +33,20 @@ class Quantity(StrEnum):
 
     @property
     def phrase(self) -> str:
-        """What follows 'The file holds' in a sentence."""
+        """The words that follow 'The file holds' in a sentence."""
         return {Quantity.UNKNOWN: "values of an unknown kind", Quantity.COUNTS: "raw counts"}.get(self, self.value)
 
 
 @dataclass(frozen=True)
 class Evidence:
+    """A piece of evidence is one reason to believe that a file holds a certain quantity."""
+
     quantity: Quantity
     source: str
-    """A key of the header, or else 'user', 'prefix', 'name', 'values' or 'references'."""
+    """Where the evidence comes from: a key of the header, or 'user', 'prefix', 'name', 'values' or 'references'."""
     reason: str
-    """A clause such as "its 'data units' say so"."""
+    """A clause for the user, such as "its 'data units' entry says so"."""
     is_stated: bool = True
-    """Otherwise it is only a hint, such as a word in a description, which may be about something else."""
+    """Whether it is a statement. If not, it is a hint, such as a word in a description that may be about something
+    else.
+    """

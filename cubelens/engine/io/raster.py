@@ -1,4 +1,4 @@
-"""Stored numbers, before any calibration, and what their file says about them."""
+"""A raster gives a cube's stored numbers before any calibration, and what their file says about them."""
 
 import os
 from collections.abc import Mapping
@@ -21,6 +21,7 @@ INTERLEAVES = {"bil": (0, 2, 1), "bip": (0, 1, 2), "bsq": (2, 0, 1)}
 
 
 def stamp_of(path: Path) -> tuple[int, int]:
+    """Return a file's size in bytes and its modification time in nanoseconds."""
     with file_errors("read", path):
         status = path.stat()
     return status.st_size, status.st_mtime_ns
@@ -28,26 +29,31 @@ def stamp_of(path: Path) -> tuple[int, int]:
 
 @dataclass(frozen=True, eq=False)
 class Metadata:
-    """A physical value is (stored - zero) / span, where both are numbers or one per band."""
+    """Metadata is what a file says about its numbers.
+
+    A physical value is (stored - zero) / span, where `zero` and `span` are single numbers or one for each band.
+    """
 
     wavelengths: np.ndarray | None = None
     unit: str = "nm"
-    """The one in which the bands are shown. The wavelengths are in nm in any case."""
+    """The unit in which the bands are shown. The wavelengths are in nm in any case."""
     marked_bad: np.ndarray | None = None
     zero: np.ndarray | float = 0.0
     span: np.ndarray | float = 1.0
-    """NaN for a band that cannot be scaled."""
+    """The divisor that gives physical values. It is NaN for a band that cannot be scaled."""
     scale: float = 1.0
-    """The part of `span` that is the number which stands for a value of 1."""
+    """The stored number that stands for a value of 1. It is a factor of `span`."""
     ignore: tuple[float, ...] = ()
+    """The stored numbers that mark a value as missing."""
     valid_range: tuple[float, float] | None = None
-    """In stored numbers."""
+    """The lowest and the highest stored number that is valid."""
     exposure: float | None = None
     second_detector: tuple[int, float] | None = None
-    """The band at which it takes over, and its exposure."""
+    """The band at which a second detector takes over, and that detector's exposure."""
     ceiling: float | None = None
+    """The stored number at which the sensor saturates, if the header says."""
     evidence: tuple[Evidence, ...] = ()
-    """What the header says about the quantity."""
+    """The header's evidence on which quantity the file holds."""
     default_bands: tuple[int, ...] = ()
     notes: tuple[str, ...] = ()
     header: Mapping[str, str] = field(default_factory=dict)
@@ -63,6 +69,8 @@ class Metadata:
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Raster:
+    """A raster reads stored numbers in the shape (lines, samples, bands), wherever they are kept."""
+
     name: str
     shape: tuple[int, int, int]
     dtype: np.dtype
@@ -77,11 +85,16 @@ class Raster:
         return replace(self, metadata=replace(self.metadata, **changes))
 
     def read(self, lines: slice = ALL, samples: slice = ALL, bands: slice = ALL) -> np.ndarray:
-        """(lines, samples, bands), laid out in memory as it is stored. Callers must not write to it."""
+        """Return values as (lines, samples, bands), laid out in memory as stored. Callers must not write to them."""
         raise NotImplementedError
 
+    def scaling(self, bands: slice = ALL) -> tuple[np.ndarray, np.ndarray]:
+        """Return the `zero` and the `span` of the metadata for each of some bands."""
+        zero, span = (np.broadcast_to(term, self.shape[2])[bands] for term in (self.metadata.zero, self.metadata.span))
+        return zero, span
+
     def blocks(self) -> list[slice]:
-        """Runs of lines small enough to work on at once. They do not depend on the interleave.
+        """Split the lines into runs that are small enough to work on at once, whatever the interleave.
 
         With few bands, it is the distances from each pixel to every prototype that take the memory.
         """
@@ -90,19 +103,21 @@ class Raster:
 
     @property
     def written(self) -> int:
-        """When its values last were, in nanoseconds; 0 if it has no file."""
+        """The time at which the values were last written, in nanoseconds, or 0 if the raster has no file."""
         return 0
 
     def fingerprint(self) -> bytes:
-        """Changes with its content."""
+        """Return bytes that change when the raster's content does."""
         raise NotImplementedError
 
     def check_unchanged(self) -> None:
-        """Refuse to go on if it is no longer what was opened."""
+        """Raise an error if the raster's files have changed since it was opened."""
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class ArrayRaster(Raster):
+    """This raster takes its values from an array."""
+
     array: np.ndarray
 
     def read(self, lines: slice = ALL, samples: slice = ALL, bands: slice = ALL) -> np.ndarray:
@@ -114,35 +129,32 @@ class ArrayRaster(Raster):
 
 
 def array_raster(array: np.ndarray, metadata: Metadata) -> ArrayRaster:
+    """Wrap a (lines, samples, bands) array of real numbers as a raster. Masked values become NaN."""
     if array.ndim != 3 or array.size == 0:
         raise CubelensError(f"A cube must have the shape (lines, samples, bands), not {array.shape}.")
     if array.dtype.kind not in "iuf" or array.itemsize > 8:
         raise CubelensError(f"A cube must hold real numbers, not {array.dtype}.")
     if isinstance(array, np.ma.MaskedArray):
         array = np.ma.filled(array.astype(np.result_type(array, np.float32)), np.nan)
-    lines, samples, bands = array.shape
     return ArrayRaster(
-        name="array",
-        shape=(lines, samples, bands),
-        dtype=array.dtype,
-        interleave="bip",
-        metadata=metadata,
-        array=array,
+        name="array", shape=array.shape, dtype=array.dtype, interleave="bip", metadata=metadata, array=array
     )
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class StoredRaster(Raster):
+    """This raster comes from one or more files."""
+
     path: Path
     axes: str
-    """As its file has them."""
+    """The order of the axes in the file: y for lines, x for samples and b for bands."""
     stamps: Mapping[Path, tuple[int, int]]
-    """The size and time of writing of each of its files, when they were opened."""
+    """The size and modification time that each of the files had when it was opened."""
     signed_fields: Mapping[str, str]
-    """The part of its header that goes into its fingerprint."""
+    """The header fields that go into the fingerprint."""
 
     def lines(self, start: int, stop: int) -> "StoredRaster":
-        """A run of its lines, as a raster of its own."""
+        """Return a run of lines as a raster of its own."""
         own = {one.name: getattr(self, one.name) for one in fields(StoredRaster)}
         own["shape"] = stop - start, *self.shape[1:]
         return Lines(**own, whole=self, start=start)
@@ -155,6 +167,8 @@ class StoredRaster(Raster):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class Lines(StoredRaster):
+    """This raster is a run of another's lines, such as a scan without the dark at its end."""
+
     whole: StoredRaster
     start: int
 
@@ -173,6 +187,8 @@ class Lines(StoredRaster):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class UnpackedRaster(StoredRaster, ArrayRaster):
+    """This raster could not be read in place, and has been unpacked into a scratch file."""
+
     def fingerprint(self) -> bytes:
         values = self.array.transpose(INTERLEAVES[self.interleave]).reshape(-1)
         pieces = [
@@ -189,12 +205,14 @@ class UnpackedRaster(StoredRaster, ArrayRaster):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class FileRaster(StoredRaster):
-    """A flat binary file. It is read, not mapped: a mapped file that shrinks kills the process."""
+    """This raster lies in a flat binary file, which is read and not mapped: a mapped file that shrinks kills Python."""
 
     offset: int
 
     def fingerprint(self) -> bytes:
-        """Of a large file, only pieces are read."""
+        """Return the file's size, its header fields and evenly spaced pieces, so that a large file is not read
+        whole.
+        """
         size, _ = self.stamps[self.path]
         pieces = [repr((size, sorted(self.signed_fields.items()))).encode()]
         with file_errors("read", self.path), self.path.open("rb") as file:
@@ -235,7 +253,10 @@ class FileRaster(StoredRaster):
 
 
 def _read_at(file: BinaryIO, target: memoryview, position: int) -> int:
-    """In one call where the system has it: a band of a BIL file takes one for each line."""
+    """Read into `target` from `position`, and return the number of bytes read.
+
+    This is one system call where possible, because a band of a BIL file takes one read for each line.
+    """
     if hasattr(os, "preadv"):
         return os.preadv(file.fileno(), [target[: 2**30]], position)
     file.seek(position)

@@ -1,4 +1,4 @@
-"""The names that cameras and people give to white and dark references."""
+"""This module recognises the names that cameras and people give to white and dark references."""
 
 import re
 from collections.abc import Collection
@@ -13,11 +13,12 @@ REFERENCE_ENDING = re.compile(r"[ _-]?(ref|reference|cal|calibration|current|pan
 
 
 def role_name(role: str) -> str:
+    """Return what messages call the reference in a role."""
     return "dark reference for the white" if role == "white_dark" else f"{role} reference"
 
 
 def split_role(name: str) -> tuple[str, str]:
-    """The role that a name begins with, and the rest of the name, in lower case."""
+    """Return the role that a name begins with, which may be empty, and the rest of the name in lower case."""
     for role, pattern in NAME_PATTERNS.items():
         if match := re.match(pattern, name.lower()):
             return role, name.lower()[match.end() :]
@@ -25,24 +26,28 @@ def split_role(name: str) -> tuple[str, str]:
 
 
 def is_surely_reference(name: str) -> bool:
+    """Tell whether a name is one that only a reference, and no sample, would have."""
     role, ending = split_role(name)
     return bool(role and REFERENCE_ENDING.match(ending))
 
 
 def owner_of(reference: str) -> str:
-    """The name of the scan that a reference is named after: 'leaf' for WHITEREF_leaf and white_leaf."""
+    """Return the name of the scan that a reference is named after: 'leaf' for WHITEREF_leaf and white_leaf."""
     return re.sub(r"^[ _-]?(reference|ref)?[ _-]", "", split_role(reference)[1])
 
 
 def role_of_data_set(name: str) -> str:
-    """The role of an array inside a file, as in 'white', 'entry/data_dark' or 'whiteReference/data'."""
+    """Return the role of an array inside a file, such as 'white', 'entry/data_dark' or 'whiteReference/data'.
+
+    The role is empty for an array that is no reference.
+    """
     parts = [re.sub(r"^data_|[ _]?(data|cube|image|field)$", "", part) for part in re.split("[/.]", name.lower())]
     own = next((part for part in reversed(parts) if part), "")
     return split_role(own)[0] if is_surely_reference(own) and "@" not in name else ""
 
 
 def names_another_capture(reference: str, scans: Collection[str]) -> bool:
-    """Whether a reference that is named after none of the `scans` beside it was taken for one that is not there.
+    """Tell whether a reference that is named after none of the `scans` beside it was taken for an absent scan.
 
     Cameras write WHITEREF_name. In white_morning, the word is a capture's name only if a scan begins like it.
     """

@@ -1,17 +1,23 @@
-"""Notes on the rules that read a file differently than the release of format 1 did."""
+"""This module lists the rules that read a file differently than the release of format 1 did."""
 
-from typing import Self
+from enum import StrEnum
 
 
-class Revised(str):
-    """A note whose `rule` is part of the scan's signature, so that runs made before that rule count as outdated.
+class Revision(StrEnum):
+    """The code of a note that says that such a rule was applied.
 
-    Scans that no such rule touches keep their signatures. A rule's name must therefore never change.
+    These codes are hashed into the scan's signature, so that runs made before the rule count as outdated. Scans that no
+    such rule touches keep their signatures. A value must therefore never change.
     """
 
-    rule: str
-
-    def __new__(cls, text: str, rule: str = "") -> Self:
-        note = super().__new__(cls, text)
-        note.rule = rule
-        return note
+    BINARY_HEADER = "binary header"
+    DARK_LINES = "dark lines"
+    EXPOSURE = "exposure"
+    FILL = "fill"
+    GAIN = "gain"
+    QUANTITY = "quantity"
+    REFERENCES_INSIDE = "references inside"
+    SATURATION = "saturation"
+    SCALE = "scale"
+    STALE_SCALE = "stale scale"
+    WAVELENGTHS = "wavelengths"

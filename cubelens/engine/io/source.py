@@ -1,4 +1,4 @@
-"""Everything that decides how a scan is opened."""
+"""A source holds everything that decides how a scan is opened."""
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field, replace
@@ -6,130 +6,92 @@ from pathlib import Path
 from typing import Any, Self, cast
 
 from cubelens.engine.core.packed import PackedImage
-from cubelens.engine.core.parameters import Parameters, parameter
-from cubelens.engine.core.wording import sentence_case
 from cubelens.engine.io.certificate import Certificate
+from cubelens.engine.io.formats import BUILT_IN_READERS, main_file, read_contents
+from cubelens.engine.io.formats.envi import EnviReader
+from cubelens.engine.io.formats.reader import Readers, reader_by_suffix
+from cubelens.engine.io.formats.stored import Contents
 from cubelens.engine.io.quantity import Quantity
+from cubelens.engine.io.read_options import AXES, AXIS_TITLES, ReadOptions  # noqa: F401
 
 ROLES = ("white_dark", "white", "dark")
-AXIS_TITLES = {"y": "lines", "x": "samples", "b": "bands"}
-AXES = {
-    axes: ", ".join(map(AXIS_TITLES.__getitem__, axes)).capitalize()
-    for axes in ("yxb", "ybx", "byx", "xyb", "xby", "bxy")
-}
-
-
-class ReadOptions(Parameters):
-    dataset: str = parameter("", label="Data set", help="Which cube to open, of a file that holds several")
-    axes: str = parameter(
-        "auto",
-        label="Axes",
-        help="The order of a file's axes: y for lines, x for samples, b for bands",
-        choices={"auto": "As the file says", **AXES},
-    )
-    wavelengths: str = parameter(
-        "",
-        label="Wavelengths",
-        help="A list, or a range such as 400-1000, in any unit; a unit alone; their name in the file; or none",
-    )
-    quantity: str = parameter(
-        "auto",
-        label="The file holds",
-        help="What the stored values are. References are looked for only beside raw counts",
-        choices={"auto": "As found", **{one.value: sentence_case(one.phrase) for one in Quantity}},
-    )
-    scale: float = parameter(
-        0.0,
-        label="Scale",
-        help="The stored number that stands for 1, such as 10000; 0 takes the file's own scaling",
-        minimum=0,
-        maximum=1e12,
-        lowest="As in the file",
-        step=100,
-    )
-    panel: float = parameter(
-        1.0,
-        label="Panel reflectance",
-        help="How much light the white reference reflects, as a fraction: 0.99 for a 99% panel",
-        minimum=0.01,
-        maximum=1.2,
-    )
-    saturation: int = parameter(
-        0,
-        label="Saturation",
-        help="The raw count at which the sensor saturates; 0 reads it off the data",
-        minimum=0,
-        maximum=2**31 - 1,
-        lowest="Automatic",
-        advanced=True,
-    )
-    per_pixel: bool = parameter(
-        False,
-        label="References are whole images",
-        help="For frame cameras: calibrate each pixel by the same pixel of the references",
-        advanced=True,
-    )
-    allow_incomplete: bool = parameter(
-        False,
-        label="Open an incomplete file",
-        help="Read the whole lines of a capture that was cut short",
-        advanced=True,
-    )
 
 
 @dataclass(frozen=True)
 class PanelLook:
-    """How a white panel appears in the capture on which its region lies. All is 0 where that is not known."""
+    """This is how a white panel appears in the capture on which its region lies. All is 0 where that is not known."""
 
     capture: str = ""
     level: float = 0.0
     contrast: float = 0.0
-    """Its level over that of the scan's dark parts, which holds when the light changes."""
+    """The panel's level over that of the scan's dark parts. This ratio holds when the light changes."""
     unevenness: float = 0.0
     is_brightest: bool = False
 
 
 @dataclass(frozen=True)
 class Source:
+    """A source names a scan's file and its references, and says how to read and calibrate them."""
+
     path: Path
     white: Path | None = None
     dark: Path | None = None
     white_dark: Path | None = None
+    """A dark that was taken at the white's exposure."""
     find_references: bool = True
     """Whether to look beside the scan for the references that are not given."""
     options: ReadOptions = field(default_factory=ReadOptions)
     certificate: Certificate | None = None
-    """Takes the place of the panel's single reflectance."""
+    """The panel's reflectance by wavelength, which takes the place of the single reflectance in the options."""
     white_region: PackedImage | None = None
-    """Where the white panel lies in the scan itself."""
+    """The pixels of the scan itself that show the white panel."""
     panel_look: PanelLook | None = None
-    """None for a region that has just been drawn on this scan. In any other capture, the panel is looked for."""
+    """The panel's appearance, by which it is found again in any other capture.
+
+    It is None for a region that has just been drawn on this scan.
+    """
     revision: str = ""
     """The checksum of a scan that was edited in parts that its signature does not read."""
+    readers: Readers | Any = field(default=BUILT_IN_READERS, compare=False, repr=False)
+    """The formats in which the scan and its references may be. They are never stored with the source."""
+
+    def main_file(self) -> Path:
+        """Return the file or folder that stands for the scan, such as the header of an ENVI pair."""
+        return main_file(self.path, self.readers)
+
+    def read_contents(self) -> Contents:
+        """List the cubes in the scan's file without reading their values."""
+        return read_contents(self.path, self.options, self.readers)
+
+    def has_format_of(self, other: "Source") -> bool:
+        """Tell by their names whether two scans have one format. An unknown suffix is taken for ENVI data."""
+        ours, theirs = (reader_by_suffix(one.path, self.readers) or EnviReader() for one in (self, other))
+        return ours == theirs
 
     @property
     def references(self) -> dict[str, Path]:
-        """Those that it has, by role."""
+        """The paths of the source's references, by role."""
         return {role: path for role in ROLES if (path := getattr(self, role))}
 
     @property
     def files(self) -> dict[str, Path]:
+        """The paths of the references by role, and the scan's own under 'path'."""
         return {"path": self.path, **self.references}
 
     def with_files(self, files: Mapping[str, Path | None]) -> Self:
-        """`files` are by role, or 'path' for the scan's own."""
+        """Return a copy with other files, which are keyed by role, or by 'path' for the scan's own."""
         return replace(self, **cast(dict[str, Any], files))
 
     def holding(self, quantity: str) -> Self:
-        """With the user's word on what the file holds. Only raw counts keep their references, and look for more."""
+        """Return a copy with the user's word on what the file holds. Only raw counts keep and seek references."""
         kept = self if quantity in ("auto", Quantity.COUNTS) else self.with_files(dict.fromkeys(ROLES))
         return replace(kept, find_references=True, options=replace(self.options, quantity=quantity))
 
     def moved(self, place: Callable[[Path], Path]) -> Self:
-        """With each of its files at `place` of where it is now."""
+        """Return a copy in which `place` has been applied to the path of each file."""
         return self.with_files({role: place(path) for role, path in self.files.items()})
 
     @property
     def identity(self) -> tuple[Path, str, str]:
-        """What tells one scan from another, however each is calibrated."""
+        """The key that tells one scan from another, however each is calibrated."""
         return self.path, self.options.dataset, self.options.axes

@@ -1,4 +1,4 @@
-"""Text as people's programs save it."""
+"""This module decodes text in the encodings in which people's programs save it."""
 
 import locale
 
@@ -6,9 +6,9 @@ import locale
 ENCODINGS = ("utf_8", "utf_16", "utf_16_le", "cp1252", locale.getencoding())
 
 
-def decoded(content: bytes, encodings: tuple[str, ...] = ENCODINGS, most_noise: float = 0.6) -> str | None:
-    """None if the bytes are no text in any of the encodings."""
+def decoded(content: bytes, encodings: tuple[str, ...] = ENCODINGS, max_noise: float = 0.6) -> str | None:
+    """Decode bytes in the likeliest of the encodings. Return None if they are text in none of them."""
     from charset_normalizer import from_bytes
 
-    text = from_bytes(content, cp_isolation=list(encodings), threshold=most_noise).best()
+    text = from_bytes(content, cp_isolation=list(encodings), threshold=max_noise).best()
     return None if text is None else str(text)

@@ -1,3 +1,5 @@
+"""References are found by name, and turn raw counts into reflectance."""
+
 import tracemalloc
 
 import numpy as np

@@ -1,4 +1,4 @@
-"""Calibration as real cameras need it: gains, darks inside the file, odd ceilings and single spectra."""
+"""Calibration copes with real cameras: gains, darks inside the file, odd ceilings and single spectra."""
 
 import struct
 

@@ -1,4 +1,4 @@
-"""Headers and attributes that were copied on, said twice, or spelt in another way."""
+"""Headers and attributes are understood when they were copied on, said twice, or spelt in another way."""
 
 import h5py
 import numpy as np

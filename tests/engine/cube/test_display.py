@@ -1,3 +1,5 @@
+"""A cube's bands are chosen, read and painted for display."""
+
 import numpy as np
 import pytest
 

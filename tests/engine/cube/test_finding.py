@@ -1,4 +1,4 @@
-"""Finding the cube in a file, the file in a folder, and what its header says about it."""
+"""The cube is found in a file, the file in a folder, and the facts in its header."""
 
 import os
 import shutil

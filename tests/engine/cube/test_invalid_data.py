@@ -1,4 +1,4 @@
-"""Pixels and bands that hold no data."""
+"""Pixels and bands that hold no data are left out."""
 
 import numpy as np
 import pytest

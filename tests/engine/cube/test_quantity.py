@@ -1,4 +1,4 @@
-"""What a file holds, and whether its references are applied."""
+"""The quantity that a file holds decides whether its references are applied."""
 
 import h5py
 import numpy as np

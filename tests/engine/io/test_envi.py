@@ -1,3 +1,5 @@
+"""ENVI and ESRI pairs are read as cameras write them, or are refused with the cause."""
+
 import gzip
 import shutil
 from contextlib import suppress

@@ -1,3 +1,5 @@
+"""Every format gives the same cube, and a file that is unclear or damaged is asked about or refused."""
+
 import os
 import pickle
 import tracemalloc
@@ -37,7 +39,7 @@ def write_hdf5(path, datasets, userblock=0, **options):
 
 
 def write_mat73(path, variables):
-    """HDF5 with reversed axes, behind MATLAB's own first bytes."""
+    """Write HDF5 with reversed axes, behind MATLAB's own first bytes."""
     write_hdf5(path, {name: np.atleast_2d(values).T for name, values in variables.items()}, userblock=512)
     with path.open("r+b") as file:
         file.write(b"MATLAB 7.3 MAT-file".ljust(124) + b"\x00\x02IM")

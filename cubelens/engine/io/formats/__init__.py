@@ -1,7 +1,7 @@
-"""Opening a cube in any format. A new format is a function that lists a file's contents, and its line in `READERS`."""
+"""This package opens a cube in any format. A new format is a `Reader` class and its line in `BUILT_IN_READERS`."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,86 +10,116 @@ import numpy as np
 from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.core.limits import check_expansion, check_shape
 from cubelens.engine.core.progress import SILENT, Progress
-from cubelens.engine.io.formats import envi, unpacking
-from cubelens.engine.io.formats.band_images import read_band_images
+from cubelens.engine.io.formats import unpacking
+from cubelens.engine.io.formats.band_images import BandImagesReader
+from cubelens.engine.io.formats.envi import EnviReader
 from cubelens.engine.io.formats.envi_header import Header
-from cubelens.engine.io.formats.hdf5 import read_hdf5
-from cubelens.engine.io.formats.layout import settle_layout
-from cubelens.engine.io.formats.matlab import read_matlab
+from cubelens.engine.io.formats.hdf5 import Hdf5Reader
+from cubelens.engine.io.formats.layout import resolve_layout
+from cubelens.engine.io.formats.matlab import MatlabReader
 from cubelens.engine.io.formats.metadata import read_metadata
-from cubelens.engine.io.formats.netcdf3 import read_netcdf3
-from cubelens.engine.io.formats.npy import read_npy
+from cubelens.engine.io.formats.netcdf3 import NetCdf3Reader
+from cubelens.engine.io.formats.npy import NpyReader
 from cubelens.engine.io.formats.own_dark import with_own_dark
-from cubelens.engine.io.formats.recognition import unread_format, usual_suffix
+from cubelens.engine.io.formats.reader import Reader, Readers, fallback_reader, reader_by_content, reader_by_suffix
 from cubelens.engine.io.formats.stored import Contents, IncompleteFile, Piece, StoredCube
-from cubelens.engine.io.formats.tiff import read_tiff
+from cubelens.engine.io.formats.tiff import TiffReader
+from cubelens.engine.io.formats.unread import unread_format
+from cubelens.engine.io.listing import listing
 from cubelens.engine.io.raster import FileRaster, StoredRaster, UnpackedRaster, stamp_of
-from cubelens.engine.io.source import ReadOptions
+from cubelens.engine.io.read_options import ReadOptions
 
-READERS: dict[str, Callable[[Path], Contents]] = {
-    ".hdr": envi.read_envi,
-    **dict.fromkeys((".h5", ".hdf5", ".he5", ".nc", ".nc4", ".nxs"), read_hdf5),
-    ".nc3": read_netcdf3,
-    ".mat": read_matlab,
-    **dict.fromkeys((".tif", ".tiff"), read_tiff),
-    ".npy": read_npy,
-}
-SUFFIXES = tuple(filter(None, (*READERS, *envi.DATA_SUFFIXES, ".cue")))
+BUILT_IN_READERS: Readers = (
+    EnviReader(),
+    Hdf5Reader(),
+    NetCdf3Reader(),
+    MatlabReader(),
+    TiffReader(),
+    NpyReader(),
+    BandImagesReader(),
+)
+READERS = {suffix: reader for reader in BUILT_IN_READERS for suffix in reader.suffixes}
+SUFFIXES = (*READERS, *EnviReader.companion_suffixes)
 AS_STORED = ReadOptions()
 
 
-def main_file(path: Path) -> Path:
-    """What stands for a scan: the header of a pair, or else the file or folder itself."""
+def cube_suffixes(readers: Readers = BUILT_IN_READERS) -> list[str]:
+    """List the suffixes that a file dialog should offer."""
+    companions = [suffix for reader in readers for suffix in reader.companion_suffixes]
+    return [suffix for reader in readers for suffix in reader.suffixes] + companions
+
+
+def main_file(path: Path, readers: Readers = BUILT_IN_READERS) -> Path:
+    """Return the file or folder that stands for a scan: the header of a pair, or else `path` itself."""
     with file_errors("read", path):
         if not path.exists():
             raise CubelensError(f"There is no file {path}.")
-        if path.is_dir() or path.suffix.lower() in READERS:
+        if reader_by_suffix(path, readers) or path.is_dir():
             return path
-    if main := envi.header_of(path) or (usual_suffix(path) and path):
-        return main
-    raise refusal(path)
+    beside = listing(path.parent)
+    for reader in readers:
+        if main := reader.main_file(path, beside):
+            return main
+    if reader_by_content(path, readers):
+        return path
+    raise refusal(path, readers)
 
 
-def refusal(path: Path) -> CubelensError:
-    """Say why a file or folder that no reader knows cannot be opened."""
+def refusal(path: Path, readers: Readers) -> CubelensError:
+    """Return the error that says why none of the readers can open a file or folder."""
     if kind := unread_format(path):
         return CubelensError(
             f"{path.name} is {kind}, which Cubelens does not read. Save the cube as ENVI, HDF5 or TIFF."
         )
+    formats = format_names((reader for reader in readers if reader.magic), "or")
     return CubelensError(
-        f"{path.name} is not an HDF5, NetCDF, MATLAB, TIFF or NumPy file, and has no header beside it, such as "
+        f"{path.name} is not an {formats} file, and has no header beside it, such as "
         f"{path.stem}.hdr, that would make it an ENVI file."
     )
 
 
-def scan_name(path: Path) -> str:
-    """'a' for a.tif, a.hdr and a.bil.hdr."""
-    stem = Path(path.stem if path.suffix.lower() in READERS else path.name)
-    return stem.stem if path.suffix.lower() == ".hdr" and stem.suffix.lower() in envi.DATA_SUFFIXES else stem.name
+def format_names(readers: Iterable[Reader], conjunction: str) -> str:
+    """Join the labels of some readers for a message, as in 'HDF5, TIFF or NumPy'."""
+    return f" {conjunction} ".join(", ".join(reader.label for reader in readers).rsplit(", ", 1))
 
 
-def read_contents(path: Path, *, allow_incomplete: bool = False) -> Contents:
-    main = main_file(path)
-    if main.is_dir():
-        return read_band_images(main)
-    if main.suffix.lower() == ".hdr":
-        return envi.read_envi(path, allow_incomplete=allow_incomplete)
-    if not (suffix := usual_suffix(path)) and unread_format(path):
-        raise refusal(path)
-    return READERS[suffix or path.suffix.lower()](path)
+def scan_name(path: Path, readers: Readers = BUILT_IN_READERS) -> str:
+    """Return the name of the scan whose main file is `path`. A suffix that no reader knows stays part of the name."""
+    return reader.scan_name(path) if (reader := reader_by_suffix(path, readers)) else path.name
 
 
-def open_raster(path: Path, options: ReadOptions = AS_STORED, progress: Progress = SILENT) -> StoredRaster:
-    return raster_of(read_contents(path, allow_incomplete=options.allow_incomplete), path, options, progress)
+def read_contents(
+    path: Path, options: ReadOptions = AS_STORED, readers: Readers = BUILT_IN_READERS, *, allow_incomplete: bool = False
+) -> Contents:
+    """List the cubes in a file or folder. Its content decides which reader is used, and only then its name."""
+    options = replace(options, allow_incomplete=True) if allow_incomplete else options
+    main = main_file(path, readers)
+    reader = reader_by_content(main, readers)
+    if reader is None and not unread_format(main):
+        reader = fallback_reader(main, readers)
+    if reader is None:
+        raise refusal(path, readers)
+    return reader.read(path, options)
 
 
-def raster_of(contents: Contents, path: Path, options: ReadOptions, progress: Progress) -> StoredRaster:
+def open_raster(
+    path: Path, options: ReadOptions = AS_STORED, progress: Progress = SILENT, readers: Readers = BUILT_IN_READERS
+) -> StoredRaster:
+    """Open the stored numbers of the cube that the options choose in a file or folder."""
+    return build_raster(read_contents(path, options, readers), path, options, progress, readers)
+
+
+def build_raster(
+    contents: Contents, path: Path, options: ReadOptions, progress: Progress, readers: Readers
+) -> StoredRaster:
     """Open the cube that the options choose among the `contents` of `path`."""
-    return with_own_dark(_whole_raster(contents, main_file(path), options, progress))
+    main = main_file(path, readers)
+    return with_own_dark(_whole_raster(contents, main, scan_name(main, readers), options, progress))
 
 
-def _whole_raster(contents: Contents, main: Path, options: ReadOptions, progress: Progress) -> StoredRaster:
-    layout = settle_layout(contents, options)
+def _whole_raster(contents: Contents, main: Path, name: str, options: ReadOptions, progress: Progress) -> StoredRaster:
+    """Open a cube with all its lines: in place if its values lie plainly in the file, and else by unpacking it."""
+    layout = resolve_layout(contents, options)
     cube, axes, file = layout.cube, layout.axes, contents.path
     lines, samples, bands = shape = tuple(cube.shape[axes.index(letter)] for letter in "yxb")
     if min(shape) < 1 or cube.dtype.kind not in "biuf" or cube.dtype.itemsize > 8:
@@ -102,7 +132,7 @@ def _whole_raster(contents: Contents, main: Path, options: ReadOptions, progress
     own_name = cube.name.rpartition("/")[2] if contents.scans != [cube] else ""
     files = (file, *contents.files) if file.is_file() else contents.files
     raster = StoredRaster(
-        name=f"{scan_name(main)} {own_name}".strip(),
+        name=f"{name} {own_name}".strip(),
         shape=(lines, samples, bands),
         dtype=dtype,
         interleave=("bsq", "bil", "bip")[on_disk.index("b")],
@@ -131,7 +161,7 @@ def _whole_raster(contents: Contents, main: Path, options: ReadOptions, progress
 
 
 def _planes(cube: StoredCube, raster: StoredRaster) -> Iterator[Piece]:
-    """A flat cube in the order in which it lies in its file."""
+    """Yield the pieces of a flat cube in the order in which they lie in its file."""
     outer, middle, inner = cube.shape[::-1] if cube.column_major else cube.shape
     flat = FileRaster(**vars(replace(raster, shape=(outer, middle, inner), interleave="bip")), offset=cube.offset or 0)
     for block in flat.blocks():

@@ -1,4 +1,6 @@
-"""What HDF5, NetCDF and MATLAB files keep beside a cube: lists by band, reference frames, and attributes."""
+"""This module interprets what HDF5, NetCDF and MATLAB files keep beside a cube: band lists, references and
+attributes.
+"""
 
 import math
 import re
@@ -44,27 +46,31 @@ BAND_FLAG_NAMES = r"^bbl$|(good|bad|valid).?(band|wave)"
 
 @dataclass(frozen=True, eq=False)
 class Array:
-    """A named array of numbers. It is loaded only if it turns out to matter."""
+    """This describes a named array of numbers in a file. It is loaded only if it turns out to matter."""
 
     name: str
     shape: tuple[int, ...]
-    """As the program that wrote it shows it."""
+    """The shape as the program that wrote the file shows it."""
     dtype: np.dtype
     load: Callable[[], np.ndarray]
     attributes: Mapping[str, Any] = field(default_factory=dict)
     is_band_scale: bool = False
-    """Whether the file attaches it to the bands of a cube."""
+    """Whether the file attaches the array to the bands of a cube."""
 
     @property
     def leaf(self) -> str:
+        """The array's own name in lower case, without the groups that hold it."""
         return re.split("[/.@]", self.name)[-1].lower()
 
     @property
     def unit(self) -> str:
-        return next((text_of(self.attributes[key]) for key in self.attributes if key.lower() in ("units", "unit")), "")
+        return next(
+            (attribute_text(self.attributes[key]) for key in self.attributes if key.lower() in ("units", "unit")), ""
+        )
 
     @property
     def is_list(self) -> bool:
+        """Whether the array has just one axis that is longer than 1, and so may have an entry for each band."""
         return bool(self.shape) and 1 < math.prod(self.shape) == max(self.shape) <= MOST_BANDS
 
     @property
@@ -73,8 +79,8 @@ class Array:
         return self.is_list and self.dtype.kind != "b" and bool(is_named or (self.is_band_scale and self.unit))
 
 
-def contents_of(path: Path, cubes: list[StoredCube], arrays: Sequence[Array]) -> Contents:
-    """Sort out the `arrays` of a file that are no cubes themselves."""
+def build_contents(path: Path, cubes: list[StoredCube], arrays: Sequence[Array]) -> Contents:
+    """Sort the `arrays` beside a file's cubes into wavelengths, other band lists, reference frames and flat cubes."""
     wavelengths: dict[str, dict[str, str]] = {}
     band_lists: dict[str, dict[str, str]] = {}
     for array in arrays:
@@ -94,13 +100,13 @@ def contents_of(path: Path, cubes: list[StoredCube], arrays: Sequence[Array]) ->
 
 
 def three_axes(shape: tuple[int, ...]) -> list[int]:
-    """The axes of an array that make a cube once its spare axes of length 1 are dropped, or none."""
+    """Return the axes of an array that make a cube once spare axes of length 1 are dropped, or an empty list."""
     axes = list(range(3)) if len(shape) == 3 else [axis for axis, length in enumerate(shape) if length != 1]
     return axes if len(axes) == 3 else []
 
 
 def named_axes(names: Sequence[str]) -> str:
-    """The order of three axes, if their names tell it."""
+    """Return the order of three axes, such as 'ybx', if their names tell it, or else an empty string."""
     axes = "".join(
         next((letter for letter, start in AXIS_NAMES.items() if re.match(start, name.lower())), "") for name in names
     )
@@ -108,48 +114,54 @@ def named_axes(names: Sequence[str]) -> str:
 
 
 def cube_facts(name: str, dtype: np.dtype, own: Mapping[str, Any], inherited: Mapping[str, Any]) -> dict[str, Any]:
-    """The `dtype`, `fields` and `about` of a stored cube, from its own attributes and those of its groups and file."""
-    attributes = {CASED_KEYS.get(key, _spaced(key)): value for key, value in {**inherited, **own}.items()}
-    fields = {key: text_of(value) for key, value in attributes.items() if key in (*CASED_KEYS.values(), *VALUE_KEYS)}
+    """Return the `dtype`, `fields` and `about` of a stored cube, from its own attributes and those it inherits."""
+    attributes = {CASED_KEYS.get(key, _as_header_key(key)): value for key, value in {**inherited, **own}.items()}
+    fields = {
+        key: attribute_text(value) for key, value in attributes.items() if key in (*CASED_KEYS.values(), *VALUE_KEYS)
+    }
     limits = [key for key in ("valid range", "valid min", "valid max") if key in fields]
     fields |= {key: re.sub(r"(?<=[\d.]) +(?=[-\d])", ", ", fields[key]) for key in limits}  # as in "0 10000"
-    if dtype.kind == "i" and text_of(own.get("_Unsigned", "")).lower() == "true":
+    if dtype.kind == "i" and attribute_text(own.get("_Unsigned", "")).lower() == "true":
         dtype = np.dtype(dtype.str.replace("i", "u"))
         for key in fields.keys() & {"data ignore value", "missing value", *limits}:
             with suppress(ValueError):
                 fields[key] = ", ".join(str(float(item) % 2 ** (8 * dtype.itemsize)) for item in fields[key].split(","))
     if dtype.kind in "iu" and any(np.asarray(attributes[key]).dtype.kind == "f" for key in limits):
         fields["valid range is fractional"] = "1"
-    about = {_spaced(key): text_of(value) for key, value in own.items() if _spaced(key) in OWN_TEXT_KEYS}
-    about |= {key: text_of(attributes[key]) for key in TEXT_KEYS if key in attributes}
+    about = {
+        _as_header_key(key): attribute_text(value) for key, value in own.items() if _as_header_key(key) in OWN_TEXT_KEYS
+    }
+    about |= {key: attribute_text(attributes[key]) for key in TEXT_KEYS if key in attributes}
     return {"dtype": dtype, "fields": fields, "about": about | {"data set": re.split("[/.]", name)[-1]}}
 
 
-def whole_array(path: Path, array: Array, shape: tuple[int, ...]) -> Iterator[Piece]:
-    """The pieces of an array that can only be loaded whole. MATLAB fills a new shape by columns."""
+def whole_array_pieces(path: Path, array: Array, shape: tuple[int, ...]) -> Iterator[Piece]:
+    """Yield the pieces of an array that can only be loaded whole. It is reshaped by columns, as in MATLAB."""
     check_piece(path.name, shape, array.dtype.itemsize)
     values = array.load().reshape(shape, order="F")
     for plane in range(shape[2]):
         yield np.s_[:, :, plane], values[:, :, plane]
 
 
-def text_of(value: Any) -> str:
+def attribute_text(value: Any) -> str:
+    """Write an attribute's value as the text of a header field, with commas between its items."""
     items = np.ravel(value)
     return ", ".join(item.decode(errors="replace") if isinstance(item, bytes) else str(item) for item in items)
 
 
-def _spaced(key: str) -> str:
+def _as_header_key(key: str) -> str:
     return key.lower().replace("_", " ")
 
 
 def _frame(path: Path, array: Array) -> StoredCube:
+    """Describe a reference frame or spectrum as a cube of one line."""
     shape = (1, 1, *array.shape)[-3:]
     facts = cube_facts(array.name, array.dtype, array.attributes, {})
-    return StoredCube(name=array.name, shape=shape, pieces=partial(whole_array, path, array, shape), **facts)
+    return StoredCube(name=array.name, shape=shape, pieces=partial(whole_array_pieces, path, array, shape), **facts)
 
 
 def _pixel_matrices(path: Path, arrays: Sequence[Array]) -> list[StoredCube]:
-    """Unmixing benchmarks keep a cube as a matrix of bands by pixels, beside its `nRow` and `nCol`."""
+    """Find cubes that are kept as matrices of bands by pixels beside `nRow` and `nCol`, as in unmixing benchmarks."""
     scalars = {array.leaf.removesuffix("s"): array for array in arrays if math.prod(array.shape) == 1}
     if not {"nrow", "ncol"} <= scalars.keys():
         return []
@@ -166,7 +178,7 @@ def _pixel_matrices(path: Path, arrays: Sequence[Array]) -> list[StoredCube]:
                     shape=shape,
                     dtype=array.dtype,
                     axes="byx" if bands_first else "yxb",
-                    pieces=partial(whole_array, path, array, shape),
+                    pieces=partial(whole_array_pieces, path, array, shape),
                     notes=(note,),
                 )
             )

@@ -1,4 +1,4 @@
-"""The text of an ENVI or ESRI header, as cameras really write it."""
+"""This module parses the text of an ENVI or ESRI header, as cameras really write it."""
 
 import locale
 import math
@@ -25,11 +25,12 @@ ESRI_TYPES = {"u1": 1, "u2": 12, "u4": 13, "s2": 2, "s4": 3, "f4": 4, "f8": 5}
 
 
 class Header(dict[str, str]):
-    """Values by key. Keys are in lower case; a key found in a comment keeps its `;`."""
+    """A header maps keys to their text. Keys are in lower case, and a key found in a comment keeps its `;`."""
 
     name = "The header"
 
     def whole_number(self, key: str, default: int | None = None, minimum: int = 0) -> int:
+        """Return the whole number under `key`. A missing key is an error unless there is a default."""
         if not self.get(key):
             if default is None:
                 raise CubelensError(f"{self.name} does not give '{key}', so the cube cannot be read.")
@@ -42,14 +43,17 @@ class Header(dict[str, str]):
         return int(value)
 
     def number(self, key: str) -> float | None:
-        """The number under `key`, or None if there is none."""
+        """Return the number under `key`, or None if there is none."""
         try:
             return float(self.get(key, "").replace(",", "."))
         except ValueError:
             return None
 
     def numbers(self, key: str, count: int) -> np.ndarray | None:
-        """The list under `key`, or None if it is not all numbers. `count` settles what a comma means."""
+        """Return the list under `key`, or None if it is not all numbers.
+
+        The expected `count` decides whether a comma is a separator or a decimal mark.
+        """
         text = self.get(key, "").strip("[]")
         items = [item for item in re.split(r"[,;\s]+", text) if item]
         spaced = [item for word in re.split(r"[;\s]+", text) if (item := word.strip(","))]
@@ -63,17 +67,17 @@ class Header(dict[str, str]):
 
 
 def read_header(path: Path) -> Header:
-    return parse_header(decoded(_content(path), ENCODINGS, most_noise=1) or "", path.name)
+    return parse_header(decoded(_read_bytes(path), ENCODINGS, max_noise=1) or "", path.name)
 
 
 def signed_header(path: Path, header: Header) -> Header:
-    """The header as a scan's signature has it. That takes every header for UTF-8, and must stay as it is."""
+    """Return the header as a scan's signature has it. That decodes every header as UTF-8, and must stay as it is."""
     if all(text.isascii() for item in header.items() for text in item):
         return header
-    return parse_header(_content(path).decode("utf-8-sig", errors="replace"), path.name)
+    return parse_header(_read_bytes(path).decode("utf-8-sig", errors="replace"), path.name)
 
 
-def _content(path: Path) -> bytes:
+def _read_bytes(path: Path) -> bytes:
     with file_errors("read", path), path.open("rb") as file:
         content = file.read(MOST_BYTES + 1)
     if len(content) > MOST_BYTES:
@@ -99,15 +103,15 @@ def parse_header(text: str, name: str) -> Header:
             if not value and unread and unread[-1].startswith("{"):
                 value = unread.pop()
             if value.startswith("{"):
-                value = _braced(value, unread, f"{name}: the '{{' after '{key}' is never closed.")
+                value = _take_braced_value(value, unread, f"{name}: the '{{' after '{key}' is never closed.")
             while re.fullmatch(r"\[[^]]*", value) and unread and "=" not in unread[-1]:  # as NumPy prints a list
                 value += " " + unread.pop()
         header[key] = value
     return header
 
 
-def _braced(first: str, unread: list[str], unclosed: str) -> str:
-    """The text between braces that open in `first`, taking further lines from the end of `unread`."""
+def _take_braced_value(first: str, unread: list[str], unclosed: str) -> str:
+    """Return the text between braces that open in `first`, taking further lines from the end of `unread`."""
     lines = [first]
     while "}" not in lines[-1]:
         if not unread or re.match(r"[\w ]+=\s*\{", unread[-1]):
@@ -119,7 +123,7 @@ def _braced(first: str, unread: list[str], unclosed: str) -> str:
 
 
 def _from_esri(lines: list[str], name: str) -> Header:
-    """Its `KEY value` lines under ENVI's keys."""
+    """Translate the `KEY value` lines of an ESRI header to ENVI's keys."""
     esri = Header({words[0].lower(): words[1] for line in lines if len(words := line.split()) > 1})
     header = Header(
         {"bands": "1", "interleave": "bil"} | {ours: esri[key] for key, ours in ESRI_KEYS.items() if key in esri}

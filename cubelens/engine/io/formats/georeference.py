@@ -1,4 +1,4 @@
-"""The fields of an ENVI header that place a scan on a map, so that what is exported from it lies in the same place."""
+"""This module carries a scan's place on a map over to the images that are exported from it."""
 
 import math
 import re
@@ -11,18 +11,21 @@ PROJECTION_KEYS = ("coordinate system string", "projection info")
 
 
 def georeference(fields: Mapping[str, str], top: int = 0, left: int = 0) -> dict[str, str]:
-    """The fields for an image that begins at line `top` and sample `left` of the scan, ready to be written."""
+    """Return the ENVI fields, ready to be written, for an image that begins at line `top` and sample `left`."""
     header = Header(fields)
     texts = {key: header[key] for key in PROJECTION_KEYS if header.get(key)}
     with suppress(ValueError):  # a place that cannot be read cannot be shifted, and is better left out
-        texts["map info"] = _shifted(header.get("map info", ""), top, left)
+        texts["map info"] = _shift_map_info(header.get("map info", ""), top, left)
     braced = {key: "{" + " ".join(text.strip("{}").split()) + "}" for key, text in texts.items()}
     starts = {"x start": left, "y start": top}
     return braced | {key: f"{start + by:g}" for key, by in starts.items() if (start := header.number(key)) is not None}
 
 
-def _shifted(map_info: str, top: int, left: int) -> str:
-    """Its items are the projection, a pixel, that pixel's easting and northing, and the size of a pixel."""
+def _shift_map_info(map_info: str, top: int, left: int) -> str:
+    """Move the origin of a 'map info' field by some lines and samples.
+
+    The field's items are the projection, a pixel, that pixel's easting and northing, and the size of a pixel.
+    """
     items = [item.strip() for item in map_info.strip("{}").split(",")]
     easting, northing, width, height = map(float, items[3:7])
     rotation = re.search(r"rotation[\s=]*([-+.\deE]+)", map_info)

@@ -1,4 +1,4 @@
-"""HDF5, and so also NetCDF-4 and MATLAB's v7.3."""
+"""This module reads HDF5, and so also NetCDF-4 and MATLAB's v7.3."""
 
 from __future__ import annotations
 
@@ -13,9 +13,11 @@ import numpy as np
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.limits import check_piece
 from cubelens.engine.core.parallel import slices
-from cubelens.engine.io.formats.arrays import Array, contents_of, cube_facts, named_axes, text_of, three_axes
+from cubelens.engine.io.formats.arrays import Array, attribute_text, build_contents, cube_facts, named_axes, three_axes
+from cubelens.engine.io.formats.reader import Reader
 from cubelens.engine.io.formats.stored import Contents, NoScan, Piece, StoredCube, library_errors
 from cubelens.engine.io.raster import BLOCK_VALUES
+from cubelens.engine.io.read_options import ReadOptions
 
 if TYPE_CHECKING:
     import h5py
@@ -23,11 +25,22 @@ if TYPE_CHECKING:
 KIND = "an HDF5 file"
 
 
+class Hdf5Reader(Reader):
+    id = "hdf5"
+    label = "HDF5"
+    suffixes = (".h5", ".hdf5", ".he5", ".nc", ".nc4", ".nxs")
+    magic = (b"\x89HDF\r\n\x1a\n",)
+
+    def read(self, path: Path, options: ReadOptions) -> Contents:
+        return read_hdf5(path)
+
+
 def read_hdf5(path: Path, *, column_major: bool = False) -> Contents:
+    """List the cubes in an HDF5 file. `column_major` reverses the axes of every array, as MATLAB does."""
     import h5py
 
     with library_errors(path, KIND), h5py.File(path, "r", locking=False) as file:
-        if text_of(file.attrs.get("format", "")).startswith("cubelens-"):
+        if attribute_text(file.attrs.get("format", "")).startswith("cubelens-"):
             raise NoScan(f"{path.name} is a Cubelens model or run, not a scan.")
         parts, elsewhere = own_parts(file)
         datasets = {
@@ -43,11 +56,11 @@ def read_hdf5(path: Path, *, column_major: bool = False) -> Contents:
             if name in datasets and not three_axes(part.shape) and part.dtype.kind in "biuf":
                 shape, load = part.shape[:: -1 if column_major else 1], partial(_load, path, name, column_major)
                 arrays.append(Array(name, shape, part.dtype, load, _attributes(part), part.name in band_scales))
-        return contents_of(path, cubes, arrays)
+        return build_contents(path, cubes, arrays)
 
 
 def own_parts(file: h5py.File) -> tuple[dict[str, Any], list[str]]:
-    """The groups and data sets that lie in the file itself, and the names of those that would be read from others."""
+    """Return the groups and data sets that lie in the file itself, and the names of those that lie in other files."""
     import h5py
 
     names: list[str] = []
@@ -64,15 +77,12 @@ def own_parts(file: h5py.File) -> tuple[dict[str, Any], list[str]]:
 def _cube(path: Path, name: str, dataset: h5py.Dataset, column_major: bool) -> StoredCube:
     import h5py
 
-    own, inherited, kept = (
-        _attributes(dataset),
-        _attributes(dataset.file) | _attributes(dataset.parent),
-        three_axes(dataset.shape),
-    )
+    own, inherited = _attributes(dataset), _attributes(dataset.file) | _attributes(dataset.parent)
+    kept = three_axes(dataset.shape)
     if "DIMENSION_LIST" in dataset.attrs and dataset.dtype.kind in "iuf" and dataset.fillvalue:
         inherited = {"_FillValue": dataset.fillvalue, **inherited}  # NetCDF's mark for 'unwritten'
     texts = {key.lower(): one for key, one in (inherited | own).items()}
-    interleave, labels = (text_of(texts.get(key, "")).lower() for key in ("interleave", "dimension_labels"))
+    interleave, labels = (attribute_text(texts.get(key, "")).lower() for key in ("interleave", "dimension_labels"))
     dimensions = [dataset.dims[axis] for axis in kept]
     axes = named_axes([one.label or (one[0].name.rpartition("/")[2] if len(one) else "") for one in dimensions])
     axes = axes or named_axes(list(map(str.strip, labels.split(","))))  # NEON's interleave is not that of its array
@@ -90,7 +100,7 @@ def _cube(path: Path, name: str, dataset: h5py.Dataset, column_major: bool) -> S
 
 
 def _attributes(part: Any) -> dict[str, Any]:
-    """Those that hold numbers or text, and not the references that tie axes to their scales."""
+    """Return the attributes that hold numbers or text, without the references that tie axes to their scales."""
     return {str(key): part.attrs[key] for key in part.attrs if key not in ("DIMENSION_LIST", "REFERENCE_LIST")}
 
 
@@ -101,6 +111,7 @@ def _attribute_arrays(name: str, part: Any) -> Iterator[Array]:
 
 
 def _band_scales(dataset: h5py.Dataset, axes: str) -> list[str]:
+    """Return the names of the data sets that the file attaches to a cube's band axis."""
     return [scale.name for scale in dataset.dims[three_axes(dataset.shape)[axes.index("b")]].values()] if axes else []
 
 

@@ -1,4 +1,4 @@
-"""The dark frame and the response that a HySpex camera writes in front of its raw counts."""
+"""This module reads the dark frame and the response that a HySpex camera writes in front of its raw counts."""
 
 import struct
 from pathlib import Path
@@ -13,7 +13,7 @@ SIZES_AT, LISTS_AT = 1961, 2181
 
 
 def read_hyspex_frames(path: Path, offset: int, samples: int, bands: int) -> tuple[np.ndarray, np.ndarray] | None:
-    """The dark and the relative response as (samples, bands), if the binary header has them for a cube of this size."""
+    """Return the dark and the relative response as (samples, bands), or None if there are none of this size."""
     start = LISTS_AT + 2 * 8 * bands
     if offset < start + 2 * 8 * samples * bands:
         return None

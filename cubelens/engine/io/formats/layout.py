@@ -1,4 +1,4 @@
-"""Which cube of a file is meant, which of its axes is which, and where its wavelengths are."""
+"""This module decides which cube of a file is meant, which of its axes is which, and where its wavelengths are."""
 
 from collections import Counter
 from collections.abc import Mapping
@@ -6,14 +6,14 @@ from dataclasses import dataclass, replace
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.wording import listed
-from cubelens.engine.io.formats.stored import MOST_PICTURE_PLANES, Contents, StoredCube
+from cubelens.engine.io.formats.stored import MOST_PICTURE_PLANES, Contents, StoredCube, list_length
 from cubelens.engine.io.formats.wavelengths import typed_fields
+from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.io.reference_names import role_of_data_set
-from cubelens.engine.io.source import ReadOptions
 
 
 class UnclearLayout(CubelensError):
-    """The file leaves something open, which the reading option `option` settles."""
+    """The file leaves something open, which the user must answer with the reading option `option`."""
 
     def __init__(self, contents: Contents, question: str, option: str, example: str) -> None:
         super().__init__(f"{question} Say which with the option '{option}'.")
@@ -22,6 +22,8 @@ class UnclearLayout(CubelensError):
 
 @dataclass(frozen=True)
 class Layout:
+    """A layout is the chosen cube, the order of its axes, and its header fields with the chosen wavelengths."""
+
     cube: StoredCube
     axes: str
     fields: Mapping[str, str]
@@ -29,12 +31,12 @@ class Layout:
     notes: tuple[str, ...]
 
 
-def settle_layout(contents: Contents, options: ReadOptions) -> Layout:
+def resolve_layout(contents: Contents, options: ReadOptions) -> Layout:
+    """Decide on the layout from the file and the options. Raise `UnclearLayout` if they leave it open."""
     cube, name = chosen_cube(contents, options.dataset), contents.path.name
     contents, notes = own_part(contents, cube), list(cube.notes)
-    if not options.dataset and (
-        pictures := [one.title for one in contents.cubes if one is not cube and contents.is_picture(one)]
-    ):
+    pictures = [one.title for one in contents.cubes if one is not cube and contents.is_picture(one)]
+    if pictures and not options.dataset:
         notes.append(f"The cube {cube.name} was opened, and not the picture {listed(pictures)} beside it.")
     axes = cube.axes if options.axes == "auto" else options.axes
     axes = axes or axes_by_wavelengths(contents, cube, options.wavelengths) or _axes_by_shape(contents, cube, notes)
@@ -53,7 +55,7 @@ def settle_layout(contents: Contents, options: ReadOptions) -> Layout:
             contents, f"In {name}, the wavelengths could be any of {listed(lists)}.", "wavelengths", next(iter(lists))
         )
     fitting = {
-        key: text for one in contents.band_lists.values() for key, text in one.items() if text.count(",") + 1 == bands
+        key: text for one in contents.band_lists.values() for key, text in one.items() if list_length(text) == bands
     }
     if "bbl" in fitting and "0" in fitting["bbl"]:
         fields.setdefault("bbl", fitting["bbl"])
@@ -62,6 +64,7 @@ def settle_layout(contents: Contents, options: ReadOptions) -> Layout:
 
 
 def chosen_cube(contents: Contents, dataset: str) -> StoredCube:
+    """Return the cube that is called `dataset`, or the file's only scan if that name is empty."""
     name, scans = contents.path.name, contents.scans
     if not scans:
         raise CubelensError(f"{name} holds no cube: none of its arrays has three axes.")
@@ -77,7 +80,7 @@ def chosen_cube(contents: Contents, dataset: str) -> StoredCube:
 
 
 def own_part(contents: Contents, cube: StoredCube) -> Contents:
-    """The contents without the lists and references that lie in the group of another scan."""
+    """Return the contents without the lists and references that lie in the group of another scan than `cube`."""
 
     def group(name: str) -> str:
         return name[: max(map(name.rfind, "/.")) + 1]
@@ -97,7 +100,7 @@ def own_part(contents: Contents, cube: StoredCube) -> Contents:
 
 
 def references_inside(contents: Contents, dataset: str) -> dict[str, StoredCube]:
-    """The references that lie beside a cube in its own file, by role. A role that several could have is left out."""
+    """Return the references beside a cube in its own file, by role. A role that several could have is left out."""
     cube = chosen_cube(contents, dataset)
     own = own_part(contents, cube)
     roles = {one: role_of_data_set(one.name) for one in (*own.cubes, *own.frames)}
@@ -106,11 +109,15 @@ def references_inside(contents: Contents, dataset: str) -> dict[str, StoredCube]
 
 
 def fitting_lists(contents: Contents, bands: int) -> dict[str, Mapping[str, str]]:
-    return {name: one for name, one in contents.wavelengths.items() if one["wavelength"].count(",") + 1 == bands}
+    """Return the file's lists of wavelengths that have one entry for each band, by name."""
+    return {name: one for name, one in contents.wavelengths.items() if list_length(one["wavelength"]) == bands}
 
 
 def axes_by_wavelengths(contents: Contents, cube: StoredCube, wavelengths: str = "") -> str:
-    """If just one axis is as long as the wavelengths, it holds the bands, and lines come before samples."""
+    """Return the order of the axes if just one is as long as the wavelengths, or else an empty string.
+
+    That axis holds the bands, and lines are taken to come before samples.
+    """
 
     def fits(length: int) -> bool:
         if not wavelengths:
@@ -125,7 +132,10 @@ def axes_by_wavelengths(contents: Contents, cube: StoredCube, wavelengths: str =
 
 
 def _axes_by_shape(contents: Contents, cube: StoredCube, notes: list[str]) -> str:
-    """A picture of the same scene tells which axes are the image's. MATLAB's users keep the bands last."""
+    """Guess the order of the axes from the cube's shape, or return an empty string.
+
+    A picture of the same scene tells which axes are the image's. MATLAB's users keep the bands last.
+    """
     pictures = [one.shape[:2] for one in contents.cubes if one is not cube and one.shape[2] <= MOST_PICTURE_PLANES]
     fitting = [
         axes for axes in ("byx", "ybx", "yxb") if (cube.shape[axes.index("y")], cube.shape[axes.index("x")]) in pictures

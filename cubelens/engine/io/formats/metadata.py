@@ -1,4 +1,4 @@
-"""What a file says about the meaning of its numbers, under ENVI's keys. Whatever is assumed becomes a note."""
+"""This module interprets what a file says about the meaning of its numbers, under ENVI's keys."""
 
 import math
 import re
@@ -18,12 +18,14 @@ from cubelens.engine.io.formats.statements import (
     header_scale,
 )
 from cubelens.engine.io.formats.wavelengths import read_axis
+from cubelens.engine.io.numbers import rough_number
 from cubelens.engine.io.quantity import Evidence, Quantity
 from cubelens.engine.io.raster import Metadata
-from cubelens.engine.io.revisions import Revised
-from cubelens.engine.io.source import ReadOptions
+from cubelens.engine.io.read_options import ReadOptions
+from cubelens.engine.io.revisions import Revision
+from cubelens.engine.report.notes import Note
 
-LARGEST = 1e12  # of gains, offsets and factors; together they must still fit single precision
+MAX_FACTOR = 1e12  # of gains, offsets and factors; together they must still fit single precision
 EXPOSURE_KEYS = ("tint", "tint1", ";exposure (ms)", "exposure (ms)", "integration time", "shutter")
 NARROW_RANGE = 2  # no valid range of stored whole numbers is this narrow
 
@@ -31,6 +33,7 @@ PerBand = np.ndarray | float
 
 
 def read_metadata(header: Header, bands: int, dtype: np.dtype, options: ReadOptions, notes: list[str]) -> Metadata:
+    """Build the metadata from a header. Whatever has to be assumed is added to `notes`."""
     ceiling, evidence = _ceiling(header), list(header_evidence(header))
     gain, offset, scale = _scaling(header, bands, dtype, options, notes)
     if EXPORTED not in header:
@@ -62,35 +65,36 @@ def read_metadata(header: Header, bands: int, dtype: np.dtype, options: ReadOpti
 def _scaling(
     header: Header, bands: int, dtype: np.dtype, options: ReadOptions, notes: list[str]
 ) -> tuple[PerBand, PerBand, float]:
-    """The gain, the offset and the scale. A scale that the user gives takes the place of all that the file says."""
+    """Return the gain, the offset and the scale. A scale that the user gives replaces all that the file says."""
     if options.scale:
         return 1.0, 0.0, options.scale
     may_be_reflectance = options.quantity in ("auto", "reflectance")
     kind = "data reflectance" if may_be_reflectance and _has_reflectance_gains(header, dtype) else "data"
-    gain, offset = (
-        _per_band(header, f"{kind} gain values", bands, 1.0),
-        _per_band(header, f"{kind} offset values", bands, 0.0),
-    )
-    if (is_zero := np.abs(gain) < 1 / LARGEST).all():
+    gain = _per_band(header, f"{kind} gain values", bands, 1.0)
+    offset = _per_band(header, f"{kind} offset values", bands, 0.0)
+    if (is_zero := np.abs(gain) < 1 / MAX_FACTOR).all():
         raise CubelensError(f"{header.name} has only 0, or next to it, for its '{kind} gain values'.")
     if is_zero.any():
         gain = np.where(is_zero, np.nan, gain)
         notes.append(f"The header gives {counted(is_zero.sum(), 'band')} a gain of 0; left out.")
     if kind != "data":
-        notes.append(Revised(f"The header's '{REFLECTANCE_GAINS}' and offsets were applied.", "scale"))
+        notes.append(Note(f"The header's '{REFLECTANCE_GAINS}' and offsets were applied.", Revision.SCALE))
         return gain, offset, 1.0
     if factor := _scale_factor(header):
         return gain, offset, factor if may_be_reflectance else 1.0
     if SCALE_FACTOR in header:
         notes.append(f"The {SCALE_FACTOR} {header[SCALE_FACTOR][:40]} is not a usable number above 0 and was ignored.")
     if may_be_reflectance and (scale := header_scale(header)):
-        notes.append(Revised(f"Values were divided by {scale:,.10g}, as their title or unit says.", "scale"))
+        notes.append(Note(f"Values were divided by {scale:,.10g}, as their title or unit says.", Revision.SCALE))
         return gain, offset, scale
     return gain, offset, 1.0
 
 
 def _has_reflectance_gains(header: Header, dtype: np.dtype) -> bool:
-    """They are for whole numbers. What is made from those often keeps the key, and zeros only hold its place."""
+    """Tell whether the header has reflectance gains that apply, which they do only to whole numbers.
+
+    A file that was computed from those often keeps the key, and zeros only hold its place.
+    """
     return dtype.kind in "iu" and bool(re.search("[1-9]", header.get(REFLECTANCE_GAINS, "")))
 
 
@@ -104,7 +108,7 @@ def _scale_evidence(header: Header, dtype: np.dtype, ceiling: float | None) -> I
 
 
 def _valid_range(header: Header, dtype: np.dtype, gain: PerBand, offset: PerBand) -> tuple[float, float] | None:
-    """NetCDF gives both ends, or either."""
+    """Return the range of valid stored numbers, if there is one. NetCDF gives both ends, or either."""
     both = header.numbers("valid range", 2)
     low, high = both if both is not None and len(both) == 2 else map(header.number, ("valid min", "valid max"))
     if low is None and high is None:
@@ -119,19 +123,20 @@ def _valid_range(header: Header, dtype: np.dtype, gain: PerBand, offset: PerBand
 
 
 def _per_band(header: Header, key: str, bands: int, default: float) -> PerBand:
+    """Return the list under `key` with one number for each band, or the default if the header has none."""
     if not header.get(key):
         return default
     values = header.numbers(key, bands)
     if values is None or len(values) not in (1, bands):
         raise CubelensError(f"{header.name}: '{key}' must hold {counted(bands, 'number')}, one for each band.")
-    if np.abs(values).max() > LARGEST:
-        raise CubelensError(f"{header.name} has a number beyond {LARGEST:g} among its '{key}'.")
+    if np.abs(values).max() > MAX_FACTOR:
+        raise CubelensError(f"{header.name} has a number beyond {MAX_FACTOR:g} among its '{key}'.")
     return np.broadcast_to(values, bands)
 
 
 def _scale_factor(header: Header) -> float | None:
     factor = header.number(SCALE_FACTOR)
-    return factor if factor is not None and 1 / LARGEST <= factor <= LARGEST else None
+    return factor if factor is not None and 1 / MAX_FACTOR <= factor <= MAX_FACTOR else None
 
 
 def _marked_bad(header: Header, bands: int, notes: list[str]) -> np.ndarray | None:
@@ -144,24 +149,22 @@ def _marked_bad(header: Header, bands: int, notes: list[str]) -> np.ndarray | No
 
 
 def _exposure(header: Header) -> float | None:
-    """In ms where a unit is written, else in the camera's own."""
+    """Return the exposure time, in ms where a unit is written and else in the camera's own unit."""
     # HySpex keeps its settings inside the description.
     described = re.findall(r"integration time\s*=\s*(.+)", header.get("description", ""), re.IGNORECASE)
     for text in [*(header.get(key, "") for key in EXPOSURE_KEYS), *described]:
         if match := re.match(r"(\d*[.,]?\d+(?:e[-+]?\d+)?)\s*(s\b|[uµμ]s\b)?", text.lower()):
-            time = float(match[1].replace(",", ".")) * {None: 1, "s": 1e3}.get(match[2], 1e-3)
+            time = rough_number(match[1]) * {None: 1, "s": 1e3}.get(match[2], 1e-3)
             return time if 0 < time < math.inf else None
     return None
 
 
 def _second_detector(header: Header, bands: int) -> tuple[int, float] | None:
-    """Specim's Fenix has two, each with its own exposure."""
+    """Return the first band and the exposure of a second detector, such as Specim's Fenix has."""
     first_rows, time = header.numbers("vimg1", 2), header.number("tint2") or 0
-    return (
-        (int(first_rows[-1]), time)
-        if first_rows is not None and first_rows.size and 0 < first_rows[-1] < bands and 0 < time < math.inf
-        else None
-    )
+    if first_rows is None or not first_rows.size:
+        return None
+    return (int(first_rows[-1]), time) if 0 < first_rows[-1] < bands and 0 < time < math.inf else None
 
 
 def _ceiling(header: Header) -> float | None:

@@ -1,4 +1,4 @@
-"""Classic NetCDF. NetCDF-4 is HDF5, and is read as that."""
+"""This module reads classic NetCDF. NetCDF-4 is HDF5, and is read as that."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,33 +8,41 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.engine.io.formats.arrays import Array, contents_of, cube_facts, named_axes, three_axes
+from cubelens.engine.io.formats.arrays import Array, build_contents, cube_facts, named_axes, three_axes
+from cubelens.engine.io.formats.reader import Reader
 from cubelens.engine.io.formats.stored import Contents, Piece, StoredCube, library_errors
+from cubelens.engine.io.read_options import ReadOptions
 
 
-def read_netcdf3(path: Path) -> Contents:
-    with _opened(path) as file:
-        shared = dict(file._attributes)
-        described = {
-            name: (one.shape, one.data.dtype, one.dimensions, dict(one._attributes))
-            for name, one in file.variables.items()
-            if one.data.dtype.kind in "iuf"
-        }
-    cubes, arrays = [], [Array(f"@{key}", one.shape, one.dtype, one.copy) for key, one in _lists(shared)]
-    for name, (shape, dtype, dimensions, attributes) in described.items():
-        if kept := three_axes(shape):
-            cubes.append(
-                StoredCube(
-                    name=name,
-                    shape=tuple(shape[axis] for axis in kept),
-                    axes=named_axes([dimensions[axis] for axis in kept]),
-                    pieces=partial(_pieces, path, name),
-                    **cube_facts(name, dtype, attributes, shared),
+class NetCdf3Reader(Reader):
+    id = "netcdf3"
+    label = "NetCDF"
+    suffixes = (".nc3",)
+    magic = (b"CDF\x01", b"CDF\x02")
+
+    def read(self, path: Path, options: ReadOptions) -> Contents:
+        with _open_file(path) as file:
+            shared = dict(file._attributes)
+            described = {
+                name: (one.shape, one.data.dtype, one.dimensions, dict(one._attributes))
+                for name, one in file.variables.items()
+                if one.data.dtype.kind in "iuf"
+            }
+        cubes, arrays = [], [Array(f"@{key}", one.shape, one.dtype, one.copy) for key, one in _lists(shared)]
+        for name, (shape, dtype, dimensions, attributes) in described.items():
+            if kept := three_axes(shape):
+                cubes.append(
+                    StoredCube(
+                        name=name,
+                        shape=tuple(shape[axis] for axis in kept),
+                        axes=named_axes([dimensions[axis] for axis in kept]),
+                        pieces=partial(_pieces, path, name),
+                        **cube_facts(name, dtype, attributes, shared),
+                    )
                 )
-            )
-        else:
-            arrays.append(Array(name, shape, dtype, partial(_load, path, name), attributes))
-    return contents_of(path, cubes, arrays)
+            else:
+                arrays.append(Array(name, shape, dtype, partial(_load, path, name), attributes))
+        return build_contents(path, cubes, arrays)
 
 
 def _lists(attributes: dict[str, Any]) -> Iterator[tuple[str, np.ndarray]]:
@@ -42,8 +50,8 @@ def _lists(attributes: dict[str, Any]) -> Iterator[tuple[str, np.ndarray]]:
 
 
 @contextmanager
-def _opened(path: Path) -> Iterator[Any]:
-    """The file is mapped, since SciPy would otherwise load all of it. Only copies may outlive it."""
+def _open_file(path: Path) -> Iterator[Any]:
+    """Open the file by mapping it, since SciPy would otherwise load all of it. Only copies may outlive the block."""
     from scipy.io import netcdf_file
 
     with library_errors(path, "a NetCDF file"), netcdf_file(path, mmap=True) as file:
@@ -51,12 +59,12 @@ def _opened(path: Path) -> Iterator[Any]:
 
 
 def _load(path: Path, name: str) -> np.ndarray:
-    with _opened(path) as file:
+    with _open_file(path) as file:
         return file.variables[name].data.copy()
 
 
 def _pieces(path: Path, name: str) -> Iterator[Piece]:
-    with _opened(path) as file:
+    with _open_file(path) as file:
         shape = [file.variables[name].shape[axis] for axis in three_axes(file.variables[name].shape)]
         for plane in range(shape[0]):
             yield (plane,), file.variables[name].data.reshape(shape)[plane].copy()

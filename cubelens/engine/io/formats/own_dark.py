@@ -1,4 +1,4 @@
-"""The dark that some cameras record in the scan's own file."""
+"""This module finds the dark that some cameras record in the scan's own file."""
 
 from dataclasses import replace
 
@@ -8,7 +8,8 @@ from cubelens.engine.core.wording import counted
 from cubelens.engine.io.formats.envi_header import Header
 from cubelens.engine.io.formats.hyspex import read_hyspex_frames
 from cubelens.engine.io.raster import FileRaster, Metadata, Raster, StoredRaster, array_raster
-from cubelens.engine.io.revisions import Revised
+from cubelens.engine.io.revisions import Revision
+from cubelens.engine.report.notes import Note
 
 CHECKED_LINES = 8
 LIT = 1.05  # a line this many times as bright as a dark one had light on it
@@ -16,6 +17,7 @@ MOST_BELOW_DARK = 0.02  # the share of raw counts that may lie below half of the
 
 
 def with_own_dark(raster: StoredRaster) -> StoredRaster:
+    """Return the raster with the dark from its own file, if it has one. Dark lines are taken off the scan."""
     start = Header(raster.metadata.header).number("autodarkstartline") or 0
     if 1 <= start < raster.shape[0]:
         return _split_at(raster, int(start))
@@ -23,25 +25,29 @@ def with_own_dark(raster: StoredRaster) -> StoredRaster:
 
 
 def _split_at(raster: StoredRaster, start: int) -> StoredRaster:
-    """Specim's cameras close their shutter for the last lines. The key outlives a crop, so the lines are checked."""
+    """Split off the lines from `start` on, for which Specim's cameras close their shutter.
+
+    The header's key outlives a crop, so the lines are first checked to be dark.
+    """
     lines = raster.shape[0]
-    level = float(np.median(_levels(raster, _spread(start, lines))))
-    margin, earlier = (LIT - 1) * abs(level), np.sort(_levels(raster, _spread(0, start)))
+    level = float(np.median(_line_means(raster, _spaced_lines(start, lines))))
+    margin, earlier = (LIT - 1) * abs(level), np.sort(_line_means(raster, _spaced_lines(0, start)))
     # An empty belt is no darker than it was before the samples came. The darkest line may be a dropped frame.
     if not level + margin < earlier[:2].max():
         note = f"The header says that the file ends in a dark from line {start}, but those lines are lit."
         return raster.with_metadata(notes=(*raster.metadata.notes, note))
     # The shutter takes a line or two to close.
-    closing = _levels(raster, np.arange(start, min(start + CHECKED_LINES, lines)))
+    closing = _line_means(raster, np.arange(start, min(start + CHECKED_LINES, lines)))
     dark = raster.lines(start + int(np.argmax(closing <= level + margin)), lines)
-    note = Revised(
-        f"The file's last {counted(lines - start, 'line')}, its dark, are no part of the scan.", "dark lines"
+    note = Note(
+        f"The file's last {counted(lines - start, 'line')}, its dark, are no part of the scan.", Revision.DARK_LINES
     )
     scan = raster.lines(0, start)
-    return replace(scan.with_metadata(notes=(*scan.metadata.notes, note)), dark=replace(dark, name=_name(raster)))
+    return replace(scan.with_metadata(notes=(*scan.metadata.notes, note)), dark=replace(dark, name=_dark_name(raster)))
 
 
 def _with_hyspex_frames(raster: FileRaster) -> StoredRaster:
+    """Attach the dark and the response from a HySpex binary header, unless the counts are corrected already."""
     frames = read_hyspex_frames(raster.path, raster.offset, *raster.shape[1:])
     if frames is None:
         return raster
@@ -50,20 +56,20 @@ def _with_hyspex_frames(raster: FileRaster) -> StoredRaster:
     middle = raster.read(slice(raster.shape[0] // 2, raster.shape[0] // 2 + 1))[0]
     if "corr" in raster.name.lower().split("_") or np.mean(middle < dark / 2) > MOST_BELOW_DARK:
         return raster
-    note = Revised("The file's binary header holds the camera's dark frame and response.", "binary header")
-    frame = replace(array_raster(dark[None], Metadata(ceiling=raster.metadata.ceiling)), name=_name(raster))
+    note = Note("The file's binary header holds the camera's dark frame and response.", Revision.BINARY_HEADER)
+    frame = replace(array_raster(dark[None], Metadata(ceiling=raster.metadata.ceiling)), name=_dark_name(raster))
     return replace(raster.with_metadata(notes=(*raster.metadata.notes, note)), dark=frame, response=response)
 
 
-def _name(raster: Raster) -> str:
+def _dark_name(raster: Raster) -> str:
     return f"the dark inside {raster.name}"
 
 
-def _spread(start: int, stop: int) -> np.ndarray:
+def _spaced_lines(start: int, stop: int) -> np.ndarray:
     return np.unique(np.linspace(start, stop - 1, CHECKED_LINES).astype(int))
 
 
-def _levels(raster: Raster, lines: np.ndarray) -> np.ndarray:
+def _line_means(raster: Raster, lines: np.ndarray) -> np.ndarray:
     return np.array(
         [np.nan_to_num(raster.read(slice(line, line + 1)), posinf=0, neginf=0).mean(dtype=float) for line in lines]
     )

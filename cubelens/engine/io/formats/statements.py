@@ -1,4 +1,4 @@
-"""What a header or a name says about the quantity that a file holds, and about its scale."""
+"""This module finds what a header or a name says about the quantity that a file holds, and about its scale."""
 
 import re
 from collections.abc import Iterator
@@ -30,6 +30,7 @@ PRODUCT_NAMES = {
 
 
 def header_evidence(header: Header) -> Iterator[Evidence]:
+    """Yield the header's statements and hints on the quantity. In a Cubelens export, only its own mark counts."""
     if header.get(EXPORTED) in (*Quantity, "value"):
         yield Evidence(Quantity(header[EXPORTED]), EXPORTED, "Cubelens exported it so")
         return
@@ -44,6 +45,7 @@ def header_evidence(header: Header) -> Iterator[Evidence]:
 
 
 def name_evidence(name: str) -> Iterator[Evidence]:
+    """Yield the statements and hints on the quantity that a scan's name gives."""
     for quantity, pattern in PRODUCT_NAMES.items():
         if product := re.match(pattern, name.lower()):
             source = "prefix" if product[0] in (Quantity.REFLECTANCE, Quantity.ABSORBANCE) else "name"
@@ -53,17 +55,20 @@ def name_evidence(name: str) -> Iterator[Evidence]:
 
 
 def quantities_named(text: str) -> list[Quantity]:
+    """List the quantities that a text mentions by name."""
     return [quantity for quantity, pattern in WORDS.items() if _has_word(text, pattern)]
 
 
 def header_scale(header: Header) -> float | None:
-    """The stored number that stands for a reflectance of 1, where the title or the unit of the values gives it."""
+    """Return the stored number that stands for a reflectance of 1, if the title or unit of the values gives it."""
     title = " ".join(_value_title(header, key) for key in NAMING_KEYS)
     return scale_in(title) if quantities_named(title) == [Quantity.REFLECTANCE] else None
 
 
 def scale_in(title: str) -> float | None:
-    """100 for 'Reflect. %', and 10,000 for 'reflectance [%*100]' and 'Reflectance (x 10000)'."""
+    """Return the scale in a title: 100 for 'Reflect. %', 10,000 for 'reflectance [%*100]' or 'Reflectance (x
+    10000)'.
+    """
     title = title.lower()
     if small := re.search(r"(?<![\d.])0[.,](0*)1 ?%|1/1(0+) ?%", title):
         return 100 * 10 ** (len(small[2]) if small[2] else len(small[1]) + 1)

@@ -1,4 +1,4 @@
-"""What every reader gives: the cubes in a file, described but not yet read."""
+"""This module defines what every reader returns: the cubes in a file, described but not yet read."""
 
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
@@ -13,7 +13,7 @@ from cubelens.engine.io.reference_names import role_of_data_set
 MOST_PICTURE_PLANES = 4
 
 Piece = tuple[tuple[slice | int, ...], np.ndarray]
-"""Where some values belong in a stored cube, and the values."""
+"""A piece is an index into a stored cube, and the values that belong there."""
 
 
 class NoScan(CubelensError):
@@ -30,23 +30,26 @@ class IncompleteFile(CubelensError):
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class StoredCube:
+    """This describes one three-dimensional array in a file. It needs either an `offset` or `pieces` to be read."""
+
     name: str = ""
-    """Within its file."""
+    """The cube's name within its file."""
     shape: tuple[int, ...]
-    """As the program that wrote it shows it."""
+    """The shape as the program that wrote the file shows it."""
     dtype: np.dtype
     axes: str = ""
-    """Those of `shape`, if the file says: y for lines, x for samples, b for bands."""
+    """The order of the axes in `shape`, if the file says: y for lines, x for samples and b for bands."""
     likely_axes: str = "yxb"
+    """The order to suggest to the user if the file does not say."""
     column_major: bool = False
     offset: int | None = None
-    """Where its values begin, if they follow one another in the file as they are."""
+    """The byte at which the values begin, if they follow one another in the file without packing or gaps."""
     pieces: Callable[[], Iterator[Piece]] | None = None
-    """How to get at them otherwise."""
+    """A function that yields the values piece by piece, for a cube that cannot be read in place."""
     fields: Mapping[str, str] = field(default_factory=dict)
-    """What the numbers mean, under the keys of an ENVI header."""
+    """The facts that give the numbers their meaning, under the keys of an ENVI header."""
     about: Mapping[str, str] = field(default_factory=dict)
-    """Further fields, and other spellings of those, which are no part of the scan's signature."""
+    """Further header fields, and other spellings of `fields`, which are no part of the scan's signature."""
     notes: tuple[str, ...] = ()
 
     @property
@@ -56,17 +59,19 @@ class StoredCube:
 
 @dataclass(frozen=True, eq=False)
 class Contents:
+    """The contents of a file or folder are its cubes, and the lists and references beside them."""
+
     path: Path
     """The file or folder that holds the values."""
     cubes: list[StoredCube]
     wavelengths: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """Lists that may be wavelengths, by name, as ENVI fields."""
+    """The lists that may be wavelengths, by name, as ENVI fields."""
     files: tuple[Path, ...] = ()
-    """Any others that belong to it."""
+    """The other files that belong to the scan, such as its header. They are watched for changes too."""
     band_lists: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
-    """Other lists with an entry for each band, by name, as ENVI fields."""
+    """The other lists that have an entry for each band, by name, as ENVI fields."""
     frames: Sequence[StoredCube] = ()
-    """References of a single frame or spectrum, as cubes of one line."""
+    """The references that are a single frame or spectrum, as cubes of one line."""
 
     @property
     def scans(self) -> list[StoredCube]:
@@ -75,15 +80,15 @@ class Contents:
         return [cube for cube in cubes if not self.is_picture(cube)] or cubes
 
     def is_picture(self, cube: StoredCube) -> bool:
-        """Whether it has so few planes that it may be a preview, a mask or abundances."""
+        """Tell whether a cube has so few planes that it may be a preview, a mask or abundances."""
         if cube.axes:
             return cube.shape[cube.axes.index("b")] <= MOST_PICTURE_PLANES
-        listed = {one["wavelength"].count(",") + 1 for one in self.wavelengths.values()}
+        listed = {list_length(one["wavelength"]) for one in self.wavelengths.values()}
         has_bands = any(length > MOST_PICTURE_PLANES for length in listed & set(cube.shape))
         return not has_bands and min(cube.shape[0], cube.shape[2]) <= MOST_PICTURE_PLANES
 
     def is_like(self, other: "Contents") -> bool:
-        """Whether one program may have written both: the same data sets, which differ in at most one axis."""
+        """Tell whether one program may have written both files: their data sets differ in at most one axis."""
         return [cube.name for cube in self.cubes] == [cube.name for cube in other.cubes] and all(
             np.count_nonzero(np.subtract(ours.shape, theirs.shape)) <= 1
             for ours, theirs in zip(self.cubes, other.cubes, strict=True)
@@ -92,7 +97,7 @@ class Contents:
 
 @contextmanager
 def library_errors(path: Path, kind: str) -> Iterator[None]:
-    """Libraries meet a damaged file with whatever exception its bytes happen to cause."""
+    """Turn whatever exception a library raises on a damaged file into a message that names the file and its `kind`."""
     with file_errors("read", path):
         try:
             yield
@@ -104,6 +109,11 @@ def library_errors(path: Path, kind: str) -> Iterator[None]:
             raise CubelensError(f"{path.name} is damaged, or is not {kind}: {str(error)[:200]}") from error
 
 
+def list_length(text: str) -> int:
+    """Count the items of a list in the form that `listed_numbers` writes."""
+    return text.count(",") + 1
+
+
 def listed_numbers(values: np.ndarray) -> str:
-    """Each as short as its own precision allows, so that 400.1 in single precision stays 400.1."""
+    """Write numbers as a list, each as short as its precision allows, so that a float32 400.1 stays 400.1."""
     return ", ".join(map(str, np.ravel(values)))

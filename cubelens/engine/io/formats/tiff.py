@@ -1,4 +1,4 @@
-"""TIFF: one page with a sample for each band, or a page for each band."""
+"""This module reads TIFF files that have one page with a sample for each band, or one page for each band."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.limits import MOST_BANDS, check_piece
+from cubelens.engine.io.formats.reader import Reader
 from cubelens.engine.io.formats.stored import (
     MOST_PICTURE_PLANES,
     Contents,
@@ -21,6 +22,7 @@ from cubelens.engine.io.formats.stored import (
     StoredCube,
     library_errors,
 )
+from cubelens.engine.io.read_options import ReadOptions
 
 if TYPE_CHECKING:
     import tifffile
@@ -34,8 +36,19 @@ GDAL_KEYS = {
 }
 
 
+class TiffReader(Reader):
+    id = "tiff"
+    label = "TIFF"
+    suffixes = (".tif", ".tiff")
+    magic = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
+
+    def read(self, path: Path, options: ReadOptions) -> Contents:
+        return read_tiff(path)
+
+
 def read_tiff(path: Path) -> Contents:
-    with library_errors(path, KIND), _opened(path) as file:
+    """List the cubes in a TIFF file. Pages of one shape and type make one cube."""
+    with library_errors(path, KIND), _open_file(path) as file:
         if len(file.pages) > MOST_BANDS:
             raise CubelensError(f"{path.name} has {len(file.pages):,} pages; the limit is {MOST_BANDS:,}.")
         # A chain of pages that is cut off would otherwise pass for a cube with fewer bands.
@@ -54,7 +67,7 @@ def read_tiff(path: Path) -> Contents:
     return Contents(path, [cube for cube in cubes if min(cube.shape) > MOST_PICTURE_PLANES] or cubes)
 
 
-def _opened(path: Path) -> tifffile.TiffFile:
+def _open_file(path: Path) -> tifffile.TiffFile:
     import tifffile
 
     return tifffile.TiffFile(path, _multifile=False)  # OME may name other files
@@ -91,7 +104,7 @@ def _cube(path: Path, file: tifffile.TiffFile, numbers: list[int], *, named: boo
 
 
 def _fields(file: tifffile.TiffFile, page: tifffile.TiffPage) -> dict[str, str]:
-    """What GDAL and ImageJ say about the bands."""
+    """Return what GDAL and ImageJ say about the bands, as ENVI fields."""
     items: dict[str, dict[int, str]] = {}
     pattern = r'<Item name="(\w+)" sample="(\d+)"[^>]*>([^<]*)<'
     for key, band, text in re.findall(pattern, str(page.tags.valueof("GDAL_METADATA", ""))):
@@ -112,14 +125,14 @@ def _fields(file: tifffile.TiffFile, page: tifffile.TiffPage) -> dict[str, str]:
 
 
 def _about(file: tifffile.TiffFile, page: tifffile.TiffPage) -> dict[str, str]:
-    """The unit that GDAL gives the first band, and a description that is no program's own metadata."""
+    """Return the unit that GDAL gives the first band, and the description unless it is a program's own metadata."""
     unit = re.search(r'<Item name="UNITTYPE"[^>]*>([^<]*)<', str(page.tags.valueof("GDAL_METADATA", "")))
     is_plain = not (file.is_shaped or file.is_imagej or file.is_ome)
     return {"unit type": html.unescape(unit[1]) if unit else "", "description": page.description if is_plain else ""}
 
 
 def _pieces(path: Path, numbers: list[int]) -> Iterator[Piece]:
-    with library_errors(path, KIND), _opened(path) as file:
+    with library_errors(path, KIND), _open_file(path) as file:
         for index, page in enumerate(file.pages[number].aspage() for number in numbers):
             check_piece(path.name, page.chunks, np.dtype(page.dtype).itemsize)
             if max(map(sum, zip(page.dataoffsets, page.databytecounts, strict=True))) > file.filehandle.size:

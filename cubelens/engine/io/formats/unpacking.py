@@ -18,7 +18,9 @@ from cubelens.engine.io.raster import INTERLEAVES
 ZEROS = 2**22
 
 in_use: WeakValueDictionary[object, np.ndarray] = WeakValueDictionary()
-"""Scans share references, and a scan is opened again whenever its calibration changes."""
+"""The unpacked arrays that are still in use. Scans share references, and are reopened when their calibration
+changes.
+"""
 
 
 def unpack(
@@ -30,7 +32,9 @@ def unpack(
     interleave: str,
     progress: Progress,
 ) -> np.ndarray:
-    """(lines, samples, bands), from the pieces of a cube of `shape` and `axes`."""
+    """Assemble the pieces of a cube of `shape` and `axes` in a scratch file, and return it as (lines, samples,
+    bands).
+    """
     order = "".join("yxb"[axis] for axis in INTERLEAVES[interleave])
     scratch = _scratch(
         name, tuple(shape[axes.index(letter)] for letter in order), dtype.newbyteorder("="), progress.part(0, 0.1)
@@ -46,7 +50,10 @@ def unpack(
 
 
 def _scratch(name: str, shape: tuple[int, ...], dtype: np.dtype, progress: Progress) -> np.ndarray:
-    """The system removes the file when the array goes, even after a crash. The usual folder for these may be memory."""
+    """Return an array that is mapped to a scratch file, which the system removes with the array, even after a crash.
+
+    The file lies in the cache folder, because the usual folder for temporary files may be held in memory.
+    """
     folder, size = platformdirs.user_cache_path("Cubelens", appauthor=False), math.prod(shape) * dtype.itemsize
     with file_errors(f"unpack {name} in", folder):
         folder.mkdir(parents=True, exist_ok=True)

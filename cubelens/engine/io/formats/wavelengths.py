@@ -1,4 +1,4 @@
-"""Wavelengths as files list them, as band names hold them, and as users type them."""
+"""This module reads wavelengths as files list them, as band names hold them, and as users type them."""
 
 import re
 from collections.abc import Mapping
@@ -11,7 +11,9 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.wording import counted
 from cubelens.engine.io.formats.envi_header import Header
 from cubelens.engine.io.formats.stored import listed_numbers
-from cubelens.engine.io.revisions import Revised
+from cubelens.engine.io.numbers import rough_number
+from cubelens.engine.io.revisions import Revision
+from cubelens.engine.report.notes import Note
 
 NANOMETRES_PER = {"nm": 1.0, "nano": 1.0, "um": 1e3, "µm": 1e3, "μm": 1e3, "micro": 1e3, "mm": 1e6, "milli": 1e6}
 NANOMETRES_PER |= {"cm": 1e7, "centi": 1e7, "meter": 1e9, "metre": 1e9, "angs": 0.1, "ångs": 0.1}
@@ -24,27 +26,28 @@ MOST_UNPLACED = 0.25  # the share of bands that may lack a wavelength
 
 @dataclass(frozen=True, eq=False)
 class ListedAxis(BandAxis):
+    """This is the band axis as a file lists it, which may leave some bands without a wavelength."""
+
     unplaced: np.ndarray | None = None
-    """Marks the bands that the file gives no wavelength. They only fill a place, and are never analysed."""
+    """A mask of the bands that the file gives no wavelength. They only fill a place, and are never analysed."""
 
 
 def listed_wavelengths(name: str, values: np.ndarray, unit: str = "") -> dict[str, dict[str, str]]:
-    """By name, as ENVI fields; nothing for a list that only counts the bands."""
-    if (
-        values.flat[0] < 2
-        and (np.diff(values.ravel().astype(float)) == 1).all()
-        and not re.fullmatch(UNIT, unit.lower())
-    ):
+    """Return a list of wavelengths as ENVI fields under its name, or nothing if it only counts the bands."""
+    is_count = values.flat[0] < 2 and (np.diff(values.ravel().astype(float)) == 1).all()
+    if is_count and not re.fullmatch(UNIT, unit.lower()):
         return {}
     unit = unit or unit_in(re.split("[/.@]", name)[-1])
     return {name: {"wavelength": listed_numbers(values)} | ({"wavelength units": unit} if unit else {})}
 
 
 def unit_in(title: str) -> str:
+    """Return the unit of wavelength or wavenumber that a title names, or an empty string."""
     return found[1] if (found := re.search(rf"(?<![a-z])({UNIT})(?![a-z])", title.lower())) else ""
 
 
 def read_axis(header: Header, bands: int, notes: list[str]) -> ListedAxis:
+    """Read the band axis from a header. Whatever has to be assumed is added to `notes`."""
     key = "wavelengths" if "wavelength" not in header and header.get("wavelengths") else "wavelength"
     values, unit = header.numbers(key, bands), header.get("wavelength units", "").lower()
     if not header.get(key) and (named := _from_names(header.get("band names", "").split(","), bands)):
@@ -62,20 +65,20 @@ def read_axis(header: Header, bands: int, notes: list[str]) -> ListedAxis:
         )
         return ListedAxis(bands)
     if key != "wavelength" or header.get(key, "").startswith("["):
-        notes.append(Revised(f"The wavelengths are those of the header's list '{key}'.", "wavelengths"))
+        notes.append(Note(f"The wavelengths are those of the header's list '{key}'.", Revision.WAVELENGTHS))
     if (unplaced := values <= 0).any():
-        values = _with_places_filled(values)
+        values = _interpolate_missing(values)
         notes.append(
-            Revised(f"The file gives {counted(unplaced.sum(), 'band')} no wavelength; left out.", "wavelengths")
+            Note(f"The file gives {counted(unplaced.sum(), 'band')} no wavelength; left out.", Revision.WAVELENGTHS)
         )
     if _in_wavenumbers(header, unit):
         notes.append("Wavenumbers are what the file lists, and its bands are shown in them.")
-        return ListedAxis(bands, _finite(NM_PER_CM, values, -1), "cm-1", unplaced)
-    return ListedAxis(bands, _finite(_nanometres_per(unit, values, notes), values, 1), "nm", unplaced)
+        return ListedAxis(bands, _to_nanometres(NM_PER_CM, values, -1), "cm-1", unplaced)
+    return ListedAxis(bands, _to_nanometres(_nanometres_per(unit, values, notes), values, 1), "nm", unplaced)
 
 
-def _with_places_filled(values: np.ndarray) -> np.ndarray:
-    """A band without a wavelength, such as a panchromatic one, is put in step with its neighbours."""
+def _interpolate_missing(values: np.ndarray) -> np.ndarray:
+    """Put each band without a wavelength, such as a panchromatic one, in step with its neighbours."""
     known, bands = np.flatnonzero(values > 0), np.arange(len(values))
     logs = np.log(values[known])
     beyond = bands - bands.clip(known[0], known[-1])
@@ -84,7 +87,10 @@ def _with_places_filled(values: np.ndarray) -> np.ndarray:
 
 
 def typed_fields(text: str, bands: int) -> Mapping[str, str]:
-    """As ENVI fields: a list, a range such as 400-1000, either with a unit or the unit alone; or 'none'."""
+    """Convert the wavelengths that a user typed to ENVI fields.
+
+    The text is a list or a range such as 400-1000, with or without a unit; a unit alone; or 'none'.
+    """
     text = text.strip().lower()
     if text == "none":
         return {"wavelength": "", "band names": ""}
@@ -93,7 +99,7 @@ def typed_fields(text: str, bands: int) -> Mapping[str, str]:
         return {"wavelength units": unit}
     values = Header(wavelength=numbers).numbers("wavelength", bands)
     if ends := re.fullmatch(r"(\d+(?:[.,]\d+)?)\s*(?:[-–—:]|to|\.\.)\s*(\d+(?:[.,]\d+)?)", numbers):
-        first, last = (float(end.replace(",", ".")) for end in ends.groups())
+        first, last = map(rough_number, ends.groups())
         values = np.linspace(first, last, bands)
     if values is None or (values <= 0).any() or len(set(values)) < len(values):
         raise CubelensError(
@@ -107,16 +113,18 @@ def typed_fields(text: str, bands: int) -> Mapping[str, str]:
 
 
 def is_an_axis(values: np.ndarray) -> bool:
+    """Tell whether some numbers mostly rise or mostly fall, and do not merely count the bands."""
     steps = np.diff(values)
-    return (
-        len(values) > 1
-        and bool((steps > 0).mean() > 0.9 or (steps < 0).mean() > 0.9)
-        and not (values[0] < 200 and (steps == 1).all())
-    )
+    if not steps.size or (values[0] < 200 and (steps == 1).all()):
+        return False
+    return bool((steps > 0).mean() > 0.9 or (steps < 0).mean() > 0.9)
 
 
 def _from_names(names: list[str], bands: int) -> tuple[np.ndarray, str] | None:
-    """'Band 1 (450.5 nm)', '422.16 (423.84)' and 'Resize (Band 1:a.dat) (0.45)' all hold one."""
+    """Return the wavelengths in the band names and their unit, if every name holds one.
+
+    'Band 1 (450.5 nm)', '422.16 (423.84)' and 'Resize (Band 1:a.dat) (0.45)' all do.
+    """
     for pattern in (rf"({NUMBER})\s*({UNIT})(?![a-z])", rf"^\s*({NUMBER})()(?![\w.])", rf"\(({NUMBER})()\)\s*$"):
         found = [match for name in names if (match := re.search(pattern, name.lower()))]
         if len(found) == bands and is_an_axis(values := np.array([float(match[1]) for match in found])):
@@ -127,25 +135,23 @@ def _from_names(names: list[str], bands: int) -> tuple[np.ndarray, str] | None:
 def _in_wavenumbers(header: Header, unit: str) -> bool:
     if re.fullmatch(UNIT, unit):
         return bool(re.fullmatch(WAVENUMBERS, unit))
-    # Agilent's FTIR microscopes state no unit.
-    return (
-        bool(re.search(WAVENUMBERS, unit + header.get("z plot titles", "").lower()))
-        or header.get("description") == "IR Image"
-    )
+    is_from_agilent = header.get("description") == "IR Image"  # its FTIR microscopes state no unit
+    return is_from_agilent or bool(re.search(WAVENUMBERS, unit + header.get("z plot titles", "").lower()))
 
 
 def _nanometres_per(unit: str, values: np.ndarray, notes: list[str]) -> float:
+    """Return the factor from the file's unit to nm. The values overrule a unit that is missing or impossible."""
     stated = (
         1e9 if unit == "m" else next((one for prefix, one in NANOMETRES_PER.items() if unit.startswith(prefix)), None)
     )
     if stated == 1e3 and values.min() > MOST_MICROMETRES:
         notes.append(
-            Revised("The wavelengths are too large for the micrometres stated; taken as nanometres.", "wavelengths")
+            Note("The wavelengths are too large for the micrometres stated; taken as nanometres.", Revision.WAVELENGTHS)
         )
         return 1.0
     if stated == 1 and values.max() < FEWEST_NANOMETRES and (values % 1).any():
         notes.append(
-            Revised("The wavelengths are too small for the nanometres stated; taken as micrometres.", "wavelengths")
+            Note("The wavelengths are too small for the nanometres stated; taken as micrometres.", Revision.WAVELENGTHS)
         )
         return 1e3
     if stated:
@@ -156,7 +162,8 @@ def _nanometres_per(unit: str, values: np.ndarray, notes: list[str]) -> float:
     return factor
 
 
-def _finite(factor: float, values: np.ndarray, power: int) -> np.ndarray | None:
+def _to_nanometres(factor: float, values: np.ndarray, power: int) -> np.ndarray | None:
+    """Multiply `factor` by the values, or divide it by them if `power` is -1. Return None for an absurd result."""
     with np.errstate(over="ignore", divide="ignore", invalid="ignore"):
         nanometres = np.round(factor * values, 9) if power == 1 else factor / values
     return nanometres if ((nanometres > 0) & (nanometres < 1e12)).all() else None
