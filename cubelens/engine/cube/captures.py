@@ -146,7 +146,7 @@ def _holds_a_scan(path: Path, found: Listing, readers: Readers) -> bool:
     """Tell a scan from the references, previews, masks, abundances and models that folders also hold."""
     if path.suffix.lower() == ".hdr":
         return not _is_reference(path, readers) and kind_of(path) == "scan"
-    is_known = path == found.folder or reader_by_suffix(path, readers) is not None
+    is_known = path is found.folder or reader_by_suffix(path, readers) is not None
     if not is_known and any(reader.main_file(path, found) for reader in readers):
         return False
     try:

@@ -82,7 +82,10 @@ def fallback_reader(path: Path, readers: Readers) -> Reader | None:
 def read_head(path: Path) -> bytes:
     """Return the first bytes of a file, or none for a folder."""
     with file_errors("read", path):
-        if path.is_dir():
-            return b""
-        with path.open("rb", buffering=0) as file:
-            return file.read(HEAD_BYTES)
+        try:
+            with path.open("rb", buffering=0) as file:
+                return file.read(HEAD_BYTES)
+        except OSError:
+            if path.is_dir():  # asked only now, since a search tries every file of a folder
+                return b""
+            raise
