@@ -7,7 +7,7 @@ from datetime import UTC, datetime
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.wording import applying, counted, listed, percent
+from cubelens.engine.core.wording import counted, listed, percent
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.io.raster import Raster
@@ -29,26 +29,33 @@ def checks(model: Model, result: ScanResult) -> tuple[dict[str, float], list[str
     (saturated, empty), hours = _saturated_and_empty(model, cube), _hours_from_white(cube)
     unfamiliar = result.unfamiliar_share
     objects, doubts = result.objects, result.objects.doubts if result.objects else {}
-    faults = {
-        f"About {percent(empty)} of the lines are empty. Was the capture cut short?": empty > 0,
-        (lacking := model.routine.lacking_reference(cube)): lacking,
-        REGIONS_ALONE: model.routine.objects and objects is None,
-        LOST: LOST in doubts.values(),
-    }
-    if reasons := applying(faults):
-        raise CubelensError(" ".join([*reasons, "The scan is held back."]))
-    cautions = {
-        f"About {percent(saturated)} of the pixels are saturated.": saturated > MOST_SATURATED,
-        f"The white was taken {hours:.3g} hours from the scan.": hours > MOST_HOURS,
-        "There is no white reference.": cube.quantity is Quantity.UNKNOWN
-        and model.preparation.quantity is Quantity.REFLECTANCE,
-        "0 objects found.": objects and not objects.items,
-        f"{counted(len(doubts), 'object')} in doubt, and not measured: {listed(doubts)}.": doubts,
-        f"{percent(unfamiliar)} of the pixels are unfamiliar.": unfamiliar > model.routine.unfamiliar + MOST_UNFAMILIAR,
-        "No pixel could be analysed.": not result.sizes[1:].any(),
-    }
+    faults, cautions = [], []
+    if empty > 0:
+        faults.append(f"About {percent(empty)} of the lines are empty. Was the capture cut short?")
+    if lacking := model.routine.lacking_reference(cube):
+        faults.append(lacking)
+    if model.routine.objects and objects is None:
+        faults.append(REGIONS_ALONE)
+    if LOST in doubts.values():
+        faults.append(LOST)
+    if faults:
+        raise CubelensError(" ".join([*faults, "The scan is held back."]))
+    if saturated > MOST_SATURATED:
+        cautions.append(f"About {percent(saturated)} of the pixels are saturated.")
+    if hours > MOST_HOURS:
+        cautions.append(f"The white was taken {hours:.3g} hours from the scan.")
+    if cube.quantity is Quantity.UNKNOWN and model.preparation.quantity is Quantity.REFLECTANCE:
+        cautions.append("There is no white reference.")
+    if objects and not objects.items:
+        cautions.append("0 objects found.")
+    if doubts:
+        cautions.append(f"{counted(len(doubts), 'object')} in doubt, and not measured: {listed(doubts)}.")
+    if unfamiliar > model.routine.unfamiliar + MOST_UNFAMILIAR:
+        cautions.append(f"{percent(unfamiliar)} of the pixels are unfamiliar.")
+    if not result.sizes[1:].any():
+        cautions.append("No pixel could be analysed.")
     figures = {"saturated": saturated, "unfamiliar": float(unfamiliar), "hours_from_white": hours}
-    return figures | ({"objects": len(objects.items)} if objects else {}), applying(cautions)
+    return figures | ({"objects": len(objects.items)} if objects else {}), cautions
 
 
 def _saturated_and_empty(model: Model, cube: Cube) -> tuple[float, float]:

@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cubelens.engine.batch.records import RECORDS
+from cubelens.engine.core.converter import converter
 from cubelens.engine.io.formats import scan_name
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
 
@@ -40,11 +41,7 @@ class Index:
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Index:
-        scans = {
-            name: Entry(one["place"], one["file"], tuple(one["folders"]), tuple(one["stamps"]))
-            for name, one in stored["scans"].items()
-        }
-        return cls(stored["model"], scans, frozenset(stored["files"]))
+        return cls(stored["model"], converter.structure(stored["scans"], dict[str, Entry]), frozenset(stored["files"]))
 
     def write(self, path: Path) -> None:
         stored = {

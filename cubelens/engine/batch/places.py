@@ -3,12 +3,12 @@
 import os
 import re
 from collections.abc import Iterable, Sequence
-from contextlib import suppress
 from functools import cache
 from pathlib import Path, PurePath
 
 from cubelens.engine.core.digests import short_digest
 from cubelens.engine.core.files import from_relative, relative_to
+from cubelens.engine.project import scan_locations
 
 
 class Places:
@@ -36,12 +36,9 @@ class Places:
 
 
 def common_folder(folders: Sequence[Path]) -> Path | None:
-    """Return the folder that holds all, unless that is a whole drive or holds the user's home."""
-    with suppress(ValueError):  # they are on several drives
-        common = Path(os.path.commonpath(folders))
-        if common != common.parent and common not in Path.home().parents:
-            return common
-    return None
+    """Return the folder that holds all the scans, unless paths from there would include the user's name."""
+    common = scan_locations.common_folder(folders)
+    return None if common in Path.home().parents else common
 
 
 def name_below(root: Path, path: Path) -> str:

@@ -9,6 +9,7 @@ import numpy as np
 
 from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.io.grids import WORKBOOKS, read_sheets, read_text
+from cubelens.engine.io.numbers import certificate_number
 
 MOST_BYTES = 16 * 2**20
 OVERHANG = 0.02  # a scan may reach this share of the wavelength beyond the table
@@ -46,7 +47,7 @@ class Certificate:
 
 def read_certificate(path: Path) -> Certificate:
     """Wavelengths in nm or µm beside reflectance as a fraction or in percent. Titles and notes are skipped."""
-    rows = max(_readings(path), key=lambda rows: sum(_is_data(cells) for _, cells in rows))
+    rows = max(_candidate_tables(path), key=lambda rows: sum(_is_data(cells) for _, cells in rows))
     data = [number for number, (_, cells) in enumerate(rows) if _is_data(cells)]
     if len(data) < 2:
         raise CubelensError(f"{path.name} has no table of wavelength and reflectance.")
@@ -55,7 +56,7 @@ def read_certificate(path: Path) -> Certificate:
     pairs = set()
     for line, cells in rows[max(data[0] - 1, 0) : data[-1] + 2]:  # a mistyped first or last row is no title
         texts = [cells[column] if column < len(cells) else "" for column in columns]
-        wavelength, reflectance = map(_number, texts)
+        wavelength, reflectance = map(certificate_number, texts)
         if wavelength is not None and reflectance is not None:
             pairs.add((wavelength, reflectance))
         elif (wavelength is not None or reflectance is not None) and all(texts):
@@ -73,29 +74,32 @@ def read_certificate(path: Path) -> Certificate:
     return Certificate(path.name, tuple(reflectance.round(9).tolist()), tuple(wavelengths.round(9).tolist()))
 
 
-def _readings(path: Path) -> list[list[Row]]:
+def _candidate_tables(path: Path) -> list[list[Row]]:
     """The ways in which the file may be a table: each sheet, or each separator."""
     with file_errors("read", path):
         if path.stat().st_size > MOST_BYTES:
             raise CubelensError(f"{path.name} is larger than {MOST_BYTES // 2**20} MB, the limit for a certificate.")
     tables = (
-        [grid.rows for grid in read_sheets(path).values()] if path.suffix.lower() in WORKBOOKS else _separated(path)
+        [grid.rows for grid in read_sheets(path).values()]
+        if path.suffix.lower() in WORKBOOKS
+        else _split_every_way(path)
     )
     return [[(line, [str(cell).strip() for cell in cells]) for line, cells in enumerate(table, 1)] for table in tables]
 
 
-def _separated(path: Path) -> list[list[list]]:
+def _split_every_way(path: Path) -> list[list[list]]:
     lines = [line[:10_000] for line in read_text(path).splitlines()]
-    by_mark = [
-        [next(csv.reader([line], delimiter=mark, skipinitialspace=True), []) for line in lines] for mark in "\t;|"
-    ]
-    by_comma = [next(csv.reader([line], skipinitialspace=True), []) for line in lines]
-    by_space = [[] if re.search(r", ", line) else line.split() for line in lines]
-    return [*by_mark, by_space, by_comma]  # on a tie the first wins, so a comma separates only if nothing else does
+
+    def split(mark: str) -> list[list[str]]:
+        return [next(csv.reader([line], delimiter=mark, skipinitialspace=True), []) for line in lines]
+
+    by_space = [[] if ", " in line else line.split() for line in lines]
+    # On a tie the first wins, so a comma separates only if nothing else does.
+    return [*map(split, "\t;|"), by_space, split(",")]
 
 
 def _columns(titles: list[str], first_row: list[str], name: str) -> tuple[int, int]:
-    numeric = [column for column, cell in enumerate(first_row) if _number(cell) is not None]
+    numeric = [column for column, cell in enumerate(first_row) if certificate_number(cell) is not None]
 
     def titled(pattern: str) -> list[int]:
         named = len(titles) == len(first_row)
@@ -106,7 +110,7 @@ def _columns(titles: list[str], first_row: list[str], name: str) -> tuple[int, i
     others = [column for column in numeric if column != wavelength[0]]
     reflectance = [column for column in titled(r"^(?!.*(uncert|std|error)).*(refle|^%? ?r\b)") if column in others]
     # Untitled, a reflectance is still far larger than the uncertainties after it, which are never whole numbers.
-    first, *later = (_number(first_row[column]) or 0 for column in others)
+    first, *later = (certificate_number(first_row[column]) or 0 for column in others)
     if not reflectance and all(0 < value < MOST_UNCERTAINTY * first and value % 1 for value in later):
         reflectance = others[:1]
     if len(reflectance) > 1 or (not reflectance and len(others) > 1):
@@ -117,10 +121,4 @@ def _columns(titles: list[str], first_row: list[str], name: str) -> tuple[int, i
 
 
 def _is_data(cells: list[str]) -> bool:
-    return sum(_number(cell) is not None for cell in cells) >= 2
-
-
-def _number(cell: str) -> float | None:
-    cell = re.sub(r"(?<=\d)[\s'](?=\d{3}(?!\d))", "", cell)  # 1 250 and 1'250
-    match = re.fullmatch(r"'?([-+]?(?:\d+[.,]?\d*|[.,]\d+)(?:e[-+]?\d+)?)\s*(%|nm)?", cell, re.IGNORECASE)
-    return float(match[1].replace(",", ".")) if match else None
+    return sum(certificate_number(cell) is not None for cell in cells) >= 2

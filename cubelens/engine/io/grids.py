@@ -2,7 +2,6 @@
 
 import csv
 import io
-import re
 import zipfile
 from collections import Counter
 from dataclasses import dataclass
@@ -10,15 +9,13 @@ from datetime import date, time, timedelta
 from pathlib import Path
 
 from cubelens.engine.core.errors import CubelensError, file_errors
+from cubelens.engine.io.numbers import BARE, Cell
 from cubelens.engine.io.text import decoded
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS)
 MOST_MEGABYTES, MOST_UNPACKED_MEGABYTES, MOST_CELLS = 128, 1024, 20_000_000
 SEPARATORS = "\t;|, "  # on a tie the first wins, so a comma separates only if nothing else does
-PLAIN_NUMBER = re.compile(r"[-+]?(\d+\.?\d*|\.\d+)(e[-+]?\d+)?", re.IGNORECASE)
-
-Cell = str | float
 
 
 @dataclass(frozen=True)
@@ -80,9 +77,8 @@ def split_text(text: str, name: str, separators: str = SEPARATORS) -> Grid:
     def agreement(mark: str) -> int:
         split = [row for row in rows(head, mark) if len(row) > 1]
         if mark == " ":  # words have spaces between them too, so only rows of plain numbers speak for it
-            split = [row for row in split if all(PLAIN_NUMBER.fullmatch(str(cell)) for cell in row if cell)] or split[
-                :1
-            ]
+            numeric = [row for row in split if all(BARE.fullmatch(str(cell)) for cell in row if cell)]
+            split = numeric or split[:1]
         return max(Counter(map(len, split)).values(), default=0)
 
     head = "\n".join(line[:100_000] for line in text[:500_000].splitlines()[:300] if line.strip())

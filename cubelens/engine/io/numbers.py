@@ -3,20 +3,28 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Sequence
+from contextlib import suppress
+
+import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.io.grids import Cell
+
+Cell = str | float
+"""A cell of a table. Only a workbook's cells can be floats."""
 
 MISSING = re.compile(
     r"|[-–—?./*]+|n\.? ?/?[adm]\.?|nan|null|missing|(b|below )?(lo[dq]|dl)|[<>≤≥].*|#.*", re.IGNORECASE
 )
-PLAIN = re.compile(r"([-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?)(\s*%|\s+[^\d\s]\S*)?", re.IGNORECASE)
+BARE = re.compile(r"[-+]?(?:\d+\.?\d*|\.\d+)(?:e[-+]?\d+)?", re.IGNORECASE)
+PLAIN = re.compile(rf"({BARE.pattern})(\s*%|\s+[^\d\s]\S*)?", re.IGNORECASE)  # a unit may follow
+PERCENT_OR_NM = re.compile(rf"'?({BARE.pattern})\s*(%|nm)?", re.IGNORECASE)
 WRITTEN = re.compile(r"([-+−]?)([.,]?\d[\d.,\s'’]*(?<![\s'’]))((?:e[-+]?\d+)?(?:\s*%|\s+[^\d\s]\S*)?)", re.IGNORECASE)
 GROUPED = re.compile(r"[1-9]\d{0,2}(?P<group>[.,\s'’])\d{3}(?:(?P=group)\d{3})*(?:(?!(?P=group))(?P<mark>[.,])\d+)?")
-EITHER = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+AMBIGUOUS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")  # 1,234 is a fraction or a thousand
 DECIMAL = re.compile(r"\d*([.,])\d*")
 NEGATIVE = re.compile(r"^\(([\d.,]+)\)$|^([\d.,]+)-$")  # as accountants write them
-OTHER = {".": ",", ",": "."}
+IN_TITLE = re.compile(r"(?:^-)?(?:(?<![\d.,])\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?|\d+(?:[.,]\d+)*(?:e[-+]?\d+)?)")
+OTHER_MARK = {".": ",", ",": "."}
 
 
 def is_missing(text: str) -> bool:
@@ -46,9 +54,9 @@ def decimal_marks(cells: Iterable[Cell]) -> set[str]:
     """Those that some cell shows beyond doubt."""
     marks = set()
     for cell in cells:
-        if isinstance(cell, str) and (match := WRITTEN.fullmatch(cell)) and not EITHER.fullmatch(digits := match[2]):
+        if isinstance(cell, str) and (match := WRITTEN.fullmatch(cell)) and not AMBIGUOUS.fullmatch(digits := match[2]):
             if grouped := GROUPED.fullmatch(digits):
-                marks.add(grouped["mark"] or OTHER.get(grouped["group"], ""))
+                marks.add(grouped["mark"] or OTHER_MARK.get(grouped["group"], ""))
             elif decimal := DECIMAL.fullmatch(digits):
                 marks.add(decimal[1])
     return marks - {""}
@@ -62,13 +70,13 @@ def plain_cells(cells: Sequence[Cell], usual_marks: set[str], where: str) -> lis
     texts = [cell if isinstance(cell, float) else as_text(cell) for cell in cells]
     marks = decimal_marks(texts) or usual_marks
     digits = (match[2] for text in texts if isinstance(text, str) and (match := WRITTEN.fullmatch(text)))
-    grouping = {found["group"] for one in digits if not EITHER.fullmatch(one) and (found := GROUPED.fullmatch(one))}
+    grouping = {found["group"] for one in digits if not AMBIGUOUS.fullmatch(one) and (found := GROUPED.fullmatch(one))}
 
     def plain(text: str) -> str:
         if not (match := WRITTEN.fullmatch(NEGATIVE.sub(r"-\1\2", unicodedata.normalize("NFKC", text)))):
             return text
         sign, digits, rest = match.groups()
-        if EITHER.fullmatch(digits) and digits[-4] not in grouping:
+        if AMBIGUOUS.fullmatch(digits) and digits[-4] not in grouping:
             if digits[-4] not in marks:
                 raise CubelensError(
                     f"{where}: {text} may be {digits.replace(',', '.')} or {digits[:-4]}{digits[-3:]}. "
@@ -86,3 +94,33 @@ def plain_cells(cells: Sequence[Cell], usual_marks: set[str], where: str) -> lis
 def rough_number(cell: Cell) -> float:
     """Read a cell with any comma as its decimal mark. That is good enough to tell how a table is laid out."""
     return number(as_text(cell).replace(",", "."))
+
+
+def column_numbers(cells: Sequence[Cell], usual_marks: set[str], where: str) -> np.ndarray:
+    """Read a column by the rules of `plain_cells`, with NaN for each cell that holds no number."""
+    if usual_marks == {"."}:
+        with suppress(ValueError):  # NumPy is much faster, where all cells are plain already
+            return np.array(cells, float)
+    return np.array(list(map(number, plain_cells(cells, usual_marks, where))))
+
+
+def title_number(text: str, mark: str) -> float:
+    """Read a number that `IN_TITLE` has found, or return NaN. In 1,050, `mark` is a decimal mark and the other not."""
+    digits = re.sub("[ ']", "", text)
+    if (grouped := GROUPED.fullmatch(digits.removeprefix("-"))) and grouped["group"] != mark:
+        digits = digits.replace(grouped["group"], "")
+    return number(digits.replace(",", "."))
+
+
+def certificate_number(text: str) -> float | None:
+    """Read a wavelength or a reflectance, or return None. A point and a comma are both decimal marks.
+
+    Only % or nm may follow, so that a note such as '8 degrees' is not taken for data.
+    """
+    text = re.sub(r"(?<=\d)[\s'](?=\d{3}(?!\d))", "", text)  # 1 250 and 1'250
+    return float(match[1]) if (match := PERCENT_OR_NM.fullmatch(text.replace(",", "."))) else None
+
+
+def strip_point_zero(text: str) -> str:
+    """Restore a whole number, such as the id 7, that a spreadsheet has saved as 7.0."""
+    return re.sub(r"(?<=\d)\.0$", "", text)

@@ -10,8 +10,8 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.io.formats.envi_header import read_header
 from cubelens.engine.io.formats.stored import listed_numbers
 from cubelens.engine.io.formats.wavelengths import UNIT, is_an_axis, read_axis, unit_in
-from cubelens.engine.io.grids import Cell, Grid, read_grids
-from cubelens.engine.io.numbers import is_number, number, plain_cells
+from cubelens.engine.io.grids import Grid, read_grids
+from cubelens.engine.io.numbers import Cell, column_numbers, is_number
 
 
 def typed_or_read(text: str) -> str:
@@ -59,7 +59,7 @@ def _lists(rows: list[list[Cell]], name: str) -> list[tuple[str, np.ndarray]]:
     for cells in max(columns, rows, key=lambda lines: max((sum(map(is_number, line)) for line in lines), default=0)):
         filled = [cell for cell in cells if cell != ""]
         start = next((index for index, cell in enumerate(filled) if is_number(cell)), len(filled))
-        values = np.array([number(text) for text in plain_cells(filled[start:], {".", ","}, name)])
+        values = column_numbers(filled[start:], {".", ","}, name)
         numbers = np.flatnonzero(~np.isnan(values))
         if is_an_axis(values := values[numbers]):
             if (gaps := np.flatnonzero(np.diff(numbers) > 1)).size:

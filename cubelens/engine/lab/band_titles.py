@@ -9,7 +9,7 @@ from itertools import groupby
 import numpy as np
 
 from cubelens.engine.io.formats.wavelengths import FEWEST_NANOMETRES, UNIT, WAVENUMBERS
-from cubelens.engine.io.numbers import OTHER
+from cubelens.engine.io.numbers import IN_TITLE, title_number
 
 FEWEST_BANDS, FEWEST_WITH_UNIT, FEWEST_CONTINUED = 8, 5, 3
 FEWEST_UNNAMED = 20  # fewer numbered columns are lab values, such as SPAD_1 to SPAD_8, unless their titles say more
@@ -18,7 +18,6 @@ WIDEST_STEP = 20  # times the usual one; a numbered column that lies further fro
 LEAST_IN_ORDER = 0.8  # the share of steps that go the usual way
 USUAL_NANOMETRES, MOST_WAVENUMBERS = (150, 3000), 30_000
 HELIUM_NEON = 15_798.0  # cm-1; the step of an FT spectrometer is this laser's wavenumber over a power of two
-NUMBER = r"(?:^-)?(?:(?<![\d.,])\d{1,3}(?:[ ']\d{3})+(?:[.,]\d+)?|\d+(?:[.,]\d+)*(?:e[-+]?\d+)?)"
 STATED_UNIT = rf"(?<![a-z])(?:{UNIT}|wn|raman shift)(?![a-z])"
 WAVELENGTH_WORD = r"(?<![a-z])wave|wellenl|wvl|lambda|λ|(?<![a-z])wl(?![a-z])|longueur d"
 BAND_WORD = rf"{WAVELENGTH_WORD}|band|chan|feature|refl|absorb|trans|spec|^[bxv]?[ _.]?#$"
@@ -40,7 +39,7 @@ class Title:
         text = " ".join(folded(title).replace("’", "'").split())
         text = re.sub(rf"{WAVENUMBERS}|\.cm\.+1$", " wn ", text)  # so that the 1 of cm-1 is no number
         text = re.sub(r"(?<=\d{3})_(?=\d{1,3}\D*$)", ".", text)  # 400_5 is 400.5
-        return cls(re.sub("# +", "#", re.sub(NUMBER, "#", text)).strip(), tuple(re.findall(NUMBER, text)))
+        return cls(re.sub("# +", "#", IN_TITLE.sub("#", text)).strip(), tuple(IN_TITLE.findall(text)))
 
     @property
     def unit(self) -> str:
@@ -113,7 +112,7 @@ def band_positions(titles: Sequence[str], marks: set[str]) -> np.ndarray | None:
     varying = [texts for texts in zip(*numbers, strict=True) if len(set(texts)) > len(texts) / 2]
     by_preference = sorted(".,", key=lambda mark: (mark not in marks, mark == ","))
     readings = [
-        min((np.array([_number(text, mark) for text in texts]) for mark in by_preference), key=_roughness)
+        min((np.array([title_number(text, mark) for text in texts]) for mark in by_preference), key=_roughness)
         for texts in varying
     ]
     sound = [one for one in readings if np.isfinite(one).all()]
@@ -155,13 +154,6 @@ def _has_laser_step(positions: np.ndarray) -> bool:
         return False
     halvings = np.log2(HELIUM_NEON / abs(np.median(np.diff(positions))))
     return bool(abs(halvings - round(halvings)) < 0.002)
-
-
-def _number(text: str, mark: str) -> float:
-    digits, grouping = re.sub("[ ']", "", text), OTHER[mark]
-    if re.fullmatch(rf"-?[1-9]\d{{0,2}}([{grouping}]\d{{3}})+([{mark}]\d+)?", digits):
-        digits = digits.replace(grouping, "")
-    return float(digits.replace(",", ".")) if len(re.findall("[.,]", digits)) < 2 else np.nan
 
 
 def _roughness(positions: np.ndarray) -> tuple[int, int, bool]:

@@ -3,8 +3,7 @@
 import re
 from collections.abc import Mapping, Sequence
 
-from cubelens.engine.io.grids import Cell
-from cubelens.engine.io.numbers import as_text, is_number
+from cubelens.engine.io.numbers import Cell, as_text, is_number, strip_point_zero
 from cubelens.engine.lab.table import SPLIT_TITLE
 from cubelens.engine.lab.titles import ID
 
@@ -52,7 +51,7 @@ def _numbered_within(title: str, columns: Columns) -> str:
 
     Replicates repeat their number too. They agree in some lab value, and differ at most in their own count.
     """
-    numbers = [re.sub(r"\.0$", "", as_text(cell)) for cell in columns[title]]
+    numbers = [strip_point_zero(as_text(cell)) for cell in columns[title]]
     count = len(set(numbers))
     if count > MOST_DISTINCT * len(numbers) or not all(map(str.isdecimal, numbers)) or min(map(int, numbers)) > 1:
         return ""

@@ -34,7 +34,8 @@ class Join:
     doubtful: list[str]
 
     @property
-    def notes(self) -> list[str]:
+    def mismatches(self) -> dict[str, list[str]]:
+        """The ids that were not joined, under a phrase that counts them and says why."""
         one = self.kind.removesuffix("s")
         lists = {
             f"{counted(len(self.repeated), 'id')} repeated with different values, and left out": self.repeated,
@@ -42,7 +43,12 @@ class Join:
             f"{counted(len(self.without_place), 'row')} matching no {one}": self.without_place,
             f"{counted(len(self.without_row), one)} without a row": self.without_row,
         }
-        return [f"{text}: {listed(ids, 12)}." for text, ids in lists.items() if ids]
+        return {phrase: ids for phrase, ids in lists.items() if ids}
+
+    @property
+    def notes(self) -> list[str]:
+        """A sentence for each kind of mismatch, which lists its ids."""
+        return [f"{phrase}: {listed(ids, 12)}." for phrase, ids in self.mismatches.items()]
 
 
 def places(scans: Sequence[Scan], kind: str) -> list[Place]:

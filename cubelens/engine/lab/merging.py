@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.wording import counted, distinct, listed
+from cubelens.engine.io.numbers import strip_point_zero
 from cubelens.engine.lab.ids import id_columns
 from cubelens.engine.lab.table import LabTable, id_key, loosely
 
@@ -82,7 +83,7 @@ def _same_titles(spectra: LabTable, values: LabTable) -> list[Pair]:
 
 def _key_cells(table: LabTable, titles: list[str]) -> list[str]:
     """A spreadsheet may have saved the id 7 as 7.0."""
-    columns = ([re.sub(r"(?<=\d)\.0$", "", cell) for cell in table.column(title)] for title in titles)
+    columns = (map(strip_point_zero, table.column(title)) for title in titles)
     return [", ".join(cells) for cells in zip(*columns, strict=True)]
 
 

@@ -10,8 +10,17 @@ import numpy as np
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.core.wording import counted, listed, unused_name
-from cubelens.engine.io.grids import Cell, Grid, read_grids
-from cubelens.engine.io.numbers import as_text, decimal_marks, is_missing, is_number, number, plain_cells
+from cubelens.engine.io.grids import Grid, read_grids
+from cubelens.engine.io.numbers import (
+    Cell,
+    as_text,
+    column_numbers,
+    decimal_marks,
+    is_missing,
+    is_number,
+    number,
+    plain_cells,
+)
 from cubelens.engine.lab.band_titles import Title, band_positions, find_bands, likely_unit
 from cubelens.engine.lab.ids import id_columns
 from cubelens.engine.lab.merging import NoSharedIds, with_values
@@ -218,15 +227,7 @@ def _untitled_bands(columns: list[list[Cell]], name: str) -> list[int]:
 
 
 def _spectra(columns: list[list[Cell]], marks: set[str], where: str) -> np.ndarray:
-    def converted(cells: list[Cell]) -> np.ndarray:
-        if marks == {"."}:
-            try:
-                return np.array(cells, float)
-            except ValueError:
-                pass
-        return np.array(list(map(number, plain_cells(cells, marks, where))))
-
-    spectra = np.column_stack(list(map(converted, columns)))
+    spectra = np.column_stack([column_numbers(cells, marks, where) for cells in columns])
     return np.where(np.isfinite(spectra), spectra, np.nan)
 
 

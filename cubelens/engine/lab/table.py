@@ -14,8 +14,7 @@ from cubelens.engine.core.band_axis import BandAxis
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.core.wording import counted, listed
-from cubelens.engine.io.grids import Cell
-from cubelens.engine.io.numbers import is_missing, number, unit
+from cubelens.engine.io.numbers import Cell, is_missing, number, unit
 from cubelens.engine.lab.settings import TITLE_UNITS
 
 TRAINING = re.compile(r"(train(ing)?|cal(ibrat(e|ion))?)(.?set)?", re.IGNORECASE)

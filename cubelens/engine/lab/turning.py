@@ -8,8 +8,8 @@ from itertools import takewhile, zip_longest
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.io.grids import Cell, Grid
-from cubelens.engine.io.numbers import as_text, is_missing, is_number, rough_number
+from cubelens.engine.io.grids import Grid
+from cubelens.engine.io.numbers import Cell, as_text, is_missing, is_number, rough_number
 from cubelens.engine.lab.band_titles import (
     FEWEST_WITH_UNIT,
     STATED_UNIT,

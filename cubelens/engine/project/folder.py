@@ -5,21 +5,23 @@ from __future__ import annotations
 import json
 import shutil
 from contextlib import suppress
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
+
+from cattrs import ForbiddenExtraKeysError
 
 from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.core.files import move, sweep_scratch, write_file, write_files
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.version import VERSION
-from cubelens.engine.cube.library import stored_library
+from cubelens.engine.cube.library import KnownSpectrum
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
 from cubelens.engine.project.model_file import Json, MakeMeasure
 from cubelens.engine.project.run_file import read_run_file, write_run_file
-from cubelens.engine.project.scan_records import ReadScan, RecordReader, RecordWriter
+from cubelens.engine.project.scan_records import RecordReader, RecordWriter, StoredScan
 from cubelens.engine.report.legend import Entry
 
 INDEX = "project.json"
@@ -52,7 +54,7 @@ class Contents:
     """Of runs by id, likewise."""
     scan_names: dict[str, list[str]] = field(default_factory=dict)
     """Of each run's scans, likewise. Its own file has those that they had at first."""
-    scans: dict[str, ReadScan] = field(default_factory=dict)
+    scans: dict[str, StoredScan] = field(default_factory=dict)
     parts: set[str] = field(default_factory=set)
     """Those that were found sound."""
     unread_lab: Json | None = None
@@ -69,12 +71,12 @@ class DamagedIndex(CubelensError):
 def read_index(folder: Path) -> Json:
     """The index, or else its spare copy."""
     try:
-        return _index_in(folder / INDEX)
+        return _read_index_file(folder / INDEX)
     except DamagedIndex:
-        return _index_in(folder / SPARE_INDEX)
+        return _read_index_file(folder / SPARE_INDEX)
 
 
-def _index_in(path: Path) -> Json:
+def _read_index_file(path: Path) -> Json:
     with file_errors("read", path):
         content = path.read_bytes() if path.exists() or not path.parent.exists() else b""
     try:
@@ -91,22 +93,26 @@ def _index_in(path: Path) -> Json:
 def read_project(folder: Path, make_measure: MakeMeasure, progress: Progress = SILENT) -> Contents:
     """Changes nothing on disk."""
     try:
-        return _contents(_index_in(folder / INDEX), RecordReader(folder, make_measure), progress)
+        return _read_contents(folder / INDEX, make_measure, progress)
     except DamagedIndex:
-        problem = f"{INDEX} is damaged, so the project was opened from its spare copy."
-        return _contents(_index_in(folder / SPARE_INDEX), RecordReader(folder, make_measure, [problem]), progress)
+        contents = _read_contents(folder / SPARE_INDEX, make_measure, progress)
+        contents.problems.insert(0, f"{INDEX} is damaged, so the project was opened from its spare copy.")
+        return contents
 
 
-def _contents(index: Json, reader: RecordReader, progress: Progress) -> Contents:
-    folder, make_measure = reader.folder, reader.make_measure
+def _read_contents(index_file: Path, make_measure: MakeMeasure, progress: Progress) -> Contents:
+    folder, index = index_file.parent, _read_index_file(index_file)
+    reader = RecordReader(folder, make_measure)
     try:
         scans = list(map(reader.scan, index["scans"]))
         preparation = PreparationSettings.from_values(index["preparation"])
-        lab, library = reader.lab(index.get("lab")), stored_library(index.get("library", []))
+        lab = reader.lab(index.get("lab"))
+        # Format 1 stored no unit, since it knew only nm.
+        library = tuple(reader.build(KnownSpectrum, {"unit": "nm"} | record) for record in index.get("library", []))
         legends = {key: tuple(Entry(**entry) for entry in legend) for key, legend in index["legends"].items()}
         names = {key: str(name) for key, name in index.get("names", {}).items()}
         scan_names = {key: list(map(str, own)) for key, own in index.get("scan_names", {}).items()}
-    except (ValueError, KeyError, TypeError, AttributeError) as error:
+    except (ValueError, KeyError, TypeError, AttributeError, ForbiddenExtraKeysError) as error:
         raise DamagedIndex(folder) from error
     runs = []
     for path, _ in progress.each(run_files(folder)):
@@ -119,10 +125,10 @@ def _contents(index: Json, reader: RecordReader, progress: Progress) -> Contents
         except CubelensError as error:
             reader.problems.append(f"One run could not be opened, and was left as it is. {error}")
     runs.sort(key=lambda run: run.created)
-    experiment = Experiment(tuple(read.scan for read in scans), tuple(runs), preparation, lab, library)
+    experiment = Experiment(tuple(stored.scan for stored in scans), tuple(runs), preparation, lab, library)
     problems = list(dict.fromkeys(reader.problems))
-    by_name, unread_lab = {read.scan.name: read for read in scans}, None if lab else index.get("lab")
-    return Contents(experiment, problems, index["legends"], names, scan_names, by_name, reader.sound, unread_lab)
+    by_name, unread_lab = {stored.scan.name: stored for stored in scans}, None if lab else index.get("lab")
+    return Contents(experiment, problems, index["legends"], names, scan_names, by_name, reader.intact_parts, unread_lab)
 
 
 def run_files(folder: Path) -> list[Path]:
@@ -166,32 +172,32 @@ class Project:
 
     def save(self, experiment: Experiment) -> None:
         known, writer = self._known, RecordWriter(self.folder)
-        legends = known.legends | {run.id: [asdict(entry) for entry in run.model.legend] for run in experiment.runs}
+        legends = known.legends | {run.id: list(map(writer.record, run.model.legend)) for run in experiment.runs}
         names = known.names | {run.id: run.name for run in experiment.runs}
         scan_names = known.scan_names | {run.id: [result.name for result in run.scans] for run in experiment.runs}
-        by_source = {read.scan.source.identity: read for read in known.scans.values()}  # which outlasts renaming
+        by_source = {one.scan.source.identity: one for one in known.scans.values()}  # a source outlasts renaming
         index = {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
             "cubelens_version": VERSION,
             "preparation": experiment.preparation.values(),
             "scans": [
-                writer.record(scan, known.scans.get(scan.name) or by_source.get(scan.source.identity))
+                writer.scan(scan, known.scans.get(scan.name) or by_source.get(scan.source.identity))
                 for scan in experiment.scans
             ],
             "legends": legends,
             "names": {key: name for key, name in names.items() if name},
             "scan_names": scan_names,
-            "library": list(map(asdict, experiment.library)),
-            "lab": writer.lab(experiment.lab) if experiment.lab else known.unread_lab,
+            "library": list(map(writer.record, experiment.library)),
+            "lab": writer.record(experiment.lab) if experiment.lab else known.unread_lab,
         }
         text = json.dumps(index, indent=1)
         runs, parts = self.folder / "runs", self.folder / "parts"
         with file_errors("save to", self.folder):
             if not (self.folder / LOCK).exists():
                 raise CubelensError(f"Cannot save to {self.folder}: the folder has been moved or removed.")
-            sound = {name for name in known.parts & writer.parts.keys() if (parts / name).exists()}
-            if new := {name: write for name, write in writer.parts.items() if name not in sound}:
+            intact = {name for name in known.parts & writer.parts.keys() if (parts / name).exists()}
+            if new := {name: write for name, write in writer.parts.items() if name not in intact}:
                 write_files(parts, new, overwrite=True)
             for run in experiment.runs:
                 if not (path := runs / f"{run.id}.h5").exists():

@@ -11,6 +11,7 @@ from cubelens.engine.core.wording import listed
 from cubelens.engine.cube.captures import find_scans
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.opening import open_source
+from cubelens.engine.cube.signature import Signature
 from cubelens.engine.cube.verdict import UnclearQuantity
 from cubelens.engine.io.formats import read_contents
 from cubelens.engine.io.source import ROLES, PanelLook, Source
@@ -35,12 +36,17 @@ def _checked(scan: Scan, cube: Cube, progress: Progress) -> Cube:
         return open_source(replace(cube.source, panel_look=PanelLook()), progress) if is_unchecked else cube
     known, has_moved = KNOWN.get(before), scan.has_moved or cube.source.path != scan.source.path
     # Format 1 has neither captures nor checksums, and its runs must outlive a copy.
-    if before.written in (0, now.written) or (not known and (has_moved or not before.capture)):
+    if not _is_rewritten(before, now) or (not known and (has_moved or not before.capture)):
         return cube
     if (found := checksum(cube, progress)) == known:
         KNOWN[now] = known
         return cube
     return open_source(replace(cube.source, revision=found), progress)
+
+
+def _is_rewritten(before: Signature, now: Signature) -> bool:
+    """Tell whether a scan's files have a new modification time. A time of 0 is unknown, and shows nothing."""
+    return before.written != 0 and before.written != now.written
 
 
 def _opened(source: Source, progress: Progress) -> Cube:
@@ -66,14 +72,11 @@ def change_notes(before: Sequence[Scan], after: Sequence[Scan]) -> list[str]:
             offline.append(new.name)
         elif has_changed(old, new):
             changed.append(new.name)
-        elif not (old.signature.capture or old.has_moved) and old.signature.written not in (0, new.signature.written):
+        elif not (old.signature.capture or old.has_moved) and _is_rewritten(old.signature, new.signature):
             rewritten.append(new.name)
     notes = (
         (offline, "Offline: {}. Select one to find it again."),
-        (
-            changed,
-            "Changed on disk, or now read differently: {}. Earlier runs are outdated.",
-        ),
+        (changed, "Changed on disk, or now read differently: {}. Earlier runs are outdated."),
         (rewritten, "Written again on disk: {}. If that was an edit, earlier runs are of the old data."),
         (
             [scan.name for scan in after if scan.is_stale],

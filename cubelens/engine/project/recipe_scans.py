@@ -15,7 +15,7 @@ from cubelens.engine.core.progress import Progress
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.io.source import Source
 from cubelens.engine.project import linking
-from cubelens.engine.project.scan_locations import known_locations
+from cubelens.engine.project.scan_locations import common_folder, known_locations
 from cubelens.engine.selection.scan import Scan
 
 
@@ -25,16 +25,8 @@ def below_common_folder(sources: Sequence[Source]) -> list[tuple[Source, list[st
     A reference outside that folder keeps only its name. The roles of such references are returned with each source.
     """
     sources = [source.moved(partial(from_relative, Path.cwd())) for source in sources]
-    common = _common_folder([source.path.parent for source in sources])
+    common = common_folder([source.path.parent for source in sources])
     return [_below(common or source.path.parent, source) for source in sources]
-
-
-def _common_folder(folders: Sequence[Path]) -> Path | None:
-    """Return None for folders that share only a root, or not even that, since all their names lie below it."""
-    shared = (
-        folder for folder in (folders[0], *folders[0].parents) if all(one.is_relative_to(folder) for one in folders)
-    )
-    return next((folder for folder in shared if folder.name), None)
 
 
 def _below(folder: Path, source: Source) -> tuple[Source, list[str]]:

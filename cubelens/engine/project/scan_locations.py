@@ -1,6 +1,8 @@
 """Where the scans of exported recipes lie. A recipe must not tell, so that is kept in the user's own data folder."""
 
 import json
+import os
+from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
@@ -12,6 +14,18 @@ from cubelens.engine.cube.signature import Signature
 from cubelens.engine.io.source import Source
 
 MAX_LOCATIONS = 16  # of one scan, which may be in many bundles
+
+
+def common_folder(folders: Sequence[Path]) -> Path | None:
+    """Return the deepest folder that holds all the given ones.
+
+    Return None if they share only a root, or not even that, since paths from there would name all the user's folders.
+    """
+    try:
+        common = Path(os.path.commonpath(folders))
+    except ValueError:  # they are on several drives
+        return None
+    return common if common.name else None
 
 
 def remember_location(signature: Signature, source: Source, bundle: Path) -> None:

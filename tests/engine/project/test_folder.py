@@ -291,3 +291,21 @@ def test_killing_the_saving_process_at_any_point_loses_nothing(experiment, folde
         assert all(run in old["runs"] + new["runs"] for run in found["runs"])
         outcomes.add((found["scans"] == new["scans"], len(found["runs"])))
     assert outcomes == {(False, 4), (False, 5), (True, 5), (True, 4)}
+
+
+@pytest.mark.parametrize("key", ["options", "ticked", "wavelengths", "typed", "written", "area"])
+def test_a_mistyped_key_is_damage_and_never_a_default(experiment, folder, key):
+    index = folder / "project.json"
+    index.write_text(index.read_text().replace(f'"{key}"', '"mistyped"'))
+    stored = read_project(folder, make_measure)
+    assert stored.problems == ["project.json is damaged, so the project was opened from its spare copy."]
+    assert described(stored.experiment) == described(experiment)
+
+
+def test_a_stored_example_is_saved_again_with_the_same_records(tmp_path):
+    folder = shutil.copytree(HERE / "format_2", tmp_path / "copy", copy_function=shutil.copyfile) / "trays.cubelens"
+    before, project = json.loads((folder / "project.json").read_bytes()), Project(folder)
+    project.save(project.read(make_measure).experiment)
+    project.close()
+    after = json.loads((folder / "project.json").read_bytes())
+    assert after | {"cubelens_version": ""} == before | {"cubelens_version": ""}
