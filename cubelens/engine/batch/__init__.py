@@ -1,1 +1,1 @@
-"""One model over any number of scans, each of which is opened, written out and let go."""
+"""Applying one model to any number of scans, each of which is opened, written out and released in turn."""

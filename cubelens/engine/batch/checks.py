@@ -1,4 +1,4 @@
-"""What the person at the camera should hear while the sample is still on the stage."""
+"""Quality checks that the person at the camera should hear of while the sample is still on the stage."""
 
 import re
 from contextlib import suppress
@@ -21,9 +21,9 @@ CHECKED_LINES = 32
 
 
 def checks(model: Model, result: ScanResult) -> tuple[dict[str, float], list[str]]:
-    """The figures by title, NaN where unknown; and a sentence for each that is amiss.
+    """Check a scan's result. Return the figures by title, with NaN where unknown, and a caution for each problem.
 
-    A scan whose numbers would be wrong is held back by an error.
+    Raise an error, which holds the scan back, if its numbers would be wrong.
     """
     cube = result.its_cube()
     (saturated, empty), hours = _saturated_and_empty(model, cube), _hours_from_white(cube)
@@ -59,7 +59,11 @@ def checks(model: Model, result: ScanResult) -> tuple[dict[str, float], list[str
 
 
 def _saturated_and_empty(model: Model, cube: Cube) -> tuple[float, float]:
-    """Of some lines spread over the scan: the share of pixels saturated in the model's bands, and of lines of zeros."""
+    """Estimate the share of pixels that are saturated in the model's bands, and the share of lines that are all
+    zero.
+
+    Only some lines, spread over the scan, are read.
+    """
     bands = match_bands(cube, model.preparation.axis, model.preparation.kept).bands
     saturated, empty = [], []
     for line in np.unique(np.linspace(0, cube.shape[0] - 1, CHECKED_LINES).astype(int)):
@@ -71,7 +75,9 @@ def _saturated_and_empty(model: Model, cube: Cube) -> tuple[float, float]:
 
 
 def _hours_from_white(cube: Cube) -> float:
-    """By the headers' clocks, since copying resets those of the files."""
+    """Return the hours between a scan and its white. The headers' times are preferred, since copying resets the
+    files'.
+    """
     if (white := cube.references.get("white")) is None:
         return np.nan
     ours, theirs = _stated_time(cube.raster), _stated_time(white)

@@ -1,4 +1,4 @@
-"""Knowing a capture by its stored values, whatever its name, its header and its file's time are."""
+"""Recognising a capture by its stored values, whatever its name, its header and its file's time are."""
 
 from __future__ import annotations
 
@@ -18,14 +18,15 @@ class Content:
     """What a batch remembers of a capture's values."""
 
     first_line: str
-    """Rules most other captures out without reading them."""
+    """The digest of the first line, which rules out most other captures without reading them whole."""
     digest: str
+    """The digest of all values."""
     nonzero: int
-    """How many values are not zero. A writer that goes on can only add to them."""
+    """The number of values that are not zero. A camera that goes on writing can only add to them."""
     lines: int
     bands: int
     settled: str
-    """The digest of the first `lines` and `bands`, which a writer that goes on leaves as they are."""
+    """The digest of the first `lines` and `bands`, which stay as they are if the camera goes on writing."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -44,6 +45,7 @@ class Checksums:
         return cls(np.concatenate(sums), sum(counts))
 
     def content(self) -> Content:
+        """Condense the checksums to the digests that a record stores."""
         # The last line or band that holds anything may be half written.
         written = (np.flatnonzero(self.sums.any(axis=axis)) for axis in (1, 0))
         lines, bands = (max(int(indices[-1]), 1) if len(indices) else 0 for indices in written)
@@ -58,11 +60,14 @@ class Checksums:
 
 
 def first_line(raster: Raster) -> str:
+    """Compute `Content.first_line` by reading only that line."""
     return _digest(_sums(raster.read(slice(0, 1))))
 
 
 def _sums(values: np.ndarray) -> np.ndarray:
-    """Sum the bits over the samples. Each has its own odd weight, so that changing or moving any value shows."""
+    """Sum the values' bits along each line. Each position has its own odd weight, so that changing or moving a value
+    shows.
+    """
     weights = np.frombuffer(hashlib.shake_128().digest(8 * values.shape[1]), "<u8") | np.uint64(1)
     bits = values.view(np.dtype(f"u{values.itemsize}").newbyteorder(values.dtype.byteorder))
     return np.einsum("lsb,s->lb", bits, weights)

@@ -1,4 +1,4 @@
-"""The same tasks on a Dask cluster. Its workers read the scans and write the results over a shared file system."""
+"""Running a batch on a Dask cluster, whose workers read the scans and write the results over a shared file system."""
 
 import json
 import time
@@ -16,13 +16,16 @@ from cubelens.engine.core.version import VERSION
 from cubelens.engine.project.model_file import MakeMeasure, read_model_file
 from cubelens.engine.project.source_json import source_from_json, source_json
 
-ASK_SECONDS = 1.0  # between asking the scheduler whether it has workers
+WORKER_POLL_SECONDS = 1.0  # between asking the scheduler whether it has workers
 
 
 def run_on_cluster(
     address: str, portable: Callable[[Path], MakeMeasure], batch: BatchFolder, tasks: Sequence[Task], progress: Progress
 ) -> Iterator[Outcome | Holdup]:
-    """`portable` gives a way to make a model file's measures that can be sent to a worker."""
+    """Send the tasks to the scheduler at `address`, and yield their outcomes as they arrive.
+
+    `portable` takes a model file, and returns a factory for its measures that can be sent to a worker.
+    """
     try:
         from distributed import Client, as_completed
     except ImportError:
@@ -35,12 +38,15 @@ def run_on_cluster(
     # The batch waits all the same, since a queue may start workers only once there is work.
     idle = f"The Dask scheduler at {address} has no workers. The batch waits for one: dask worker {address}"
     with client:
-        futures = {client.submit(_work, _as_text(task), make_measure, VERSION, pure=False): task for task in tasks}
-        arrivals, where, next_question = as_completed(futures, loop=client.loop), f"On {address}", 0.0
+        futures = {
+            client.submit(_run_on_worker, _task_to_json(task), make_measure, VERSION, pure=False): task
+            for task in tasks
+        }
+        arrivals, where, next_poll = as_completed(futures, loop=client.loop), f"On {address}", 0.0
         for count in range(len(tasks)):
             while not arrivals.has_ready():
-                if time.monotonic() >= next_question:
-                    next_question = time.monotonic() + ASK_SECONDS
+                if time.monotonic() >= next_poll:
+                    next_poll = time.monotonic() + WORKER_POLL_SECONDS
                     with suppress(OSError):  # a scheduler that is lost cancels the tasks, which tells more
                         yield Holdup("cluster", "" if client.nthreads() else idle)
                 progress.part(0, 1, where).report(count / len(tasks))
@@ -53,23 +59,23 @@ def run_on_cluster(
                 yield Outcome(task.name, "failed", f"On the cluster: {task.without_folders(str(error))[:300]}")
 
 
-def _as_text(task: Task) -> str:
+def _task_to_json(task: Task) -> str:
     """Write a task as JSON, because Linux cannot unpickle the paths of Windows, nor Windows those of Linux."""
     source = {"source": source_json(task.source), "find_references": task.source.find_references}
     folders = {"folder": task.folder.as_posix(), "root": task.root.as_posix()}
     return json.dumps({"name": task.name, "kinds": task.kinds, **source, **folders})
 
 
-def _from_text(text: str) -> Task:
+def _task_from_json(text: str) -> Task:
     sent = json.loads(text)
     source = replace(source_from_json(sent["source"]), find_references=sent["find_references"])
     return Task(sent["name"], source, Path(sent["folder"]), tuple(sent["kinds"]), Path(sent["root"]))
 
 
-def _work(text: str, make_measure: MakeMeasure, version: str) -> Outcome:
+def _run_on_worker(text: str, make_measure: MakeMeasure, version: str) -> Outcome:
     if version != VERSION:
         raise CubelensError(f"A worker has Cubelens {VERSION}, and not {version}.")
-    task = _from_text(text)
+    task = _task_from_json(text)
     if not (task.folder / MODEL).exists():
         raise CubelensError("A worker cannot see the folder of results. All machines must see it under the same path.")
     return process(read_model_file(task.folder / MODEL, make_measure), task, SILENT)

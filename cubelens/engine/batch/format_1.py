@@ -1,4 +1,4 @@
-"""Going on with a folder of format 1, which knew a capture only by the names, sizes and times of its files."""
+"""Resuming a batch of format 1, which knew a capture only by the names, sizes and times of its files."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -25,7 +25,9 @@ from cubelens.engine.report.table import Table
 
 
 def upgraded(folder: Path, stored: dict[str, Any]) -> tuple[Index, dict[str, Writer]]:
-    """Return the index in today's form, and writers for the records whose remarks name folders."""
+    """Convert a stored index to today's format. Also return writers that cut the folders out of the records'
+    remarks.
+    """
     paths = {name: from_relative(folder, place) for place, name in stored["names"].items()}
     common, places = common_folder([path.parent for path in paths.values()]), Places(folder)
     scans, writers = {}, dict[str, Writer]()
@@ -39,14 +41,17 @@ def upgraded(folder: Path, stored: dict[str, Any]) -> tuple[Index, dict[str, Wri
 
 
 def states(task: Task, stem: str, earlier_stems: Sequence[str]) -> list[str]:
-    """Return the state that format 1 recorded, if the capture that is now called `stem` had each of those names."""
+    """Compute the state that format 1 would have recorded for a capture, now called `stem`, under each earlier name."""
     stamps, rest = task.stamps(), (task.choices, sorted(task.kinds))
-    renamed = ([(_renamed(name, stem, old), stamp) for name, stamp in stamps] for old in earlier_stems)
+    renamed = ([(_with_earlier_stem(name, stem, old), stamp) for name, stamp in stamps] for old in earlier_stems)
     return [short_digest(repr((one, *rest)).encode()) for one in renamed]
 
 
 def gives_same_result(model: Model, task: Task, progress: Progress) -> bool:
-    """Tell whether a capture gives the result that is stored under the task's name. Nothing else is left to go by."""
+    """Tell whether a capture gives the result that is stored under the task's name.
+
+    This is the last resort for recognising a capture whose files have new times.
+    """
     if not (earlier := Record.read(task.folder / record_file(task.name))):
         return False
     if _is_misread_training_scan(model, task, progress):
@@ -62,7 +67,9 @@ def gives_same_result(model: Model, task: Task, progress: Progress) -> bool:
 
 
 def _is_misread_training_scan(model: Model, task: Task, progress: Progress) -> bool:
-    """A scan that format 1 misread gives another result today, but the model knows those that it was fitted on."""
+    """Tell whether the model was fitted on this capture as format 1 misread it. Such a scan gives another result
+    today.
+    """
     cube = open_source(task.source, progress)
     scan, *references = (raster.with_metadata(notes=()) for raster in (cube.raster, *cube.references.values()))
     by_role = dict(zip(cube.references, references, strict=True))
@@ -70,7 +77,7 @@ def _is_misread_training_scan(model: Model, task: Task, progress: Progress) -> b
     return then != cube.signature.content and any(then == one.content for one in model.trained_on)
 
 
-def _renamed(file: str, stem: str, earlier: str) -> str:
+def _with_earlier_stem(file: str, stem: str, earlier: str) -> str:
     before, found, after = file.rpartition(f"{stem}.")
     return f"{before}{earlier}.{after}" if found else file
 
@@ -79,11 +86,13 @@ def _same_image(ours: Path, theirs: Path) -> bool:
     import tifffile
 
     with library_errors(theirs, "a TIFF file"):
-        return not theirs.exists() or _close(tifffile.imread(ours), tifffile.imread(theirs))
+        return not theirs.exists() or _are_close(tifffile.imread(ours), tifffile.imread(theirs))
 
 
 def _numbers(record: Record) -> dict[tuple[str, object], Sequence[object]]:
-    """Return the columns of numbers in a record, by table and title. The white's age may go by the files' times."""
+    """Return a record's numeric columns by table and title, except the white's age, which may depend on the files'
+    times.
+    """
     facts = {title: value for title, value in record.outcome.facts.items() if title != "hours_from_white"}
     tables: dict[str, Table] = {"scans": [list(facts), list(facts.values())], **record.tables}
     return {
@@ -96,8 +105,8 @@ def _numbers(record: Record) -> dict[tuple[str, object], Sequence[object]]:
 
 def _same_numbers(earlier: Record, trial: Record) -> bool:
     ours, theirs = _numbers(earlier), _numbers(trial)
-    return all(_close(ours[key], theirs[key]) for key in ours.keys() & theirs.keys())
+    return all(_are_close(ours[key], theirs[key]) for key in ours.keys() & theirs.keys())
 
 
-def _close(ours: Any, theirs: Any) -> bool:
+def _are_close(ours: Any, theirs: Any) -> bool:
     return np.shape(ours) == np.shape(theirs) and np.allclose(ours, theirs, rtol=1e-5, atol=1e-7, equal_nan=True)

@@ -1,4 +1,4 @@
-"""The index of a batch's folder: which model it is of, which scans it lists, and which files are its own."""
+"""The index of a batch's folder: which model made it, which scans it lists, and which files belong to it."""
 
 from __future__ import annotations
 
@@ -20,12 +20,15 @@ class Entry:
     """Where a scan was last seen."""
 
     place: str
+    """The path from the results to the scan, with its names hidden; see `Places`."""
     file: str
-    """As the table of scans shows it."""
+    """The scan's path as the table of scans shows it."""
     folders: tuple[str, ...] = ()
-    """Those that stand in front of its name."""
+    """The folder names that are put in front of the scan's name, to tell it from others."""
     stamps: tuple[str, ...] = ()
-    """One for each of its files, the main file first. While they hold, the scan need not be read to be known."""
+    """A stamp for each of the scan's files, the main file first. While they match, the scan is known without reading
+    it.
+    """
 
     @property
     def stem(self) -> str:
@@ -35,9 +38,12 @@ class Entry:
 @dataclass(frozen=True)
 class Index:
     model: str
+    """The digest of the model's file."""
     scans: dict[str, Entry] = field(default_factory=dict)
     files: frozenset[str] = frozenset()
-    """Files are claimed before they are written, and no others are ever touched."""
+    """The files that the batch may replace. They are claimed before they are written, and no others are ever
+    touched.
+    """
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Index:

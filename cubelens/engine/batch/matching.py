@@ -1,4 +1,4 @@
-"""Telling which of the captures that are found now a batch has met before, and naming the others."""
+"""Recognising the captures that a batch has processed before, and naming the new ones."""
 
 from __future__ import annotations
 
@@ -37,9 +37,11 @@ class Capture:
     place: str
     stamps: tuple[str, ...] = ()
     error: Exception | None = None
-    """Why it cannot be read. It must then not be processed, since it could replace another capture's result."""
+    """Why the capture cannot be read. It must then not be processed, since it could replace another capture's
+    result.
+    """
     is_ready: bool = True
-    """Whether it may be read, which a watch denies while it is changing."""
+    """Whether the capture may be read. A watch clears this while its files are changing."""
 
     @classmethod
     def of(cls, task: Task, places: Places) -> Capture:
@@ -62,18 +64,20 @@ class Capture:
 
 
 class Matching:
-    """One look at the captures. `results` are the records of the entries that have been done."""
+    """One pass that matches captures to the index's entries. `results` holds the records of the entries that are
+    done.
+    """
 
     def __init__(
         self, entries: Mapping[str, Entry], results: Mapping[str, Record], places: Places, model: Model
     ) -> None:
         self._entries, self._results, self._places, self._model = entries, results, places, model
-        self._at = _grouped(entries, lambda name: entries[name].place)
+        self._at = _group_by(entries, lambda name: entries[name].place)
         self._names: dict[Capture, str] = {}
         self._free = set(entries)
 
     def match(self, captures: Sequence[Capture], progress: Progress) -> tuple[dict[str, Entry], set[str]]:
-        """Name each capture's task. Return the entries as they now are, and the names whose files must go."""
+        """Name each capture's task. Return the updated entries, and the names whose files must be removed."""
         self._match_results(captures, progress)
         # Such a capture is done again, because its files and the ids of its objects bear its name.
         dropped = {name for capture, name in self._names.items() if _is_renamed(self._entries[name], capture)}
@@ -81,7 +85,7 @@ class Matching:
         freed = {self._entries[name].stem for name in dropped}
         for capture in self._unmatched(captures):
             if not (capture.is_readable and capture.stem in freed):  # it may have waited under a numbered name
-                self._take(capture, self._unfinished_at(capture))
+                self._claim_name(capture, self._unfinished_at(capture))
         dropped |= self._superseded(captures)
         entries = {name: entry for name, entry in self._entries.items() if name not in dropped}
         self._name_new(captures, entries)
@@ -94,27 +98,32 @@ class Matching:
         return entries, dropped
 
     def _match_results(self, captures: Sequence[Capture], progress: Progress) -> None:
-        """Those that have stayed in place go first, so that a copy never takes the result of its original."""
+        """Match captures to finished results, those in their old place first, so that a copy never takes its
+        original's.
+        """
         for capture in captures:
-            self._take(capture, (one for one in self._done_at(capture) if self._entries[one].stamps == capture.stamps))
+            self._claim_name(
+                capture, (one for one in self._done_at(capture) if self._entries[one].stamps == capture.stamps)
+            )
         for capture, step in progress.part(0, 0.5).each(self._unmatched(captures)):
-            self._recognise(capture, self._in_place, step)
+            self._recognise(capture, self._results_in_place, step)
         free = sorted(self._free & self._results.keys())
-        by_first_line = _grouped(free, lambda name: (one := self._results[name].content) and one.first_line)
+        by_first_line = _group_by(free, lambda name: (one := self._results[name].content) and one.first_line)
         of_format_1 = by_first_line.pop(None, [])
         for capture, step in progress.part(0.5, 1).each(self._unmatched(captures)):
             if by_first_line:
-                self._recognise(capture, partial(self._moved, by_first_line), step)
+                self._recognise(capture, partial(self._results_moved, by_first_line), step)
             if of_format_1 and capture not in self._names:
-                self._recognise(capture, partial(self._moved_since_format_1, of_format_1), step)
+                self._recognise(capture, partial(self._results_moved_since_format_1, of_format_1), step)
 
     def _recognise(self, capture: Capture, find: Callable[[Capture, Progress], Iterable[str]], step: Progress) -> None:
         try:
-            self._take(capture, find(capture, step) if capture.is_readable else ())
+            self._claim_name(capture, find(capture, step) if capture.is_readable else ())
         except (CubelensError, MemoryError) as error:
             capture.error = error
 
-    def _in_place(self, capture: Capture, progress: Progress) -> Iterable[str]:
+    def _results_in_place(self, capture: Capture, progress: Progress) -> Iterable[str]:
+        """Yield the results at the capture's place that were made from its content."""
         checksums = cache(lambda: _checksums(capture.task, capture.task.source.path, progress))
         for name in self._done_at(capture):
             if content := self._results[name].content:
@@ -123,7 +132,10 @@ class Matching:
             elif self._has_state_of(capture, [name]) or self._gives_result_of(capture, name, progress):
                 yield name
 
-    def _moved(self, by_first_line: Mapping[object, list[str]], capture: Capture, progress: Progress) -> Iterable[str]:
+    def _results_moved(
+        self, by_first_line: Mapping[object, list[str]], capture: Capture, progress: Progress
+    ) -> Iterable[str]:
+        """Yield the results that were made from the capture's content, and whose own capture has left its place."""
         raster = open_raster(capture.task.source.path, capture.task.source.options, progress)
         checksums = cache(lambda: Checksums.of(raster, progress))
         alike = (name for name in by_first_line.get(first_line(raster), ()) if name in self._free)
@@ -132,7 +144,9 @@ class Matching:
             if content and checksums().continues(content) and not self._is_still_there(name, capture, progress):
                 yield name
 
-    def _moved_since_format_1(self, names: Sequence[str], capture: Capture, progress: Progress) -> Iterable[str]:
+    def _results_moved_since_format_1(
+        self, names: Sequence[str], capture: Capture, progress: Progress
+    ) -> Iterable[str]:
         names = [name for name in names if name in self._free and self._entries[name].place != capture.place]
         unchanged = self._has_state_of(capture, names)
         for name in unchanged or (name for name in names if self._entries[name].stem == capture.stem):
@@ -159,7 +173,9 @@ class Matching:
         return False
 
     def _unfinished_at(self, capture: Capture) -> Iterable[str]:
-        """Yield the entry that waits at its place, or the one whose header it still has if it cannot be read."""
+        """Yield the entries that wait at the capture's place and, if it cannot be read, those whose header it still
+        has.
+        """
         yield from (name for name in self._at.get(capture.place, ()) if name not in self._results)
         for name in () if capture.is_readable else self._done_at(capture):
             if capture.stamps and self._entries[name].stamps[:1] == capture.stamps[:1]:
@@ -176,9 +192,12 @@ class Matching:
         }
 
     def _name_new(self, captures: Sequence[Capture], entries: dict[str, Entry]) -> None:
-        """Cameras reuse names such as raw_0. Folders tell those apart, and a number tells those of one folder apart."""
-        found = _grouped(captures, lambda capture: capture.stem.casefold())
-        listed = _grouped(entries.values(), lambda entry: entry.stem.casefold())
+        """Name the unmatched captures, and add their entries.
+
+        Cameras reuse names such as raw_0. Folders tell those apart, and a number tells those of one folder apart.
+        """
+        found = _group_by(captures, lambda capture: capture.stem.casefold())
+        listed = _group_by(entries.values(), lambda entry: entry.stem.casefold())
         folders_of = cache(lambda stem: differing_folders(stem, [capture.main for capture in found[stem]]))
         taken, before = {name.casefold() for name in entries}, {one.place: one.folders for one in entries.values()}
         for capture in self._unmatched(captures):
@@ -191,13 +210,14 @@ class Matching:
             taken.add(name.casefold())
 
     def _done_at(self, capture: Capture) -> list[str]:
-        """List the results that were last seen at its place, the latest first."""
+        """List the results that were last seen at the capture's place, the latest first."""
         return [name for name in self._at.get(capture.place, [])[::-1] if name in self._results]
 
     def _unmatched(self, captures: Sequence[Capture]) -> list[Capture]:
         return [capture for capture in captures if capture not in self._names]
 
-    def _take(self, capture: Capture, names: Iterable[str]) -> None:
+    def _claim_name(self, capture: Capture, names: Iterable[str]) -> None:
+        """Give the capture the first of the names that is still free, if any is."""
         if name := next((name for name in names if name in self._free), None):
             self._names[capture] = name
             self._free.remove(name)
@@ -213,13 +233,15 @@ def _checksums(task: Task, path: Path, progress: Progress) -> Checksums:
 
 
 def _stamp(path: Path) -> str:
-    """The file's number on its disk tells apart two files of one size and time that have swapped names."""
+    """Digest a file's size, time and inode. The inode tells apart two files of one size and time that have swapped
+    names.
+    """
     with file_errors("read", path):
         status = path.stat()
     return short_digest(repr((status.st_size, status.st_mtime_ns, status.st_ino)).encode())[:12]
 
 
-def _grouped(items: Iterable[Item], key: Callable[[Item], object]) -> dict[object, list[Item]]:
+def _group_by(items: Iterable[Item], key: Callable[[Item], object]) -> dict[object, list[Item]]:
     groups = defaultdict(list)
     for item in items:
         groups[key(item)].append(item)

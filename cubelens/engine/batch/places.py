@@ -12,9 +12,10 @@ from cubelens.engine.project import scan_locations
 
 
 class Places:
-    """A place is the way from the results to a scan, with a digest for each name on it.
+    """Converts between paths and places. A place is the path from the results to a scan, with a digest for each
+    name.
 
-    It is relative, so that scans and results can move together. One object lists each folder only once.
+    It is relative, so that scans and results can move together. One instance lists each folder only once.
     """
 
     def __init__(self, results: Path) -> None:
@@ -22,14 +23,17 @@ class Places:
         self._names_in = cache(_names_by_digest)
 
     def of(self, path: Path) -> str:
-        way = relative_to(self._results, path) or path
-        return PurePath(*(part if part in ("..", way.anchor) else _hidden(part) for part in way.parts)).as_posix()
+        """Return the place of a path."""
+        relative = relative_to(self._results, path) or path
+        return PurePath(
+            *(part if part in ("..", relative.anchor) else _name_digest(part) for part in relative.parts)
+        ).as_posix()
 
     def find(self, place: str) -> Path | None:
         """Return what lies at the place now, if anything does."""
-        path, way = self._results, Path(place)
-        for part in way.parts:
-            if not (name := part if part in ("..", way.anchor) else self._names_in(path).get(part)):
+        path, relative = self._results, Path(place)
+        for part in relative.parts:
+            if not (name := part if part in ("..", relative.anchor) else self._names_in(path).get(part)):
                 return None
             path = from_relative(path, name)
         return path
@@ -42,7 +46,7 @@ def common_folder(folders: Sequence[Path]) -> Path | None:
 
 
 def name_below(root: Path, path: Path) -> str:
-    """Return the way from `root` down to `path`, or only the name of a path that is not below it."""
+    """Return the path relative to `root`, or only its name if it is not below `root`."""
     return path.relative_to(root).as_posix() if root in path.parents else path.name
 
 
@@ -55,12 +59,12 @@ def without_folders(text: str, folders: Iterable[Path]) -> str:
     return text
 
 
-def _hidden(name: str) -> str:
+def _name_digest(name: str) -> str:
     return short_digest(os.fsencode(name))[:12]
 
 
 def _names_by_digest(folder: Path) -> dict[str, str]:
     try:
-        return {_hidden(path.name): path.name for path in folder.iterdir()}
+        return {_name_digest(path.name): path.name for path in folder.iterdir()}
     except OSError:
         return {}

@@ -16,18 +16,37 @@ RECORDS = ".batch"
 
 @dataclass(frozen=True)
 class Outcome:
+    """What became of one scan in a batch.
+
+    Attributes
+    ----------
+    name : str
+        The scan's name in the results.
+    status : str
+        One of 'waiting', 'done' and 'failed'. A watch also reports 'withdrawn', for a name that is no longer in the
+        results.
+    remark : str
+        Why the scan waits or has failed, or what the checks found. It is empty if there is nothing to say.
+    facts : dict of str to float
+        The numbers in the scan's row of ``scans.csv``, by column title.
+    files : tuple of str
+        The names of the files that were written for this scan, within the folder of results.
+    notes : tuple of str
+        What was noticed or assumed while the scan was read and analysed.
+    state : str
+        A digest of the scan's files and options. If it differs in a later batch, the scan is processed again.
+    references : dict of str to str
+        The files that calibrated the scan, by role: 'white', 'dark' or 'white_dark'.
+    """
+
     name: str
     status: str
-    """'waiting', 'done' or 'failed'. A watch also reports 'withdrawn', of a name that is no longer in the results."""
     remark: str = ""
-    """Why it waits or has failed, or what the checks found."""
     facts: dict[str, float] = field(default_factory=dict)
-    """Its row in the table of scans."""
     files: tuple[str, ...] = ()
     notes: tuple[str, ...] = ()
     state: str = ""
     references: dict[str, str] = field(default_factory=dict)
-    """The files that calibrated it, by role."""
 
 
 @dataclass(frozen=True)
@@ -40,13 +59,16 @@ class Holdup:
 
 @dataclass(frozen=True)
 class Record:
+    """What a batch stores about one scan: its outcome, and its rows of the tables over all scans."""
+
     outcome: Outcome
     tables: dict[str, Table] = field(default_factory=dict)
     content: Content | None = None
-    """Format 1 has none."""
+    """The digests by which the capture is recognised. A record of format 1 has none."""
 
     @classmethod
     def read(cls, path: Path) -> Record | None:
+        """Read a record. Return None if it is missing or damaged, so that its scan is processed again."""
         try:
             stored = json.loads(path.read_bytes())
             tuples = {key: tuple(stored["outcome"][key]) for key in ("files", "notes")}
@@ -71,5 +93,6 @@ def setback_file(name: str) -> str:
 
 
 def latest_record(folder: Path, name: str) -> Record:
+    """Read a scan's setback, or else its result. A scan that has neither is waiting."""
     found = Record.read(folder / setback_file(name)) or Record.read(folder / record_file(name))
     return found or Record(Outcome(name, "waiting"))

@@ -22,19 +22,21 @@ Listener = Callable[[Outcome | Holdup], object]
 
 SETTLE_SECONDS = 2.0
 POLL_SECONDS = 0.5
-BEHIND = "{} is open in another program, so it is behind. Once it is closed, a watch or the next run updates it."
+TABLE_IN_USE = "{} is open in another program, so it is behind. Once it is closed, a watch or the next run updates it."
 
 
 def run_here(batch: BatchFolder, tasks: Sequence[Task], progress: Progress) -> Iterator[Outcome]:
+    """Process the tasks one after another in this process."""
     for task, step in progress.each(tasks):
         yield process(batch.model, task, step)
 
 
 def run_batch(
-    batch: BatchFolder, places: Sequence[Source], runner: Runner, tell: Listener, progress: Progress
+    batch: BatchFolder, places: Sequence[Source], runner: Runner, listener: Listener, progress: Progress
 ) -> list[Outcome]:
+    """Process the scans in `places` that have no current result, and return the outcomes of all of them."""
     captures, left = batch.captures(places), []
-    with _reporting(batch, tell) as reporter:
+    with _reporting(batch, listener) as reporter:
         batch.enter(captures, progress.part(0, 0.01, "Looking for earlier results"))
         captures.sort(key=lambda capture: natural_order(capture.task.name))
         for capture, _ in progress.part(0.01, 0.02, "Looking for earlier results").each(captures):
@@ -45,24 +47,26 @@ def run_batch(
             else:
                 reporter.report(Outcome(capture.task.name, "waiting"))
                 left.append(capture.task)
-        for news in runner(batch, left, progress.part(0.02, 1)):
-            reporter.report(news)
+        for event in runner(batch, left, progress.part(0.02, 1)):
+            reporter.report(event)
     return list(reporter.outcomes.values())
 
 
-def watch(batch: BatchFolder, places: Sequence[Source], runner: Runner, tell: Listener, progress: Progress) -> None:
-    """Until it is cancelled. Folders are polled, since network shares do not announce changes."""
+def watch(batch: BatchFolder, places: Sequence[Source], runner: Runner, listener: Listener, progress: Progress) -> None:
+    """Process captures as they arrive, until cancelled. Folders are polled, since network shares do not announce
+    changes.
+    """
     for place in places:
         if not place.path.is_dir():
             raise CubelensError(f"{place.path} is not a folder, so it cannot be watched.")
-    with _reporting(batch, tell) as reporter:
+    with _reporting(batch, listener) as reporter:
         watcher = _Watcher(batch, reporter)
         while True:
             started = time.monotonic()
-            ready = watcher.look(places, progress.part(0, 0, "Watching"))
+            ready = watcher.poll(places, progress.part(0, 0, "Watching"))
             pause = max(POLL_SECONDS, time.monotonic() - started)
-            for news in runner(batch, ready, progress) if ready else ():
-                reporter.report(news)
+            for event in runner(batch, ready, progress) if ready else ():
+                reporter.report(event)
             with suppress(CubelensError):  # a share that has gone may come back
                 reporter.update_tables()
             while time.monotonic() < started + 2 * pause:
@@ -71,43 +75,47 @@ def watch(batch: BatchFolder, places: Sequence[Source], runner: Runner, tell: Li
 
 
 class _Reporter:
-    """Passes what is new on to the folder of results and to the listener."""
+    """Passes each changed outcome or holdup on to the folder of results and to the listener."""
 
-    def __init__(self, batch: BatchFolder, tell: Listener) -> None:
-        self._batch, self._tell = batch, tell
+    def __init__(self, batch: BatchFolder, listener: Listener) -> None:
+        self._batch, self._listener = batch, listener
         self.outcomes: dict[str, Outcome] = {}
         self._holdups: dict[str, str] = {}
         self._is_behind = True
 
-    def report(self, news: Outcome | Holdup) -> None:
-        if isinstance(news, Holdup):
-            if self._holdups.get(news.name, "") != news.remark:
-                self._holdups[news.name] = news.remark
-                if news.remark:  # scripts and the command show the log's warnings
-                    logging.getLogger(__name__).warning(news.remark)
-                self._tell(news)
+    def report(self, event: Outcome | Holdup) -> None:
+        if isinstance(event, Holdup):
+            if self._holdups.get(event.name, "") != event.remark:
+                self._holdups[event.name] = event.remark
+                if event.remark:  # scripts and the command show the log's warnings
+                    logging.getLogger(__name__).warning(event.remark)
+                self._listener(event)
             return
-        told = self.outcomes.get(news.name)
-        if not told or (told.status, told.remark, told.state) != (news.status, news.remark, news.state):
-            self._batch.note(news)
-            self.show(news)
+        previous = self.outcomes.get(event.name)
+        if not previous or (previous.status, previous.remark, previous.state) != (
+            event.status,
+            event.remark,
+            event.state,
+        ):
+            self._batch.note(event)
+            self.show(event)
 
     def show(self, outcome: Outcome) -> None:
         """Pass on an outcome that the folder holds already."""
         self.outcomes[outcome.name], self._is_behind = outcome, True
-        self._tell(outcome)
+        self._listener(outcome)
 
     def update_tables(self) -> None:
         if self._is_behind:
             held = self._batch.write_tables()
             self._is_behind = bool(held)
-            self.report(Holdup("tables", " ".join(map(BEHIND.format, held))))
+            self.report(Holdup("tables", " ".join(map(TABLE_IN_USE.format, held))))
 
 
 @contextmanager
-def _reporting(batch: BatchFolder, tell: Listener) -> Iterator[_Reporter]:
-    """Hold the folder. However the batch ends, the tables then cover all that is done."""
-    reporter = _Reporter(batch, tell)
+def _reporting(batch: BatchFolder, listener: Listener) -> Iterator[_Reporter]:
+    """Lock the folder of results. However the batch ends, the tables then cover all that is done."""
+    reporter = _Reporter(batch, listener)
     with batch.held():
         try:
             yield reporter
@@ -116,13 +124,15 @@ def _reporting(batch: BatchFolder, tell: Listener) -> Iterator[_Reporter]:
 
 
 class _Watcher:
+    """Tracks the captures in the watched folders, to tell when each is complete and has stopped changing."""
+
     def __init__(self, batch: BatchFolder, reporter: _Reporter) -> None:
         self._batch, self._reporter = batch, reporter
         self._seen: dict[Path, tuple[object, float]] = {}  # each capture's state, and since when
         self._tried: dict[Path, str] = {}  # the name under which it was tried in that state
         self._names: set[str] = set()
 
-    def look(self, places: Sequence[Source], progress: Progress) -> list[Task]:
+    def poll(self, places: Sequence[Source], progress: Progress) -> list[Task]:
         """Return the tasks of the captures that are complete and not yet done."""
         try:
             captures = self._captures(places)
@@ -159,7 +169,7 @@ class _Watcher:
             state, missing = (task.state(), capture.stamps), self._missing_reference(task)
         except CubelensError as error:
             self._forget(main)
-            # Without the sizes, which would make every look news.
+            # Without the sizes, which would make every poll report a change.
             return "It is incomplete." if isinstance(error, IncompleteFile) else task.without_folders(str(error))
         if main not in self._seen or self._seen[main][0] != state:
             self._seen[main] = state, now
@@ -171,9 +181,10 @@ class _Watcher:
         return "It may still be changing." if now < self._seen[main][1] + SETTLE_SECONDS else ""
 
     def _is_due(self, capture: Capture, delay: str) -> bool:
+        """Tell whether a capture should be processed now. If not, report why it waits or how it ended."""
         task = capture.task
         if capture.main in self._tried:
-            if self._tried[capture.main] != task.name:  # it has been renamed, and is taken up at the next look
+            if self._tried[capture.main] != task.name:  # it has been renamed, and is taken up at the next poll
                 del self._tried[capture.main]
             return False
         outcome = self._batch.finished(task)
@@ -191,7 +202,7 @@ class _Watcher:
         self._tried.pop(main, None)
 
     def _missing_reference(self, task: Task) -> str:
-        """A capture needs those that the model's own scans had."""
+        """Name a reference that the model's own scans had and this capture lacks, or return an empty string."""
         example, found = self._batch.model.routine.example, task.references()
         lacking = (role for role in ("white", "dark") if getattr(example, role, None) and role not in found)
         return next(map(role_name, lacking), "")

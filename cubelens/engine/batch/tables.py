@@ -17,19 +17,19 @@ EARLIER_RELEASE = "An earlier release made this result, and its capture has not 
 def table_writers(folder: Path, entries: Mapping[str, Entry]) -> dict[str, Writer]:
     """Return a writer for each table that has anything to show, by its file's name."""
     titles: dict[str, dict[object, None]] = {"scans": {}}
-    for name, rows in _parts(folder, entries):
+    for name, rows in _table_parts(folder, entries):
         titles.setdefault(name, {}).update(dict.fromkeys(rows[0]))
 
     def table(wanted: str) -> Iterator[Sequence[object]]:
         yield list(titles[wanted])
-        for own_titles, *rows in (rows for name, rows in _parts(folder, entries) if name == wanted):
+        for own_titles, *rows in (rows for name, rows in _table_parts(folder, entries) if name == wanted):
             places = [own_titles.index(title) if title in own_titles else None for title in titles[wanted]]
             yield from ([("" if place is None else row[place]) for place in places] for row in rows)
 
     return {f"{name}.csv": partial(write_csv, rows=table(name)) for name in titles}
 
 
-def _parts(folder: Path, entries: Mapping[str, Entry]) -> Iterator[tuple[str, Table]]:
+def _table_parts(folder: Path, entries: Mapping[str, Entry]) -> Iterator[tuple[str, Table]]:
     """Yield each scan's part of each table, with its own titles."""
     for name in sorted(entries, key=natural_order):
         record = latest_record(folder, name)

@@ -1,4 +1,4 @@
-"""The binary files of ASD's FieldSpec, LabSpec and TerraSpec spectrometers."""
+"""Reading the binary files of ASD's FieldSpec, LabSpec and TerraSpec spectrometers."""
 
 import re
 import struct
@@ -18,7 +18,10 @@ MOST_BYTES = 2**21  # holds the most channels that the header can declare
 
 
 def read_asd(path: Path) -> tuple[np.ndarray, np.ndarray]:
-    """Its wavelengths in nm and its reflectance. From version 2, a file holds the counts of the target and a white."""
+    """Return a file's wavelengths in nm and its reflectance.
+
+    From version 2, a file holds the counts of the target and of a white, and the reflectance is their ratio.
+    """
     with library_errors(path, "an ASD file"), path.open("rb") as file:
         content = file.read(MOST_BYTES)
         if not re.match(rb"ASD|asd|as\d", content):

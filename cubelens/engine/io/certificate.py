@@ -1,4 +1,4 @@
-"""A white panel's reflectance by wavelength, from the table that came with it."""
+"""Reading a white panel's reflectance by wavelength from the table that came with it."""
 
 import csv
 import re
@@ -20,16 +20,19 @@ Row = tuple[int, list[str]]
 
 @dataclass(frozen=True)
 class Certificate:
+    """A white panel's reflectance, as fractions. Signatures hash its repr, so its name and fields must not change."""
+
     name: str
     reflectance: tuple[float, ...]
     wavelengths: tuple[float, ...] = ()
-    """In nm, rising. Without them, there is one value for each band."""
+    """The rising wavelengths in nm. Without them, there is one reflectance for each band."""
 
     def __post_init__(self) -> None:
         if wrong := [value for value in self.reflectance if not 0 < value <= 1.2]:
             raise CubelensError(f"{self.name} gives a reflectance of {wrong[0]:g}; a panel's lies between 0 and 1.")
 
     def on_bands(self, wavelengths: np.ndarray | None, bands: int) -> np.ndarray:
+        """Return the panel's reflectance in each band of a scan, interpolated by wavelength."""
         if not self.wavelengths:
             if len(self.reflectance) != bands:
                 raise CubelensError(f"{self.name} has {len(self.reflectance)} values, but the scan {bands} bands.")
@@ -46,7 +49,10 @@ class Certificate:
 
 
 def read_certificate(path: Path) -> Certificate:
-    """Wavelengths in nm or µm beside reflectance as a fraction or in percent. Titles and notes are skipped."""
+    """Read a table of wavelengths in nm or µm beside reflectances as fractions or in percent.
+
+    Titles and notes around the table are skipped.
+    """
     rows = max(_candidate_tables(path), key=lambda rows: sum(_is_data(cells) for _, cells in rows))
     data = [number for number, (_, cells) in enumerate(rows) if _is_data(cells)]
     if len(data) < 2:
@@ -75,7 +81,7 @@ def read_certificate(path: Path) -> Certificate:
 
 
 def _candidate_tables(path: Path) -> list[list[Row]]:
-    """The ways in which the file may be a table: each sheet, or each separator."""
+    """List the ways in which the file may be a table: one for each sheet, or one for each separator."""
     with file_errors("read", path):
         if path.stat().st_size > MOST_BYTES:
             raise CubelensError(f"{path.name} is larger than {MOST_BYTES // 2**20} MB, the limit for a certificate.")
@@ -99,13 +105,14 @@ def _split_every_way(path: Path) -> list[list[list]]:
 
 
 def _columns(titles: list[str], first_row: list[str], name: str) -> tuple[int, int]:
+    """Return the indices of the wavelength column and of the reflectance column."""
     numeric = [column for column, cell in enumerate(first_row) if certificate_number(cell) is not None]
 
     def titled(pattern: str) -> list[int]:
         named = len(titles) == len(first_row)
         return [column for column in numeric if named and re.search(pattern, titles[column], re.IGNORECASE)]
 
-    # By its title; else the first column that is not titled as reflectance.
+    # The wavelengths are found by their title, or else are the first column that is not titled as reflectance.
     wavelength = titled(r"wave|wellen|lambda|λ|\bnm\b") or sorted(numeric, key=lambda column: column in titled("refle"))
     others = [column for column in numeric if column != wavelength[0]]
     reflectance = [column for column in titled(r"^(?!.*(uncert|std|error)).*(refle|^%? ?r\b)") if column in others]

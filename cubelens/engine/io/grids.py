@@ -1,4 +1,4 @@
-"""The cells of a workbook or of a text table."""
+"""Reading the cells of a workbook or of a text table."""
 
 import csv
 import io
@@ -20,13 +20,16 @@ SEPARATORS = "\t;|, "  # on a tie the first wins, so a comma separates only if n
 
 @dataclass(frozen=True)
 class Grid:
+    """The cells of one sheet or text file, before titles and columns are looked for."""
+
     rows: list[list[Cell]]
-    """A workbook's numbers are floats; all else is stripped text."""
+    """The rows of cells. A workbook's numbers are floats; all else is stripped text."""
     separator: str = ""
+    """The character that separated the cells of a text file. It is empty for a workbook."""
 
 
 def read_grids(path: Path) -> dict[str, Grid]:
-    """By the name of the sheet, which a text file does not have."""
+    """Read each sheet of a file, by name. A text file gives one grid with an empty name."""
     return read_sheets(path) if path.suffix.lower() in WORKBOOKS else {"": split_text(read_text(path), path.name)}
 
 
@@ -63,7 +66,7 @@ def read_sheets(path: Path) -> dict[str, Grid]:
 
 
 def split_text(text: str, name: str, separators: str = SEPARATORS) -> Grid:
-    """By the separator that gives the most rows of one width."""
+    """Split text into cells, by the separator that gives the most rows of one width."""
 
     def rows(text: str, mark: str) -> list[list[Cell]]:
         reader = csv.reader(io.StringIO(text.replace("\0", ""), newline=None), delimiter=mark, skipinitialspace=True)
@@ -92,6 +95,7 @@ def _refuse_large(path: Path) -> None:
 
 
 def _refuse_bomb(path: Path) -> None:
+    """Refuse a workbook that is small as a zip file but would fill the memory once unpacked."""
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
             if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_MEGABYTES * 2**20:

@@ -1,4 +1,4 @@
-"""Numbers as labs write them."""
+"""Reading numbers as labs write them: with decimal commas, thousands separators, units and marks for missing values."""
 
 import re
 import unicodedata
@@ -28,30 +28,32 @@ OTHER_MARK = {".": ",", ",": "."}
 
 
 def is_missing(text: str) -> bool:
-    """Empty, or a mark such as n.d. or <LOD."""
+    """Tell whether a cell is empty, or holds a mark for a missing value such as n.d. or <LOD."""
     return bool(MISSING.fullmatch(text))
 
 
 def number(text: str) -> float:
-    """Of a cell that has been through `plain_cells`; NaN if it holds none. A unit may follow."""
+    """Read a cell that has been through `plain_cells`, or return NaN if it holds no number. A unit may follow."""
     return float(match[1]) if (match := PLAIN.fullmatch(text)) else float("nan")
 
 
 def unit(text: str) -> str:
+    """Return the unit that follows the number in a plain cell, or an empty string."""
     return (match[2] or "").strip() if (match := PLAIN.fullmatch(text)) else ""
 
 
 def is_number(cell: Cell) -> bool:
+    """Tell whether a cell looks like a number, whatever its decimal mark and thousands separators are."""
     return isinstance(cell, float) or bool(WRITTEN.fullmatch(unicodedata.normalize("NFKC", cell)))
 
 
 def as_text(cell: Cell) -> str:
-    """Without the apostrophe that keeps text as text in a spreadsheet."""
+    """Return a cell as text, without the leading apostrophe that keeps text as text in a spreadsheet."""
     return f"{cell:.15g}" if isinstance(cell, float) else re.sub(r"^'(?=[-=+@\d])", "", cell)
 
 
 def decimal_marks(cells: Iterable[Cell]) -> set[str]:
-    """Those that some cell shows beyond doubt."""
+    """Return the decimal marks that at least one of the cells shows beyond doubt."""
     marks = set()
     for cell in cells:
         if isinstance(cell, str) and (match := WRITTEN.fullmatch(cell)) and not AMBIGUOUS.fullmatch(digits := match[2]):
@@ -63,9 +65,10 @@ def decimal_marks(cells: Iterable[Cell]) -> set[str]:
 
 
 def plain_cells(cells: Sequence[Cell], usual_marks: set[str], where: str) -> list[str]:
-    """A column as text, with its numbers written with a decimal point and no grouping.
+    """Return a column as text, with its numbers written with a decimal point and no thousands separators.
 
-    1,234 is taken as the column's other cells suggest, or else as `usual_marks` do. If they do not, it is refused.
+    1,234 is read as the column's other cells suggest, or else by the table's `usual_marks`. If neither settles it, an
+    error is raised that begins with `where`.
     """
     texts = [cell if isinstance(cell, float) else as_text(cell) for cell in cells]
     marks = decimal_marks(texts) or usual_marks
@@ -105,7 +108,9 @@ def column_numbers(cells: Sequence[Cell], usual_marks: set[str], where: str) -> 
 
 
 def title_number(text: str, mark: str) -> float:
-    """Read a number that `IN_TITLE` has found, or return NaN. In 1,050, `mark` is a decimal mark and the other not."""
+    """Read a number that `IN_TITLE` has found, or return NaN. The decimal `mark` settles whether 1,050 is a
+    thousand.
+    """
     digits = re.sub("[ ']", "", text)
     if (grouped := GROUPED.fullmatch(digits.removeprefix("-"))) and grouped["group"] != mark:
         digits = digits.replace(grouped["group"], "")

@@ -1,4 +1,4 @@
-"""Wavelengths that a user keeps in a file of their own."""
+"""Reading the wavelengths that a user keeps in a file of their own."""
 
 import os
 import re
@@ -15,33 +15,40 @@ from cubelens.engine.io.numbers import Cell, column_numbers, is_number
 
 
 def typed_or_read(text: str) -> str:
-    """Wavelengths as they were typed, or those in the file that `text` names."""
+    """Return the wavelengths in the file that `text` names, or `text` itself if it names no file."""
     path = Path(text)
     return read_wavelength_file(path) if os.path.isfile(path) else text  # noqa: PTH113 (a long list is no error)
 
 
 def read_wavelength_file(path: Path) -> str:
-    """As they would be typed: from an ENVI header, or from a table with a row or a column of them."""
+    """Read wavelengths from an ENVI header, or from a row or column of a table. Return them as a user would type
+    them.
+    """
     if path.suffix.lower() == ".hdr":
         header = read_header(path)
         if (axis := read_axis(header, header.whole_number("bands"), [])).wavelengths is None:
             raise CubelensError(f"{path.name} gives no wavelengths.")
         return f"{listed_numbers(axis.positions)} {axis.unit}"
     grids = read_grids(path).values()
-    lists = [found for grid in grids for found in _lists(_rows(grid), path.name)]
+    lists = [found for grid in grids for found in _candidate_axes(_rejoin_cells(grid), path.name)]
     titled = [
         found
         for found in lists
         if re.search(rf"wave|wellen|lambda|λ|\b({UNIT})\b", found[0]) and "fwhm" not in found[0]
     ]
     if len(lists := titled or lists) != 1:
-        amiss = "several lists of numbers. Title one 'wavelength'" if lists else "no list of rising or falling numbers"
-        raise CubelensError(f"{path.name} holds {amiss}.")
+        problem = (
+            "several lists of numbers. Title one 'wavelength'" if lists else "no list of rising or falling numbers"
+        )
+        raise CubelensError(f"{path.name} holds {problem}.")
     return f"{listed_numbers(lists[0][1])} {unit_in(lists[0][0])}".strip()
 
 
-def _rows(grid: Grid) -> list[list[Cell]]:
-    """In a single column, 400,5 is one number; but 1,400 under 0,398 is a band and its wavelength."""
+def _rejoin_cells(grid: Grid) -> list[list[Cell]]:
+    """Return a grid's rows, joining the cells of a single column that were wrongly split.
+
+    In a single column, 400,5 is one number; but 1,400 under 0,398 is a band and its wavelength.
+    """
     if grid.separator == " " and all(len(row) == 1 for row in grid.rows if row and is_number(row[0])):
         return [[" ".join(map(str, row))] for row in grid.rows]  # only its titles have spaces
     joined = [",".join(map(str, row)) for row in grid.rows]
@@ -52,8 +59,11 @@ def _rows(grid: Grid) -> list[list[Cell]]:
     return [[text] for text in joined] if is_column and not (is_count or has_titles) else grid.rows
 
 
-def _lists(rows: list[list[Cell]], name: str) -> list[tuple[str, np.ndarray]]:
-    """The title and numbers of each column, or of each row if those are longer, that rises or falls and is no count."""
+def _candidate_axes(rows: list[list[Cell]], name: str) -> list[tuple[str, np.ndarray]]:
+    """Return the title and numbers of each column that rises or falls and does not merely count.
+
+    If the rows hold more numbers than the columns, the rows are searched instead.
+    """
     columns = [[row[index] for row in rows if index < len(row)] for index in range(max(map(len, rows), default=0))]
     lists = []
     for cells in max(columns, rows, key=lambda lines: max((sum(map(is_number, line)) for line in lines), default=0)):

@@ -1,4 +1,4 @@
-"""Which columns of a table are the bands of a spectrum, and in what unit their titles are."""
+"""Finding the columns of a table that are the bands of a spectrum, and the unit of their titles."""
 
 import re
 import unicodedata
@@ -30,30 +30,33 @@ NOT_BANDS = re.compile(
 
 @dataclass(frozen=True)
 class Title:
+    """A column's title, split into its numbers and the text around them."""
+
     pattern: str
     """The title with `#` for each of its numbers."""
     numbers: tuple[str, ...]
 
     @classmethod
     def of(cls, title: str) -> "Title":
-        text = " ".join(folded(title).replace("’", "'").split())
+        text = " ".join(fold_text(title).replace("’", "'").split())
         text = re.sub(rf"{WAVENUMBERS}|\.cm\.+1$", " wn ", text)  # so that the 1 of cm-1 is no number
         text = re.sub(r"(?<=\d{3})_(?=\d{1,3}\D*$)", ".", text)  # 400_5 is 400.5
         return cls(re.sub("# +", "#", IN_TITLE.sub("#", text)).strip(), tuple(IN_TITLE.findall(text)))
 
     @property
     def unit(self) -> str:
-        """The one that it states: 'nm', 'um', 'cm-1', or none."""
+        """The unit that the title states: 'nm', 'um', 'cm-1', or an empty string."""
         return stated_unit(self.pattern)
 
 
-def folded(text: str) -> str:
+def fold_text(text: str) -> str:
     """Return text in lower case, with plain characters for superscripts and the minus sign."""
     return unicodedata.normalize("NFKC", text).casefold().replace("−", "-")
 
 
 def stated_unit(text: str) -> str:
-    if not (found := re.search(STATED_UNIT, folded(text))):
+    """Return the unit that a text names: 'nm', 'um', 'cm-1', or an empty string."""
+    if not (found := re.search(STATED_UNIT, fold_text(text))):
         return ""
     if re.fullmatch(f"{WAVENUMBERS}|wn|raman shift", found[0]):
         return "cm-1"
@@ -61,7 +64,9 @@ def stated_unit(text: str) -> str:
 
 
 def find_bands(titles: Sequence[str], marks: set[str]) -> list[int]:
-    """The columns of the longest run of titles that differ only in a number, and of the runs that continue it."""
+    """Return the columns of the longest run of titles that differ only in a number, and of the runs that continue
+    it.
+    """
     parsed = list(map(Title.of, titles))
     runs = [list(run) for _, run in groupby(range(len(titles)), lambda column: parsed[column].pattern)]
     runs = [run for run in runs if parsed[run[0]].numbers and _may_be_bands([titles[one] for one in run], marks)]
@@ -87,7 +92,10 @@ def find_bands(titles: Sequence[str], marks: set[str]) -> list[int]:
 
 
 def _may_be_bands(titles: Sequence[str], marks: set[str]) -> bool:
-    """Dates are not. Nor are the numbers of leaves or days, but 'leaf_950' among many like it is a wavelength."""
+    """Tell whether a run of like titles could be bands.
+
+    Dates are not, nor are the numbers of leaves or days. But 'leaf_950' among many like it is a wavelength.
+    """
     title = Title.of(titles[0])
     if re.fullmatch(r"#([-/])#\1#.*", title.pattern):
         return False
@@ -102,7 +110,7 @@ def _may_be_bands(titles: Sequence[str], marks: set[str]) -> bool:
 
 
 def band_positions(titles: Sequence[str], marks: set[str]) -> np.ndarray | None:
-    """The number by which the titles differ. Of 'Band 1 (450 nm)', that is the larger one.
+    """Return the number by which each title differs from the others, or None. In 'Band 1 (450 nm)', that is 450.
 
     Whether 1,050 is a thousand or a fraction is settled by its neighbours, or else by the table's decimal `marks`.
     """
@@ -115,19 +123,19 @@ def band_positions(titles: Sequence[str], marks: set[str]) -> np.ndarray | None:
         min((np.array([title_number(text, mark) for text in texts]) for mark in by_preference), key=_roughness)
         for texts in varying
     ]
-    sound = [one for one in readings if np.isfinite(one).all()]
-    return max(sound, key=lambda one: (not _counts(one), np.median(one)), default=None)
+    finite = [one for one in readings if np.isfinite(one).all()]
+    return max(finite, key=lambda one: (not _are_band_numbers(one), np.median(one)), default=None)
 
 
 def likely_unit(title: str, positions: np.ndarray) -> str:
-    """The unit of titles that state none: 'nm', 'um', 'cm-1', or 'none' where that would be a mere guess."""
+    """Infer the unit of titles that state none: 'nm', 'um', 'cm-1', or 'none' where that would be a mere guess."""
     pattern, steps = Title.of(title).pattern, np.diff(positions)
     low, high = positions.min(), positions.max()
     if low > 0 and high < FEWEST_NANOMETRES and (positions % 1).any():
         return "um"
     if re.search(WAVELENGTH_WORD, pattern) and not (re.fullmatch("waves?.?#", pattern) and steps[:1].sum() < 0):
         return "nm" if low >= USUAL_NANOMETRES[0] else "none"
-    if _counts(positions) or not len(steps):
+    if _are_band_numbers(positions) or not len(steps):
         return "none"
     if re.fullmatch(r"(x|waves?)?[ _.]?#", pattern) and (
         USUAL_NANOMETRES[1] < high < MOST_WAVENUMBERS or _has_laser_step(positions)
@@ -139,7 +147,8 @@ def likely_unit(title: str, positions: np.ndarray) -> str:
     return "nm" if np.median(steps) > 0 or _is_even(1 / positions) > _is_even(positions) else "none"
 
 
-def _counts(positions: np.ndarray) -> bool:
+def _are_band_numbers(positions: np.ndarray) -> bool:
+    """Tell whether the positions are only band numbers, which start low and rise by 1."""
     return bool(positions.min() < USUAL_NANOMETRES[0] and (np.diff(positions) == 1).all())
 
 
@@ -149,7 +158,10 @@ def _is_even(positions: np.ndarray) -> bool:
 
 
 def _has_laser_step(positions: np.ndarray) -> bool:
-    """Cameras for visible light have such steps by chance, but FT spectra reach further."""
+    """Tell whether the positions have the step of an FT spectrometer.
+
+    Cameras for visible light have such steps by chance, but FT spectra reach further.
+    """
     if positions.max() < 1100 or not _is_even(positions):
         return False
     halvings = np.log2(HELIUM_NEON / abs(np.median(np.diff(positions))))
@@ -157,6 +169,9 @@ def _has_laser_step(positions: np.ndarray) -> bool:
 
 
 def _roughness(positions: np.ndarray) -> tuple[int, int, bool]:
+    """Rank one reading of the titles' numbers. The lowest is finite, has the fewest irregular steps, and is in
+    range.
+    """
     if not np.isfinite(positions).all():
         return 1, 0, False
     steps = np.diff(positions) / (np.median(np.diff(positions)) or 1)

@@ -1,4 +1,4 @@
-"""Which column of a table names its samples."""
+"""Finding the column of a table that names its samples."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,10 @@ Columns = Mapping[str, Sequence[Cell]]
 
 
 def id_columns(columns: Columns, notes: list[str]) -> list[str]:
-    """The likeliest first: those that are titled so, then those of text that tell most rows apart."""
+    """List the columns that may hold ids, the likeliest first, and add to `notes` why any was passed over.
+
+    Columns that are titled as ids come first, then columns of text that tell most rows apart.
+    """
     distinct = sorted(columns, key=lambda title: 2 * len(set(columns[title])) <= len(columns[title]))
     titled = []
     for title in filter(ID.search, distinct):
@@ -31,7 +34,9 @@ def id_columns(columns: Columns, notes: list[str]) -> list[str]:
 
 
 def _names_a_class(title: str, columns: Columns) -> bool:
-    """A 'species code' or a 'common name' is shared by samples whose lab values all differ."""
+    """Tell whether a column such as 'species code' names classes: samples share its cells, but differ in all lab
+    values.
+    """
     cells = columns[title]
     if SURELY_ID.search(title) or 2 * len(set(cells)) > len(cells):
         return False
@@ -47,7 +52,7 @@ def _names_a_class(title: str, columns: Columns) -> bool:
 
 
 def _numbered_within(title: str, columns: Columns) -> str:
-    """The column within whose classes the samples are numbered from 1, if there is one.
+    """Return the title of the column within whose classes the samples are numbered from 1, or an empty string.
 
     Replicates repeat their number too. They agree in some lab value, and differ at most in their own count.
     """

@@ -1,4 +1,4 @@
-"""Joining a lab table to objects, regions or scans. It goes by id alone, and never by the order of rows."""
+"""Joining a lab table to objects, regions or scans. Rows are matched by id alone, and never by their order."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,7 +16,7 @@ PLACES = ("objects", "regions", "scans")
 
 @dataclass(frozen=True)
 class Place:
-    """An object or a region by its number in a scan, or the whole scan."""
+    """The part of a scan that a lab value belongs to: an object or a region by its index, or the whole scan."""
 
     id: str
     scan: str
@@ -25,13 +25,18 @@ class Place:
 
 @dataclass(frozen=True)
 class Join:
+    """The result of matching a table's rows to places."""
+
     kind: str
+    """The kind of place, which is one of `PLACES`."""
     rows: dict[Place, int]
+    """The index of the row for each place that has one."""
     without_row: list[str]
     without_place: list[str]
     repeated: list[str]
-    """Ids whose rows disagree. They are not joined."""
+    """The ids whose rows disagree. They are not joined."""
     doubtful: list[str]
+    """The ids of the objects that are in doubt. They are not joined."""
 
     @property
     def mismatches(self) -> dict[str, list[str]]:
@@ -52,7 +57,10 @@ class Join:
 
 
 def places(scans: Sequence[Scan], kind: str) -> list[Place]:
-    """Those that can be measured: no object that is in doubt, and no region that was drawn on another capture."""
+    """List the places of one kind that can be measured.
+
+    Objects that are in doubt, and regions that were drawn on another capture, are left out.
+    """
 
     def ids(scan: Scan) -> list[str]:
         items, doubts = (scan.objects.items, scan.objects.doubts) if scan.objects else ((), {})
@@ -64,7 +72,7 @@ def places(scans: Sequence[Scan], kind: str) -> list[Place]:
 
 
 def pixels_of(scan: Scan, kind: str, index: int) -> np.ndarray:
-    """What is measured of a place."""
+    """Return the mask of the pixels that are measured for a place."""
     if kind == "objects" and scan.objects:
         return scan.objects.pixels.array == index + 1
     inside = scan.mask.inside.array if scan.mask.inside else np.ones(scan.shape, bool)
@@ -72,6 +80,7 @@ def pixels_of(scan: Scan, kind: str, index: int) -> np.ndarray:
 
 
 def join(table: LabTable, scans: Sequence[Scan]) -> Join:
+    """Match the table's rows to the scans' places of the kind that the table is joined to."""
     found, ids = places(scans, table.joined_to), table.ids
     key = id_key(place.id for place in found)
     rows: dict[str, list[int]] = defaultdict(list)
@@ -95,7 +104,9 @@ def join(table: LabTable, scans: Sequence[Scan]) -> Join:
 
 
 def best_joined(table: LabTable, scans: Sequence[Scan]) -> LabTable:
-    """With the column and the kind of place whose ids match most; as it is, if too few match."""
+    """Set the table's id column and kind of place to the pair that matches most ids. If too few match, change
+    nothing.
+    """
     known = {kind: {loosely(place.id) for place in places(scans, kind)} for kind in PLACES}
     matches = {
         (title, kind): len(known[kind] & set(map(loosely, table.column(title))))
@@ -109,7 +120,9 @@ def best_joined(table: LabTable, scans: Sequence[Scan]) -> LabTable:
 
 
 def values_by_label(table: LabTable, title: str, scans: Sequence[Scan], run: Run) -> np.ndarray:
-    """For each of a run's labels from 1, the mean lab value of its pixels in the joined places; NaN if it has none."""
+    """Return the mean lab value of each label's pixels in the joined places, from label 1, with NaN where it has
+    none.
+    """
     values, by_name, count = table.numbers(title), {scan.name: scan for scan in scans}, len(run.model.legend) + 1
     sums = np.zeros((2, count))
     for place, row in join(table, scans).rows.items():

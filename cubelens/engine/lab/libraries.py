@@ -1,4 +1,4 @@
-"""Known spectra from ENVI libraries, tables, text files and point spectrometers."""
+"""Reading known spectra from ENVI libraries, tables, text files and point spectrometers."""
 
 import re
 from collections.abc import Sequence
@@ -26,11 +26,11 @@ from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.lab.reading import lab_table, table_of
 from cubelens.engine.lab.settings import TableOptions
 from cubelens.engine.lab.table import LabTable
-from cubelens.engine.lab.titles import filled
-from cubelens.engine.lab.turning import turned
+from cubelens.engine.lab.titles import count_filled
+from cubelens.engine.lab.turning import transpose_spectra
 
 MOST_VALUES = 20_000_000
-DELETED = 1e30  # the USGS marks a deleted value by a number beyond this
+DELETED_BEYOND = 1e30  # the USGS marks a deleted value by a number beyond this
 SUFFIXES = (".sli", ".spec", ".hdr", *SPECTROMETER_SUFFIXES, *TABLE_SUFFIXES)
 # The titles that instruments give to the columns of one measurement.
 RATIO = re.compile(r"refle[ck]|tgt\./ref|absorb|transm|^%? ?([rt]|abs)\.? ?($|[(\[%])|^%$", re.IGNORECASE)
@@ -43,23 +43,27 @@ BESIDE_A_RATIO = re.compile(
 
 @dataclass(frozen=True)
 class _Spectra:
+    """The spectra of one file, before they are scaled to fractions."""
+
     names: list[str]
     values: np.ndarray
-    """(spectra, bands)"""
+    """The values, of shape (spectra, bands)."""
     axis: BandAxis
     scale: float | None
-    """The number that stands for 1, if the file says."""
+    """The number that stands for 1, if the file states it."""
     notes: Sequence[str] = ()
 
 
 def read_library(
     paths: Sequence[Path], options: TableOptions | None = None, progress: Progress = SILENT
 ) -> tuple[Library, list[str]]:
-    """The spectra of some files, or of the spectrometer files in some folders, and notes on what was assumed."""
+    """Read the spectra of some files, or of the spectrometer files in some folders. Also return notes on what was
+    assumed.
+    """
     library, notes = list[KnownSpectrum](), list[str]()
     for path, _ in progress.each(_files(paths)):
         read = _read(path, options or TableOptions())
-        values = np.where(np.abs(read.values) < DELETED, read.values, np.nan)
+        values = np.where(np.abs(read.values) < DELETED_BEYOND, read.values, np.nan)
         if (scale := read.scale or usual_scale(values)) > 1 and not read.scale:
             notes.append(f"No scale is stated, so values were divided by {scale:,}.")
         wavelengths = () if read.axis.wavelengths is None else tuple(read.axis.wavelengths.tolist())
@@ -70,7 +74,7 @@ def read_library(
 
 
 def _files(paths: Sequence[Path]) -> list[Path]:
-    """A header and its data file, picked together, are one."""
+    """List the files to read. A header and its data file that were picked together count once."""
     files, suffixes = dict[Path, Path](), (*SPECTROMETER_SUFFIXES, ".txt")
     for path in paths:
         found = (
@@ -94,26 +98,29 @@ def _read(path: Path, options: TableOptions) -> _Spectra:
         return _read_envi(path)
     if path.suffix.lower() == ".hdr":
         raise CubelensError(f"{path.name} is not an ENVI spectral library.")
-    grid = max(read_grids(path).values(), key=lambda grid: sum(map(filled, grid.rows)))
+    grid = max(read_grids(path).values(), key=lambda grid: sum(map(count_filled, grid.rows)))
     table, found = None, None
     if options.spectra_in != "rows" and not options.spectra:
         # A library is spectra in any case, so a first column that rises needs no title to be their wavelengths.
-        found = turned(grid, path.name) or (
-            None if (table := _in_rows(grid, path, options)) else turned(grid, path.name, is_sure=True)
+        found = transpose_spectra(grid, path.name) or (
+            None
+            if (table := _read_row_spectra(grid, path, options))
+            else transpose_spectra(grid, path.name, is_sure=True)
         )
     if found:
         table = table_of(path.name, found.titles, found.columns, options, grid.separator, found.bands)
-        return _without_overlap(_one_measurement(path, _of_table(table), found.preamble))
-    return _of_table(table or lab_table(grid, path.name, options))
+        return _without_overlap(_extract_ratio(path, _spectra_of_table(table), found.preamble))
+    return _spectra_of_table(table or lab_table(grid, path.name, options))
 
 
-def _in_rows(grid: Grid, path: Path, options: TableOptions) -> LabTable | None:
+def _read_row_spectra(grid: Grid, path: Path, options: TableOptions) -> LabTable | None:
+    """Return the grid as a table with a spectrum in each row, or None if it is not one."""
     with suppress(CubelensError):
         return table if (table := lab_table(grid, path.name, options)).spectra else None
     return None
 
 
-def _of_table(table: LabTable) -> _Spectra:
+def _spectra_of_table(table: LabTable) -> _Spectra:
     if not (table.spectra and table.bands):
         raise CubelensError(
             f"{table.name} holds no spectra: a column of wavelengths beside them, or a row of wavelengths above them."
@@ -125,8 +132,11 @@ def _of_table(table: LabTable) -> _Spectra:
     return _Spectra([name or "unnamed" for name in names], table.spectra_on_axis, table.axis, stated, notes)
 
 
-def _one_measurement(path: Path, spectra: _Spectra, preamble: list[str]) -> _Spectra:
-    """An instrument's file has the target, the white and their ratio as columns. Only the ratio is the spectrum."""
+def _extract_ratio(path: Path, spectra: _Spectra, preamble: list[str]) -> _Spectra:
+    """Reduce an instrument's columns for the target, the white and their ratio to the ratio, which is the spectrum.
+
+    The spectra of other files are kept, and only get their scale and name from the titles and the preamble.
+    """
     names, values = spectra.names, spectra.values
     facts = {
         key.strip(" #").lower(): text.strip()
@@ -154,7 +164,7 @@ def _one_measurement(path: Path, spectra: _Spectra, preamble: list[str]) -> _Spe
 
 
 def _without_overlap(spectra: _Spectra) -> _Spectra:
-    """Where two detectors overlap, the first one's bands are kept."""
+    """Drop the bands of a second detector where they overlap those of the first."""
     if (wavelengths := spectra.axis.wavelengths) is None:
         return spectra
     rising = wavelengths * np.sign(wavelengths[-1] - wavelengths[0])

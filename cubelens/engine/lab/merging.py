@@ -1,4 +1,4 @@
-"""Putting a table of spectra together with a table of lab values for the same samples."""
+"""Joining a table of spectra to a table of lab values for the same samples."""
 
 import re
 from collections import defaultdict
@@ -11,12 +11,14 @@ from cubelens.engine.lab.ids import id_columns
 from cubelens.engine.lab.table import LabTable, id_key, loosely
 
 Pair = tuple[str, str]
-"""The title of a column of the spectra, and that of one of the values."""
+"""The title of a column in the table of spectra, and that of its counterpart in the table of values."""
 
 LEAST_MATCHED = 0.5  # of the shorter table's ids; fewer match by chance
 
 
 class NoSharedIds(CubelensError):
+    """Two tables cannot be joined, because no column of one matches a column of the other."""
+
     def __init__(self, spectra: LabTable, values: LabTable) -> None:
         self.spectra, self.values = spectra, values
         self.has_equal_rows = len(spectra.rows) == len(values.rows)
@@ -29,7 +31,10 @@ class NoSharedIds(CubelensError):
 
 
 def with_values(spectra: LabTable, values: LabTable, *, by_order: bool = False) -> LabTable:
-    """The rows of `spectra` with the columns of `values`. Without shared ids, that takes the user's `by_order`."""
+    """Add the columns of `values` to the rows of `spectra`, matched by id.
+
+    Tables that share no ids are joined row by row, but only if the user asks for that with `by_order`.
+    """
     if spectra.spectra is None:
         raise CubelensError(f"{spectra.name} holds no spectra to join lab values to.")
     if keys := _keys(spectra, values):
@@ -64,7 +69,7 @@ def _is_untitled(title: str) -> bool:
 
 
 def _keys(spectra: LabTable, values: LabTable) -> list[Pair]:
-    """The ids; and where those repeat, as on several days, the other columns that both tables have."""
+    """Return the columns to join by: the ids and, where those repeat, as on several days, the other shared columns."""
     ids = [pair] if (pair := _shared_ids(spectra, values)) else []
     if ids and len(set(values.column(ids[0][1]))) == len(set(values.rows)):
         return ids
@@ -82,7 +87,7 @@ def _same_titles(spectra: LabTable, values: LabTable) -> list[Pair]:
 
 
 def _key_cells(table: LabTable, titles: list[str]) -> list[str]:
-    """A spreadsheet may have saved the id 7 as 7.0."""
+    """Return each row's key, which is made of its cells in the given columns."""
     columns = (map(strip_point_zero, table.column(title)) for title in titles)
     return [", ".join(cells) for cells in zip(*columns, strict=True)]
 
@@ -92,9 +97,10 @@ def _counts_rows(table: LabTable, title: str) -> bool:
 
 
 def _shared_ids(spectra: LabTable, values: LabTable) -> Pair | None:
-    """The pair of columns that match best. A running number matches whatever the order of the rows, so it comes last.
+    """Return the pair of id columns that match best, or None.
 
-    Untitled numbers only count rows, one table from 0 and the other from 1.
+    A running number matches whatever the order of the rows, so it comes last. Untitled numbers are never used: they
+    only count rows, perhaps one table from 0 and the other from 1.
     """
 
     def candidates(table: LabTable) -> list[str]:
@@ -117,7 +123,10 @@ def _shared_ids(spectra: LabTable, values: LabTable) -> Pair | None:
 
 
 def _rows_by_id(spectra: LabTable, values: LabTable, keys: list[Pair]) -> tuple[list[tuple[str, ...]], list[str]]:
-    """The row of values for each spectrum; an empty one where there is none, or where several disagree."""
+    """Return the row of values for each spectrum, and notes on the join.
+
+    A spectrum gets an empty row if it has none, or if it has several that disagree.
+    """
     ours, theirs = map(list, zip(*keys, strict=True))
     ids, their_ids = _key_cells(spectra, ours), _key_cells(values, theirs)
     key = id_key(ids)
@@ -128,7 +137,7 @@ def _rows_by_id(spectra: LabTable, values: LabTable, keys: list[Pair]) -> tuple[
                 tuple("" if title in theirs else cell for title, cell in zip(values.titles, row, strict=True))
             )
     wanted = set(map(key, ids))
-    amiss = {
+    mismatches = {
         "repeated with different values, and left out": [name for name in ids if len(by_id.get(key(name), ())) > 1],
         "without lab values": [name for name in ids if key(name) not in by_id],
         "without a spectrum": [name for name in their_ids if name and key(name) not in wanted],
@@ -136,7 +145,7 @@ def _rows_by_id(spectra: LabTable, values: LabTable, keys: list[Pair]) -> tuple[
     notes = [f"{values.name} was joined by its {listed(theirs)}."]
     notes += [
         f"{counted(len(set(names)), 'id')} {text}: {listed(dict.fromkeys(names), 12)}."
-        for text, names in amiss.items()
+        for text, names in mismatches.items()
         if names
     ]
     blank = ("",) * len(values.titles)

@@ -1,4 +1,4 @@
-"""From a file or a grid of cells to a lab table, with its ids and any spectra in it."""
+"""Making a lab table, with its ids and any spectra, from a file or a grid of cells."""
 
 import re
 from dataclasses import replace
@@ -26,8 +26,8 @@ from cubelens.engine.lab.ids import id_columns
 from cubelens.engine.lab.merging import NoSharedIds, with_values
 from cubelens.engine.lab.settings import TableOptions
 from cubelens.engine.lab.table import Bands, LabTable, loosely
-from cubelens.engine.lab.titles import filled, single_column, titled_columns
-from cubelens.engine.lab.turning import transposed, turned
+from cubelens.engine.lab.titles import count_filled, single_column, titled_columns
+from cubelens.engine.lab.turning import transpose_grid, transpose_spectra
 
 AS_FOUND = TableOptions()
 FEWEST_UNTITLED_BANDS = 20
@@ -37,6 +37,8 @@ SUMMARY = re.compile(
 
 
 class SeveralSheets(CubelensError):
+    """A workbook holds several tables, so the user must choose one of `tables`."""
+
     def __init__(self, path: Path, tables: dict[str, LabTable]) -> None:
         super().__init__(f"{path.name} has a table on several sheets: {listed(tables, 12)}.")
         self.tables = tables
@@ -45,7 +47,9 @@ class SeveralSheets(CubelensError):
 def read_lab_table(
     path: Path, sheet: str | None = None, options: TableOptions = AS_FOUND, *, by_order: bool = False
 ) -> LabTable:
-    """A workbook with spectra on one sheet and lab values on another gives both, joined."""
+    """Read the table in a file. If a workbook has spectra on one sheet and lab values on another, the two are
+    joined.
+    """
     grids = read_grids(path)
     if sheet is not None:
         names = list(filter(None, grids))
@@ -55,23 +59,23 @@ def read_lab_table(
     full = {
         name: grid
         for name, grid in grids.items()
-        if sum(filled(row) > 1 for row in grid.rows) > 1 or single_column(grid)
+        if sum(count_filled(row) > 1 for row in grid.rows) > 1 or single_column(grid)
     }
     if not full:
         raise CubelensError(f"{path.name} holds no table: a row of titles, and under it a row for each sample.")
-    widest = max(full, key=lambda name: sum(map(filled, full[name].rows)))  # the options are about the spectra
+    widest = max(full, key=lambda name: sum(map(count_filled, full[name].rows)))  # the options are about the spectra
     tables = {
         name: lab_table(
             grid, f"{path.name} ({name})" if len(grids) > 1 else path.name, options if name == widest else AS_FOUND
         )
         for name, grid in full.items()
     }
-    first, *others_tables = sorted(tables.values(), key=lambda table: table.spectra is None)
-    if not others_tables:
+    first, *other_tables = sorted(tables.values(), key=lambda table: table.spectra is None)
+    if not other_tables:
         return first
-    if first.spectra and len(others_tables) == 1 and not others_tables[0].spectra:
+    if first.spectra and len(other_tables) == 1 and not other_tables[0].spectra:
         try:
-            return with_values(first, others_tables[0], by_order=by_order)
+            return with_values(first, other_tables[0], by_order=by_order)
         except NoSharedIds as error:
             if error.has_equal_rows:
                 raise
@@ -79,18 +83,19 @@ def read_lab_table(
 
 
 def lab_table(grid: Grid, name: str, options: TableOptions = AS_FOUND) -> LabTable:
+    """Make a table from a grid, transposing it if its spectra run down the columns."""
     may_turn = options.spectra_in == "columns" or (options.spectra_in == "auto" and not options.spectra)
-    if may_turn and (found := turned(grid, name, is_sure=options.spectra_in == "columns")):
+    if may_turn and (found := transpose_spectra(grid, name, is_sure=options.spectra_in == "columns")):
         table = table_of(name, found.titles, found.columns, options, grid.separator, found.bands)
         return replace(table, notes=("Each of its columns is a spectrum, and is shown as a row.", *table.notes))
-    titles, columns = titled_columns(transposed(grid) if options.spectra_in == "columns" else grid, name)
+    titles, columns = titled_columns(transpose_grid(grid) if options.spectra_in == "columns" else grid, name)
     return table_of(name, titles, columns, options, grid.separator)
 
 
 def with_bands(table: LabTable, bands: range) -> LabTable:
-    """The table with other columns as its spectra, counted in `every_title`. A unit that the user gave stays."""
+    """Take other columns, given by their indices in `every_title`, as the table's spectra. A stated unit is kept."""
     titles, columns = table.every_title, table.every_column()
-    stays = (
+    keeps_unit = (
         table.bands
         and not table.bands.is_assumed
         and table.bands.positions
@@ -98,13 +103,13 @@ def with_bands(table: LabTable, bands: range) -> LabTable:
     )
     is_id = table.id_column and titles.index(table.id_column) not in bands
     options = TableOptions(
-        unit=table.bands.unit if table.bands and stays else "auto", ids=table.id_column or "" if is_id else ""
+        unit=table.bands.unit if table.bands and keeps_unit else "auto", ids=table.id_column or "" if is_id else ""
     )
     return table_of(table.name, titles, columns, options, bands=_numeric_columns(bands, titles, columns))
 
 
 def turned_over(table: LabTable) -> LabTable:
-    """The table with its rows as columns."""
+    """Return the table with its rows as columns."""
     rows: list[list[Cell]] = [
         [title, *cells] for title, cells in zip(table.every_title, table.every_column(), strict=True)
     ]
@@ -119,13 +124,13 @@ def table_of(
     separator: str = "",
     bands: list[int] | None = None,
 ) -> LabTable:
-    """`bands` are the columns of the spectra, if those are known already."""
+    """Make a table from titled columns. `bands` gives the columns of the spectra, if those are known already."""
     is_sample = [not SUMMARY.fullmatch(as_text(cell)) for cell in columns[0]]
     is_sample = is_sample if any(is_sample) else [True] * len(is_sample)
     notes = [f"{counted(is_sample.count(False), 'row')} of totals or averages left out."] if False in is_sample else []
     columns = [list(compress(column, is_sample)) for column in columns]
-    sampled = (cell for column in columns for cell in column[: max(20, 20_000 // len(columns))])
-    marks = decimal_marks(sampled) or ({".", ","} if separator == ";" else {"."})
+    first_cells = (cell for column in columns for cell in column[: max(20, 20_000 // len(columns))])
+    marks = decimal_marks(first_cells) or ({".", ","} if separator == ";" else {"."})
     if options.spectra:
         bands = _picked_columns(options.spectra, titles, columns, name)
     elif bands is None:
@@ -134,16 +139,16 @@ def table_of(
             if any(titles)
             else _untitled_bands(columns, name)
         )
-    spectra, about_bands = None, None
+    spectra, band_columns = None, None
     if bands:
-        spectra = _spectra([columns[band] for band in bands], marks, f"{name}, among the bands")
+        spectra = _read_matrix([columns[band] for band in bands], marks, f"{name}, among the bands")
         if (empty := np.isnan(spectra).all(axis=1)).any():
             notes.append(f"{counted(empty.sum(), 'row')} without a spectrum left out.")
             spectra = spectra[~empty]
             columns = [list(compress(column, ~empty)) for column in columns]
         if not len(spectra):
             raise CubelensError(f"{name} has no numbers in its columns of spectra.")
-        about_bands = _about_bands(
+        band_columns = _describe_bands(
             [titles[band] or f"Column {band + 1}" for band in bands], bands[0], marks, options, is_titled=any(titles)
         )
     own: dict[str, list[Cell]] = {}
@@ -158,7 +163,7 @@ def table_of(
     id_column = table.title_of(options.ids) if options.ids else next(iter(likely_ids), None)
     texts = [
         list(map(as_text, cells))
-        if title == id_column or 2 * sum(map(is_number, cells)) < filled(cells) / 2
+        if title == id_column or 2 * sum(map(is_number, cells)) < count_filled(cells) / 2
         else plain_cells(cells, marks, f"{name}, column {title}")
         for title, cells in own.items()
     ]
@@ -168,12 +173,12 @@ def table_of(
         id_column=id_column,
         joined_to="spectra" if bands else "objects",
         spectra=None if spectra is None else PackedImage.of(spectra),
-        bands=about_bands,
+        bands=band_columns,
         notes=tuple(notes),
     )
 
 
-def _about_bands(titles: list[str], place: int, marks: set[str], options: TableOptions, *, is_titled: bool) -> Bands:
+def _describe_bands(titles: list[str], place: int, marks: set[str], options: TableOptions, *, is_titled: bool) -> Bands:
     positions = band_positions(titles, marks) if is_titled else None
     if positions is None:
         if options.unit not in ("auto", "none"):
@@ -185,7 +190,10 @@ def _about_bands(titles: list[str], place: int, marks: set[str], options: TableO
 
 
 def _picked_columns(text: str, titles: list[str], columns: list[list[Cell]], name: str) -> list[int]:
-    """A title may itself hold a colon, so every colon is tried as the one between the two ends."""
+    """Return the columns that the user gave as FIRST:LAST, by title or by number.
+
+    A title may itself hold a colon, so every colon is tried as the one between the two ends.
+    """
     if text.strip().lower() == "none":
         return []
     by_title = {loosely(title): index for index, title in reversed(list(enumerate(titles)))}
@@ -212,7 +220,9 @@ def _is_numeric(cells: list[Cell]) -> bool:
 
 
 def _untitled_bands(columns: list[list[Cell]], name: str) -> list[int]:
-    """A bare matrix of numbers is spectra, unless it is a single column of lab values."""
+    """Return the bands of a table without titles. A bare matrix of numbers is spectra, but a single column is lab
+    values.
+    """
     runs = (
         list(run) for is_numeric, run in groupby(range(len(columns)), lambda i: _is_numeric(columns[i])) if is_numeric
     )
@@ -226,13 +236,13 @@ def _untitled_bands(columns: list[list[Cell]], name: str) -> list[int]:
     return bands[1:] if counts_rows else bands
 
 
-def _spectra(columns: list[list[Cell]], marks: set[str], where: str) -> np.ndarray:
+def _read_matrix(columns: list[list[Cell]], marks: set[str], where: str) -> np.ndarray:
     spectra = np.column_stack([column_numbers(cells, marks, where) for cells in columns])
     return np.where(np.isfinite(spectra), spectra, np.nan)
 
 
 def read_dissimilarities(path: Path) -> tuple[list[str], np.ndarray]:
-    """The ids and the matrix of a table whose rows and columns are titled by the same ids, in any order."""
+    """Read the ids and the matrix of a table whose rows and columns are titled by the same ids, in any order."""
     titles, columns = titled_columns(next(iter(read_grids(path).values())), path.name)
     ids, by_id = list(map(as_text, columns[0])), dict(zip(map(loosely, titles[1:]), columns[1:], strict=True))
     if sorted(map(loosely, ids)) != sorted(by_id):
@@ -240,4 +250,4 @@ def read_dissimilarities(path: Path) -> tuple[list[str], np.ndarray]:
             f"{path.name} needs the same ids, once each, along its first row and down its first column."
         )
     marks = decimal_marks(cell for column in columns[1:21] for cell in column) or {"."}
-    return ids, _spectra([by_id[loosely(one)] for one in ids], marks, path.name)
+    return ids, _read_matrix([by_id[loosely(one)] for one in ids], marks, path.name)

@@ -1,4 +1,4 @@
-"""What a user can say about a table, where Cubelens would otherwise decide."""
+"""The options by which a user says how a table is laid out, where Cubelens would otherwise decide."""
 
 from cubelens.engine.core.parameters import Parameters, parameter
 

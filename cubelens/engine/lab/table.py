@@ -1,4 +1,4 @@
-"""A lab's table. Cells stay text until a column is asked for as numbers, classes or groups."""
+"""A lab's table. Its cells stay text until a column is asked for as numbers, classes or groups."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ YES, NO = ("1", "1.0", "true", "yes", "y", "x", "t", "wahr"), ("0", "0.0", "fals
 
 
 def loosely(text: str) -> str:
-    """Text that differs only in letter case or spacing is the same."""
+    """Normalise text, so that spellings that differ only in letter case or spacing compare equal."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
@@ -41,12 +41,13 @@ class Bands:
 
     titles: tuple[str, ...]
     place: int
-    """How many other columns stand before them."""
+    """The number of other columns that stand before the bands."""
     positions: tuple[float, ...] = ()
-    """The numbers in their titles."""
+    """The number in each band's title, if the titles hold any."""
     unit: str = "none"
-    """One of `TITLE_UNITS`."""
+    """The unit of the positions, which is one of `TITLE_UNITS`."""
     is_assumed: bool = False
+    """Whether the unit was inferred, and stated neither by the titles nor by the user."""
 
     def in_unit(self, unit: str) -> Bands:
         if unit != "none" and sum(position > 0 for position in self.positions) < 2:
@@ -54,38 +55,41 @@ class Bands:
         return replace(self, unit=unit, is_assumed=False)
 
     @property
-    def placed(self) -> np.ndarray:
-        """Marks those that have a place on the axis. A Raman shift of 0 or less has no wavelength."""
+    def is_on_axis(self) -> np.ndarray:
+        """A mask of the bands that lie on the axis. A Raman shift of 0 or less has no wavelength."""
         return np.ones(len(self.titles), bool) if self.unit == "none" else np.array(self.positions) > 0
 
     @property
     def axis(self) -> BandAxis:
         if self.unit == "none":
             return BandAxis(len(self.titles))
-        positions = np.array(self.positions)[self.placed]
+        positions = np.array(self.positions)[self.is_on_axis]
         return (
             BandAxis.at((positions * 1000).round(6), "nm") if self.unit == "um" else BandAxis.at(positions, self.unit)
         )
 
     @property
     def note(self) -> str:
+        """A sentence that tells the user how the bands were understood."""
         span = f"Its {len(self.titles):,} bands run from {self.titles[0]} to {self.titles[-1]}"
         if self.unit == "none":
             return f"{span}, in no known unit, and go by number."
-        unplaced = f" {counted(count, 'band')} at or below 0 left out." if (count := np.sum(~self.placed)) else ""
+        unplaced = f" {counted(count, 'band')} at or below 0 left out." if (count := np.sum(~self.is_on_axis)) else ""
         return f"{span}, {'taken to be ' * self.is_assumed}in {TITLE_UNITS[self.unit]}.{unplaced}"
 
 
 @dataclass(frozen=True)
 class LabTable:
+    """A table with a row for each sample, which holds lab values and perhaps a spectrum."""
+
     name: str
     titles: tuple[str, ...]
     rows: tuple[tuple[str, ...], ...]
     id_column: str | None
     joined_to: str = "objects"
-    """'objects', 'regions', 'scans', or 'spectra' for its own."""
+    """What the rows describe: 'objects', 'regions', 'scans', or 'spectra' for the table's own spectra."""
     spectra: PackedImage | None = None
-    """(rows, bands). The columns of bands are not among the `titles`."""
+    """The spectra, of shape (rows, bands). Their columns are not among the `titles`."""
     bands: Bands | None = None
     notes: tuple[str, ...] = ()
 
@@ -104,13 +108,13 @@ class LabTable:
 
     @property
     def spectra_on_axis(self) -> np.ndarray:
-        """(rows, bands of the `axis`)"""
+        """The spectra, of shape (rows, bands), with only the bands that lie on the `axis`."""
         if not (self.spectra and self.bands):
             raise CubelensError(f"{self.name} holds no spectra.")
-        return self.spectra.array if self.bands.placed.all() else self.spectra.array[:, self.bands.placed]
+        return self.spectra.array if self.bands.is_on_axis.all() else self.spectra.array[:, self.bands.is_on_axis]
 
     def read_like(self, axis: BandAxis) -> LabTable:
-        """Titles that state no unit are in that of a model's `axis`, if its bands lie at just those numbers."""
+        """Give titles that state no unit the unit of a model's `axis`, if its bands lie at just those numbers."""
         bands = self.bands
         if bands and bands.is_assumed and axis.wavelengths is not None and len(bands.positions) == axis.count:
             return (
@@ -122,16 +126,17 @@ class LabTable:
 
     @property
     def every_note(self) -> tuple[str, ...]:
+        """The table's notes, after the one on its bands."""
         return (self.bands.note, *self.notes) if self.bands else self.notes
 
     @property
     def every_title(self) -> list[str]:
-        """With those of the bands in their place."""
+        """The titles of all columns, with those of the bands in their place."""
         place = self.bands.place if self.bands else 0
         return [*self.titles[:place], *(self.bands.titles if self.bands else ()), *self.titles[place:]]
 
     def every_column(self) -> list[list[Cell]]:
-        """The cells under `every_title`."""
+        """Return the cells of all columns, in the order of `every_title`."""
         own: list[list[Cell]] = [[row[index] for row in self.rows] for index in range(len(self.titles))]
         spectra = self.spectra.array.T.tolist() if self.spectra else []
         place = self.bands.place if self.bands else 0
@@ -143,6 +148,7 @@ class LabTable:
         return [title for title in self.titles if title != self.id_column]
 
     def title_of(self, typed: str) -> str:
+        """Return the title that a user means by `typed`, ignoring letter case, spacing and a final colon."""
         alike = [title for title in self.titles if loosely(title).rstrip(":") == loosely(typed).rstrip(":")]
         found = [typed] if typed in self.titles else alike
         if len(found) != 1:
@@ -154,23 +160,24 @@ class LabTable:
         return [row[index] for row in self.rows]
 
     def is_numeric(self, title: str) -> bool:
+        """Tell whether most of a column's cells that are not missing are numbers."""
         cells = [cell for cell in self.column(title) if not is_missing(cell)]
         return 2 * sum(not np.isnan(number(cell)) for cell in cells) > len(cells)
 
     def numbers(self, title: str) -> np.ndarray:
-        """NaN for whatever is no number; never 0."""
+        """Return a column as numbers. A cell that holds no number gives NaN, never 0."""
         cells = self.column(title)
         if len(units := set(map(unit, cells)) - {""}) > 1:
             raise CubelensError(f"{title} mixes the units {listed(sorted(units))}. Give its values in one unit.")
         return np.array(list(map(number, cells)), float)
 
     def gaps(self, title: str) -> str:
-        """What `numbers` takes as missing, if anything."""
+        """Write a note on the cells that `numbers` takes as missing, or return an empty string if there are none."""
         cells = Counter(cell or "empty" for cell in self.column(title) if np.isnan(number(cell)))
         return f"{title}: {counted(cells.total(), 'cell')} taken as missing ({listed(cells)})." if cells else ""
 
     def labels(self, title: str) -> list[str]:
-        """Each in its first spelling, and empty where it is missing."""
+        """Return a column as class names, each in its first spelling, with an empty string where one is missing."""
         spellings: dict[str, str] = {}
         cells = self.column(title)
         # Among classes, Na may be sodium, and - the opposite of +.
@@ -178,7 +185,7 @@ class LabTable:
         return ["" if cell in missing else spellings.setdefault(loosely(cell), cell) for cell in cells]
 
     def tested(self, title: str) -> np.ndarray:
-        """Which rows a train/test column sets aside for testing."""
+        """Return a mask of the rows that a train/test column sets aside for testing."""
         cells = [cell.casefold() for cell in self.column(title)]
         if set(cells) <= {*YES, *NO} and bool(TESTING.search(title)) != bool(TRAINING.search(title)):
             if "" in cells and len(set(cells) & {*NO}) > 1:
@@ -192,7 +199,10 @@ class LabTable:
 
     @property
     def test_column(self) -> str | None:
-        """The first that says both train and test, and mostly nothing else; or one titled so, of yes and no."""
+        """The title of the first column that splits the rows into training and test sets, or None.
+
+        Such a column says both train and test and mostly nothing else, or is titled so and holds yes and no.
+        """
         for title in self.others:
             cells = set(map(str.casefold, self.column(title)))
             says_which = SPLIT_TITLE.fullmatch(title) and bool(TESTING.search(title)) != bool(TRAINING.search(title))
@@ -204,7 +214,7 @@ class LabTable:
         return None
 
     def with_cells(self, cells: Mapping[tuple[int, int], str]) -> LabTable:
-        """By row and column. It grows downwards as needed."""
+        """Replace cells, which are given by row and column. The table grows downwards as needed."""
         height = max(len(self.rows), *(row + 1 for row, _ in cells))
         if self.spectra and height > len(self.rows):
             raise CubelensError(f"This table has spectra for {counted(len(self.rows), 'row')}, and cannot take more.")
@@ -214,6 +224,7 @@ class LabTable:
         return replace(self, rows=tuple(map(tuple, rows)))
 
     def with_column(self, title: str) -> LabTable:
+        """Add an empty column."""
         if loosely(title) in map(loosely, self.titles):
             raise CubelensError(f"There is already a column {title}.")
         return replace(self, titles=(*self.titles, title), rows=tuple((*row, "") for row in self.rows))

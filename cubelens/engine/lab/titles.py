@@ -16,21 +16,24 @@ ID = re.compile(r"(?:^|[\W_])(?:id|sample|name|code|no|nr|probe|sample ?id)(?:$|
 
 
 def titled_columns(grid: Grid, name: str) -> tuple[list[str], list[list[Cell]]]:
-    """Leave out what stands above the titles, empty rows and columns, and titles that are printed again.
+    """Return the titles and columns of the table in a grid.
 
-    A column without a title gets an empty one. All do, if the first row is a row of values.
+    Whatever stands above the titles is left out, as are empty rows and columns, and titles that are printed again. A
+    column without a title gets an empty one. All do, if the first row is a row of values.
     """
-    if len(grid.rows) > MOST_ROWS + TITLE_ROWS and sum(map(bool, map(filled, grid.rows))) > MOST_ROWS:
+    if len(grid.rows) > MOST_ROWS + TITLE_ROWS and sum(map(bool, map(count_filled, grid.rows))) > MOST_ROWS:
         raise CubelensError(f"{name} has more than {MOST_ROWS:,} rows, the limit for a table.")
     if cells := single_column(grid):
         return ([""], [cells]) if is_number(cells[0]) else ([as_text(cells[0])], [cells[1:]])
     first = _title_row(grid.rows)
     head = grid.rows[first]
-    rows = [(line, row) for line, row in enumerate(grid.rows[first + 1 :], first + 2) if filled(row) and row != head]
-    rows = [(line, row) for line, row in rows if filled(row) > 1 or len(row) > 1]  # a lone cell is a remark
+    rows = [
+        (line, row) for line, row in enumerate(grid.rows[first + 1 :], first + 2) if count_filled(row) and row != head
+    ]
+    rows = [(line, row) for line, row in rows if count_filled(row) > 1 or len(row) > 1]  # a lone cell is a remark
     if grid.separator != "," and {len(row) for _, row in rows} == {len(head) + 1}:  # R gives its row names no title
         head = ["", *head]
-    if grid.separator and (long := [line for line, row in rows if filled(row[len(head) :])]):
+    if grid.separator and (long := [line for line, row in rows if count_filled(row[len(head) :])]):
         cause = "Do decimal commas stand between commas?" if grid.separator == "," else "Give every column a title."
         raise CubelensError(f"{name}, line {long[0]}, has more cells than there are titles. {cause}")
     if not rows:
@@ -42,23 +45,26 @@ def titled_columns(grid: Grid, name: str) -> tuple[list[str], list[list[Cell]]]:
     elif len(rows) > 2 and _holds_wavelengths(rows[0][1], rows[1][1]):
         head, rows = [lower or upper for upper, lower in zip_longest(head, rows[0][1], fillvalue="")], rows[1:]
     titled = islice(zip_longest(head, *(row for _, row in rows), fillvalue=""), len(head))
-    kept = [(title, column) for title, *column in titled if title != "" or filled(column)]
+    kept = [(title, column) for title, *column in titled if title != "" or count_filled(column)]
     return [" ".join(as_text(title).split()) for title, _ in kept], [column for _, column in kept]
 
 
-def filled(cells: list[Cell]) -> int:
+def count_filled(cells: list[Cell]) -> int:
     return len(cells) - cells.count("")
 
 
 def single_column(grid: Grid) -> list[Cell]:
-    """The cells of a table of one column of numbers or classes. Its commas and spaces separate nothing."""
-    rows = [[cell for cell in row if cell != ""] for row in grid.rows if filled(row)]
+    """Return the cells of a grid that is one column of numbers or classes, and otherwise an empty list.
+
+    The commas and spaces in such a column separate nothing.
+    """
+    rows = [[cell for cell in row if cell != ""] for row in grid.rows if count_filled(row)]
     if len(rows) < 3 or (len(rows[0]) > 1 and grid.separator != " "):
         return []
     cells = [row[0] if len(row) == 1 else grid.separator.join(map(str, row)) for row in rows]
     are_numbers = sum(map(is_number, cells)) > len(cells) / 2
     if any(len(row) > 1 for row in rows[1:]):
-        if len(next(filter(filled, grid.rows))) > 1:  # the title of the first column is empty
+        if len(next(filter(count_filled, grid.rows))) > 1:  # the title of the first column is empty
             return []
         return (
             cells if grid.separator == "," and all(is_number(one) or is_missing(str(one)) for one in cells[1:]) else []
@@ -67,9 +73,12 @@ def single_column(grid: Grid) -> list[Cell]:
 
 
 def _holds_values(head: list[Cell], rows: list[list[Cell]]) -> bool:
-    """Whether the first row is like those under it. Wavelengths are numbers too, but step evenly or lie far off."""
+    """Tell whether the first row holds values like those under it, and so is no row of titles.
+
+    Wavelengths are numbers too, but they step evenly or lie far from the values.
+    """
     if list(map(is_number, head)) != list(map(is_number, rows[0])) or sum(map(is_number, head)) < max(
-        filled(head) - 1, 1
+        count_filled(head) - 1, 1
     ):
         return False
     numeric = [index for index, cell in enumerate(head) if is_number(cell)]
@@ -85,7 +94,10 @@ def _holds_values(head: list[Cell], rows: list[list[Cell]]) -> bool:
 
 
 def _holds_units(row: list[Cell], below: list[Cell]) -> bool:
-    """Whether a row under the titles has no number, a word above some number, and no sample's name to begin with."""
+    """Tell whether the row under the titles holds units.
+
+    Such a row has no number, has a word above some number, and does not begin with a sample's name.
+    """
     words = [cell in ("-", "–") or not (is_missing(as_text(cell)) or is_number(cell)) for cell in row]
     above_numbers = [is_number(under) for under in below]
     names_a_sample = words[0] and not above_numbers[0] and not str(row[0]).startswith(("[", "("))
@@ -93,30 +105,40 @@ def _holds_units(row: list[Cell], below: list[Cell]) -> bool:
 
 
 def _holds_wavelengths(row: list[Cell], below: list[Cell]) -> bool:
-    """Whether a row under titles such as 'Band 1' names no sample, and rises far above the values under it."""
+    """Tell whether the row under titles such as 'Band 1' holds their wavelengths.
+
+    Such a row names no sample, and its numbers rise and lie far above the values under it.
+    """
     ours, theirs = (np.array([rough_number(cell) for cell in one if is_number(cell)]) for one in (row, below))
     is_rising = len(ours) > 2 * NARROW and bool((np.diff(ours) > 0).all())
     return row[0] == "" != below[0] and is_rising and len(theirs) >= len(ours) and ours[0] > 2 * np.median(theirs)
 
 
 def _title_row(rows: list[list[Cell]]) -> int:
-    """The first that is about as full as the table's rows. Remarks above it may have a few cells too."""
-    usual = np.quantile([count for row in rows if (count := filled(row)) > 1] or [0], 0.75, method="lower")
+    """Return the index of the first row that is about as full as the table's rows and is no remark.
+
+    Remarks above the titles may have a few cells too.
+    """
+    usual = np.quantile([count for row in rows if (count := count_filled(row)) > 1] or [0], 0.75, method="lower")
     # A program that writes its row numbers gives them no title.
-    is_full = (filled(row) >= max(2, 0.6 * usual) or (len(row) == usual == 2 and row[1] != "") for row in rows)
+    is_full = (count_filled(row) >= max(2, 0.6 * usual) or (len(row) == usual == 2 and row[1] != "") for row in rows)
     full = list(islice(compress(range(len(rows)), is_full), TITLE_ROWS))
 
     def is_wordy(row: list[Cell]) -> bool:
-        return filled(row) >= usual and not any(is_number(cell) or (cell and is_missing(str(cell))) for cell in row)
+        return count_filled(row) >= usual and not any(
+            is_number(cell) or (cell and is_missing(str(cell))) for cell in row
+        )
 
     def has_colon(row: list[Cell]) -> bool:
         return str(next(cell for cell in row if cell != "")).endswith(":")
 
     def is_remark(index: int) -> bool:
-        """Titles may end in a colon too, but those fill their row, and the table's rows follow them."""
+        """Tell a remark from titles. Titles may end in a colon too, but they fill their row, and the table follows
+        them.
+        """
         row, after = rows[index], next((rows[later] for later in full if later > index), None)
-        if filled(row) < usual or after is None:
-            return has_colon(row) or (str(row[0]).startswith("#") and filled(row) < usual)
+        if count_filled(row) < usual or after is None:
+            return has_colon(row) or (str(row[0]).startswith("#") and count_filled(row) < usual)
         has_only_titles = all(str(cell).endswith(":") for cell in row if cell != "")
         return (
             has_colon(row)
@@ -125,7 +147,9 @@ def _title_row(rows: list[list[Cell]]) -> int:
         )
 
     # Words alone, between an empty row and one with numbers, are titles whatever stands above them.
-    parted = (i for i in full if 0 < i < len(rows) - 1 and not filled(rows[i - 1]) and any(map(is_number, rows[i + 1])))
+    parted = (
+        i for i in full if 0 < i < len(rows) - 1 and not count_filled(rows[i - 1]) and any(map(is_number, rows[i + 1]))
+    )
     first = next((index for index in full if not is_remark(index)), 0)
     if not _names_ids(rows[first]):  # a remark may be as wide as a narrow table
         first = next(
@@ -144,6 +168,8 @@ def _names_ids(row: list[Cell]) -> bool:
 
 
 def _has_numbers_under(rows: list[list[Cell]], first: int, end: int) -> bool:
-    """Whether the rows between look like a table's own: most have a number."""
-    between = [row for row in rows[first + 1 : end] if filled(row)]
+    """Tell whether the rows between `first` and `end` look like a table's own: there are several, each with a
+    number.
+    """
+    between = [row for row in rows[first + 1 : end] if count_filled(row)]
     return len(between) > 2 and all(any(map(is_number, row)) for row in between)

@@ -1,4 +1,6 @@
-"""Tables whose spectra run down the columns, beside one column of wavelengths, as spectrometers write them."""
+"""Transposing tables whose spectra run down the columns, beside one column of wavelengths, as spectrometers write
+them.
+"""
 
 import re
 from collections import Counter
@@ -16,11 +18,11 @@ from cubelens.engine.lab.band_titles import (
     WAVELENGTH_WORD,
     band_positions,
     find_bands,
-    folded,
+    fold_text,
     likely_unit,
     stated_unit,
 )
-from cubelens.engine.lab.titles import TITLE_ROWS, filled
+from cubelens.engine.lab.titles import TITLE_ROWS, count_filled
 
 FEWEST_UNTITLED = 20  # rows; fewer rising numbers without a title may be ids
 LEAST_IN_ORDER, LEAST_SMOOTH = 0.9, 0.9
@@ -33,8 +35,8 @@ Row = list[Cell]
 
 
 @dataclass(frozen=True)
-class Turned:
-    """The same table with a row for each spectrum."""
+class TransposedTable:
+    """A transposed table, which has a row for each spectrum."""
 
     titles: list[str]
     columns: list[list[Cell]]
@@ -51,29 +53,32 @@ class _Block:
     rows: list[Row]
     titles: list[str]
     facts: list[Row]
-    """The other rows above the numbers, such as a class or a lab value for each spectrum."""
+    """The other rows above or below the numbers, such as a class or a lab value for each spectrum."""
     above: list[Row]
     strays: list[Row]
-    """The rows of values among them that lack that number."""
+    """The rows of values that have no number in the column `axis`, probably through a typing error."""
 
 
-def turned(grid: Grid, name: str, *, is_sure: bool = False) -> Turned | None:
-    """None if no column is one of wavelengths. With `is_sure`, a first column that rises or falls needs no title."""
-    rows = [row for row in grid.rows if filled(row)]
+def transpose_spectra(grid: Grid, name: str, *, is_sure: bool = False) -> TransposedTable | None:
+    """Transpose a grid that has a column of wavelengths, or return None if it has none.
+
+    With `is_sure`, a first column that rises or falls needs no title.
+    """
+    rows = [row for row in grid.rows if count_filled(row)]
     named = {
         column for row in rows[: 2 * TITLE_ROWS] for column in (1, 2, len(row) - 1) if _names_axis(_cell(row, column))
     }
     for axis in sorted({0, *named}):
-        block = _block(rows, axis)
+        block = _find_block(rows, axis)
         if block and (positions := _positions(block, is_sure=is_sure and axis == 0)) is not None:
             if block.strays:
                 raise CubelensError(f"{name}: {_cell(block.strays[0], axis)!r} stands where a wavelength should.")
-            return _turn(block, positions)
+            return _transpose_block(block, positions)
     return None
 
 
-def transposed(grid: Grid) -> Grid:
-    return Grid([list(row) for row in zip_longest(*filter(filled, grid.rows), fillvalue="")], grid.separator)
+def transpose_grid(grid: Grid) -> Grid:
+    return Grid([list(row) for row in zip_longest(*filter(count_filled, grid.rows), fillvalue="")], grid.separator)
 
 
 def _width(row: Row) -> int:
@@ -91,12 +96,14 @@ def _names_axis(title: Cell) -> bool:
 
 
 def _is_unit(title: str) -> bool:
-    """'nm' and 'x (cm-1)' are, but 'Thickness (µm)' is a lab value."""
-    rest = re.sub(STATED_UNIT, "", folded(title))
+    """Tell whether a title is only a unit of the band axis. 'nm' and 'x (cm-1)' are, but 'Thickness (µm)' is a lab
+    value.
+    """
+    rest = re.sub(STATED_UNIT, "", fold_text(title))
     return bool(stated_unit(title)) and set(re.findall("[a-z]+", rest)) <= AXIS_WORDS
 
 
-def _block(rows: list[Row], axis: int) -> _Block | None:
+def _find_block(rows: list[Row], axis: int) -> _Block | None:
     lines = [line for line, row in enumerate(rows) if len(row) > 1 and is_number(_cell(row, axis))]
     # A line of the preamble may have a number there too. The numbers proper begin with several in a row.
     lines = lines[next((n for n in range(len(lines) - 2) if lines[n + 2] == lines[n] + 2), len(lines)) :]
@@ -106,7 +113,7 @@ def _block(rows: list[Row], axis: int) -> _Block | None:
     used = max(_width(rows[line]) for line in lines[:TITLE_ROWS])
 
     def is_full(row: Row) -> bool:
-        return 1 < _width(row) <= width and filled(row) >= max(0.6 * used, min(used - 1, 2))
+        return 1 < _width(row) <= width and count_filled(row) >= max(0.6 * used, min(used - 1, 2))
 
     above = rows[: lines[0]]
     head = list(takewhile(is_full, reversed(above)))[::-1]
@@ -129,7 +136,10 @@ def _block(rows: list[Row], axis: int) -> _Block | None:
 
 
 def _positions(block: _Block, *, is_sure: bool) -> np.ndarray | None:
-    """The block's numbers, if they are those of bands. Without a title, the spectrum beside them must be smooth."""
+    """Return the numbers of the axis column if they are band positions, and otherwise None.
+
+    If the column has no title, the spectrum beside it must be smooth.
+    """
     title = _cell(list(block.titles), block.axis)
     is_trusted = _names_axis(title) or (is_sure and not any(map(_names_axis, block.titles)))
     is_trusted |= block.axis == 0 and block.titles[:2] == ["band", "used"]  # as Cubelens saves bands that go by number
@@ -148,27 +158,30 @@ def _positions(block: _Block, *, is_sure: bool) -> np.ndarray | None:
 
 
 def _has_bands_across(block: _Block, positions: np.ndarray) -> bool:
-    """Numbered titles such as soil_1 name samples, unless they are wavelengths or the first column counts rows."""
+    """Tell whether the bands run along the titles after all, so that the table must not be transposed.
+
+    Numbered titles such as soil_1 name samples, unless they are wavelengths or the first column counts rows.
+    """
     titles = [block.titles[column] for column in find_bands(block.titles, {"."})]
     if not titles or (across := band_positions(titles, {"."})) is None:
         return block.titles[:2] == ["x", "y"] and len(block.titles) > 2  # places in a field, with their lab values
     return likely_unit(titles[0], across) != "none" or bool((np.diff(positions) == 1).all())
 
 
-def _turn(block: _Block, positions: np.ndarray) -> Turned:
-    axis, spectra = block.axis, _spectra(block)
+def _transpose_block(block: _Block, positions: np.ndarray) -> TransposedTable:
+    axis, spectra = block.axis, _spectrum_names(block)
     preamble = [" ".join(map(as_text, row)).strip() for row in block.above]
     facts = {as_text(_cell(row, axis)): row for row in block.facts}
-    said = [
+    unit_sources = [
         block.titles[axis],
         *filter(_is_unit, facts),
         *(line for line in preamble if re.match("#*x ?units?", line.lower())),
     ]
-    unit = next(filter(None, map(stated_unit, said)), "")
+    unit = next(filter(None, map(stated_unit, unit_sources)), "")
     if not unit and re.search(WAVELENGTH_WORD, block.titles[axis].lower()):
         unit = likely_unit(block.titles[axis], positions).replace("none", "")
     facts = {title: row for title, row in facts.items() if not (is_missing(title) or _is_unit(title))}  # units
-    return Turned(
+    return TransposedTable(
         ["id", *facts, *(f"{as_text(row[axis])} {unit}".strip() for row in block.rows)],
         [
             list(spectra.values()),
@@ -179,8 +192,8 @@ def _turn(block: _Block, positions: np.ndarray) -> Turned:
     )
 
 
-def _spectra(block: _Block) -> dict[int, Cell]:
-    """The name of each column that is a spectrum.
+def _spectrum_names(block: _Block) -> dict[int, Cell]:
+    """Return the name of each column that is a spectrum, by its index.
 
     Cubelens saves a deviation beside each mean, and some programs repeat the wavelengths for each spectrum.
     """

@@ -1,1 +1,1 @@
-"""The formats in which Cubelens stores its own work."""
+"""The formats in which Cubelens stores its own work: projects, runs, models and recipes."""

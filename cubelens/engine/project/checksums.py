@@ -1,7 +1,8 @@
-"""Checksums of whole scans, which tell an edit from a copy when a file has been written again.
+"""Checksums of a scan's whole files, which tell an edit from a copy when a file has been written again.
 
-A signature reads only pieces of a scan, so that opening is quick. A checksum reads all of it, later and out of sight,
-and is saved with the project.
+A signature reads only pieces of a scan, so that opening is quick. A checksum reads all of it, later and in the
+background, and is saved with the project. A batch cannot use it, because it must also know a capture whose header was
+edited or whose file has grown; see `batch.content`.
 """
 
 import hashlib
@@ -14,25 +15,32 @@ from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.signature import Signature
 from cubelens.engine.io.raster import StoredRaster
 
-PIECE = 2**22
+CHUNK_BYTES = 2**22
 KNOWN: dict[Signature, str] = {}
-"""Those that were taken or read so far. They stand outside the experiment, since no undo should forget one."""
+"""The checksums that were computed or read so far.
+
+They are kept outside the experiment, so that no undo forgets one. All projects can share them, because a signature
+holds both the content and the time of the files.
+"""
 
 
 def checksum(cube: Cube, progress: Progress) -> str:
-    """Of the files of a scan and its references."""
+    """Compute one digest over all bytes of a scan's files and those of its references."""
     rasters = (raster for raster in (cube.raster, *cube.references.values()) if isinstance(raster, StoredRaster))
     digest = hashlib.sha256()
     for path, step in progress.each(list(dict.fromkeys(path for raster in rasters for path in raster.stamps))):
         with file_errors("read", path), path.open("rb") as file:
-            while piece := file.read(PIECE):
+            while chunk := file.read(CHUNK_BYTES):
                 step.report(0)
-                digest.update(piece)
+                digest.update(chunk)
     return digest.hexdigest()[:DIGEST_LENGTH]
 
 
 def remember(cube: Cube, progress: Progress) -> None:
-    """Without a checksum, a file that is written again counts as changed, so a failure here is safe."""
+    """Compute and keep a scan's checksum, unless it is known already.
+
+    A failure is safe to ignore: without a checksum, a file that is written again counts as changed.
+    """
     with suppress(CubelensError):
         if cube.signature not in KNOWN and (found := checksum(cube, progress)) and cube.is_current():
             KNOWN[cube.signature] = found

@@ -1,4 +1,4 @@
-"""Everything a user has set up and found, as one immutable value. Undo is going back to an earlier one."""
+"""Everything that a user has set up and found, as one immutable value. Undo goes back to an earlier value."""
 
 from __future__ import annotations
 
@@ -21,6 +21,8 @@ from cubelens.engine.selection.scan import Scan
 
 @dataclass(frozen=True, eq=False)
 class Experiment:
+    """The scans, runs, preparation settings, lab table and spectral library of a project."""
+
     scans: tuple[Scan, ...] = ()
     runs: tuple[Run, ...] = ()
     preparation: PreparationSettings = field(default_factory=PreparationSettings)
@@ -29,7 +31,7 @@ class Experiment:
 
     @property
     def has_work(self) -> bool:
-        """Whether there is more to it than having opened some scans."""
+        """Whether the user has done more than open some scans."""
         return bool(
             self.runs
             or self.lab
@@ -45,32 +47,37 @@ class Experiment:
         return next((run for run in self.runs if run.id == run_id), None)
 
     def scan_of(self, cube: Cube) -> Scan | None:
-        """The scan from the same file, if it still has the same size."""
+        """Return the scan that comes from the same file as `cube`, if it still has the same size."""
         same = (scan for scan in self.scans if cube.source and scan.source.identity == cube.source.identity)
         return next((scan for scan in same if scan.shape == cube.shape[:2]), None)
 
     def is_outdated(self, run: Run) -> bool:
-        """Whether any of its scans has changed since, or is now calibrated or read differently."""
+        """Tell whether any of a run's scans has changed since, or is now calibrated or read differently."""
         pairs = ((result, self.scan(result.name)) for result in run.scans)
         return any(scan and result.is_outdated_for(scan) for result, scan in pairs)
 
     def analysed_with(self, scan: Scan) -> list[Scan]:
-        """A ticked scan goes with the other ticked scans from its camera; an unticked one alone."""
+        """List the scans that are analysed together with `scan`, itself included.
+
+        A ticked scan goes with the other ticked scans from its camera. An unticked one is analysed alone.
+        """
         if not (scan.ticked and scan.cube):
             return [scan]
         return [other for other in self.scans if other.ticked and other.cube and other.cube.is_like(scan.cube)]
 
     def linked(self, run: Run) -> Run:
-        """A run with those of its cubes that are at hand and unchanged."""
+        """Return the run with the cubes of those of its scans that are open and unchanged."""
         cubes = {(scan.name, scan.signature.content): scan.cube for scan in self.scans}
         results = (replace(one, cube=cubes.get((one.name, one.signature.content)) or one.cube) for one in run.scans)
         return replace(run, scans=tuple(results))
 
     def for_export(self, run: Run) -> Run:
-        """Linked, and with a model that knows how its scans are turned and split into objects now."""
+        """Return the run with its cubes, and with a model that knows how its scans are now turned and split into
+        objects.
+        """
         run = self.linked(run)
         scans = list(filter(None, (self.scan(result.name) for result in run.scans)))
-        if (scan := min(scans, key=_unfitness, default=None)) is None:
+        if (scan := min(scans, key=_example_rank, default=None)) is None:
             return run
         routine = replace(run.model.routine, geometry=scan.geometry)  # its calibration stays that of its training
         if own := [result.unfamiliar_share for result in run.scans if result.signature in run.model.trained_on]:
@@ -80,9 +87,10 @@ class Experiment:
         return replace(run, model=replace(run.model, routine=routine))
 
     def with_cubes(self, cubes: Sequence[Cube]) -> Experiment:
-        """With new scans. One that it has already keeps the references that it was given.
+        """Add a scan for each new cube. A scan that is there already keeps the references that it was given.
 
-        Scans that their camera has given one name are named after their folders, unless work bears the old name.
+        Scans to which their camera has given the same name are named after their folders, unless work bears the old
+        name.
         """
         experiment = self
         sources = {cube.source.identity: cube for cube in cubes if cube.source and not self.scan_of(cube)}
@@ -105,7 +113,7 @@ class Experiment:
         return experiment
 
     def with_scan_renamed(self, old: str, new: str) -> Experiment:
-        """Its runs follow, and so do the ids of its objects, unless the lab table goes by those."""
+        """Rename a scan, also in its runs. The ids of its objects follow, unless the lab table refers to them."""
         names = {scan.name for scan in self.scans} | {result.name for run in self.runs for result in run.scans}
         if not (new := " ".join(new.split())):
             raise CubelensError("A scan's name cannot be empty.")
@@ -120,11 +128,12 @@ class Experiment:
         return replace(self, scans=scans, runs=tuple(run.with_scan_names({old: new}) for run in self.runs))
 
     def with_scans(self, *changed: Scan) -> Experiment:
+        """Replace the scans that have the same names as the `changed` ones."""
         by_name = {scan.name: scan for scan in changed}
         return replace(self, scans=tuple(by_name.get(scan.name, scan) for scan in self.scans))
 
     def with_steps(self, steps: Mapping[str, Step]) -> Experiment:
-        """The masks of the named scans, narrowed."""
+        """Add a step to the mask of each scan, given by the scan's name."""
         named = (scan for scan in self.scans if scan.name in steps)
         return self.with_scans(*(replace(scan, mask=scan.mask.with_step(steps[scan.name])) for scan in named))
 
@@ -132,7 +141,9 @@ class Experiment:
         return replace(self, scans=tuple(scan for scan in self.scans if scan.name != name))
 
     def with_run(self, changed: Run) -> Experiment:
-        """Runs stand in the order in which they were made, also one that is kept from a study later."""
+        """Add or replace a run. Runs stay in the order in which they were made, even if one is kept from a study
+        later.
+        """
         runs = {run.id: run for run in (*self.runs, changed)}.values()
         return replace(self, runs=tuple(sorted(runs, key=lambda run: run.created)))
 
@@ -140,8 +151,10 @@ class Experiment:
         return replace(self, runs=tuple(run for run in self.runs if run.id != run_id))
 
 
-def _unfitness(scan: Scan) -> tuple[bool, bool, int]:
-    """The example for later scans is the first whose objects are sound and fill the most places."""
+def _example_rank(scan: Scan) -> tuple[bool, bool, int]:
+    """Rank a scan as the example for later scans. The lowest has objects, none of them in doubt, and the largest
+    tray.
+    """
     objects = scan.objects
     counts = objects.layout.tray.counts if objects and objects.layout.tray else (0, 0)
     return objects is None, bool(objects and objects.doubts), -counts[0] * counts[1]

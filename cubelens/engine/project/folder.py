@@ -1,4 +1,4 @@
-"""A project is a folder. Whatever a save refers to is on disk before `project.json` says so."""
+"""Reading and saving a project folder. Every file that a save refers to is on disk before `project.json` names it."""
 
 from __future__ import annotations
 
@@ -32,11 +32,11 @@ LITTER = (LOCK, ".DS_Store", "desktop.ini", "Thumbs.db")
 
 
 class ProjectInUse(CubelensError):
-    pass
+    """Another window holds the project's lock."""
 
 
 def project_at(path: Path) -> Path | None:
-    """The project folder that `path` is, or whose index it is."""
+    """Return the project folder if `path` is one or is its `project.json`, and otherwise None."""
     folder = path.parent if path.name == INDEX else path
     with file_errors("read", path):
         return folder.absolute() if any((folder / name).is_file() for name in (INDEX, SPARE_INDEX)) else None
@@ -49,18 +49,21 @@ class Contents:
     experiment: Experiment = field(default_factory=Experiment)
     problems: list[str] = field(default_factory=list)
     legends: Json = field(default_factory=dict)
-    """As stored, also for runs that are deleted or could not be opened."""
+    """The stored legend of each run by id, also of runs that are deleted or could not be opened."""
     names: dict[str, str] = field(default_factory=dict)
-    """Of runs by id, likewise."""
+    """The name of each run by id, kept in the same way as the legends."""
     scan_names: dict[str, list[str]] = field(default_factory=dict)
-    """Of each run's scans, likewise. Its own file has those that they had at first."""
+    """The current names of each run's scans, kept likewise. The run's own file has their first names."""
     scans: dict[str, StoredScan] = field(default_factory=dict)
     parts: set[str] = field(default_factory=set)
-    """Those that were found sound."""
+    """The names of the part files that were found intact."""
     unread_lab: Json | None = None
+    """The record of a lab table that could not be read, which a save keeps."""
 
 
 class DamagedIndex(CubelensError):
+    """A project's `project.json` cannot be understood."""
+
     def __init__(self, folder: Path) -> None:
         super().__init__(
             f"{folder / INDEX} is damaged, or is not from Cubelens. "
@@ -69,7 +72,7 @@ class DamagedIndex(CubelensError):
 
 
 def read_index(folder: Path) -> Json:
-    """The index, or else its spare copy."""
+    """Read a project's `project.json`, or its spare copy if that is damaged."""
     try:
         return _read_index_file(folder / INDEX)
     except DamagedIndex:
@@ -91,7 +94,7 @@ def _read_index_file(path: Path) -> Json:
 
 
 def read_project(folder: Path, make_measure: MakeMeasure, progress: Progress = SILENT) -> Contents:
-    """Changes nothing on disk."""
+    """Read a project without changing anything on disk. If its index is damaged, read the spare copy."""
     try:
         return _read_contents(folder / INDEX, make_measure, progress)
     except DamagedIndex:
@@ -136,10 +139,10 @@ def run_files(folder: Path) -> list[Path]:
 
 
 class Project:
-    """The right to write to a project folder. The system frees it if the program dies."""
+    """A project folder that is locked for writing. The system frees the lock if the program dies."""
 
-    def __init__(self, folder: Path, patience: float = 0.3) -> None:
-        """`patience` is how long to wait for a window that is only looking in, or is closing."""
+    def __init__(self, folder: Path, timeout: float = 0.3) -> None:
+        """Lock the folder, waiting `timeout` seconds for a window that is only looking in, or is closing."""
         from filelock import FileLock, Timeout
 
         self.folder = folder.absolute()
@@ -148,7 +151,7 @@ class Project:
         with file_errors("write to", folder):
             folder.mkdir(parents=True, exist_ok=True)
             try:
-                self._lock.acquire(timeout=patience)
+                self._lock.acquire(timeout=timeout)
             except Timeout:
                 raise ProjectInUse(f"{folder.name} is open in another Cubelens window.") from None
 
@@ -167,10 +170,13 @@ class Project:
 
     @property
     def is_whole(self) -> bool:
-        """Whether everything in it could be read."""
+        """Whether everything in the project could be read."""
         return not self._known.problems
 
     def save(self, experiment: Experiment) -> None:
+        """Write the new parts and runs, then the index. The files of deleted runs are set aside, so that undo can
+        restore them.
+        """
         known, writer = self._known, RecordWriter(self.folder)
         legends = known.legends | {run.id: list(map(writer.record, run.model.legend)) for run in experiment.runs}
         names = known.names | {run.id: run.name for run in experiment.runs}
@@ -220,5 +226,6 @@ class Project:
         self._lock.release()
 
     def discard(self) -> None:
+        """Unlock the project and delete its folder."""
         self.close()
         shutil.rmtree(self.folder, ignore_errors=True)

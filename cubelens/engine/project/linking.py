@@ -1,4 +1,4 @@
-"""Finding a project's cubes again: where they were, or where they have been moved."""
+"""Finding a project's cubes again, where they were or where they have been moved."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -20,15 +20,18 @@ from cubelens.engine.selection.scan import Scan
 
 
 def reopened(scan: Scan, source: Source | None = None, progress: Progress = SILENT) -> Scan:
-    """With its cube, or offline with the reason."""
+    """Open a scan's cube again, from `source` if given. If that fails, return the scan offline, with the reason."""
     try:
-        return scan.with_cube(_checked(scan, _opened(source or scan.source, progress), progress))
+        return scan.with_cube(_detect_edit(scan, _open_cube(source or scan.source, progress), progress))
     except CubelensError as error:
         return replace(scan, cube=None, problem=str(error))
 
 
-def _checked(scan: Scan, cube: Cube, progress: Progress) -> Cube:
-    """Look closer at a scan whose files were written again: a signature misses a small edit, and a copy is none."""
+def _detect_edit(scan: Scan, cube: Cube, progress: Progress) -> Cube:
+    """Return the cube, marked as a new revision if its files were edited since the scan was last open.
+
+    A signature misses a small edit, and a new time may be only a copy, so rewritten files are compared by checksum.
+    """
     assert cube.source is not None
     before, now = scan.signature, cube.signature
     if before.content != now.content:
@@ -49,23 +52,23 @@ def _is_rewritten(before: Signature, now: Signature) -> bool:
     return before.written != 0 and before.written != now.written
 
 
-def _opened(source: Source, progress: Progress) -> Cube:
-    """Format 1 stored references for scans that were calibrated already. Those scans are judged afresh."""
+def _open_cube(source: Source, progress: Progress) -> Cube:
+    """Open a source. Format 1 stored references even for calibrated scans, so those scans are judged afresh."""
     try:
         return open_source(source, progress)
     except UnclearQuantity:
         if not source.references:
             raise
-        return open_source(_seeking_references(source), progress)
+        return open_source(_forget_references(source), progress)
 
 
 def has_changed(before: Scan, after: Scan) -> bool:
-    """Whether a scan's files differ from those that the work was done on."""
+    """Tell whether a scan's files differ from those that the work was done on."""
     return before.signature.content != after.signature.content
 
 
 def change_notes(before: Sequence[Scan], after: Sequence[Scan]) -> list[str]:
-    """What the user should hear about scans that were opened again."""
+    """Write notes for the user on which of the reopened scans are offline, changed or rewritten."""
     offline, changed, rewritten = [], [], []
     for old, new in zip(before, after, strict=True):
         if new.cube is None:
@@ -88,7 +91,7 @@ def change_notes(before: Sequence[Scan], after: Sequence[Scan]) -> list[str]:
 
 
 def refreshed(scans: Sequence[Scan], progress: Progress = SILENT) -> list[Scan]:
-    """Those of the scans whose files have changed, gone or come back."""
+    """Reopen and return those of the scans whose files have changed, gone or come back."""
     found = []
     for scan, step in progress.each(scans):
         if scan.cube is None or not scan.cube.is_current():
@@ -99,11 +102,14 @@ def refreshed(scans: Sequence[Scan], progress: Progress = SILENT) -> list[Scan]:
 
 
 def relink(scans: Sequence[Scan], wanted: Scan, place: Path, progress: Progress = SILENT) -> list[Scan]:
-    """`wanted` at `place`, a file or a folder to search; and those of `scans` that have moved with it."""
+    """Find the scan `wanted` at `place`, which is a file or a folder to search.
+
+    Return it first, followed by those of the offline `scans` that have moved with it.
+    """
     candidates = [_data_file(path) for path in find_scans(place)]
     if place.is_dir():
         candidates = [path for path in candidates if path == place or path.name == _parts(wanted.source.path)[-1]]
-    tried = [reopened(wanted, _moved(wanted.source, wanted.source.path, path)) for path in candidates]
+    tried = [reopened(wanted, _follow_move(wanted.source, wanted.source.path, path)) for path in candidates]
     # Cameras reuse names such as raw_0, so among several only the same content will do.
     fitting = [scan for scan in tried if scan.cube and (len(tried) == 1 or not has_changed(wanted, scan))]
     if not fitting:
@@ -111,20 +117,22 @@ def relink(scans: Sequence[Scan], wanted: Scan, place: Path, progress: Progress 
     found = [_with_own_references(wanted, fitting[0])]
     for scan, step in progress.each(scans):
         if scan.cube is None and scan.name != wanted.name:
-            other = reopened(scan, _moved(scan.source, wanted.source.path, fitting[0].source.path), step)
+            other = reopened(scan, _follow_move(scan.source, wanted.source.path, fitting[0].source.path), step)
             if other.cube and not has_changed(scan, other):
                 found.append(other)
     return found
 
 
 def _with_own_references(wanted: Scan, found: Scan) -> Scan:
-    """Another capture is calibrated by the references that lie beside it, and not by those of the one it replaces."""
+    """If `found` is another capture, calibrate it by the references beside it, and not by those of the one it
+    replaces.
+    """
     if found.signature.capture == wanted.signature.capture or not has_changed(wanted, found):
         return found
-    return reopened(wanted, _seeking_references(found.source))
+    return reopened(wanted, _forget_references(found.source))
 
 
-def _seeking_references(source: Source) -> Source:
+def _forget_references(source: Source) -> Source:
     """Forget a source's references, so that they are looked for beside the scan."""
     return replace(source.with_files(dict.fromkeys(ROLES)), find_references=True)
 
@@ -136,8 +144,8 @@ def _data_file(path: Path) -> Path:
         return path
 
 
-def _moved(source: Source, old: Path, new: Path) -> Source:
-    """`source`, with each file where it would be had it made the same move as `old`, if it is there."""
+def _follow_move(source: Source, old: Path, new: Path) -> Source:
+    """Move each file of a source in the way in which `old` has moved to `new`, if the file is found there."""
 
     def follow(path: Path) -> Path | None:
         ours, theirs = _parts(path), _parts(old)[:-1]

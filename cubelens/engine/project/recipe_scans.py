@@ -26,10 +26,11 @@ def below_common_folder(sources: Sequence[Source]) -> list[tuple[Source, list[st
     """
     sources = [source.moved(partial(from_relative, Path.cwd())) for source in sources]
     common = common_folder([source.path.parent for source in sources])
-    return [_below(common or source.path.parent, source) for source in sources]
+    return [_relative_source(common or source.path.parent, source) for source in sources]
 
 
-def _below(folder: Path, source: Source) -> tuple[Source, list[str]]:
+def _relative_source(folder: Path, source: Source) -> tuple[Source, list[str]]:
+    """Make a source's paths relative to `folder`, and list the roles of the references that lie outside it."""
     outside = [role for role, file in source.references.items() if not file.is_relative_to(folder)]
     return source.moved(
         lambda file: file.relative_to(folder) if file.is_relative_to(folder) else Path(file.name)
@@ -68,7 +69,7 @@ def find_cube(scan: Scan, outside: Sequence[str], bundle: Path, scans_at: Path |
 
 
 def _folders_near(bundle: Path) -> list[Path]:
-    """List the bundle, which format 1's paths start from, its parent, and what lies in either."""
+    """List the bundle, from which the paths of format 1 start, its parent, and whatever lies in either."""
     folders = [bundle, bundle.parent]
     for parent in (bundle, bundle.parent):
         with suppress(OSError):

@@ -1,4 +1,4 @@
-"""Where the scans of exported recipes lie. A recipe must not tell, so that is kept in the user's own data folder."""
+"""Where the scans of exported recipes lie. A recipe must not reveal that, so it is kept in the user's data folder."""
 
 import json
 import os

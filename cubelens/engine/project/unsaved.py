@@ -1,4 +1,4 @@
-"""Work begun without a project. It is saved like any other, in a folder of the application's own."""
+"""Work that was begun without a project. It is saved like a project, in the application's own data folder."""
 
 import uuid
 from contextlib import suppress
@@ -21,12 +21,12 @@ def new_unsaved_folder() -> Path:
 
 
 def unsaved_work() -> dict[Path, str]:
-    """What no open window is using, newest first, each with a line about it."""
+    """Find the unsaved projects that no window is using, newest first, each with a line that describes it."""
     found = {}
     for folder in sorted(unsaved_root().glob("*"), reverse=True):
         with suppress(CubelensError, OSError, KeyError, TypeError):  # one bad folder must not hide the others
             names = listed((scan["name"] for scan in read_index(folder)["scans"]), 2) or "no scans"
-            Project(folder, patience=0).close()
+            Project(folder, timeout=0).close()
             when = datetime.fromtimestamp((folder / INDEX).stat().st_mtime)
             found[folder] = f"{when:%Y-%m-%d %H:%M}, {names}, {counted(len(run_files(folder)), 'run')}"
     return dict(sorted(found.items(), key=lambda item: item[1][: len("2000-01-01 00:00")], reverse=True))

@@ -31,7 +31,7 @@ def until(condition):
 
 
 def column(folder, title, file="scans.csv"):
-    """It is empty while the table is not there, or is just being replaced on Windows."""
+    """Read a column. It is empty while the table is not there, or is just being replaced on Windows."""
     with suppress(FileNotFoundError, PermissionError):
         return [row[title] for row in table(folder / file)]
     return []

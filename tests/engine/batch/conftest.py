@@ -1,3 +1,5 @@
+"""The model and the scans that the tests of batches use."""
+
 from dataclasses import replace
 
 import pytest
@@ -11,7 +13,7 @@ from tests.helpers import write_capture
 
 @pytest.fixture
 def model(tmp_path):
-    """Its objects are the two outer stripes."""
+    """Fit a model whose objects are the two outer stripes."""
     run = cubelens.cluster(cubelens.open_cube(write_capture(tmp_path / "training", SCENE), panel=0.5), 3)
     outer = InClusters(run.model, tuple(sorted(run.labels[0, [0, -1]].tolist())))
     return replace(run.model, routine=replace(run.model.routine, objects=OutlineSettings(), object_mask=(outer,)))

@@ -1,3 +1,5 @@
+"""Running, resuming and watching a batch."""
+
 import os
 import shutil
 import subprocess

@@ -1,3 +1,5 @@
+"""Running a batch on a local Dask cluster."""
+
 import pickle
 
 import pytest

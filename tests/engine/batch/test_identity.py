@@ -49,7 +49,7 @@ def swap(folder, one, other):
 
 
 def days(model, out):
-    """Which day's labels stand under each name. All tables must list just those, once each."""
+    """Return the day whose labels stand under each name, and check that all tables list each name once."""
     monday = model.apply(cubelens.open_cube(out.parents[1] / "training" / "scan", panel=0.5)).labels
     found = {
         path.name.removesuffix("_labels.tif"): "Monday" if (tifffile.imread(path) == monday).all() else "Tuesday"

@@ -21,7 +21,7 @@ GRID = GridSettings(rows=ROWS, columns=COLUMNS, margin=32)
 
 
 def model_of(folder, way):
-    """Set up as in the window, on one straight and full tray."""
+    """Set up a model as in the window, on one straight and full tray."""
     image = tray_image(ROWS, COLUMNS)
     cube = cubelens.open_cube(write_tray(folder, "example", image, VALUES))
     top, bottom, left, right = box_around(image > 0)

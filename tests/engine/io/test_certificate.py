@@ -1,3 +1,5 @@
+"""Reading the certificate of a white panel."""
+
 import pytest
 import xlsxwriter
 

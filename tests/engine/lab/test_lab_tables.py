@@ -1,3 +1,5 @@
+"""Reading lab sheets as people write them, and joining them to scans."""
+
 from types import SimpleNamespace
 
 import numpy as np
@@ -100,7 +102,7 @@ def test_accents_totals_and_units_under_the_titles(tmp_path):
     ]
     (path := tmp_path / "t.csv").write_text("\n".join([f"id,v,{bands}", *rows]), "utf-8")
     table = read_lab_table(path)
-    assert (table.rows, table.wavelengths[0]) == ((("Fië Vöbü-Saçfâté", "1"),), 400)
+    assert (table.rows, table.axis.wavelengths[0]) == ((("Fië Vöbü-Saçfâté", "1"),), 400)
 
 
 def test_merged_cells_remarks_years_and_odd_class_names(tmp_path):
@@ -130,7 +132,7 @@ def test_bands_are_told_from_numbered_references(titles, first):
     )
     assert (table.id_column, table.others) == ("no", ["day1", "day2", "2024"])
     assert table.spectra.array[0].tolist() == list(range(3, 12))
-    assert (table.wavelengths and table.wavelengths[0]) == first
+    assert (None if table.axis.wavelengths is None else table.axis.wavelengths[0]) == first
 
 
 @pytest.mark.parametrize(

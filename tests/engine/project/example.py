@@ -21,7 +21,7 @@ from tests.helpers import striped_scene, write_capture
 
 
 def example_experiment(folder):
-    """On two small simulated captures, which are written into `folder`."""
+    """Build an experiment on two small simulated captures, which are written into `folder`."""
     scene = striped_scene(4, (10, 16, 20))[0]
     scene[0] = 0.9
     top = np.arange(10)[:, None] + np.zeros(16) == 0
@@ -76,7 +76,7 @@ def example_experiment(folder):
 
 
 def described(experiment):
-    """Everything that a user would miss, as plain JSON values."""
+    """Describe everything that a user would miss, as plain JSON values."""
 
     def picture(packed):
         return packed and ["".join(map(str, line)) for line in packed.array.astype(int)]

@@ -1,3 +1,5 @@
+"""Saving a project, and opening it again after moves, changes and damage."""
+
 import json
 import shutil
 import subprocess
