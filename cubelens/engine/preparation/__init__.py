@@ -1,1 +1,1 @@
-"""From calibrated values to the spectra that an analysis sees."""
+"""Turning calibrated values into the spectra that an analysis sees."""

@@ -1,4 +1,4 @@
-"""Which bands an analysis leaves out, and why."""
+"""Choosing the bands that an analysis uses, and working with their positions."""
 
 from collections.abc import Sequence
 
@@ -10,16 +10,18 @@ from cubelens.engine.cube.cube import Cube
 from cubelens.engine.preparation.settings import PreparationSettings
 
 MOST_OUTSIDE = 0.1  # the share of bands that may lie beyond those that a measure was learned on
+HALF_STEP = 0.51  # a band covers this many steps on either side: a half, with room for rounded wavelengths
 
 
 def left_out_bands(cube: Cube, settings: PreparationSettings) -> dict[str, np.ndarray]:
-    """Masks over the bands by reason. A band appears under its first reason only."""
+    """Return a mask over the bands for each reason to leave some out. A band appears under its first reason only."""
     axis = cube.axis.in_unit(settings.range_unit).positions
+    ratios = cube.calibration.signal_to_noise
     reasons = {
         "outside the chosen range": (axis < settings.first_band) | (axis > (settings.last_band or np.inf)),
         "by your choice": _within(axis, settings.bad_ranges()),
         "marked bad in the header": cube.raster.metadata.marked_bad,
-        "too noisy": _noisy(cube.calibration.signal_to_noise, settings.signal_to_noise),
+        "too noisy": None if ratios is None or not settings.signal_to_noise else ~(ratios >= settings.signal_to_noise),
         "mostly saturated or invalid": cube.survey.mostly_invalid,
         "constant": cube.survey.constant,
     }
@@ -33,33 +35,34 @@ def left_out_bands(cube: Cube, settings: PreparationSettings) -> dict[str, np.nd
 
 
 def kept_bands(cube: Cube, settings: PreparationSettings) -> np.ndarray:
-    """A mask over the bands."""
+    """Return a mask of the bands that no reason leaves out."""
     return ~np.any([np.zeros(cube.shape[2], bool), *left_out_bands(cube, settings).values()], axis=0)
 
 
 def band_notes(cube: Cube, settings: PreparationSettings) -> list[str]:
+    """Return one sentence for each reason why bands are left out."""
     left_out = left_out_bands(cube, settings)
     return [f"{counted(mask.sum(), 'band')} left out: {reason}." for reason, mask in left_out.items()]
 
 
 def runs_of(mask: np.ndarray) -> list[slice]:
-    """The stretches in which `mask` is true."""
+    """Return a slice for each unbroken series of true values in `mask`."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
     return [slice(int(start), int(stop)) for start, stop in edges.reshape(-1, 2)]
 
 
 def band_step(positions: np.ndarray) -> float:
-    """The usual distance between neighbouring bands."""
+    """Return the median distance between neighbouring bands."""
     return float(np.median(np.abs(np.diff(positions)))) if len(positions) > 1 else 0.0
 
 
 def band_edges(positions: np.ndarray) -> np.ndarray:
-    """The borders between bands on a plot, and the two ends."""
+    """Return the borders between bands on a plot, together with the two ends."""
     return np.concatenate([positions[:1], (positions[1:] + positions[:-1]) / 2, positions[-1:]])
 
 
 def carried_over(weights: np.ndarray, learned_at: Sequence[float], positions: np.ndarray) -> np.ndarray:
-    """A measure's weights for each band, on other bands."""
+    """Interpolate a measure's band weights from the positions that they were learned at to other positions."""
     own, order = np.array(learned_at), np.argsort(learned_at)
     if np.mean((positions < own.min()) | (positions > own.max())) > MOST_OUTSIDE:
         raise CubelensError(
@@ -70,13 +73,9 @@ def carried_over(weights: np.ndarray, learned_at: Sequence[float], positions: np
 
 
 def _within(axis: np.ndarray, ranges: list[tuple[float, float]]) -> np.ndarray:
-    """A range that holds no band, such as a single wavelength, stands for the band that it falls in."""
+    """Mark the bands in any of the ranges. A range that holds no band, such as one wavelength, marks the nearest."""
     within = np.zeros(len(axis), bool)
     for low, high in ranges:
         held, misses = (axis >= low) & (axis <= high), np.abs(axis - (low + high) / 2)
         within |= held if held.any() else (misses == misses.min()) & (misses <= band_step(axis))
     return within
-
-
-def _noisy(signal_to_noise: np.ndarray | None, least: float) -> np.ndarray | None:
-    return None if signal_to_noise is None or not least else ~(signal_to_noise >= least)

@@ -1,7 +1,7 @@
-"""Telling spectra that a model has seen the like of from those that it has not.
+"""Novelty detection: telling spectra that resemble a model's training pixels from those that do not.
 
-Each cluster's training pixels are summed up by some landmarks. A pixel is familiar if it lies as near to one of
-its cluster's landmarks as those pixels did. Spectra are compared in a dozen wide bands, where noise counts little.
+Each cluster's training pixels are summed up by some landmarks. A pixel is familiar if it lies as near to one of its
+cluster's landmarks as those pixels did. Spectra are compared in a dozen wide bands, where noise counts little.
 """
 
 from __future__ import annotations
@@ -28,13 +28,17 @@ MOST_ALLOWANCE = 10  # ...up to this many limits, or a jagged alien would excuse
 
 
 def wide_bands(bands: int) -> np.ndarray:
-    """The matrix of (wide bands, bands) that averages neighbours."""
+    """Return the matrix of (wide bands, bands) that averages neighbouring bands."""
     wide = np.arange(bands) * min(bands, COARSE_BANDS) // bands
     return (wide == np.unique(wide)[:, None]) / np.bincount(wide)[wide]
 
 
 def coarse(spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
-    """Wide bands, as shapes if brightness is discounted, and their squared noise from how odd and even bands differ."""
+    """Return the spectra in wide bands, and each pixel's squared noise in them.
+
+    The spectra have unit length if the analysis discounts brightness. The noise is estimated from the difference
+    between odd and even bands.
+    """
     bands = spectra.filled.shape[1]
     mean = wide_bands(bands)
     wide = mean.argmax(axis=0)
@@ -47,30 +51,39 @@ def coarse(spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
 
 @dataclass(frozen=True, eq=False)
 class Familiarity:
+    """A novelty detector with landmarks and a limit on the squared distance for each cluster."""
+
     tables: Callable[[], tuple[np.ndarray, np.ndarray]]
-    """The landmarks, (clusters, landmarks, wide bands), and each cluster's limit."""
+    """A function that returns the landmarks, as (clusters, landmarks, wide bands), and each cluster's limit."""
 
     @classmethod
     def of(cls, clusters: Sequence[np.ndarray]) -> Familiarity:
-        """From each cluster's `coarse` pixels. Worked out on first use: labelling the training scans needs none."""
+        """Make a detector from each cluster's pixels in wide bands.
+
+        It is fitted on first use, because labelling the training scans does not need it.
+        """
         clusters = [points[:: -(-len(points) // MOST_PIXELS)].copy() for points in clusters]
 
         @cache
         def tables() -> tuple[np.ndarray, np.ndarray]:
             with serial_blas():
-                landmarks, limits = zip(*map(_learn, clusters), strict=True)
+                landmarks, limits = zip(*map(_fit_landmarks, clusters), strict=True)
             return np.array(landmarks), np.array(limits)
 
         return cls(tables)
 
     def widened_for(self, pixels: np.ndarray) -> Familiarity:
-        """For one cluster of means, and some of the `coarse` pixels that they are means of, which scatter more."""
+        """Return a detector that also accepts single pixels, which scatter more than the means that it was fitted
+        on.
+
+        The detector must have one cluster. `pixels` are some of the pixels behind the means, in wide bands.
+        """
         landmarks, limits = self.tables()
         tables = landmarks, np.maximum(limits, PIXEL_REACH**2 * np.median(_nearest(pixels, landmarks[0])))
         return Familiarity(lambda: tables)
 
     def knows(self, spectra: Spectra, winners: np.ndarray) -> np.ndarray:
-        """Per pixel; `winners` count from 0."""
+        """Mark the pixels that resemble the training pixels of their clusters. `winners` count from 0."""
         (points, noise), (landmarks, limits) = coarse(spectra), self.tables()
         distances = np.empty(len(points))
         for cluster in np.unique(winners):
@@ -80,7 +93,8 @@ class Familiarity:
         return distances <= limits + np.minimum(NOISE_ALLOWANCE * noise, MOST_ALLOWANCE * limits)
 
 
-def _learn(points: np.ndarray) -> tuple[np.ndarray, float]:
+def _fit_landmarks(points: np.ndarray) -> tuple[np.ndarray, float]:
+    """Return the landmarks of one cluster, seeded by distance and refined by k-means, and the cluster's limit."""
     rng, count = np.random.default_rng(0), int(np.clip(len(points) // PIXELS_PER_LANDMARK, 1, LANDMARKS))
     landmarks, nearest = points[:1], _nearest(points, points[:1])
     while len(landmarks) < count:  # a cluster's thin tails need landmarks too, or they would set its limit
@@ -96,12 +110,12 @@ def _learn(points: np.ndarray) -> tuple[np.ndarray, float]:
 
 
 def _nearest(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    """Each point's squared distance to its nearest landmark."""
+    """Return each point's squared distance to its nearest landmark."""
     return np.maximum(_scores(points, landmarks).min(axis=0) + np.einsum("ij,ij->i", points, points), 0)
 
 
 def _scores(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
-    """(landmarks, points): squared distances, less each point's own squared length."""
+    """Return the squared distances as (landmarks, points), less each point's own squared length."""
     scores = (-2 * landmarks) @ points.T
     scores += np.square(landmarks).sum(axis=1)[:, None]
     return scores

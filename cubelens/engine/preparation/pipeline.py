@@ -12,7 +12,7 @@ from cubelens.engine.preparation.transform import Stage, Transform
 from cubelens.engine.preparation.transforms import Absorbance
 
 JUMP = 2.5  # a step this many times those around it is a gap in the wavelengths
-FEWEST_IN_RUN = 3  # fewer bands than this are no detector of their own, but filters
+FEWEST_IN_RUN = 3  # fewer bands than this are single filters, and not a detector of their own
 
 
 class Pipeline:

@@ -1,4 +1,4 @@
-"""The part of a model that says which spectra it works on."""
+"""The part of a model that says which bands it uses and how their spectra are transformed."""
 
 from __future__ import annotations
 
@@ -26,18 +26,20 @@ FLOOR = 1e-3  # of the pixel's own mean, so that flooring ignores shade as the m
 
 @dataclass(frozen=True, eq=False)
 class Preparation:
+    """Preparation settings as they were resolved for the training scans, so that other scans get the same steps."""
+
     settings: PreparationSettings
     wavelengths: np.ndarray | None
-    """Of all bands of the first training scan."""
+    """The wavelengths of all bands of the first training scan."""
     kept: np.ndarray
-    """A mask over those bands."""
+    """A mask of the bands that are used, over all bands of that scan."""
     quantity: Quantity
     positive: bool
     """Whether values are floored above zero."""
     needs_signal: bool
     """Whether pixels that are only noise are set aside, because the analysis would magnify it."""
     unit: str = "nm"
-    """The one in which the bands are shown, and by which a derivative is taken."""
+    """The unit in which the bands are shown, and by which a derivative is taken."""
     joins_strays: bool = True
     """Whether bands that are out of order or far from the rest are filtered with them. Format 1 left them apart."""
     further: tuple[Transform, ...] = ()
@@ -67,16 +69,20 @@ class Preparation:
 
     @property
     def shown_positions(self) -> np.ndarray:
-        """Where the bands that the measure sees lie on the `axis`."""
+        """The positions of the prepared bands, in the unit of the `axis`."""
         return np.concatenate(self.pipeline.segments) if self.pipeline else self.axis.positions[self.kept]
 
     @property
     def positions(self) -> np.ndarray:
-        """Where the bands that the measure sees lie, in nm or by number."""
+        """The positions of the prepared bands, in nm or by number."""
         return self.axis.to_nm(self.shown_positions)
 
     def finish(self, filled: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        """Spectra as the measure sees them, and masks of the pixels that met some fate. `filled` is not changed."""
+        """Transform and floor spectra whose gaps have been filled, without changing `filled`.
+
+        `level` is each pixel's mean. Return the spectra as the measure sees them, and masks of the pixels that were
+        flagged on the way, by their keys in `FATES`.
+        """
         values, fates = filled, {}
         if self.pipeline:
             values, gaps = self.pipeline.apply(filled.astype(np.float64))
@@ -99,7 +105,7 @@ class Preparation:
 
 
 def floored(x: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Spectra kept above zero, and which of them needed it."""
+    """Return the spectra raised to just above zero, and a mask of the pixels that needed it."""
     floor = FLOOR * level
     if x.min(initial=np.inf) >= floor.max(initial=0):  # the usual case, in half the time
         return x, np.zeros(len(x), bool)
@@ -113,7 +119,10 @@ def plan_preparation(
     measure: Measure | None = None,
     further: Sequence[Transform] = (),
 ) -> Preparation:
-    """Keeps the bands that are good in every scan. Stops a combination that makes no sense."""
+    """Keep the bands that are good in every scan, and refuse a combination of steps that makes no sense.
+
+    The `further` transforms are applied after those of the settings.
+    """
     first = cubes[0]
     kept = np.logical_and.reduce([_kept_on_bands_of(first, cube, settings) for cube in cubes])
     if not kept.any():
@@ -144,7 +153,7 @@ def plan_preparation(
 
 
 def preparation_notes(first: Cube, preparation: Preparation) -> list[str]:
-    """Which bands were left out, for a model's notes."""
+    """Return the sentences for a model's notes that say which bands were left out."""
     lost = kept_bands(first, preparation.settings).sum() - preparation.kept.sum()
     shared = [f"{counted(lost, 'band')} left out: not usable in every scan."] if lost else []
     return (
@@ -158,7 +167,7 @@ def conflict_with(
     negative_scan: str | None = None,
     further: Sequence[Transform] = (),
 ) -> str:
-    """Why the measure cannot work on such spectra, if it cannot."""
+    """Return why the measure cannot work on spectra that are prepared in this way, or "" if it can."""
     if signed := [transform for transform in (*settings.as_transforms(), *further) if transform.goes_negative]:
         cause = f"{signed[-1].result_name} spectra go below zero"
     else:
@@ -171,6 +180,7 @@ def conflict_with(
 
 
 def _kept_on_bands_of(first: Cube, cube: Cube, settings: PreparationSettings) -> np.ndarray:
+    """Return the bands that `cube` keeps, as a mask over the bands of `first`."""
     kept = kept_bands(cube, settings)
     if not kept.any():
         raise CubelensError(

@@ -28,29 +28,31 @@ FATES = {
 
 @dataclass(frozen=True, eq=False)
 class Spectra:
-    """Prepared pixels. Rows that are not `usable` hold harmless ones, which saves copying the rest."""
+    """Prepared pixels. Rows that are not `usable` hold harmless values, which saves copying the other rows."""
 
     preparation: Preparation
     filled: np.ndarray
-    """(pixels, kept bands) in the cube's units."""
+    """The spectra with their gaps filled, as (pixels, kept bands) in the cube's units."""
     values: np.ndarray
-    """As the measure sees them."""
+    """The spectra as the measure sees them."""
     level: np.ndarray
     """Each pixel's mean in the cube's units."""
     usable: np.ndarray
     tally: Counter[str]
-    """How many pixels met each of the `FATES`."""
+    """The number of pixels that have each flag in `FATES`."""
     are_means: bool = False
     """Whether each row stands for a whole sample, and not for a pixel."""
 
     def exactly(self, pixels: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-        """Values and levels of some pixels in double precision: the same bits for every interleave."""
+        """Return the values and levels of some pixels in double precision, with the same bits for any interleave."""
         filled = self.filled[pixels].astype(np.float64, order="C", copy=False)
         level = filled.mean(axis=1)
         return self.preparation.finish(filled, level)[0], level
 
 
 class PreparedCube:
+    """A cube whose pixels are read through a model's preparation."""
+
     def __init__(self, cube: Cube, preparation: Preparation) -> None:
         if cube.quantity != preparation.quantity and Quantity.UNKNOWN not in (cube.quantity, preparation.quantity):
             raise CubelensError(
@@ -63,7 +65,7 @@ class PreparedCube:
         bands = self.match.bands
         self._span = slice(bands[0], bands[-1] + 1)
         self._within_span = None if len(bands) == bands[-1] + 1 - bands[0] else bands - bands[0]
-        self._stretches = bands - np.arange(len(bands))
+        self._segments = bands - np.arange(len(bands))
         marked = cube.raster.metadata.marked_bad
         self._marked_bad = np.flatnonzero(False if marked is None else marked[bands])
         if len(self._marked_bad) > MOST_INVALID * len(bands):
@@ -77,19 +79,22 @@ class PreparedCube:
             self._darkest = -np.inf if noise is None else -3 * float(np.median(noise[bands]))
 
     def block(self, lines: slice, inside: np.ndarray | None = None) -> Spectra:
-        """`inside` is the mask of these lines."""
+        """Read and prepare some lines. `inside` is the mask of those lines."""
         values = self.cube.read(lines, bands=self._span)
         x = self._needed_bands(values.reshape(-1, values.shape[2]))
         return self._prepare(x, *self._fill_lines(x), None if inside is None else inside.ravel())
 
     def prepare(self, spectra: np.ndarray) -> Spectra:
-        """For (pixels, all bands) already read from the cube."""
+        """Prepare (pixels, all bands) that have already been read from the cube."""
         x = self._needed_bands(spectra[:, self._span].copy())
         level = _mean(x)
         return self._prepare(x, level, self._fill(x, level), None)
 
     def pixels(self, positions: np.ndarray) -> tuple[np.ndarray, Spectra]:
-        """The pixels at flat positions in rising order: as calibrated, on the model's bands; and prepared."""
+        """Read the pixels at flat positions, which must be in rising order.
+
+        Return them as calibrated, on the model's bands, and also as prepared.
+        """
         calibrated = self.cube.pixels(*np.divmod(positions, self.cube.shape[1]))
         spectra = self.prepare(calibrated)
         if self.match.weights is not None:
@@ -98,7 +103,7 @@ class PreparedCube:
         return calibrated, spectra
 
     def preview(self, spectra: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Positions and transformed spectra for a plot, with NaN across gaps and for unusable pixels."""
+        """Return positions and transformed spectra for a plot, with NaN across gaps and for unusable pixels."""
         assert self.preparation.pipeline is not None
         prepared, segments = self.prepare(spectra), self.preparation.pipeline.segments
         gaps = np.cumsum([len(segment) for segment in segments])[:-1]
@@ -115,11 +120,14 @@ class PreparedCube:
 
     @cached_property
     def _dead(self) -> Gaps:
-        """The gaps that every line has."""
-        return Gaps(np.isnan(self._needed_bands(np.where(self.cube.dead()[:, self._span], np.nan, 0))), self._stretches)
+        """The gaps that dead detector elements leave in every line."""
+        return Gaps(np.isnan(self._needed_bands(np.where(self.cube.dead()[:, self._span], np.nan, 0))), self._segments)
 
     def _fill_lines(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Each pixel's level and number of gaps. Most lines have none but the dead elements, and are not searched."""
+        """Fill the gaps of whole lines in place, and return each pixel's level and number of gaps.
+
+        Most lines have no gaps but the dead elements, and are not searched.
+        """
         lines = x.reshape(-1, self.cube.shape[1], x.shape[1])
         self._dead.fill(lines)
         level, gaps = _mean(x), np.tile(self._dead.counts, len(lines))
@@ -136,7 +144,7 @@ class PreparedCube:
             # Copying a few pixels out is quicker than searching them all; copying many is not.
             pixels = with_gaps if len(with_gaps) < len(x) / 10 else slice(None)
             part = x[pixels]
-            gaps[pixels] = fill_gaps(part, self._stretches)
+            gaps[pixels] = fill_gaps(part, self._segments)
             x[pixels], level[pixels] = part, _mean(part)
         return gaps
 

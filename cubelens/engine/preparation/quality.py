@@ -1,4 +1,4 @@
-"""What a user should know about a scan before trusting it."""
+"""Facts about a scan that a user should know before trusting it."""
 
 import numpy as np
 
@@ -13,7 +13,7 @@ def size_text(cube: Cube) -> str:
 
 
 def saturated_pixels(cube: Cube, kept: np.ndarray, progress: Progress = SILENT) -> np.ndarray | None:
-    """Where any kept band is saturated, as (lines, samples); None if nowhere."""
+    """Mark the pixels in which any kept band is saturated, as (lines, samples), or return None if none is."""
     if cube.ceiling is None:
         return None
     saturated = np.zeros(cube.shape[:2], bool)

@@ -1,4 +1,4 @@
-"""The pixels that a model is fitted on."""
+"""Drawing the pixel sample that a model is fitted on."""
 
 from __future__ import annotations
 
@@ -15,33 +15,36 @@ from cubelens.engine.core.wording import listed
 from cubelens.engine.preparation.novelty import COARSE_BANDS, coarse
 from cubelens.engine.preparation.prepared import PreparedCube
 
-LINES = 200  # a sample comes from about this many lines, so that drawing it does not read the whole file
+LINES = 200  # pixels are drawn from about this many lines, so that drawing does not read the whole file
 MOST_DRAWS = 6
 PIECE = 1000  # pixels read by one thread at a time
 
 
 @dataclass(frozen=True, eq=False)
 class Sample:
+    """Pixels drawn from one or more scans. Each array has one row for each pixel."""
+
     calibrated: np.ndarray
-    """(pixels, all bands) in the cube's units, NaN where invalid."""
+    """The spectra as (pixels, all bands) in the cube's units, with NaN where a value is invalid."""
     values: np.ndarray
-    """As the measure sees them, in double precision."""
+    """The spectra as the measure sees them, in double precision."""
     level: np.ndarray
+    """Each pixel's mean in the cube's units."""
     coarse: np.ndarray
-    """(pixels, coordinates), as `familiarity.coarse` gives them."""
+    """The spectra in wide bands, for novelty detection."""
     weights: np.ndarray
-    """How many of its scan's pixels each stands for."""
+    """The number of its scan's pixels that each pixel stands for."""
 
     def __getitem__(self, pixels: slice | np.ndarray) -> Sample:
         return Sample(*(array[pixels] for array in vars(self).values()))
 
     def mean_and_spread(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Estimates for all the pixels that these stand for, of which a large scan has more."""
+        """Estimate the mean and spread of all the pixels that these stand for, of which a large scan has more."""
         return mean_and_spread(self.calibrated[pixels], self.weights[pixels])
 
 
 def draw_sample(scans: Sequence[PreparedCube], size: int, seed: int, progress: Progress) -> Sample:
-    """Up to `size` usable pixels from inside the masks, the same number from each scan however large it is."""
+    """Draw up to `size` usable pixels from inside the masks, the same number from each scan whatever its size."""
     rng, preparation = np.random.default_rng(seed), scans[0].preparation
     share = max(size // len(scans), 1)
     rows, kept = share * len(scans), preparation.kept
@@ -93,7 +96,7 @@ def _draw(scan: PreparedCube, sample: Sample, filled: np.ndarray, rng: np.random
 
 
 def _positions(inside: np.ndarray, per_line: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
-    """Flat pixel positions in rising order, spread evenly so that small things get their share."""
+    """Draw flat pixel positions in rising order, spread evenly so that small things get their share."""
     lines = np.flatnonzero(per_line)
     lines = lines[one_per_stratum(len(lines), max(LINES, int(2 * size / per_line[lines].mean()) + 1), rng)]
     candidates = np.flatnonzero(inside[lines])

@@ -1,3 +1,5 @@
+"""The settings that choose an analysis's bands and its built-in transforms."""
+
 import re
 
 from cubelens.engine.core.band_axis import UNITS
@@ -19,7 +21,54 @@ NUMBER = r"\d+(?:\.\d*)?"
 
 
 class PreparationSettings(Parameters):
-    """The steps are taken in the order in which they stand here."""
+    """The bands that an analysis uses, and the preprocessing of their spectra.
+
+    The steps are taken in the order of the parameters, which are all given by keyword.
+
+    Parameters
+    ----------
+    first_band : float, default 0
+        The first band to use, in `range_unit`, or by number for a scan without wavelengths. 0 sets no limit.
+    last_band : float, default 0
+        The last band to use, in the same unit. 0 sets no limit.
+    bad_bands : str, default ""
+        Further bands and ranges to leave out, such as ``"760; 930-960"``.
+    range_unit : {"nm", "cm-1"}, default "nm"
+        The unit of `first_band`, `last_band` and `bad_bands`.
+    signal_to_noise : float, default 20
+        Bands in which the white reference is less than this many times the noise are left out. 0 keeps them all.
+    binning : int, default 1
+        The number of neighbouring bands that are averaged into one.
+    continuum : bool, default False
+        Whether each spectrum is divided by its upper convex hull.
+    absorbance : bool, default False
+        Whether reflectance R is converted to log10(1 / R).
+    smoothing : int, default 1
+        The width of the Savitzky-Golay window, an odd number of bands. With 1 nothing is smoothed, and a derivative
+        uses the narrowest possible window.
+    polynomial : int, default 2
+        The order of the polynomial that is fitted in each window.
+    derivative : {"none", "first", "second"}, default "none"
+        The Savitzky-Golay derivative, which is per nm, or per cm⁻¹ for wavenumbers.
+    scaling : {"none", "snv", "length", "mean", "peak"}, default "none"
+        The standard normal variate (with n − 1), or division by each spectrum's length, mean or peak.
+
+    Raises
+    ------
+    CubelensError
+        If a value is out of range, or if the values make no sense together, such as a window that is too narrow for its
+        polynomial.
+
+    Examples
+    --------
+    >>> snv = cubelens.PreparationSettings(first_band=450, smoothing=9, scaling="snv")
+    >>> snv.changed()
+    {'first_band': 450.0, 'smoothing': 9, 'scaling': 'snv'}
+    >>> cube = cubelens.open_cube("demo/simulated_tray_1")
+    >>> run = cubelens.cluster(cube, 4, "euclidean", preparation=snv)
+    >>> run.model.preparation.settings == snv
+    True
+    """
 
     first_band: float = parameter(
         0.0, label="From", help=f"The first band to use, {AXIS}", minimum=0, maximum=1e7, lowest="First band"
@@ -133,6 +182,7 @@ class PreparationSettings(Parameters):
         return any(transform.normalises for transform in self.as_transforms())
 
     def bad_ranges(self) -> list[tuple[float, float]]:
+        """Parse `bad_bands` into pairs of a lowest and a highest position."""
         text = re.sub(r"\s*(?:[-–—:]|to)\s*", "-", re.sub(r"nm|cm(-1|⁻¹)", " ", self.bad_bands.lower()))
         if unclear := re.search(r"[\d.]+,\d{1,2}(?!\d)|(?<![\d.])\d\d?,\d{3}", text):
             raise CubelensError(f"Is {unclear[0]} one band or two? Put ; between bands, and no comma inside one.")

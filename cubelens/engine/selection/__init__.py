@@ -1,1 +1,1 @@
-"""Parts of a scan: masks, regions and objects."""
+"""Selecting parts of a scan: masks, regions and objects."""

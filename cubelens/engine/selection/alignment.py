@@ -4,23 +4,24 @@ from dataclasses import dataclass
 
 import numpy as np
 
-MOST_ASKEW = 22  # degrees
-COARSE, FINE = 128, 384  # the longest side of the images that are compared
+MOST_ASKEW = 22  # in degrees
+COARSE, FINE = 128, 384  # the longest side of the images that are compared, in the first and the second search
 LEAST_LIKENESS = 0.35  # the correlation of the two foregrounds in and around the grid
-RIVAL, COVERED = 0.25, 0.96  # a rival place has this share of the best likeness, and of the most samples in its grid
-TURN_COST = 0.002  # of the likeness, for each degree; so a tray is taken as straight unless it shows otherwise
+RIVAL, COVERED = 0.25, 0.96  # a rival place has this share of the best correlation, and of the most samples in its grid
+TURN_COST = 0.002  # of the correlation, for each degree; so a tray is taken as straight unless it shows otherwise
 UNMOVED = 0.4  # of a cell
 
 
 @dataclass(frozen=True, eq=False)
-class Move:
-    """A turn about the middle of the first scan, and then a shift in pixels."""
+class RigidMotion:
+    """A rotation about the middle of the first scan, followed by a shift in pixels."""
 
     degrees: float
     shift: np.ndarray
     stretch: float
 
-    def of(self, image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+    def apply(self, image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+        """Return the moved image, at the size `shape`."""
         from scipy import ndimage
 
         cos, sin = np.cos(np.radians(self.degrees)), np.sin(np.radians(self.degrees))
@@ -31,18 +32,18 @@ class Move:
         return ndimage.affine_transform(image, matrix, offset, shape, order=order, mode="grid-constant")
 
 
-def find_move(
+def find_motion(
     template: np.ndarray, seen: np.ndarray, grid: np.ndarray, cell: np.ndarray, stretch: float
-) -> Move | None:
-    """The move that lays the foreground `template` on `seen`, or None if none fits or several do.
+) -> RigidMotion | None:
+    """Return the motion that lays the foreground `template` on `seen`, or None if none fits or several do.
 
     `grid` marks the grid's pixels in the template, and `cell` is the size of a cell in lines and samples.
     """
     from scipy import ndimage
 
     if not seen.any():
-        return Move(0, np.zeros(2), stretch)
-    template, seen = _samples_alone(template, seen, grid, cell)
+        return RigidMotion(0, np.zeros(2), stretch)
+    template, seen = _without_large_parts(template, seen, grid, cell)
     around = ndimage.maximum_filter(grid, np.maximum(cell, 1).astype(int))
     around = around if 0.01 < template[around].mean() < 0.95 else np.ones_like(grid)
     longest = max(*template.shape, *seen.shape)
@@ -50,21 +51,23 @@ def find_move(
     coarse = int(max(min(coarse, cell.min() / 4), fine))
     images = template, around, grid, seen
     degrees, *_ = _best_turn(images, coarse, np.arange(-MOST_ASKEW, MOST_ASKEW + 1, 2.0), stretch)
-    degrees, likeness, covered, shifts = _best_turn(images, fine, degrees + np.arange(-1.5, 2, 0.5), stretch)
-    if likeness.max() < LEAST_LIKENESS:
+    degrees, correlation, covered, shifts = _best_turn(images, fine, degrees + np.arange(-1.5, 2, 0.5), stretch)
+    if correlation.max() < LEAST_LIKENESS:
         return None
     # Wells repeat, so the tray also fits whole cells further on. It lies where its grid holds all the samples.
-    is_peak = likeness == ndimage.maximum_filter(likeness, np.maximum(cell / fine, 1).astype(int), mode="wrap")
-    is_peak &= likeness >= RIVAL * likeness.max()
+    is_peak = correlation == ndimage.maximum_filter(correlation, np.maximum(cell / fine, 1).astype(int), mode="wrap")
+    is_peak &= correlation >= RIVAL * correlation.max()
     is_peak &= covered >= covered[is_peak].max() * max(COVERED, 1 - 0.4 * np.sqrt(cell.prod() / grid.sum()))
-    rivals = shifts[is_peak][np.argsort(-likeness[is_peak])]
+    rivals = shifts[is_peak][np.argsort(-correlation[is_peak])]
     if (np.abs(rivals - rivals[0]) > 0.75 * cell).any():
         rivals = rivals[(np.abs(rivals) <= UNMOVED * cell).all(axis=1)]
-    return Move(degrees, rivals[0], stretch) if len(rivals) else None
+    return RigidMotion(degrees, rivals[0], stretch) if len(rivals) else None
 
 
-def _samples_alone(template: np.ndarray, seen: np.ndarray, grid: np.ndarray, cell: np.ndarray) -> list[np.ndarray]:
-    """Both without what is larger than a cell, such as a fixed panel; unless that is the tray itself."""
+def _without_large_parts(
+    template: np.ndarray, seen: np.ndarray, grid: np.ndarray, cell: np.ndarray
+) -> list[np.ndarray]:
+    """Return both foregrounds without parts larger than a cell, such as a panel, unless that removes the tray."""
     from scipy import ndimage
 
     def small(image: np.ndarray) -> np.ndarray:
@@ -80,7 +83,7 @@ def _samples_alone(template: np.ndarray, seen: np.ndarray, grid: np.ndarray, cel
 
 
 def cuts_through(footprints: np.ndarray, seen: np.ndarray) -> bool:
-    """Whether the borders between cells run through samples that would each fit into one."""
+    """Return whether the borders between cells run through samples that would each fit into one cell."""
     from scipy import ndimage
 
     areas = np.bincount(ndimage.label(seen)[0].ravel())[1:]
@@ -93,7 +96,11 @@ def cuts_through(footprints: np.ndarray, seen: np.ndarray) -> bool:
 def _best_turn(
     images: tuple[np.ndarray, ...], step: int, turns: np.ndarray, stretch: float
 ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
-    """The turn; and after it, for each shift: the likeness, the foreground inside the grid, and that shift."""
+    """Find the best of the `turns`, in images that are reduced by `step`.
+
+    Return that angle and three arrays over all the shifts after it: the correlation, the amount of foreground inside
+    the grid, and the shift itself.
+    """
     from scipy import fft, ndimage
     from skimage.transform import downscale_local_mean
 
@@ -105,19 +112,19 @@ def _best_turn(
     pattern = (template - np.average(template, weights=around)) * around
 
     def turned(image: np.ndarray, degrees: float) -> np.ndarray:
-        return np.conj(fft.rfft2(Move(degrees, np.zeros(2), stretch).of(image, image.shape), size))
+        return np.conj(fft.rfft2(RigidMotion(degrees, np.zeros(2), stretch).apply(image, image.shape), size))
 
-    def likeness(degrees: float) -> np.ndarray:
+    def correlation(degrees: float) -> np.ndarray:
         window, energy = turned(around, degrees), np.square(pattern).sum()
         spread = fft.irfft2(squared * window, size) - fft.irfft2(plain * window, size) ** 2 / around.sum()
         return fft.irfft2(plain * turned(pattern, degrees), size) / np.sqrt(
             energy * np.maximum(spread, 0.02 * energy) + 1e-9
         )
 
-    best = max(turns.tolist(), key=lambda degrees: likeness(degrees).max() * (1 - TURN_COST * abs(degrees)))
+    best = max(turns.tolist(), key=lambda degrees: correlation(degrees).max() * (1 - TURN_COST * abs(degrees)))
     along = (
         np.where((index := np.arange(length)) < own, index, index - length)
         for length, own in zip(size, seen.shape, strict=True)
     )
     shifts = step * np.stack(np.meshgrid(*along, indexing="ij"), axis=-1)
-    return best, likeness(best), fft.irfft2(plain * turned(grid, best), size), shifts
+    return best, correlation(best), fft.irfft2(plain * turned(grid, best), size), shifts

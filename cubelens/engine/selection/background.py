@@ -24,7 +24,7 @@ from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.selection.fixtures import fixtures, material_of, materials_among
-from cubelens.engine.selection.images import EIGHT_WAYS, on_border, widened
+from cubelens.engine.selection.images import EIGHT_CONNECTED, border_values, pad_box
 
 SAMPLED_LINES, SAMPLED_PIXELS, BORDER = 48, 12_000, 2
 SHADE = (0.25, 2.0)  # how much darker and brighter than at the border the light may make the background
@@ -37,7 +37,7 @@ STEP = 0.2  # in log brightness; shade changes by less from one pixel to the nex
 
 @dataclass(frozen=True)
 class WithoutBackground(Rule):
-    """The default mask. Each scan's own border says what its background is."""
+    """The default mask rule, which takes the material along each scan's own border for its background."""
 
     kind: ClassVar[str] = "background"
     keeps_fixtures: bool = False
@@ -52,6 +52,7 @@ class WithoutBackground(Rule):
 
 
 def background_steps(cubes: Sequence[Cube], rule: WithoutBackground, progress: Progress) -> dict[str, Step]:
+    """Return the rule's step for each scan by name, or raise an error if it keeps nothing in any scan."""
     steps = {cube.name: rule.step(cube, step) for cube, step in progress.each(cubes)}
     if not any(step.inside.array.any() for step in steps.values()):
         raise CubelensError(
@@ -65,22 +66,23 @@ class _Background:
     spectrum: np.ndarray
 
     def level(self, points: np.ndarray) -> np.ndarray:
-        """The multiple of its spectrum that is nearest to each point."""
+        """Return the multiple of the background's spectrum that is nearest to each point."""
         return points @ self.spectrum / (self.spectrum @ self.spectrum or 1)
 
     def difference(self, points: np.ndarray) -> np.ndarray:
+        """Return each point's distance from the nearest shade of the background."""
         rest = points - np.clip(self.level(points), *SHADE)[:, None] * self.spectrum
         return np.sqrt(np.einsum("ij,ij->i", rest, rest))
 
 
 def foreground(cube: Cube, *, keeps_fixtures: bool, progress: Progress) -> np.ndarray:
-    """Mark the pixels of samples, as (lines, samples). Tape, labels and panels are `fixtures`."""
+    """Mark the pixels of samples, as (lines, samples). With `keeps_fixtures`, mark tape, labels and panels too."""
     scan = PreparedCube(cube, plan_preparation([cube], PreparationSettings()))
-    border, drawn = _border_and_sample(scan, progress.part(0, 0.15))
+    border, drawn = _draw_pixels(scan, progress.part(0, 0.15))
     # A border that is saturated, or was masked by another program, has no spectrum.
     is_blank = np.isnan(border[:, 0]).mean() > 0.5
     border, drawn = (points[~np.isnan(points[:, 0])] for points in (border, drawn))
-    background = _Background(np.zeros(border.shape[1]) if is_blank else _commonest(border))
+    background = _Background(np.zeros(border.shape[1]) if is_blank else _modal_spectrum(border))
     limit = 0.0 if is_blank else _limit(background, border, drawn)
     materials = materials_among(drawn[background.difference(drawn) > limit])
 
@@ -88,7 +90,7 @@ def foreground(cube: Cube, *, keeps_fixtures: bool, progress: Progress) -> np.nd
     material = np.zeros(cube.shape[:2], np.uint8)
 
     def measure(lines: slice) -> None:
-        points, shape = _points(scan, lines), level[lines].shape
+        points, shape = _read_wide_bands(scan, lines), level[lines].shape
         difference[lines], level[lines] = (
             one.reshape(shape) for one in (background.difference(points), background.level(points))
         )
@@ -107,33 +109,33 @@ def foreground(cube: Cube, *, keeps_fixtures: bool, progress: Progress) -> np.nd
 
 
 def _part_holding(inside: np.ndarray, region: np.ndarray) -> np.ndarray:
-    """The part of the foreground that holds most of a region."""
+    """Mark the connected part of the foreground that holds most of a region."""
     from scipy import ndimage
 
-    parts, count = ndimage.label(inside, EIGHT_WAYS)
+    parts, count = ndimage.label(inside, EIGHT_CONNECTED)
     return (2 * np.bincount(parts[region], minlength=count + 1) > np.count_nonzero(region))[parts]
 
 
-def _points(scan: PreparedCube, lines: slice) -> np.ndarray:
-    """(pixels, wide bands), NaN for a pixel that cannot be used."""
+def _read_wide_bands(scan: PreparedCube, lines: slice) -> np.ndarray:
+    """Read some lines as (pixels, wide bands), with NaN for a pixel that cannot be used."""
     spectra = scan.block(lines)
     points = spectra.filled @ wide_bands(spectra.filled.shape[1]).T.astype(spectra.filled.dtype)
     points[~spectra.usable] = np.nan
     return points
 
 
-def _border_and_sample(scan: PreparedCube, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
-    """The border's four sides count by their lengths."""
+def _draw_pixels(scan: PreparedCube, progress: Progress) -> tuple[np.ndarray, np.ndarray]:
+    """Return pixels of the border, whose four sides count by their lengths, and pixels of the whole scan."""
     lines, samples, _ = scan.cube.shape
     chosen = np.unique(np.linspace(0, lines - 1, SAMPLED_LINES).astype(int))
-    rows = np.array(map_threads(lambda line: _points(scan, slice(line, line + 1)), chosen.tolist(), progress))
+    rows = np.array(map_threads(lambda line: _read_wide_bands(scan, slice(line, line + 1)), chosen.tolist(), progress))
     along = np.linspace(0, samples - 1, max(1, round(BORDER * len(chosen) * samples / lines))).astype(int)
     border = np.vstack([*rows[:, :BORDER], *rows[:, -BORDER:], rows[0, along], rows[-1, along]])
     return border, rows[:, :: 1 + len(rows) * samples // SAMPLED_PIXELS].reshape(-1, rows.shape[2])
 
 
-def _commonest(points: np.ndarray) -> np.ndarray:
-    """The mean of the tightest third of the points, so that samples that reach the border have no say."""
+def _modal_spectrum(points: np.ndarray) -> np.ndarray:
+    """Return the mean of the tightest third of the points, which ignores samples that reach the border."""
     from scipy.spatial.distance import cdist
 
     points = points[:: 1 + len(points) // 500]
@@ -143,6 +145,7 @@ def _commonest(points: np.ndarray) -> np.ndarray:
 
 
 def _limit(background: _Background, border: np.ndarray, drawn: np.ndarray) -> float:
+    """Return the difference from the background above which a pixel belongs to a sample."""
     scatter = np.quantile(background.difference(border), 0.4)
     limit = max(SCATTERS * scatter, LEAST_DIFFERENCE * np.linalg.norm(background.spectrum))
     differences = background.difference(drawn)
@@ -154,13 +157,12 @@ def _without_halo(inside: np.ndarray, difference: np.ndarray) -> np.ndarray:
     """Drop the blurred pixels around each sample, and add the unusable pixels within it, such as glare."""
     from scipy import ndimage
 
-    is_unusable = np.isnan(difference)
-    strongest = ndimage.maximum_filter(np.where(is_unusable, 0, difference), 2 * EDGE_REACH + 1)
-    is_near_background = ndimage.maximum_filter(~(inside | is_unusable), 2 * EDGE_REACH + 1)
+    is_unusable, width = np.isnan(difference), 2 * EDGE_REACH + 1
+    strongest = ndimage.maximum_filter(np.where(is_unusable, 0, difference), width)
+    is_near_background = ndimage.maximum_filter(~(inside | is_unusable), width)
     inside = inside & ~(is_near_background & (difference < EDGE * strongest))
     if not is_unusable.any():
         return inside
-    width = 2 * EDGE_REACH + 1
     wide = ndimage.maximum_filter(ndimage.minimum_filter(is_unusable, width), width)
     blank = _reaching_border(ndimage.label(wide)[0])  # as where a lens leaves the corners black
     inside &= ~ndimage.maximum_filter(blank, width)
@@ -171,7 +173,7 @@ def _without_halo(inside: np.ndarray, difference: np.ndarray) -> np.ndarray:
 
 def _reaching_border(parts: np.ndarray) -> np.ndarray:
     reaches = np.zeros(parts.max() + 1, bool)
-    reaches[on_border(parts)] = True
+    reaches[border_values(parts)] = True
     return reaches[parts] & (parts > 0)
 
 
@@ -186,14 +188,14 @@ def _grey_samples(level: np.ndarray, inside: np.ndarray) -> np.ndarray:
     steps = ndimage.maximum_filter(brightness, 3) - ndimage.minimum_filter(brightness, 3)
     even, _ = ndimage.label(~inside & (steps < max(STEP, 3 * np.median(steps[::4, ::4]))))
     is_ground = _reaching_border(even)
-    patches, count = ndimage.label(~is_ground, EIGHT_WAYS)
+    patches, count = ndimage.label(~is_ground, EIGHT_CONNECTED)
     is_no_shadow = np.bincount(patches[inside], minlength=count + 1) < np.bincount(
         patches[even > 0], minlength=count + 1
     )
     found = np.zeros_like(inside)
     for number, box in enumerate(ndimage.find_objects(patches), 1):
         if is_no_shadow[number]:
-            box = widened(box, 1)
+            box = pad_box(box, 1)
             own, seen = patches[box] == number, brightness[box]
             if is_ground[box].any():
                 ground, middle = np.median(seen[is_ground[box]]), np.median(seen[own & (even[box] > 0)])

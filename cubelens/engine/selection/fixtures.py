@@ -2,19 +2,19 @@
 
 import numpy as np
 
-from cubelens.engine.selection.images import widened
+from cubelens.engine.selection.images import pad_box
 
 MATERIAL_ANGLE = np.radians(10)  # spectra within this angle of each other are of one material
-MOST_MATERIALS, RAREST = 24, 0.003
+MOST_MATERIALS, MIN_MATERIAL_SHARE = 24, 0.003  # a material must hold at least this share of the pixels
 LEAST_AREA = 120  # in pixels; a smaller disc cannot be told from a square
 CORNERED, COMPACT = 0.3, 1.08  # a rectangle scores 0.43 and 1.05, and an ellipse 0 and 1
 MOST_FIXTURES = 0.4  # of the foreground
 
 
 def materials_among(points: np.ndarray) -> np.ndarray:
-    """The unit spectra of the commonest materials among (pixels, wide bands)."""
-    left, found = _units(points[:: 1 + len(points) // 1500]), list[np.ndarray]()
-    fewest = max(RAREST * len(left), 2)
+    """Return the unit spectra of the commonest materials among (pixels, wide bands)."""
+    left, found = _unit_vectors(points[:: 1 + len(points) // 1500]), list[np.ndarray]()
+    fewest = max(MIN_MATERIAL_SHARE * len(left), 2)
     is_alike = left @ left.T > np.cos(MATERIAL_ANGLE)
     is_left = np.ones(len(left), bool)
     while (
@@ -23,38 +23,41 @@ def materials_among(points: np.ndarray) -> np.ndarray:
         members = is_alike[counts.argmax()] & is_left
         found.append(left[members].mean(axis=0))
         is_left &= ~members
-    return _units(np.reshape(found, (-1, points.shape[1])))
+    return _unit_vectors(np.reshape(found, (-1, points.shape[1])))
 
 
 def material_of(points: np.ndarray, materials: np.ndarray) -> np.ndarray | int:
-    """The number of the material that each point is most like, from 1."""
+    """Return the number of the material that each point is most like, counted from 1."""
     return (points @ materials.T).argmax(axis=1) + 1 if len(materials) else 0
 
 
 def fixtures(inside: np.ndarray, material: np.ndarray) -> np.ndarray:
-    """Mark the fixtures in the foreground `inside`. Where the samples are rectangles too, nothing is one."""
+    """Mark the fixtures in the foreground `inside`. If the samples are rectangles too, nothing is marked."""
     from scipy import ndimage
 
     found, whole = np.zeros_like(inside), np.count_nonzero(inside)
     material = material * inside
     for number, area in enumerate(np.bincount(material.ravel())):
         if number and LEAST_AREA <= area <= MOST_FIXTURES * whole:
-            found |= _if_rectangles(material == number, inside)
+            found |= _mark_rectangles(material == number, inside)
     if not found.any() or found.sum() > MOST_FIXTURES * whole:
         return np.zeros_like(inside)
     samples = ndimage.binary_fill_holes(inside & ~found)
-    return found & ~samples & ~_if_rectangles(samples, samples).any()
+    return found & ~samples & ~_mark_rectangles(samples, samples).any()
 
 
-def _if_rectangles(pixels: np.ndarray, inside: np.ndarray) -> np.ndarray:
-    """If most of `pixels` make up rectangles that lie in the open: those, and the scraps that cling to samples."""
+def _mark_rectangles(pixels: np.ndarray, inside: np.ndarray) -> np.ndarray:
+    """Mark the rectangles of `pixels` that lie in the open, and the scraps that cling to samples.
+
+    Nothing is marked unless such rectangles make up most of `pixels`.
+    """
     from scipy import ndimage
 
     parts, count = ndimage.label(pixels)
     areas, is_rectangle = np.bincount(parts.ravel()), np.zeros(count + 1, bool)
     for number, box in enumerate(ndimage.find_objects(parts), 1):
         if areas[number] >= LEAST_AREA:
-            box = widened(box, 2)
+            box = pad_box(box, 2)
             own = ndimage.binary_fill_holes(parts[box] == number)
             around = inside[box][ndimage.binary_dilation(own, iterations=2) & ~own]
             is_rectangle[number] = 2 * around.sum() <= around.size and _is_rectangle(own)
@@ -65,7 +68,10 @@ def _if_rectangles(pixels: np.ndarray, inside: np.ndarray) -> np.ndarray:
 
 
 def _is_rectangle(own: np.ndarray) -> bool:
-    """Scaled to an equal spread in all directions, any rectangle is a square, and any ellipse a disc."""
+    """Return whether a shape is a rectangle.
+
+    When it is scaled to an equal spread in all directions, any rectangle is a square, and any ellipse is a disc.
+    """
     pixels = np.argwhere(own)
     points = pixels - pixels.mean(axis=0)
     spread = np.cov(points.T) + np.eye(2) / 12
@@ -74,5 +80,5 @@ def _is_rectangle(own: np.ndarray) -> bool:
     return bool(corners > CORNERED and 4 * np.pi * np.sqrt(np.linalg.det(spread)) < COMPACT * len(points))
 
 
-def _units(points: np.ndarray) -> np.ndarray:
+def _unit_vectors(points: np.ndarray) -> np.ndarray:
     return points / (np.linalg.norm(points, axis=1, keepdims=True) + np.finfo(float).tiny)

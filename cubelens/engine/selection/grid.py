@@ -1,15 +1,16 @@
 """A tray's grid of cells, which follows the tray from scan to scan."""
 
 from dataclasses import replace
+from string import ascii_uppercase
 
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.geometry import Geometry
-from cubelens.engine.selection.alignment import cuts_through, find_move
-from cubelens.engine.selection.images import on_border
+from cubelens.engine.selection.alignment import cuts_through, find_motion
+from cubelens.engine.selection.images import border_values
 from cubelens.engine.selection.objects import Layout, Objects, identify
-from cubelens.engine.selection.places import CUT_OFF, Placed
+from cubelens.engine.selection.places import CUT_OFF, Placement
 from cubelens.engine.selection.settings import GridSettings
 
 FEATURELESS = 0.01  # a scan with less than this share of foreground, or of background, shows no tray
@@ -25,7 +26,10 @@ def lay_grid(
     geometry: Geometry,
     earlier: Objects | None = None,
 ) -> Objects:
-    """Cells A1, A2... over the tray whose foreground is `seen`. A cell of which the mask keeps nothing still counts."""
+    """Lay the cells A1, A2 and so on over the tray whose foreground is `seen`.
+
+    A cell of which the mask keeps nothing is still an object.
+    """
     template = layout.template.array if layout.template else None
     if template is not None and not FEATURELESS < template.mean() < 1 - FEATURELESS:
         template = seen
@@ -36,23 +40,26 @@ def lay_grid(
         is_lost = False
     else:
         whole = _cells(scan, template.shape, replace(settings, margin=0), layout, geometry)
-        move = find_move(template, seen, whole > 0, np.ptp(np.argwhere(whole == 1), axis=0) + 1, geometry.stretch)
-        footprints, is_lost = (move.of(laid, seen.shape), False) if move else (_fitted(laid, seen.shape), True)
+        motion = find_motion(template, seen, whole > 0, np.ptp(np.argwhere(whole == 1), axis=0) + 1, geometry.stretch)
+        footprints, is_lost = (
+            (motion.apply(laid, seen.shape), False) if motion else (_crop_or_pad(laid, seen.shape), True)
+        )
     count = settings.rows * settings.columns
     whole, kept = (np.bincount(image.ravel(), minlength=count + 1) for image in (laid, footprints))
-    edge = on_border(footprints * seen)
+    edge = border_values(footprints * seen)
     is_cut = (kept < whole / 2) | ((kept < 0.95 * whole) & (np.bincount(edge, minlength=count + 1) > 0))
-    letters = [*map(chr, range(65, 91))]
-    letters += [first + second for first in "ABC" for second in letters]
+    letters = [first + second for first in ("", "A", "B", "C") for second in ascii_uppercase]
     names = [f"{letter}{column + 1}" for letter in letters[: settings.rows] for column in range(settings.columns)]
     cells = [
-        Placed(label, name, LOST if is_lost else CUT_OFF * bool(is_cut[label])) for label, name in enumerate(names, 1)
+        Placement(label, name, LOST if is_lost else CUT_OFF * bool(is_cut[label]))
+        for label, name in enumerate(names, 1)
     ]
     pixels = footprints if inside is None else footprints * inside
     return replace(identify(scan, settings, inside, footprints, pixels, cells, earlier), layout=layout)
 
 
 def _cells(scan: str, shape: tuple[int, ...], settings: GridSettings, layout: Layout, geometry: Geometry) -> np.ndarray:
+    """Return the label image of the cells, numbered in reading order as the scan is shown."""
     top, bottom, left, right = layout.box or (0, shape[0], 0, shape[1])
     if bottom > shape[0] or right > shape[1]:
         raise CubelensError(f"The grid reaches to line {bottom} and sample {right}, which is beyond {scan}.")
@@ -68,12 +75,12 @@ def _cells(scan: str, shape: tuple[int, ...], settings: GridSettings, layout: La
 
 
 def _cells_along(covered: np.ndarray, count: int, margin: float) -> np.ndarray:
-    """The cell of each pixel along one axis, from 1; 0 outside the cells."""
+    """Return the cell of each pixel along one axis, counted from 1, with 0 outside the cells."""
     first, last = np.flatnonzero(covered)[[0, -1]]
     cell, within = np.divmod((np.arange(len(covered)) + 0.5 - first) * count / (last + 1 - first), 1)
     is_inside = (cell >= 0) & (cell < count) & (np.abs(within - 0.5) <= 0.5 - margin / 100)
     return np.where(is_inside, cell + 1, 0).astype(int)
 
 
-def _fitted(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
+def _crop_or_pad(image: np.ndarray, shape: tuple[int, ...]) -> np.ndarray:
     return np.pad(image, [(0, length) for length in shape])[: shape[0], : shape[1]]

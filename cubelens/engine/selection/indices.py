@@ -1,4 +1,4 @@
-"""One number for each pixel from one or two bands: a band itself, a ratio, or an index such as NDVI."""
+"""Spectral indices, which give each pixel one number from one or two bands, such as a ratio or NDVI."""
 
 import numpy as np
 
@@ -8,13 +8,15 @@ from cubelens.engine.core.parameters import Parameters, parameter
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.display import WHOLE, Window, read_bands
-from cubelens.engine.preparation.bands import band_step
+from cubelens.engine.preparation.bands import HALF_STEP, band_step
 
-NEAR_ENOUGH = 15  # nm, or half the step between bands if that is more
+MAX_BAND_DISTANCE = 15  # a band may be this far from the wanted position, or half a step if that is more
 BAND_HELP = "A position on the axis, or a band number for a scan without wavelengths"
 
 
 class Index(Parameters):
+    """A formula over the bands nearest to the positions A and B."""
+
     formula: str = parameter(
         "difference",
         label="Formula",
@@ -32,7 +34,7 @@ class Index(Parameters):
         return {"difference": f"({a} − {b}) / ({a} + {b})", "ratio": f"{a} / {b}", "band": a}[self.formula]
 
     def image(self, cube: Cube, window: Window = WHOLE, progress: Progress = SILENT) -> np.ndarray:
-        """(lines, samples), NaN where it is undefined."""
+        """Compute the index as (lines, samples), with NaN where it is undefined."""
         a = self._band(cube, self.a, window, progress.part(0, 0.5))
         if self.formula == "band":
             return a
@@ -45,7 +47,7 @@ class Index(Parameters):
         band = int(np.abs(axis - position).argmin())
         if cube.wavelengths is None and abs(axis[band] - position) > 0.5:
             raise CubelensError(f"{cube.name} has no wavelengths. Give A and B as band numbers from 1 to {len(axis)}.")
-        if abs(axis[band] - position) > max(NEAR_ENOUGH, 0.51 * band_step(axis)):
+        if abs(axis[band] - position) > max(MAX_BAND_DISTANCE, HALF_STEP * band_step(axis)):
             raise CubelensError(
                 f"{self.name} needs {position:g} {UNITS[self.unit]}, but the nearest band of {cube.name} is "
                 f"{cube.axis.in_unit(self.unit).band_name(band)}."
@@ -65,7 +67,7 @@ NAMED = {
 
 
 def index_for(cube: Cube, wanted: Index) -> Index:
-    """`wanted` if the scan has its bands; otherwise one of two bands that it does have, to start from."""
+    """Return `wanted` if the scan has its bands, or else an index of two bands that the scan has, to start from."""
     axis = cube.axis.in_unit(wanted.unit).positions
     if axis.min() <= min(wanted.a, wanted.b) and max(wanted.a, wanted.b) <= axis.max():
         return wanted

@@ -11,35 +11,37 @@ import numpy as np
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.core.wording import counted, listed
-from cubelens.engine.selection.places import Placed
+from cubelens.engine.selection.places import Placement
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 from cubelens.engine.selection.trays import TrayShape
 
 Box = tuple[int, int, int, int]
-"""The first line, the one past the last, and the same for samples."""
+"""The first line, the line after the last, the first sample and the sample after the last."""
 
-MATCHED = 0.5  # two objects can be the same if they share this much of the smaller
+MIN_OVERLAP = 0.5  # two objects can be the same if they share this much of the smaller
 STALE = "The scan has been replaced since its objects were found. Find them again, or confirm them."
 RETYPED = "Its id was typed for an earlier capture."
 
 
 @dataclass(frozen=True)
 class Item:
+    """The id of one object, with what is known about it apart from its pixels."""
+
     id: str
     centre: tuple[float, float]
-    """(line, sample)"""
+    """The object's centroid, as (line, sample)."""
     typed: bool = False
-    """Whether the user gave it its id."""
+    """Whether the user typed the id."""
     doubt: str = ""
-    """Why it may not be the one sample that its id names. It is then neither measured nor joined."""
+    """The reason why the object may not be the sample that its id names. It is then neither measured nor joined."""
 
 
 @dataclass(frozen=True)
 class Layout:
-    """How the tray lay in the scan on which objects were first found."""
+    """The way the tray lay in the scan on which objects were first found."""
 
     box: Box | None = None
-    """What a grid was laid over, unless that is the whole scan."""
+    """The box that a grid was laid over, or None for the whole scan."""
     template: PackedImage | None = None
     """That scan's foreground, by which a grid follows its tray."""
     tray: TrayShape | None = None
@@ -48,49 +50,102 @@ class Layout:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Objects:
-    """In each image, item `i` of the list that it goes with has the number `i + 1`."""
+    """The leaves, kernels or wells that were found in one scan.
+
+    `cubelens.find_objects` returns them. A model that finds objects gives them in `model.apply(cube).scans[0].objects`.
+
+    Attributes
+    ----------
+    ids : list of str
+        The id of each object, in reading order.
+    labels : numpy.ndarray
+        An image of (lines, samples), with ``i + 1`` where ``ids[i]`` lies and 0 elsewhere.
+    doubts : dict of str to str
+        The reason why an object should not be measured, by id. Objects that are not in doubt are left out.
+
+    Examples
+    --------
+    >>> cube = cubelens.open_cube("demo/simulated_tray_1")
+    >>> objects = cubelens.find_objects(cube)
+    >>> objects.ids[:2]
+    ['simulated_tray_1_01', 'simulated_tray_1_02']
+    >>> objects.labels.shape == cube.shape[:2]
+    True
+    >>> objects.doubts
+    {}
+    """
 
     settings: OutlineSettings | GridSettings
     mask: str
-    """The digest of the mask that they were found in."""
+    """The digest of the mask that the objects were found in."""
     items: tuple[Item, ...]
+    """The objects. Item `i` has the number `i + 1` in `footprints` and `pixels`."""
     footprints: PackedImage
-    """Where each one lies: a whole leaf, or a cell of the tray."""
+    """The label image of where each object lies: a whole leaf, or a cell of the tray."""
     pixels: PackedImage
-    """What is measured of it: the leaf without its rim, or what the mask keeps of the cell."""
+    """The label image of what is measured: a leaf without its rim, or what the mask keeps of a cell."""
     lost: tuple[Item, ...]
-    """Earlier objects that were not found again. Their ids wait for them, and go to no other."""
+    """The earlier objects that were not found again. Their ids are reserved for them."""
     lost_footprints: PackedImage
+    """The label image of where the `lost` objects lay."""
     layout: Layout = Layout()
     made_on: str = ""
-    """The capture that they were found on, if the scan has since become another."""
+    """The capture that the objects were found on, if the scan has since been replaced by another."""
 
     @property
     def ids(self) -> list[str]:
+        """The id of each object, in reading order.
+
+        An id is the scan's name with the object's place or cell, unless the user has typed another.
+
+        Examples
+        --------
+        >>> cubelens.find_objects(cubelens.open_cube("demo/simulated_tray_1")).ids[:2]
+        ['simulated_tray_1_01', 'simulated_tray_1_02']
+        """
         return [item.id for item in self.items]
 
     @property
     def labels(self) -> np.ndarray:
-        """(lines, samples), with `i + 1` where `ids[i]` lies."""
+        """An image of (lines, samples), with ``i + 1`` where ``ids[i]`` lies and 0 elsewhere.
+
+        It is a copy, so changing it does not change the objects.
+
+        Examples
+        --------
+        >>> objects = cubelens.find_objects(cubelens.open_cube("demo/simulated_tray_1"))
+        >>> int(objects.labels.max()) == len(objects.ids)
+        True
+        """
         return self.pixels.array.copy()
 
     @property
     def doubts(self) -> dict[str, str]:
-        """By id, why an object is not measured."""
+        """The reason why an object should not be measured, by id.
+
+        An object is in doubt if, for example, it may be two samples that touch, or the scan's edge cuts it off.
+
+        Examples
+        --------
+        >>> objects = cubelens.find_objects(cubelens.open_cube("demo/simulated_tray_1"))
+        >>> [name for name in objects.ids if name not in objects.doubts] == objects.ids
+        True
+        """
         return {item.id: doubt for item in self.items if (doubt := self.doubt_about(item))}
 
     @property
     def measured(self) -> np.ndarray:
-        """`pixels` without the objects that are in doubt."""
+        """The label image `pixels`, without the objects that are in doubt."""
         is_sure = np.array([False, *(not self.doubt_about(item) for item in self.items)])
         return self.pixels.array if is_sure[1:].all() else self.pixels.array * is_sure[self.pixels.array]
 
     def doubted(self, doubt: str) -> Objects:
-        """With a doubt, if there is one, about all that have no other."""
+        """Return the objects with this doubt on each one that has no other. An empty doubt changes nothing."""
         items = tuple(replace(item, doubt=item.doubt or doubt) for item in self.items) if doubt else self.items
         return replace(self, items=items)
 
     def doubt_about(self, item: Item) -> str:
+        """Return why an object should not be measured, or "" if it should."""
         return STALE if self.made_on else item.doubt
 
     def __repr__(self) -> str:
@@ -102,11 +157,12 @@ class Objects:
 
     @property
     def unmatched(self) -> tuple[str, ...]:
-        """The ids of the lost, except those that the user has since typed for another."""
+        """The ids of the lost objects, except those that the user has since typed for another object."""
         present = {item.id for item in self.items}
         return tuple(item.id for item in self.lost if item.id not in present)
 
     def renamed(self, index: int, new_id: str) -> Objects:
+        """Return the objects with a typed id for one of them, which also clears its doubt."""
         new_id = new_id.strip()
         if not new_id:
             raise CubelensError("An object's id cannot be empty.")
@@ -126,7 +182,7 @@ def identify(
     inside: np.ndarray | None,
     footprints: np.ndarray,
     pixels: np.ndarray,
-    places: Sequence[Placed],
+    places: Sequence[Placement],
     earlier: Objects | None,
 ) -> Objects:
     """Give ids to newly found objects, which the images number in the order of their `places`.
@@ -134,7 +190,7 @@ def identify(
     An object keeps the id of the earlier one that it covers. A grid's cells, and the objects of another capture, keep
     only typed ids.
     """
-    known, is_grid = _known(earlier), isinstance(settings, GridSettings)
+    known, is_grid = _inheritable(earlier), isinstance(settings, GridSettings)
     candidates = [
         (score, new, by_number[old])
         for image, by_number in known
@@ -153,19 +209,14 @@ def identify(
     last = max((int(place.name) for place in places if place.name.isdecimal()), default=0)
     fresh = (name for n in count(last + 1) if (name := f"{scan}_{n:02}") not in used)
     was_replaced, items = earlier and earlier.made_on, []
-    for number, (place, centre) in enumerate(zip(places, _centres(footprints, len(places)), strict=True), 1):
+    for number, (place, centre) in enumerate(zip(places, _centroids(footprints, len(places)), strict=True), 1):
         if old := inherited.get(number):
             doubt = RETYPED if was_replaced or old.doubt == RETYPED else place.doubt
             items.append(replace(old, centre=centre, doubt=doubt))
         else:
             name = f"{scan}_{place.name}"
-            items.append(
-                Item(
-                    next(fresh) if name in used or not place.name else name,
-                    centre,
-                    doubt=place.doubt or place.number_doubt,
-                )
-            )
+            name = next(fresh) if name in used or not place.name else name
+            items.append(Item(name, centre, doubt=place.doubt or place.number_doubt))
 
     lost: list[Item] = []
     where = np.zeros(footprints.shape, np.uint32)
@@ -182,8 +233,8 @@ def identify(
     return Objects(settings, mask, tuple(items), *images, tuple(lost), PackedImage.of(where))
 
 
-def _known(earlier: Objects | None) -> list[tuple[np.ndarray, dict[int, Item]]]:
-    """The images of lost and present objects, each with those of its items whose ids can be inherited."""
+def _inheritable(earlier: Objects | None) -> list[tuple[np.ndarray, dict[int, Item]]]:
+    """Return the label images of the lost and the present objects, each with the items whose ids can be inherited."""
     if earlier is None:
         return []
     unmatched = set(earlier.unmatched)
@@ -198,17 +249,17 @@ def _known(earlier: Objects | None) -> list[tuple[np.ndarray, dict[int, Item]]]:
 
 
 def _overlaps(new: np.ndarray, old: np.ndarray) -> list[tuple[float, int, int]]:
-    """Intersection over union, new number and old number, for each pair that can be the same object."""
+    """Return the intersection over union, new number and old number of each pair that can be the same object."""
     both = (new > 0) & (old > 0)
     pairs, shared = np.unique(new[both].astype(np.int64) << 32 | old[both], return_counts=True)
     ours, theirs = np.divmod(pairs, 1 << 32)
     our_areas, their_areas = np.bincount(new.ravel())[ours], np.bincount(old.ravel())[theirs]
-    enough = shared >= MATCHED * np.minimum(our_areas, their_areas)
+    enough = shared >= MIN_OVERLAP * np.minimum(our_areas, their_areas)
     scores = shared / (our_areas + their_areas - shared)
     return list(zip(*(values[enough].tolist() for values in (scores, ours, theirs)), strict=True))
 
 
-def _centres(labels: np.ndarray, number: int) -> list[tuple[float, float]]:
+def _centroids(labels: np.ndarray, number: int) -> list[tuple[float, float]]:
     where = np.nonzero(labels)
     areas = np.maximum(np.bincount(labels[where], minlength=number + 1)[1:], 1)  # a cell may lie beyond the scan
     lines, samples = (np.bincount(labels[where], axis, number + 1)[1:] / areas + 0.5 for axis in where)

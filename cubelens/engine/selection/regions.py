@@ -19,12 +19,14 @@ MOST_REGIONS = 250  # of one scan
 
 @dataclass(frozen=True, eq=False)
 class Region:
+    """A named set of pixels in one scan."""
+
     name: str
     colour: str
     inside: PackedImage
     area: int
     made_on: str = ""
-    """The capture that it was drawn on, if the scan has since become another."""
+    """The capture that the region was drawn on, if the scan has since been replaced by another."""
 
     @classmethod
     def of(cls, name: str, colour: str, inside: np.ndarray) -> Region:
@@ -36,7 +38,7 @@ class Region:
 
 
 def with_region(regions: tuple[Region, ...], new: Region) -> tuple[Region, ...]:
-    """It is added to the one of its name, if there is one."""
+    """Return the regions with a new one, which is merged into the region of the same name if there is one."""
     if any(region.name == new.name for region in regions):
         return tuple(region.painted(new.inside.array) if region.name == new.name else region for region in regions)
     if len(regions) == MOST_REGIONS:
@@ -45,20 +47,24 @@ def with_region(regions: tuple[Region, ...], new: Region) -> tuple[Region, ...]:
 
 
 def covered_by(regions: Sequence[Region]) -> np.ndarray:
+    """Mark the pixels that lie in any of the regions."""
     return np.logical_or.reduce([region.inside.array for region in regions])
 
 
 def repainted(
     regions: Sequence[Region], picked: Collection[str], stroke: np.ndarray, *, erase: bool
 ) -> tuple[Region, ...]:
-    """The picked ones get the stroke. An eraser that misses them acts on all; what it empties is gone."""
+    """Paint or erase a stroke in the picked regions.
+
+    An eraser that misses the picked regions acts on all of them. A region that becomes empty is dropped.
+    """
     on_all = erase and not any((one.inside.array & stroke).any() for one in regions if one.name in picked)
     changed = (one.painted(stroke, erase=erase) if on_all or one.name in picked else one for one in regions)
     return tuple(region for region in changed if region.area)
 
 
 def painted_over(regions: Sequence[Region], name: str, stroke: np.ndarray) -> tuple[Region, ...]:
-    """A stroke in one region takes its pixels from the others; what it empties is gone."""
+    """Erase a stroke from all regions but the named one. A region that becomes empty is dropped."""
     changed = (
         one.painted(stroke, erase=True) if one.name != name and (one.inside.array & stroke).any() else one
         for one in regions
@@ -72,7 +78,10 @@ def box_around(inside: np.ndarray) -> Box:
 
 
 def painted_classes(scans: Sequence[tuple[Shape, Sequence[Region]]]) -> tuple[Legend, Iterator[np.ndarray]]:
-    """Regions of one name are one class. Each scan's labels have 0 for none, and -1 where two classes claim a pixel."""
+    """Return a legend with one class for each region name, and a label image for each scan.
+
+    A label is 0 where no class is painted, and -1 where two classes claim the pixel.
+    """
     colours: dict[str, str] = {}
     for region in (region for _, regions in scans for region in regions):
         colours.setdefault(region.name, region.colour)
@@ -95,7 +104,7 @@ def rectangle(shape: Shape, corners: np.ndarray) -> np.ndarray:
 
 
 def ellipse(shape: Shape, corners: np.ndarray) -> np.ndarray:
-    """The ellipse that fills the box between two corners."""
+    """Mark the ellipse that fills the box between two corners."""
     inside = np.zeros(shape, bool)
     box, lines, samples = _around(shape, corners)
     centre, radii = corners.mean(axis=0), np.maximum(np.ptp(corners, axis=0) / 2, 1e-9)
@@ -110,7 +119,11 @@ def polygon(shape: Shape, corners: np.ndarray) -> np.ndarray:
 
 
 def stroke(shape: Shape, path: np.ndarray, radius: float, stretch: float = 1.0) -> np.ndarray:
-    """What a brush covers. `radius` is in samples; it is round on screen, where lines are `stretch` as tall."""
+    """Mark the pixels that a brush covers along a path.
+
+    `radius` is in samples. The brush is round on the screen, where a line is `stretch` times as tall as a sample is
+    wide.
+    """
     inside, scale = np.zeros(shape, bool), np.array([stretch, 1.0])
     for start, end in pairwise([path[0], *path]):
         reach = radius / scale
@@ -122,8 +135,7 @@ def stroke(shape: Shape, path: np.ndarray, radius: float, stretch: float = 1.0) 
 
 
 def _around(shape: Shape, points: np.ndarray) -> tuple[tuple[slice, slice], np.ndarray, np.ndarray]:
-    """The pixels whose centres lie in the box around `points`, and those centres."""
-    (top, left), (bottom, right) = np.clip(
-        np.floor([points.min(axis=0) + 0.5, points.max(axis=0) + 0.5]), 0, shape
-    ).astype(int)
+    """Return the box of pixels whose centres lie within the extent of `points`, and those centres on each axis."""
+    corners = np.floor([points.min(axis=0) + 0.5, points.max(axis=0) + 0.5])
+    (top, left), (bottom, right) = np.clip(corners, 0, shape).astype(int)
     return (slice(top, bottom), slice(left, right)), np.arange(top, bottom)[:, None] + 0.5, np.arange(left, right) + 0.5

@@ -1,4 +1,4 @@
-"""The ways to narrow a mask: by the background, by a threshold, by clusters, or by a region."""
+"""Narrowing a mask by a threshold or by regions."""
 
 from __future__ import annotations
 
@@ -22,6 +22,8 @@ OTSU_PIXELS = 200_000  # from each scan
 
 @dataclass(frozen=True)
 class Threshold(Rule):
+    """A mask rule that keeps the pixels on one side of a level of an index."""
+
     kind: ClassVar[str] = "threshold"
     index: Index
     level: float
@@ -40,7 +42,7 @@ class Threshold(Rule):
 def threshold_steps(
     cubes: Sequence[Cube], index: Index, level: float | None, above: bool, progress: Progress = SILENT
 ) -> dict[str, Step]:
-    """One threshold for all the scans. Without a `level`, Otsu's, of the pixels that their masks keep."""
+    """Return a step for each scan by name, all with one threshold. Without a `level`, Otsu's is used."""
     if level is None:
         level = otsu_level(cubes, index, progress.part(0, 0.5))
     rule, rest = Threshold(index, level, above), progress.part(0.5, 1)
@@ -48,6 +50,7 @@ def threshold_steps(
 
 
 def otsu_level(cubes: Sequence[Cube], index: Index, progress: Progress) -> float:
+    """Return the level midway between the two classes of Otsu's method, among the pixels that the masks keep."""
     from skimage.filters import threshold_otsu
 
     drawn = []
@@ -67,6 +70,7 @@ def otsu_level(cubes: Sequence[Cube], index: Index, progress: Progress) -> float
 
 
 def region_step(regions: Sequence[Region], *, keep: bool) -> Step:
+    """Return a step that keeps the inside of the regions, or else their outside."""
     covered, names = covered_by(regions), listed(r.name for r in regions)
     title = f"{'Inside' if keep else 'Outside'} {names}"
     # Two kept regions would leave nothing, so a new choice of them replaces the last.

@@ -26,13 +26,15 @@ CONFIRM = "Make it again, or right-click the scan and confirm it."
 
 @dataclass(frozen=True, eq=False)
 class Scan:
+    """One entry in an experiment's list of scans."""
+
     name: str
-    """Unique in its experiment; runs refer to the scan by it."""
+    """The name by which runs refer to the scan. It is unique in its experiment."""
     source: Source
     shape: tuple[int, int]
     signature: Signature
     cube: Cube | None = None
-    """None while it is offline; `problem` then says why."""
+    """The opened cube, or None while the scan is offline. `problem` then says why."""
     problem: str = ""
     ticked: bool = True
     geometry: Geometry = field(default_factory=Geometry)
@@ -40,7 +42,7 @@ class Scan:
     mask: Mask = field(default_factory=Mask)
     objects: Objects | None = None
     has_moved: bool = False
-    """Whether its project found it in another place, and has not opened it there yet."""
+    """Whether the project found the scan's file in another place, and has not opened it there yet."""
 
     @classmethod
     def of(cls, cube: Cube) -> Scan:
@@ -53,21 +55,23 @@ class Scan:
 
     @property
     def sound_regions(self) -> tuple[Region, ...]:
-        """Its regions, for taking numbers from them."""
+        """The regions, for taking numbers from. It is an error if any was drawn on another capture."""
         if stale := [region.name for region in self.regions if region.made_on]:
             raise CubelensError(f"{self.name} has been replaced since {listed(stale)} was drawn. {CONFIRM}")
         return self.regions
 
     @property
     def objects_outdated(self) -> bool:
+        """Whether the mask has changed since the objects were found."""
         return self.objects is not None and self.objects.mask != self.mask.digest
 
     @property
     def judged_objects(self) -> Objects | None:
-        """Its objects, all in doubt if they no longer go with its mask."""
+        """The objects, which are all in doubt if the mask has changed since they were found."""
         return self.objects and self.objects.doubted(MASK_CHANGED * self.objects_outdated)
 
     def masked_cube(self) -> Cube:
+        """Return the cube with its mask, or raise an error if the scan is offline or the mask is stale."""
         if self.cube is None:
             raise CubelensError(f"{self.name} is offline. {self.problem}")
         if self.mask.is_stale:
@@ -75,16 +79,20 @@ class Scan:
         return self.cube.with_mask(self.mask)
 
     def confirmed(self) -> Scan:
-        """With the user's word that what is stale fits this capture; or else, that its doubtful objects are right."""
+        """Return the scan after the user has confirmed it.
+
+        One confirmation settles the first of these that applies: parts that were made on another capture, objects that
+        were found in another mask, and objects that are in doubt.
+        """
         if self.is_stale or self.objects is None:
-            return self._marked(lambda _: "")
+            return self._map_made_on(lambda _: "")
         if self.objects_outdated:
             return replace(self, objects=replace(self.objects, mask=self.mask.digest))
         items = tuple(replace(item, doubt="") for item in self.objects.items)
         return replace(self, objects=replace(self.objects, items=items))
 
     def renamed(self, name: str, *, with_ids: bool) -> Scan:
-        """`with_ids`, the ids that were made from its name follow it."""
+        """Return the scan under a new name. With `with_ids`, the ids that were made from the old name change too."""
 
         def follow(items: tuple[Item, ...]) -> tuple[Item, ...]:
             prefix = f"{self.name}_"
@@ -101,7 +109,7 @@ class Scan:
         return replace(self, name=name, cube=self.cube and self.cube.renamed(name), objects=objects)
 
     def oriented(self, geometry: Geometry) -> Scan:
-        """A grid's rows and columns are those on the screen, so they turn with it."""
+        """Return the scan with a new geometry. A grid's rows and columns are those on screen, so they turn with it."""
         objects = self.objects
         if (
             objects
@@ -112,6 +120,7 @@ class Scan:
         return replace(self, geometry=geometry, objects=objects)
 
     def with_cube(self, cube: Cube) -> Scan:
+        """Return the scan with a newly opened cube. If that is another capture, what was drawn is marked as stale."""
         assert cube.source is not None
         if (
             cube.shape[:2] != self.shape
@@ -126,12 +135,15 @@ class Scan:
             )
         old, new, scan = self.signature, cube.signature, self
         if old.content != new.content and (old.capture != new.capture if old.capture else old.written != new.written):
-            scan = self._marked(lambda made_on: "" if made_on == new.capture else made_on or old.capture or old.content)
+            scan = self._map_made_on(
+                lambda made_on: "" if made_on == new.capture else made_on or old.capture or old.content
+            )
         return replace(
             scan, source=cube.source, signature=new, cube=cube.renamed(self.name), problem="", has_moved=False
         )
 
-    def _marked(self, made_on: Callable[[str], str]) -> Scan:
+    def _map_made_on(self, made_on: Callable[[str], str]) -> Scan:
+        """Return the scan with the `made_on` of each region, mask step and set of objects passed through a function."""
         return replace(
             self,
             regions=tuple(replace(one, made_on=made_on(one.made_on)) for one in self.regions),
@@ -140,7 +152,10 @@ class Scan:
         )
 
     def _cut_to(self, lines: int) -> Scan:
-        """Format 1 took a camera's dark lines for part of the scan. All that was drawn above them is kept."""
+        """Return the scan cut to its first lines, with all that was drawn on them.
+
+        Format 1 took a camera's dark lines for part of the scan.
+        """
 
         def cut(image: PackedImage) -> PackedImage:
             return PackedImage.of(image.array[:lines])
@@ -159,7 +174,10 @@ class Scan:
 
 
 def masked_cubes(scans: Iterable[Scan]) -> list[Cube]:
-    """The cubes for one analysis. A scan's background must not enter a model of the others' samples."""
+    """Return the masked cubes for one analysis.
+
+    A scan without the others' mask is refused, because its background must not enter a model of their samples.
+    """
     scans = list(scans)
     if shared_rules(scans) and (bare := [scan.name for scan in scans if scan.mask.keeps_background]):
         raise CubelensError(f"Unlike the other scans, {listed(bare)} has no mask. Mask it, or untick it.")
@@ -167,7 +185,7 @@ def masked_cubes(scans: Iterable[Scan]) -> list[Cube]:
 
 
 def shared_rules(scans: Sequence[Scan]) -> list[Step]:
-    """The steps whose rules mask all those of the scans that are masked."""
+    """Return the steps whose rules are shared by all the scans that are masked by rules."""
     first, *others = [scan.mask for scan in scans if scan.mask.rules] or [Mask()]
     return [
         step for step in first.steps if step.rule and all(any(map(step.rule.is_like, mask.rules)) for mask in others)
@@ -175,7 +193,7 @@ def shared_rules(scans: Sequence[Scan]) -> list[Step]:
 
 
 def renewed_masks(scans: Sequence[Scan], progress: Progress) -> dict[str, Mask]:
-    """By name, masks for the scans that lack the others' rules, or whose rules were followed on another capture."""
+    """Make new masks, by scan name, where the shared rules are lacking or were applied to another capture."""
     shared, masks = shared_rules(scans), {}
     for scan, part in progress.each(scans):
         lacking = shared if scan.mask.keeps_background else []

@@ -10,8 +10,8 @@ from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.selection.background import WithoutBackground
 from cubelens.engine.selection.grid import lay_grid
-from cubelens.engine.selection.images import EIGHT_WAYS
-from cubelens.engine.selection.necks import depth_in, split_at_necks
+from cubelens.engine.selection.images import EIGHT_CONNECTED
+from cubelens.engine.selection.necks import distance_to_edge, split_at_necks
 from cubelens.engine.selection.objects import Layout, Objects, identify
 from cubelens.engine.selection.places import place_objects
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
@@ -27,7 +27,11 @@ def find_objects(
     earlier: Objects | None = None,
     progress: Progress = SILENT,
 ) -> Objects:
-    """The objects inside a cube's mask. `layout` says how the tray lay in the scan that set the example, if any did."""
+    """Find the objects inside a cube's mask.
+
+    `layout` says how the tray lay in the scan that set the example, if any did. Objects inherit the ids of the
+    `earlier` objects that they cover.
+    """
     inside = cube.mask.inside.array if cube.mask.inside else None
     if isinstance(settings, GridSettings):
         return lay_grid(cube.name, seen_in(cube, progress), inside, settings, layout, geometry, earlier)
@@ -35,7 +39,7 @@ def find_objects(
 
 
 def seen_in(cube: Cube, progress: Progress = SILENT) -> np.ndarray:
-    """What a cube's mask keeps; without one, what the default mask would."""
+    """Mark the pixels that a cube's mask keeps, or those that the default mask would keep if it has none."""
     return (cube.mask.inside or WithoutBackground().step(cube, progress).inside).array
 
 
@@ -48,13 +52,13 @@ def by_outlines(
     earlier: Objects | None = None,
     progress: Progress = SILENT,
 ) -> Objects:
-    """Objects are numbered by their places in reading order, as the scan is shown."""
+    """Find the connected parts of `inside`, and number them by their places in reading order as the scan is shown."""
     from scipy import ndimage
 
-    labels, _ = ndimage.label(ndimage.binary_fill_holes(inside) if settings.fill_holes else inside, EIGHT_WAYS)
-    labels = _large_enough(labels, settings.least_area, scan)
+    labels, _ = ndimage.label(ndimage.binary_fill_holes(inside) if settings.fill_holes else inside, EIGHT_CONNECTED)
+    labels = _drop_small(labels, settings.least_area, scan)
     if settings.separate:
-        labels = _large_enough(_separated(labels, geometry, progress), settings.least_area, scan)
+        labels = _drop_small(_separate(labels, geometry, progress), settings.least_area, scan)
     places, tray = place_objects(geometry.shown(labels), geometry.shown_stretch)
     if layout.tray and (doubt := layout.tray.doubt_about(tray, len(places))):
         places, tray = [replace(place, number_doubt=doubt) for place in places], layout.tray
@@ -63,20 +67,20 @@ def by_outlines(
     for number, box in enumerate(ndimage.find_objects(footprints) if settings.erosion else (), 1):
         progress.report(1)
         own = footprints[box] == number
-        pixels[box][own & (depth_in(own) <= settings.erosion)] = 0
+        pixels[box][own & (distance_to_edge(own) <= settings.erosion)] = 0
     return replace(identify(scan, settings, inside, footprints, pixels, places, earlier), layout=Layout(tray=tray))
 
 
 def enclosed_pixels(objects: Objects) -> int:
-    """How many pixels lie within the objects' outlines but were left out by the mask."""
+    """Count the pixels that lie within the objects' outlines but were left out by the mask."""
     from scipy import ndimage
 
     covered = objects.footprints.array > 0
     return 0 if objects.is_grid else int(np.count_nonzero(ndimage.binary_fill_holes(covered) & ~covered))
 
 
-def _large_enough(labels: np.ndarray, least_area: int, scan: str) -> np.ndarray:
-    """Numbered without gaps."""
+def _drop_small(labels: np.ndarray, least_area: int, scan: str) -> np.ndarray:
+    """Drop the objects below the smallest area, and number the others without gaps."""
     keep = np.bincount(labels.ravel()) >= least_area
     keep[0] = False
     if keep.sum() > MOST_OBJECTS:
@@ -86,7 +90,7 @@ def _large_enough(labels: np.ndarray, least_area: int, scan: str) -> np.ndarray:
     return (np.cumsum(keep, dtype=np.int32) * keep)[labels]
 
 
-def _separated(labels: np.ndarray, geometry: Geometry, progress: Progress) -> np.ndarray:
+def _separate(labels: np.ndarray, geometry: Geometry, progress: Progress) -> np.ndarray:
     from scipy import ndimage
 
     separated, total, boxes = np.zeros_like(labels), 0, ndimage.find_objects(labels)

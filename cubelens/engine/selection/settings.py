@@ -1,9 +1,11 @@
-"""The two ways of finding objects."""
+"""The settings of the two ways to find objects."""
 
 from cubelens.engine.core.parameters import Parameters, parameter
 
 
 class OutlineSettings(Parameters):
+    """The settings for finding objects as the connected parts of a mask."""
+
     least_area: int = parameter(
         50, label="Smallest area", help="Anything smaller is dust", minimum=1, maximum=10**9, unit="px"
     )
@@ -24,6 +26,8 @@ class OutlineSettings(Parameters):
 
 
 class GridSettings(Parameters):
+    """The settings for finding objects as the cells of a grid over a tray."""
+
     rows: int = parameter(3, label="Rows", minimum=1, maximum=100)
     columns: int = parameter(4, label="Columns", minimum=1, maximum=100)
     margin: float = parameter(

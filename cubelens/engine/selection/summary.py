@@ -16,29 +16,30 @@ BLOCKS_AT_ONCE = 16
 MOST_BY_PRODUCT = 64  # labels in one block; with more, sorting its pixels is quicker than a matrix product
 
 Moments = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""By label and band: the number of valid values, their mean, and the sum of their squares about it."""
+"""The number of valid values, their mean and their sum of squares about it, each as (labels, bands)."""
 
 
 @dataclass(frozen=True, eq=False)
 class Summary:
-    """A row for each label from 1. Means and spreads are (labels, bands), NaN where no value was valid."""
+    """The statistics of each label from 1. Means and spreads are (labels, bands), and NaN if no value was valid."""
 
     means: np.ndarray
     spreads: np.ndarray
     left_out: np.ndarray
-    """How many invalid values each label's means leave out."""
+    """The number of invalid values that each label's mean spectrum leaves out."""
     coverage: np.ndarray
     """The share of each label's pixels that are valid in each band."""
 
 
 def summarise(cube: Cube, labels: np.ndarray, count: int, progress: Progress = SILENT) -> Summary:
+    """Compute the mean spectrum and the spread of the labels from 1 to `count` in one scan."""
     return summarise_scans([cube], [labels], count, progress)
 
 
 def summarise_scans(
     cubes: Sequence[Cube], images: Sequence[np.ndarray | PackedImage], count: int, progress: Progress = SILENT
 ) -> Summary:
-    """Pool scans that have the same bands. `images` are their labels."""
+    """Summarise the labels over several scans that have the same bands. `images` are their label images."""
     valid, means, squares = np.zeros((3, count + 1, cubes[0].shape[2]))
     areas = np.zeros(count + 1, int)
     for (cube, image), step in progress.each(list(zip(cubes, images, strict=True))):
@@ -66,7 +67,7 @@ def summarise_scans(
 
 
 def _moments(x: np.ndarray, owners: np.ndarray, sizes: np.ndarray) -> Moments:
-    """Of (pixels, bands), which is overwritten. `owners` count from 0."""
+    """Return the moments of (pixels, bands) by label, overwriting `x`. `owners` are the labels, counted from 0."""
     from scipy.sparse import csr_array
 
     if len(sizes) <= MOST_BY_PRODUCT:
