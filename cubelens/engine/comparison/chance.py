@@ -10,7 +10,7 @@ from functools import reduce
 
 import numpy as np
 
-from cubelens.engine.comparison.partition import Partition, thinned
+from cubelens.engine.comparison.partition import T_NORMS, Partition, thinned
 from cubelens.engine.core.parallel import map_threads
 from cubelens.engine.core.progress import SILENT, Progress
 
@@ -46,9 +46,8 @@ class Chance:
         if len(clusters) == 2:
             return float(self._curves[0, clusters[0]] * self._widths @ self._facing(self._curves[1, clusters[1]]))
         columns = (part.column(cluster) for part, cluster in zip(self._parts, clusters, strict=True))
-        values, weights = reduce(
-            _both, (_gathered(column, np.full(len(column), 1 / len(column))) for column in columns)
-        )
+        distributions = (_gathered(column, np.full(len(column), 1 / len(column))) for column in columns)
+        values, weights = reduce(_both, distributions)
         return float(values @ weights)
 
     def pooled(self, clusters: Sequence[int]) -> float:
@@ -86,9 +85,8 @@ def _survival(part: Partition, cluster: int, grid: np.ndarray) -> np.ndarray:
 
 
 def _both(first: tuple[np.ndarray, np.ndarray], second: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
-    return _gathered(
-        np.maximum(np.add.outer(first[0], second[0]) - 1, 0).ravel(), np.outer(first[1], second[1]).ravel()
-    )
+    values = T_NORMS["lukasiewicz"](first[0][:, None], second[0])
+    return _gathered(values.ravel(), np.outer(first[1], second[1]).ravel())
 
 
 def _gathered(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -11,7 +11,7 @@ from cubelens.engine.comparison.agreement import Agreement
 from cubelens.engine.comparison.kappa import Kappa
 from cubelens.engine.comparison.pair_indices import CAMPELLO, Score
 from cubelens.engine.core.progress import SILENT, Progress
-from cubelens.engine.core.wording import applying, counted, listed, percent
+from cubelens.engine.core.wording import counted, listed, percent
 
 TITLES = {
     "cohen_kappa": "Cohen's kappa",
@@ -26,7 +26,14 @@ TITLES = {
     "gamma": "Gamma",
     "hullermeier": "Hüllermeier-Rifqi",
 }
-VERDICTS = {-0.01: "Poor", 0.2: "Slight", 0.4: "Fair", 0.6: "Moderate", 0.8: "Substantial"}  # up to these
+FLEISS_KAPPAS = "fleiss_kappa", "pairwise_fleiss_kappa"
+VERDICTS = {
+    -0.01: "Poor",
+    0.2: "Slight",
+    0.4: "Fair",
+    0.6: "Moderate",
+    0.8: "Substantial",
+}  # the word for a kappa up to each value
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -60,9 +67,8 @@ class Comparison:
 
 def compare_fully(agreement: Agreement, progress: Progress = SILENT) -> Comparison:
     by_pair = [agreement.pair_scores(pair, step) for pair, step in progress.each(list(agreement.kappas))]
-    return Comparison(
-        agreement, kappa_scores(agreement) | {name: _mean([one[name] for one in by_pair]) for name in by_pair[0]}
-    )
+    means = {name: _mean([one[name] for one in by_pair]) for name in by_pair[0]}
+    return Comparison(agreement, kappa_scores(agreement) | means)
 
 
 def kappa_scores(agreement: Agreement) -> dict[str, Score]:
@@ -89,18 +95,16 @@ def _ceiling(agreement: Agreement) -> float | None:
 def _mean(scores: list[Score]) -> Score:
     if len(scores) == 1 or any(score.value is None for score in scores):
         return min(scores, key=lambda score: score.value is not None)
-    return Score(
-        float(np.mean([score.value or 0 for score in scores])), max(score.error or 0 for score in scores) or None
-    )
+    error = max(score.error or 0 for score in scores) or None
+    return Score(float(np.mean([score.value or 0 for score in scores])), error)
 
 
 def sentence(agreement: Agreement) -> str:
     """From the index that suits these runs."""
     parts, fuzzy = agreement.parts, sum(part.shares is not None for part in agreement.parts)
-    if single := [
-        one.title for one, part in zip(agreement.labellings, parts, strict=True) if np.count_nonzero(part.means) < 2
-    ]:
-        return f"Agreement is undefined: {single[0]} has a single cluster on these pixels."
+    for labelling, part in zip(agreement.labellings, parts, strict=True):
+        if np.count_nonzero(part.means) < 2:
+            return f"Agreement is undefined: {labelling.title} has a single cluster on these pixels."
     finer = [a for a, b in permutations(range(len(parts)), 2) if agreement.is_finer(a, b)]
     if finer:
         value = _mean([Score(agreement.fair_kappa(*pair).value) for pair in agreement.kappas]).value
@@ -138,13 +142,14 @@ def scope(agreement: Agreement) -> str:
     lacking = {scan: None for one in agreement.labellings for scan in one.images if scan not in agreement.scans}
     total = sum(agreement.labellings[0].labels(scan).size for scan in agreement.scans)
     of_all = f" of {total:,}" if total > agreement.pixels else ""
-    sentences = {
-        f"On the {counted(agreement.pixels, 'pixel')}{of_all} that all have assigned.": True,
-        f"{agreement.left_out:,} more have a label in only some.": agreement.left_out,
-        f"Left out, since not all runs are on them: {listed(lacking)}.": lacking,
-        f"Memberships are a sample of {share} of them.": agreement.is_sample,
-    }
-    return " ".join(applying(sentences))
+    sentences = [f"On the {counted(agreement.pixels, 'pixel')}{of_all} that all have assigned."]
+    if agreement.left_out:
+        sentences.append(f"{agreement.left_out:,} more have a label in only some.")
+    if lacking:
+        sentences.append(f"Left out, since not all runs are on them: {listed(lacking)}.")
+    if agreement.is_sample:
+        sentences.append(f"Memberships are a sample of {share} of them.")
+    return " ".join(sentences)
 
 
 def shown(score: Score) -> str:
@@ -158,18 +163,23 @@ def remark(agreement: Agreement, name: str, score: Score) -> str:
     parts, runs = agreement.parts, range(len(agreement.parts))
     if score.value is None:
         return "A run has a single cluster, or no two pixels in one."
-    remarks = {
-        "Mean over the pairs.": len(parts) > 2 and "fleiss" not in name,
-        "Meant for three or more runs.": len(parts) == 2 and "fleiss" in name,
-        "Falls with every run that is added.": len(parts) > 2 and name == "fleiss_kappa",
-        "Matches one to one, but one run has far more clusters.": "kappa" in name
-        and name != "majority_kappa"
-        and any(agreement.is_finer(a, b) for a in runs for b in runs),
-        "Each cluster of the run with more goes to its majority in the other; on hard labels.": name
-        == "majority_kappa",
-        "Does not suit two fuzzy runs.": name in CAMPELLO and sum(part.shares is not None for part in parts) > 1,
-        f"The first run scores {score.ceiling or 0:.2f} against itself.": score.ceiling is not None,
-        "0 is best; the first run is the reference.": name == "minkowski",
-        "Not corrected for chance.": name in ("rand", "jaccard", "fowlkes_mallows", "hullermeier"),
-    }
-    return " ".join(applying(remarks))
+    remarks = []
+    if len(parts) > 2 and name not in FLEISS_KAPPAS:
+        remarks.append("Mean over the pairs.")
+    if len(parts) == 2 and name in FLEISS_KAPPAS:
+        remarks.append("Meant for three or more runs.")
+    if len(parts) > 2 and name == "fleiss_kappa":
+        remarks.append("Falls with every run that is added.")
+    if name in ("cohen_kappa", *FLEISS_KAPPAS) and any(agreement.is_finer(a, b) for a in runs for b in runs):
+        remarks.append("Matches one to one, but one run has far more clusters.")
+    if name == "majority_kappa":
+        remarks.append("Each cluster of the run with more goes to its majority in the other; on hard labels.")
+    if name in CAMPELLO and sum(part.shares is not None for part in parts) > 1:
+        remarks.append("Does not suit two fuzzy runs.")
+    if score.ceiling is not None:
+        remarks.append(f"The first run scores {score.ceiling or 0:.2f} against itself.")
+    if name == "minkowski":
+        remarks.append("0 is best; the first run is the reference.")
+    if name in ("rand", "jaccard", "fowlkes_mallows", "hullermeier"):
+        remarks.append("Not corrected for chance.")
+    return " ".join(remarks)

@@ -42,9 +42,8 @@ def observed_table(first: Partition, second: Partition, t_norm: str, progress: P
 
     def piece_sums(piece: slice) -> np.ndarray:
         ours, theirs = first.columns(piece), second.columns(piece)
-        if (
-            t_norm == "product" or first.shares is None or second.shares is None
-        ):  # with 0 or 1, every t-norm is a product
+        # Where one side is 0 or 1, every t-norm is the product.
+        if t_norm == "product" or first.shares is None or second.shares is None:
             return ours.astype(float, copy=False) @ theirs.T.astype(float, copy=False)
         scratch, others = np.empty_like(theirs, np.result_type(ours, theirs)), theirs if t_norm == "min" else 1 - theirs
         sums = np.array([np.minimum(column, others, out=scratch).sum(axis=1) for column in ours], float)
@@ -90,9 +89,8 @@ def fleiss(
             np.argsort(own).astype(np.uint16)[part.labels] for part, own in zip(parts, alignment, strict=True)
         )
         return Kappa(float(np.mean(reduce(np.logical_and, (other == first for other in others)))), expected)
-    return Kappa(
-        sum(_unanimity(parts, clusters, t_norm) for clusters, _ in progress.each(alignment.T.tolist())), expected
-    )
+    observed = sum(_unanimity(parts, clusters, t_norm) for clusters, _ in progress.each(alignment.T.tolist()))
+    return Kappa(observed, expected)
 
 
 def pairwise_fleiss(observed: dict[tuple[int, int], np.ndarray], alignment: np.ndarray, chance: Chance) -> Kappa:

@@ -10,6 +10,7 @@ import numpy as np
 from cubelens.engine.comparison.partition import T_NORMS, Partition, contingency
 from cubelens.engine.core.parallel import map_threads, slices
 from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.statistics import standard_error
 
 MOST_PAIRS = 1_000_000
 PIECE_VALUES = 2**17
@@ -63,7 +64,7 @@ def pair_scores(
 
     def score(index: Callable[..., float | None], among: slice, ceiling: float | None = None) -> Score:
         spread = [value for batch in batches if (value := index(*batch[among])) is not None]
-        error = None if is_exact or len(spread) < 2 else float(np.std(spread, ddof=1) / np.sqrt(len(spread)))
+        error = None if is_exact or len(spread) < 2 else float(standard_error(np.array(spread)))
         return Score(index(*total[among]), error, ceiling)
 
     exact = _product_counts(first, second) if t_norm == "product" and not is_sample else None
@@ -86,12 +87,10 @@ def _product_counts(first: Partition, second: Partition) -> tuple[float, ...]:
             u, v = first.columns(piece).astype(float), second.columns(piece).astype(float)
             own, other = np.einsum("ij,ij->j", u, u), np.einsum("ij,ij->j", v, v)
             table, selves = table + u @ v.T, selves + np.array([own @ other, own.sum(), other.sum()])
-        both, ours, theirs = (
-            np.array([np.sum(own**2) for own in (table, table.sum(axis=1), table.sum(axis=0))]) - selves
-        ) / 2
-    return tuple(
-        float(max(n, 0)) for n in (both, ours - both, theirs - both, count * (count - 1) // 2 - ours - theirs + both)
-    )
+        squares = np.array([np.sum(own**2) for own in (table, table.sum(axis=1), table.sum(axis=0))])
+        both, ours, theirs = (squares - selves) / 2
+    neither = count * (count - 1) // 2 - ours - theirs + both
+    return tuple(float(max(n, 0)) for n in (both, ours - both, theirs - both, neither))
 
 
 def _pieces(count: int, most_pairs: int, size: int) -> list[tuple[np.ndarray, np.ndarray | None]]:
@@ -102,10 +101,8 @@ def _pieces(count: int, most_pairs: int, size: int) -> list[tuple[np.ndarray, np
     rng, length = np.random.default_rng(0), min(count, most_pairs)
     chain = np.concatenate([rng.choice(count, length, replace=False) for _ in range(-(-most_pairs // length))])
     chain = chain[np.append(True, np.diff(chain) != 0)]
-    return [
-        (chain[piece.start : piece.stop + 1], None)
-        for piece in slices(len(chain) - 1, min(size, most_pairs // BATCHES))
-    ]
+    pieces = slices(len(chain) - 1, min(size, most_pairs // BATCHES))
+    return [(chain[piece.start : piece.stop + 1], None) for piece in pieces]
 
 
 def _sums(
@@ -122,11 +119,9 @@ def _relations(part: Partition, t_norm: str, pixels: np.ndarray, partners: np.nd
 
     def ends(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         own = np.ascontiguousarray(values.take(pixels, axis=0).T)
-        return (
-            (own[..., :-1], own[..., 1:])
-            if partners is None
-            else (own, np.ascontiguousarray(values.take(partners, axis=0).T))
-        )
+        if partners is None:
+            return own[..., :-1], own[..., 1:]
+        return own, np.ascontiguousarray(values.take(partners, axis=0).T)
 
     is_same = np.equal(*ends(part.labels))
     if part.shares is None:
@@ -143,11 +138,8 @@ def _relations(part: Partition, t_norm: str, pixels: np.ndarray, partners: np.nd
         return [common.max(axis=0), np.where(is_same, crossed, np.minimum(u_first, v_first)), apart]
     both = T_NORMS[t_norm]
     same = both(u, v).sum(axis=0)
-    return [
-        same,
-        np.maximum(both(u_first, v).sum(axis=0) + both(u, v_first).sum(axis=0) - both(u_first, v_first) - same, 0),
-        apart,
-    ]
+    different = both(u_first, v).sum(axis=0) + both(u, v_first).sum(axis=0) - both(u_first, v_first) - same
+    return [same, np.maximum(different, 0), apart]
 
 
 def _top_two(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

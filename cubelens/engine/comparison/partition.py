@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from cubelens.engine.core.parallel import slices
-from cubelens.engine.core.statistics import one_per_stratum
+from cubelens.engine.core.statistics import one_hot, one_per_stratum
 
 T_NORMS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "min": np.minimum,
@@ -40,11 +40,9 @@ class Partition:
 
     @cached_property
     def means(self) -> np.ndarray:
-        pieces = slices(len(self), PIECE)
         if self.shares is None:
-            return np.sum([np.bincount(self.labels[piece], minlength=self.count) for piece in pieces], axis=0) / len(
-                self
-            )
+            counts = [np.bincount(self.labels[piece], minlength=self.count) for piece in slices(len(self), PIECE)]
+            return np.sum(counts, axis=0) / len(self)
         return np.einsum("ij->j", self.shares, dtype=float) / len(self)
 
     def column(self, cluster: int) -> np.ndarray:
@@ -56,7 +54,7 @@ class Partition:
     def columns(self, piece: slice = slice(None)) -> np.ndarray:
         """(clusters, pixels)"""
         if self.shares is None:
-            return (self.labels[piece] == np.arange(self.count)[:, None]).astype(float)
+            return one_hot(self.labels[piece], self.count).T.astype(float)
         return np.ascontiguousarray(self.shares[piece].T)
 
 

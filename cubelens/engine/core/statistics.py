@@ -1,5 +1,7 @@
 """Summaries that leave out invalid values, draws, and shares from scores."""
 
+from collections.abc import Iterable
+
 import numpy as np
 
 
@@ -15,6 +17,19 @@ def mean_and_spread(spectra: np.ndarray, weights: np.ndarray | None = None) -> t
     values -= mean
     values.flat[invalid] = 0
     return mean, np.sqrt(np.einsum("i,ij->j", weights, np.square(values, out=values)) / total)
+
+
+def means_and_spreads(groups: Iterable[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+    means, spreads = zip(*map(mean_and_spread, groups), strict=True)
+    return np.array(means), np.array(spreads)
+
+
+def column_means(values: np.ndarray) -> np.ndarray:
+    return np.nansum(values, axis=0) / np.maximum(np.isfinite(values).sum(axis=0), 1)
+
+
+def standard_error(values: np.ndarray) -> np.ndarray:
+    return values.std(axis=0, ddof=1) / np.sqrt(len(values))
 
 
 def finite_quantiles(values: np.ndarray, low: float, high: float) -> tuple[float, float]:
@@ -48,12 +63,22 @@ def one_per_stratum(length: int, count: int, rng: np.random.Generator) -> np.nda
     return rng.integers(edges[:-1], edges[1:])
 
 
+def one_hot(labels: np.ndarray, count: int) -> np.ndarray:
+    return (labels == np.arange(count)[:, None]).T
+
+
 def softmax(scores: np.ndarray) -> np.ndarray:
-    """Of each row."""
-    powers = np.exp(scores - scores.max(axis=1, keepdims=True))
-    return powers / powers.sum(axis=1, keepdims=True)
+    return unit_sum(np.exp(scores - scores.max(axis=1, keepdims=True)))
+
+
+def unit_sum(x: np.ndarray) -> np.ndarray:
+    return x / x.sum(axis=1, keepdims=True)
 
 
 def unit_length(x: np.ndarray) -> np.ndarray:
-    lengths = np.sqrt(np.einsum("ij,ij->i", x, x))
+    lengths = row_lengths(x)
     return x / (lengths + (lengths == 0))[:, None]
+
+
+def row_lengths(x: np.ndarray) -> np.ndarray:
+    return np.sqrt(np.einsum("ij,ij->i", x, x))

@@ -9,6 +9,8 @@ import numpy as np
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import PIECE_PIXELS, Measure, ProductMeasure
 from cubelens.engine.core.parallel import map_threads, slices
+from cubelens.engine.core.statistics import one_hot as one_hot
+from cubelens.engine.core.statistics import unit_sum
 
 PIECE_VALUES = 2**20
 
@@ -116,12 +118,7 @@ def brightness_costs(beta: float, z: np.ndarray, log_levels: np.ndarray) -> np.n
     return costs
 
 
-def one_hot(winners: np.ndarray, count: int) -> np.ndarray:
-    return (winners == np.arange(count)[:, None]).T
-
-
 def fuzzy_shares(costs: np.ndarray) -> np.ndarray:
     """The fuzzy c-means memberships for m = 2: in inverse proportion to the cost."""
     costs = costs + np.finfo(np.float64).tiny
-    closeness = costs.min(axis=1, keepdims=True) / costs
-    return closeness / closeness.sum(axis=1, keepdims=True)
+    return unit_sum(costs.min(axis=1, keepdims=True) / costs)

@@ -7,6 +7,7 @@ precision only settles the pixels whose winner leads by more than its rounding e
 import numpy as np
 
 from cubelens.engine.core.measure import ProductMeasure
+from cubelens.engine.core.statistics import row_lengths
 from cubelens.engine.prototypes.objective import Prototypes, brightness_costs
 
 ROUNDING = 2.0**-24
@@ -39,7 +40,7 @@ class Winners:
             if self._all_positive and features is x:
                 sizes = products.max(axis=0)  # nothing cancels, which saves a pass over the pixels
             else:
-                sizes = np.sqrt(np.einsum("ij,ij->i", features, features)) * self._longest
+                sizes = row_lengths(features) * self._longest
             linked = self._measure.link(smallest)
             error = np.abs(self._measure.link(smallest + self._relative_error * sizes) - linked)
 
@@ -56,9 +57,8 @@ class Winners:
             return 0.0
         ends = [float(z.min()), float(z.max())]
         levels = [*self._log_levels.tolist(), *ends]
-        return (
-            2 * self._beta * (max(levels) - min(levels)) * (self._relative_error + 4 * ROUNDING * max(map(abs, ends)))
-        )
+        z_error = self._relative_error + 4 * ROUNDING * max(map(abs, ends))
+        return 2 * self._beta * (max(levels) - min(levels)) * z_error
 
     def _costs(self, products: np.ndarray, z: np.ndarray) -> np.ndarray:
         costs = self._measure.link(products)

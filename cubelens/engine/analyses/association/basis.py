@@ -6,9 +6,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cubelens.engine.analyses.association.targets import column_means
+from cubelens.engine.core.pca import pca
+from cubelens.engine.core.statistics import column_means
 
-RANK_CUT = 1e-14  # of the largest variance
 FILLING_RIDGE = 1e-10
 FEWEST_COMPLETE = 5
 
@@ -23,14 +23,8 @@ class Basis:
 
     @classmethod
     def of(cls, x: np.ndarray) -> Basis:
-        centred = x - (mean := x.mean(axis=0))
-        is_wide = x.shape[1] > len(x)
-        squares, vectors = np.linalg.eigh(centred @ centred.T if is_wide else centred.T @ centred)
-        kept = np.flatnonzero(squares > RANK_CUT * squares[-1])[::-1]
-        if squares[-1] <= 1e-24 * len(x) * (mean @ mean):  # they differ by rounding alone
-            return cls(mean, np.zeros((len(mean), 1)), np.ones(1))
-        axes = centred.T @ (vectors[:, kept] / np.sqrt(squares[kept])) if is_wide else vectors[:, kept]
-        return cls(mean, axes, squares[kept] / len(x))
+        mean, axes, variances = pca(x)
+        return cls(mean, axes, variances) if len(variances) else cls(mean, np.zeros((len(mean), 1)), np.ones(1))
 
     @classmethod
     def despite_gaps(cls, x: np.ndarray) -> Basis:

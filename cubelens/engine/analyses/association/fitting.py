@@ -8,20 +8,20 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cubelens.engine.analyses.association.basis import Basis, snv
-from cubelens.engine.analyses.association.folds import deal_folds
+from cubelens.engine.analyses.association.basis import Basis
 from cubelens.engine.analyses.association.learning import JUDGED_PAIRS, MAPPING, PLS, Learner, Predictor, learn
 from cubelens.engine.analyses.association.model import Mapping, prepared_rows
-from cubelens.engine.analyses.association.pairs import correlation, draw_pairs
+from cubelens.engine.analyses.association.pairs import correlation, draw_pairs, pair_distances
 from cubelens.engine.analyses.association.samples import Samples
 from cubelens.engine.analyses.association.screening import Problem, screened
 from cubelens.engine.analyses.association.settings import AssociationSettings
-from cubelens.engine.analyses.association.targets import Targets, column_means
+from cubelens.engine.analyses.association.targets import Targets
 from cubelens.engine.analyses.association.validation import METHODS, Validation
 from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.folds import deal_folds
 from cubelens.engine.core.parallel import map_reporting, serial_blas
 from cubelens.engine.core.progress import SILENT, Progress
-from cubelens.engine.core.statistics import mean_and_spread, unit_length
+from cubelens.engine.core.statistics import column_means, means_and_spreads, unit_length
 from cubelens.engine.model.model import provenance
 from cubelens.engine.preparation.novelty import Familiarity, coarse
 from cubelens.engine.preparation.preparation import Preparation
@@ -92,16 +92,15 @@ def _model(
     predictor, is_classes = fit.predictors[MAPPING], targets.kind == "classes"
     raw = samples.spectra[np.ix_(training, samples.preparation.kept)]
     basis, members = Basis.despite_gaps(raw), (targets.data.T > 0) & training if is_classes else training[None]
-    means, spreads = map(np.array, zip(*(mean_and_spread(samples.spectra[own]) for own in members), strict=True))
+    means, spreads = means_and_spreads(samples.spectra[own] for own in members)
     # SNV magnifies the noise of dark pixels, and leaves only shape to be familiar with.
     by_shape = samples.preparation.needs_signal or (predictor.choice.snv and bool(np.nanmean(raw, axis=1).min() > 0))
     preparation = replace(samples.preparation, needs_signal=by_shape)
     projections, projection_fits = _projections(predictor, fit.x, targets)
+    class_legend = tuple(Entry(name, colour(index)) for index, name in enumerate(targets.names))
     return Mapping(
         **(provenance(samples.cubes, preparation) if samples.cubes else {"preparation": preparation}),
-        legend=tuple(Entry(name, colour(index)) for index, name in enumerate(targets.names))
-        if is_classes
-        else (PREDICTED,),
+        legend=class_legend if is_classes else (PREDICTED,),
         means=means,
         spreads=spreads,
         sample_sizes=members.sum(axis=1),
@@ -126,12 +125,10 @@ def _model(
 def _outer_folds(
     groups: np.ndarray, targets: Targets, tested: np.ndarray | None, settings: AssociationSettings
 ) -> np.ndarray:
+    if tested is None and settings.folds == 1:
+        return np.full(len(groups), -1)
     if tested is None:
-        return (
-            deal_folds(groups, targets, settings.folds, settings.seed + 1)
-            if settings.folds > 1
-            else np.full(len(groups), -1)
-        )
+        return deal_folds(groups, settings.folds, settings.seed + 1, targets.classes)
     if tested.sum() < 2:
         raise CubelensError(f"A test set needs at least 2 samples with a reference, and this one has {tested.sum()}.")
     return tested - 1
@@ -157,7 +154,7 @@ def _validation(targets: Targets, groups: np.ndarray, folds: np.ndarray, fits: S
         outputs = [fit.predictors[method].predict(fit.x[rows]) for method in (MAPPING, PLS)]
         if targets.kind == "pairs":
             first, second = draw_pairs(len(rows), JUDGED_PAIRS // len(fits))
-            mapped = [np.linalg.norm(y[first] - y[second], axis=1) for y in outputs]
+            mapped = [pair_distances(y, first, second) for y in outputs]
             distances.append(np.array([targets[rows].distances(first, second), *mapped, np.zeros(len(first))]))
         else:
             # Shares of classes that changed from fold to fold would give the guess a ROC curve of its own.
@@ -168,9 +165,8 @@ def _validation(targets: Targets, groups: np.ndarray, folds: np.ndarray, fits: S
 
 
 def _familiarity(spectra: np.ndarray, samples: Samples, preparation: Preparation, progress: Progress) -> Familiarity:
-    points, _ = coarse(
-        Spectra(preparation, spectra, spectra, spectra.mean(axis=1), np.ones(len(spectra), bool), Counter())
-    )
+    usable = np.ones(len(spectra), bool)
+    points, _ = coarse(Spectra(preparation, spectra, spectra, spectra.mean(axis=1), usable, Counter()))
     if not samples.measured:
         return Familiarity.of([points])
     scans = [PreparedCube(cube, preparation) for cube in samples.measured]
@@ -185,24 +181,22 @@ def _projections(predictor: Predictor, x: np.ndarray, targets: Targets) -> tuple
     def plane(points: np.ndarray) -> np.ndarray:
         return np.pad(Basis.of(points).scores(points)[:, :2], ((0, 0), (0, 1)))[:, :2]
 
-    seen, y = snv(x) if predictor.choice.snv else x, predictor.project(x)
+    seen, y = predictor.choice.scale(x), predictor.project(x)
     if y.shape[1] == 1:  # the second axis spreads the points by what the mapping leaves of the spectra
         design = np.column_stack([np.ones(len(y)), y])
         mapped = np.column_stack([y, plane(seen - design @ np.linalg.lstsq(design, seen)[0])[:, 0]])
     else:
         mapped = plane(y)
-    planes = np.array(
-        [mapped, plane(seen), targets.coordinates(2) if targets.kind == "pairs" else plane(unit_length(x))]
-    )
+    pcoa = targets.coordinates(2) if targets.kind == "pairs" else plane(unit_length(x))
+    planes = np.array([mapped, plane(seen), pcoa])
     first, second = draw_pairs(len(x), 10 * JUDGED_PAIRS)
-    apart = np.array([np.linalg.norm(points[first] - points[second], axis=1) for points in (y, *planes[1:])])
+    apart = np.array([pair_distances(points, first, second) for points in (y, *planes[1:])])
     return planes, correlation(apart, targets.distances(first, second))
 
 
 def _loadings(predictor: Predictor, x: np.ndarray) -> np.ndarray:
     """Whitened with the symmetric root of the covariance, times each band's deviation, and raw."""
-    seen, matrix = snv(x) if predictor.choice.snv else x, predictor.matrix
+    seen, matrix = predictor.choice.scale(x), predictor.matrix
     basis = Basis.of(seen)
-    return np.array(
-        [basis.axes * np.sqrt(basis.variances) @ (basis.axes.T @ matrix), seen.std(axis=0)[:, None] * matrix, matrix]
-    )
+    whitened = basis.axes * np.sqrt(basis.variances) @ (basis.axes.T @ matrix)
+    return np.array([whitened, seen.std(axis=0)[:, None] * matrix, matrix])

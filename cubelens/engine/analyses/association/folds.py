@@ -4,8 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from cubelens.engine.analyses.association.targets import Targets
-
 
 def numbered(labels: Sequence[object]) -> np.ndarray:
     """Equal labels get one number. Each empty one stands alone."""
@@ -26,12 +24,3 @@ def joined(*groupings: np.ndarray) -> np.ndarray:
 
 def equal_rows(values: np.ndarray) -> np.ndarray:
     return numbered([row.tobytes() for row in np.nan_to_num(values + 0.0, nan=np.inf)])
-
-
-def deal_folds(groups: np.ndarray, targets: Targets, wanted: int, seed: int) -> np.ndarray:
-    """Each sample's fold. Groups are dealt in turn, class by class, and at least two to a fold."""
-    _, firsts, owners = np.unique(groups, return_index=True, return_inverse=True)
-    order = np.random.default_rng(seed).permutation(np.argsort(firsts))
-    if targets.kind == "classes":
-        order = order[np.argsort(targets.data[firsts[order]].argmax(axis=1), kind="stable")]
-    return (np.argsort(order) % max(min(wanted, len(order) // 2), 2))[owners]

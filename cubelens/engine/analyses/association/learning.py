@@ -9,9 +9,8 @@ from itertools import product
 import numpy as np
 
 from cubelens.engine.analyses.association.basis import Basis, snv
-from cubelens.engine.analyses.association.folds import deal_folds
 from cubelens.engine.analyses.association.links import fit_link, terms
-from cubelens.engine.analyses.association.pairs import correlation, draw_pairs
+from cubelens.engine.analyses.association.pairs import correlation, draw_pairs, pair_distances
 from cubelens.engine.analyses.association.settings import AssociationSettings
 from cubelens.engine.analyses.association.solvers import (
     MOST_COMPONENTS,
@@ -20,8 +19,10 @@ from cubelens.engine.analyses.association.solvers import (
     pls_maps,
     published_start,
 )
-from cubelens.engine.analyses.association.targets import Targets, column_means
+from cubelens.engine.analyses.association.targets import Targets
+from cubelens.engine.core.folds import deal_folds
 from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.statistics import column_means
 
 INNER_FOLDS = 5
 JUDGED_PAIRS = 20_000  # in a fold
@@ -37,6 +38,9 @@ class Choice:
     """The penalty, or for PLS the number of components."""
     quadratic: bool
 
+    def scale(self, x: np.ndarray) -> np.ndarray:
+        return snv(x) if self.snv else x
+
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
@@ -47,7 +51,7 @@ class Predictor:
     coefficients: np.ndarray
 
     def project(self, x: np.ndarray) -> np.ndarray:
-        return ((snv(x) if self.choice.snv else x) - self.mean) @ self.matrix
+        return (self.choice.scale(x) - self.mean) @ self.matrix
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         return terms(self.project(x), quadratic=self.choice.quadratic) @ self.coefficients
@@ -74,7 +78,7 @@ class Learner:
         options = {method: list(product(self._snv_options, self._strengths(method), self._links)) for method in methods}
         if not needs_loss and all(len(own) == 1 for own in options.values()):
             return {method: Choice(*own[0]) for method, own in options.items()}, 0
-        folds = deal_folds(self.groups, self.targets, INNER_FOLDS, self.settings.seed)
+        folds = deal_folds(self.groups, INNER_FOLDS, self.settings.seed, self.targets.classes)
         trials = [self._trial(folds == fold, methods, step) for fold, step in progress.each(range(folds.max() + 1))]
         reference = np.concatenate([reference for _, reference in trials])
         chosen, least = {}, []
@@ -86,7 +90,7 @@ class Learner:
         return chosen, least[0]
 
     def fit(self, method: str, choice: Choice, progress: Progress, start: np.ndarray | None = None) -> Predictor:
-        x = snv(self.x) if choice.snv else self.x
+        x = choice.scale(self.x)
         z = (basis := Basis.of(x)).scores(x)
         maps = self._maps(method, z, basis, self.targets, [choice.strength], progress, start)
         coefficients = fit_link(z @ maps[0], self.targets, quadratic=choice.quadratic)
@@ -111,9 +115,7 @@ class Learner:
         if not (self.for_pixels and self.targets.kind == "values"):
             return int(losses.argmin())
         near = np.flatnonzero(losses <= losses.min() * (1 + np.sqrt(2 / len(set(self.groups)))))
-        _, strength, link = np.unravel_index(
-            near, (len(self._snv_options), len(losses) // len(self._snv_options) // len(self._links), len(self._links))
-        )
+        _, strength, link = np.unravel_index(near, losses.reshape(len(self._snv_options), -1, len(self._links)).shape)
         return int(near[np.lexsort([losses[near], link, strength])[0]])
 
     def _strengths(self, method: str) -> Sequence[float]:
@@ -154,7 +156,7 @@ class Learner:
 
         def outcome(y: np.ndarray, quadratic: bool) -> np.ndarray:
             if variances is None:
-                return np.linalg.norm(y[tested][first] - y[tested][second], axis=1)
+                return pair_distances(y[tested], first, second)
             predicted = terms(y[tested], quadratic=quadratic) @ fit_link(y[~tested], known, quadratic=quadratic)
             return np.nansum(np.square(predicted - unseen.data), axis=0) / np.where(variances > 0, variances, 1)
 
@@ -173,6 +175,5 @@ def learn(learners: Sequence[Learner], methods: Sequence[str], progress: Progres
     steps = progress.part(0, 0.9).each(learners)
     tried = [learner.choose(methods, step, needs_loss=len(learners) > 1) for learner, step in steps]
     best = int(np.argmin([loss * (1 if number else CLEARLY_LESS) for number, (_, loss) in enumerate(tried)]))
-    return best, {
-        method: learners[best].fit(method, choice, progress.part(0.9, 1)) for method, choice in tried[best][0].items()
-    }
+    choices, last_step = tried[best][0], progress.part(0.9, 1)
+    return best, {method: learners[best].fit(method, choice, last_step) for method, choice in choices.items()}

@@ -11,6 +11,7 @@ import numpy as np
 from cubelens.engine.analyses.association.basis import snv
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import ProductMeasure
+from cubelens.engine.core.statistics import row_lengths
 from cubelens.engine.preparation.bands import band_step, carried_over
 
 FORMS = ("plain", "snv", "shape")
@@ -20,7 +21,7 @@ def in_form(x: np.ndarray, form: str) -> np.ndarray:
     """'shape' is the unit spectrum, followed by the log of its length."""
     if form != "shape":
         return snv(x) if form == "snv" else x
-    lengths = np.sqrt(np.einsum("ij,ij->i", x, x))[:, None] + 1e-100
+    lengths = row_lengths(x)[:, None] + 1e-100
     return np.hstack([x / lengths, np.log(lengths)])
 
 
@@ -85,9 +86,8 @@ class MappedMeasure(ProductMeasure):
     def features(self, x: np.ndarray) -> np.ndarray:
         if x.shape[1] != len(self.positions):
             raise CubelensError(f"This measure was learned on {len(self.positions)} bands, not {x.shape[1]}.")
-        return (in_form(x.astype(float, copy=False), self.form) @ self._matrix - self.centre).astype(
-            x.dtype, copy=False
-        )
+        mapped = in_form(x.astype(float, copy=False), self.form) @ self._matrix - self.centre
+        return mapped.astype(x.dtype, copy=False)
 
     def templates(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return -2 * self.features(w), self.pixel_term(w)
@@ -116,9 +116,8 @@ class MappedMeasure(ProductMeasure):
         bands, formed = w.shape[1], in_form(w, self.form)
         if self.form == "snv":
             along = np.mean(slopes * formed, axis=1, keepdims=True)
-            return (slopes - slopes.mean(axis=1, keepdims=True) - along * formed) / (
-                w.std(axis=1, keepdims=True) + 1e-100
-            )
+            spreads = w.std(axis=1, keepdims=True) + 1e-100
+            return (slopes - slopes.mean(axis=1, keepdims=True) - along * formed) / spreads
         along = np.sum(slopes[:, :bands] * formed[:, :bands], axis=1, keepdims=True) - slopes[:, bands:]
         return (slopes[:, :bands] - along * formed[:, :bands]) / np.exp(formed[:, bands:])
 

@@ -17,6 +17,10 @@ def draw_pairs(count: int, most: int) -> tuple[np.ndarray, np.ndarray]:
     return np.tile(order, steps), np.concatenate([np.roll(order, step + 1) for step in range(steps)])
 
 
+def pair_distances(points: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    return np.linalg.norm(points[first] - points[second], axis=1)
+
+
 def correlation(mapped: np.ndarray, reference: np.ndarray) -> np.ndarray:
     """Pearson's r of each row of `mapped` with `reference`, leaving out its NaN; 0 where either is constant."""
     known = np.isfinite(reference)
@@ -35,9 +39,8 @@ class Pairs:
         known = np.isfinite(distances)
         count = int(known.sum())
         ends = np.column_stack([first[known], second[known]]).ravel()
-        self._difference = csr_array(
-            (np.tile([1.0, -1.0], count), ends, 2 * np.arange(count + 1)), (count, len(targets))
-        )
+        signs = np.tile([1.0, -1.0], count)
+        self._difference = csr_array((signs, ends, 2 * np.arange(count + 1)), (count, len(targets)))
         centred = distances[known] - distances[known].sum() / max(count, 1)
         size = np.linalg.norm(centred)
         self.vary = bool(size > 1e-9 * np.linalg.norm(distances[known]))
@@ -46,11 +49,10 @@ class Pairs:
     def correlation(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """For several mappings at once, as (samples, mappings, dimensions): each one's r, and its derivative by `y`."""
         differences = (self._difference @ y.reshape(len(y), -1)).reshape(-1, *y.shape[1:])
-        lengths = (
-            np.abs(differences[..., 0])
-            if y.shape[2] == 1
-            else np.sqrt(np.einsum("pmd,pmd->pm", differences, differences))
-        )
+        if y.shape[2] == 1:
+            lengths = np.abs(differences[..., 0])
+        else:
+            lengths = np.sqrt(np.einsum("pmd,pmd->pm", differences, differences))
         slopes = lengths - lengths.mean(axis=0)
         size = np.sqrt(np.einsum("pm,pm->m", slopes, slopes)) + 1e-100
         r = self._reference @ slopes / size

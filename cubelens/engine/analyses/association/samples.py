@@ -99,22 +99,18 @@ def scan_samples(
         insides = np.zeros((2, *scan.shape), bool)
         for (own, image), part in step.each(_images(scan, kind, rows, [places[row].index for row in rows.tolist()])):
             labels = image()
-            for way, pixels in enumerate(
-                (labels, typical_labels(PreparedCube(cube, by_shape), labels, part.part(0, 0.6)))
-            ):
-                prepared = PreparedCube(cube, preparation).prepare(
-                    summarise(cube, pixels, len(own), part.part(0.6, 1).step(way, 2)).means
-                )
+            typical_pixels = typical_labels(PreparedCube(cube, by_shape), labels, part.part(0, 0.6))
+            for way, pixels in enumerate((labels, typical_pixels)):
+                means = summarise(cube, pixels, len(own), part.part(0.6, 1).step(way, 2)).means
+                prepared = PreparedCube(cube, preparation).prepare(means)
                 spectra[way][np.ix_(own[prepared.usable], preparation.kept)] = prepared.filled[prepared.usable]
                 insides[way] |= pixels > 0
         areas += insides.sum(axis=(1, 2))
         for masked, inside in zip(measured, insides, strict=True):
             masked.append(cube.with_mask(inside))
-    typical = (
-        (np.where(np.isnan(spectra[1]), spectra[0], spectra[1]), measured[1])
-        if areas[1] < (1 - FEW_ODD) * areas[0]
-        else None
-    )
+    typical = None
+    if areas[1] < (1 - FEW_ODD) * areas[0]:
+        typical = np.where(np.isnan(spectra[1]), spectra[0], spectra[1]), measured[1]
     notes = tuple(preparation_notes(cubes[0], preparation))
     return Samples(kind, tuple(places), spectra[0], preparation, cubes, measured[0], notes, typical=typical)
 

@@ -13,10 +13,11 @@ from cubelens.engine.analyses.association.learning import JUDGED_PAIRS
 from cubelens.engine.analyses.association.model import MOST_MISSING, prepared_rows
 from cubelens.engine.analyses.association.pairs import Pairs
 from cubelens.engine.analyses.association.samples import Samples
-from cubelens.engine.analyses.association.targets import Targets, column_means, self_targets
+from cubelens.engine.analyses.association.targets import Targets, self_targets
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.statistics import column_means
 from cubelens.engine.core.wording import counted, listed
 
 FEWEST = 8  # independent samples to fit on
@@ -74,9 +75,8 @@ def screened(problem: Problem, progress: Progress) -> tuple[Samples, Targets, np
 def _usable(problem: Problem) -> tuple[np.ndarray, list[str]]:
     samples, targets = problem.samples, problem.targets
     raw, ids = samples.spectra[:, samples.preparation.kept], np.array([place.id for place in samples.places])
-    bridged = np.where(
-        np.isnan(raw) & (np.isnan(raw).mean(axis=1, keepdims=True) <= MOST_MISSING), column_means(raw), raw
-    )
+    gaps = np.isnan(raw)
+    bridged = np.where(gaps & (gaps.mean(axis=1, keepdims=True) <= MOST_MISSING), column_means(raw), raw)
     has_spectrum = np.isfinite(prepared_rows(bridged, None, samples.preparation)).all(axis=1)
     has_reference = targets.known if isinstance(targets, Targets) else np.ones(len(raw), bool)
     notes = [

@@ -78,10 +78,8 @@ def association_cost(
 def _ridge_pull(z: np.ndarray, basis: Basis, targets: Targets, dimensions: int) -> np.ndarray:
     """Dimensions beyond the targets' own start faintly along the principal axes: at 0 they would never move."""
     wanted = targets.coordinates(dimensions)
-    pull = (
-        np.eye(z.shape[1], dimensions)
-        * (0.01 * np.sqrt(basis.variances) * np.linalg.norm(wanted) * len(z) ** 0.5)[:, None]
-    )
+    faint = 0.01 * np.sqrt(basis.variances) * np.linalg.norm(wanted) * len(z) ** 0.5
+    pull = np.eye(z.shape[1], dimensions) * faint[:, None]
     pull[:, dimensions - wanted.shape[1] :] = z.T @ wanted
     return np.roll(pull, wanted.shape[1], axis=1)
 
@@ -102,8 +100,7 @@ def pls_maps(z: np.ndarray, targets: Targets, dimensions: int) -> np.ndarray:
         return np.zeros((MOST_COMPONENTS, z.shape[1], wanted.shape[1]))
     size = np.linalg.norm(z)  # its tolerances are absolute
     with np.errstate(all="ignore"):
-        pls = PLSRegression(min(MOST_COMPONENTS, z.shape[1], len(z) - 1), scale=False).fit(
-            z / size, wanted / np.linalg.norm(wanted)
-        )
+        pls = PLSRegression(min(MOST_COMPONENTS, z.shape[1], len(z) - 1), scale=False)
+        pls.fit(z / size, wanted / np.linalg.norm(wanted))
     maps = np.cumsum(pls.x_rotations_.T[:, :, None] * pls.y_loadings_.T[:, None], axis=0)
     return maps[np.minimum(np.arange(MOST_COMPONENTS), len(maps) - 1)]

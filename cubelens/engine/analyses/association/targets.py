@@ -12,6 +12,7 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parallel import slices
 from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.statistics import column_means
 from cubelens.engine.core.wording import listed
 
 MOST_OUTPUTS = 30
@@ -81,6 +82,10 @@ class Targets:
         return (self.data > 0 if self.kind == "classes" else np.isfinite(self.data)).sum(axis=1) > 0
 
     @property
+    def classes(self) -> np.ndarray | None:
+        return self.data.argmax(axis=1) if self.kind == "classes" else None
+
+    @property
     def dimensions(self) -> int:
         """How many it takes to hold them; for pairs, to draw them."""
         return {"values": len(self.names), "classes": max(len(self.names) - 1, 1), "pairs": 2}[self.kind]
@@ -114,11 +119,6 @@ class Targets:
         left, sizes, right = randomized_svd(inner, min(2 * count + 4, len(inner)), random_state=0)
         positive = np.einsum("ij,ji->j", left, right) >= 0
         return (left * np.sqrt(sizes) * positive)[:, np.argsort(~positive, kind="stable")[:count]]
-
-
-def column_means(values: np.ndarray) -> np.ndarray:
-    """Leaving out NaN; 0 for a column of nothing else."""
-    return np.nansum(values, axis=0) / np.maximum(np.isfinite(values).sum(axis=0), 1)
 
 
 def refuse_too_many_pairs(samples: int) -> None:

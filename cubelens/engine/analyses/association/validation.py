@@ -8,6 +8,7 @@ import numpy as np
 
 from cubelens.engine.analyses.association.learning import MAPPING, PLS
 from cubelens.engine.analyses.association.pairs import correlation
+from cubelens.engine.core.statistics import standard_error
 from cubelens.engine.core.wording import counted, percent
 
 MEAN = "Mean"
@@ -54,10 +55,8 @@ class Validation:
         if not len(rows := self.rows_for(target)):
             return {}
         if self.kind == "pairs":
-            return {
-                m: {"r": float(r)}
-                for m, r in zip(METHODS, correlation(self.distances[1:], self.distances[0]), strict=True)
-            }
+            correlations = correlation(self.distances[1:], self.distances[0])
+            return {m: {"r": float(r)} for m, r in zip(METHODS, correlations, strict=True)}
         score, columns = (_value_scores, target) if self.kind == "values" else (_class_scores, slice(None))
         measured = self.measured[rows, columns]
         return {m: score(measured, own[rows, columns]) for m, own in zip(METHODS, self.predicted, strict=True)}
@@ -71,12 +70,11 @@ class Validation:
         if self.kind == "classes":
             members = self.measured[rows][:, self.measured[rows].any(axis=0)] > 0
             chance, sizes = 1 / members.shape[1], np.array([len(set(groups[own])) for own in members.T])
-            return self.scores()[MAPPING]["balanced"] > chance + CLEARLY * chance * np.sqrt(
-                np.sum(chance * (1 - chance) / sizes)
-            )
+            margin = CLEARLY * chance * np.sqrt(np.sum(chance * (1 - chance) / sizes))
+            return self.scores()[MAPPING]["balanced"] > chance + margin
         errors = np.square(self.predicted[:, rows, target] - self.measured[rows, target])
         gains = np.bincount(groups, errors[-1] - errors[0]) / np.bincount(groups)
-        return bool(len(gains) > 1 and gains.mean() > CLEARLY * gains.std(ddof=1) / np.sqrt(len(gains)))
+        return bool(len(gains) > 1 and gains.mean() > CLEARLY * standard_error(gains))
 
     def outcome(self, title: str, target: int = 0) -> str:
         """In a sentence."""

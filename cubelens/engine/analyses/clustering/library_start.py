@@ -5,13 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.statistics import one_hot, unit_sum
 from cubelens.engine.core.wording import listed
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.library import Library
 from cubelens.engine.cube.opening import open_table
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.prepared import PreparedCube
-from cubelens.engine.prototypes.objective import Objective, Prototypes, one_hot
+from cubelens.engine.prototypes.objective import Objective, Prototypes
 from cubelens.engine.report.legend import Legend
 
 
@@ -39,8 +40,7 @@ def first_prototypes(objective: Objective, to_known: np.ndarray) -> Prototypes:
 
 def named(legend: Legend, costs: np.ndarray, to_known: np.ndarray, library: Library) -> tuple[Legend, list[str]]:
     """Prototypes move. A cluster takes a name only if each is the other's nearest, and no other cluster is nearer."""
-    members = one_hot(costs.argmin(axis=1), len(legend)).T
-    shares = members / members.sum(axis=1, keepdims=True)
+    shares = unit_sum(one_hot(costs.argmin(axis=1), len(legend)).T)
     distances, between = shares @ to_known, shares @ costs + np.diag(np.full(len(legend), np.inf))
     entries, unmatched = list(legend), []
     for number, (known, cluster) in enumerate(zip(library, distances.argmin(axis=0), strict=True)):

@@ -8,6 +8,7 @@ import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.pca import principal_axes
 from cubelens.engine.core.statistics import unit_length
 
 
@@ -30,11 +31,13 @@ class Plane:
         points = _points(x, measure.scale_free, drops_offset)
         mean = points.mean(axis=0)
         centred = points - mean
-        variances, vectors = np.linalg.eigh(centred.T @ centred / len(x))
-        if not variances[-1] > 1e-13 * (mean @ mean):
+        # `pca` would drop an axis without variance, but spectra that lie on a line need a plane too.
+        variances, vectors = principal_axes(centred.T @ centred / len(x))
+        if not variances[0] > 1e-13 * (mean @ mean):
             raise CubelensError("The spectra are all alike, so there is nothing to map.")
-        axes, spreads = np.zeros((2, len(mean))), np.array([0, 0, variances.sum() ** 0.5])
-        for axis, (variance, vector) in enumerate(zip(variances[:-3:-1], vectors.T[:-3:-1], strict=True)):
+        total = variances[::-1].sum()  # from the smallest up, which loses least to rounding
+        axes, spreads = np.zeros((2, len(mean))), np.array([0, 0, total**0.5])
+        for axis, (variance, vector) in enumerate(zip(variances[:2], vectors.T[:2], strict=True)):
             # The sign is fixed, so that a map lies the same way round for every seed.
             axes[axis] = vector * np.sign(vector @ np.sqrt(np.arange(1, len(vector) + 1) * vector**2))
             spreads[axis] = max(variance, 0) ** 0.5

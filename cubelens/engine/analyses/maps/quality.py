@@ -6,6 +6,7 @@ import numpy as np
 
 from cubelens.engine.analyses.maps.lattice import Net, neighbourhood, path_lengths
 from cubelens.engine.analyses.maps.space import Space, in_degrees
+from cubelens.engine.core.statistics import unit_sum
 from cubelens.engine.core.wording import percent
 from cubelens.engine.prototypes.objective import Objective
 
@@ -44,16 +45,15 @@ class Quality:
         )
 
     def __str__(self) -> str:
-        pathless = (
-            f" {percent(self.pathless_share)} of pixels fall between unlinked pieces." if self.pathless_share else ""
-        )
-        return f"{self.brief} Distortion {self.distortion:.3g}, goodness {self.goodness:.3g}.{pathless}"
+        text = f"{self.brief} Distortion {self.distortion:.3g}, goodness {self.goodness:.3g}."
+        if self.pathless_share:
+            text += f" {percent(self.pathless_share)} of pixels fall between unlinked pieces."
+        return text
 
 
 def judge(net: Net, pixels: Objective, space: Space) -> Quality:
     lattice, gaps = net.lattice, space.gaps(net.weights)
-    h = neighbourhood(lattice.distances)
-    h /= h.sum(axis=1, keepdims=True)
+    h = unit_sum(neighbourhood(lattice.distances))
 
     def best_two(piece: slice) -> tuple[np.ndarray, ...]:
         scores, distances = space.compare(pixels[piece], net.weights)

@@ -14,6 +14,7 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parallel import map_reporting
 from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.statistics import standard_error
 from cubelens.engine.core.wording import listed
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.preparation.settings import PreparationSettings
@@ -44,8 +45,7 @@ class EnsembleStudy:
         """The mean over the folds, with its standard error."""
 
         def series(key: str, scores: np.ndarray) -> Series:
-            error = scores.std(axis=0, ddof=1) / np.sqrt(len(scores))
-            sizes = np.arange(1, scores.shape[1] + 1)
+            sizes, error = np.arange(1, scores.shape[1] + 1), standard_error(scores)
             return Series(NAMES[key], COLOURS[key], sizes, scores.mean(axis=0), error, dashed=key == "single")
 
         shown = [(key, self.scores[key]) for key in (*list(self.scores)[1:], "single") if key != without]
@@ -57,9 +57,8 @@ class EnsembleStudy:
     def table(self) -> Table:
         rows: Table = [["Fusion", "Maps", "Fold", *self.titles]]
         for key, scores in self.scores.items():
-            rows += [
-                [NAMES[key], size + 1, fold + 1, *scores[fold, size]] for size, fold in np.ndindex(scores.shape[1::-1])
-            ]
+            for size, fold in np.ndindex(scores.shape[1::-1]):
+                rows.append([NAMES[key], size + 1, fold + 1, *scores[fold, size]])
         return rows
 
     @property
@@ -67,10 +66,9 @@ class EnsembleStudy:
         """What the largest WeVoS changes, where that is over twice its standard error."""
         single, changes = self.scores["single"][:, -1], []
         for title, before, after in zip(self.titles, single.T, self.scores["wevos"][:, -1].T, strict=True):
-            if abs(change := np.mean(after - before)) > 2 * np.std(after - before, ddof=1) / np.sqrt(len(before)):
-                changes.append(
-                    f"{title.lower()} {before.mean():.3g} to {after.mean():.3g} ({'worse' if change > 0 else 'better'})"
-                )
+            if abs(change := np.mean(after - before)) > 2 * standard_error(after - before):
+                verdict = "worse" if change > 0 else "better"
+                changes.append(f"{title.lower()} {before.mean():.3g} to {after.mean():.3g} ({verdict})")
         found = ", ".join(changes) or "no clear difference"
         return f"From a single map to a WeVoS of {self.scores['wevos'].shape[1]}: {found}."
 
@@ -107,10 +105,10 @@ def study_ensembles(
         members = bagged(trainer, MOST_MAPS, rng, progress.part(0.04, 0.6))
         for size, _ in progress.part(0.6, 1).each(range(2, MOST_MAPS + 1)):
             for row, fusion in enumerate(fusions, 1):
-                too_many = fusion == "voronoi" and size * settings.size > MOST_COMPARED
-                scores[row, size - 1] = (
-                    np.nan if too_many else scored(fuse(members[:size], fusion, trainer.lattice, space))
-                )
+                if fusion == "voronoi" and size * settings.size > MOST_COMPARED:
+                    scores[row, size - 1] = np.nan
+                else:
+                    scores[row, size - 1] = scored(fuse(members[:size], fusion, trainer.lattice, space))
         return scores
 
     scores = np.stack(map_reporting(on_fold, range(FOLDS), progress.part(0.02, 1)), axis=1)

@@ -70,9 +70,8 @@ class EuclideanFamily(Family):
 
         def backward(g: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
             pull, totals = g.T @ x, g.sum(axis=0)[:, None]
-            return r * (g.sum(axis=1) @ squares + (w * (totals * w - 2 * pull)).sum(axis=0)), 2 * r * (
-                totals * w - pull
-            )
+            by_theta = r * (g.sum(axis=1) @ squares + (w * (totals * w - 2 * pull)).sum(axis=0))
+            return by_theta, 2 * r * (totals * w - pull)
 
         return np.maximum((squares @ r)[:, None] - 2 * x @ (r * w).T + (w * w) @ r, 0), backward
 
@@ -134,9 +133,8 @@ class MappedFamily(Family):
     def fitted(self, x: np.ndarray, shares: np.ndarray, positions: np.ndarray, progress: Progress) -> Family:
         shares, shapes = shares[:, shares.any(axis=0)], in_form(x, "shape")
         # The penalty goes by the strongest variation, which must not be that of shade.
-        weights = np.append(
-            np.ones(x.shape[1]), min(np.sqrt(shapes[:, :-1].var(axis=0).sum() / max(shapes[:, -1].var(), 1e-4)), 1) or 1
-        )
+        brightness_weight = min(np.sqrt(shapes[:, :-1].var(axis=0).sum() / max(shapes[:, -1].var(), 1e-4)), 1) or 1
+        weights = np.append(np.ones(x.shape[1]), brightness_weight)
         basis, targets = Basis.of(shapes * weights), Targets("classes", "", ("",) * shares.shape[1], shares)
         z = basis.scores(shapes * weights)
         (matrix,) = association_maps(z, basis, targets, [self.penalty], targets.dimensions, progress, roughly=True)

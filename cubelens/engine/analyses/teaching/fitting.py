@@ -11,10 +11,11 @@ from cubelens.engine.analyses.teaching.lessons import Lesson
 from cubelens.engine.analyses.teaching.model import TaughtModel
 from cubelens.engine.analyses.teaching.settings import STROKE_CAUTION, TeachSettings
 from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.folds import deal_folds_within_classes
 from cubelens.engine.core.measure import Measure, ProductMeasure
 from cubelens.engine.core.parallel import map_threads, serial_blas
 from cubelens.engine.core.progress import SILENT, Progress
-from cubelens.engine.core.statistics import mean_and_spread
+from cubelens.engine.core.statistics import means_and_spreads
 from cubelens.engine.core.wording import counted, listed
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.model.model import provenance
@@ -55,7 +56,7 @@ def teach_model(
     examples, calibrated, points, strokes, notes = _gather(
         lesson, preparation, settings, rng, progress.part(0, 0.05, "Reading")
     )
-    folds, by_pixels = _folds(examples.classes, strokes, rng)
+    folds, by_pixels = deal_folds_within_classes(strokes, FOLDS, rng, examples.classes)
     if by_pixels:
         names = listed(lesson.legend[index].name for index in by_pixels)
         caution = f"Only one stroke of {names}, so it was tested on neighbouring pixels, which flatters the score."
@@ -87,13 +88,10 @@ def teach_model(
         sample = draw_sample(
             [PreparedCube(cube, preparation) for cube in cubes], FAMILIAR_PIXELS, settings.seed, progress.part(0.95, 1)
         )
-        found = classifier.predict(
-            Examples(sample.values, _log(sample.level, preparation), np.empty(0), examples.positions)
-        ).argmax(axis=1)
+        unlabelled = Examples(sample.values, _log(sample.level, preparation), np.empty(0), examples.positions)
+        found = classifier.predict(unlabelled).argmax(axis=1)
     seen = [np.vstack([sample.coarse[found == index], points[examples.classes == index]]) for index in range(classes)]
-    means, spreads = map(
-        np.array, zip(*(mean_and_spread(calibrated[examples.classes == n]) for n in range(classes)), strict=True)
-    )
+    means, spreads = means_and_spreads(calibrated[examples.classes == index] for index in range(classes))
     confusion = np.bincount(examples.classes * classes + predicted[best].argmax(axis=1), minlength=classes**2)
     return TaughtModel(
         **provenance(cubes, preparation),
@@ -152,9 +150,8 @@ def _gather(
         wanted[members[np.lexsort([rng.random(len(members)), turn])[: settings.pixels_per_class]]] = True
 
     parts, ends = [], np.cumsum([len(marked.positions) for marked in scans])[:-1]
-    for (marked, picks, own), _ in progress.each(
-        list(zip(scans, np.split(wanted, ends), np.split(strokes, ends), strict=True))
-    ):
+    by_scan = list(zip(scans, np.split(wanted, ends), np.split(strokes, ends), strict=True))
+    for (marked, picks, own), _ in progress.each(by_scan):
         marked.cube.raster.check_unchanged()
         calibrated, spectra = PreparedCube(marked.cube, preparation).pixels(marked.positions[picks])
         usable = np.flatnonzero(spectra.usable)
@@ -173,19 +170,6 @@ def _gather(
     notes = [f"{counted(unusable, 'painted pixel')} left out: saturated, invalid or black."] if unusable else []
     examples = Examples(x, _log(level, preparation), targets.astype(np.float64), preparation.positions)
     return examples, calibrated, points, strokes, notes
-
-
-def _folds(classes: np.ndarray, strokes: np.ndarray, rng: np.random.Generator) -> tuple[np.ndarray, list[int]]:
-    """Each pixel's fold, with strokes kept whole; and the classes whose single stroke had to be cut up."""
-    folds, by_pixels = np.empty(len(classes), int), []
-    for index in np.unique(classes):
-        members = np.flatnonzero(classes == index)
-        _, groups = np.unique(strokes[members], return_inverse=True)
-        if not groups.any():
-            groups = np.arange(len(members))
-            by_pixels.append(int(index))
-        folds[members] = (rng.permutation(groups.max() + 1)[groups] + index) % FOLDS
-    return folds, by_pixels
 
 
 def _log(level: np.ndarray, preparation: Preparation) -> np.ndarray:

@@ -10,7 +10,7 @@ import numpy as np
 from cubelens.engine.analyses.teaching.families import Bounds, Family
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.progress import Progress
-from cubelens.engine.core.statistics import softmax
+from cubelens.engine.core.statistics import softmax, unit_sum
 from cubelens.engine.prototypes.methods import FINAL_RANGE, GAS_EPOCHS, settle, spread_out
 from cubelens.engine.prototypes.objective import Objective, Prototypes, fuzzy_shares
 
@@ -118,9 +118,8 @@ def frslvq(candidate: Candidate, examples: Examples, seed: int, progress: Progre
         by_logits = y * (by_y - (y * by_y).sum(axis=1, keepdims=True))
         return -(weighted * np.log(p)).sum(), g, np.append(-(g * d).sum(), by_logits)
 
-    measure, beta, prototypes, extra = descend(
-        candidate, examples, start, loss, np.append(0, 4 * start.label_vectors), progress
-    )
+    extra = np.append(0, 4 * start.label_vectors)
+    measure, beta, prototypes, extra = descend(candidate, examples, start, loss, extra, progress)
     return Classifier(measure, beta, prototypes, *unpacked(extra))
 
 
@@ -134,8 +133,7 @@ def flng(candidate: Candidate, examples: Examples, seed: int, progress: Progress
         label_error = np.square(targets[:, None] - y).sum(axis=2)
         blend = (1 - LABEL_BLEND) * objective.costs(prototypes) / scale + LABEL_BLEND * label_error
         h = np.exp(-np.minimum(blend.argsort(axis=1).argsort(axis=1) / reach, 60))
-        prototypes, pulled = objective.improve(prototypes, h), (h.T * examples.weight) @ targets
-        y = pulled / pulled.sum(axis=1, keepdims=True)
+        prototypes, y = objective.improve(prototypes, h), unit_sum((h.T * examples.weight) @ targets)
     return Classifier(start.measure, start.beta, prototypes, y)
 
 
@@ -215,10 +213,8 @@ def _class_prototypes(candidate: Candidate, examples: Examples, seed: int, progr
     for index in np.unique(examples.classes):
         members = objective[np.flatnonzero(examples.classes == index)]
         count = int(np.clip(len(members) // 5, 1, candidate.per_class))
-        parts.append(
-            settle(members, spread_out(members, count, rng, quiet) if count > 1 else members.centre(), quiet)[0]
-        )
+        start = spread_out(members, count, rng, quiet) if count > 1 else members.centre()
+        parts.append(settle(members, start, quiet)[0])
         owners += [index] * count
-    return Classifier(
-        candidate.family.base, float(beta), sum(parts[1:], parts[0]), np.eye(examples.targets.shape[1])[owners]
-    )
+    label_vectors = np.eye(examples.targets.shape[1])[owners]
+    return Classifier(candidate.family.base, float(beta), sum(parts[1:], parts[0]), label_vectors)
