@@ -19,8 +19,10 @@ MOST_SUPPORT = 1024  # values of a distribution under Lukasiewicz's t-norm
 
 
 class Chance:
+    """The agreement that the clusters of several runs would have if the runs were independent."""
+
     def __init__(self, parts: Sequence[Partition], t_norm: str, progress: Progress = SILENT) -> None:
-        """Each run is padded with empty clusters to as many as the largest has."""
+        """Prepare the survival curves. Each run is padded with empty clusters to as many as the largest has."""
         self._parts, count = parts, max(part.count for part in parts)
         self._t_norm = t_norm if any(part.shares is not None for part in parts) else "product"  # all alike on 0 and 1
         self._means = np.array([np.pad(part.means, (0, count - part.count)) for part in parts])
@@ -31,39 +33,43 @@ class Chance:
             self._widths, self._curves = np.diff(grid), np.reshape(heights, (len(parts), count, -1))
 
     def table(self, first: int, second: int) -> np.ndarray:
-        """For each cluster of one run with each of another."""
+        """Return the chance term of each cluster of one run with each of another, as (clusters, clusters)."""
         if self._t_norm == "product":
             return np.outer(self._means[first], self._means[second])
-        return self._curves[first] * self._widths @ self._facing(self._curves[second]).T
+        return self._curves[first] * self._widths @ self._orient(self._curves[second]).T
 
     def of(self, clusters: Sequence[int]) -> float:
-        """For one cluster of every run."""
+        """Return the chance term of a tuple that holds one cluster of every run."""
         runs = np.arange(len(clusters))
         if self._t_norm == "product":
             return float(self._means[runs, clusters].prod())
         if self._t_norm == "min":
             return float(self._widths @ self._curves[runs, clusters].prod(axis=0))
         if len(clusters) == 2:
-            return float(self._curves[0, clusters[0]] * self._widths @ self._facing(self._curves[1, clusters[1]]))
+            return float(self._curves[0, clusters[0]] * self._widths @ self._orient(self._curves[1, clusters[1]]))
         columns = (part.column(cluster) for part, cluster in zip(self._parts, clusters, strict=True))
-        distributions = (_gathered(column, np.full(len(column), 1 / len(column))) for column in columns)
-        values, weights = reduce(_both, distributions)
+        distributions = (_bin_distribution(column, np.full(len(column), 1 / len(column))) for column in columns)
+        values, weights = reduce(_combine, distributions)
         return float(values @ weights)
 
     def pooled(self, clusters: Sequence[int]) -> float:
-        """For two draws from those columns together."""
+        """Return the chance term of two draws from the pooled memberships of one cluster of every run."""
         runs = np.arange(len(clusters))
         if self._t_norm == "product":
             return float(self._means[runs, clusters].mean() ** 2)
         curve = self._curves[runs, clusters].mean(axis=0)
-        return float(curve * self._widths @ self._facing(curve))
+        return float(curve * self._widths @ self._orient(curve))
 
-    def _facing(self, curves: np.ndarray) -> np.ndarray:
-        """max(x + y - 1, 0) is the length of the t with x > t and y > 1 - t."""
+    def _orient(self, curves: np.ndarray) -> np.ndarray:
+        """Return the curves as the second factor of the integral, which mirrors them under Lukasiewicz's t-norm.
+
+        That is because max(x + y - 1, 0) is the length of the range of t with x > t and y > 1 - t.
+        """
         return curves[..., ::-1] if self._t_norm == "lukasiewicz" else curves
 
 
 def _grid(parts: Sequence[Partition], cells: int, *, mirrored: bool) -> np.ndarray:
+    """Return the edges of the cells from 0 to 1. A `mirrored` grid is symmetric about 0.5."""
     fuzzy = [part.shares for part in parts if part.shares is not None]
     pixels = thinned(len(parts[0]), max(cells // (1 + mirrored) // sum(shares.shape[1] for shares in fuzzy), 16))
     values = np.concatenate([np.linspace(0, 1, 257), *(shares[pixels].ravel() for shares in fuzzy)])
@@ -74,7 +80,7 @@ def _grid(parts: Sequence[Partition], cells: int, *, mirrored: bool) -> np.ndarr
 
 
 def _survival(part: Partition, cluster: int, grid: np.ndarray) -> np.ndarray:
-    """The mean share of the column above t, in each cell."""
+    """Return the share of a cluster's memberships that lie above t, averaged over each cell of the grid."""
     if part.shares is None or cluster >= part.count:
         return np.full(len(grid) - 1, part.means[cluster] if cluster < part.count else 0)
     values = np.sort(part.column(cluster)).astype(float)
@@ -84,13 +90,16 @@ def _survival(part: Partition, cluster: int, grid: np.ndarray) -> np.ndarray:
     return (len(values) - below[1:] + np.clip((sums - inside * grid[:-1]) / np.diff(grid), 0, inside)) / len(values)
 
 
-def _both(first: tuple[np.ndarray, np.ndarray], second: tuple[np.ndarray, np.ndarray]) -> tuple[np.ndarray, np.ndarray]:
+def _combine(
+    first: tuple[np.ndarray, np.ndarray], second: tuple[np.ndarray, np.ndarray]
+) -> tuple[np.ndarray, np.ndarray]:
+    """Return the distribution of Lukasiewicz's t-norm of two independent ones. Each is (values, weights)."""
     values = T_NORMS["lukasiewicz"](first[0][:, None], second[0])
-    return _gathered(values.ravel(), np.outer(first[1], second[1]).ravel())
+    return _bin_distribution(values.ravel(), np.outer(first[1], second[1]).ravel())
 
 
-def _gathered(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Values that lie close together become one, at their mean."""
+def _bin_distribution(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Shorten a distribution to at most `MOST_SUPPORT` values, by merging close values at their mean."""
     if len(values) <= MOST_SUPPORT:
         return values, weights
     bins = np.ceil(values * (MOST_SUPPORT - 2)).astype(np.intp)

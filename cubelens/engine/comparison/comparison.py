@@ -1,4 +1,4 @@
-"""All the indices of some runs, with what each is worth for these."""
+"""All the indices of agreement between some runs, with sentences on how to read each for these runs."""
 
 from __future__ import annotations
 
@@ -38,7 +38,11 @@ VERDICTS = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Comparison:
-    """Each index is an attribute, None if undefined. Of many runs, those for two are means over the pairs."""
+    """The indices of agreement between two or more runs.
+
+    Each index is an attribute, which is None if it is undefined. With more than two runs, the indices that compare two
+    are means over the pairs.
+    """
 
     agreement: Agreement
     scores: dict[str, Score]
@@ -53,19 +57,22 @@ class Comparison:
 
     @property
     def sentence(self) -> str:
+        """A verdict on the agreement, from the index that suits these runs."""
         return sentence(self.agreement)
 
     @property
     def pixels(self) -> int:
+        """The number of pixels that all runs have assigned."""
         return self.agreement.pixels
 
     @property
     def matching(self) -> np.ndarray:
-        """(runs, slots): each run's cluster, from 0, in each slot. Those beyond its own are padding."""
+        """The cluster, from 0, of each run in each slot, as (runs, slots). Clusters beyond a run's own are padding."""
         return self.agreement.alignment
 
 
 def compare_fully(agreement: Agreement, progress: Progress = SILENT) -> Comparison:
+    """Compute every index, including the slower ones over pairs of pixels."""
     by_pair = [agreement.pair_scores(pair, step) for pair, step in progress.each(list(agreement.kappas))]
     means = {name: _mean([one[name] for one in by_pair]) for name in by_pair[0]}
     return Comparison(agreement, kappa_scores(agreement) | means)
@@ -87,12 +94,13 @@ def kappa_scores(agreement: Agreement) -> dict[str, Score]:
 
 
 def _ceiling(agreement: Agreement) -> float | None:
-    """What the first run scores against itself, where that is less than 1."""
+    """Return the kappa of the first run against itself, or None where that is bound to be 1."""
     is_short = agreement.t_norm != "min" and all(part.shares is not None for part in agreement.parts)
     return agreement.own_kappa.value if is_short else None
 
 
 def _mean(scores: list[Score]) -> Score:
+    """Return the mean of the scores with their largest error. It is undefined if any of them is."""
     if len(scores) == 1 or any(score.value is None for score in scores):
         return min(scores, key=lambda score: score.value is not None)
     error = max(score.error or 0 for score in scores) or None
@@ -100,7 +108,7 @@ def _mean(scores: list[Score]) -> Score:
 
 
 def sentence(agreement: Agreement) -> str:
-    """From the index that suits these runs."""
+    """Return a verdict on the agreement, from the index that suits these runs."""
     parts, fuzzy = agreement.parts, sum(part.shares is not None for part in agreement.parts)
     for labelling, part in zip(agreement.labellings, parts, strict=True):
         if np.count_nonzero(part.means) < 2:
@@ -130,7 +138,7 @@ def sentence(agreement: Agreement) -> str:
 
 
 def _verdict(value: float | None, what: str) -> str:
-    """`what` follows the word 'agreement'."""
+    """Return a sentence that grades a value. In it, `what` follows the word 'agreement'."""
     if value is None:
         return "Agreement is undefined for so few pixels."
     word = next((word for top, word in VERDICTS.items() if round(value, 2) <= top), "Almost perfect")
@@ -138,6 +146,7 @@ def _verdict(value: float | None, what: str) -> str:
 
 
 def scope(agreement: Agreement) -> str:
+    """Return sentences that say which pixels were compared, and which were left out."""
     share = percent(len(agreement.parts[0]) / agreement.pixels)
     lacking = {scan: None for one in agreement.labellings for scan in one.images if scan not in agreement.scans}
     total = sum(agreement.labellings[0].labels(scan).size for scan in agreement.scans)
@@ -153,13 +162,14 @@ def scope(agreement: Agreement) -> str:
 
 
 def shown(score: Score) -> str:
+    """Return a score as text, with its standard error if it has one."""
     if score.value is None:
         return "undefined"
     return f"{score.value:z.3f}" if score.error is None else f"{score.value:z.4f} ± {max(score.error, 1e-4):.4f}"
 
 
 def remark(agreement: Agreement, name: str, score: Score) -> str:
-    """Why an index does not suit these runs, or how to read it."""
+    """Return sentences on why an index does not suit these runs, or on how to read it."""
     parts, runs = agreement.parts, range(len(agreement.parts))
     if score.value is None:
         return "A run has a single cluster, or no two pixels in one."

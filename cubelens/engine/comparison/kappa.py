@@ -31,12 +31,12 @@ class Kappa:
 
     @property
     def value(self) -> float | None:
-        """None where all agreement is by chance."""
+        """The ratio (observed - chance) / (1 - chance), or None if all agreement is by chance."""
         return (self.observed - self.chance) / (1 - self.chance) if self.chance < 1 - 1e-12 else None
 
 
 def observed_table(first: Partition, second: Partition, t_norm: str, progress: Progress = SILENT) -> np.ndarray:
-    """The mean t-norm of each cluster of one run with each of another."""
+    """Return the mean t-norm of each cluster of one run with each of another, as (clusters, clusters)."""
     if first.shares is None and second.shares is None:
         return contingency(first, second) / len(first)
 
@@ -54,13 +54,16 @@ def observed_table(first: Partition, second: Partition, t_norm: str, progress: P
 
 
 def pinned(first: Partition, second: Partition) -> dict[int, int]:
-    """The clusters that share a name."""
+    """Return a map from each cluster of the first run to the cluster of the same name in the second."""
     ours, theirs = ({name: cluster for cluster, name in enumerate(part.names) if name} for part in (first, second))
     return {ours[name]: theirs[name] for name in ours.keys() & theirs.keys()}
 
 
 def best_match(observed: np.ndarray, chance: np.ndarray, pins: dict[int, int]) -> tuple[np.ndarray, Kappa]:
-    """The column for each row of square tables. The most agreement need not give the highest kappa, hence the loop."""
+    """Return the column for each row of the square tables that gives the highest kappa, and that kappa.
+
+    `pins` fixes the columns of some rows. The most agreement need not give the highest kappa, hence the loop.
+    """
     from scipy.optimize import linear_sum_assignment
 
     rows, bonus = np.arange(len(observed)), np.zeros_like(observed)
@@ -76,13 +79,14 @@ def best_match(observed: np.ndarray, chance: np.ndarray, pins: dict[int, int]) -
 
 
 def padded(table: np.ndarray, count: int) -> np.ndarray:
+    """Pad a table with zeros to (count, count)."""
     return np.pad(table, [(0, count - length) for length in table.shape])
 
 
 def fleiss(
     parts: Sequence[Partition], alignment: np.ndarray, t_norm: str, chance: Chance, progress: Progress = SILENT
 ) -> Kappa:
-    """The paper's form, which asks for all runs to agree at once."""
+    """Return fuzzy Fleiss' kappa in its published form, which asks for all runs to agree at once."""
     expected = sum(chance.of(clusters) for clusters, _ in progress.each(alignment.T.tolist()))
     if all(part.shares is None for part in parts):
         first, *others = (
@@ -94,7 +98,10 @@ def fleiss(
 
 
 def pairwise_fleiss(observed: dict[tuple[int, int], np.ndarray], alignment: np.ndarray, chance: Chance) -> Kappa:
-    """The form that is Fleiss' own on hard labels. `observed` holds the padded table of each pair of runs."""
+    """Return the form of kappa that is Fleiss' own on hard labels.
+
+    `observed` holds the padded table of each pair of runs.
+    """
     agreement = [observed[a, b][alignment[a], alignment[b]].sum() for a, b in combinations(range(len(alignment)), 2)]
     return Kappa(float(np.mean(agreement)), sum(map(chance.pooled, alignment.T.tolist())))
 
@@ -106,9 +113,9 @@ def align(
     t_norm: str,
     progress: Progress,
 ) -> np.ndarray:
-    """For the highest Fleiss' kappa, with the first run's clusters in their order.
+    """Return the alignment with the highest Fleiss' kappa, with the first run's clusters in their own order.
 
-    `orders` are the best for each pair, and `ranks` the order in which each run's clusters are tried.
+    `orders` holds the best match of each pair of runs, and `ranks` the order in which each run's clusters are tried.
     """
     count, runs = len(orders[0, 1]), range(len(parts))
     if len(parts) == 2:
@@ -134,17 +141,18 @@ def align(
             np.array([towards.get((leader, run), np.arange(count)) for run in runs])[:, ranks[leader]]
             for leader in runs
         ]
-        tried.append(_refined(few, max(tried, key=merit), t_norm, progress))
+        tried.append(_refine_alignment(few, max(tried, key=merit), t_norm, progress))
     best = max(tried, key=merit)
     return best[:, np.argsort(best[0])]
 
 
 def _unanimity(parts: Sequence[Partition], clusters: Sequence[int], t_norm: str) -> float:
+    """Return the mean t-norm of the memberships in one cluster of every run."""
     columns = (part.column(cluster) for part, cluster in zip(parts, clusters, strict=True))
     return float(reduce(T_NORMS[t_norm], columns).mean(dtype=float))
 
 
-def _refined(parts: Sequence[Partition], alignment: np.ndarray, t_norm: str, progress: Progress) -> np.ndarray:
+def _refine_alignment(parts: Sequence[Partition], alignment: np.ndarray, t_norm: str, progress: Progress) -> np.ndarray:
     """Match each run in turn to what all the others agree on. Shuffled pixels stand in for chance."""
     rng, count, alignment = np.random.default_rng(0), alignment.shape[1], alignment.copy()
     pixels = thinned(len(parts[0]), max(SEARCH_PIXELS * 12 // count, 500))
@@ -174,7 +182,11 @@ def _refined(parts: Sequence[Partition], alignment: np.ndarray, t_norm: str, pro
 
 
 def majority_kappa(table: np.ndarray) -> Kappa:
-    """Of pixels by (finer, coarser) cluster. No pixel has a vote on itself, or tiny clusters would always agree."""
+    """Return the kappa after each finer cluster has gone to its majority among the coarser clusters.
+
+    `table` counts the pixels by (finer, coarser) cluster. No pixel has a vote on itself, or tiny clusters would always
+    agree.
+    """
     confusion, sizes = np.zeros((table.shape[1],) * 2), table.sum(axis=0)
     for row in table[table.any(axis=1)]:
         present = np.flatnonzero(row)

@@ -1,4 +1,8 @@
-"""Indices over pairs of pixels: Campello's, and Hullermeier and Rifqi's."""
+"""Indices of agreement over pairs of pixels: Campello's, and Hullermeier and Rifqi's.
+
+Campello's are functions of four fuzzy counts of pairs: a are together in both runs, b only in the first, c only in the
+second, and d in neither.
+"""
 
 from __future__ import annotations
 
@@ -34,11 +38,11 @@ CAMPELLO: dict[str, Callable[[float, float, float, float], float | None]] = {
 @dataclass(frozen=True)
 class Score:
     value: float | None
-    """None if it is undefined."""
+    """The value of the index, or None if it is undefined."""
     error: float | None = None
-    """The standard error, if it is estimated."""
+    """The standard error, or None if the value is exact."""
     ceiling: float | None = None
-    """What the first run scores against itself, if both are fuzzy."""
+    """The score of the first run against itself, or None unless both runs are fuzzy."""
 
 
 def pair_scores(
@@ -50,7 +54,10 @@ def pair_scores(
     is_sample: bool = False,
     most_pairs: int = MOST_PAIRS,
 ) -> dict[str, Score]:
-    """`is_sample` says that the pixels stand for more, so that nothing is exact."""
+    """Return every index over pairs of pixels, by name. Above `most_pairs` pairs, they are estimated from a draw.
+
+    `is_sample` says that the pixels were drawn from more, so that no index is exact.
+    """
     pairs = len(first) * (len(first) - 1) / 2
     if not pairs:
         return dict.fromkeys([*CAMPELLO, "hullermeier"], Score(None))
@@ -76,7 +83,10 @@ def pair_scores(
 
 
 def _product_counts(first: Partition, second: Partition) -> tuple[float, ...]:
-    """a, b, c and d over all pairs, from small tables. On hard labels they are those of every t-norm."""
+    """Return a, b, c and d over all pairs under the product t-norm, from small tables.
+
+    On hard labels, they are the counts of every t-norm.
+    """
     count = len(first)
     if first.shares is None and second.shares is None:
         table = contingency(first, second).astype(object)  # whole numbers of any size
@@ -94,7 +104,10 @@ def _product_counts(first: Partition, second: Partition) -> tuple[float, ...]:
 
 
 def _pieces(count: int, most_pairs: int, size: int) -> list[tuple[np.ndarray, np.ndarray | None]]:
-    """Pixels with their partners; or with None, a chain in which each is the partner of the one before."""
+    """Return the pairs in pieces, each as (pixels, partners).
+
+    Where the partners are None, the pixels form a chain in which each is the partner of the one before.
+    """
     if count * (count - 1) / 2 <= most_pairs:
         first, second = np.triu_indices(count, 1)
         return [(first[piece], second[piece]) for piece in slices(len(first), size)]
@@ -108,14 +121,18 @@ def _pieces(count: int, most_pairs: int, size: int) -> list[tuple[np.ndarray, np
 def _sums(
     first: Partition, second: Partition, t_norm: str, pixels: np.ndarray, partners: np.ndarray | None
 ) -> list[float]:
-    """a to d; the same for the first run against itself; the summed difference in distance; and the number of pairs."""
+    """Return ten sums over some pairs.
+
+    They are a to d, the same four for the first run against itself, the summed difference between the two runs'
+    distances, and the number of pairs.
+    """
     (*ours, apart), (*theirs, other_apart) = (_relations(part, t_norm, pixels, partners) for part in (first, second))
     counts = [T_NORMS[t_norm](one, other).sum(dtype=float) for side in (theirs, ours) for one in ours for other in side]
     return [*counts, np.abs(apart - other_apart).sum(dtype=float), len(apart)]
 
 
 def _relations(part: Partition, t_norm: str, pixels: np.ndarray, partners: np.ndarray | None) -> list[np.ndarray]:
-    """How far each pair is in the same cluster, in different ones, and apart."""
+    """Return how far each pair is in the same cluster, how far in different ones, and its distance."""
 
     def ends(values: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         own = np.ascontiguousarray(values.take(pixels, axis=0).T)
@@ -143,6 +160,7 @@ def _relations(part: Partition, t_norm: str, pixels: np.ndarray, partners: np.nd
 
 
 def _top_two(columns: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the largest and the second largest membership of each pixel, from (clusters, pixels)."""
     first, second = columns[0], np.zeros_like(columns[0])
     for column in columns[1:]:
         first, second = np.maximum(first, column), np.maximum(second, np.minimum(first, column))

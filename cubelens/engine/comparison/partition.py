@@ -1,4 +1,4 @@
-"""Some pixels as one run parts them, and the t-norms that combine memberships."""
+"""The partition of some pixels by one run, and the t-norms that combine memberships."""
 
 from __future__ import annotations
 
@@ -22,11 +22,11 @@ PIECE = 2**20
 @dataclass(frozen=True, eq=False)
 class Partition:
     labels: np.ndarray
-    """From 0."""
+    """The cluster of each pixel, counted from 0."""
     names: tuple[str, ...]
-    """Of the clusters; empty for one that has only a number."""
+    """The names of the clusters. A cluster that has only a number has an empty name."""
     shares: np.ndarray | None = None
-    """(pixels, clusters); rows sum to 1. None if it is crisp."""
+    """The memberships, as (pixels, clusters) with rows that sum to 1, or None if the partition is crisp."""
 
     def __len__(self) -> int:
         return len(self.labels)
@@ -40,26 +40,27 @@ class Partition:
 
     @cached_property
     def means(self) -> np.ndarray:
+        """The mean membership in each cluster."""
         if self.shares is None:
             counts = [np.bincount(self.labels[piece], minlength=self.count) for piece in slices(len(self), PIECE)]
             return np.sum(counts, axis=0) / len(self)
         return np.einsum("ij->j", self.shares, dtype=float) / len(self)
 
     def column(self, cluster: int) -> np.ndarray:
-        """All 0 for a cluster beyond its own, as padding."""
+        """Return each pixel's membership in a cluster. A cluster beyond the partition's own is padding, and all 0."""
         if self.shares is None or cluster >= self.count:
             return (self.labels == cluster).astype(float)
         return self.shares[:, cluster]
 
     def columns(self, piece: slice = slice(None)) -> np.ndarray:
-        """(clusters, pixels)"""
+        """Return the memberships of a slice of the pixels, as (clusters, pixels)."""
         if self.shares is None:
             return one_hot(self.labels[piece], self.count).T.astype(float)
         return np.ascontiguousarray(self.shares[piece].T)
 
 
 def contingency(first: Partition, second: Partition) -> np.ndarray:
-    """Pixels by their two labels."""
+    """Count the pixels by their label in the first partition (rows) and in the second (columns)."""
     size = first.count * second.count
     codes = (
         first.labels[piece].astype(np.intp) * second.count + second.labels[piece] for piece in slices(len(first), PIECE)
@@ -67,6 +68,6 @@ def contingency(first: Partition, second: Partition) -> np.ndarray:
     return np.sum([np.bincount(code, minlength=size) for code in codes], axis=0).reshape(first.count, second.count)
 
 
-def thinned(count: int, most: int) -> np.ndarray | slice:
-    """Up to `most` of that many pixels, one from each equal stretch."""
-    return slice(None) if count <= most else one_per_stratum(count, most, np.random.default_rng(0))
+def thinned(count: int, limit: int) -> np.ndarray | slice:
+    """Return an index that picks up to `limit` of `count` pixels, one from each equal stretch."""
+    return slice(None) if count <= limit else one_per_stratum(count, limit, np.random.default_rng(0))

@@ -1,3 +1,5 @@
+"""The settings of a comparison, and of a study of stability."""
+
 from cubelens.engine.core.parameters import Parameters, parameter
 
 

@@ -1,1 +1,1 @@
-"""What every other part of the engine stands on: errors, settings, progress, threads and files."""
+"""The base of the engine: errors, settings, progress, threads, files, the measure contract and shared numerics."""

@@ -1,4 +1,4 @@
-"""Where the bands of a spectrum lie, in the unit that its instrument uses."""
+"""The positions of a spectrum's bands, in the unit that its instrument uses."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -7,17 +7,20 @@ import numpy as np
 
 NM_PER_CM = 1e7
 UNITS = {"nm": "nm", "cm-1": "cm⁻¹"}
-"""Each unit as it is typed and as it is shown."""
+"""The spelling that is shown for each unit, by the spelling that is typed."""
 
 
 @dataclass(frozen=True, eq=False)
 class BandAxis:
-    """Wavelengths are always held in nm. Those that were measured as wavenumbers are shown and exported as such."""
+    """The bands of a cube or a table.
+
+    Wavelengths are always held in nm. Those that were measured as wavenumbers are shown and exported as such.
+    """
 
     count: int
     wavelengths: np.ndarray | None = None
     unit: str = "nm"
-    """One of `UNITS`. It means nothing for bands that go by number."""
+    """A key of `UNITS`. It means nothing for bands without wavelengths."""
 
     @classmethod
     def at(cls, positions: np.ndarray, unit: str) -> "BandAxis":
@@ -30,7 +33,7 @@ class BandAxis:
 
     @cached_property
     def positions(self) -> np.ndarray:
-        """Where each band lies on a plot. People count bands from 1."""
+        """The position of each band on a plot. Bands without wavelengths are numbered from 1."""
         return np.arange(1.0, self.count + 1) if self.wavelengths is None else self.from_nm(self.wavelengths)
 
     def from_nm(self, wavelengths: np.ndarray) -> np.ndarray:
@@ -61,7 +64,7 @@ class BandAxis:
         return f"band {band + 1}" if self.wavelengths is None else f"{self.positions[band]:.1f} {UNITS[self.unit]}"
 
     def span(self, bands: np.ndarray | slice = slice(None)) -> str:
-        """The range that some of the bands cover, as in '400–1000 nm'."""
+        """Return the range that some of the bands cover, as in '400–1000 nm'."""
         if self.wavelengths is None:
             return "no wavelengths"
         ends = (f"{end(self.positions[bands]):.0f}" for end in (np.min, np.max))

@@ -1,4 +1,4 @@
-"""Short names for contents. Stored work holds them, so the way in which they are made must not change."""
+"""Short hashes of contents. Stored work holds them, so the way in which they are made must not change."""
 
 import hashlib
 

@@ -9,7 +9,18 @@ from pathlib import Path
 
 
 class CubelensError(Exception):
-    """Base of every error that a user's input can cause."""
+    """The base of every error that a user's input can cause.
+
+    Its message is written for the user, and is shown as it is.
+
+    Examples
+    --------
+    >>> try:
+    ...     cubelens.measure("gamma").pairwise([[1, 0]], [[1, 2]])
+    ... except cubelens.CubelensError as error:
+    ...     print(error)
+    Gamma needs spectra above zero, and these hold 0.
+    """
 
 
 class FileInUse(CubelensError):
@@ -17,12 +28,12 @@ class FileInUse(CubelensError):
 
 
 class Cancelled(Exception):
-    """Unwinds a job that was told to stop."""
+    """Raised inside a job that was told to stop, in order to unwind it."""
 
 
 @contextmanager
 def file_errors(verb: str, path: Path) -> Iterator[None]:
-    """Turn the system's complaint about `path` into a message that names it."""
+    """Turn an `OSError` into a `CubelensError` that says 'Cannot <verb> <path>' and why."""
     try:
         yield
     except OSError as error:
@@ -35,5 +46,5 @@ def file_errors(verb: str, path: Path) -> Iterator[None]:
 
 
 def is_file_in_use(error: BaseException | None) -> bool:
-    """Tell whether a held file caused the error, however it has been reworded since."""
+    """Return whether a file that another program holds caused the error, however it has been reworded since."""
     return error is not None and (isinstance(error, FileInUse) or is_file_in_use(error.__cause__))

@@ -26,11 +26,14 @@ NEW, OLD = "new", "old"  # within a scratch folder: the files being written, and
 
 
 class FilesExist(CubelensError):
+    """Writing would replace files, and that was not agreed to."""
+
     def __init__(self, folder: Path, names: list[str]) -> None:
         super().__init__(f"{folder} already holds {listed(names)}.")
 
 
 def refuse_existing(folder: Path, names: Iterable[str]) -> None:
+    """Raise `FilesExist` if the folder already holds any of the names."""
     with file_errors("write to", folder):
         if taken := [name for name in names if (folder / name).exists()]:
             raise FilesExist(folder, taken)
@@ -75,6 +78,7 @@ def replace_files(
 
 
 def _set_aside(file: Path, place: Path) -> None:
+    """Move a file, if it exists, to a place from which it can be put back."""
     if not file.is_file():
         return
     if os.name == "nt" and not file.stat().st_mode & stat.S_IWRITE:  # Windows would move it, but never remove it
@@ -154,27 +158,31 @@ def _files_below(folder: Path) -> list[Path]:
 
 
 def write_file(path: Path, write: Writer) -> None:
-    """For a path whose replacement has been agreed to."""
+    """Write one file atomically, replacing any that is there. The caller must have had that agreed to."""
     write_files(path.parent, {path.name: write}, overwrite=True)
 
 
 def relative_to(folder: Path, path: Path) -> Path | None:
-    """The way from `folder` to `path`, or None if they are on different drives."""
+    """Return the relative path from `folder` to `path`, or None if they are on different drives."""
     return Path(os.path.relpath(path, folder)) if path.absolute().anchor == folder.absolute().anchor else None
 
 
 def from_relative(folder: Path, path: Path | str) -> Path:
+    """Return the normalised path that `path` leads to from `folder`."""
     return Path(os.path.normpath(folder / path))
 
 
 def fresh_folder(place: Path, name: str) -> Path:
-    """A path in `place` that is not yet taken."""
+    """Return a path in `place` that is not yet taken, by numbering `name` if need be."""
     with file_errors("list", place):
         return place / unused_name(name, (path.name for path in place.iterdir()) if place.is_dir() else ())
 
 
 def move(source: Path, target: Path) -> None:
-    """On Windows, a virus scanner or indexer may hold a new file for a moment."""
+    """Rename a file over its target, with a few retries.
+
+    On Windows, a virus scanner or indexer may hold a new file for a moment.
+    """
     for pause in (0.05, 0.2, 0.8):
         try:
             source.replace(target)
@@ -185,7 +193,7 @@ def move(source: Path, target: Path) -> None:
 
 
 def file_name(text: str) -> str:
-    """`text` as a name that every system accepts and that cannot leave its folder."""
+    """Turn `text` into a file name that every system accepts and that cannot leave its folder."""
     name = re.sub(r'[<>:"/\\|?*\x00-\x1f]', "_", text)[:120].strip(" .") or "_"
     is_device = re.fullmatch(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", name, re.IGNORECASE)
     return f"_{name}" if is_device else name

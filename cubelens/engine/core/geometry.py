@@ -1,4 +1,4 @@
-"""Which way up a scan is shown, and how large its pixels are. The stored pixels never move."""
+"""The orientation in which a scan is shown, and the size of its pixels. The stored pixels never move."""
 
 from __future__ import annotations
 
@@ -33,25 +33,27 @@ class Geometry(Parameters):
 
     @property
     def pixel_area(self) -> float | None:
-        """In mm², once both sizes are known."""
+        """The area of a pixel in mm², or None unless both of its sizes are known."""
         return self.sample_size * self.line_size or None
 
     @property
     def stretch(self) -> float:
-        """A stored pixel's height over its width."""
+        """The ratio of a stored pixel's height to its width."""
         return self.line_size / self.sample_size if self.pixel_area else 1.0
 
     @property
     def shown_stretch(self) -> float:
+        """The ratio of a pixel's height to its width, as it is shown."""
         return 1 / self.stretch if self.turns % 2 else self.stretch
 
     def turned(self, turns: int) -> Geometry:
+        """Return the geometry after some more clockwise quarter turns."""
         return replace(self, turns=(self.turns + turns) % 4)
 
     def flipped(self) -> Geometry:
-        """With what is shown mirrored left to right."""
+        """Return the geometry that mirrors the shown image from left to right."""
         return replace(self, mirrored=not self.mirrored, turns=-self.turns % 4)
 
     def shown(self, image: np.ndarray) -> np.ndarray:
-        """A view of a (lines, samples, ...) image the way up that it is shown."""
+        """Return a view of a (lines, samples, ...) image in the orientation in which it is shown."""
         return np.rot90(image[:, ::-1] if self.mirrored else image, -self.turns)

@@ -1,4 +1,4 @@
-"""How large a file may claim to be. The limits lie far above real use, and are checked before anything is allocated."""
+"""Limits on the size that a file may declare. They lie far above real use, and are checked before allocating."""
 
 import math
 
@@ -9,21 +9,23 @@ MOST_PIXELS = 500_000_000
 MOST_LINE_VALUES = 100_000_000  # a line is the least that is read at once
 MOST_PIECE_BYTES = 2**32  # of what a format can only unpack whole
 MOST_EXPANSION = 1000  # measured data shrinks by less than 10
-ALWAYS_UNPACKED = 2**27  # bytes; a plain mask may shrink by any factor
+UNCHECKED_BYTES = 2**27  # bytes; a plain mask may shrink by any factor
 
 
 def check_shape(name: str, lines: int, samples: int, bands: int) -> None:
-    for count, most, noun in (
+    """Refuse a cube that declares too many bands, pixels or values in a line."""
+    for count, limit, noun in (
         (bands, MOST_BANDS, "bands"),
         (lines * samples, MOST_PIXELS, "pixels"),
         (samples * bands, MOST_LINE_VALUES, "values in one line"),
     ):
-        if count > most:
-            raise CubelensError(f"{name} declares {count:,} {noun}; the limit is {most:,}.")
+        if count > limit:
+            raise CubelensError(f"{name} declares {count:,} {noun}; the limit is {limit:,}.")
 
 
 def check_expansion(name: str, packed_bytes: int, unpacked_bytes: int) -> None:
-    if unpacked_bytes > max(ALWAYS_UNPACKED, MOST_EXPANSION * packed_bytes):
+    """Refuse compressed data that would unpack to implausibly many bytes."""
+    if unpacked_bytes > max(UNCHECKED_BYTES, MOST_EXPANSION * packed_bytes):
         raise CubelensError(
             f"{name} would unpack from {packed_bytes:,} to {unpacked_bytes:,} bytes; the limit is "
             f"{MOST_EXPANSION:,} times a file's size. It is probably damaged."
@@ -31,6 +33,7 @@ def check_expansion(name: str, packed_bytes: int, unpacked_bytes: int) -> None:
 
 
 def check_piece(name: str, shape: tuple[int, ...], item_bytes: int) -> None:
+    """Refuse an array that is too large for a format that can only unpack it whole."""
     if math.prod(shape) * item_bytes > MOST_PIECE_BYTES:
         raise CubelensError(
             f"{name} holds more than {MOST_PIECE_BYTES // 2**30} GB in one piece, which is the limit. "

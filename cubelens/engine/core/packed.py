@@ -15,7 +15,7 @@ from cubelens.engine.core.digests import short_digest
 @dataclass(frozen=True)
 class PackedImage:
     data: bytes = field(repr=False)
-    """A gzipped `.npy` file, which is also how a project stores it."""
+    """The bytes of a gzipped `.npy` file, which is also how a project stores the image."""
 
     @classmethod
     def of(cls, image: np.ndarray) -> PackedImage:
@@ -25,8 +25,8 @@ class PackedImage:
 
     @property
     def array(self) -> np.ndarray:
-        """(lines, samples), read-only."""
-        return _unpacked(self.data)
+        """The unpacked image, as a read-only array of (lines, samples)."""
+        return _unpack(self.data)
 
     @property
     def digest(self) -> str:
@@ -34,7 +34,7 @@ class PackedImage:
 
 
 @lru_cache(maxsize=8)  # the layers of the scan in view
-def _unpacked(data: bytes) -> np.ndarray:
+def _unpack(data: bytes) -> np.ndarray:
     image = np.load(io.BytesIO(gzip.decompress(data)), allow_pickle=False)
     image.flags.writeable = False
     return image

@@ -47,6 +47,7 @@ def serial_blas() -> Iterator[None]:
 
 
 def thread_count() -> int:
+    """Return the number of worker threads, which `CUBELENS_THREADS` may set."""
     wanted = os.environ.get("CUBELENS_THREADS") or str(min(os.cpu_count() or 1, MOST_THREADS))
     if not wanted.isdecimal() or int(wanted) < 1:
         raise CubelensError(f"CUBELENS_THREADS must be a whole number above 0, not {wanted!r}.")
@@ -54,7 +55,7 @@ def thread_count() -> int:
 
 
 def map_threads(function: Callable[[Item], Result], items: Sequence[Item], progress: Progress = SILENT) -> list[Result]:
-    """`function` of each item, in order."""
+    """Return `function` of each item, in the items' order, computed on the worker threads."""
     progress.report(0)
     results, is_over = [], False
     with serial_blas(), giving_up_when(lambda _: is_over or progress.cancelled):
@@ -73,7 +74,7 @@ def map_threads(function: Callable[[Item], Result], items: Sequence[Item], progr
 def map_reporting(
     function: Callable[[Item, Progress], Result], items: Sequence[Item], progress: Progress
 ) -> list[Result]:
-    """`map_threads` for a few long tasks, each of which reports its own progress."""
+    """Run a few long tasks as `map_threads` does, and give each a `Progress` of its own to report to."""
     done = [0.0] * len(items)
 
     def task(index: int) -> Result:
@@ -87,6 +88,7 @@ def map_reporting(
 
 
 def ends_within(future: Future[Result], seconds: float) -> bool:
+    """Wait for up to `seconds`, and return whether the future has ended."""
     try:
         future.exception(seconds)
     except TimeoutError:
@@ -95,16 +97,16 @@ def ends_within(future: Future[Result], seconds: float) -> bool:
 
 
 def _result(future: Future[Result]) -> Result:
-    """Wait in short spells, because on Windows Ctrl+C does not interrupt a wait."""
+    """Return a future's result. It waits in short spells, because on Windows Ctrl+C does not interrupt a wait."""
     while not ends_within(future, POLL_SECONDS):
         pass
     return future.result()
 
 
 def _pool() -> ThreadPoolExecutor:
-    """One for each calling thread, so that the viewer never queues behind a job.
+    """Return the calling thread's own pool, so that the viewer never queues behind a job.
 
-    It is kept, because each new thread gets a heap of its own, and memory would creep up from scan to scan.
+    The pool is kept, because each new thread gets a heap of its own, and memory would creep up from scan to scan.
     """
     wanted = os.getpid(), thread_count()
     if getattr(_own, "made_for", None) != wanted:
@@ -113,5 +115,5 @@ def _pool() -> ThreadPoolExecutor:
 
 
 def slices(length: int, size: int) -> list[slice]:
-    """Consecutive slices of at most `size` that cover `length`."""
+    """Return consecutive slices of at most `size` that cover `length`."""
     return [slice(start, min(start + size, length)) for start in range(0, length, size)]

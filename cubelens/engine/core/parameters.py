@@ -1,4 +1,4 @@
-"""Settings declared once. The declaration drives validation, forms, command options and saved recipes."""
+"""Settings that are declared once. The declaration drives validation, forms, command options and saved files."""
 
 import dataclasses
 import math
@@ -15,7 +15,7 @@ Value = TypeVar("Value", bool, int, float, str)
 
 @dataclass(frozen=True)
 class Parameter:
-    """What is declared about one setting. Its type is that of its default."""
+    """The declaration of one setting, as made by `parameter`. The setting's type is that of its default."""
 
     default: Any
     label: str
@@ -28,8 +28,8 @@ class Parameter:
     advanced: bool
     step: float
 
-    def checked(self, value: Any) -> Any:
-        """`value` as this setting's own type, or an error that says what is allowed."""
+    def validate(self, value: Any) -> Any:
+        """Return `value` as this setting's own type, or raise an error that says what is allowed."""
         kind = type(self.default)
         if self.choices:
             valid, wanted = value in list(self.choices), f"one of {listed(self.choices, 20)}"
@@ -46,7 +46,7 @@ class Parameter:
         return kind(value)
 
     def parsed(self, text: str) -> Any:
-        """As typed on a command line. What cannot be read stays text, for `checked` to refuse."""
+        """Read a value as typed on a command line. What cannot be read stays text, for `validate` to refuse."""
         if isinstance(self.default, bool):
             return {"true": True, "yes": True, "false": False, "no": False}.get(text.lower(), text)
         try:
@@ -54,7 +54,8 @@ class Parameter:
         except ValueError:
             return text
 
-    def shown(self, value: Any) -> str:
+    def format(self, value: Any) -> str:
+        """Return a value as it is shown to the user, with its unit or by its label."""
         if isinstance(value, bool):
             return "yes" if value else "no"
         if isinstance(value, str):
@@ -75,10 +76,45 @@ def parameter(
     advanced: bool = False,
     step: float = 0,
 ) -> Value:
-    """Declare a field of a `Parameters` class.
+    """Declare a setting of a measure, or of any other `Parameters` class.
 
-    `choices` maps ids to labels. `lowest` is the word shown for the minimum where that means "off" or "automatic".
-    `step` is how far the form's arrows move a number, where its default does not suggest it.
+    The setting is checked whenever an instance is made, and appears in the form, in saved runs and on the command line.
+    The field needs a type annotation.
+
+    Parameters
+    ----------
+    default : bool, int, float or str
+        The default value. Its type is the type of the setting.
+    label : str
+        The name that the user sees.
+    help : str, optional
+        A line that explains the setting.
+    minimum, maximum : float, optional
+        The smallest and the largest number that is allowed. By default, any finite number is.
+    unit : str, optional
+        The unit that is shown after a number.
+    choices : mapping of str to str, optional
+        The values that are allowed, each with its label.
+    lowest : str, optional
+        The word that is shown for the minimum, where that means "off" or "automatic".
+    advanced : bool, default False
+        Whether the form keeps the setting among the advanced ones.
+    step : float, optional
+        How far the form's arrows move a number, where its default does not suggest it.
+
+    Returns
+    -------
+    dataclasses.Field
+        The field to assign in the class body. Type checkers take it for a value of the default's type.
+
+    Examples
+    --------
+    >>> from cubelens.plugins import Measure, parameter
+    >>> class Minkowski(Measure):
+    ...     id, label = "minkowski", "Minkowski"
+    ...     power: float = parameter(2.0, label="Power", minimum=1, maximum=10)
+    >>> Minkowski(power=3).power
+    3.0
     """
     declared = Parameter(default, label, help, minimum, maximum, unit, choices or {}, lowest, advanced, step)
     return field(default=default, metadata={"parameter": declared})
@@ -93,21 +129,23 @@ def seed_parameter() -> int:
 @dataclass_transform(frozen_default=True, kw_only_default=True)
 @dataclass(frozen=True, kw_only=True)
 class Parameters:
-    """Subclasses are frozen dataclasses that check their values when made."""
+    """The base of all settings. Subclasses are frozen dataclasses that check their values when they are made."""
 
     def __init_subclass__(cls) -> None:
         dataclass(frozen=True, kw_only=True)(cls)
 
     def __post_init__(self) -> None:
         for name, declared in self.declared().items():
-            object.__setattr__(self, name, declared.checked(getattr(self, name)))
+            object.__setattr__(self, name, declared.validate(getattr(self, name)))
 
     @classmethod
     def declared(cls) -> dict[str, Parameter]:
+        """Return the declaration of each setting, by name."""
         return {f.name: f.metadata["parameter"] for f in dataclasses.fields(cls) if "parameter" in f.metadata}
 
     @classmethod
     def from_values(cls, values: Mapping[str, Any]) -> Self:
+        """Make settings from values by name, and refuse names that are not declared."""
         if unknown := values.keys() - cls.declared().keys():
             owner, known = getattr(cls, "label", "This"), listed(cls.declared(), 20)
             raise CubelensError(
@@ -117,23 +155,24 @@ class Parameters:
 
     @classmethod
     def from_given(cls, given: dict[str, object]) -> Self:
-        """From only those values that a user has named."""
+        """Make settings from only those values that a user has named. A subclass may refuse some of them."""
         return cls.from_values(given)
 
     def changed(self) -> dict[str, Any]:
-        """The values that are not the default."""
+        """Return the values that differ from their defaults, by name."""
         return {name: value for name, value in self.values().items() if value != self.declared()[name].default}
 
     def described(self) -> str:
-        """Those values for people, as in 'Method: k-means. Seed: 3.'"""
+        """Describe the values that differ from their defaults, as in 'Method: k-means. Seed: 3.'"""
         declared = self.declared()
         return " ".join(
-            f"{declared[name].label}: {declared[name].shown(value)}." for name, value in self.changed().items()
+            f"{declared[name].label}: {declared[name].format(value)}." for name, value in self.changed().items()
         )
 
     def labelled(self) -> dict[str, str]:
-        """All values for people, by label."""
-        return {declared.label: declared.shown(getattr(self, name)) for name, declared in self.declared().items()}
+        """Return every value as it is shown to the user, by its label."""
+        return {declared.label: declared.format(getattr(self, name)) for name, declared in self.declared().items()}
 
     def values(self) -> dict[str, Any]:
+        """Return the value of every setting, by name."""
         return {name: getattr(self, name) for name in self.declared()}

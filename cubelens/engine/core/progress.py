@@ -16,29 +16,31 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Progress:
-    """Passes (fraction done, what is being done) to `listener`."""
+    """The progress of a job or of one of its steps."""
 
     listener: Callable[[float, str], None] | None = None
+    """The function that is told the fraction done and what is being done."""
     watcher: Callable[[Callable[[], object]], None] | None = None
+    """The function that is offered previews. It calls what it is given only if it wants one."""
     _stop: threading.Event = field(default_factory=threading.Event)
     _start: float = 0.0
     _width: float = 1.0
     _message: str = ""
 
     def report(self, fraction: float) -> None:
-        """Say how far this part has come. Raises `Cancelled` once `cancel` has been called."""
+        """Report the fraction of this part that is done. Raise `Cancelled` once `cancel` has been called."""
         if self.cancelled:
             raise Cancelled
         if self.listener:
             self.listener(self._start + fraction * self._width, self._message)
 
     def preview(self, make: Callable[[], object]) -> None:
-        """Offer a look at the work so far. It is made only if it is wanted now."""
+        """Offer a preview of the work so far. `make` is called only if the preview is wanted now."""
         if self.watcher:
             self.watcher(make)
 
     def part(self, start: float, end: float, message: str = "") -> Progress:
-        """The progress of a step that takes the stretch from `start` to `end` of this one."""
+        """Return the progress of a step that takes the stretch from `start` to `end` of this one."""
         return replace(
             self,
             _start=self._start + start * self._width,
@@ -47,17 +49,17 @@ class Progress:
         )
 
     def step(self, index: int, count: int, message: str = "") -> Progress:
-        """The progress of one of `count` equal steps."""
+        """Return the progress of one of `count` equal steps."""
         return self.part(index / count, (index + 1) / count, message)
 
     def each(self, items: Sequence[Item]) -> Iterator[tuple[Item, Progress]]:
-        """Each item with the progress of its own equal step. Stops between items once cancelled."""
+        """Yield each item with the progress of its own equal step. Once cancelled, stop between items."""
         for index, item in enumerate(items):
             self.report(index / len(items))
             yield item, self.step(index, len(items))
 
     def muted(self) -> Progress:
-        """For work that runs side by side: it reports nothing, but can still be cancelled."""
+        """Return a progress that reports nothing but can still be cancelled, for work that runs side by side."""
         return replace(self, listener=None, watcher=None)
 
     def cancel(self) -> None:

@@ -1,1 +1,3 @@
+"""The version of Cubelens."""
+
 VERSION = "0.1.0"

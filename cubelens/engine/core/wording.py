@@ -5,15 +5,15 @@ from typing import SupportsInt
 
 
 def counted(number: SupportsInt, noun: str) -> str:
-    """'1 pixel', '2,048 pixels'."""
+    """Return a number with its noun, as in '1 pixel' and '2,048 pixels'."""
     return f"{int(number):,} {noun}{'' if number == 1 else 's'}"
 
 
-def listed(names: Iterable[str], most: int = 5) -> str:
-    """'a, b, c', or the first few and how many more."""
+def listed(names: Iterable[str], limit: int = 5) -> str:
+    """Join the names with commas. Beyond the first `limit`, only say how many more there are."""
     names = list(names)
-    more = f" and {len(names) - most} more" if len(names) > most else ""
-    return ", ".join(names[:most]) + more
+    more = f" and {len(names) - limit} more" if len(names) > limit else ""
+    return ", ".join(names[:limit]) + more
 
 
 def applying(texts: Mapping[str, object]) -> list[str]:
@@ -27,21 +27,25 @@ def first_applying(texts: Mapping[str, object]) -> str:
 
 
 def sentence_case(text: str) -> str:
-    """Unlike `str.capitalize`, it leaves the other letters as they are."""
+    """Capitalise the first letter. Unlike `str.capitalize`, this leaves the other letters as they are."""
     return text[:1].upper() + text[1:]
 
 
-def shortened(text: str, most: int) -> str:
-    return text if len(text) <= most else text[: most - 1] + "…"
+def shortened(text: str, limit: int) -> str:
+    """Cut a text to at most `limit` characters, with an ellipsis where it was cut."""
+    return text if len(text) <= limit else text[: limit - 1] + "…"
 
 
 def percent(share: float) -> str:
-    """A share for people: one that is not zero never reads as 0.0%."""
+    """Format a share as a percentage. A share that is not zero never reads as 0.0%."""
     return "<0.1%" if 0 < share < 0.0005 else f"{share:.1%}"
 
 
 def unused_name(name: str, taken: Iterable[str]) -> str:
-    """`name`, or `name_2`, `name_3`... Case is ignored, as on Windows and macOS disks."""
+    """Return the first of `name`, `name_2`, `name_3`... that is not taken.
+
+    Case is ignored, as on Windows and macOS disks.
+    """
     taken = {other.casefold() for other in taken}
     candidate, number = name, 1
     while candidate.casefold() in taken:
@@ -51,6 +55,7 @@ def unused_name(name: str, taken: Iterable[str]) -> str:
 
 
 def distinct(names: Iterable[str]) -> list[str]:
+    """Return the names with a number added to each that repeats an earlier one."""
     result: list[str] = []
     for name in names:
         result.append(unused_name(name, result))

@@ -1,4 +1,7 @@
-"""What clustering minimises: the weighted sum of  D(x || w) + beta (z - c)^2,  z being log brightness."""
+"""The objective that clustering minimises: the weighted sum over the pixels of  D(x || w) + beta (z - c)^2.
+
+Here x is a pixel's prepared spectrum and z its log brightness, while w and c are those of its prototype.
+"""
 
 from __future__ import annotations
 
@@ -18,8 +21,9 @@ PIECE_VALUES = 2**20
 @dataclass(frozen=True, eq=False)
 class Prototypes:
     spectra: np.ndarray
-    """(clusters, prepared bands), on the measure's own scale."""
+    """The spectra w, as (clusters, prepared bands), on the measure's own scale."""
     log_levels: np.ndarray
+    """The log brightness c of each prototype."""
 
     def __len__(self) -> int:
         return len(self.spectra)
@@ -33,7 +37,7 @@ class Prototypes:
 
 @dataclass(frozen=True, eq=False)
 class Objective:
-    """Pixels under a measure, with whatever can be computed once for them."""
+    """A set of weighted pixels under a measure, with the parts of D that need computing only once."""
 
     measure: Measure
     beta: float
@@ -69,11 +73,11 @@ class Objective:
         return replace(self, x=x, z=self.z[pixels], weight=self.weight[pixels], _parts=parts)
 
     def at(self, pixels: np.ndarray | list[int]) -> Prototypes:
-        """Prototypes that sit on the given pixels."""
+        """Return prototypes that are copies of the given pixels."""
         return Prototypes(self.x[pixels], self.z[pixels])
 
     def costs(self, prototypes: Prototypes) -> np.ndarray:
-        """(pixels, prototypes)"""
+        """Return  D(x || w) + beta (z - c)^2  as (pixels, prototypes), without the pixels' weights."""
         costs = np.empty((len(prototypes), len(self))).T
 
         def fill(piece: slice) -> None:
@@ -93,7 +97,7 @@ class Objective:
         return costs
 
     def improve(self, prototypes: Prototypes, h: np.ndarray) -> Prototypes:
-        """Better prototypes for the shares `h`, (pixels, prototypes). One with no share stays where it is."""
+        """Return better prototypes for the shares `h`, (pixels, prototypes). One with no share stays where it is."""
         h = h * self.weight[:, None]
         totals = h.sum(axis=0)
         live = totals > 0
@@ -104,14 +108,14 @@ class Objective:
         return Prototypes(spectra, log_levels)
 
     def centre(self) -> Prototypes:
-        """The one prototype that serves all the pixels best."""
+        """Return the single prototype that serves all the pixels best."""
         start = self.x.mean(axis=0, keepdims=True) if self.measure.has("update") else self.x[:1]
         centre = Prototypes(start, self.z[:1])
         return self.improve(centre, np.ones((len(self), 1)))
 
 
 def brightness_costs(beta: float, z: np.ndarray, log_levels: np.ndarray) -> np.ndarray:
-    """(prototypes, pixels), in the precision of `z`."""
+    """Return  beta (z - c)^2  as (prototypes, pixels), in the precision of `z`."""
     costs = z - log_levels[:, None].astype(z.dtype)
     costs *= costs
     costs *= beta
@@ -119,6 +123,6 @@ def brightness_costs(beta: float, z: np.ndarray, log_levels: np.ndarray) -> np.n
 
 
 def fuzzy_shares(costs: np.ndarray) -> np.ndarray:
-    """The fuzzy c-means memberships for m = 2: in inverse proportion to the cost."""
+    """Return the fuzzy c-means memberships for m = 2, which are in inverse proportion to the costs in each row."""
     costs = costs + np.finfo(np.float64).tiny
     return unit_sum(costs.min(axis=1, keepdims=True) / costs)

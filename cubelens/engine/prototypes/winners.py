@@ -28,11 +28,11 @@ class Winners:
         self._tally = np.array([np.ones(len(prototypes)), np.arange(len(prototypes))], np.float32)
 
     def exact(self, x: np.ndarray, z: np.ndarray) -> np.ndarray:
-        """For spectra and log brightness in double precision."""
+        """Return the winner of each pixel. The spectra `x` and log brightness `z` must be in double precision."""
         return self._costs(self._templates @ self._measure.features(x).T, z).argmin(axis=0)
 
     def screen(self, x: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The winners in the precision of `x`, and which of them are certain."""
+        """Return the winners as computed in the precision of `x`, and a mask of those that are certain."""
         with np.errstate(all="ignore"):  # whatever overflows here is not certain
             features = self._measure.features(x)
             products = self._templates.astype(x.dtype) @ features.T
@@ -53,6 +53,7 @@ class Winners:
         return (winners * certain).astype(np.intp), certain
 
     def _brightness_error(self, z: np.ndarray) -> float:
+        """Return a bound on the rounding error of the brightness costs."""
         if not self._beta:
             return 0.0
         ends = [float(z.min()), float(z.max())]

@@ -1,3 +1,5 @@
+"""The indices of agreement match their definitions."""
+
 import json
 from functools import reduce
 from itertools import combinations, permutations

@@ -1,3 +1,5 @@
+"""Runs are compared, and studied for their stability and their measures."""
+
 import numpy as np
 import pytest
 from sklearn.metrics import adjusted_rand_score

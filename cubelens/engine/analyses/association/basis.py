@@ -1,4 +1,4 @@
-"""The principal axes of some spectra. Mappings are fitted along them, and missing values are filled from them."""
+"""The principal axes of a set of spectra. Mappings are fitted along them, and missing values are filled from them."""
 
 from __future__ import annotations
 
@@ -15,11 +15,13 @@ FEWEST_COMPLETE = 5
 
 @dataclass(frozen=True, eq=False)
 class Basis:
+    """The PCA of some spectra. It always has at least one axis, which is zero if the spectra are all alike."""
+
     mean: np.ndarray
     axes: np.ndarray
-    """(bands, rank)"""
+    """The principal axes, as the columns of a (bands, rank) matrix."""
     variances: np.ndarray
-    """Falling, and all above 0."""
+    """The variance along each axis. The variances fall, and are all above 0."""
 
     @classmethod
     def of(cls, x: np.ndarray) -> Basis:
@@ -27,8 +29,11 @@ class Basis:
         return cls(mean, axes, variances) if len(variances) else cls(mean, np.zeros((len(mean), 1)), np.ones(1))
 
     @classmethod
-    def despite_gaps(cls, x: np.ndarray) -> Basis:
-        """From the complete spectra, or where those are few, from all with their gaps bridged."""
+    def of_incomplete(cls, x: np.ndarray) -> Basis:
+        """Return the basis of spectra that may hold NaN.
+
+        It comes from the complete spectra or, if those are few, from all spectra with their gaps interpolated.
+        """
         complete = np.isfinite(x).all(axis=1)
         if complete.sum() >= max(len(x) / 2, FEWEST_COMPLETE):
             return cls.of(x[complete])
@@ -37,10 +42,14 @@ class Basis:
         return cls.of(mean + np.array([np.interp(bands, bands[seen], row[seen]) for row, seen in rows]))
 
     def scores(self, x: np.ndarray) -> np.ndarray:
+        """Return the principal scores, (n, rank), of the spectra `x`, which are (n, bands)."""
         return (x - self.mean) @ self.axes
 
     def filled(self, x: np.ndarray) -> np.ndarray:
-        """Each NaN replaced by its mean given the spectrum's other bands. Zeros would wreck a prediction."""
+        """Return a copy of `x` in which each NaN is replaced by its expected value given the spectrum's other bands.
+
+        Filling with zeros would wreck a prediction.
+        """
         gaps, x = np.isnan(x), x.copy()
         loadings = self.axes * np.sqrt(self.variances)
         whole = loadings.T @ loadings + FILLING_RIDGE * self.variances[0] * np.eye(len(self.variances))

@@ -1,4 +1,7 @@
-"""From samples and their references to a mapping, with errors from samples that none of its choices has seen."""
+"""Fitting a mapping to samples and their references, and testing it by nested cross-validation.
+
+The reported errors come from samples that none of the mapping's choices has seen.
+"""
 
 from __future__ import annotations
 
@@ -9,11 +12,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cubelens.engine.analyses.association.basis import Basis
-from cubelens.engine.analyses.association.learning import JUDGED_PAIRS, MAPPING, PLS, Learner, Predictor, learn
+from cubelens.engine.analyses.association.learning import MAPPING, PLS, SCORED_PAIRS, Learner, Predictor, learn
 from cubelens.engine.analyses.association.model import Mapping, prepared_rows
 from cubelens.engine.analyses.association.pairs import correlation, draw_pairs, pair_distances
 from cubelens.engine.analyses.association.samples import Samples
-from cubelens.engine.analyses.association.screening import Problem, screened
+from cubelens.engine.analyses.association.screening import Problem, screen_samples
 from cubelens.engine.analyses.association.settings import AssociationSettings
 from cubelens.engine.analyses.association.targets import Targets
 from cubelens.engine.analyses.association.validation import METHODS, Validation
@@ -29,58 +32,67 @@ from cubelens.engine.preparation.prepared import PreparedCube, Spectra
 from cubelens.engine.preparation.sampling import draw_sample
 from cubelens.engine.report.legend import PALETTE, Entry, colour
 
-FAMILIAR_PIXELS = 4000
+NOVELTY_PIXELS = 4000
 PREDICTED = Entry("Predicted", PALETTE[0])
 
 
 @dataclass(frozen=True, eq=False)
 class Fit:
+    """The predictors, by method, that were fitted on one training set."""
+
     predictors: dict[str, Predictor]
-    way: int
-    """Which of the samples' ways of averaging it took."""
+    averaging: int
+    """The index, in `Samples.averagings`, of the way of averaging pixels that was chosen."""
     x: np.ndarray
-    """All the spectra that way, prepared with nothing but what the fit has seen."""
+    """The spectra of all samples under that averaging. Their gaps are filled from the training set alone."""
 
 
 def fit_mapping(
     problem: Problem, settings: AssociationSettings, earlier: Mapping | None = None, progress: Progress = SILENT
 ) -> Mapping:
-    """With `earlier`, the final fit keeps its choices and goes on from its matrix. The test always starts afresh."""
+    """Fit a mapping to the problem, and test it on held-out samples.
+
+    With `earlier`, the final fit keeps that mapping's choices and starts from its matrix. The test always starts
+    afresh.
+    """
     if settings.start == "published" and settings.snv == "yes":
         raise CubelensError("The published start maps SNV spectra to zero. Start from ridge regression.")
     with serial_blas():
-        samples, targets, groups, tested = screened(problem, progress.part(0, 0.1))
-        folds, ways = _outer_folds(groups, targets, tested, settings), samples.ways(settings.pixels)
+        samples, targets, groups, tested = screen_samples(problem, progress.part(0, 0.1))
+        folds, averagings = _outer_folds(groups, targets, tested, settings), samples.averagings(settings.pixels)
         training = np.ones(len(targets), bool) if tested is None else ~tested
 
         def fit(fold: int | None, step: Progress) -> Fit:
             rows = training if fold is None else folds != fold
-            xs = [_prepared(way, rows) for way in ways]
+            xs = [_prepare_spectra(averaging, rows) for averaging in averagings]
             learners = [
                 Learner(x[rows], targets[np.flatnonzero(rows)], groups[rows], settings, bool(samples.cubes)) for x in xs
             ]
             if fold is None and earlier:
-                way = len(ways) - 1 if earlier.of_all_pixels else 0
-                return Fit({MAPPING: _continued(learners[way], earlier, samples, step)}, way, xs[way])
-            way, predictors = learn(learners, [MAPPING] if fold is None else [MAPPING, PLS], step)
-            return Fit(predictors, way, xs[way])
+                averaging = len(averagings) - 1 if earlier.of_all_pixels else 0
+                predictor = _continue_fit(learners[averaging], earlier, samples, step)
+                return Fit({MAPPING: predictor}, averaging, xs[averaging])
+            averaging, predictors = learn(learners, [MAPPING] if fold is None else [MAPPING, PLS], step)
+            return Fit(predictors, averaging, xs[averaging])
 
         # With the user's own test set, the mapping that is tested is the final one.
         untested = [] if tested is not None and not earlier else [None]
         fits = map_reporting(fit, [*untested, *range(folds.max() + 1)], progress.part(0.1, 0.97, "Fitting and testing"))
         validation = _validation(targets, groups, folds, fits[len(untested) :])
         continued = [f"Continued from {earlier.title}, with its choices. The test made its own."] if earlier else []
-        samples = replace(ways[fits[0].way], notes=(*ways[fits[0].way].notes, *continued))
-        return _model(samples, targets, training, fits[0], validation, settings, progress.part(0.97, 1))
+        chosen = averagings[fits[0].averaging]
+        samples = replace(chosen, notes=(*chosen.notes, *continued))
+        return _build_model(samples, targets, training, fits[0], validation, settings, progress.part(0.97, 1))
 
 
-def _prepared(samples: Samples, known: np.ndarray) -> np.ndarray:
+def _prepare_spectra(samples: Samples, known: np.ndarray) -> np.ndarray:
+    """Return the prepared spectra of all samples, with their gaps filled from the `known` rows alone."""
     raw = samples.spectra[:, samples.preparation.kept]
-    x = prepared_rows(raw, Basis.despite_gaps(raw[known]) if np.isnan(raw).any() else None, samples.preparation)
+    x = prepared_rows(raw, Basis.of_incomplete(raw[known]) if np.isnan(raw).any() else None, samples.preparation)
     return np.where(np.isnan(x), column_means(x[known]), x)
 
 
-def _model(
+def _build_model(
     samples: Samples,
     targets: Targets,
     training: np.ndarray,
@@ -91,7 +103,7 @@ def _model(
 ) -> Mapping:
     predictor, is_classes = fit.predictors[MAPPING], targets.kind == "classes"
     raw = samples.spectra[np.ix_(training, samples.preparation.kept)]
-    basis, members = Basis.despite_gaps(raw), (targets.data.T > 0) & training if is_classes else training[None]
+    basis, members = Basis.of_incomplete(raw), (targets.data.T > 0) & training if is_classes else training[None]
     means, spreads = means_and_spreads(samples.spectra[own] for own in members)
     # SNV magnifies the noise of dark pixels, and leaves only shape to be familiar with.
     by_shape = samples.preparation.needs_signal or (predictor.choice.snv and bool(np.nanmean(raw, axis=1).min() > 0))
@@ -125,6 +137,7 @@ def _model(
 def _outer_folds(
     groups: np.ndarray, targets: Targets, tested: np.ndarray | None, settings: AssociationSettings
 ) -> np.ndarray:
+    """Return the fold in which each sample is tested, or -1 for a sample that is never tested."""
     if tested is None and settings.folds == 1:
         return np.full(len(groups), -1)
     if tested is None:
@@ -134,7 +147,7 @@ def _outer_folds(
     return tested - 1
 
 
-def _continued(learner: Learner, earlier: Mapping, samples: Samples, progress: Progress) -> Predictor:
+def _continue_fit(learner: Learner, earlier: Mapping, samples: Samples, progress: Progress) -> Predictor:
     ours, theirs, old = samples.preparation, earlier.preparation, earlier.predictor
     same_bands = old.matrix.shape[0] == len(ours.positions) and np.allclose(ours.positions, theirs.positions)
     if not same_bands or ours.settings != theirs.settings:
@@ -153,7 +166,7 @@ def _validation(targets: Targets, groups: np.ndarray, folds: np.ndarray, fits: S
         rows = np.flatnonzero(folds == fold)
         outputs = [fit.predictors[method].predict(fit.x[rows]) for method in (MAPPING, PLS)]
         if targets.kind == "pairs":
-            first, second = draw_pairs(len(rows), JUDGED_PAIRS // len(fits))
+            first, second = draw_pairs(len(rows), SCORED_PAIRS // len(fits))
             mapped = [pair_distances(y, first, second) for y in outputs]
             distances.append(np.array([targets[rows].distances(first, second), *mapped, np.zeros(len(first))]))
         else:
@@ -170,13 +183,17 @@ def _familiarity(spectra: np.ndarray, samples: Samples, preparation: Preparation
     if not samples.measured:
         return Familiarity.of([points])
     scans = [PreparedCube(cube, preparation) for cube in samples.measured]
-    pixels = draw_sample(scans, FAMILIAR_PIXELS, 0, progress).coarse
+    pixels = draw_sample(scans, NOVELTY_PIXELS, 0, progress).coarse
     # What is painted must be what was averaged, or the map would not add up to the values that were tested.
     return Familiarity.of([pixels]) if samples.of_all_pixels else Familiarity.of([points]).widened_for(pixels)
 
 
 def _projections(predictor: Predictor, x: np.ndarray, targets: Targets) -> tuple[np.ndarray, np.ndarray]:
-    """The PCoA is of the reference where that is dissimilarities, and otherwise of the spectra's angles."""
+    """Return the samples in three planes, as (3, samples, 2), and how well each follows the reference distances.
+
+    The planes are those of the mapping, of PCA and of PCoA. The PCoA is of the reference where that holds
+    dissimilarities, and otherwise of the angles between the spectra.
+    """
 
     def plane(points: np.ndarray) -> np.ndarray:
         return np.pad(Basis.of(points).scores(points)[:, :2], ((0, 0), (0, 1)))[:, :2]
@@ -189,13 +206,17 @@ def _projections(predictor: Predictor, x: np.ndarray, targets: Targets) -> tuple
         mapped = plane(y)
     pcoa = targets.coordinates(2) if targets.kind == "pairs" else plane(unit_length(x))
     planes = np.array([mapped, plane(seen), pcoa])
-    first, second = draw_pairs(len(x), 10 * JUDGED_PAIRS)
+    first, second = draw_pairs(len(x), 10 * SCORED_PAIRS)
     apart = np.array([pair_distances(points, first, second) for points in (y, *planes[1:])])
     return planes, correlation(apart, targets.distances(first, second))
 
 
 def _loadings(predictor: Predictor, x: np.ndarray) -> np.ndarray:
-    """Whitened with the symmetric root of the covariance, times each band's deviation, and raw."""
+    """Return the mapping's matrix in three forms, as (3, bands, dimensions).
+
+    The first is whitened with the symmetric root of the covariance, the second is multiplied by each band's standard
+    deviation, and the third is raw.
+    """
     seen, matrix = predictor.choice.scale(x), predictor.matrix
     basis = Basis.of(seen)
     whitened = basis.axes * np.sqrt(basis.variances) @ (basis.axes.T @ matrix)

@@ -1,4 +1,4 @@
-"""Parting samples so that nothing that belongs together lies on both sides."""
+"""Finding the groups of samples, such as replicates, that must not be split between training and testing."""
 
 from collections.abc import Sequence
 
@@ -6,13 +6,13 @@ import numpy as np
 
 
 def numbered(labels: Sequence[object]) -> np.ndarray:
-    """Equal labels get one number. Each empty one stands alone."""
+    """Return a group number for each label. Equal labels share a number, but each empty label gets its own."""
     numbers: dict[object, int] = {}
     return np.array([numbers.setdefault(object() if label == "" else label, len(numbers)) for label in labels], int)
 
 
-def joined(*groupings: np.ndarray) -> np.ndarray:
-    """Samples that share a group in any of the groupings share one here."""
+def merge_groups(*groupings: np.ndarray) -> np.ndarray:
+    """Return group numbers under which samples share a group if they do so in any of the groupings."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import connected_components
 
@@ -22,5 +22,6 @@ def joined(*groupings: np.ndarray) -> np.ndarray:
     return connected_components(csr_array((np.ones(len(ends[0])), ends), (count, count)), directed=False)[1]
 
 
-def equal_rows(values: np.ndarray) -> np.ndarray:
+def group_equal_rows(values: np.ndarray) -> np.ndarray:
+    """Return a group number for each row. Equal rows share a number, and NaN counts as equal to NaN."""
     return numbered([row.tobytes() for row in np.nan_to_num(values + 0.0, nan=np.inf)])

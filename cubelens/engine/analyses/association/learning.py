@@ -1,4 +1,4 @@
-"""One whole fit: an inner cross-validation makes the choices, and all the samples then give the mapping."""
+"""One fit of a mapping: an inner cross-validation chooses the options, and all samples then give the matrix."""
 
 from __future__ import annotations
 
@@ -25,30 +25,36 @@ from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.statistics import column_means
 
 INNER_FOLDS = 5
-JUDGED_PAIRS = 20_000  # in a fold
+SCORED_PAIRS = 20_000  # in a fold
 FEWEST_FOR_SNV = 4  # bands
-CLEARLY_LESS = 0.7  # of the loss
+SWITCH_LOSS_RATIO = 0.7  # another averaging than the preferred one must bring the loss below this share
 MAPPING, PLS = "Mapping", "PLS"
 
 
 @dataclass(frozen=True)
 class Choice:
+    """The options that the inner cross-validation chooses."""
+
     snv: bool
     strength: float
-    """The penalty, or for PLS the number of components."""
+    """The penalty of a mapping, or the number of components of PLS."""
     quadratic: bool
 
     def scale(self, x: np.ndarray) -> np.ndarray:
+        """Return the spectra as the predictor takes them, which is after SNV if that was chosen."""
         return snv(x) if self.snv else x
 
 
 @dataclass(frozen=True, eq=False)
 class Predictor:
+    """A linear projection  y = (x - mean) @ matrix,  followed by a link from `y` to the targets."""
+
     choice: Choice
     mean: np.ndarray
     matrix: np.ndarray
-    """(bands, dimensions)"""
+    """The projection, as (bands, dimensions)."""
     coefficients: np.ndarray
+    """The coefficients of the link, as (terms, outputs)."""
 
     def project(self, x: np.ndarray) -> np.ndarray:
         return (self.choice.scale(x) - self.mean) @ self.matrix
@@ -59,37 +65,41 @@ class Predictor:
 
 @dataclass(frozen=True, eq=False)
 class Learner:
-    """Prepared spectra without gaps, and all else that a fit may see."""
+    """The training data of one fit. It holds prepared spectra without gaps, and nothing that the fit may not see."""
 
     x: np.ndarray
     targets: Targets
     groups: np.ndarray
     settings: AssociationSettings
     for_pixels: bool = False
-    """Whether `x` are means, while the mapping will also paint single pixels."""
+    """Whether the rows of `x` are mean spectra, while the mapping will also be applied to single pixels."""
 
     def choose(
         self, methods: Sequence[str], progress: Progress, *, needs_loss: bool
     ) -> tuple[dict[str, Choice], float]:
-        """By least squared error for values, and otherwise by highest held-out correlation. Ties go to the simpler.
+        """Return the best options for each method, and the lowest loss of the first method.
 
-        With the least loss of the first method.
+        The loss is the held-out squared error for values, and otherwise 1 minus the held-out correlation of distances.
+        Ties go to the simpler options. Unless `needs_loss` is set, nothing is tested where there is nothing to choose.
         """
         options = {method: list(product(self._snv_options, self._strengths(method), self._links)) for method in methods}
         if not needs_loss and all(len(own) == 1 for own in options.values()):
             return {method: Choice(*own[0]) for method, own in options.items()}, 0
         folds = deal_folds(self.groups, INNER_FOLDS, self.settings.seed, self.targets.classes)
-        trials = [self._trial(folds == fold, methods, step) for fold, step in progress.each(range(folds.max() + 1))]
+        trials = [self._test_fold(folds == fold, methods, step) for fold, step in progress.each(range(folds.max() + 1))]
         reference = np.concatenate([reference for _, reference in trials])
         chosen, least = {}, []
         for method in methods:
             outcomes = np.hstack([outcome[method] for outcome, _ in trials])
             losses = outcomes.sum(axis=1) if self.targets.kind == "values" else 1 - correlation(outcomes, reference)
-            chosen[method] = Choice(*options[method][self._best(losses)])
+            chosen[method] = Choice(*options[method][self._best_option(losses)])
             least.append(float(losses.min()))
         return chosen, least[0]
 
     def fit(self, method: str, choice: Choice, progress: Progress, start: np.ndarray | None = None) -> Predictor:
+        """Fit a predictor with the given options on all samples. `start` is a (bands, dimensions) matrix to go on
+        from.
+        """
         x = choice.scale(self.x)
         z = (basis := Basis.of(x)).scores(x)
         maps = self._maps(method, z, basis, self.targets, [choice.strength], progress, start)
@@ -110,8 +120,12 @@ class Learner:
         options = {"auto": [False, True], "linear": [False], "quadratic": [True]}
         return options[self.settings.link] if self.targets.kind == "values" else [False]
 
-    def _best(self, losses: np.ndarray) -> int:
-        """Means hide what a weak penalty does to a noisy pixel, so within a standard error the strongest wins."""
+    def _best_option(self, losses: np.ndarray) -> int:
+        """Return the index of the best option.
+
+        Means hide what a weak penalty does to a noisy pixel. So if values will be predicted for pixels, the strongest
+        penalty within a standard error of the lowest loss wins.
+        """
         if not (self.for_pixels and self.targets.kind == "values"):
             return int(losses.argmin())
         near = np.flatnonzero(losses <= losses.min() * (1 + np.sqrt(2 / len(set(self.groups)))))
@@ -133,24 +147,28 @@ class Learner:
         progress: Progress,
         start: np.ndarray | None = None,
     ) -> np.ndarray:
-        """Scaled so that the mapped spectra have a variance of 1 in all."""
+        """Return a map for each strength, as (maps, rank, dimensions), scaled to a total mapped variance of 1."""
         if method == PLS:
             maps = pls_maps(z, targets, self.dimensions)[np.array(strengths, int) - 1]
         else:
             if start is None and self.settings.start == "published":
                 start = published_start(len(basis.mean), self.dimensions)
             maps = association_maps(
-                z, basis, targets, strengths, self.dimensions, progress, start, roughly=len(strengths) > 1
+                z, basis, targets, strengths, self.dimensions, progress, start, quick=len(strengths) > 1
             )
         sizes = np.sqrt(np.einsum("r,mrd->m", basis.variances, maps**2))
         return maps / (sizes + (sizes == 0))[:, None, None]
 
-    def _trial(
+    def _test_fold(
         self, tested: np.ndarray, methods: Sequence[str], progress: Progress
     ) -> tuple[dict[str, np.ndarray], np.ndarray]:
-        """For each option, its squared errors or its distances between tested pairs; and the pairs' own distances."""
+        """Fit every option without the `tested` samples, and return how it does on them.
+
+        The first result holds, by method, a row for each option: its squared errors for values, and otherwise its
+        distances between pairs of tested samples. The second holds the reference distances of those pairs.
+        """
         known, unseen = self.targets[np.flatnonzero(~tested)], self.targets[np.flatnonzero(tested)]
-        first, second = draw_pairs(len(unseen), JUDGED_PAIRS)
+        first, second = draw_pairs(len(unseen), SCORED_PAIRS)
         data = self.targets.data
         variances = column_means(np.square(data - column_means(data))) if known.kind == "values" else None
 
@@ -171,9 +189,12 @@ class Learner:
 
 
 def learn(learners: Sequence[Learner], methods: Sequence[str], progress: Progress) -> tuple[int, dict[str, Predictor]]:
-    """By the first learner, unless another does clearly better. Returns which it was, too."""
+    """Return the index of the best learner, and its predictor for each method.
+
+    The first learner is taken unless another does clearly better.
+    """
     steps = progress.part(0, 0.9).each(learners)
     tried = [learner.choose(methods, step, needs_loss=len(learners) > 1) for learner, step in steps]
-    best = int(np.argmin([loss * (1 if number else CLEARLY_LESS) for number, (_, loss) in enumerate(tried)]))
+    best = int(np.argmin([loss * (1 if number else SWITCH_LOSS_RATIO) for number, (_, loss) in enumerate(tried)]))
     choices, last_step = tried[best][0], progress.part(0.9, 1)
     return best, {method: learners[best].fit(method, choice, last_step) for method, choice in choices.items()}

@@ -1,4 +1,4 @@
-"""From mapped spectra `y` to values in their own units, or to scores for classes."""
+"""Links lead from mapped spectra `y`, (samples, dimensions), to values in their own units or to class scores."""
 
 import numpy as np
 
@@ -8,12 +8,13 @@ MOST_CROSSED = 3  # with more dimensions, the quadratic link takes only their sq
 
 
 def terms(y: np.ndarray, *, quadratic: bool) -> np.ndarray:
+    """Return the design matrix of a link: a column of ones, `y`, and the products of its columns if `quadratic`."""
     first, second = np.triu_indices(y.shape[1]) if y.shape[1] <= MOST_CROSSED else np.diag_indices(y.shape[1])
     return np.column_stack([np.ones(len(y)), y, *([y[:, first] * y[:, second]] if quadratic else [])])
 
 
 def fit_link(y: np.ndarray, targets: Targets, *, quadratic: bool) -> np.ndarray:
-    """The coefficients of `terms`. For pairs, they give `y` on the scale of the dissimilarities."""
+    """Return the coefficients of `terms`, as (terms, outputs). For pairs, they scale `y` to the dissimilarities."""
     if targets.kind == "classes":
         return _discriminant(y, targets.data)
     if targets.kind == "pairs":
@@ -24,7 +25,10 @@ def fit_link(y: np.ndarray, targets: Targets, *, quadratic: bool) -> np.ndarray:
 
 
 def _discriminant(y: np.ndarray, members: np.ndarray) -> np.ndarray:
-    """Gaussian classes of one covariance, each as likely as the others. The scores are log odds."""
+    """Return the coefficients of a linear discriminant, whose scores are log odds.
+
+    It takes the classes to be Gaussian, with one covariance and equal priors. `members` is (samples, classes).
+    """
     sizes = members.sum(axis=0)
     centres = members.T @ y / np.maximum(sizes, 1)[:, None]
     within = y - members @ centres

@@ -1,4 +1,4 @@
-"""A mapping as a measure: the squared distance between mapped spectra."""
+"""The measure that a mapping defines: the squared distance between mapped spectra."""
 
 from __future__ import annotations
 
@@ -17,8 +17,8 @@ from cubelens.engine.preparation.bands import band_step, carried_over
 FORMS = ("plain", "snv", "shape")
 
 
-def in_form(x: np.ndarray, form: str) -> np.ndarray:
-    """'shape' is the unit spectrum, followed by the log of its length."""
+def to_form(x: np.ndarray, form: str) -> np.ndarray:
+    """Return the spectra in one of `FORMS`. A 'shape' is the unit spectrum, followed by the log of its length."""
     if form != "shape":
         return snv(x) if form == "snv" else x
     lengths = row_lengths(x)[:, None] + 1e-100
@@ -26,6 +26,8 @@ def in_form(x: np.ndarray, form: str) -> np.ndarray:
 
 
 class MappedMeasure(ProductMeasure):
+    """The measure  D(x || w) = |(f(x) - f(w)) L|^2,  where f is `to_form` and L is the `matrix`."""
+
     id = "mapped"
     label = "Learned mapping"
     symmetric = True
@@ -33,7 +35,7 @@ class MappedMeasure(ProductMeasure):
     form: str
     matrix: tuple[tuple[float, ...], ...]
     centre: tuple[float, ...]
-    """Subtracted after mapping, so that little is lost to rounding."""
+    """The mapped mean spectrum. It is subtracted after mapping, so that little is lost to rounding."""
     positions: tuple[float, ...]
 
     def __post_init__(self) -> None:
@@ -48,7 +50,7 @@ class MappedMeasure(ProductMeasure):
 
     @classmethod
     def stored(cls, values: Mapping[str, Any], _: object = None) -> MappedMeasure:
-        """The reverse of `values`."""
+        """Rebuild a measure from what `values` returned."""
         centre, positions = (tuple(map(float, values[key])) for key in ("centre", "positions"))
         matrix = tuple(tuple(map(float, row)) for row in values["matrix"])
         return cls(form=values["form"], matrix=matrix, centre=centre, positions=positions)
@@ -62,10 +64,14 @@ class MappedMeasure(ProductMeasure):
 
     @property
     def relevances(self) -> tuple[float, ...]:
+        """The sum of the squared weights of each band."""
         return tuple(np.square(self._matrix[: len(self.positions)]).sum(axis=1).tolist())
 
     def for_bands(self, positions: np.ndarray) -> MappedMeasure:
-        """A taught one is interpolated. One fitted to lab values has weights that nearly cancel, and cannot be."""
+        """Return the measure for other bands, by interpolating a taught matrix.
+
+        A matrix that was fitted to lab values has weights that nearly cancel, and cannot be interpolated.
+        """
         if len(positions) == len(self.positions) and np.allclose(positions, self.positions, 1e-4):
             return self
         if self.form != "shape":
@@ -86,7 +92,7 @@ class MappedMeasure(ProductMeasure):
     def features(self, x: np.ndarray) -> np.ndarray:
         if x.shape[1] != len(self.positions):
             raise CubelensError(f"This measure was learned on {len(self.positions)} bands, not {x.shape[1]}.")
-        mapped = in_form(x.astype(float, copy=False), self.form) @ self._matrix - self.centre
+        mapped = to_form(x.astype(float, copy=False), self.form) @ self._matrix - self.centre
         return mapped.astype(x.dtype, copy=False)
 
     def templates(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -96,24 +102,27 @@ class MappedMeasure(ProductMeasure):
         return np.square(self.features(x)).sum(axis=1)
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
-        """A spectrum that maps to the mean. A mean of unit spectra is short, so it is lengthened where L is blind."""
+        """Return for each prototype a spectrum that maps to the weighted mean of the mapped pixels.
+
+        A mean of unit spectra is too short, so it is lengthened within the null space of L.
+        """
         from scipy.linalg import orth
 
-        means, bands = h.T @ in_form(x, self.form) / h.sum(axis=0)[:, None], x.shape[1]
+        means, bands = h.T @ to_form(x, self.form) / h.sum(axis=0)[:, None], x.shape[1]
         if self.form == "plain":
             return means
-        seeing = orth(self._matrix - self._matrix.mean(axis=0) if self.form == "snv" else self._matrix[:bands])
-        seen = means[:, :bands] @ seeing @ seeing.T
-        blind = means[:, :bands] - seen
+        row_space = orth(self._matrix - self._matrix.mean(axis=0) if self.form == "snv" else self._matrix[:bands])
+        seen = means[:, :bands] @ row_space @ row_space.T
+        unmapped = means[:, :bands] - seen
         lacking = np.maximum((bands if self.form == "snv" else 1) - np.square(seen).sum(axis=1), 0)
-        shapes = seen + blind * np.sqrt(lacking / np.maximum(np.square(blind).sum(axis=1), 1e-18))[:, None]
+        shapes = seen + unmapped * np.sqrt(lacking / np.maximum(np.square(unmapped).sum(axis=1), 1e-18))[:, None]
         return shapes if self.form == "snv" else shapes * np.exp(means[:, bands:])
 
     def gradient(self, x: np.ndarray, g: np.ndarray, w: np.ndarray) -> np.ndarray:
         slopes = 2 * (g.sum(axis=0)[:, None] * self.features(w) - g.T @ self.features(x)) @ self._matrix.T
         if self.form == "plain":
             return slopes
-        bands, formed = w.shape[1], in_form(w, self.form)
+        bands, formed = w.shape[1], to_form(w, self.form)
         if self.form == "snv":
             along = np.mean(slopes * formed, axis=1, keepdims=True)
             spreads = w.std(axis=1, keepdims=True) + 1e-100

@@ -1,4 +1,4 @@
-"""What a mapping maximises: the correlation, over pairs of samples, between mapped and reference distances."""
+"""The objective of a mapping: the correlation, over pairs of samples, between mapped and reference distances."""
 
 import numpy as np
 
@@ -7,9 +7,13 @@ from cubelens.engine.analyses.association.targets import Targets
 LEAST_PARTNERS = 3
 
 
-def draw_pairs(count: int, most: int) -> tuple[np.ndarray, np.ndarray]:
-    """All pairs if there are at most `most`. Otherwise about that many, with every sample in equally many."""
-    steps = max(most // max(count, 1), LEAST_PARTNERS)
+def draw_pairs(count: int, max_pairs: int) -> tuple[np.ndarray, np.ndarray]:
+    """Return the first and the second indices of pairs among `count` samples.
+
+    All pairs are returned if there are at most `max_pairs`. Otherwise about that many are drawn, with every sample in
+    equally many.
+    """
+    steps = max(max_pairs // max(count, 1), LEAST_PARTNERS)
     if 2 * steps >= count - 1:
         first, second = np.triu_indices(count, 1)
         return first, second
@@ -18,11 +22,15 @@ def draw_pairs(count: int, most: int) -> tuple[np.ndarray, np.ndarray]:
 
 
 def pair_distances(points: np.ndarray, first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    """Return the Euclidean distance between the two rows of `points` in each pair."""
     return np.linalg.norm(points[first] - points[second], axis=1)
 
 
 def correlation(mapped: np.ndarray, reference: np.ndarray) -> np.ndarray:
-    """Pearson's r of each row of `mapped` with `reference`, leaving out its NaN; 0 where either is constant."""
+    """Return Pearson's r of each row of `mapped` with `reference`, or 0 where either is constant.
+
+    Pairs whose reference is NaN are left out.
+    """
     known = np.isfinite(reference)
     if not known.any():
         return np.zeros(mapped.shape[:-1])
@@ -31,10 +39,12 @@ def correlation(mapped: np.ndarray, reference: np.ndarray) -> np.ndarray:
 
 
 class Pairs:
-    def __init__(self, targets: Targets, most: int) -> None:
+    """A fixed draw of pairs of samples, with their reference distances."""
+
+    def __init__(self, targets: Targets, max_pairs: int) -> None:
         from scipy.sparse import csr_array
 
-        first, second = draw_pairs(len(targets), most)
+        first, second = draw_pairs(len(targets), max_pairs)
         distances = targets.distances(first, second)
         known = np.isfinite(distances)
         count = int(known.sum())
@@ -43,11 +53,13 @@ class Pairs:
         self._difference = csr_array((signs, ends, 2 * np.arange(count + 1)), (count, len(targets)))
         centred = distances[known] - distances[known].sum() / max(count, 1)
         size = np.linalg.norm(centred)
-        self.vary = bool(size > 1e-9 * np.linalg.norm(distances[known]))
+        self.distances_vary = bool(size > 1e-9 * np.linalg.norm(distances[known]))
         self._reference = centred / (size or 1)
 
     def correlation(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """For several mappings at once, as (samples, mappings, dimensions): each one's r, and its derivative by `y`."""
+        """Return r for each of several mappings, and its derivative by `y`, which is (samples, mappings,
+        dimensions).
+        """
         differences = (self._difference @ y.reshape(len(y), -1)).reshape(-1, *y.shape[1:])
         if y.shape[2] == 1:
             lengths = np.abs(differences[..., 0])

@@ -25,19 +25,21 @@ from cubelens.engine.selection.typical import FEW_ODD, typical_labels
 
 @dataclass(frozen=True, eq=False)
 class Samples:
+    """One spectrum for each sample, with the place that it comes from."""
+
     kind: str
-    """'objects', 'regions', 'scans' or 'spectra'."""
+    """What the samples are: 'objects', 'regions', 'scans' or 'spectra'."""
     places: tuple[Place, ...]
     spectra: np.ndarray
-    """(samples, all bands), NaN where invalid."""
+    """The calibrated spectra, as (samples, all bands), with NaN for invalid values."""
     preparation: Preparation
     cubes: Sequence[Cube] = ()
     measured: Sequence[Cube] = ()
-    """The same, masked to the samples."""
+    """The `cubes`, masked to the pixels of the samples."""
     notes: tuple[str, ...] = ()
     cautions: tuple[str, ...] = ()
     typical: tuple[np.ndarray, Sequence[Cube]] | None = None
-    """The `spectra` and `measured` of only the typical pixels, if that is much of a difference."""
+    """The `spectra` and `measured` of the typical pixels alone, or None if few pixels are atypical."""
     of_all_pixels: bool = False
 
     def __getitem__(self, rows: np.ndarray) -> Samples:
@@ -46,19 +48,19 @@ class Samples:
             self, places=tuple(self.places[row] for row in rows), spectra=self.spectra[rows], typical=typical
         )
 
-    def ways(self, pixels: str) -> list[Samples]:
-        """Those of averaging that the setting allows, the preferred one first."""
+    def averagings(self, pixels: str) -> list[Samples]:
+        """Return the samples under each way of averaging that the setting `pixels` allows, the preferred one first."""
         if self.typical is None:
             return [self]
         bulk = "Each sample's odd pixels, such as veins and lesions, were left out of its mean."
         whole = (
             "Odd pixels, such as veins and lesions, count in the means. The map is right only as a mean over a sample."
         )
-        ways = {
+        averagings = {
             "typical": replace(self, spectra=self.typical[0], measured=self.typical[1], notes=(*self.notes, bulk)),
             "all": replace(self, of_all_pixels=True, cautions=(*self.cautions, whole)),
         }
-        return [way for name, way in ways.items() if pixels in (name, "auto")]
+        return [averaging for name, averaging in averagings.items() if pixels in (name, "auto")]
 
 
 def table_samples(
@@ -69,7 +71,7 @@ def table_samples(
     settings: PreparationSettings,
     measure: Measure | None,
 ) -> Samples:
-    """Rows that are set aside for testing have no say in which bands are kept."""
+    """Return the rows of a table of spectra as samples. Test rows have no influence on which bands are kept."""
     whole = open_table(spectra, axis)
     known = whole if tested is None or tested.all() else open_table(spectra[~tested], axis)
     preparation = plan_preparation([known], settings, measure)
@@ -86,6 +88,7 @@ def scan_samples(
     measure: Measure | None,
     progress: Progress,
 ) -> Samples:
+    """Return the mean spectrum of each place as a sample, both over all its pixels and over its typical ones."""
     scans = [scan for scan in scans if any(place.scan == scan.name for place in places)]
     cubes = masked_cubes(scans)
     preparation = plan_preparation(cubes, settings, measure)
@@ -97,14 +100,16 @@ def scan_samples(
         cube.raster.check_unchanged()
         rows = np.flatnonzero([place.scan == scan.name for place in places])
         insides = np.zeros((2, *scan.shape), bool)
-        for (own, image), part in step.each(_images(scan, kind, rows, [places[row].index for row in rows.tolist()])):
+        for (own, image), part in step.each(
+            _label_images(scan, kind, rows, [places[row].index for row in rows.tolist()])
+        ):
             labels = image()
             typical_pixels = typical_labels(PreparedCube(cube, by_shape), labels, part.part(0, 0.6))
-            for way, pixels in enumerate((labels, typical_pixels)):
-                means = summarise(cube, pixels, len(own), part.part(0.6, 1).step(way, 2)).means
+            for averaging, pixels in enumerate((labels, typical_pixels)):
+                means = summarise(cube, pixels, len(own), part.part(0.6, 1).step(averaging, 2)).means
                 prepared = PreparedCube(cube, preparation).prepare(means)
-                spectra[way][np.ix_(own[prepared.usable], preparation.kept)] = prepared.filled[prepared.usable]
-                insides[way] |= pixels > 0
+                spectra[averaging][np.ix_(own[prepared.usable], preparation.kept)] = prepared.filled[prepared.usable]
+                insides[averaging] |= pixels > 0
         areas += insides.sum(axis=(1, 2))
         for masked, inside in zip(measured, insides, strict=True):
             masked.append(cube.with_mask(inside))
@@ -115,10 +120,13 @@ def scan_samples(
     return Samples(kind, tuple(places), spectra[0], preparation, cubes, measured[0], notes, typical=typical)
 
 
-def _images(
+def _label_images(
     scan: Scan, kind: str, rows: np.ndarray, indices: list[int]
 ) -> list[tuple[np.ndarray, Callable[[], np.ndarray]]]:
-    """Samples, with what makes an image that numbers them from 1. Regions may overlap, so each gets its own."""
+    """Return sets of sample rows, each with a function that makes an image in which they are numbered from 1.
+
+    Objects share one image. Regions may overlap, so each gets its own.
+    """
     if kind != "objects" or not (objects := scan.objects):
         return [
             (rows[[n]], partial(lambda index: pixels_of(scan, kind, index).view(np.uint8), index))

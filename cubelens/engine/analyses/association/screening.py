@@ -1,4 +1,4 @@
-"""Which samples can be fitted on, which belong together, and whether they are enough."""
+"""Deciding which samples can be fitted on, which belong together, and whether there are enough of them."""
 
 from __future__ import annotations
 
@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cubelens.engine.analyses.association.basis import Basis
-from cubelens.engine.analyses.association.folds import equal_rows, joined
-from cubelens.engine.analyses.association.learning import JUDGED_PAIRS
+from cubelens.engine.analyses.association.folds import group_equal_rows, merge_groups
+from cubelens.engine.analyses.association.learning import SCORED_PAIRS
 from cubelens.engine.analyses.association.model import MOST_MISSING, prepared_rows
 from cubelens.engine.analyses.association.pairs import Pairs
 from cubelens.engine.analyses.association.samples import Samples
@@ -21,58 +21,68 @@ from cubelens.engine.core.statistics import column_means
 from cubelens.engine.core.wording import counted, listed
 
 FEWEST = 8  # independent samples to fit on
-RARE = 1 / 16  # a value that so few samples share costs nothing to keep in one fold
+RARE_SHARE = 1 / 16  # a value that so few samples share costs nothing to keep in one fold
 
 
 @dataclass(frozen=True)
 class SelfAssociation:
+    """A request to take the dissimilarities between the spectra themselves as the target."""
+
     measure: Measure | None
-    """None stands for 1 - Kendall's tau."""
+    """The measure that gives the dissimilarities. None stands for 1 - Kendall's tau."""
 
 
 @dataclass(frozen=True, eq=False)
 class Problem:
+    """The samples and targets of a mapping, before they are screened."""
+
     samples: Samples
     targets: Targets | SelfAssociation
     groupings: Sequence[np.ndarray] = ()
+    """Arrays of group numbers. Samples that share a number in any of them stay in one fold."""
     is_grouped: bool = False
-    """Whether the user has said what belongs together."""
+    """Whether the user has said which samples belong together."""
     tested: np.ndarray | None = None
-    """The user's own test set."""
+    """A mask of the samples in the user's own test set, if there is one."""
 
 
-def screened(problem: Problem, progress: Progress) -> tuple[Samples, Targets, np.ndarray, np.ndarray | None]:
-    """The samples that have both a spectrum and a reference, with their groups and the user's test set."""
-    rows, notes = _usable(problem)
+def screen_samples(problem: Problem, progress: Progress) -> tuple[Samples, Targets, np.ndarray, np.ndarray | None]:
+    """Return the samples that have both a spectrum and a reference, with their targets, groups and test mask.
+
+    Replicates must not be split between training and testing. If the user gave no groups, samples with the same lab
+    value may count as replicates.
+    """
+    rows, notes = _usable_rows(problem)
     samples, tested = problem.samples[rows], None if problem.tested is None else problem.tested[rows]
     raw = samples.spectra[:, samples.preparation.kept]
     training = np.ones(len(rows), bool) if tested is None else ~tested
     if gaps := int(np.isnan(raw).any(axis=1).sum()):
         notes.append(f"{counted(gaps, 'sample')} had missing bands, filled from their other bands.")
     if isinstance(problem.targets, SelfAssociation):
-        x = prepared_rows(raw, Basis.despite_gaps(raw) if gaps else None, samples.preparation)
+        x = prepared_rows(raw, Basis.of_incomplete(raw) if gaps else None, samples.preparation)
         measure = problem.targets.measure
         targets = self_targets(x, measure and measure.for_bands(samples.preparation.positions), progress)
     else:
         targets = problem.targets[rows].without_empty_classes()
-    groups = alike = joined(equal_rows(raw), *(grouping[rows] for grouping in problem.groupings))
+    groups = alike = merge_groups(group_equal_rows(raw), *(grouping[rows] for grouping in problem.groupings))
     if targets.kind == "values" and not problem.is_grouped and training.any():
-        # Pixels or repeats of one leaf give themselves away by their one lab value.
-        values, repeats = equal_rows(targets.data), -np.arange(1, len(rows) + 1)
-        alike = joined(groups, _repeats(raw, values, 0))
-        repeats[training] = len(rows) + _repeats(raw[training], values[training], RARE)
-        if (by_value := joined(groups, repeats)).max() < groups.max():
+        # Pixels or replicates of one leaf can be recognised by their equal lab values.
+        values, repeats = group_equal_rows(targets.data), -np.arange(1, len(rows) + 1)
+        alike = merge_groups(groups, _group_replicates(raw, values, 0))
+        repeats[training] = len(rows) + _group_replicates(raw[training], values[training], RARE_SHARE)
+        if (by_value := merge_groups(groups, repeats)).max() < groups.max():
             notes.append("Samples of exactly equal value may be repeats, and were kept in one fold.")
             groups = by_value
     cautions = samples.cautions
     if shared := np.isin(alike[~training], alike[training]).sum():
         repeating = counted(shared, "test sample")
         cautions += (f"{repeating} repeat a training sample or share its group, which flatters the result.",)
-    _check(targets[np.flatnonzero(training)], groups[training], samples.kind)
+    _check_targets(targets[np.flatnonzero(training)], groups[training], samples.kind)
     return (replace(samples, notes=(*samples.notes, *notes), cautions=cautions), targets, groups, tested)
 
 
-def _usable(problem: Problem) -> tuple[np.ndarray, list[str]]:
+def _usable_rows(problem: Problem) -> tuple[np.ndarray, list[str]]:
+    """Return the rows that have both a spectrum and a reference, and notes on the others."""
     samples, targets = problem.samples, problem.targets
     raw, ids = samples.spectra[:, samples.preparation.kept], np.array([place.id for place in samples.places])
     gaps = np.isnan(raw)
@@ -91,10 +101,11 @@ def _usable(problem: Problem) -> tuple[np.ndarray, list[str]]:
     return rows, notes
 
 
-def _repeats(raw: np.ndarray, values: np.ndarray, rare: float) -> np.ndarray:
-    """Samples of one value get one number if it is rare, or if their spectra lie closer together than to any others'.
+def _group_replicates(raw: np.ndarray, values: np.ndarray, rare: float) -> np.ndarray:
+    """Return group numbers that join the samples that are likely to be replicates.
 
-    So the many zeros of a disease score stay apart.
+    Samples of one value are joined if at most the share `rare` of all samples has it, or if their spectra lie closer
+    together than to those of any other value. So the many zeros of a disease score stay apart.
     """
     from scipy.sparse import csr_array
     from sklearn.neighbors import NearestNeighbors
@@ -109,7 +120,9 @@ def _repeats(raw: np.ndarray, values: np.ndarray, rare: float) -> np.ndarray:
     return np.where((is_tight | (sizes <= rare * len(x)))[owners], owners, len(x) + np.arange(len(x)))
 
 
-def _check(targets: Targets, groups: np.ndarray, kind: str) -> None:
+def _check_targets(targets: Targets, groups: np.ndarray, kind: str) -> None:
+    """Refuse targets that are constant, or that have too few independent samples."""
+
     def independent(rows: np.ndarray) -> int:
         return len(set(groups[rows]))
 
@@ -128,5 +141,5 @@ def _check(targets: Targets, groups: np.ndarray, kind: str) -> None:
         if np.nanmin(column) == np.nanmax(column):
             what, value = (targets.title, name) if targets.kind == "classes" else (name, f"{np.nanmin(column):g}")
             raise CubelensError(f"Every sample has {value} for {what}. A constant target cannot be predicted.")
-    if not Pairs(targets, JUDGED_PAIRS).vary:
+    if not Pairs(targets, SCORED_PAIRS).distances_vary:
         raise CubelensError(f"All {kind} are equally far apart in {targets.title}, so there is nothing to map.")

@@ -1,3 +1,5 @@
+"""The settings of an association mapping."""
+
 from cubelens.engine.core.parameters import Parameters, parameter, seed_parameter
 
 

@@ -1,4 +1,7 @@
-"""Fitting linear maps of principal scores `z`. Each solver gives a series, as (maps, rank, dimensions)."""
+"""Solvers for linear maps of the principal scores `z`, which are (samples, rank).
+
+Each solver returns a series of maps, as (maps, rank, dimensions).
+"""
 
 import warnings
 from collections.abc import Callable, Sequence
@@ -30,21 +33,25 @@ def association_maps(
     progress: Progress,
     start: np.ndarray | None = None,
     *,
-    roughly: bool = False,
+    quick: bool = False,
 ) -> np.ndarray:
-    """One map for each penalty. `start` is (bands, dimensions)."""
+    """Return, for each penalty, the map that minimises `association_cost`.
+
+    `start` is a (bands, dimensions) matrix, and defaults to ridge regression. A `quick` search takes fewer pairs and
+    steps, which is enough to compare penalties.
+    """
     from scipy.optimize import minimize
 
-    pairs = Pairs(targets, SEARCH_PAIRS if roughly else FINAL_PAIRS // max(dimensions // 4, 1))
+    pairs = Pairs(targets, SEARCH_PAIRS if quick else FINAL_PAIRS // max(dimensions // 4, 1))
     alphas = np.array(penalties) * basis.variances[0]
     # In these units every direction matters about as much, and L-BFGS needs few steps.
     scales = (basis.variances[:, None] + alphas)[..., None] ** -0.5
     if start is None:
-        w = scales * _ridge_pull(z, basis, targets, dimensions)[:, None]
+        w = scales * _ridge_direction(z, basis, targets, dimensions)[:, None]
     else:
         w = (basis.axes.T @ start)[:, None] / scales
     sizes = np.linalg.norm(w, axis=(0, 2))[:, None]
-    if not (pairs.vary and sizes.all()):
+    if not (pairs.distances_vary and sizes.all()):
         return np.zeros((len(penalties), z.shape[1], dimensions))
     found = minimize(
         association_cost(z, basis.variances, pairs, alphas, scales),
@@ -52,7 +59,7 @@ def association_maps(
         jac=True,
         method="L-BFGS-B",
         callback=lambda _: progress.report(0),
-        options={"maxiter": SEARCH_STEPS if roughly else FINAL_STEPS, "ftol": 1e-10, "gtol": 1e-7},
+        options={"maxiter": SEARCH_STEPS if quick else FINAL_STEPS, "ftol": 1e-10, "gtol": 1e-7},
     )
     return (found.x.reshape(w.shape) * scales).transpose(1, 0, 2)
 
@@ -60,7 +67,11 @@ def association_maps(
 def association_cost(
     z: np.ndarray, variances: np.ndarray, pairs: Pairs, alphas: np.ndarray, scales: np.ndarray
 ) -> Cost:
-    """The sum over the penalties of  1 - r + alpha |L|^2 / trace(L' C L),  with its gradient, where L = scales * w."""
+    """Return the function of `w` that gives the cost and its gradient.
+
+    The cost is the sum over the penalties `alphas` of  1 - r + alpha |L|^2 / trace(L' C L).  Here L = scales * w is the
+    map, r is the correlation of distances over the `pairs`, and C is the diagonal matrix of the `variances`.
+    """
 
     def cost(w: np.ndarray) -> tuple[float, np.ndarray]:
         maps = w.reshape(len(variances), len(alphas), -1) * scales
@@ -75,8 +86,11 @@ def association_cost(
     return cost
 
 
-def _ridge_pull(z: np.ndarray, basis: Basis, targets: Targets, dimensions: int) -> np.ndarray:
-    """Dimensions beyond the targets' own start faintly along the principal axes: at 0 they would never move."""
+def _ridge_direction(z: np.ndarray, basis: Basis, targets: Targets, dimensions: int) -> np.ndarray:
+    """Return z' Y, as (rank, dimensions), where Y holds the coordinates of the targets.
+
+    Dimensions beyond the targets' own start faintly along the principal axes, because at 0 they would never move.
+    """
     wanted = targets.coordinates(dimensions)
     faint = 0.01 * np.sqrt(basis.variances) * np.linalg.norm(wanted) * len(z) ** 0.5
     pull = np.eye(z.shape[1], dimensions) * faint[:, None]
@@ -85,14 +99,14 @@ def _ridge_pull(z: np.ndarray, basis: Basis, targets: Targets, dimensions: int) 
 
 
 def published_start(bands: int, dimensions: int) -> np.ndarray:
-    """The matrix whose square is nearest to (identity + ones) / 2."""
+    """Return the (bands, dimensions) matrix L for which L L' is nearest to (identity + ones) / 2."""
     start = np.cos(np.pi * np.outer(np.arange(bands) + 0.5, np.arange(dimensions)) / bands) / np.sqrt(bands)
     start[:, 0] = np.sqrt((bands + 1) / (2 * bands))
     return start
 
 
 def pls_maps(z: np.ndarray, targets: Targets, dimensions: int) -> np.ndarray:
-    """With 1 to 20 components; past the rank, the last one again."""
+    """Return the maps of PLS regression with 1 to `MOST_COMPONENTS` components. Past the rank, the last is repeated."""
     from sklearn.cross_decomposition import PLSRegression
 
     wanted = targets.coordinates(dimensions if targets.kind == "pairs" else targets.dimensions)

@@ -1,4 +1,4 @@
-"""What spectra are associated with: values, classes, or a dissimilarity for every pair."""
+"""The targets that spectra are associated with: values, classes, or a dissimilarity for every pair of samples."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ class Targets:
     kind: Literal["values", "classes", "pairs"]
     title: str
     names: tuple[str, ...]
-    """Of the values or the classes."""
+    """The names of the values or of the classes."""
     data: np.ndarray
     """A row for each sample: its values with NaN for missing ones, a 1 under its class, or its dissimilarities."""
 
@@ -36,7 +36,7 @@ class Targets:
 
     @classmethod
     def of_classes(cls, title: str, labels: Sequence[str]) -> Targets:
-        """An empty label is a missing one."""
+        """Make targets from the class label of each sample. An empty label counts as missing."""
         names = sorted(set(labels) - {""})
         if len(names) > MOST_OUTPUTS:
             raise CubelensError(
@@ -46,6 +46,7 @@ class Targets:
 
     @classmethod
     def of_pairs(cls, title: str, matrix: np.ndarray) -> Targets:
+        """Make targets from a square matrix of dissimilarities, which is checked and made symmetric."""
         if matrix.ndim != 2 or matrix.shape[0] != matrix.shape[1]:
             raise CubelensError(
                 f"Dissimilarities need a row and a column for each sample, not the shape {matrix.shape}."
@@ -76,28 +77,33 @@ class Targets:
 
     @property
     def known(self) -> np.ndarray:
-        """Which samples have any reference."""
+        """A mask of the samples that have any reference."""
         if self.kind == "pairs":
             return np.isfinite(self.data).sum(axis=1) > 1
         return (self.data > 0 if self.kind == "classes" else np.isfinite(self.data)).sum(axis=1) > 0
 
     @property
     def classes(self) -> np.ndarray | None:
+        """The index of each sample's class, or None if the targets are not classes."""
         return self.data.argmax(axis=1) if self.kind == "classes" else None
 
     @property
     def dimensions(self) -> int:
-        """How many it takes to hold them; for pairs, to draw them."""
+        """The number of dimensions that it takes to hold the targets or, for pairs, to draw them."""
         return {"values": len(self.names), "classes": max(len(self.names) - 1, 1), "pairs": 2}[self.kind]
 
     @property
     def standardised(self) -> np.ndarray:
+        """The centred data. Values are also scaled to a standard deviation of 1."""
         centred = self.data - column_means(self.data)
         spreads = np.sqrt(column_means(centred**2)) if self.kind == "values" else np.ones(1)
         return centred / np.where(spreads > 0, spreads, 1)
 
     def distances(self, first: np.ndarray, second: np.ndarray) -> np.ndarray:
-        """Over the values that both samples of a pair have, scaled up to all; NaN if they share none."""
+        """Return the reference distance of each pair of samples.
+
+        It is taken over the values that both samples have, and scaled up to all values. It is NaN if they share none.
+        """
         if self.kind == "pairs":
             return self.data[first, second]
         points = self.standardised
@@ -106,7 +112,7 @@ class Targets:
             return np.sqrt(np.nansum(squares, axis=1) * points.shape[1] / np.isfinite(squares).sum(axis=1))
 
     def coordinates(self, count: int) -> np.ndarray:
-        """Classical scaling: up to `count` columns whose distances are most like these."""
+        """Return the classical scaling of the targets: up to `count` columns that best keep their distances."""
         if self.kind != "pairs":
             left, sizes, _ = np.linalg.svd(np.nan_to_num(self.standardised), full_matrices=False)
             return (left * sizes)[:, : min(count, self.dimensions)]
@@ -127,7 +133,7 @@ def refuse_too_many_pairs(samples: int) -> None:
 
 
 def self_targets(x: np.ndarray, measure: Measure | None, progress: Progress) -> Targets:
-    """The spectra's own dissimilarities: under a measure, or with none as 1 - Kendall's tau."""
+    """Return the dissimilarities between the spectra under a measure or, without one, as 1 - Kendall's tau."""
     refuse_too_many_pairs(len(x))
     if measure is None:
         return Targets("pairs", "1 − Kendall's tau", (), _one_minus_tau(x, progress))
@@ -139,7 +145,10 @@ def self_targets(x: np.ndarray, measure: Measure | None, progress: Progress) -> 
 
 
 def _one_minus_tau(x: np.ndarray, progress: Progress) -> np.ndarray:
-    """Tau-b is the cosine between two spectra's signs of difference, over all pairs of bands."""
+    """Return 1 - tau-b for every two spectra.
+
+    Tau-b is the cosine between the two spectra's signs of difference, over all pairs of bands.
+    """
     products = np.zeros((len(x), len(x)))
     for band, _ in progress.each(range(x.shape[1] - 1)):
         signs = np.sign(x[:, band + 1 :] - x[:, band, None]).astype(np.float32)

@@ -1,4 +1,4 @@
-"""How a mapping did on samples that no part of its fit had seen, beside PLS and the plain mean."""
+"""The scores of a mapping on samples that no part of its fit had seen, beside those of PLS and the plain mean."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from cubelens.engine.core.wording import counted, percent
 
 MEAN = "Mean"
 METHODS = (MAPPING, PLS, MEAN)
-CLEARLY = 1.65  # standard errors
+CRITICAL_Z = 1.65  # standard errors
 TITLES = {
     "rmse": "RMSE",
     "r2": "R²",
@@ -28,29 +28,33 @@ TITLES = {
 
 @dataclass(frozen=True, eq=False)
 class Validation:
-    """Arrays have a row for each sample. Methods are in the order of `METHODS`."""
+    """The held-out predictions of each method. Methods are in the order of `METHODS`."""
 
     kind: str
     names: tuple[str, ...]
     measured: np.ndarray
-    """Values, or a 1 under the class. For pairs, their classical scaling."""
+    """The references, as (samples, outputs): values, a 1 under the class, or the classical scaling of pairs."""
     groups: np.ndarray
     folds: np.ndarray
-    """-1 for a sample that was never tested."""
+    """The fold in which each sample was tested, or -1 if it never was."""
     predicted: np.ndarray
-    """(methods, samples, outputs): values, or log odds of classes. NaN where not tested."""
+    """The values or the log odds of classes, as (methods, samples, outputs). Untested samples have NaN."""
     distances: np.ndarray
-    """For pairs of samples that were tested together: the reference's, then each method's."""
+    """The distances of pairs that were tested together, as (1 + methods, pairs). The reference comes first."""
 
     @property
     def tested(self) -> np.ndarray:
         return self.folds >= 0
 
     def rows_for(self, target: int) -> np.ndarray:
+        """Return the indices of the tested samples that have a reference for the target."""
         return np.flatnonzero(self.tested & np.isfinite(self.measured[:, target]))
 
     def scores(self, target: int | str = 0) -> dict[str, dict[str, float]]:
-        """By method; for values, of one target. Empty if nothing was tested."""
+        """Return the scores of each method, or an empty dictionary if nothing was tested.
+
+        Where there are several values, `target` picks one by its index or name.
+        """
         target = self.names.index(target) if isinstance(target, str) else target
         if not len(rows := self.rows_for(target)):
             return {}
@@ -62,22 +66,22 @@ class Validation:
         return {m: score(measured, own[rows, columns]) for m, own in zip(METHODS, self.predicted, strict=True)}
 
     def has_skill(self, target: int = 0) -> bool:
-        """Whether the mapping beats the mean by more than chance would, counting each group once."""
+        """Return whether the mapping beats the mean by more than chance would, counting each group once."""
         rows = self.rows_for(target)
         _, groups = np.unique(self.groups[rows], return_inverse=True)
         if self.kind == "pairs":
-            return self.scores()[MAPPING]["r"] > CLEARLY / np.sqrt(groups.max() + 1)
+            return self.scores()[MAPPING]["r"] > CRITICAL_Z / np.sqrt(groups.max() + 1)
         if self.kind == "classes":
             members = self.measured[rows][:, self.measured[rows].any(axis=0)] > 0
             chance, sizes = 1 / members.shape[1], np.array([len(set(groups[own])) for own in members.T])
-            margin = CLEARLY * chance * np.sqrt(np.sum(chance * (1 - chance) / sizes))
+            margin = CRITICAL_Z * chance * np.sqrt(np.sum(chance * (1 - chance) / sizes))
             return self.scores()[MAPPING]["balanced"] > chance + margin
         errors = np.square(self.predicted[:, rows, target] - self.measured[rows, target])
         gains = np.bincount(groups, errors[-1] - errors[0]) / np.bincount(groups)
-        return bool(len(gains) > 1 and gains.mean() > CLEARLY * standard_error(gains))
+        return bool(len(gains) > 1 and gains.mean() > CRITICAL_Z * standard_error(gains))
 
     def outcome(self, title: str, target: int = 0) -> str:
-        """In a sentence."""
+        """Return a sentence that says how well the target is predicted."""
         if not (scores := self.scores(target)):
             return "This mapping was not tested, so its error is unknown."
         own, where = scores[MAPPING], f"on {counted(len(self.rows_for(target)), 'held-out sample')}"

@@ -1,4 +1,4 @@
-"""How far brightness counts beside shape, under a measure that ignores it."""
+"""Choosing how much brightness counts beside shape, under a measure that ignores brightness."""
 
 from dataclasses import replace
 
@@ -15,17 +15,20 @@ from cubelens.engine.report.notes import Note
 
 LEAST_SPREAD = 0.1  # of log brightness; less is mere noise in it
 MATERIAL_SPREAD = 1.0  # about that of a scene with dark and bright materials
-JUDGED_PIXELS, JUDGED_SHAPES = 600, 3
-DEEPEST_SHADE = 3  # times darker
+SHADE_TEST_PIXELS, SHADE_TEST_SHAPES = 600, 3
+MAX_SHADE_RATIO = 3  # times darker
 AS_SHADE = "Brightness varies alike in all materials, so it was taken for shade and counts little."
 IF_SHADE = "If that is shade, ask for fewer clusters or set Brightness to 0."
-MAYBE_SHADE = "maybe-shade"  # the code of the note that ends so
+MAYBE_SHADE = "maybe-shade"  # the code of the note that ends with IF_SHADE
 
 
 def weighed(
     sample: Sample, measure: Measure, settings: ClusterSettings, preparation: Preparation
 ) -> tuple[Objective, list[str]]:
-    """With a note if brightness was taken for shade."""
+    """Build the clustering objective and choose its brightness weight.
+
+    The list that is returned with it holds a note if brightness was taken for shade.
+    """
     if not (measure.scale_free and preparation.needs_signal):
         return Objective.of(measure, sample.values, np.zeros(len(sample.values))), []
     weight = np.sqrt(sample.level / sample.level.mean()) if settings.discount_dark else None
@@ -37,36 +40,42 @@ def weighed(
     shape_cost = np.average(objective.costs(centre)[:, 0], weights=objective.weight)
     variance = np.average((objective.z - centre.log_levels) ** 2, weights=objective.weight)
     # With the background masked out, shade may be all that is left of brightness, and must not be magnified.
-    judged = slice(None, None, 1 + len(objective) // JUDGED_PIXELS)
-    is_shade = _varies_like_shade(objective[judged]) and _shapes_differ(sample.calibrated[judged, preparation.kept])
-    least = MATERIAL_SPREAD if is_shade else LEAST_SPREAD
-    # The floor under the cost parts spectra of exactly one shape.
-    beta = settings.brightness * max(shape_cost, 1e-9) / max(variance, least**2)
+    tested = slice(None, None, 1 + len(objective) // SHADE_TEST_PIXELS)
+    is_shade = _varies_like_shade(objective[tested]) and _shapes_differ(sample.calibrated[tested, preparation.kept])
+    min_spread = MATERIAL_SPREAD if is_shade else LEAST_SPREAD
+    # The floor under the cost lets brightness separate spectra that have exactly the same shape.
+    beta = settings.brightness * max(shape_cost, 1e-9) / max(variance, min_spread**2)
     return replace(objective, beta=float(beta)), [AS_SHADE] if is_shade else []
 
 
 def shade_notes(objective: Objective, prototypes: Prototypes) -> list[str]:
-    """Names two clusters of one shape, whose brightness differs by no more than shade could cause."""
+    """Return a note on the first two clusters of one shape whose brightness differs no more than shade could cause."""
     if not objective.beta:
         return []
     apart = np.abs(prototypes.log_levels[:, None] - prototypes.log_levels)
     by_shape = objective.measure.pairwise(prototypes.spectra, prototypes.spectra)
-    twins = np.argwhere(np.triu((objective.beta * apart**2 > 2 * by_shape) & (apart < np.log(DEEPEST_SHADE)), 1)) + 1
+    twins = np.argwhere(np.triu((objective.beta * apart**2 > 2 * by_shape) & (apart < np.log(MAX_SHADE_RATIO)), 1)) + 1
     return [Note(f"Clusters {a} and {b} differ mainly in brightness. {IF_SHADE}", MAYBE_SHADE) for a, b in twins[:1]]
 
 
 def _varies_like_shade(pixels: Objective) -> bool:
-    """Shade is shallow, and falls on every material. A darker material of one shape leaves the others even."""
-    if not LEAST_SPREAD < np.ptp(np.quantile(pixels.z, [0.05, 0.95])) < np.log(DEEPEST_SHADE):
+    """Return whether brightness varies as shade does, which is shallow and falls on every material.
+
+    In contrast, a darker material of one shape leaves the other materials even.
+    """
+    if not LEAST_SPREAD < np.ptp(np.quantile(pixels.z, [0.05, 0.95])) < np.log(MAX_SHADE_RATIO):
         return False
-    start = spread_out(pixels, min(JUDGED_SHAPES, len(pixels)), np.random.default_rng(0), SILENT)
+    start = spread_out(pixels, min(SHADE_TEST_SHAPES, len(pixels)), np.random.default_rng(0), SILENT)
     shapes = settle(pixels, start, SILENT)[1].argmin(axis=1)
     common = np.flatnonzero(np.bincount(shapes) > len(pixels) / 20)
     return all(pixels.z[shapes == shape].std() > pixels.z.std() / 2 for shape in common)
 
 
 def _shapes_differ(calibrated: np.ndarray) -> bool:
-    """Whether most of what varies in them is more than noise, which neighbouring bands do not share until smoothed."""
+    """Return whether the shapes of the spectra differ by more than noise.
+
+    Neighbouring bands do not share noise until they are smoothed, so the test is made on unprepared spectra.
+    """
     spectra = calibrated[np.isfinite(calibrated).all(axis=1)].astype(float)
     # What is left beside the common shape, at each pixel's own scale, so that the noise of dark ones counts little.
     common = spectra.sum(axis=0) / (np.linalg.norm(spectra.sum(axis=0)) or 1)

@@ -10,7 +10,10 @@ FEWEST_BANDS = 32  # with fewer, what one band alone shows may well be real
 
 
 def without_band_noise(x: np.ndarray) -> np.ndarray:
-    """Each band of (pixels, bands) replaced by its least-squares prediction from all the other bands."""
+    """Replace each band of `x`, (pixels, bands), by its least-squares prediction from all the other bands.
+
+    With too few bands or pixels, `x` is returned as it is.
+    """
     pixels, bands = x.shape
     if bands < FEWEST_BANDS or pixels < 2 * bands:
         return x

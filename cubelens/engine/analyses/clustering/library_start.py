@@ -17,7 +17,10 @@ from cubelens.engine.report.legend import Legend
 
 
 def known_costs(objective: Objective, library: Library, cube: Cube, preparation: Preparation) -> np.ndarray:
-    """(pixels, known spectra). Brightness is left out, since a library is measured in another light."""
+    """Return the cost of each pixel under each library spectrum, as (pixels, library spectra).
+
+    Brightness is left out, since a library is measured in another light.
+    """
     prepared = []
     for known in library:
         values = known.on_scale_of(cube)[None]
@@ -33,13 +36,17 @@ def known_costs(objective: Objective, library: Library, cube: Cube, preparation:
 
 
 def first_prototypes(objective: Objective, to_known: np.ndarray) -> Prototypes:
-    """One for each known spectrum that is nearest to some pixels: the centre of those."""
+    """Return a prototype for each library spectrum that is nearest to some pixels, at the centre of those pixels."""
     _, first_pixels, groups = np.unique(to_known.argmin(axis=1), return_index=True, return_inverse=True)
     return objective.improve(objective.at(first_pixels), one_hot(groups, len(first_pixels)))
 
 
 def named(legend: Legend, costs: np.ndarray, to_known: np.ndarray, library: Library) -> tuple[Legend, list[str]]:
-    """Prototypes move. A cluster takes a name only if each is the other's nearest, and no other cluster is nearer."""
+    """Name clusters after library spectra, and return the new legend with notes on the matching.
+
+    Prototypes move while they are fitted. So a cluster takes a name only if it and that spectrum are each other's
+    nearest, and no other cluster is nearer to it.
+    """
     shares = unit_sum(one_hot(costs.argmin(axis=1), len(legend)).T)
     distances, between = shares @ to_known, shares @ costs + np.diag(np.full(len(legend), np.inf))
     entries, unmatched = list(legend), []

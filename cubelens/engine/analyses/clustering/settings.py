@@ -1,3 +1,5 @@
+"""The settings of clustering."""
+
 from cubelens.engine.core.parameters import Parameters, parameter, seed_parameter
 from cubelens.engine.prototypes.methods import METHODS
 from cubelens.engine.report.legend import MOST_CLUSTERS

@@ -14,24 +14,24 @@ from cubelens.engine.prototypes.objective import Objective
 COARSE_BANDS = 24
 ROUNDS = 8
 CELLS_PER_ROUND = 8
-LARGEST_SHARE = 0.02
+MAX_SHARE = 0.02
 FEWEST_PIXELS = 5
 ROUNDING = 1e-5  # of a squared distance in single precision
 # Mixed pixels at a speck's rim lie in the gap, so it is taken to end where half as many pixels again are reached.
 REACH = 1.5
 # The gap's radius over the group's. Without a gap it stays near REACH, and below 2 even at the end of a gradient.
-ISOLATED = 2.5
+MIN_ISOLATION = 2.5
 CHANCE_PIXELS = 10  # a group this small can stand apart by chance, and needs twice the gap
 
 
 def find_small_materials(
-    objective: Objective, most: int, rng: np.random.Generator, progress: Progress
+    objective: Objective, max_count: int, rng: np.random.Generator, progress: Progress
 ) -> list[np.ndarray]:
-    """The pixels of up to `most` small materials, the most distinct first."""
-    sizes = np.arange(FEWEST_PIXELS, int(LARGEST_SHARE * len(objective)) + 1)
-    if not most or not len(sizes):
+    """Return the pixel indices of up to `max_count` small materials, the most distinct first."""
+    sizes = np.arange(FEWEST_PIXELS, int(MAX_SHARE * len(objective)) + 1)
+    if not max_count or not len(sizes):
         return []
-    points = _coarse(objective)
+    points = _coarse_spectra(objective)
     lengths = np.square(points).sum(axis=0)
     cells = _cut_into_cells(points, lengths, objective.weight, rng, progress)
     members = (cells == np.unique(cells)[:, None]).astype(np.float32)
@@ -50,14 +50,17 @@ def find_small_materials(
     taken = np.zeros(len(objective), bool)
     for cell in np.argsort(-gaps):
         group = distances[cell] < np.sqrt(radii[cell] * gaps[cell])
-        if isolation[cell] > ISOLATED and len(found) < most and not taken[group].any():
+        if isolation[cell] > MIN_ISOLATION and len(found) < max_count and not taken[group].any():
             taken |= group
             found.append(np.flatnonzero(group))
     return found
 
 
-def _coarse(objective: Objective) -> np.ndarray:
-    """(wide bands, pixels), within -1 to 1. Shapes alone if the measure is scale-free: shade is no material."""
+def _coarse_spectra(objective: Objective) -> np.ndarray:
+    """Return the spectra as (wide bands, pixels), scaled to lie within -1 to 1.
+
+    Under a scale-free measure only their shapes are kept, because shade is no material.
+    """
     bands = objective.x.shape[1]
     wide = np.arange(bands) * min(bands, COARSE_BANDS) // bands
     points = ((wide == np.unique(wide)[:, None]) / np.bincount(wide)[wide]) @ objective.x.T
@@ -71,7 +74,7 @@ def _coarse(objective: Objective) -> np.ndarray:
 def _cut_into_cells(
     points: np.ndarray, lengths: np.ndarray, weight: np.ndarray, rng: np.random.Generator, progress: Progress
 ) -> np.ndarray:
-    """Each pixel's cell. Each round puts seeds where the earlier ones serve worst."""
+    """Return the cell of each pixel. Each round puts new seeds where the earlier ones serve worst."""
     cells, nearest = np.zeros(len(lengths), np.intp), lengths.copy()
     for index in range(ROUNDS):
         progress.report(index / ROUNDS)
@@ -84,7 +87,7 @@ def _cut_into_cells(
 
 
 def _squared_distances(centres: np.ndarray, points: np.ndarray, lengths: np.ndarray) -> np.ndarray:
-    """(centres, pixels)"""
+    """Return the squared distances, as (centres, pixels). `lengths` holds the squared length of each point."""
     distances = (-2 * centres.T) @ points
     distances += lengths
     distances += np.square(centres).sum(axis=0)[:, None]

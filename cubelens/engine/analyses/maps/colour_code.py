@@ -11,10 +11,11 @@ BLUR = 1.0
 
 
 def colour_code(lattice: Lattice, gaps: np.ndarray, scatters: np.ndarray) -> np.ndarray:
-    """Each unit's place in the square of colours, from the distances between units and to their own pixels.
+    """Return each unit's place in the unit square of colours, as (units, 2).
 
-    Units that differ by less than their pixels scatter are drawn together. A large, noisy background takes up many
-    units, and would otherwise be painted as confetti.
+    `gaps` holds the distances between units, and `scatters` the mean distance of each unit from its own pixels. Units
+    that differ by less than their pixels scatter are drawn together. A large, noisy background takes up many units, and
+    would otherwise be painted as confetti.
     """
     alike = neighbourhood(gaps / scatters[:, None], BLUR)
     places = alike @ _in_square(lattice) / alike.sum(axis=1, keepdims=True)
@@ -22,18 +23,19 @@ def colour_code(lattice: Lattice, gaps: np.ndarray, scatters: np.ndarray) -> np.
 
 
 def unit_legend(code: np.ndarray) -> Legend:
+    """Return the legend of a map's units, coloured by their places in the square of colours."""
     x, y = code.T
     colours = np.einsum("ik,jk,ijc->kc", [1 - y, y], [1 - x, x], CORNERS).round().astype(np.uint8)
     return tuple(Entry(unit_name(unit), f"#{colour.tobytes().hex()}") for unit, colour in enumerate(colours))
 
 
 def unit_name(unit: int) -> str:
-    """By its label."""
+    """Return the name of the unit with this index. Names count from 1, as labels do."""
     return f"Unit {unit + 1}"
 
 
 def _in_square(lattice: Lattice) -> np.ndarray:
-    """A ring goes around the square's edge, and a single row along three sides of it."""
+    """Return the units' positions in the unit square. A ring goes around its edge, and a row along three sides."""
     if lattice.kind == "graph" or min(lattice.shape) > 1:
         return (lattice.positions - lattice.positions.min(axis=0)) / np.maximum(np.ptp(lattice.positions, axis=0), 1e-9)
     is_ring = lattice.kind == "ring"

@@ -1,4 +1,4 @@
-"""Bagged ensembles, and the ways to make one map of them."""
+"""Bagged ensembles of maps, and the ways to fuse them into one map."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -11,12 +11,12 @@ from cubelens.engine.analyses.maps.space import Space
 from cubelens.engine.core.progress import Progress
 
 SAME_UNIT, LINKED = 0.6, 0.9  # Jaccard distances between the sets of pixels that two units win
-CELLS_A_NODE = 2.5  # of the grid on which a graph is laid out
+CELLS_PER_NODE = 2.5  # of the grid on which a graph is laid out
 
 
 @dataclass(frozen=True, eq=False)
 class Member:
-    """One map of an ensemble, and how it does on the pixels that all share."""
+    """One map of an ensemble, with the winner and the error of each of the pixels that all members share."""
 
     weights: np.ndarray
     winners: np.ndarray
@@ -24,33 +24,35 @@ class Member:
 
 
 def bagged(trainer: Trainer, count: int, rng: np.random.Generator, progress: Progress) -> list[Member]:
-    """Maps of bootstrap samples, each turned to lie like those before it."""
+    """Train `count` maps on bootstrap samples of the pixels, and turn each to lie like those before it."""
     pixels, symmetries = len(trainer.pixels), trainer.lattice.symmetries()
     members: list[Member] = []
     for _, step in progress.each(range(count)):
         weights = trainer.train(rng.integers(pixels, size=pixels), rng, step)
         if members:
-            weights = aligned(weights, np.mean([member.weights for member in members], axis=0), symmetries)
+            weights = align_weights(weights, np.mean([member.weights for member in members], axis=0), symmetries)
         members.append(Member(weights, *trainer.space.place(trainer.pixels, weights)))
     return members
 
 
-def aligned(weights: np.ndarray, target: np.ndarray, symmetries: Sequence[np.ndarray]) -> np.ndarray:
+def align_weights(weights: np.ndarray, target: np.ndarray, symmetries: Sequence[np.ndarray]) -> np.ndarray:
+    """Return the weights renumbered by the lattice symmetry that brings them nearest to `target`."""
     return weights[min(symmetries, key=lambda order: np.square(weights[order] - target).sum())]
 
 
 def fuse(members: Sequence[Member], fusion: str, lattice: Lattice, space: Space) -> Net:
+    """Fuse an ensemble into one map. `fusion` is a key of `FUSIONS`."""
     if fusion == "voronoi":
-        net = _by_voronoi(members, lattice)
+        net = _fuse_by_voronoi(members, lattice)
     elif fusion == "wevos":
-        net = Net(lattice, _by_vote(members, lattice))
+        net = Net(lattice, _fuse_by_vote(members, lattice))
     else:
-        net = Net(lattice, _by_distance(members, space, greedy=fusion == "greedy"))
-    return Net(net.lattice, space.settled(net.weights))
+        net = Net(lattice, _fuse_by_distance(members, space, greedy=fusion == "greedy"))
+    return Net(net.lattice, space.normalise(net.weights))
 
 
-def _by_vote(members: Sequence[Member], lattice: Lattice) -> np.ndarray:
-    """WeVoS: each unit of each map is shown to the mean map as an input, with its vote as the learning rate."""
+def _fuse_by_vote(members: Sequence[Member], lattice: Lattice) -> np.ndarray:
+    """Fuse by WeVoS: each unit of each map is an input to the mean map, with its vote as the learning rate."""
     hits = np.array([np.bincount(member.winners, minlength=len(lattice)) for member in members])
     errors = np.array([np.bincount(member.winners, member.errors, len(lattice)) for member in members])
     quality = hits / np.maximum(errors, 1e-100)
@@ -64,19 +66,23 @@ def _by_vote(members: Sequence[Member], lattice: Lattice) -> np.ndarray:
     return fused
 
 
-def _by_distance(members: Sequence[Member], space: Space, *, greedy: bool) -> np.ndarray:
+def _fuse_by_distance(members: Sequence[Member], space: Space, *, greedy: bool) -> np.ndarray:
+    """Match the units of each map to those of the running mean, and average the matched units."""
     from scipy.optimize import linear_sum_assignment
 
     fused = members[0].weights
     for count, member in enumerate(members[1:], 2):
         costs = space.gaps(fused, member.weights) ** 2
-        matches = _in_turn(costs) if greedy else linear_sum_assignment(costs)[1]
+        matches = _match_greedily(costs) if greedy else linear_sum_assignment(costs)[1]
         fused = fused + (member.weights[matches] - fused) / count
     return fused
 
 
-def _in_turn(costs: np.ndarray) -> list[int]:
-    """Each unit takes the nearest that is left, so the last ones take what they can get, and the map twists."""
+def _match_greedily(costs: np.ndarray) -> list[int]:
+    """Match each row in turn to the cheapest column that is left.
+
+    The last units take what they can get, and so the map twists.
+    """
     taken: list[int] = []
     for row in costs.copy():
         row[taken] = np.inf
@@ -84,8 +90,8 @@ def _in_turn(costs: np.ndarray) -> list[int]:
     return taken
 
 
-def _by_voronoi(members: Sequence[Member], lattice: Lattice) -> Net:
-    """Units that win much the same pixels become one node of a graph."""
+def _fuse_by_voronoi(members: Sequence[Member], lattice: Lattice) -> Net:
+    """Fuse the maps into a graph, in which units that win much the same pixels become one node."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.sparse import csr_array
     from scipy.spatial.distance import squareform
@@ -100,18 +106,18 @@ def _by_voronoi(members: Sequence[Member], lattice: Lattice) -> Net:
     means = csr_array((1 / np.bincount(nodes)[nodes], (nodes, np.arange(len(nodes)))))
     pairs = nodes[np.argwhere(jaccard < LINKED)]
     links = np.unique(pairs[pairs[:, 0] < pairs[:, 1]], axis=0)
-    positions = _spread_out(means @ lattice.positions[live % len(lattice)], lattice)
+    positions = _lay_out_nodes(means @ lattice.positions[live % len(lattice)], lattice)
     weights = means @ np.vstack([member.weights for member in members])[live]
     return Net(Lattice("graph", (1, len(weights)), positions, links), weights)
 
 
-def _spread_out(wanted: np.ndarray, lattice: Lattice) -> np.ndarray:
-    """Each node gets a cell of its own, near where its members lay on the lattice."""
+def _lay_out_nodes(wanted: np.ndarray, lattice: Lattice) -> np.ndarray:
+    """Return a position for each node in a cell of its own, near where its members lay on the lattice."""
     from scipy.optimize import linear_sum_assignment
     from scipy.spatial.distance import cdist
 
     extent = np.ptp(lattice.positions, axis=0) + 1
-    columns, rows = np.ceil(extent * np.sqrt(CELLS_A_NODE * len(wanted) / extent.prod())).astype(int) + 1
+    columns, rows = np.ceil(extent * np.sqrt(CELLS_PER_NODE * len(wanted) / extent.prod())).astype(int) + 1
     cells = Lattice.of("hex", (rows, columns)).positions
     scaled = (wanted - lattice.positions.min(axis=0) + 0.5) / extent * cells.max(axis=0)
     return cells[linear_sum_assignment(cdist(scaled, cells, "sqeuclidean"))[1]]

@@ -1,4 +1,4 @@
-"""How a map's units are arranged. They are numbered row by row."""
+"""The arrangement of a map's units, which are numbered row by row."""
 
 from __future__ import annotations
 
@@ -13,12 +13,12 @@ ROW_HEIGHT = np.sqrt(3) / 2
 @dataclass(frozen=True, eq=False)
 class Lattice:
     kind: str
-    """'hex', 'rect', 'ring', 'line' or 'graph'."""
+    """One of 'hex', 'rect', 'ring', 'line' and 'graph'."""
     shape: tuple[int, int]
     positions: np.ndarray
-    """(units, 2) of x and y, y downwards, with neighbours about 1 apart."""
+    """The x and y of each unit, as (units, 2). Neighbours are about 1 apart, and y runs downwards."""
     links: np.ndarray | None = None
-    """A graph's edges, as (edges, 2)."""
+    """The edges of a graph, as (edges, 2). Other kinds of lattice have none."""
 
     @classmethod
     def of(cls, kind: str, shape: tuple[int, int]) -> Lattice:
@@ -39,13 +39,13 @@ class Lattice:
 
     @cached_property
     def chords(self) -> np.ndarray:
-        """The straight distances between units. Training uses these, which on a ring are not its steps."""
+        """The straight distances, as (units, units). Training uses these, though on a ring they are not its steps."""
         x, y = self.positions.T
         return np.hypot(x - x[:, None], y - y[:, None])
 
     @cached_property
     def distances(self) -> np.ndarray:
-        """Along the lattice; infinite between the pieces of a graph."""
+        """The distances along the lattice, as (units, units). They are infinite between the pieces of a graph."""
         if self.links is not None:
             return path_lengths(self.links, np.ones(len(self.links)), len(self))
         if self.kind == "ring":
@@ -55,21 +55,21 @@ class Lattice:
 
     @cached_property
     def adjacent(self) -> np.ndarray:
-        """(units, units). A square's diagonal neighbours count."""
+        """A (units, units) mask of neighbours. On a rectangular lattice, diagonal neighbours count."""
         return (self.distances > 0) & (self.distances < 1.5)
 
     @cached_property
     def edges(self) -> np.ndarray:
-        """Each adjacent pair once, as (edges, 2)."""
+        """The pairs of adjacent units, each listed once, as (edges, 2)."""
         return np.argwhere(np.triu(self.adjacent)) if self.links is None else self.links
 
     @property
     def reach(self) -> float:
-        """How wide the neighbourhood is when training begins."""
+        """The width of the neighbourhood when training begins."""
         return max(max(self.shape) / (8 if self.kind == "ring" else 4), 1)
 
     def standardised(self) -> np.ndarray:
-        """The positions with mean 0 and deviation 1, the longer side first; on a ring, the unit circle."""
+        """Return the positions with mean 0 and deviation 1, the longer side first. A ring becomes the unit circle."""
         centred = self.positions - self.positions.mean(axis=0)
         if self.kind == "ring":
             return centred / np.linalg.norm(centred[0])
@@ -77,7 +77,7 @@ class Lattice:
         return (centred / np.where(spreads > 1e-9, spreads, 1))[:, np.argsort(-spreads, kind="stable")]
 
     def symmetries(self) -> list[np.ndarray]:
-        """The renumberings that turn or flip the lattice onto itself, the identity first."""
+        """Return the renumberings that turn or flip the lattice onto itself, the identity first."""
         grid = np.arange(len(self)).reshape(self.shape)
         if self.kind == "ring":
             return [np.roll(way, turn) for way in (grid[0], grid[0, ::-1]) for turn in range(len(self))]
@@ -88,21 +88,24 @@ class Lattice:
 
 @dataclass(frozen=True, eq=False)
 class Net:
-    """A lattice lying in the data."""
+    """A lattice with a weight vector for each unit, which places it among the spectra."""
 
     lattice: Lattice
     weights: np.ndarray
-    """(units, prepared bands)"""
+    """The weight vectors, as (units, prepared bands)."""
 
 
 def neighbourhood(distances: np.ndarray, sigma: float = 1) -> np.ndarray:
-    """A Gaussian, cut off where it would give denormal numbers: those slow matrix products a hundredfold."""
+    """Return the Gaussian  exp(-d^2 / (2 sigma^2))  of the distances.
+
+    It is cut off where it would give denormal numbers, which slow matrix products a hundredfold.
+    """
     exponents = np.square(distances) * (-0.5 / float(sigma) ** 2)
     return np.exp(np.maximum(exponents, -40)) * (exponents > -40)
 
 
 def path_lengths(edges: np.ndarray, lengths: np.ndarray, nodes: int) -> np.ndarray:
-    """The shortest path between every two nodes. An edge of length 0 is still an edge."""
+    """Return the length of the shortest path between every two nodes. An edge of length 0 is still an edge."""
     from scipy.sparse import csr_array
     from scipy.sparse.csgraph import dijkstra
 

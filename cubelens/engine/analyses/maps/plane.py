@@ -1,4 +1,4 @@
-"""The plane of the first two principal components: where a map starts, and where its twists can be seen."""
+"""The plane of the first two principal components, in which a map starts and its twists can be seen."""
 
 from __future__ import annotations
 
@@ -16,15 +16,15 @@ from cubelens.engine.core.statistics import unit_length
 class Plane:
     mean: np.ndarray
     axes: np.ndarray
-    """(2, bands)"""
+    """The first two principal axes, as (2, bands)."""
     spreads: np.ndarray
-    """The deviation along each axis, and then in all."""
+    """The standard deviation along each of the two axes, followed by the root of the total variance."""
     drops_scale: bool
     drops_offset: bool
 
     @classmethod
     def of(cls, x: np.ndarray, measure: Measure) -> Plane:
-        """Of what the measure sees in the pixels."""
+        """Fit the plane to the pixels `x`, after removing the scale and the offset if the measure ignores them."""
         few = x[:8]
         moved, still = (measure.pairwise(other, few).diagonal() for other in (few + np.abs(few).mean(), few))
         drops_offset = bool(np.abs(np.nan_to_num(moved - still)).max() < 1e-12)
@@ -45,10 +45,11 @@ class Plane:
 
     @property
     def shares(self) -> np.ndarray:
-        """Of the variance, along each axis."""
+        """The share of the total variance that lies along each axis."""
         return (self.spreads[:2] / self.spreads[2]) ** 2
 
     def project(self, x: np.ndarray) -> np.ndarray:
+        """Return the coordinates of the spectra in the plane, as (n, 2)."""
         return (_points(x, self.drops_scale, self.drops_offset) - self.mean) @ self.axes.T
 
 

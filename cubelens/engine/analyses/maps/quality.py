@@ -1,4 +1,4 @@
-"""How well a map holds some pixels. Lower is better throughout."""
+"""The measures of how well a map represents some pixels. Lower is better throughout."""
 
 from dataclasses import dataclass
 
@@ -26,15 +26,15 @@ class Quality:
     topographic_error: float
     """The share of pixels whose best two units are not adjacent."""
     distortion: float
-    """The mean squared distance to the units around the winner."""
+    """The mean squared distance from a pixel to the units around its winner."""
     goodness: float
-    """The mean distance to the winner, and on along the lattice to the second best."""
+    """The mean distance from a pixel to its winner, plus the path along the lattice to its second-best unit."""
     dead_share: float
-    """Of units that win no pixel. A collapsed map has no topographic error, so read the two together."""
+    """The share of units that win no pixel. A collapsed map has no topographic error, so read the two together."""
     pathless_share: float
-    """Of pixels whose best two units lie in different pieces of a graph."""
+    """The share of pixels whose best two units lie in different pieces of a graph."""
     degrees: float | None
-    """The quantisation error as a mean angle, where the map goes by angles."""
+    """The quantisation error as a mean angle, or None if the map does not compare by angle."""
 
     @property
     def brief(self) -> str:
@@ -52,6 +52,7 @@ class Quality:
 
 
 def judge(net: Net, pixels: Objective, space: Space) -> Quality:
+    """Return the quality of a map on the given pixels."""
     lattice, gaps = net.lattice, space.gaps(net.weights)
     h = unit_sum(neighbourhood(lattice.distances))
 
@@ -78,7 +79,7 @@ def judge(net: Net, pixels: Objective, space: Space) -> Quality:
 
 
 def u_heights(net: Net, space: Space) -> np.ndarray:
-    """The U-matrix: each unit's mean distance from its neighbours, in degrees where the map goes by angles."""
+    """Return the U-matrix: each unit's mean distance from its neighbours, in degrees if the map compares by angle."""
     gaps, adjacent = space.gaps(net.weights), net.lattice.adjacent
     with np.errstate(invalid="ignore"):  # a node of a graph may have no neighbour
         return ((in_degrees(gaps) if space.settings.is_spherical else gaps) * adjacent).sum(axis=1) / adjacent.sum(1)

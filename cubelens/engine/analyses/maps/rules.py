@@ -1,4 +1,4 @@
-"""The learning rules. Each yields its weights after every step, so that training can be watched and cancelled."""
+"""The learning rules of maps. Each yields its weights after every step, so that it can be watched and cancelled."""
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
@@ -19,42 +19,42 @@ PUBLISHED_STEPS = 12_000
 SOM_EPOCHS, SOM_PIXELS, SOM_LAST_SIGMA = 24, 3000, 0.5
 
 Steps = Iterator[tuple[float, np.ndarray]]
-"""The share of training that is done, and the weights."""
+"""The steps of a rule, each as the share of training that is done and the weights, (units, bands)."""
 
 
 @dataclass(frozen=True, eq=False)
 class Trainer:
-    """Trains any number of maps on some pixels, all from one start."""
+    """Trains any number of maps on the same pixels, all from one start."""
 
     space: Space
     lattice: Lattice
     pixels: Objective
     plane: Plane
     watch: Callable[[Net], object] = lambda net: net
-    """Makes what is previewed."""
+    """The function that turns a half-trained map into a preview."""
 
     def train(self, pool: np.ndarray, rng: np.random.Generator, progress: Progress) -> np.ndarray:
-        """The weights learned from the pixels in `pool`, which may repeat some."""
+        """Return the weights, (units, bands), learned from the pixel indices in `pool`, which may repeat."""
         settings = self.space.settings
         sim = self._published if settings.published else self._sim
         rule = self._som if settings.rule == "som" else sim
         for done, weights in rule(pool, rng):
             progress.report(done)
             progress.preview(lambda weights=weights: self.watch(Net(self.lattice, weights.astype(float))))  # type: ignore[misc]
-        return self.space.settled(weights.astype(float))
+        return self.space.normalise(weights.astype(float))
 
     @cached_property
     def _start_in_plane(self) -> np.ndarray:
-        """Flat and half as wide as the data. From a random start, maps end up twisted."""
+        """The units' first places in the plane, half as wide as the data. From a random start, maps end up twisted."""
         return 0.5 * self.lattice.standardised() * self.plane.spreads[:2]
 
     @cached_property
     def _directions(self) -> np.ndarray:
-        """Unit spectra less their mean: what is left of nearly collinear spectra is safe in single precision."""
+        """The unit spectra less their mean. This remainder of nearly collinear spectra is safe in single precision."""
         return (unit_length(self.pixels.x) - self.plane.mean).astype(np.float32)
 
     def _sim(self, pool: np.ndarray, rng: np.random.Generator) -> Steps:
-        """Neighbours move by the winner's residual, not by their own."""
+        """Train by SIM or MAX-SIM in batches. Neighbours move by the winner's residual, not by their own."""
         settings, mean = self.space.settings, self.plane.mean.astype(np.float32)
         weights = unit_length(self.plane.mean + self._start_in_plane @ self.plane.axes).astype(np.float32)
         chords, batch = self.lattice.chords.astype(np.float32), np.arange(settings.batch)
@@ -76,7 +76,7 @@ class Trainer:
             yield done, weights
 
     def _published(self, pool: np.ndarray, rng: np.random.Generator) -> Steps:
-        """A pixel at a time, with nothing normalised."""
+        """Train by the published rule, which takes one pixel at a time and normalises nothing."""
         weights, power = self.plane.mean + self._start_in_plane @ self.plane.axes, self.space.settings.power
         rates = np.geomspace(0.1, 0.005, PUBLISHED_STEPS)
         # A quarter of the longer side, also on a ring, where `Lattice.reach` is narrower.
@@ -94,7 +94,7 @@ class Trainer:
             yield steps[0] / PUBLISHED_STEPS, weights
 
     def _som(self, pool: np.ndarray, rng: np.random.Generator) -> Steps:
-        """The clustering loop, in which a pixel's shares are its winner's neighbourhood."""
+        """Train a batch SOM. This is the clustering loop, with the winner's neighbourhood as a pixel's shares."""
         size = min(len(pool), max(SOM_PIXELS, 10 * len(self.lattice)))
         pixels = self.pixels[rng.permutation(pool)[:size]]
         # Only pixels and the measure's own updates are sure to be valid prototypes.
@@ -109,7 +109,7 @@ class Trainer:
 
 
 def _to_power(residuals: np.ndarray, power: float) -> np.ndarray:
-    """sign(e) |e|^(p - 1), scaled back to the residuals' size. Without that, p = 1 and p = 3 fail."""
+    """Return  sign(e) |e|^(p - 1)  of the residuals e, scaled back to their size. Unscaled, p = 1 and p = 3 fail."""
     if power == 2:
         return residuals
     pulls = np.sign(residuals) * np.abs(residuals) ** (power - 1)

@@ -1,3 +1,5 @@
+"""The settings of a feature map."""
+
 from typing import Self
 
 from cubelens.engine.core.errors import CubelensError
@@ -95,7 +97,10 @@ class MapSettings(Parameters):
 
     @classmethod
     def from_given(cls, given: dict[str, object]) -> Self:
-        """Refuses what was given to no effect. SIM does have p = 2, and a single map may name any fusion."""
+        """Make settings from the values that a user has named, and refuse any that would have no effect.
+
+        SIM does have p = 2, and a single map may name any fusion.
+        """
         settings = cls.from_values(given)
         harmless = {"fusion", *(["p"] if settings.p == 2 else []), *([] if settings.published else ["published"])}
         if idle := sorted(cls.unused(settings.values()) & given.keys() - harmless):
@@ -104,7 +109,7 @@ class MapSettings(Parameters):
 
     @staticmethod
     def unused(values: dict[str, object]) -> set[str]:
-        """The settings that the others leave without effect."""
+        """Return the names of the settings that the other values leave without effect."""
         is_som, is_sheet = values["rule"] == "som", values["lattice"] in ("hex", "rect")
         return {
             *(["units"] if is_sheet else ["rows", "columns"]),
@@ -124,6 +129,7 @@ class MapSettings(Parameters):
 
     @property
     def power(self) -> float:
+        """The power p of the rule, which is 2 for all but MAX-SIM."""
         return self.p if self.rule == "max-sim" else 2.0
 
     @property

@@ -1,4 +1,4 @@
-"""Whether an ensemble pays on some data: quality against the number of maps, cross-validated."""
+"""A study of whether an ensemble pays on some data: the cross-validated quality against the number of maps."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -34,7 +34,10 @@ class EnsembleStudy:
     title: str
     in_degrees: bool
     scores: dict[str, np.ndarray]
-    """By fusion, and for 'single': (folds, ensemble sizes from 1, quality measures). NaN where not tried."""
+    """An array of (folds, ensemble sizes from 1, quality measures) for each fusion and for 'single'.
+
+    It holds NaN for the sizes that were not tried.
+    """
 
     @property
     def titles(self) -> list[str]:
@@ -42,7 +45,7 @@ class EnsembleStudy:
         return [f"{first} (°)" if self.in_degrees else first, *others]
 
     def charts(self, *, without: str = "") -> list[Chart]:
-        """The mean over the folds, with its standard error."""
+        """Return a chart for each quality measure, of its mean over the folds with the standard error."""
 
         def series(key: str, scores: np.ndarray) -> Series:
             sizes, error = np.arange(1, scores.shape[1] + 1), standard_error(scores)
@@ -63,7 +66,7 @@ class EnsembleStudy:
 
     @property
     def outcome(self) -> str:
-        """What the largest WeVoS changes, where that is over twice its standard error."""
+        """A sentence on what the largest WeVoS changes by more than twice the standard error."""
         single, changes = self.scores["single"][:, -1], []
         for title, before, after in zip(self.titles, single.T, self.scores["wevos"][:, -1].T, strict=True):
             if abs(change := np.mean(after - before)) > 2 * standard_error(after - before):
@@ -82,7 +85,10 @@ def study_ensembles(
     *,
     fusions: Sequence[str] = STUDIED,
 ) -> EnsembleStudy:
-    """The settings' own ensemble and fusion do not count. An ensemble of one is the single map."""
+    """Cross-validate each fusion for every ensemble size up to `MOST_MAPS`.
+
+    The settings' own ensemble size and fusion are ignored. An ensemble of one is the single map.
+    """
     fusions = [fusions] if isinstance(fusions, str) else fusions
     if unknown := set(fusions) - FUSIONS.keys():
         raise CubelensError(f"There is no fusion {listed(sorted(unknown))}. The fusions are: {listed(FUSIONS)}.")
@@ -95,12 +101,12 @@ def study_ensembles(
         rng, held_out = np.random.default_rng([settings.seed, 2, fold]), space.pixels(sample.values[folds[fold]])
         trainer = trainer_for(space, sample.values, np.concatenate(folds[:fold] + folds[fold + 1 :]))
 
-        def scored(net: Net) -> list[float]:
+        def score(net: Net) -> list[float]:
             quality = judge(net, held_out, space)
             error, *others = (getattr(quality, name) for name in TITLES)
             return [error if quality.degrees is None else quality.degrees, *others]
 
-        single = scored(train_single(trainer, rng, progress.part(0, 0.04)))
+        single = score(train_single(trainer, rng, progress.part(0, 0.04)))
         scores = np.tile(single, (1 + len(fusions), MOST_MAPS, 1))
         members = bagged(trainer, MOST_MAPS, rng, progress.part(0.04, 0.6))
         for size, _ in progress.part(0.6, 1).each(range(2, MOST_MAPS + 1)):
@@ -108,7 +114,7 @@ def study_ensembles(
                 if fusion == "voronoi" and size * settings.size > MOST_COMPARED:
                     scores[row, size - 1] = np.nan
                 else:
-                    scores[row, size - 1] = scored(fuse(members[:size], fusion, trainer.lattice, space))
+                    scores[row, size - 1] = score(fuse(members[:size], fusion, trainer.lattice, space))
         return scores
 
     scores = np.stack(map_reporting(on_fold, range(FOLDS), progress.part(0.02, 1)), axis=1)

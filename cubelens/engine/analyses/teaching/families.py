@@ -1,4 +1,8 @@
-"""Measures as things to learn. A family gives D for its own numbers `theta`, and the way back for a gradient."""
+"""Families of measures that can be learned.
+
+A family gives the dissimilarity D of pixels `x` to prototypes `w` for its own parameters `theta`, and passes a gradient
+back to both `theta` and `w`.
+"""
 
 from __future__ import annotations
 
@@ -8,7 +12,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cubelens.engine.analyses.association.basis import Basis
-from cubelens.engine.analyses.association.mapped_measure import MappedMeasure, in_form
+from cubelens.engine.analyses.association.mapped_measure import MappedMeasure, to_form
 from cubelens.engine.analyses.association.solvers import association_maps
 from cubelens.engine.analyses.association.targets import Targets
 from cubelens.engine.analyses.teaching.learned_measure import LearnedMeasure
@@ -20,12 +24,12 @@ LOG_RELEVANCE_BOUNDS = -12.0, 12.0
 
 Bounds = list[tuple[float, float]]
 Backward = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
-"""From the derivative by each D to those by `theta` and by the prototypes."""
+"""A function from the derivative by each D, (pixels, prototypes), to those by `theta` and by the prototypes."""
 
 
 @dataclass(frozen=True)
 class Family:
-    """A measure as it is: only the prototypes are learned, through its `gradient`."""
+    """A fixed measure. Only the prototypes are learned, through its `gradient`."""
 
     base: Measure
 
@@ -33,28 +37,31 @@ class Family:
     def label(self) -> str:
         return self.base.title
 
-    def fitted(self, x: np.ndarray, shares: np.ndarray, positions: np.ndarray, progress: Progress) -> Family:
-        """For a family that learns its measure before the prototypes."""
+    def fit_measure(self, x: np.ndarray, shares: np.ndarray, positions: np.ndarray, progress: Progress) -> Family:
+        """Return the family to learn prototypes with. A family that learns its measure beforehand does so here."""
         return self
 
     def start(self, bands: int) -> tuple[np.ndarray, Bounds]:
+        """Return the first value of `theta`, and the bounds of each of its entries."""
         return np.empty(0), []
 
     def log_relevances(self, theta: np.ndarray) -> np.ndarray:
-        """The leading part of `theta`."""
+        """Return the leading part of `theta`, which holds the log relevance of each band."""
         return theta
 
     def forward(self, theta: np.ndarray, x: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, Backward]:
+        """Return D, as (pixels, prototypes), and the function that passes a gradient back."""
         measure = self.base.fitted_as()
         return measure.pairwise(x, w), lambda g: (np.empty(0), measure.gradient(x, g, w))
 
     def measure(self, theta: np.ndarray, positions: np.ndarray) -> Measure:
+        """Return the measure that `theta` stands for, on bands at `positions`."""
         return self.base
 
 
 @dataclass(frozen=True)
 class EuclideanFamily(Family):
-    """D = sum r (x - w)^2"""
+    """The squared Euclidean distance with a relevance r for each band:  D = sum r (x - w)^2."""
 
     base: ProductMeasure
 
@@ -76,12 +83,15 @@ class EuclideanFamily(Family):
         return np.maximum((squares @ r)[:, None] - 2 * x @ (r * w).T + (w * w) @ r, 0), backward
 
     def measure(self, theta: np.ndarray, positions: np.ndarray) -> Measure:
-        return _learned(self.base, theta, positions)
+        return _learned_measure(self.base, theta, positions)
 
 
 @dataclass(frozen=True)
 class GammaFamily(Family):
-    """D = log(sum r x^(g+1)) / (g (g+1)) + log(sum r w^(g+1)) / (g+1) - log(sum r x w^g) / g"""
+    """The gamma divergence with a relevance r for each band, and a learned exponent g.
+
+    D = log(sum r x^(g+1)) / (g (g+1)) + log(sum r w^(g+1)) / (g+1) - log(sum r x w^g) / g
+    """
 
     base: ProductMeasure
 
@@ -117,7 +127,7 @@ class GammaFamily(Family):
         return np.maximum(a / both + b / (gamma + 1) - c / gamma, 0), backward
 
     def measure(self, theta: np.ndarray, positions: np.ndarray) -> Measure:
-        return _learned(replace(self.base, gamma=float(np.exp(theta[-1]))), theta[:-1], positions)  # type: ignore[call-arg]
+        return _learned_measure(replace(self.base, gamma=float(np.exp(theta[-1]))), theta[:-1], positions)  # type: ignore[call-arg]
 
 
 @dataclass(frozen=True)
@@ -130,19 +140,19 @@ class MappedFamily(Family):
     def label(self) -> str:
         return f"Learned mapping, penalty {self.penalty:g}"
 
-    def fitted(self, x: np.ndarray, shares: np.ndarray, positions: np.ndarray, progress: Progress) -> Family:
-        shares, shapes = shares[:, shares.any(axis=0)], in_form(x, "shape")
+    def fit_measure(self, x: np.ndarray, shares: np.ndarray, positions: np.ndarray, progress: Progress) -> Family:
+        shares, shapes = shares[:, shares.any(axis=0)], to_form(x, "shape")
         # The penalty goes by the strongest variation, which must not be that of shade.
         brightness_weight = min(np.sqrt(shapes[:, :-1].var(axis=0).sum() / max(shapes[:, -1].var(), 1e-4)), 1) or 1
         weights = np.append(np.ones(x.shape[1]), brightness_weight)
         basis, targets = Basis.of(shapes * weights), Targets("classes", "", ("",) * shares.shape[1], shares)
         z = basis.scores(shapes * weights)
-        (matrix,) = association_maps(z, basis, targets, [self.penalty], targets.dimensions, progress, roughly=True)
+        (matrix,) = association_maps(z, basis, targets, [self.penalty], targets.dimensions, progress, quick=True)
         matrix = weights[:, None] * basis.axes @ matrix / (np.linalg.norm(z @ matrix) / np.sqrt(len(z)) or 1)
         return Family(MappedMeasure.of("shape", shapes.mean(axis=0), matrix, positions))
 
 
-def _learned(base: ProductMeasure, log_relevances: np.ndarray, positions: np.ndarray) -> LearnedMeasure:
+def _learned_measure(base: ProductMeasure, log_relevances: np.ndarray, positions: np.ndarray) -> LearnedMeasure:
     return LearnedMeasure(
         base=base, relevances=tuple(np.exp(log_relevances).tolist()), positions=tuple(positions.tolist())
     )

@@ -1,4 +1,4 @@
-"""From a lesson to a model: try the candidates on held-out strokes, and teach the best on them all."""
+"""Teaching a classifier: the candidates are tried on held-out strokes, and the best is fitted on all strokes."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -27,13 +27,13 @@ from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.report.notes import Note
 
 FOLDS = 5
-FAMILIAR_PIXELS = 10_000
+NOVELTY_PIXELS = 10_000
 MAPPING_PENALTIES = 1e-2, 1e-4
 
 
 @dataclass(frozen=True)
 class Measures:
-    """The two whose weights can be learned, and any others to try as they are."""
+    """The two measures whose band weights can be learned, and any others to try as they are."""
 
     gamma: Measure
     euclidean: Measure
@@ -48,22 +48,25 @@ def teach_model(
     settings: TeachSettings,
     progress: Progress = SILENT,
 ) -> TaughtModel:
-    """`cubes` are the scans that it is for, which include the lesson's."""
+    """Choose a classifier by cross-validation, and fit it to the labelled pixels.
+
+    `cubes` are the scans that the model is meant for, which include the labelled ones.
+    """
     signed = preparation_settings.goes_negative or any(cube.survey.signed for cube in cubes)
     has_shapes = not signed and len(plan_preparation(cubes, preparation_settings).positions) > 1
     preparation = plan_preparation(cubes, preparation_settings, measures.gamma if has_shapes else None)
     rng = np.random.default_rng(settings.seed)
-    examples, calibrated, points, strokes, notes = _gather(
+    examples, calibrated, points, strokes, notes = _gather_examples(
         lesson, preparation, settings, rng, progress.part(0, 0.05, "Reading")
     )
-    folds, by_pixels = deal_folds_within_classes(strokes, FOLDS, rng, examples.classes)
-    if by_pixels:
-        names = listed(lesson.legend[index].name for index in by_pixels)
+    folds, single_stroke = deal_folds_within_classes(strokes, FOLDS, rng, examples.classes)
+    if single_stroke:
+        names = listed(lesson.legend[index].name for index in single_stroke)
         caution = f"Only one stroke of {names}, so it was tested on neighbouring pixels, which flatters the score."
         notes.append(Note(caution, STROKE_CAUTION))
 
     def learn(candidate: Candidate, seen: Examples, step: Progress) -> Classifier:
-        family = candidate.family.fitted(seen.x, seen.targets, seen.positions, step)
+        family = candidate.family.fit_measure(seen.x, seen.targets, seen.positions, step)
         return LEARNERS[settings.method](replace(candidate, family=family), seen, settings.seed, step)
 
     def held_out(trial: tuple[Candidate, int]) -> np.ndarray:
@@ -78,7 +81,7 @@ def teach_model(
         for fold in used_folds:
             predicted[number, folds == fold] = next(shares)
     scores = ((predicted.argmax(axis=2) == examples.classes) @ examples.weight).round(9)
-    # A few easy strokes leave many equals; of those, the one whose shares are least far off at worst.
+    # With a few easy strokes, many candidates tie. The one with the smallest worst error in its shares wins.
     best = np.lexsort([np.abs(predicted - examples.targets).sum(axis=2).max(axis=1), -scores])[0]
 
     classes = len(lesson.legend)
@@ -86,9 +89,11 @@ def teach_model(
         classifier = learn(candidates[best], examples, progress.part(0.85, 0.95, "Learning"))
         # Strokes show little of a class; what is familiar comes from all that the scans hold of it.
         sample = draw_sample(
-            [PreparedCube(cube, preparation) for cube in cubes], FAMILIAR_PIXELS, settings.seed, progress.part(0.95, 1)
+            [PreparedCube(cube, preparation) for cube in cubes], NOVELTY_PIXELS, settings.seed, progress.part(0.95, 1)
         )
-        unlabelled = Examples(sample.values, _log(sample.level, preparation), np.empty(0), examples.positions)
+        unlabelled = Examples(
+            sample.values, _log_brightness(sample.level, preparation), np.empty(0), examples.positions
+        )
         found = classifier.predict(unlabelled).argmax(axis=1)
     seen = [np.vstack([sample.coarse[found == index], points[examples.classes == index]]) for index in range(classes)]
     means, spreads = means_and_spreads(calibrated[examples.classes == index] for index in range(classes))
@@ -110,6 +115,7 @@ def teach_model(
 
 
 def _candidates(measures: Measures, preparation: Preparation, settings: TeachSettings) -> list[Candidate]:
+    """Return the combinations of measure, prototypes per class and brightness that suit the spectra."""
     gamma, euclidean, learns_measure = measures.gamma, measures.euclidean, settings.learns_measure
     assert isinstance(gamma, ProductMeasure)
     assert isinstance(euclidean, ProductMeasure)
@@ -133,10 +139,13 @@ def _candidates(measures: Measures, preparation: Preparation, settings: TeachSet
     ] + [Candidate(MappedFamily(euclidean, penalty), 1) for penalty in MAPPING_PENALTIES if has_shapes]
 
 
-def _gather(
+def _gather_examples(
     lesson: Lesson, preparation: Preparation, settings: TeachSettings, rng: np.random.Generator, progress: Progress
 ) -> tuple[Examples, np.ndarray, np.ndarray, np.ndarray, list[str]]:
-    """The examples; the same pixels as calibrated and as coarse points; their strokes; and notes."""
+    """Draw the training pixels of each class evenly from its strokes, and read them.
+
+    Return the examples, their calibrated spectra, their coarse spectra, their stroke numbers, and notes.
+    """
     scans = [marked for marked in lesson.scans if len(marked.positions)]
     if not scans:
         raise CubelensError("Nothing is painted yet. Teaching needs pixels of two or more classes.")
@@ -168,9 +177,9 @@ def _gather(
         raise CubelensError("Teaching needs two or more classes. Paint another, under another name.")
     unusable = int(wanted.sum()) - len(x)
     notes = [f"{counted(unusable, 'painted pixel')} left out: saturated, invalid or black."] if unusable else []
-    examples = Examples(x, _log(level, preparation), targets.astype(np.float64), preparation.positions)
+    examples = Examples(x, _log_brightness(level, preparation), targets.astype(np.float64), preparation.positions)
     return examples, calibrated, points, strokes, notes
 
 
-def _log(level: np.ndarray, preparation: Preparation) -> np.ndarray:
+def _log_brightness(level: np.ndarray, preparation: Preparation) -> np.ndarray:
     return np.log(level) if preparation.positive else np.zeros(len(level))

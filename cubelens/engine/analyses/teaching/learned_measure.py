@@ -15,14 +15,17 @@ from cubelens.engine.preparation.bands import carried_over
 
 
 class LearnedMeasure(ProductMeasure):
-    """Weighting the sums of gamma or of the Euclidean distance is the same as scaling the bands of both spectra."""
+    """The gamma divergence or the Euclidean distance, with a relevance for each band.
+
+    Weighting the sums of either is the same as scaling the bands of both spectra, which is how it is computed.
+    """
 
     id = "learned"
 
     base: ProductMeasure
     relevances: tuple[float, ...]
     positions: tuple[float, ...]
-    """Of the bands, in nm or by number."""
+    """The positions of the bands, in nm or by number."""
 
     def __post_init__(self) -> None:
         sound = len(self.relevances) == len(self.positions) > 0 and all(0 < value < np.inf for value in self.relevances)
@@ -36,7 +39,7 @@ class LearnedMeasure(ProductMeasure):
     def stored(
         cls, values: Mapping[str, Any], make_measure: Callable[[str, Mapping[str, Any]], Measure]
     ) -> LearnedMeasure:
-        """The reverse of `values`."""
+        """Rebuild a measure from what `values` returned."""
         base = make_measure(values["base"], values["parameters"])
         relevances, positions = (tuple(map(float, values[key])) for key in ("relevances", "positions"))
         return cls(base=base, relevances=relevances, positions=positions)  # type: ignore[arg-type]
@@ -64,26 +67,26 @@ class LearnedMeasure(ProductMeasure):
         return replace(self, relevances=tuple(relevances.tolist()), positions=tuple(positions.tolist()))
 
     def templates(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        templates, offsets = self.base.templates(self._scaled(w))
-        return self._scaled(templates), offsets
+        templates, offsets = self.base.templates(self._scale_bands(w))
+        return self._scale_bands(templates), offsets
 
     def link(self, products: np.ndarray) -> np.ndarray:
         return self.base.link(products)
 
     def pixel_term(self, x: np.ndarray) -> np.ndarray:
-        return self.base.pixel_term(self._scaled(x))
+        return self.base.pixel_term(self._scale_bands(x))
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
-        return self.base.update(self._scaled(x), h, self._scaled(w)) / self._scale
+        return self.base.update(self._scale_bands(x), h, self._scale_bands(w)) / self._scale
 
     def gradient(self, x: np.ndarray, g: np.ndarray, w: np.ndarray) -> np.ndarray:
-        return self._scaled(self.base.gradient(self._scaled(x), g, self._scaled(w)))
+        return self._scale_bands(self.base.gradient(self._scale_bands(x), g, self._scale_bands(w)))
 
     @cached_property
     def _scale(self) -> np.ndarray:
         return np.array(self.relevances) ** (1 / (1 + (self.gamma or 1)))
 
-    def _scaled(self, x: np.ndarray) -> np.ndarray:
+    def _scale_bands(self, x: np.ndarray) -> np.ndarray:
         if x.shape[1] != len(self._scale):
             raise CubelensError(f"This measure was learned on {len(self._scale)} bands, not {x.shape[1]}.")
         return x * self._scale

@@ -25,6 +25,8 @@ LABEL_BLEND = 0.5
 
 @dataclass(frozen=True)
 class Candidate:
+    """One setup to try: a family of measures, the prototypes per class, and whether brightness counts."""
+
     family: Family
     per_class: int
     brightness: bool = False
@@ -36,12 +38,14 @@ class Candidate:
 
 @dataclass(frozen=True, eq=False)
 class Examples:
+    """The training pixels, with their prepared spectra `x`, (pixels, bands), and their log brightness `z`."""
+
     x: np.ndarray
     z: np.ndarray
     targets: np.ndarray
-    """(pixels, classes); rows sum to 1."""
+    """The class shares, as (pixels, classes). Each row sums to 1."""
     positions: np.ndarray
-    """Of the bands."""
+    """The positions of the bands, in nm or by number."""
 
     def __getitem__(self, pixels: np.ndarray) -> Examples:
         return Examples(self.x[pixels], self.z[pixels], self.targets[pixels], self.positions)
@@ -52,7 +56,7 @@ class Examples:
 
     @property
     def weight(self) -> np.ndarray:
-        """Sums to 1, the same for each class however much of it was painted."""
+        """The weight of each pixel. The weights sum to 1, and each class gets the same however much was painted."""
         weight = 1 / np.bincount(self.classes)[self.classes]
         return weight / weight.sum()
 
@@ -63,16 +67,22 @@ class Classifier:
     beta: float
     prototypes: Prototypes
     label_vectors: np.ndarray
-    """(prototypes, classes)"""
+    """The class shares of each prototype, as (prototypes, classes)."""
     softness: float = 0.0
+    """The temperature of the softmax over the prototypes, or 0 for a classifier without one."""
 
     def predict(self, examples: Examples) -> np.ndarray:
+        """Return the class shares of the pixels, as (pixels, classes)."""
         costs = Objective.of(self.measure, examples.x, examples.z, beta=self.beta).costs(self.prototypes)
         return class_shares(costs, self.label_vectors, self.softness)
 
 
 def class_shares(costs: np.ndarray, label_vectors: np.ndarray, softness: float) -> np.ndarray:
-    """(pixels, classes), by the rule that goes with the kind of prototype."""
+    """Turn costs, (pixels, prototypes), into class shares, (pixels, classes).
+
+    Soft prototypes vote through a softmax. Of prototypes with fuzzy labels, the winner gives its label vector. Crisp
+    ones give fuzzy c-means memberships, from the nearest prototype of each class.
+    """
     if softness:
         return softmax(-costs / softness) @ label_vectors
     if (label_vectors.max(axis=1) < 1).any():
@@ -81,7 +91,10 @@ def class_shares(costs: np.ndarray, label_vectors: np.ndarray, softness: float) 
 
 
 def glvq(candidate: Candidate, examples: Examples, seed: int, progress: Progress) -> Classifier:
-    """Minimises the mean of sigmoid(4 (D+ - D-) / (D+ + D-)): to the nearest prototype of the class, and of another."""
+    """Learn by generalised LVQ, which minimises the mean of  sigmoid(4 (D+ - D-) / (D+ + D-)).
+
+    D+ is the cost of the nearest prototype of a pixel's own class, and D- that of the nearest of any other class.
+    """
     start = _class_prototypes(candidate, examples, seed, progress)
     own, rows, weight = start.label_vectors[:, examples.classes].T > 0, np.arange(len(examples.x)), examples.weight
 
@@ -99,18 +112,21 @@ def glvq(candidate: Candidate, examples: Examples, seed: int, progress: Progress
 
 
 def frslvq(candidate: Candidate, examples: Examples, seed: int, progress: Progress) -> Classifier:
-    """Fuzzy robust soft LVQ: maximises sum t log p(c | x), with p(c | x) = sum_j y_jc softmax(-D / s)_j."""
+    """Learn by fuzzy robust soft LVQ, which maximises  sum t log p(c | x).
+
+    Here  p(c | x) = sum_j y_jc softmax(-D / s)_j,  with the target shares t, the label vectors y and the softness s.
+    """
     start = _class_prototypes(candidate, examples, seed, progress)
     costs = Objective.of(start.measure, examples.x, examples.z, beta=start.beta).costs(start.prototypes)
     unit = 2 * costs.min(axis=1).mean() + 1e-9 * costs.mean() + 1e-100
     weighted = examples.weight[:, None] * examples.targets
     possible = np.where(examples.targets.any(axis=0), 0, -np.inf)
 
-    def unpacked(extra: np.ndarray) -> tuple[np.ndarray, float]:
+    def unpack(extra: np.ndarray) -> tuple[np.ndarray, float]:
         return softmax(extra[1:].reshape(start.label_vectors.shape) + possible), unit * np.exp(extra[0])
 
     def loss(d: np.ndarray, extra: np.ndarray) -> tuple[float, np.ndarray, np.ndarray]:
-        y, softness = unpacked(extra)
+        y, softness = unpack(extra)
         near = softmax(-d / softness)
         p = near @ y + 1e-12
         by_near, by_y = -(weighted / p) @ y.T, -near.T @ (weighted / p)
@@ -120,11 +136,14 @@ def frslvq(candidate: Candidate, examples: Examples, seed: int, progress: Progre
 
     extra = np.append(0, 4 * start.label_vectors)
     measure, beta, prototypes, extra = descend(candidate, examples, start, loss, extra, progress)
-    return Classifier(measure, beta, prototypes, *unpacked(extra))
+    return Classifier(measure, beta, prototypes, *unpack(extra))
 
 
 def flng(candidate: Candidate, examples: Examples, seed: int, progress: Progress) -> Classifier:
-    """Fuzzy labelled neural gas: prototypes carry label vectors, and are ranked by D blended with the label error."""
+    """Learn by fuzzy labelled neural gas.
+
+    Prototypes carry label vectors, and are ranked by a blend of D and the squared error of their labels.
+    """
     start = _class_prototypes(candidate, examples, seed, progress)
     prototypes, y, targets = start.prototypes, start.label_vectors, examples.targets
     objective = Objective.of(start.measure, examples.x, examples.z, beta=start.beta, weight=examples.weight)
@@ -140,11 +159,15 @@ def flng(candidate: Candidate, examples: Examples, seed: int, progress: Progress
 LEARNERS = {"glvq": glvq, "frslvq": frslvq, "flng": flng}
 
 Loss = Callable[[np.ndarray, np.ndarray], tuple[float, np.ndarray, np.ndarray]]
-"""From the costs and the loss's own numbers to its value and its derivatives by both."""
+"""A function from the costs and the loss's own parameters to its value and its derivatives by both."""
 
 
 class Descent:
-    """All that is learned, as one vector: for the measure, the prototypes, their brightness, and the loss."""
+    """The loss and its gradient, as a function of one vector that holds all that is learned.
+
+    Its parts are the measure's `theta`, the moves of the prototypes, the brightness terms, and the loss's own
+    parameters.
+    """
 
     def __init__(
         self, candidate: Candidate, examples: Examples, start: Classifier, loss: Loss, extra: np.ndarray
@@ -161,6 +184,7 @@ class Descent:
         self.bounds += [(-30, 30)] * (len(self.first) - len(theta))
 
     def unpack(self, vector: np.ndarray) -> tuple[np.ndarray, float, Prototypes, np.ndarray]:
+        """Return the `theta`, brightness weight, prototypes and loss parameters that a vector stands for."""
         theta, moves, brightness, extra = np.split(vector, self._ends)
         start = self._start.prototypes
         moves = PROTOTYPE_STEP * moves.reshape(start.spectra.shape)
@@ -185,6 +209,7 @@ class Descent:
 def descend(
     candidate: Candidate, examples: Examples, start: Classifier, loss: Loss, extra: np.ndarray, progress: Progress
 ) -> tuple[Measure, float, Prototypes, np.ndarray]:
+    """Minimise the loss by L-BFGS, and return the measure, brightness weight, prototypes and loss parameters."""
     from scipy.optimize import minimize
 
     descent = Descent(candidate, examples, start, loss, extra)
@@ -203,7 +228,7 @@ def descend(
 
 
 def _class_prototypes(candidate: Candidate, examples: Examples, seed: int, progress: Progress) -> Classifier:
-    """Where learning starts: each class clustered on its own."""
+    """Return the classifier from which learning starts, by clustering each class on its own."""
     objective, rng = Objective.of(candidate.family.base, examples.x, examples.z), np.random.default_rng(seed)
     beta = 0.0
     if candidate.brightness:

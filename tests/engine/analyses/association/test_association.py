@@ -1,3 +1,5 @@
+"""Association mappings agree with plain formulas, and are tested only on samples that they have not seen."""
+
 import numpy as np
 import pytest
 from hypothesis import given
@@ -13,7 +15,7 @@ import cubelens
 from cubelens import CubelensError, associate
 from cubelens.engine.analyses.association import learning, targets
 from cubelens.engine.analyses.association.basis import Basis
-from cubelens.engine.analyses.association.mapped_measure import FORMS, MappedMeasure, in_form
+from cubelens.engine.analyses.association.mapped_measure import FORMS, MappedMeasure, to_form
 from cubelens.engine.analyses.association.pairs import Pairs, draw_pairs
 from cubelens.engine.analyses.association.solvers import association_cost, pls_maps, published_start
 from cubelens.engine.analyses.association.targets import Targets
@@ -87,8 +89,8 @@ def test_the_cost_and_its_gradient_match_plain_formulas(dimensions, most_pairs):
 
 
 @given(st.integers(2, 60), st.integers(1, 2000))
-def test_drawn_pairs_are_distinct_and_even(count, most):
-    first, second = draw_pairs(count, most)
+def test_drawn_pairs_are_distinct_and_even(count, max_pairs):
+    first, second = draw_pairs(count, max_pairs)
     assert len({frozenset(pair) for pair in zip(first, second, strict=True) if pair[0] != pair[1]}) == len(first)
     assert np.ptp(np.bincount(np.append(first, second))) == 0
 
@@ -251,9 +253,9 @@ def test_a_mapping_as_a_measure(form):
     rng, (x, _) = np.random.default_rng(0), mixtures(12, bands=8)
     matrix = rng.normal(size=(8 + (form == "shape"), 2))
     measure, w, h = MappedMeasure.of(form, np.ones(len(matrix)), matrix, np.arange(8)), x[:2] * 1.1, rng.random((12, 2))
-    y = in_form(x, form) @ matrix
+    y = to_form(x, form) @ matrix
     assert measure.pairwise(x, x) == pytest.approx(squareform(pdist(y)) ** 2, abs=1e-9)
-    assert in_form(measure.update(x, h, w), form) @ matrix == pytest.approx(h.T @ y / h.sum(axis=0)[:, None])
+    assert to_form(measure.update(x, h, w), form) @ matrix == pytest.approx(h.T @ y / h.sum(axis=0)[:, None])
     numerical = approx_fprime(w.ravel(), lambda v: np.sum(h * measure.pairwise(x, v.reshape(2, 8))), 1e-7)
     assert measure.gradient(x, h, w).ravel() == pytest.approx(numerical, rel=1e-3, abs=1e-3)
 

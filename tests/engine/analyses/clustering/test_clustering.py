@@ -1,3 +1,5 @@
+"""The clustering methods find exact winners and give one result for one seed."""
+
 import tracemalloc
 from dataclasses import replace
 

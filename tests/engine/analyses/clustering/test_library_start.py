@@ -1,3 +1,5 @@
+"""A clustering can start from library spectra, and names its clusters after them."""
+
 import numpy as np
 import pytest
 

@@ -1,3 +1,5 @@
+"""Ensembles of maps are aligned, fused and studied."""
+
 from itertools import permutations
 
 import numpy as np
@@ -5,7 +7,7 @@ import pytest
 
 import cubelens
 from cubelens.engine.analyses.maps import study
-from cubelens.engine.analyses.maps.fusion import Member, aligned, fuse
+from cubelens.engine.analyses.maps.fusion import Member, align_weights, fuse
 from cubelens.engine.analyses.maps.lattice import Lattice
 from cubelens.engine.analyses.maps.settings import MapSettings
 from cubelens.engine.analyses.maps.space import Space
@@ -46,7 +48,7 @@ def test_a_turned_or_flipped_map_is_turned_back(kind, shape, count):
     assert len({tuple(order) for order in symmetries}) == count
     for order in symmetries:
         assert steps[np.ix_(order, order)] == pytest.approx(steps)
-        assert np.array_equal(aligned(weights[order], weights, symmetries), weights)
+        assert np.array_equal(align_weights(weights[order], weights, symmetries), weights)
 
 
 def test_fusion_by_distance_finds_the_best_of_all_matchings():

@@ -1,3 +1,5 @@
+"""Feature maps are trained, scored, grouped and stored."""
+
 import numpy as np
 import pytest
 import tifffile

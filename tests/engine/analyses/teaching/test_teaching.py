@@ -1,3 +1,5 @@
+"""Teaching learns classes and measures from labelled pixels, and scores them on held-out strokes."""
+
 import numpy as np
 import pytest
 import tifffile
