@@ -61,9 +61,3 @@ class Basis:
             latent = np.linalg.solve(whole - loadings[missing].T @ loadings[missing], seen.T)
             x[np.ix_(own, missing)] = self.mean[missing] + (loadings[missing] @ latent).T
         return x
-
-
-def snv(x: np.ndarray) -> np.ndarray:
-    centred = x - x.mean(axis=1, keepdims=True)
-    spreads = np.sqrt(np.einsum("ij,ij->i", centred, centred) / x.shape[1])
-    return centred / (spreads + (spreads == 0))[:, None]

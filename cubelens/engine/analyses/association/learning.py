@@ -8,7 +8,7 @@ from itertools import product
 
 import numpy as np
 
-from cubelens.engine.analyses.association.basis import Basis, snv
+from cubelens.engine.analyses.association.basis import Basis
 from cubelens.engine.analyses.association.links import fit_link, terms
 from cubelens.engine.analyses.association.pairs import correlation, draw_pairs, pair_distances
 from cubelens.engine.analyses.association.settings import AssociationSettings
@@ -23,6 +23,7 @@ from cubelens.engine.analyses.association.targets import Targets
 from cubelens.engine.core.folds import deal_folds
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.statistics import column_means
+from cubelens.engine.preparation.transforms import snv
 
 INNER_FOLDS = 5
 SCORED_PAIRS = 20_000  # in a fold

@@ -8,11 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.engine.analyses.association.basis import snv
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import ProductMeasure
 from cubelens.engine.core.statistics import row_lengths
 from cubelens.engine.preparation.bands import band_step, carried_over
+from cubelens.engine.preparation.transforms import snv
 
 FORMS = ("plain", "snv", "shape")
 
