@@ -1,4 +1,4 @@
-"""What a measure is written against: `from cubelens.plugins import Measure, parameter`."""
+"""The public interface for writing a measure: `from cubelens.plugins import Measure, parameter`."""
 
 from cubelens.engine.core.measure import Measure, ProductMeasure, pull
 from cubelens.engine.core.parameters import parameter

@@ -21,63 +21,62 @@ from cubelens.engine.core.parallel import POLL_SECONDS, ends_within
 from cubelens.engine.core.progress import should_give_up
 
 Result = TypeVar("Result")
-Calls = SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None]
 
-GRACE_SECONDS = 0.5  # a sound call ends by itself in this time, which is safer than being interrupted
+GRACE_SECONDS = 0.5  # a working plugin returns by itself in this time, which is safer than being interrupted
 
-_own = threading.local()
+_thread_state = threading.local()
 
 
 def call_plugin(name: str, function: Callable[[], Result]) -> Result:
-    """Return what `function` returns, or raise `Cancelled` once the work that waits for it gives up."""
+    """Call `function` and return its result, or raise `Cancelled` once the work that waits for it gives up."""
     if isinstance(threading.current_thread(), _PluginThread):
         return function()
-    if not (hasattr(_own, "runner") and _own.runner.thread.is_alive()):  # no thread survives a fork
-        _own.runner = _Runner()
+    if not (hasattr(_thread_state, "runner") and _thread_state.runner.thread.is_alive()):  # no thread survives a fork
+        _thread_state.runner = _Runner()
     start, future = time.monotonic(), Future[Result]()
     try:
-        _own.runner.thread.calls.put((partial(copy_context().run, function), future))
+        _thread_state.runner.thread.calls.put((partial(copy_context().run, function), future))
         while not should_give_up(time.monotonic() - start):
             if ends_within(future, POLL_SECONDS):
                 return future.result()
         raise Cancelled(f"The plugin {name} did not return, so the work was given up.")
     finally:
         if not ends_within(future, GRACE_SECONDS):
-            vars(_own).pop("runner").abandon()
+            vars(_thread_state).pop("runner").abandon()
 
 
 class _Abandoned(BaseException):
-    """Unwinds a call that nobody waits for. It is no `Exception`, so that the plugin does not catch it."""
+    """This unwinds a call that nobody waits for. It is not an `Exception`, so that the plugin does not catch it."""
 
 
 class _PluginThread(threading.Thread):
     def __init__(self) -> None:
-        # It begins with its caller's name, by which `map_threads` knows that the cores are already in use.
+        # The name begins with the caller's, by which `map_threads` knows that the cores are already in use.
         super().__init__(name=f"{threading.current_thread().name}-plugin", daemon=True)
-        self.calls: Calls = SimpleQueue()
+        self.calls: SimpleQueue[tuple[Callable[[], Any], Future[Any]] | None] = SimpleQueue()
 
     def run(self) -> None:
         with suppress(_Abandoned):
             while call := self.calls.get():
-                _settle(*call)
+                _run_into_future(*call)
                 del call  # it holds large arrays
 
 
 class _Runner:
-    """Owns the plugin thread of one calling thread, and ends it when that one ends."""
+    """A runner owns the plugin thread of one calling thread, and ends it when the calling thread ends."""
 
     def __init__(self) -> None:
         self.thread = _PluginThread()
         self.thread.start()
-        self._retire = weakref.finalize(self, self.thread.calls.put, None)
+        self._end_thread = weakref.finalize(self, self.thread.calls.put, None)
 
     def abandon(self) -> None:
         """Interrupt the call at its next line of Python, since an endless loop would slow every other thread."""
         ctypes.pythonapi.PyThreadState_SetAsyncExc(ctypes.c_ulong(self.thread.ident or 0), ctypes.py_object(_Abandoned))
-        self._retire()
+        self._end_thread()
 
 
-def _settle(function: Callable[[], Result], future: Future[Result]) -> None:
+def _run_into_future(function: Callable[[], Result], future: Future[Result]) -> None:
     try:
         future.set_result(function())
     except BaseException as error:

@@ -1,4 +1,4 @@
-"""Trying a measure against the contract, on simulated spectra."""
+"""Checking a measure against the plugin contract, on simulated spectra."""
 
 import time
 from collections.abc import Callable
@@ -11,25 +11,27 @@ from numpy.typing import ArrayLike
 from cubelens.engine.analyses.teaching.learned_measure import LearnedMeasure
 from cubelens.engine.core.measure import Measure, ProductMeasure
 from cubelens.plugins.calling import call_plugin
-from cubelens.plugins.faults import described
+from cubelens.plugins.faults import describe_error
 
 BANDS, TIMED_BANDS = 24, 200
 WAVELENGTHS = (400, 2500)  # nm
 
 
-class Wrong(Exception):
-    pass
+class CheckFailed(Exception):
+    """The measure breaks the part of the contract that is being checked."""
 
 
-class NotClaimed(Exception):
-    pass
+class CheckSkipped(Exception):
+    """The check does not apply, because the measure does not declare that property or define that hook."""
 
 
 @dataclass(frozen=True)
 class Finding:
+    """The outcome of one check."""
+
     check: str
     passed: bool | None
-    """None where the measure does not claim or offer what is checked."""
+    """Whether the check passed, or None if the measure does not declare or define what is checked."""
     detail: str = ""
 
     def __str__(self) -> str:
@@ -38,11 +40,14 @@ class Finding:
 
 @dataclass(frozen=True)
 class Report:
+    """The findings of `check_measure` for one measure. Printing a report gives a line for each check."""
+
     title: str
     findings: tuple[Finding, ...]
 
     @property
     def failed(self) -> list[str]:
+        """The names of the checks that failed."""
         return [finding.check for finding in self.findings if finding.passed is False]
 
     @property
@@ -55,44 +60,81 @@ class Report:
 
 
 def check_measure(measure: Measure | type[Measure], positions: ArrayLike | None = None) -> Report:
-    """Try a measure against the contract: `report = check_measure(Mine); assert report.ok, report`.
+    """Check a measure against the plugin contract, on simulated spectra.
 
-    As in a run, what is tried is the measure that `for_bands` returns. `positions` are the wavelengths that it is
-    given, by default from 400 to 2500 nm.
+    As in a run, the measure that is checked is the one that `for_bands` returns. The checks cover the shape, finiteness
+    and sign of the values, D(x, x) = 0, unchanged inputs, independence of the other pixels in a call, declared symmetry
+    and scale invariance, the gradient, the update and the fast path. The speed is reported too.
+
+    Parameters
+    ----------
+    measure : Measure or type of Measure
+        The measure to check. A class is checked with its default parameters.
+    positions : array_like of shape (bands,), optional
+        The wavelengths in nm that `for_bands` is given. By default they run from 400 to 2500 nm, and a learned measure
+        is given its own.
+
+    Returns
+    -------
+    Report
+        The outcome. Its `ok` is true if no check failed, and its `failed` lists the names of the checks that did.
+        Printing it gives a line for each check, with the reason for each failure.
+
+    Examples
+    --------
+    >>> from cubelens.plugins import Measure, check_measure
+    >>> class Manhattan(Measure):
+    ...     id, label = "manhattan", "Manhattan"
+    ...     def pairwise(self, x, w):
+    ...         return np.abs(x[:, None] - w).sum(axis=2)
+    >>> check_measure(Manhattan).ok
+    True
+
+    A property that is declared but does not hold is found.
+
+    >>> class Overclaiming(Manhattan):
+    ...     scale_free = True
+    >>> check_measure(Overclaiming).failed
+    ['scale invariance']
     """
-    return call_plugin(getattr(measure, "label", ""), partial(_report, measure, positions))
+    return call_plugin(getattr(measure, "label", ""), partial(_run_checks, measure, positions))
 
 
-def _report(measure: Measure | type[Measure], positions: ArrayLike | None) -> Report:
+def _run_checks(measure: Measure | type[Measure], positions: ArrayLike | None) -> Report:
     measure = measure.from_values({}) if isinstance(measure, type) else measure
     if positions is None and isinstance(measure, LearnedMeasure):
         positions = measure.positions
     findings = []
     for name, check in CHECKS.items():
-        usual = np.linspace(*WAVELENGTHS, TIMED_BANDS if check is _speed else BANDS)
-        findings.append(_finding(name, measure, usual if positions is None else np.array(positions, float)))
-        if findings[-1].passed is False and check in (_for_bands, _shape, _finite):
+        usual = np.linspace(*WAVELENGTHS, TIMED_BANDS if check is _time_pairwise else BANDS)
+        findings.append(_run_check(name, measure, usual if positions is None else np.array(positions, float)))
+        if findings[-1].passed is False and check in (_check_for_bands, _check_shape, _check_finite):
             break  # nothing else can be judged without numbers
     return Report(measure.title, tuple(findings))
 
 
-def _finding(name: str, measure: Measure, positions: np.ndarray) -> Finding:
-    hook = type(measure).for_bands if name == "for_bands" else type(measure).pairwise
+def _run_check(name: str, measure: Measure, positions: np.ndarray) -> Finding:
+    check = CHECKS[name]
+    hook = type(measure).for_bands if check is _check_for_bands else type(measure).pairwise
     try:
         with np.errstate(all="ignore"):
             adapted = measure.for_bands(positions)
-            spectra = _spectra(adapted if isinstance(adapted, Measure) else measure, 30, len(positions))
-            return Finding(name, True, CHECKS[name](adapted, *spectra) or "")
-    except NotClaimed as reason:
+            spectra = _simulate_spectra(adapted if isinstance(adapted, Measure) else measure, 30, len(positions))
+            return Finding(name, True, check(adapted, *spectra) or "")
+    except CheckSkipped as reason:
         return Finding(name, None, str(reason))
-    except Wrong as reason:
+    except CheckFailed as reason:
         return Finding(name, False, str(reason))
     except (Exception, SystemExit) as error:
-        return Finding(name, False, described(error, hook.__code__.co_filename))
+        return Finding(name, False, describe_error(error, hook.__code__.co_filename))
 
 
-def _spectra(measure: Measure, count: int, bands: int) -> tuple[np.ndarray, np.ndarray]:
-    """Pixels and four prototypes: some nearly alike, some far apart, one at the floor, negative if that is accepted."""
+def _simulate_spectra(measure: Measure, count: int, bands: int) -> tuple[np.ndarray, np.ndarray]:
+    """Simulate `count` pixels and four prototypes.
+
+    Some are nearly alike and some far apart. One pixel has a band near zero, and one has negative values if the measure
+    accepts them.
+    """
     rng = np.random.default_rng(0)
     logs = np.cumsum(rng.normal(size=(count + 4, bands)), axis=1) / bands**0.5 * rng.choice([0.05, 0.6], (count + 4, 1))
     spectra = np.exp(logs) * rng.uniform(0.05, 0.6, (count + 4, 1))
@@ -104,7 +146,7 @@ def _spectra(measure: Measure, count: int, bands: int) -> tuple[np.ndarray, np.n
 
 def _require_close(found: np.ndarray, wanted: np.ndarray, size: float, tolerance: float, what: str) -> None:
     if not (off := float(np.abs(found - wanted).max())) <= tolerance * size:
-        raise Wrong(f"{what}: off by {off:.3g}, where values reach {size:.3g}.")
+        raise CheckFailed(f"{what}: off by {off:.3g}, where values reach {size:.3g}.")
 
 
 def _require_same(measure: Measure, x: np.ndarray, w: np.ndarray, other: np.ndarray, what: str) -> None:
@@ -112,80 +154,79 @@ def _require_same(measure: Measure, x: np.ndarray, w: np.ndarray, other: np.ndar
     _require_close(other, d, np.abs(d).max(), 1e-6, what)
 
 
-def _for_bands(measure: object, x: np.ndarray, w: np.ndarray) -> None:
+def _check_for_bands(measure: object, x: np.ndarray, w: np.ndarray) -> None:
     if not isinstance(measure, Measure):
-        raise Wrong(f"for_bands must return a measure, not {type(measure).__name__}.")
+        raise CheckFailed(f"for_bands must return a measure, not {type(measure).__name__}.")
 
 
-def _shape(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
+def _check_shape(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
     for pixels, prototypes in ((x, w), (x[:1], w), (x, w[:1])):
         d = measure.pairwise(pixels.copy(), prototypes.copy())
         if not isinstance(d, np.ndarray) or d.shape != (len(pixels), len(prototypes)):
             found = d.shape if isinstance(d, np.ndarray) else type(d).__name__
-            raise Wrong(f"pairwise must return an array of {(len(pixels), len(prototypes))}, not {found}.")
+            raise CheckFailed(f"pairwise must return an array of {(len(pixels), len(prototypes))}, not {found}.")
 
 
-def _finite(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
+def _check_finite(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
     for scale, kind in ((1, "reflectance"), (1e4, "counts")):
         if not np.isfinite(measure.pairwise(scale * x, scale * np.vstack([w, x]))).all():
             hint = ' If it needs values above 0, declare accepts = "positive".' if measure.accepts == "any" else ""
-            raise Wrong(f"pairwise gives NaN or infinity for {kind}.{hint}")
+            raise CheckFailed(f"pairwise gives NaN or infinity for {kind}.{hint}")
 
 
-def _zero(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
+def _check_zero(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
     d = measure.pairwise(x, x.copy())
     _require_close(np.diagonal(d), np.zeros(len(x)), np.abs(d).max(), 1e-6, "A spectrum against itself must give 0")
 
 
-def _sign(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
+def _check_sign(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
     d = measure.pairwise(x, np.vstack([w, x]))
     if d.min() < -1e-9 * np.abs(d).max() or d.max() == 0:
-        raise Wrong(f"D runs from {d.min():.3g} to {d.max():.3g}; different spectra must give more than 0.")
+        raise CheckFailed(f"D runs from {d.min():.3g} to {d.max():.3g}; different spectra must give more than 0.")
 
 
-def _unchanged(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
+def _check_unchanged(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
     h = np.full((len(x), len(w)), 0.5)
     for hook, arguments in {"pairwise": (x, w), "update": (x, h, w), "gradient": (x, h, w)}.items():
         if measure.has(hook):
             copies = [array.copy() for array in arguments]
             getattr(measure, hook)(*copies)
             if not all(map(np.array_equal, copies, arguments)):
-                raise Wrong(f"{hook} changes its arguments. Write x = x / ... and not x /= ...")
+                raise CheckFailed(f"{hook} changes its arguments. Write x = x / ... and not x /= ...")
 
 
-def _blocks(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
+def _check_blocks(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
     alone = np.block([[measure.pairwise(pixel[None], prototype[None]) for prototype in w] for pixel in x.copy()])
     _require_same(measure, x, w, alone, "A value must not depend on the other pixels or prototypes in the call")
 
 
-def _symmetry(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
+def _check_symmetry(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
     if not measure.symmetric:
-        raise NotClaimed("Not declared symmetric.")
+        raise CheckSkipped("Not declared symmetric.")
     _require_same(measure, x, w, measure.pairwise(w, x).T, "It is declared symmetric")
 
 
-def _scale(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
+def _check_scale(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
     if not measure.scale_free:
-        raise NotClaimed("Not declared scale-free.")
+        raise CheckSkipped("Not declared scale-free.")
     gains = np.geomspace(0.1, 30, len(x))[:, None]
     _require_same(measure, x, w, measure.pairwise(gains * x, gains[-len(w) :] * w), "It is declared scale-free")
 
 
-def _gradient(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
+def _check_gradient(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
     if not measure.has("gradient"):
-        raise NotClaimed("None, so only fuzzy labelled neural gas can teach with it.")
+        raise CheckSkipped("None, so only fuzzy labelled neural gas can teach with it.")
     g, numerical = np.random.default_rng(1).normal(size=(len(x), len(w))), np.empty_like(w)
     for band in range(w.shape[1]):  # each prototype has its own column of D, so all can move at once
         step = 1e-5 * np.abs(w) * (np.arange(w.shape[1]) == band)
-        numerical[:, band] = (g * (measure.pairwise(x, w + step) - measure.pairwise(x, w - step))).sum(axis=0) / (
-            2 * step[:, band]
-        )
+        change = measure.pairwise(x, w + step) - measure.pairwise(x, w - step)
+        numerical[:, band] = (g * change).sum(axis=0) / (2 * step[:, band])
     _require_close(measure.gradient(x, g, w), numerical, np.abs(numerical).max(), 1e-4, "Against finite differences")
 
 
-def _update(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
+def _check_update(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
     if not measure.has("update"):
-        raise NotClaimed("None, so its prototypes will be medoids.")
+        raise CheckSkipped("None, so its prototypes will be medoids.")
     from scipy.optimize import minimize
 
     fitted = measure.fitted_as()
@@ -198,30 +239,28 @@ def _update(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
     for _ in range(100):
         before, w = costs(w), measure.update(x, h, w)
         if not (costs(w) <= before * (1 + 1e-7)).all():
-            raise Wrong("A step raised the cost.")
+            raise CheckFailed("A step raised the cost.")
     # A general minimiser starts from the update's answer, and must find nothing better.
     ours, start = costs(w)[0], w[:1]
     moved = (lambda v: start * np.exp(v)) if positive else (lambda v: start + v * np.abs(start).max())
-    best = minimize(
-        lambda v: costs(moved(v))[0] / ours, np.zeros(w.shape[1]), method="L-BFGS-B", options={"maxiter": 30}
-    ).fun
+    no_move = np.zeros(w.shape[1])
+    best = minimize(lambda v: costs(moved(v))[0] / ours, no_move, method="L-BFGS-B", options={"maxiter": 30}).fun
     if best < 1 - 1e-5:
-        raise Wrong(f"A numerical minimiser finds a prototype that costs {1 - best:.2%} less.")
+        raise CheckFailed(f"A numerical minimiser finds a prototype that costs {1 - best:.2%} less.")
 
 
-def _fast_path(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
+def _check_fast_path(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
     fitted = measure.fitted_as()
     if not np.array_equal(*(each.pairwise(x.copy(), w.copy()).argmin(axis=1) for each in (fitted, measure))):
-        raise Wrong("fitted_as gives other winners than pairwise.")
+        raise CheckFailed("fitted_as gives other winners than pairwise.")
     if not isinstance(fitted, ProductMeasure):
-        raise NotClaimed("Not a ProductMeasure.")
-    _require_same(
-        fitted, x, w, fitted.from_parts(fitted.features(x), fitted.pixel_term(x), w), "Its parts against pairwise"
-    )
+        raise CheckSkipped("Not a ProductMeasure.")
+    from_parts = fitted.from_parts(fitted.features(x), fitted.pixel_term(x), w)
+    _require_same(fitted, x, w, from_parts, "Its parts against pairwise")
 
 
-def _speed(measure: Measure, x: np.ndarray, w: np.ndarray) -> str:
-    x, w = _spectra(measure, 500, x.shape[1])
+def _time_pairwise(measure: Measure, x: np.ndarray, w: np.ndarray) -> str:
+    x, w = _simulate_spectra(measure, 500, x.shape[1])
     w, seconds = np.vstack([w, x[:8]]), []
     for _ in range(3):
         start = time.perf_counter()
@@ -232,17 +271,17 @@ def _speed(measure: Measure, x: np.ndarray, w: np.ndarray) -> str:
 
 
 CHECKS: dict[str, Callable[[Measure, np.ndarray, np.ndarray], str | None]] = {
-    "for_bands": _for_bands,
-    "shape": _shape,
-    "finite": _finite,
-    "D(x, x) = 0": _zero,
-    "sign": _sign,
-    "unchanged inputs": _unchanged,
-    "block independence": _blocks,
-    "symmetry": _symmetry,
-    "scale invariance": _scale,
-    "gradient": _gradient,
-    "update": _update,
-    "fast path": _fast_path,
-    "speed": _speed,
+    "for_bands": _check_for_bands,
+    "shape": _check_shape,
+    "finite": _check_finite,
+    "D(x, x) = 0": _check_zero,
+    "sign": _check_sign,
+    "unchanged inputs": _check_unchanged,
+    "block independence": _check_blocks,
+    "symmetry": _check_symmetry,
+    "scale invariance": _check_scale,
+    "gradient": _check_gradient,
+    "update": _check_update,
+    "fast path": _check_fast_path,
+    "speed": _time_pairwise,
 }

@@ -22,16 +22,17 @@ SHAPES: dict[str, Callable[..., tuple[int, ...]]] = {
     "pixel_term": lambda x: (len(x),),
 }
 
-_guarded: dict[type[Measure], type[Measure]] = {}  # one for each class, so that equal measures compare equal
+_guarded_classes: dict[type[Measure], type[Measure]] = {}  # made once each, so that equal measures compare equal
 
 
-def place_of(function: Callable[..., object]) -> str:
+def function_location(function: Callable[..., object]) -> str:
+    """Return the file and line at which a function is defined."""
     code = inspect.unwrap(function).__code__
     return f"{code.co_filename}, line {code.co_firstlineno}"
 
 
-def described(error: BaseException, file: str) -> str:
-    """The error, at its last line in `file`."""
+def describe_error(error: BaseException, file: str) -> str:
+    """Describe an error, naming the last line of `file` in its traceback."""
     frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == file]
     own_line = error.lineno if isinstance(error, SyntaxError) else None
     line = frames[-1].lineno if frames else own_line
@@ -40,27 +41,30 @@ def described(error: BaseException, file: str) -> str:
     return f"{file}{f', line {line}' if line else ''}: {what}"
 
 
-def guarded(kind: type[Measure]) -> type[Measure]:
-    """Return the same measure, unable to hold the application up, spoil its data or pass it nonsense."""
+def guard_class(kind: type[Measure]) -> type[Measure]:
+    """Return a subclass whose hooks cannot hang the application, change its data or return bad values.
+
+    A measure that has no hooks from a plugin is returned as it is.
+    """
     members = {
-        name: _guard(hook, name)
+        name: _guard_hook(hook, name)
         for name in HOOKS
         if (hook := getattr(kind, name, None))
         and not hook.__module__.startswith("cubelens.")
         and not hasattr(hook, "is_guard")
     }
-    if members and kind not in _guarded:
-        _guarded[kind] = type(kind.__name__, (kind,), {**members, "__module__": kind.__module__})
-    return _guarded.get(kind, kind)
+    if members and kind not in _guarded_classes:
+        _guarded_classes[kind] = type(kind.__name__, (kind,), {**members, "__module__": kind.__module__})
+    return _guarded_classes.get(kind, kind)
 
 
-def _guard(hook: Callable[..., Any], name: str) -> Callable[..., Any]:
+def _guard_hook(hook: Callable[..., Any], name: str) -> Callable[..., Any]:
     @wraps(hook)
     def guard(self: Measure, *arrays: Any) -> Any:
-        return call_plugin(_label(self), partial(checked, self, *arrays))
+        return call_plugin(_label(self), partial(call_and_validate, self, *arrays))
 
-    def checked(self: Measure, *arrays: Any) -> Any:
-        # Single precision is only a first look: what overflows there is done again.
+    def call_and_validate(self: Measure, *arrays: Any) -> Any:
+        # Overflow in single precision is no fault: those pixels are computed again in double precision.
         is_exact = all(np.asarray(array).dtype != np.float32 for array in arrays) or name == "pairwise"
         try:
             with np.errstate(all="ignore"):
@@ -68,9 +72,8 @@ def _guard(hook: Callable[..., Any], name: str) -> Callable[..., Any]:
         except CubelensError:
             raise
         except (Exception, SystemExit) as error:
-            raise CubelensError(
-                f"The plugin {_label(self)} failed at {described(error, hook.__code__.co_filename)}"
-            ) from error
+            fault = describe_error(error, hook.__code__.co_filename)
+            raise CubelensError(f"The plugin {_label(self)} failed at {fault}") from error
         fault = ""
         if name in SHAPES and np.shape(result) != (shape := SHAPES[name](*arrays)):
             fault = f"the shape {np.shape(result)} instead of {shape}"
@@ -81,25 +84,27 @@ def _guard(hook: Callable[..., Any], name: str) -> Callable[..., Any]:
         elif name in MEASURE_HOOKS and not isinstance(result, Measure):
             fault = f"{type(result).__name__} instead of a measure"
         if fault:
-            raise CubelensError(f"The plugin {_label(self)} failed at {place_of(hook)}: {name} returned {fault}.")
+            raise CubelensError(
+                f"The plugin {_label(self)} failed at {function_location(hook)}: {name} returned {fault}."
+            )
         if name in MEASURE_HOOKS:
-            return _guarded_instance(result)
+            return _guard_instance(result)
         return np.maximum(result, 0) if name == "pairwise" else result
 
     vars(guard)["is_guard"] = True
     return guard
 
 
-def _guarded_instance(measure: Measure) -> Measure:
+def _guard_instance(measure: Measure) -> Measure:
     """Guard a measure that a plugin has made itself, keeping whatever it has stored on it."""
-    if (kind := guarded(type(measure))) is not type(measure):
+    if (kind := guard_class(type(measure))) is not type(measure):
         measure = copy.copy(measure)
         object.__setattr__(measure, "__class__", kind)
     return measure
 
 
 def _label(measure: Measure) -> str:
-    """A measure that only another one returns needs no label of its own."""
+    """Return the measure's label, or its class name: a measure that only another one returns needs no label."""
     return getattr(measure, "label", type(measure).__name__)
 
 

@@ -11,42 +11,43 @@ from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.project.model_file import read_model_file
 from cubelens.plugins.discovery import plugins_in_file
-from cubelens.plugins.faults import guarded
+from cubelens.plugins.faults import guard_class
 from cubelens.plugins.registry import built_in, catalogue, make_measure
 
 
 @dataclass(frozen=True)
 class PortableMeasures:
-    """Stands in for `make_measure`."""
+    """A picklable replacement for `make_measure` that carries the source of the plugins it needs."""
 
     files: Mapping[str, tuple[str, bytes]]
-    """Name and content, by the id of a measure."""
+    """The name and content of each plugin file, by the id of its measure."""
 
     def __call__(self, measure_id: str, values: Mapping[str, Any]) -> Measure:
         if measure_id in self.files:
-            return _loaded(measure_id, *self.files[measure_id]).from_values(values)
+            return _load_from_source(measure_id, *self.files[measure_id]).from_values(values)
         return make_measure(measure_id, values)
 
 
 def portable_measures(model_file: Path) -> PortableMeasures:
+    """Collect the plugin files that define the measures of a saved model."""
     files = {}
 
-    def noting(measure_id: str, values: Mapping[str, Any]) -> Measure:
+    def collect_and_make(measure_id: str, values: Mapping[str, Any]) -> Measure:
         for plugin in () if measure_id in built_in().measures else catalogue().plugins:
             if plugin.kind and plugin.kind.id == measure_id and (path := Path(plugin.origin)).suffix == ".py":
                 with file_errors("read", path):
                     files[measure_id] = path.name, path.read_bytes()
         return make_measure(measure_id, values)
 
-    read_model_file(model_file, noting)
+    read_model_file(model_file, collect_and_make)
     return PortableMeasures(files)
 
 
 @cache
-def _loaded(measure_id: str, name: str, content: bytes) -> type[Measure]:
+def _load_from_source(measure_id: str, name: str, content: bytes) -> type[Measure]:
     with tempfile.TemporaryDirectory() as folder:
         (path := Path(folder, name)).write_bytes(content)
         plugins = plugins_in_file(path, make_measure)
     if kinds := [plugin.kind for plugin in plugins if plugin.kind and plugin.kind.id == measure_id]:
-        return guarded(kinds[0])
+        return guard_class(kinds[0])
     raise CubelensError(plugins[0].problem)

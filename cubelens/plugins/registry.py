@@ -17,23 +17,25 @@ from cubelens.engine.project.measure_file import LEARNED, write_measure_file
 from cubelens.plugins.discovery import (
     BUILT_IN,
     Plugin,
-    built_in_plugins,
-    clash,
+    built_in_measures,
     external_plugins,
+    id_from_name,
+    mark_clash,
     plugins_in_file,
-    saved_id,
     user_folder,
 )
-from cubelens.plugins.faults import guarded
+from cubelens.plugins.faults import guard_class
 
 DEFAULT_MEASURE = "gamma"
 
 
 @dataclass(frozen=True, eq=False)
 class Catalogue:
+    """The plugins that were found, including those that failed to load, and the measures that they give."""
+
     plugins: tuple[Plugin, ...]
     measures: Mapping[str, type[Measure]]
-    """By id: the default first, then the other built-in ones by label, then the user's."""
+    """The measures by id: the default first, then the other built-in ones by label, then the user's."""
 
     @property
     def problems(self) -> list[str]:
@@ -46,26 +48,27 @@ class Catalogue:
 
 @cache
 def built_in() -> Catalogue:
-    plugins = sorted(built_in_plugins(), key=lambda plugin: (plugin.name.lower() != DEFAULT_MEASURE, plugin.name))
-    return Catalogue(tuple(plugins), {plugin.kind.id: plugin.kind for plugin in plugins if plugin.kind})
+    """Return the catalogue of the built-in measures alone, without running any of the user's plugins."""
+    kinds = sorted(built_in_measures(), key=lambda kind: (kind.id != DEFAULT_MEASURE, kind.label))
+    return Catalogue(tuple(Plugin(kind.label, BUILT_IN, kind) for kind in kinds), {kind.id: kind for kind in kinds})
 
 
 @cache
 def catalogue() -> Catalogue:
-    """With the user's plugins, which are run when this is first called."""
-    external = _without_clashes(external_plugins(make_measure))
-    measures = {plugin.kind.id: guarded(plugin.kind) for plugin in external if plugin.kind}
+    """Return the catalogue of all measures. The first call runs the user's plugins."""
+    external = _mark_clashes(external_plugins(make_measure))
+    measures = {plugin.kind.id: guard_class(plugin.kind) for plugin in external if plugin.kind}
     return Catalogue((*built_in().plugins, *external), {**built_in().measures, **measures})
 
 
-def _without_clashes(external: Iterable[Plugin]) -> list[Plugin]:
-    """An id belongs to the first that has it, and the built-in measures come first."""
+def _mark_clashes(external: Iterable[Plugin]) -> list[Plugin]:
+    """Mark the plugins whose id is already taken as failed. The built-in measures take their ids first."""
     holders = {plugin.kind.id: plugin for plugin in built_in().plugins if plugin.kind}
     holders |= dict.fromkeys(LEARNED, Plugin("learned measures", BUILT_IN))
     plugins = []
     for plugin in external:
         holder = holders.setdefault(plugin.kind.id, plugin) if plugin.kind else plugin
-        plugins.append(plugin if holder is plugin else clash(plugin, holder))
+        plugins.append(plugin if holder is plugin else mark_clash(plugin, holder))
     return plugins
 
 
@@ -75,6 +78,7 @@ def reload() -> Catalogue:
 
 
 def make_measure(measure_id: str, values: Mapping[str, Any]) -> Measure:
+    """Make the measure with this id and these parameter values. Plugins are loaded only if it is not built in."""
     if measure_id in LEARNED and values:
         return LEARNED[measure_id].stored(values, _make_built_in)
     known = built_in() if measure_id in built_in().measures else catalogue()
@@ -87,10 +91,13 @@ def make_measure(measure_id: str, values: Mapping[str, Any]) -> Measure:
 
 
 def plugins_named(id_or_file: str) -> list[Plugin]:
-    """As the application sees them, or would if the file were in a plugin folder."""
+    """Find the plugins with this id or in this file.
+
+    A file outside the plugin folders is loaded as if it were in one, so that a clash of ids is reported too.
+    """
     path = Path(id_or_file).absolute()
     known = [p for p in reload().plugins if p.origin == str(path) or (p.kind and p.kind.id == id_or_file)]
-    return known or _without_clashes(plugins_in_file(path, make_measure))
+    return known or _mark_clashes(plugins_in_file(path, make_measure))
 
 
 def teaching_measures(others: Sequence[Measure] = ()) -> Measures:
@@ -98,7 +105,7 @@ def teaching_measures(others: Sequence[Measure] = ()) -> Measures:
 
 
 def map_measure(settings: MapSettings, chosen: Measure | None) -> Measure:
-    """Only a SOM has a choice."""
+    """Return the measure to train a map with. Only the SOM rule lets the user choose one."""
     if settings.rule == "som":
         return chosen or make_measure(DEFAULT_MEASURE, {})
     if chosen:
@@ -107,35 +114,37 @@ def map_measure(settings: MapSettings, chosen: Measure | None) -> Measure:
 
 
 def all_measures() -> list[Measure]:
-    """Each with its default parameters."""
+    """Return every measure in the catalogue, with its default parameters."""
     return [kind.from_values({}) for kind in catalogue().measures.values()]
 
 
 def gamma_series() -> list[Measure]:
+    """Return the gamma divergence at a range of values, for a study of measures."""
     return [make_measure("gamma", {"gamma": gamma}) for gamma in (0.1, 0.25, 0.5, 1.0, 2.0, 4.0)]
 
 
 def new_plugin(name: str) -> Path:
-    """A working measure to start from, in the user's folder."""
-    label = _free_name(name)
+    """Write a working plugin from the template into the user's folder, and return its path."""
+    label = _validate_name(name)
     template = (files("cubelens") / "resources" / "plugin_template.txt").read_text(encoding="utf-8")
-    text = template.format(id=saved_id(label), label=repr(label))
-    file = f"{saved_id(label).replace('-', '_')}.py"
+    text = template.format(id=id_from_name(label), label=repr(label))
+    file = f"{id_from_name(label).replace('-', '_')}.py"
     return write_files(user_folder(), {file: lambda path: path.write_text(text, encoding="utf-8")})[0]
 
 
 def add_learned(measure: Measure, name: str) -> str:
-    """Save it among the user's plugins. Returns the name that it goes by."""
-    name = _free_name(file_name(name).lstrip("_"))
+    """Save a learned measure among the user's plugins, and return the name under which it is listed."""
+    name = _validate_name(file_name(name).lstrip("_"))
     write_files(user_folder(), {f"{name}.json": partial(write_measure_file, measure)})
     return name
 
 
-def _free_name(typed: str) -> str:
+def _validate_name(typed: str) -> str:
+    """Tidy the spaces in a typed name, and refuse the name if it is empty or its id is taken."""
     if not (name := " ".join(typed.split())):
         raise CubelensError("A measure needs a name.")
-    if saved_id(name) in catalogue().measures:
-        raise CubelensError(f"There is already a measure {saved_id(name)!r}. Choose another name.")
+    if id_from_name(name) in catalogue().measures:
+        raise CubelensError(f"There is already a measure {id_from_name(name)!r}. Choose another name.")
     return name
 
 

@@ -35,13 +35,18 @@ NO_CRASH_DIALOGS = 0x8003  # for SetErrorMode on Windows
 
 @dataclass(frozen=True)
 class Failure:
+    """Why and where a plugin stopped the child process."""
+
     reason: str
     frames: list[tuple[str, str]]
-    """The files and line numbers at which it stopped, innermost first. It is empty if they are not known."""
+    """The files and line numbers at which the plugin stopped, innermost first, or none if they are not known."""
 
 
 def try_loading(loads: Mapping[Key, Callable[[], object]]) -> dict[Key, Failure]:
-    """Return those of `loads` that hang or end their process. It takes one child, and one more for each failure."""
+    """Call each loader in a child process, and return the failures of those that hang or end it.
+
+    This takes one child process, and one more for each failure.
+    """
     left, failures = dict(loads), {}
     while left and (found := _first_failure(list(left.values()))):
         key = list(left)[found[0]]
@@ -51,7 +56,10 @@ def try_loading(loads: Mapping[Key, Callable[[], object]]) -> dict[Key, Failure]
 
 
 def run_trial(folder: Path) -> NoReturn:
-    """Be the child. The watchdog of `faulthandler` needs no GIL, and ends this process even if its parent has gone."""
+    """Call the loaders that are pickled in `folder`. This is the child process's main function.
+
+    The watchdog of `faulthandler` needs no GIL, and ends this process even if its parent has gone.
+    """
     if sys.platform == "win32":
         ctypes.windll.kernel32.SetErrorMode(NO_CRASH_DIALOGS)
     loads = pickle.loads((folder / LOADS).read_bytes())
@@ -73,6 +81,7 @@ def _time_limit() -> int:
 
 
 def _first_failure(loads: list[Callable[[], object]]) -> tuple[int, Failure] | None:
+    """Run the loaders in one child process, and return the position and failure of the first that stops it."""
     limit = _time_limit()
     try:
         with tempfile.TemporaryDirectory(prefix="cubelens-", ignore_cleanup_errors=True) as name:
@@ -81,7 +90,7 @@ def _first_failure(loads: list[Callable[[], object]]) -> tuple[int, Failure] | N
             has_ended = _run_child(folder, START_SECONDS + limit * len(loads))
             position, stack = int((folder / POSITION).read_text()), (folder / STACK).read_text(errors="replace")
     except (OSError, ValueError) as error:
-        # This is no fault of a plugin's. In an embedded Python, for one, there may be no interpreter to start.
+        # No plugin is to blame. In an embedded Python, for example, there may be no interpreter to start.
         log.warning("Plugins are loaded untried, because no child process could try them: %s", error)
         return None
     if position == len(loads):
@@ -95,7 +104,7 @@ def _first_failure(loads: list[Callable[[], object]]) -> tuple[int, Failure] | N
 
 
 def _run_child(folder: Path, seconds: float) -> bool:
-    """Return whether the child ended by itself within `seconds`."""
+    """Run the child process, and return whether it ended by itself within `seconds`."""
     # A packaged app is its own interpreter. Elsewhere, -P keeps the working folder off the child's path.
     program = [sys.executable] if getattr(sys, "frozen", False) else [sys.executable, "-P", "-m", "cubelens"]
     start = time.monotonic()

@@ -6,12 +6,14 @@ import numpy as np
 
 from cubelens.engine.demo.spectra import LAMP, WAVELENGTHS
 
-CEILING = 4095
+MAX_COUNT = 4095
 REFERENCE_LINES = 24
 DEAD_ELEMENTS = 12
 
 
 class Camera:
+    """A sensor with vignetting, stripes, dark current and a few dead elements, which are the same in every capture."""
+
     def __init__(self, samples: int, rng: np.random.Generator) -> None:
         self._rng = rng
         shape = (samples, len(WAVELENGTHS))
@@ -22,10 +24,10 @@ class Camera:
         self._dark = rng.normal(210, 3, shape).astype(np.float32)
 
     def counts(self, reflectance: np.ndarray) -> np.ndarray:
-        """What the sensor reads for (lines, samples, bands), with shot and read noise."""
+        """Return the raw counts for a reflectance cube of (lines, samples, bands), with shot and read noise."""
         signal = reflectance * self._response
         noise = np.sqrt(0.08 * signal + 3.5**2) * self._rng.standard_normal(signal.shape, np.float32)
-        return np.clip(np.rint(signal + noise + self._dark), 0, CEILING).astype(np.uint16)
+        return np.clip(np.rint(signal + noise + self._dark), 0, MAX_COUNT).astype(np.uint16)
 
     def capture(self, folder: Path, reflectance: np.ndarray) -> None:
         """Write `folder/capture/` with the scan and its two references."""

@@ -12,7 +12,7 @@ ROWS, COLUMNS = 3, 4
 MATERIALS = ("Tray", "Leaf", "Vein", "Lesion", "Calibration pad", "Tape")
 TRAY, LEAF, VEIN, LESION, PAD, TAPE = range(1, 7)
 
-# Mean chlorophyll, mean water and mean number of lesions.
+# Each genotype has a mean chlorophyll content, a mean water content and a mean number of lesions.
 GENOTYPES = {"resistant": (46, 80, 1.0), "wild type": (39, 76, 3.0), "susceptible": (32, 70, 5.5)}
 
 
@@ -24,7 +24,7 @@ class Leaf:
 
 
 class Tray:
-    """Leaves are numbered from 1 in reading order."""
+    """A tray of random leaves, with images of its ground truth. Leaves are numbered from 1 in reading order."""
 
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng = rng
@@ -44,7 +44,7 @@ class Tray:
         self.light = self._light()
 
     def reflectance(self) -> np.ndarray:
-        """(lines, samples, bands), before shade."""
+        """Return the reflectance as (lines, samples, bands), before any shade is applied."""
         cube = np.empty((*SHAPE, len(spectra.WAVELENGTHS)), np.float32)
         cube[:] = spectra.TRAY
         cube[self.materials == PAD] = spectra.PAD
@@ -54,6 +54,7 @@ class Tray:
         return cube
 
     def _texture(self, grain: float) -> np.ndarray:
+        """Return smooth noise of unit variance, whose features are about `grain` pixels wide."""
         texture = gaussian_filter(self._rng.standard_normal(SHAPE, np.float32), grain)
         return texture / texture.std()
 
@@ -97,7 +98,10 @@ class Tray:
         self._relief[blade] = (0.95 + 0.1 * across / half_width + 0.04 * np.cos(2 * np.pi * rib))[blade]
 
     def _light(self) -> np.ndarray:
-        """The leaves' relief and shadows, and a broad band of shade that halves the light."""
+        """Return the share of full light at each pixel.
+
+        It combines the leaves' relief, their shadows, and a broad band of shade that halves the light.
+        """
         leaf = self.leaf_numbers > 0
         shadow = gaussian_filter(np.roll(leaf, (4, 3), axis=(0, 1)).astype(np.float32), 2.5) * ~leaf
         band = self._y + self._rng.uniform(0.3, 0.6) * (self._x - SHAPE[1] / 2) - self._rng.uniform(130, 240)

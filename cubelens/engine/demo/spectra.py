@@ -1,4 +1,7 @@
-"""Simulated reflectance. Leaves follow a Kubelka-Munk layer with rough absorption bands; it is no leaf model."""
+"""Simulated reflectance spectra.
+
+A leaf is a Kubelka-Munk layer with rough absorption bands. It looks plausible, but is not a physical leaf model.
+"""
 
 import numpy as np
 
@@ -23,11 +26,14 @@ TRAY = 0.052 + 0.012 * _peak(455, 55) - 0.008 * _rise(720, 90)
 TAPE = 0.09 + 0.36 * _peak(462, 42) + 0.3 * _rise(810, 25)
 PAD = 0.5 + 0.00002 * (WAVELENGTHS - 700)
 LAMP = 0.006 + _peak(690, 170) * _rise(432, 9) * (1 - _rise(975, 8))
-"""A halogen lamp as a silicon sensor sees it: little light is left at either end."""
+"""The spectrum of a halogen lamp as a silicon sensor sees it, with little light left at either end."""
 
 
 def leaf_reflectance(chlorophyll: np.ndarray, water: np.ndarray, browning: np.ndarray) -> np.ndarray:
-    """(pixels, bands), for chlorophyll in µg/cm², water in % of fresh weight and browning from 0 to 1."""
+    """Return the reflectance of leaf pixels as (pixels, bands).
+
+    Chlorophyll is in µg/cm², water is in % of fresh weight, and browning runs from 0 to 1.
+    """
     amounts = np.stack([chlorophyll, water, browning, 1 - browning], axis=1).astype(np.float32)
     absorption = 0.26 + amounts @ np.array([CHLOROPHYLL, WATER, BROWNING, CAROTENOIDS], np.float32)
     return 0.012 + 1 + absorption - np.sqrt(absorption * (absorption + 2))

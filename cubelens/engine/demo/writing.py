@@ -1,4 +1,4 @@
-"""Writing the demo: captures, a lab table and the truth."""
+"""Writing the demo: the captures, a lab table and the ground truth."""
 
 import shutil
 from pathlib import Path
@@ -32,7 +32,7 @@ truth/*_light.tif       the share of full light that falls on each pixel
 
 
 def write_demo(folder: Path, progress: Progress = SILENT) -> None:
-    """Write the demo into `folder`, replacing nothing. It appears only once it is whole."""
+    """Write the demo into `folder`, replacing nothing. The files appear only once all of them are written."""
     refuse_existing(folder, CONTENTS)
     with scratch_folder(folder) as scratch:
         _simulate(scratch, progress)
@@ -41,7 +41,10 @@ def write_demo(folder: Path, progress: Progress = SILENT) -> None:
 
 
 def cached_demo(folder: Path, progress: Progress = SILENT) -> list[Path]:
-    """The demo's trays in a cache folder of our own, written unless they are already there."""
+    """Return the paths of the demo's trays in a cache folder, writing them first unless all are there.
+
+    An incomplete folder is deleted, so `folder` must belong to Cubelens.
+    """
     if not all((folder / name).exists() for name in CONTENTS):
         shutil.rmtree(folder, ignore_errors=True)
         write_demo(folder, progress)

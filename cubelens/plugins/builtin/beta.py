@@ -8,9 +8,9 @@ from cubelens.plugins import ProductMeasure, parameter
 
 
 class BetaFamily(ProductMeasure):
-    """D = sum (x^b + (b-1) w^b - b x w^(b-1)) / (b (b-1)), with its limits at b = 0 and 1.
+    """The beta divergence is D = sum (x^b + (b-1) w^b - b x w^(b-1)) / (b (b-1)), with its limits at b = 0 and 1.
 
-    That is phi(x) - phi(w) - slope(w) (x - w), for a convex phi.
+    It is computed in its Bregman form, phi(x) - phi(w) - slope(w) (x - w), for a convex function phi.
     """
 
     accepts = "positive"
@@ -23,7 +23,7 @@ class BetaFamily(ProductMeasure):
         return -slope, (slope * w).sum(axis=1) - self.pixel_term(w)
 
     def pixel_term(self, x: np.ndarray) -> np.ndarray:
-        """sum phi(x)"""
+        """Return the sum of phi(x) over the bands of each pixel."""
         if self.beta == 0:
             return -np.log(x).sum(axis=1)
         if self.beta == 1:

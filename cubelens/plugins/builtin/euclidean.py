@@ -1,10 +1,12 @@
+"""The squared Euclidean distance."""
+
 import numpy as np
 
 from cubelens.plugins import ProductMeasure
 
 
 class Euclidean(ProductMeasure):
-    """D = sum (x - w)^2."""
+    """The squared Euclidean distance is D = sum (x - w)^2."""
 
     id = "euclidean"
     label = "Euclidean"
@@ -18,7 +20,7 @@ class Euclidean(ProductMeasure):
         return np.einsum("ij,ij->i", x, x)
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
-        """The weighted mean."""
+        """Return the weighted mean of the pixels for each prototype."""
         return h.T @ x / h.sum(axis=0)[:, None]
 
     def gradient(self, x: np.ndarray, g: np.ndarray, w: np.ndarray) -> np.ndarray:

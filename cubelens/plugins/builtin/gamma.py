@@ -1,3 +1,5 @@
+"""The gamma divergences, which compare the shapes of spectra and ignore their brightness."""
+
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -27,7 +29,7 @@ class GammaFamily(ProductMeasure):
         return np.log(np.einsum("ij,ij->i", x, x**self.gamma)) / (self.gamma * (self.gamma + 1))
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
-        """One step of the fixed-point iteration, which never raises the cost."""
+        """Take one step of the fixed-point iteration, which never raises the cost."""
         return self._rescaled(pull(x, h, self.templates(w)[0]))
 
     def gradient(self, x: np.ndarray, g: np.ndarray, w: np.ndarray) -> np.ndarray:
@@ -36,7 +38,7 @@ class GammaFamily(ProductMeasure):
         return powers * (own[:, None] - pull(x, g, powers) / w)
 
     def _rescaled(self, w: np.ndarray) -> np.ndarray:
-        """So that sum w^(g+1) is 1, which makes the prototype's own term vanish."""
+        """Scale each prototype so that sum w^(g+1) is 1, which makes its own term of D vanish."""
         w = w / w.max(axis=1, keepdims=True)
         return w / np.sum(w ** (self.gamma + 1), axis=1, keepdims=True) ** (1 / (self.gamma + 1))
 
@@ -56,7 +58,7 @@ class Gamma(GammaFamily):
 
 
 class CauchySchwarz(GammaFamily):
-    """Gamma at 1, which is -log cos."""
+    """The Cauchy-Schwarz divergence is the gamma divergence at g = 1, which is -log cos."""
 
     id = "cauchy-schwarz"
     label = "Cauchy-Schwarz"

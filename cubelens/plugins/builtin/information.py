@@ -1,16 +1,16 @@
-"""Divergences between spectra taken as distributions: p and q are x and w scaled to sum 1."""
+"""Divergences that treat spectra as probability distributions. Throughout, p and q are x and w scaled to sum to 1."""
 
 import numpy as np
 
 from cubelens.plugins import Measure, ProductMeasure, parameter, pull
 
 
-def shares(x: np.ndarray) -> np.ndarray:
+def _sum_to_one(x: np.ndarray) -> np.ndarray:
     return x / x.sum(axis=1, keepdims=True)
 
 
 class KullbackLeibler(ProductMeasure):
-    """D = sum p log(p / q)."""
+    """The Kullback-Leibler divergence is D = sum p log(p / q)."""
 
     id = "kl"
     label = "Kullback-Leibler"
@@ -19,16 +19,16 @@ class KullbackLeibler(ProductMeasure):
     scale_free = True
 
     def features(self, x: np.ndarray) -> np.ndarray:
-        return shares(x)
+        return _sum_to_one(x)
 
     def templates(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return -np.log(self.features(w)), np.zeros(len(w))
 
     def pixel_term(self, x: np.ndarray) -> np.ndarray:
-        return _negative_entropy(shares(x))
+        return _negative_entropy(_sum_to_one(x))
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
-        """The weighted mean of p."""
+        """Return the weighted mean of p for each prototype."""
         return self.features((h.T / x.sum(axis=1)) @ x)
 
     def gradient(self, x: np.ndarray, g: np.ndarray, w: np.ndarray) -> np.ndarray:
@@ -36,7 +36,7 @@ class KullbackLeibler(ProductMeasure):
 
 
 class Renyi(ProductMeasure):
-    """D = log(sum p^a q^(1-a)) / (a-1), which tends to Kullback-Leibler as a tends to 1."""
+    """The Rényi divergence is D = log(sum p^a q^(1-a)) / (a-1), which tends to Kullback-Leibler as a tends to 1."""
 
     id = "renyi"
     label = "Rényi"
@@ -53,10 +53,10 @@ class Renyi(ProductMeasure):
         return KullbackLeibler().pairwise(x, w) if self.alpha == 1 else super().pairwise(x, w)
 
     def features(self, x: np.ndarray) -> np.ndarray:
-        return shares(x) ** self.alpha
+        return _sum_to_one(x) ** self.alpha
 
     def templates(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return shares(w) ** (1 - self.alpha), np.zeros(len(w))
+        return _sum_to_one(w) ** (1 - self.alpha), np.zeros(len(w))
 
     def link(self, products: np.ndarray) -> np.ndarray:
         return np.log(products) / (self.alpha - 1)
@@ -65,18 +65,20 @@ class Renyi(ProductMeasure):
         return np.zeros(len(x))
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
-        """One step of the fixed-point iteration, which never raises the cost."""
-        return shares(shares(self._pull(x, h, w)) ** (1 / self.alpha))
+        """Take one step of the fixed-point iteration, which never raises the cost."""
+        return _sum_to_one(_sum_to_one(self._pull(x, h, w)) ** (1 / self.alpha))
 
     def gradient(self, x: np.ndarray, g: np.ndarray, w: np.ndarray) -> np.ndarray:
-        return (g.sum(axis=0)[:, None] - self._pull(x, g, w) / shares(w) ** self.alpha) / w.sum(axis=1, keepdims=True)
+        return (g.sum(axis=0)[:, None] - self._pull(x, g, w) / _sum_to_one(w) ** self.alpha) / w.sum(
+            axis=1, keepdims=True
+        )
 
     def _pull(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
         return pull(self.features(x), h, self.templates(w)[0])
 
 
 class SpectralInformation(ProductMeasure):
-    """D = KL(p || q) + KL(q || p) = sum (p - q)(log p - log q)."""
+    """The spectral information divergence is D = KL(p || q) + KL(q || p) = sum (p - q)(log p - log q)."""
 
     id = "sid"
     label = "Spectral information (SID)"
@@ -86,7 +88,10 @@ class SpectralInformation(ProductMeasure):
     symmetric = True
 
     def features(self, x: np.ndarray) -> np.ndarray:
-        """p scaled to a mean of 1, where its logarithm is small and so loses no precision; and that logarithm."""
+        """Return p and log p side by side.
+
+        Here p is scaled to a mean of 1, where its logarithm is small and so loses no precision.
+        """
         features = np.empty_like(x, shape=(len(x), 2 * x.shape[1]))
         p, logs = np.split(features, 2, axis=1)
         np.log(np.divide(x, x.mean(axis=1, keepdims=True), out=p), out=logs)
@@ -99,7 +104,10 @@ class SpectralInformation(ProductMeasure):
         return np.einsum("ij,ij->i", *np.split(self.features(x), 2, axis=1)) / x.shape[1]
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
-        """q = A / LambertW(A exp(s) / G), A and G being the two means of p; Newton finds the s with sum q = 1."""
+        """Return the best prototypes, q = A / LambertW(A exp(s) / G).
+
+        A and G are the arithmetic and geometric means of p. Newton's method finds the s at which q sums to 1.
+        """
         from scipy.special import wrightomega
 
         mean, mean_log = np.split(h.T @ self.features(x) / h.sum(axis=0)[:, None], 2, axis=1)
@@ -108,15 +116,18 @@ class SpectralInformation(ProductMeasure):
             omega = wrightomega(np.log(mean) - mean_log + s)
             q = mean / omega
             s += (q.mean(axis=1, keepdims=True) - 1) / (q / (1 + omega)).mean(axis=1, keepdims=True)
-        return shares(q)
+        return _sum_to_one(q)
 
     def gradient(self, x: np.ndarray, g: np.ndarray, w: np.ndarray) -> np.ndarray:
-        p, q = shares(x), shares(w)
-        return _through_shares(g.sum(axis=0)[:, None] * np.log(q) - g.T @ np.log(p) - g.T @ p / q, w)
+        p, q = _sum_to_one(x), _sum_to_one(w)
+        return _chain_to_w(g.sum(axis=0)[:, None] * np.log(q) - g.T @ np.log(p) - g.T @ p / q, w)
 
 
 class JensenShannon(Measure):
-    """D = (KL(p || m) + KL(q || m)) / 2, with m = (p + q) / 2. It is no matrix product, and so is slow."""
+    """The Jensen-Shannon divergence is D = (KL(p || m) + KL(q || m)) / 2, with the mixture m = (p + q) / 2.
+
+    It cannot be written as a matrix product, and so it is slow.
+    """
 
     id = "jensen-shannon"
     label = "Jensen-Shannon"
@@ -126,34 +137,33 @@ class JensenShannon(Measure):
     symmetric = True
 
     def pairwise(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
-        p, q = map(shares, self.checked(x, w))
+        p, q = map(_sum_to_one, self.checked(x, w))
         mixed = np.transpose([_negative_entropy((p + row) / 2) for row in q])
         return np.maximum((_negative_entropy(p)[:, None] + _negative_entropy(q)) / 2 - mixed, 0)
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
-        """With m held still, the best q is the geometric mean of m. Each round halves the way that is left."""
+        """Move each prototype to the geometric mean of m, which is the best q while m is held fixed.
+
+        Each round halves the remaining distance to the optimum.
+        """
         for _ in range(2):
-            w = shares(np.exp(self._log_mixture(x, h / h.sum(axis=0), w)))
+            w = _sum_to_one(np.exp(self._log_mixture(x, h / h.sum(axis=0), w)))
         return w
 
     def gradient(self, x: np.ndarray, g: np.ndarray, w: np.ndarray) -> np.ndarray:
-        return _through_shares(g.sum(axis=0)[:, None] * np.log(shares(w)) - self._log_mixture(x, g, w), w) / 2
+        return _chain_to_w(g.sum(axis=0)[:, None] * np.log(_sum_to_one(w)) - self._log_mixture(x, g, w), w) / 2
 
     def _log_mixture(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
-        """sum h log m for each prototype, over the pixels that count."""
-        p, counts = shares(x), np.abs(h) > 1e-12 * np.abs(h).max(axis=0)
-        return np.array(
-            [
-                h[rows, k] @ np.log((p[rows] + q) / 2)
-                for k, (rows, q) in enumerate(zip(counts.T, shares(w), strict=True))
-            ]
-        )
+        """Return sum h log m for each prototype, leaving out the pixels whose weight is negligible."""
+        p, is_weighted = _sum_to_one(x), np.abs(h) > 1e-12 * np.abs(h).max(axis=0)
+        pairs = enumerate(zip(is_weighted.T, _sum_to_one(w), strict=True))
+        return np.array([h[rows, k] @ np.log((p[rows] + q) / 2) for k, (rows, q) in pairs])
 
 
 def _negative_entropy(p: np.ndarray) -> np.ndarray:
     return np.einsum("ij,ij->i", p, np.log(p))
 
 
-def _through_shares(by_q: np.ndarray, w: np.ndarray) -> np.ndarray:
-    """From a derivative by q to the derivative by w."""
-    return (by_q - (by_q * shares(w)).sum(axis=1, keepdims=True)) / w.sum(axis=1, keepdims=True)
+def _chain_to_w(by_q: np.ndarray, w: np.ndarray) -> np.ndarray:
+    """Convert a derivative by q into the derivative by w, using the chain rule."""
+    return (by_q - (by_q * _sum_to_one(w)).sum(axis=1, keepdims=True)) / w.sum(axis=1, keepdims=True)

@@ -1,15 +1,22 @@
+"""Measures of the angle between two spectra: the spectral angle and the correlation distance."""
+
 import numpy as np
 
 from cubelens.plugins import Measure, ProductMeasure
 
 
 def _lengths(x: np.ndarray) -> np.ndarray:
-    """A zero vector gets length 1, so that a fit can go on. It has no direction, and `pairwise` says so."""
+    """Return the Euclidean norm of each spectrum.
+
+    A zero vector gets the length 1, so that a fit can go on. It has no direction, and `pairwise` gives NaN for it.
+    """
     lengths = np.sqrt(np.einsum("ij,ij->i", x, x))
     return lengths + (lengths == 0)
 
 
 class OneMinusCosine(ProductMeasure):
+    """D = 1 - cos is what the spectral angle is fitted as. It has no id, so users cannot choose it."""
+
     label = "Spectral angle"
     scale_free = True
     symmetric = True
@@ -24,7 +31,7 @@ class OneMinusCosine(ProductMeasure):
         return np.ones(len(x))
 
     def pairwise(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
-        """NaN for a spectrum that has no direction."""
+        """Return D of every pixel to every prototype, with NaN for a spectrum that has no direction."""
         x, w = self.checked(x, w)
         d = super().pairwise(x, w)
         d[~self.has_direction(x)] = d[:, ~self.has_direction(w)] = np.nan
@@ -34,7 +41,7 @@ class OneMinusCosine(ProductMeasure):
         return (x != 0).any(axis=1)
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
-        """The direction of the weighted mean of unit vectors."""
+        """Return the direction of the weighted mean of the pixels' unit vectors."""
         return self.features((h.T / _lengths(x)) @ x)
 
     def gradient(self, x: np.ndarray, g: np.ndarray, w: np.ndarray) -> np.ndarray:
@@ -44,7 +51,7 @@ class OneMinusCosine(ProductMeasure):
 
 
 class Correlation(OneMinusCosine):
-    """1 - Pearson's r: the same, for spectra less their means."""
+    """The correlation distance is 1 - Pearson's r, which is 1 - cos between mean-centred spectra."""
 
     id = "correlation"
     label = "Correlation"
