@@ -1,4 +1,4 @@
-"""The surface that shows a scan the chosen way up: layers of images, panning and zooming, and the pointer."""
+"""The view that shows a scan in its chosen orientation, as layers of images that can be panned and zoomed."""
 
 import math
 from collections.abc import Sequence
@@ -18,11 +18,11 @@ MOST_ASPECT = 12  # a narrower scan is stretched, or it would be a line
 MOST_CAPTIONS = 300
 
 Point = tuple[float, float]
-"""(line, sample), with pixel centres at halves."""
+"""A position as (line, sample), in which pixel centres lie at halves."""
 
 
 class DrawingBox(pg.ViewBox):
-    """Hands left-button drags over while a tool is chosen. The middle button still pans."""
+    """A view box that emits left-button drags while a drawing tool is chosen. The middle button still pans."""
 
     dragged = Signal(object)
     drawing = False
@@ -37,17 +37,18 @@ class DrawingBox(pg.ViewBox):
 
 class Canvas(pg.GraphicsView):
     pointed = Signal(object)
-    """The pixel under the pointer, or None."""
+    """Emitted with the (line, sample) of the pixel under the pointer, or with None."""
     clicked = Signal(object)
-    """A left click, as pyqtgraph's event."""
+    """Emitted with pyqtgraph's event for a left click."""
     window_changed = Signal()
+    """Emitted when `visible_window`, the part of the scan that must be read, has changed."""
 
     def __init__(self) -> None:
         super().__init__(background=None)
         self.box = DrawingBox(lockAspect=True, invertY=True, enableMenu=False)
         self.setCentralItem(self.box)
         offer_copy(self)
-        self.frame = pg.ItemGroup()  # what lies in here is placed by (sample, line)
+        self.frame = pg.ItemGroup()  # its children are placed by (sample, line)
         self.box.addItem(self.frame)
         self.box.disableAutoRange()
         self.shape, self.stretch = (1, 1), 1.0
@@ -58,14 +59,14 @@ class Canvas(pg.GraphicsView):
         self.setCacheMode(self.CacheModeFlag.CacheNone)  # a cached background would stay in an earlier theme
         self.setCursor(Qt.CursorShape.CrossCursor)
         self.setViewportUpdateMode(self.ViewportUpdateMode.FullViewportUpdate)
-        self.scene().sigMouseMoved.connect(lambda point: self._point(self.pixel_at(point)))
+        self.scene().sigMouseMoved.connect(lambda point: self._set_pointer_pixel(self.pixel_at(point)))
         self.scene().sigMouseClicked.connect(self._click)
         self.box.sigRangeChangedManually.connect(self._leave_fit)
         self.box.sigResized.connect(lambda: self.fit() if self._fitted else None)
         self.box.sigRangeChanged.connect(self._update_window)
 
     def add(self, item: Any) -> Any:
-        """On top of what is there."""
+        """Add a graphics item on top of the others, and return it."""
         item.setParentItem(self.frame)
         return item
 
@@ -75,7 +76,7 @@ class Canvas(pg.GraphicsView):
     def show_image(
         self, layer: pg.ImageItem, image: np.ndarray, window: Window, table: np.ndarray | None = None
     ) -> None:
-        """`image` is RGBA bytes, or labels to look up in `table`."""
+        """Show the scan's `window` in a layer. `image` holds RGBA bytes, or labels to look up in `table`."""
         lines, samples = window
         if table is not None and image.dtype != np.uint8:  # pyqtgraph looks up only bytes as they are
             image, table = table.take(image, axis=0), None
@@ -117,10 +118,10 @@ class Canvas(pg.GraphicsView):
 
     def leaveEvent(self, event: QEvent) -> None:
         super().leaveEvent(event)
-        self._point(None)
+        self._set_pointer_pixel(None)
 
     def drawForeground(self, painter: QPainter, area: QRectF) -> None:
-        """Captions stay upright and one size. Those that would collide wait for a closer zoom."""
+        """Draw the captions upright and at one size. Any that would overlap are left out until the user zooms in."""
         places = [(place, text) for point, text in self.captions if area.contains(place := self.scene_point(point))]
         drawn: list[QRectF] = []
         painter.setFont(self.font())
@@ -136,7 +137,7 @@ class Canvas(pg.GraphicsView):
     def _leave_fit(self) -> None:
         self._fitted = False
 
-    def _point(self, position: tuple[int, int] | None) -> None:
+    def _set_pointer_pixel(self, position: tuple[int, int] | None) -> None:
         if position != self._position:
             self._position = position
             self.pointed.emit(position)
@@ -150,8 +151,8 @@ class Canvas(pg.GraphicsView):
         if math.prod(self.shape) > MOST_PIXELS:
             seen = self.frame.transform().inverted()[0].mapRect(self.box.viewRect())
             spans = [
-                _snapped(seen.top(), seen.bottom(), self.shape[0]),
-                _snapped(seen.left(), seen.right(), self.shape[1]),
+                _snap_to_grid(seen.top(), seen.bottom(), self.shape[0]),
+                _snap_to_grid(seen.left(), seen.right(), self.shape[1]),
             ]
         step = math.ceil(math.sqrt(math.prod(stop - start for start, stop in spans) / MOST_PIXELS))
         window = slice(*spans[0], step), slice(*spans[1], step)
@@ -160,8 +161,8 @@ class Canvas(pg.GraphicsView):
             self.window_changed.emit()
 
 
-def _snapped(low: float, high: float, length: int) -> tuple[int, int]:
-    """The visible stretch, widened to a coarse grid so that a small pan needs no new picture."""
+def _snap_to_grid(low: float, high: float, length: int) -> tuple[int, int]:
+    """Widen the visible range of an axis to a coarse grid, so that a small pan needs no new image."""
     grid = 2 ** math.ceil(math.log2(max((high - low) / 4, 64)))
     start = int(np.clip(low // grid * grid, 0, length - 1))
     return start, int(np.clip(-(-high // grid) * grid, start + 1, length))

@@ -1,4 +1,4 @@
-"""Charts in the window."""
+"""Drawing a `Chart` in the window, with pyqtgraph."""
 
 import html
 from collections.abc import Collection, Sequence
@@ -7,24 +7,24 @@ from typing import Any
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtWidgets import QGraphicsPathItem, QLabel, QWidget
+from PySide6.QtWidgets import QLabel, QWidget
 
 from cubelens.engine.core.statistics import finite_quantiles
 from cubelens.engine.core.wording import shortened
 from cubelens.engine.cube.display import paint
 from cubelens.engine.report.charts import Chart, Series, key_of, with_numbers_tied
 from cubelens.gui.plots.colour_bar import ColourBar
-from cubelens.gui.plots.plot import ThemedPlot, band_between
+from cubelens.gui.plots.plot import ThemedPlot, band_between, filled_area
 from cubelens.gui.widgets.clipboard import copy_whole
 from cubelens.gui.widgets.controls import column, row, text_label
 from cubelens.gui.widgets.theme import NEUTRAL, PICKED, colour_map, faded, pen
 
-NEAR = 10  # screen pixels from a point that still count as on it
+CLICK_RADIUS = 10  # screen pixels within which a click counts as on a point
 
 
 class ChartPlot(ThemedPlot):
     clicked = Signal(object)
-    """The sample whose point was clicked, or None."""
+    """Emitted with the number of the sample whose point was clicked, or with None."""
 
     def __init__(self, chart: Chart | None = None) -> None:
         super().__init__()
@@ -38,19 +38,18 @@ class ChartPlot(ThemedPlot):
         self.chart = chart
         self.box.clear()
         self.set_titles(shortened(chart.x_title, 40), chart.y_title)
-        for one in chart.series:
-            add = self._add_line if one.samples is None else self._add_points
-            add(one)
+        for series in chart.series:
+            add = self._add_line if series.samples is None else self._add_points
+            add(series)
         if matrix := chart.matrix:
-            image = pg.ImageItem(
-                paint(matrix.values, (0, 1), colour_map("viridis")), axisOrder="row-major", levels=None
-            )
+            rgba = paint(matrix.values, (0, 1), colour_map("viridis"))
+            image = pg.ImageItem(rgba, axisOrder="row-major", levels=None)
             low, high = matrix.ends
             image.setRect(QRectF(low, low, high - low, high - low))
             self.box.addItem(image)
         ticks = [(place, shortened(name, 48 // len(chart.x_names) + 3)) for place, name in enumerate(chart.x_names)]
         if chart.whole_x:
-            counts = np.unique(np.concatenate([one.x for one in chart.series])).astype(int).tolist()
+            counts = np.unique(np.concatenate([series.x for series in chart.series])).astype(int).tolist()
             ticks = [(count, str(count)) for count in counts[:: 1 + len(counts) // 9]]
         self.getAxis("bottom").setTicks([ticks] if ticks else None)
         self.box.autoRange(padding=0 if chart.matrix else 0.05)
@@ -59,48 +58,48 @@ class ChartPlot(ThemedPlot):
         self.box.addItem(self.ring, ignoreBounds=True)
 
     def mark(self, samples: Collection[int]) -> None:
+        """Draw a ring around the points of these samples."""
         points, numbers = self._points()
         self.ring.setData(pos=points[np.isin(numbers, list(samples))])
 
     def _points(self) -> tuple[np.ndarray, np.ndarray]:
-        dotted = [one for one in self.chart.series if one.samples is not None]
-        points = np.vstack([np.empty((0, 2)), *(np.column_stack([one.x, one.y]) for one in dotted)])
-        return points, np.concatenate([np.empty(0, int), *(one.samples for one in dotted if one.samples is not None)])
+        """Return the positions of all scatter points, and the number of each point's sample."""
+        dotted = [series for series in self.chart.series if series.samples is not None]
+        points = np.vstack([np.empty((0, 2)), *(np.column_stack([series.x, series.y]) for series in dotted)])
+        samples = [series.samples for series in dotted if series.samples is not None]
+        return points, np.concatenate([np.empty(0, int), *samples])
 
-    def _add_line(self, one: Series) -> None:
-        if one.spread is not None:
-            band = QGraphicsPathItem(band_between(one.x, one.y - one.spread, one.y + one.spread))
-            band.setPen(Qt.PenStyle.NoPen)
-            band.setBrush(faded(one.colour, 38))
+    def _add_line(self, series: Series) -> None:
+        if series.spread is not None:
+            band = filled_area()
+            band.setPath(band_between(series.x, series.y - series.spread, series.y + series.spread))
+            band.setBrush(faded(series.colour, 38))
             self.box.addItem(band)
-        stroke = pen(one.colour, 1.6, dashed=one.dashed)
-        self.box.addItem(pg.PlotCurveItem(one.x, one.y, pen=stroke, connect="finite", antialias=True))
+        stroke = pen(series.colour, 1.6, dashed=series.dashed)
+        self.box.addItem(pg.PlotCurveItem(series.x, series.y, pen=stroke, connect="finite", antialias=True))
 
-    def _add_points(self, one: Series) -> None:
-        brush: Any = faded(one.colour, 200)
-        if one.values is not None:
-            # One brush for each colour, since pyqtgraph draws a symbol for every brush that it is given.
-            colours, own = np.unique(
-                paint(one.values, finite_quantiles(one.values, 0, 1), colour_map("viridis")),
-                axis=0,
-                return_inverse=True,
-            )
+    def _add_points(self, series: Series) -> None:
+        brush: Any = faded(series.colour, 200)
+        if series.values is not None:
+            # Points of one colour share a brush, since pyqtgraph draws a symbol for every brush that it is given.
+            rgba = paint(series.values, finite_quantiles(series.values, 0, 1), colour_map("viridis"))
+            colours, indices = np.unique(rgba, axis=0, return_inverse=True)
             brushes = [pg.mkBrush(*colour.tolist()) if colour[3] else pg.mkBrush(brush) for colour in colours]
-            brush = [brushes[index] for index in own.ravel()]
-        size, rim = (8, pen(NEUTRAL, 0.8)) if len(one.x) < 400 else (3, None)
-        self.box.addItem(pg.ScatterPlotItem(one.x, one.y, size=size, brush=brush, pen=rim, antialias=True))
+            brush = [brushes[index] for index in indices.ravel()]
+        size, rim = (8, pen(NEUTRAL, 0.8)) if len(series.x) < 400 else (3, None)
+        self.box.addItem(pg.ScatterPlotItem(series.x, series.y, size=size, brush=brush, pen=rim, antialias=True))
 
     def _click(self, event: Any) -> None:
         points, samples = self._points()
         if len(points):
             place = self.box.mapSceneToView(event.scenePos())
-            misses = np.linalg.norm((points - (place.x(), place.y())) / self.box.viewPixelSize(), axis=1)
-            sample = int(samples[misses.argmin()])
-            self.clicked.emit(sample if misses.min() < NEAR and sample >= 0 else None)
+            distances = np.linalg.norm((points - (place.x(), place.y())) / self.box.viewPixelSize(), axis=1)
+            sample = int(samples[distances.argmin()])
+            self.clicked.emit(sample if distances.min() < CLICK_RADIUS and sample >= 0 else None)
 
 
 class ChartView(QWidget):
-    """A chart with its title, its key and its scale of colours."""
+    """A chart with its title, its key and its colour bar."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -116,9 +115,9 @@ class ChartView(QWidget):
     def show_chart(self, chart: Chart) -> None:
         self.plot.show_chart(chart)
         self.title.setText(with_numbers_tied(chart.title))
-        self.key.setText(_key_text([chart]))
+        self.key.setText(_chart_key_text([chart]))
         self.key.setVisible(bool(self.key.text()))
-        scales = [(finite_quantiles(one.values, 0, 1), one.name) for one in chart.series if one.values is not None]
+        scales = [(finite_quantiles(each.values, 0, 1), each.name) for each in chart.series if each.values is not None]
         scales += [((0.0, 1.0), chart.matrix.label)] if chart.matrix else []
         self.colour_bar.setVisible(bool(scales))
         if scales:
@@ -126,19 +125,20 @@ class ChartView(QWidget):
 
 
 def chart_key(charts: Sequence[Chart]) -> QLabel:
+    """Make a label that shows the key of one or more charts."""
     label = text_label()
     label.setTextFormat(Qt.TextFormat.RichText)
-    label.setText(_key_text(charts))
+    label.setText(_chart_key_text(charts))
     return label
 
 
 def key_text(entries: Sequence[tuple[str, str]]) -> str:
-    """Names after dots of their colours, as markup."""
+    """Format (name, colour) pairs as rich text, with a coloured dot before each name."""
     return "&nbsp; ".join(
         f"<span style='color: {colour}'>●</span>&nbsp;{html.escape(name).replace(' ', '&nbsp;')}"
         for name, colour in entries
     )
 
 
-def _key_text(charts: Sequence[Chart]) -> str:
+def _chart_key_text(charts: Sequence[Chart]) -> str:
     return key_text([(name, series.colour) for name, series in key_of(charts).items()])

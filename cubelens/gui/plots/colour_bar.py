@@ -1,4 +1,4 @@
-"""The scale beside a single-channel picture."""
+"""The colour bar beside a single-channel image."""
 
 import numpy as np
 from PySide6.QtCore import QRect, Qt
@@ -8,7 +8,7 @@ from PySide6.QtWidgets import QWidget
 from cubelens.gui.widgets.controls import tooltip
 
 MOST_TICKS = 7
-BAR, GAP = 14, 7
+BAR_WIDTH, GAP = 14, 7
 
 
 class ColourBar(QWidget):
@@ -27,7 +27,7 @@ class ColourBar(QWidget):
 
     def paintEvent(self, event: QPaintEvent) -> None:
         line = self.fontMetrics().height()
-        bar = QRect(2, line // 2, BAR, self.height() - line)
+        bar = QRect(2, line // 2, BAR_WIDTH, self.height() - line)
         with QPainter(self) as painter:
             painter.drawImage(bar, self._image)
             for value, text in self._ticks().items():
@@ -40,17 +40,17 @@ class ColourBar(QWidget):
             painter.drawText(upright, Qt.AlignmentFlag.AlignCenter, title)
 
     def _ticks(self) -> dict[float, str]:
-        return {value: f"{value + 0:g}" for value in round_values(*self.levels)}
+        return {value: f"{value + 0:g}" for value in tick_values(*self.levels)}
 
     def _fit_numbers(self) -> None:
-        """With room for the usual ones in any case, so that the picture does not jump from band to band."""
+        """Fit the width to the tick labels, and at least to '0.00', so that the image stays put between bands."""
         metrics = self.fontMetrics()
         numbers = max(map(metrics.horizontalAdvance, ["0.00", *self._ticks().values()]))
-        self.setFixedWidth(BAR + GAP + numbers + 4 + (metrics.height() if self._title else 0))
+        self.setFixedWidth(BAR_WIDTH + GAP + numbers + 4 + (metrics.height() if self._title else 0))
 
 
-def round_values(low: float, high: float) -> np.ndarray:
-    """A few multiples of 1, 2 or 5 times a power of ten, between `low` and `high`."""
+def tick_values(low: float, high: float) -> np.ndarray:
+    """Return a few tick values between `low` and `high`, in steps of 1, 2 or 5 times a power of ten."""
     if not high > low:
         return np.array([low])
     steps = 10 ** np.floor(np.log10((high - low) / MOST_TICKS)) * np.array([1, 2, 5, 10])

@@ -4,8 +4,9 @@ import html
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent
+from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QPainterPath
+from PySide6.QtWidgets import QGraphicsPathItem
 
 from cubelens.engine.preparation.bands import runs_of
 from cubelens.gui.widgets.clipboard import offer_copy
@@ -41,7 +42,16 @@ class ThemedPlot(pg.PlotWidget):
 
 
 def band_between(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> QPainterPath:
+    """Return the outline of the area between two curves, with gaps where `low` is not finite."""
     path = QPainterPath()
     for run in runs_of(np.isfinite(low)):
         path.addPath(pg.arrayToQPath(np.append(x[run], x[run][::-1]), np.append(low[run], high[run][::-1])))
     return path
+
+
+def filled_area(z_value: float = 0) -> QGraphicsPathItem:
+    """Make an empty item without an outline, for a path from `band_between`."""
+    area = QGraphicsPathItem()
+    area.setPen(Qt.PenStyle.NoPen)
+    area.setZValue(z_value)
+    return area

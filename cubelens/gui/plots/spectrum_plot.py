@@ -10,14 +10,16 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QGraphicsPathItem
 
 from cubelens.engine.preparation.bands import band_edges, runs_of
-from cubelens.gui.plots.plot import ThemedPlot, band_between
-from cubelens.gui.widgets.theme import ACCENT, faded, ink, is_faint, pen
+from cubelens.gui.plots.plot import ThemedPlot, band_between, filled_area
+from cubelens.gui.widgets.theme import ACCENT, faded, has_low_contrast, ink, pen
 
 IMPORTANCE_COLOUR = "#e69f00"
 
 
 @dataclass(frozen=True, eq=False)
 class Curve:
+    """A spectrum to draw, with the `spread` that is shaded on either side of it."""
+
     name: str
     colour: str
     x: np.ndarray
@@ -29,6 +31,7 @@ class Curve:
 
 class SpectrumPlot(ThemedPlot):
     clicked = Signal(float)
+    """Emitted with the x position of a left click."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -36,17 +39,14 @@ class SpectrumPlot(ThemedPlot):
         self._spreads = True
         self.shades: list[pg.LinearRegionItem] = []
         self._drawn: list[tuple[pg.PlotCurveItem, QGraphicsPathItem]] = []
-        self._home: tuple[tuple[float, float], tuple[float, float]] = ((0, 1), (0, 1))
+        self._full_range: tuple[tuple[float, float], tuple[float, float]] = ((0, 1), (0, 1))
         self.live = pg.PlotCurveItem(connect="finite", antialias=True)
         self.live.setZValue(10)
         self.marker = pg.InfiniteLine()
-        self.importance = QGraphicsPathItem()
-        self.importance.setPen(Qt.PenStyle.NoPen)
+        self.importance = filled_area(z_value=-8)
         self.importance.setBrush(faded(IMPORTANCE_COLOUR, 110))
-        self.importance.setZValue(-8)
-        self.box.addItem(self.importance)
-        self.box.addItem(self.live)
-        self.box.addItem(self.marker)
+        for item in (self.importance, self.live, self.marker):
+            self.box.addItem(item)
         self.box.disableAutoRange()
         self.scene().sigMouseClicked.connect(self._click)
         self.getAxis("left").setWidth(58)
@@ -56,18 +56,19 @@ class SpectrumPlot(ThemedPlot):
         return QSize(380, 180)
 
     def set_axes(self, x_title: str, y_title: str, x: tuple[float, float], y: tuple[float, float]) -> None:
+        """Set the axis titles and the full ranges. The user's zoom is kept unless the ranges change."""
         self.set_titles(x_title, y_title)
-        if (x, y) != self._home:
-            self._home = x, y
+        if (x, y) != self._full_range:
+            self._full_range = x, y
             self.fit()
 
     def show_importance(self, x: np.ndarray, shares: np.ndarray) -> None:
-        """Along the foot of the plot, up to two fifths of its height."""
-        low, high = self._home[1]
+        """Draw the importance of each band along the foot of the plot, up to two fifths of its height."""
+        low, high = self._full_range[1]
         self.importance.setPath(band_between(x, low + 0 * shares, low + 0.4 * (high - low) * shares))
 
     def add_handle(self, dropped: Callable[[], object]) -> pg.InfiniteLine:
-        """An upright line that the user drags."""
+        """Add a vertical line that the user can drag, and call `dropped` when a drag ends."""
         handle = pg.InfiniteLine(movable=True, pen=pen(ACCENT, width=2), hoverPen=pen(ACCENT, width=4))
         handle.addMarker("<|>", 0.9, 14)
         handle.setCursor(Qt.CursorShape.SizeHorCursor)
@@ -77,32 +78,28 @@ class SpectrumPlot(ThemedPlot):
         return handle
 
     def fit(self) -> None:
-        self.box.setXRange(*self._home[0], padding=0.025)
-        self.box.setYRange(*self._home[1], padding=0.05)
+        self.box.setXRange(*self._full_range[0], padding=0.025)
+        self.box.setYRange(*self._full_range[1], padding=0.05)
 
     def shade(self, x: np.ndarray, left_out: np.ndarray) -> None:
+        """Dim the ranges of the bands that are left out."""
         for region in self.shades:
             self.box.removeItem(region)
         edges = band_edges(x)
         self.shades = [
             pg.LinearRegionItem(
-                (edges[gap.start], edges[gap.stop]),
-                movable=False,
-                brush=self._veil(),
-                pen=pg.mkPen(None),
+                (edges[gap.start], edges[gap.stop]), movable=False, brush=self._shade_colour(), pen=pg.mkPen(None)
             )
             for gap in runs_of(left_out)
         ]
         for region in self.shades:
-            region.setZValue(20)  # over the curves, to veil their noise
+            region.setZValue(20)  # over the curves, to dim their noise
             self.box.addItem(region)
 
     def show_curves(self, curves: Sequence[Curve], *, spreads: bool) -> None:
         self.curves, self._spreads = curves, spreads
         while len(self._drawn) < len(curves):
-            self._drawn.append((pg.PlotCurveItem(connect="finite", antialias=True), QGraphicsPathItem()))
-            self._drawn[-1][1].setPen(Qt.PenStyle.NoPen)
-            self._drawn[-1][1].setZValue(-5)
+            self._drawn.append((pg.PlotCurveItem(connect="finite", antialias=True), filled_area(z_value=-5)))
             for item in self._drawn[-1]:
                 self.box.addItem(item)
         for line, band in self._drawn:
@@ -111,8 +108,8 @@ class SpectrumPlot(ThemedPlot):
         for curve, (line, band) in zip(curves, self._drawn, strict=False):
             width = 1 if curve.spread is None and not curve.dashed else 1.6
             stroke = pen(faded(curve.colour, 90 if curve.faint else 255), width, dashed=curve.dashed)
-            is_lost = is_faint(curve.colour, self) and not curve.faint
-            halo = pen(ink(self, 130), width + 1.6, dashed=curve.dashed) if is_lost else None
+            needs_halo = has_low_contrast(curve.colour, self) and not curve.faint
+            halo = pen(ink(self, 130), width + 1.6, dashed=curve.dashed) if needs_halo else None
             line.setData(curve.x, curve.mean, pen=stroke, shadowPen=halo)
             line.show()
             if spreads and curve.spread is not None and not curve.faint:
@@ -120,14 +117,12 @@ class SpectrumPlot(ThemedPlot):
                 band.setBrush(faded(curve.colour, 38))
                 band.show()
 
-    def _veil(self) -> QColor:
-        colour = self.palette().window().color().darker(106)
-        colour.setAlpha(190)
-        return colour
+    def _shade_colour(self) -> QColor:
+        return faded(self.palette().window().color().darker(106), 190)
 
     def follow_theme(self) -> None:
         for region in self.shades:
-            region.setBrush(self._veil())
+            region.setBrush(self._shade_colour())
         super().follow_theme()
         self.show_curves(self.curves, spreads=self._spreads)
         self.live.setPen(pen(ink(self)))

@@ -24,12 +24,12 @@ def start_application() -> QApplication:
     app.setStyle("Fusion")  # the one style that follows a dark theme on every system
     # Every call into Qt lets go of the GIL, and would wait 5 ms for a worker to return it.
     sys.setswitchinterval(0.0005)
-    collect_garbage_here(app)
+    collect_garbage_on_gui_thread(app)
     return app
 
 
-def collect_garbage_here(app: QApplication) -> None:
-    """A collection that happens to start in a worker would destroy Qt objects there, and crash."""
+def collect_garbage_on_gui_thread(app: QApplication) -> None:
+    """Collect garbage only on this thread, since a collection in a worker would destroy Qt objects there, and crash."""
     collector = GarbageCollector()
     gc.freeze()  # going through all that was imported would make each full collection a visible pause
     collector.timer.setParent(app)

@@ -1,4 +1,4 @@
-"""Tracebacks go to a file, never to the user."""
+"""The log file, which gets the tracebacks that the user is never shown."""
 
 import logging
 from logging.handlers import RotatingFileHandler

@@ -29,10 +29,10 @@ class Browser(QTextBrowser):
     def __init__(self) -> None:
         super().__init__(openExternalLinks=True)
         self.document().setDocumentMargin(18)
-        self.sourceChanged.connect(self._finish)
+        self.sourceChanged.connect(self._polish_page)
 
     def loadResource(self, kind: int, name: QUrl | str) -> object:
-        """Qt would show a screenshot at its full size."""
+        """Scale screenshots down to the width of the page, since Qt would show them at their full size."""
         if kind != QTextDocument.ResourceType.ImageResource.value:
             return super().loadResource(kind, name)
         image, ratio = QImage(str(FOLDER / "images" / QUrl(name).fileName())), self.devicePixelRatio()
@@ -41,8 +41,8 @@ class Browser(QTextBrowser):
         image.setDevicePixelRatio(ratio)
         return image
 
-    def _finish(self, source: QUrl) -> None:
-        """Qt's Markdown has cramped tables, and no anchors on its headings."""
+    def _polish_page(self, source: QUrl) -> None:
+        """Pad the tables and scroll to the linked heading, since Qt's Markdown has cramped tables and no anchors."""
         for table in self.document().rootFrame().childFrames():
             if isinstance(table, QTextTable):
                 style = table.format()

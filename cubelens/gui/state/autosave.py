@@ -24,18 +24,22 @@ from cubelens.plugins.registry import make_measure
 
 
 @dataclass(eq=False)
-class Store:
-    """Where one experiment goes. A task is bound to its store, so a late save cannot land in another project."""
+class ProjectStore:
+    """The folder that one experiment is saved to, and the state of its saving.
+
+    Each save is bound to its store, so a late save cannot land in another project.
+    """
 
     folder: Path
     saved: Experiment
     project: Project | None = None
     worth_keeping: bool = False
-    """False for as long as scans have only been opened and looked at."""
+    """Whether there is work to keep. It is false for as long as scans have only been opened and looked at."""
     failing: bool = False
 
     @property
     def is_named(self) -> bool:
+        """Whether the user has chosen the folder, as opposed to its being one for unsaved work."""
         return self.folder.parent != unsaved.unsaved_root()
 
     def save(self, experiment: Experiment) -> None:
@@ -48,6 +52,7 @@ class Store:
         self.saved = experiment
 
     def close(self, *, saved_elsewhere: bool = False) -> None:
+        """Close the project, and delete it if it is unnamed and holds nothing that would be lost."""
         if self.project is None:
             return
         if not self.is_named and self.project.is_whole and (saved_elsewhere or not self.worth_keeping):
@@ -57,10 +62,12 @@ class Store:
 
 
 class Keeper(QObject):
+    """The object that saves the workspace's experiment in the background, whenever it changes."""
+
     changed = Signal()
     save_failed = Signal(object)
-    offered = Signal(object)
-    """The folder of the latest work that was never given a project."""
+    unsaved_work_found = Signal(object)
+    """Emitted with the folder of the latest work that was never saved as a project."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -68,7 +75,7 @@ class Keeper(QObject):
         self.saves = Worker(workspace, workspace.complain, yielding=True)
         self._checksums = Worker(workspace, workspace.complain, yielding=True)
         self._checked: set[Signature] = set()
-        self.store = Store(unsaved.new_unsaved_folder(), workspace.experiment)
+        self.store = ProjectStore(unsaved.new_unsaved_folder(), workspace.experiment)
         self.unsaved_work: dict[Path, str] = {}
         self._requested = workspace.experiment
         self._projects_shown = 0
@@ -77,6 +84,7 @@ class Keeper(QObject):
 
     @property
     def failing(self) -> bool:
+        """Whether there are changes that could not be saved."""
         return self.store.failing and self.store.saved is not self._workspace.experiment
 
     def save(self) -> None:
@@ -89,19 +97,19 @@ class Keeper(QObject):
         self.store.failing = False  # so that another failure is reported
         self.save()
 
-    def when_settled(self, then: Callable[[], object]) -> None:
-        """Call once every change so far has been saved, or has failed to be."""
-        self.saves.submit(lambda _: None, lambda _: self.when_settled(then) if self.saves.has_more else then())
+    def after_saves(self, then: Callable[[], object]) -> None:
+        """Call `then` once every change so far has been saved, or has failed to be."""
+        self.saves.submit(lambda _: None, lambda _: self.after_saves(then) if self.saves.has_more else then())
 
     def save_as(self, folder: Path) -> None:
         shown, experiment = self._projects_shown, self._workspace.experiment
-        new = Store(folder.absolute(), Experiment())
+        new = ProjectStore(folder.absolute(), Experiment())
 
         def work(_: Progress) -> None:
             try:
                 new.save(experiment)
             except CubelensError:
-                if new.project:  # it made the folder, or found it empty
+                if new.project:  # the folder was new or empty, so nothing of the user's is lost
                     new.project.discard()
                 raise
 
@@ -116,33 +124,36 @@ class Keeper(QObject):
 
         self.saves.submit(work, done)
 
-    def load(self, folder: Path, loaded: Callable[[Store, list[str]], object]) -> None:
-        """Read a project, and hand it over with what the user should hear about it."""
+    def load(self, folder: Path, loaded: Callable[[ProjectStore, list[str]], object]) -> None:
+        """Read a project in the background, then call `loaded` with its store and the notes for the user."""
         self._workspace.jobs.submit(partial(_open, folder), lambda opened: loaded(*opened), title="Opening the project")
 
-    def show(self, store: Store | None = None) -> None:
-        """Go to a loaded project, or to an empty one."""
+    def show(self, store: ProjectStore | None = None) -> None:
+        """Switch to a loaded project, or to an empty one."""
         self._projects_shown += 1
-        self._switch(store or Store(unsaved.new_unsaved_folder(), Experiment()))
+        self._switch(store or ProjectStore(unsaved.new_unsaved_folder(), Experiment()))
         self._workspace.reset(self.store.saved)
 
-    def look_for_unsaved_work(self, *, offer: bool = False) -> None:
+    def find_unsaved_work(self, *, offer: bool = False) -> None:
         def found(work: dict[Path, str]) -> None:
             self.unsaved_work = work
             if offer and work:
-                self.offered.emit(next(iter(work)))
+                self.unsaved_work_found.emit(next(iter(work)))
 
         self.saves.submit(lambda _: unsaved.unsaved_work(), found)
 
     def delete_unsaved(self, folder: Path) -> None:
-        self.saves.submit(lambda _: Project(folder).discard(), lambda _: self.look_for_unsaved_work())
+        self.saves.submit(lambda _: Project(folder).discard(), lambda _: self.find_unsaved_work())
 
     def _save_changes(self) -> None:
         if self._workspace.experiment is not self._requested:
             self.save()
 
     def _take_checksums(self) -> None:
-        """Of the scans that work depends on. They have just been read, so this seldom waits for the disk."""
+        """Compute the checksums of the scans that work depends on.
+
+        Those scans have just been read, so this seldom waits for the disk.
+        """
         experiment = self._workspace.experiment
         in_runs = {result.name for run in experiment.runs for result in run.scans}
         for scan in experiment.scans:
@@ -151,24 +162,25 @@ class Keeper(QObject):
                 self._checked.add(scan.signature)
                 self._checksums.submit(partial(remember, scan.cube), partial(self._save_checksum, self.store))
 
-    def _save_checksum(self, store: Store, _: None) -> None:
+    def _save_checksum(self, store: ProjectStore, _: None) -> None:
         if store is self.store and not (store.failing or self._checksums.has_more):
             self.save()
 
-    def _switch(self, store: Store, *, saved_elsewhere: bool = False) -> None:
+    def _switch(self, store: ProjectStore, *, saved_elsewhere: bool = False) -> None:
         old, self.store, self._requested = self.store, store, store.saved
-        self.saves.submit(lambda _: old.close(saved_elsewhere=saved_elsewhere), lambda _: self.look_for_unsaved_work())
+        self.saves.submit(lambda _: old.close(saved_elsewhere=saved_elsewhere), lambda _: self.find_unsaved_work())
         self.changed.emit()
 
-    def _save_ended(self, store: Store, error: Exception | None) -> None:
-        is_news = error is not None and not store.failing and store is self.store
+    def _save_ended(self, store: ProjectStore, error: Exception | None) -> None:
+        is_new_failure = error is not None and not store.failing and store is self.store
         store.failing = error is not None
         self.changed.emit()
-        if is_news:
+        if is_new_failure:
             self.save_failed.emit(error)
 
 
-def _open(folder: Path, progress: Progress) -> tuple[Store, list[str]]:
+def _open(folder: Path, progress: Progress) -> tuple[ProjectStore, list[str]]:
+    """Open a project and its scans. A project that is locked or read-only is opened as an unsaved copy."""
     read_index(folder)  # a project that is refused does not even get a lock file
     project, notes = None, []
     try:
@@ -186,8 +198,5 @@ def _open(folder: Path, progress: Progress) -> tuple[Store, list[str]]:
             project.close()
         raise
     place, experiment = folder if project else unsaved.new_unsaved_folder(), contents.experiment.with_scans(*after)
-    return Store(place, experiment, project, worth_keeping=True), [
-        *notes,
-        *contents.problems,
-        *change_notes(before, after),
-    ]
+    notes += [*contents.problems, *change_notes(before, after)]
+    return ProjectStore(place, experiment, project, worth_keeping=True), notes

@@ -1,4 +1,4 @@
-"""The scans and projects opened lately."""
+"""The list of recently opened scans and projects."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -13,5 +13,6 @@ def recent_paths() -> list[Path]:
 
 
 def remember(paths: Sequence[Path]) -> None:
+    """Put these paths at the top of the list."""
     newest_first = dict.fromkeys(str(path.absolute()) for path in [*paths, *recent_paths()])
     QSettings().setValue("recent", list(newest_first)[:MOST_RECENT])

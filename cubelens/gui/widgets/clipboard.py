@@ -14,11 +14,12 @@ from cubelens.engine.preparation.bands import runs_of
 from cubelens.engine.selection.regions import box_around
 from cubelens.gui.widgets.controls import action
 
-SHARPNESS = 3  # pixels for each point on the screen, enough for a slide
-MARGIN, WHITE = 4 * SHARPNESS, 0xFFFFFFFF
+PIXEL_RATIO = 3  # image pixels for each point on the screen, enough for a slide
+MARGIN, WHITE = 4 * PIXEL_RATIO, 0xFFFFFFFF
 
 
 def offer_copy(view: QWidget) -> None:
+    """Give a view a Copy entry in its context menu, and the usual shortcut."""
     entry = action(view, "Copy", partial(copy_view, view), QKeySequence.StandardKey.Copy)
     entry.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
     view.addAction(entry)
@@ -26,29 +27,29 @@ def offer_copy(view: QWidget) -> None:
 
 
 def copy_whole(figure: QWidget) -> QWidget:
-    """A view in it is copied together with the rest, such as its colour bar."""
+    """Mark a widget as one figure, so that copying a view in it also copies the rest, such as a colour bar."""
     figure.setProperty("is_figure", True)
     return figure
 
 
 def copy_view(view: QWidget) -> None:
     if isinstance(view, QTableView):
-        QApplication.clipboard().setText(_as_text(view))
+        QApplication.clipboard().setText(_table_text(view))
     else:
         parent = view.parentWidget()
         figure = parent if parent and parent.property("is_figure") else view
-        edge = view.mapTo(figure, view.rect().topRight()).x() * SHARPNESS
-        QApplication.clipboard().setImage(_trimmed(_on_white(figure), edge))
+        edge = view.mapTo(figure, view.rect().topRight()).x() * PIXEL_RATIO
+        QApplication.clipboard().setImage(_trim(_render_on_white(figure), edge))
 
 
-def _on_white(view: QWidget) -> QImage:
-    """Whatever the theme, since it is bound for a page or a slide."""
-    image = QImage(view.size() * SHARPNESS, QImage.Format.Format_RGB32)
-    image.setDevicePixelRatio(SHARPNESS)
+def _render_on_white(view: QWidget) -> QImage:
+    """Render a view on white whatever the theme, since the picture is meant for a page or a slide."""
+    image = QImage(view.size() * PIXEL_RATIO, QImage.Format.Format_RGB32)
+    image.setDevicePixelRatio(PIXEL_RATIO)
     image.fill(Qt.GlobalColor.white)
     own = view.palette() if view.testAttribute(Qt.WidgetAttribute.WA_SetPalette) else QPalette()
     view.setPalette(QPalette(QColor("white"), QColor("white")))
-    # A curve's width is in the pixels of whatever it is drawn on.
+    # A curve's width is in device pixels, so its pens are widened to match the larger image.
     pens = [
         (curve, key, pen)
         for plot in (view, *view.findChildren(QGraphicsView))
@@ -60,7 +61,7 @@ def _on_white(view: QWidget) -> QImage:
     ]
     for curve, key, pen in pens:
         curve.opts[key] = QPen(pen)
-        curve.opts[key].setWidthF(pen.widthF() * SHARPNESS / view.devicePixelRatioF())
+        curve.opts[key].setWidthF(pen.widthF() * PIXEL_RATIO / view.devicePixelRatioF())
     with QPainter(image) as painter:
         QWidget.render(view, painter, QPoint())
     for curve, key, pen in pens:
@@ -69,8 +70,8 @@ def _on_white(view: QWidget) -> QImage:
     return image
 
 
-def _trimmed(image: QImage, edge: int) -> QImage:
-    """Without its blank margins, and without the blank that lies across `edge`, before a colour bar."""
+def _trim(image: QImage, edge: int) -> QImage:
+    """Crop the blank margins of an image, and close the gap at the column `edge`, between a view and its colour bar."""
     pixels = np.frombuffer(image.constBits(), np.uint32).reshape(image.height(), -1)
     is_drawn = pixels != WHITE
     kept = np.ones(image.width(), bool)
@@ -79,11 +80,12 @@ def _trimmed(image: QImage, edge: int) -> QImage:
     top, bottom, left, right = box_around(is_drawn[:, kept])
     pixels = np.pad(pixels[:, kept][top:bottom, left:right], MARGIN, constant_values=WHITE)
     trimmed = QImage(pixels.tobytes(), pixels.shape[1], pixels.shape[0], image.format()).copy()
-    trimmed.setDevicePixelRatio(SHARPNESS)
+    trimmed.setDevicePixelRatio(PIXEL_RATIO)
     return trimmed
 
 
-def _as_text(table: QTableView) -> str:
+def _table_text(table: QTableView) -> str:
+    """Return the titles and cells of a table as tab-separated text."""
     model, named = table.model(), not table.verticalHeader().isHidden()
 
     def title(section: int, side: Qt.Orientation) -> str:

@@ -25,28 +25,29 @@ from PySide6.QtWidgets import (
 )
 
 Shortcut = QKeySequence.StandardKey | str | None
+Part = QWidget | QLayout | None
 Role = Qt.ItemDataRole
 Cell = QModelIndex | QPersistentModelIndex
 ROOT = QModelIndex()
 
 
 class Memo:
-    """Tells a panel whether the part that it is about to draw was last drawn for another state."""
+    """A record of the state that each part of a panel was last drawn for, so that unchanged parts are not redrawn."""
 
     def __init__(self) -> None:
         self._states: dict[str, tuple[object, ...]] = {}
 
     def is_new(self, part: str, *state: object) -> bool:
+        """Record the state of a part, and return whether it differs from the state recorded before."""
         is_new, self._states[part] = self._states.get(part) != state, state
         return is_new
 
 
 def text_label(text: str = "", *, quiet: bool = False, wrap: bool = True) -> QLabel:
-    """Shows its text as it is: a user's `<b>` is never markup."""
+    """Make a label that shows plain text, so that a user's `<b>` is never markup. A `quiet` label is grey."""
     label = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
     if wrap:  # a long file name must not widen the panel
-        label.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        policy = label.sizePolicy()
+        policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         policy.setHeightForWidth(True)
         label.setSizePolicy(policy)
     if quiet:
@@ -63,11 +64,15 @@ def heading(text: str) -> QLabel:
 
 
 def tooltip(*paragraphs: str) -> str:
-    """Qt guesses whether a tooltip is markup, so it is always given markup, with the text escaped."""
+    """Format paragraphs as a tooltip.
+
+    Qt guesses whether a tooltip is markup, so it is always given markup, with the text escaped.
+    """
     return "".join(f"<p style='margin: 2px'>{html.escape(paragraph)}</p>" for paragraph in paragraphs if paragraph)
 
 
 def button(title: str, pressed: Callable[[], object], tip: str = "", *, main: bool = False) -> QPushButton:
+    """Make a push button. The `main` button of a panel is drawn in the accent colour."""
     result = QPushButton(title)
     result.setToolTip(tooltip(tip))
     result.clicked.connect(lambda: pressed())
@@ -105,30 +110,27 @@ def action(parent: QWidget, title: str, triggered: Callable[[], object], shortcu
 
 
 def enable(control: QWidget | QAction, why_not: str, tip: str = "") -> None:
-    """Enable a control unless there is a reason not to, which its tooltip then gives."""
+    """Enable a control, or disable it if there is a reason `why_not`, which then becomes its tooltip."""
     control.setEnabled(not why_not)
     control.setToolTip(tooltip(why_not or tip))
 
 
-Part = QWidget | QLayout | None
-
-
 def row(*parts: Part, grow: QWidget | None = None) -> QHBoxLayout:
-    """None stands for a stretch."""
+    """Lay out parts from left to right. None adds a stretch, and the widget `grow` takes the spare width."""
     layout = QHBoxLayout()
-    layout.setContentsMargins(0, 0, 0, 0)
-    _fill(layout, parts, grow)
+    _fill(layout, parts, grow, margin=0)
     return layout
 
 
 def column(*parts: Part, grow: QWidget | None = None, margin: int = 0) -> QVBoxLayout:
+    """Lay out parts from top to bottom. None adds a stretch, and the widget `grow` takes the spare height."""
     layout = QVBoxLayout()
-    layout.setContentsMargins(margin, margin, margin, margin)
-    _fill(layout, parts, grow)
+    _fill(layout, parts, grow, margin)
     return layout
 
 
-def _fill(layout: QBoxLayout, parts: tuple[Part, ...], grow: QWidget | None) -> None:
+def _fill(layout: QBoxLayout, parts: tuple[Part, ...], grow: QWidget | None, margin: int) -> None:
+    layout.setContentsMargins(margin, margin, margin, margin)
     layout.setSpacing(6)
     for part in parts:
         if part is None:
@@ -140,12 +142,14 @@ def _fill(layout: QBoxLayout, parts: tuple[Part, ...], grow: QWidget | None) -> 
 
 
 def boxed(layout: QLayout) -> QWidget:
+    """Wrap a layout in a plain widget."""
     widget = QWidget()
     widget.setLayout(layout)
     return widget
 
 
 def scrolled(layout: QLayout) -> QScrollArea:
+    """Wrap a layout in a frameless area that scrolls only vertically."""
     area = QScrollArea(widgetResizable=True)
     area.setFrameShape(QFrame.Shape.NoFrame)
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
@@ -153,20 +157,20 @@ def scrolled(layout: QLayout) -> QScrollArea:
     return area
 
 
-class RoomyRows(QStyledItemDelegate):
+class PaddedRowDelegate(QStyledItemDelegate):
     def sizeHint(self, option: QStyleOptionViewItem, index: Cell) -> QSize:
         return super().sizeHint(option, index).expandedTo(QSize(0, option.fontMetrics.height() + 7))
 
 
 class ItemList(QTreeWidget):
-    """A flat list that says what to do while it is empty. The column `wide` takes the spare width."""
+    """A flat list that shows a hint while it is empty. The column `wide` takes the spare width."""
 
     def __init__(self, hint: str, columns: int = 1, wide: int = 0) -> None:
         super().__init__(columnCount=columns)
         self.setRootIsDecorated(False)
         self.setHeaderHidden(True)
         self.hint = hint
-        self.setItemDelegate(RoomyRows(self))
+        self.setItemDelegate(PaddedRowDelegate(self))
         self.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         header = self.header()
@@ -176,7 +180,7 @@ class ItemList(QTreeWidget):
         header.setSectionResizeMode(wide, header.ResizeMode.Stretch)
 
     def add_action(self, title: str, triggered: Callable[[], object], shortcut: Shortcut = None) -> QAction:
-        """An entry of the context menu, whose shortcut works while the list has the focus."""
+        """Add an entry to the context menu, whose shortcut works while the list has the focus."""
         entry = action(self, title, triggered, shortcut)
         entry.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         self.addAction(entry)
@@ -188,7 +192,10 @@ class ItemList(QTreeWidget):
         return entry
 
     def resized_to(self, count: int) -> list[QTreeWidgetItem]:
-        """Its items, made `count` in number. Items are reused, since one may be in the middle of a click."""
+        """Add or remove items until there are `count`, and return them.
+
+        Existing items are reused, since one may be in the middle of a click.
+        """
         while self.topLevelItemCount() > count:
             self.takeTopLevelItem(count)
         self.addTopLevelItems([QTreeWidgetItem() for _ in range(count - self.topLevelItemCount())])

@@ -1,4 +1,4 @@
-"""Questions and file dialogs. None of them blocks."""
+"""Questions and file dialogs. None of them blocks: each hands its answer to a callback."""
 
 import re
 from collections.abc import Callable, Mapping, Sequence
@@ -22,21 +22,32 @@ from cubelens.engine.cube.label_images import LABEL_SUFFIXES
 LABEL_FILTERS = f"Labels or abundances (*{' *'.join(LABEL_SUFFIXES)})"
 
 
+class Dialog(QDialog):
+    """A dialog with a title, which is deleted when it closes."""
+
+    def __init__(self, parent: QWidget, title: str) -> None:
+        super().__init__(parent)
+        self.setWindowTitle(title)
+        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+
+
 def ask(parent: QWidget, title: str, text: str, choices: Mapping[str, Callable[[], object]]) -> None:
-    """Enter and Esc both cancel, since some of the choices cannot be undone."""
+    """Ask a question, with a button for each choice.
+
+    Enter and Esc both cancel, since some of the choices cannot be undone.
+    """
     question = QMessageBox(QMessageBox.Icon.Warning, title, text, parent=parent)
     question.setTextFormat(Qt.TextFormat.PlainText)
     question.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
     for label, chosen in choices.items():
-        question.addButton(label, QMessageBox.ButtonRole.ActionRole).clicked.connect(
-            lambda _=False, chosen=chosen: chosen()
-        )
+        choice = question.addButton(label, QMessageBox.ButtonRole.ActionRole)
+        choice.clicked.connect(lambda _=False, chosen=chosen: chosen())
     question.setDefaultButton(question.addButton(QMessageBox.StandardButton.Cancel))
     question.open()
 
 
 def confirm_or_cancel(dialog: QDialog, title: str) -> tuple[QDialogButtonBox, QPushButton]:
-    """A dialog's row of buttons, and the one that accepts it."""
+    """Make a dialog's button box, and return it together with the button that accepts the dialog."""
     buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
     buttons.accepted.connect(dialog.accept)
     buttons.rejected.connect(dialog.reject)
@@ -44,11 +55,12 @@ def confirm_or_cancel(dialog: QDialog, title: str) -> tuple[QDialogButtonBox, QP
 
 
 def resize_within_screen(window: QWidget, width: int, height: int) -> None:
-    """With room to spare for its frame."""
+    """Resize a window to at most the size of its screen, leaving room for its frame."""
     window.resize(QSize(width, height).boundedTo(window.screen().availableSize() - QSize(60, 90)))
 
 
 def documents() -> Path:
+    """Return the user's Documents folder."""
     return Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation))
 
 
@@ -63,7 +75,11 @@ def ask_for_paths(
     save_as: str = "",
     confirm: bool = True,
 ) -> None:
-    """The system's file dialog, starting where it was last left. With `save_as` it asks before replacing."""
+    """Open the system's file dialog, starting where it was last left.
+
+    Giving a file name as `save_as` makes it a save dialog, which asks before replacing a file unless `confirm` is
+    false.
+    """
     remembered = f"folders/{'save' if save_as else 'open'}"
     dialog = QFileDialog(parent, title, str(start or QSettings().value(remembered, str(documents()))), filters)
     dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
@@ -85,9 +101,7 @@ def ask_for_paths(
 
 
 def show_text(parent: QWidget, title: str, paragraphs: Sequence[str]) -> None:
-    dialog = QDialog(parent.window())
-    dialog.setWindowTitle(title)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog = Dialog(parent.window(), title)
     dialog.resize(700, 380)
     QVBoxLayout(dialog).addWidget(QPlainTextEdit("\n\n".join(paragraphs), readOnly=True))
     dialog.show()
@@ -101,6 +115,18 @@ def ask_for_choice(
     dialog.open()
 
 
+def ask_for_text(
+    parent: QWidget, title: str, label: str, typed: Callable[[str], object], known: Sequence[str] = ()
+) -> None:
+    """Ask for a line of text, offering any `known` answers in a list. A blank answer is ignored."""
+    dialog = _input_dialog(parent, title, label, known)
+    if known:
+        dialog.setComboBoxEditable(True)
+        dialog.setTextValue("")
+    dialog.textValueSelected.connect(lambda text: typed(text.strip()) if text.strip() else None)
+    dialog.open()
+
+
 def _input_dialog(parent: QWidget, title: str, label: str, choices: Sequence[str]) -> QInputDialog:
     dialog = QInputDialog(parent)
     dialog.setWindowTitle(title)
@@ -109,15 +135,3 @@ def _input_dialog(parent: QWidget, title: str, label: str, choices: Sequence[str
     if choices:
         dialog.setComboBoxItems(list(choices))
     return dialog
-
-
-def ask_for_text(
-    parent: QWidget, title: str, label: str, typed: Callable[[str], object], known: Sequence[str] = ()
-) -> None:
-    """With `known` answers, one of them can be picked instead."""
-    dialog = _input_dialog(parent, title, label, known)
-    if known:
-        dialog.setComboBoxEditable(True)
-        dialog.setTextValue("")
-    dialog.textValueSelected.connect(lambda text: typed(text.strip()) if text.strip() else None)
-    dialog.open()

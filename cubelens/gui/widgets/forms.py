@@ -27,7 +27,7 @@ LABEL_WIDTH = 18  # characters; one width, so that forms stacked in a panel line
 
 
 class NumberBox(QDoubleSpinBox):
-    """Keeps small numbers, which Qt's own box rounds to 0, and takes a decimal point or comma."""
+    """A spin box that keeps small numbers, which Qt's own rounds to 0, and accepts a decimal point or comma."""
 
     def __init__(self, declared: Parameter) -> None:
         self._kind = type(declared.default)
@@ -58,13 +58,13 @@ class NumberBox(QDoubleSpinBox):
         return QValidator.State.Acceptable if in_range else QValidator.State.Intermediate, text, position
 
     def focusInEvent(self, event: QFocusEvent) -> None:
-        """A click into a word such as 'Unknown' selects it, or what is typed would land in its middle."""
+        """Select a special value such as 'Unknown' on a click, or typing would go into the middle of the word."""
         super().focusInEvent(event)
         if self.text() == self.specialValueText():
             QTimer.singleShot(0, self, self.selectAll)
 
     def wheelEvent(self, event: QWheelEvent) -> None:
-        """Scrolling a panel must not change the settings that pass under the pointer."""
+        """Ignore the wheel without the focus, so that scrolling a panel does not change the settings in it."""
         if self.hasFocus():
             super().wheelEvent(event)
         else:
@@ -72,6 +72,8 @@ class NumberBox(QDoubleSpinBox):
 
 
 class ChoiceBox(QComboBox):
+    """A combo box whose `choices` map each key to the label that is shown for it."""
+
     def __init__(self, choices: dict[Any, str]) -> None:
         super().__init__(minimumContentsLength=6)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
@@ -79,6 +81,7 @@ class ChoiceBox(QComboBox):
         self.set_choices(choices)
 
     def set_choices(self, choices: dict[Any, str]) -> None:
+        """Replace the choices without emitting a signal, keeping the current one if it is still offered."""
         with QSignalBlocker(self):
             current = self.currentData()
             self.clear()
@@ -97,7 +100,7 @@ class ChoiceBox(QComboBox):
 
 
 class Form(QWidget):
-    """Labelled rows."""
+    """A column of fields, each with a label to its left."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -116,7 +119,10 @@ class Form(QWidget):
 
 
 class ParameterForm(Form, Generic[Settings]):
-    """The plain or the advanced parameters of a `Parameters` class, or those named in `only`."""
+    """A form with a field for each parameter of a `Parameters` class.
+
+    `advanced` limits it to the advanced or to the plain parameters, and `only` to the named ones.
+    """
 
     edited = Signal(object)
     """The name and new value of the parameter that the user changed."""
@@ -132,16 +138,18 @@ class ParameterForm(Form, Generic[Settings]):
         self.show_values({name: declared.default for name, declared in self.declared.items()})
 
     def values(self) -> dict[str, Any]:
+        """Return the values by name, first committing any number that is still being typed."""
         for field in self.fields.values():
             if isinstance(field, NumberBox):
                 field.interpretText()  # a shortcut can fire while a number is still being typed
         return self.shown_values()
 
     def shown_values(self) -> dict[str, Any]:
-        """Without disturbing what is being typed."""
+        """Return the values by name, without disturbing a number that is still being typed."""
         return {name: self._value(name) for name in self.fields}
 
     def hide_only(self, names: Collection[str]) -> None:
+        """Hide the named fields, and show all the others."""
         for name, field in self.fields.items():
             self.rows.setRowVisible(field, name not in names)
 
@@ -183,7 +191,7 @@ class ParameterForm(Form, Generic[Settings]):
 
 
 class Folded(QWidget):
-    """Content behind a title that unfolds it."""
+    """Content under a title that expands or collapses it. The title of a `section` is bold."""
 
     def __init__(
         self, content: QWidget, title: str = "Advanced", *, section: bool = False, unfolded: bool = False
@@ -196,11 +204,11 @@ class Folded(QWidget):
         font = self.toggle.font()
         font.setBold(section)
         self.toggle.setFont(font)
-        self.toggle.clicked.connect(lambda: self._unfold(content.isHidden()))
+        self.toggle.clicked.connect(lambda: self._set_expanded(content.isHidden()))
         self.setLayout(column(self.toggle, content))
-        self._unfold(unfolded)
+        self._set_expanded(unfolded)
 
-    def _unfold(self, unfolded: bool) -> None:
+    def _set_expanded(self, unfolded: bool) -> None:
         self.toggle.setArrowType(Qt.ArrowType.DownArrow if unfolded else Qt.ArrowType.RightArrow)
         self._content.setVisible(unfolded)
         if unfolded and self.isVisible():

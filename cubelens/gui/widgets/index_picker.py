@@ -9,6 +9,8 @@ from cubelens.gui.widgets.forms import ChoiceBox, ParameterForm
 
 
 class IndexPicker(QWidget):
+    """The controls for a spectral index, in two rows if `stacked` and otherwise in one."""
+
     changed = Signal()
 
     def __init__(self, *, stacked: bool) -> None:
@@ -23,25 +25,23 @@ class IndexPicker(QWidget):
         upper, lower = row(self.named, formula, grow=formula), row(text_label("A", wrap=False), a, *self._b, self.unit)
         lower.setStretch(1, 1)
         lower.setStretch(3, 1)
-        layout = column(upper, lower) if stacked else row(upper, lower)
-        layout.setContentsMargins(0, 0, 0, 0)
-        self.setLayout(layout)
+        self.setLayout(column(upper, lower) if stacked else row(upper, lower))
         self.unit.hide()
-        self.named.activated.connect(
-            lambda: self.show_index(NAMED.get(self.named.currentData(), self.index()), tell=True)
-        )
-        self.form.edited.connect(lambda: self.show_index(self.index(), tell=True))
+        self.named.activated.connect(lambda: self._choose(NAMED.get(self.named.currentData(), self.index())))
+        self.form.edited.connect(lambda: self._choose(self.index()))
 
     def index(self) -> Index:
         return Index(**self.form.values())
 
-    def show_index(self, index: Index, *, tell: bool = False) -> None:
+    def show_index(self, index: Index) -> None:
         self.form.show_values(index.values())
         with QSignalBlocker(self.named):
             self.named.choose(index.name if index.name in NAMED else "")
-        if index.unit != Index.unit:  # from then on it stays, since a named index goes back to nm
+        if index.unit != Index.unit:  # the field then stays visible, since a named index goes back to nm
             self.unit.show()
         for widget in self._b:
             widget.setEnabled(index.formula != "band")
-        if tell:
-            self.changed.emit()
+
+    def _choose(self, index: Index) -> None:
+        self.show_index(index)
+        self.changed.emit()

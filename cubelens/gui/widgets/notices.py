@@ -5,13 +5,7 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import (
-    QFrame,
-    QHBoxLayout,
-    QToolButton,
-    QVBoxLayout,
-    QWidget,
-)
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QToolButton, QVBoxLayout, QWidget
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.gui.widgets.controls import button, text_label
@@ -24,14 +18,17 @@ MOST_LINES = 3
 
 @dataclass(frozen=True)
 class Notice:
+    """A message for the user, with a button for each of its `actions`."""
+
     text: str
     is_error: bool = False
     actions: Mapping[str, Callable[[], object]] = field(default_factory=dict)
     lasting: bool = False
-    """Whether it stays when other notices come and work goes on."""
+    """Whether the notice stays when other notices arrive and when the user goes on working."""
 
 
 def error_notice(error: BaseException, actions: Mapping[str, Callable[[], object]] | None = None) -> Notice:
+    """Make the notice for an error. An unexpected error points to the log instead of showing a traceback."""
     if isinstance(error, CubelensError):
         text = str(error)
     elif isinstance(error, MemoryError):
@@ -73,7 +70,7 @@ class NoticeStrip(QFrame):
 
 
 class NoticeArea(QWidget):
-    """A notice that is no error gives way to the next. All but the lasting ones go when work goes on."""
+    """A stack of notices, in which a new notice replaces the earlier ones that are neither errors nor `lasting`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -86,17 +83,15 @@ class NoticeArea(QWidget):
 
     def add(self, notice: Notice) -> None:
         for age, strip in enumerate(reversed(self.strips()), 1):
-            if (
-                age >= MOST_SHOWN
-                or not (strip.notice.is_error or strip.notice.lasting)
-                or strip.notice.text == notice.text
-            ):
+            is_transient = not (strip.notice.is_error or strip.notice.lasting)
+            if age >= MOST_SHOWN or is_transient or strip.notice.text == notice.text:
                 strip.dismiss()
         strip = NoticeStrip(notice)
         self._column.addWidget(strip)
         strip.show()
 
     def clear(self, *, lasting: bool = False) -> None:
+        """Dismiss the notices when the user goes on working. The `lasting` ones go only if that is asked for."""
         for strip in self.strips():
             if lasting or not strip.notice.lasting:
                 strip.dismiss()

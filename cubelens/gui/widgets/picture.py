@@ -1,4 +1,4 @@
-"""An image that fills its room in its own proportions."""
+"""A widget that shows an image as large as fits, keeping its aspect ratio."""
 
 from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QImage, QPainter, QPaintEvent

@@ -16,6 +16,8 @@ SHOWN, COLOUR, NAME, SIZE = range(4)
 
 @dataclass(frozen=True)
 class Swatch:
+    """What one row of a `SwatchList` shows."""
+
     name: str
     colour: str
     size: str
@@ -25,9 +27,9 @@ class Swatch:
 
 class SwatchList(ItemList):
     edited = Signal(object)
-    """The row, and the fields of its `Swatch` that the user changed."""
+    """Emitted with the row, and a dict of the fields of its `Swatch` that the user changed."""
     picked = Signal(object)
-    """The selected rows."""
+    """Emitted with the list of selected rows."""
 
     def __init__(self, hint: str, *, can_hide: bool) -> None:
         super().__init__(hint, columns=4, wide=NAME)
@@ -66,7 +68,7 @@ class SwatchList(ItemList):
         self._swatches = list(swatches)
 
     def selectionCommand(self, index: Any, event: Any = None) -> Any:
-        """Ticking or recolouring a row does not also pick it."""
+        """Leave the selection alone when a row is ticked or recoloured."""
         if index.isValid() and index.column() < NAME and event and event.isPointerEvent():
             return self.selectionModel().SelectionFlag.NoUpdate
         return super().selectionCommand(index, event)

@@ -1,5 +1,6 @@
-"""A table to read: text in cells that may be shaded, under titles that may have a colour."""
+"""A read-only table of text, whose cells may be shaded and whose titles may have a colour swatch."""
 
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -14,10 +15,10 @@ from cubelens.gui.widgets.controls import ROOT, Cell, Role, tooltip
 from cubelens.gui.widgets.theme import swatch
 
 Titles = Sequence[str | Entry]
-LONG = 24  # letters
+LONG_TEXT = 24  # characters; a longer cell is aligned left, and a much longer title is shortened
 
 
-class _Cells(QAbstractTableModel):
+class _CellModel(QAbstractTableModel):
     rows: Titles = ()
     columns: Titles = ()
     text: Callable[[int, int], str]
@@ -38,7 +39,7 @@ class _Cells(QAbstractTableModel):
             return swatch(title.colour).pixmap(10) if isinstance(title, Entry) else None
         name = title.name if isinstance(title, Entry) else title
         texts: dict[int, str] = {
-            Role.DisplayRole: shortened(name, LONG + 4),
+            Role.DisplayRole: shortened(name, LONG_TEXT + 4),
             Role.AccessibleTextRole: name,
             Role.ToolTipRole: tooltip(name),
         }
@@ -49,31 +50,31 @@ class _Cells(QAbstractTableModel):
             return self.shade(cell.row(), cell.column()) if self.shade else None
         text = self.text(cell.row(), cell.column())
         if role == Role.TextAlignmentRole:
-            is_prose = text.endswith(".") or len(text) > LONG
-            return Qt.AlignmentFlag.AlignVCenter | (
-                Qt.AlignmentFlag.AlignLeft if is_prose else Qt.AlignmentFlag.AlignHCenter
-            )
+            is_prose = text.endswith(".") or len(text) > LONG_TEXT
+            horizontal = Qt.AlignmentFlag.AlignLeft if is_prose else Qt.AlignmentFlag.AlignHCenter
+            return Qt.AlignmentFlag.AlignVCenter | horizontal
         if role == Role.ToolTipRole:
             return tooltip(text)
         return text if role == Role.DisplayRole else None
 
 
 class TextTable(QTableView):
+    """A read-only table. A `fitted` table is as tall as its rows, and shares its width among its columns."""
+
     def __init__(self, *, fitted: bool = False, clickable: bool = False) -> None:
-        """A `fitted` one is as tall as its rows, and shares its width among the columns."""
         super().__init__(wordWrap=False)
-        self._fitted, self._cells = fitted, _Cells(self)
+        self._fitted, self._cells = fitted, _CellModel(self)
         self.setModel(self._cells)
         offer_copy(self)
         self.setSelectionMode(self.SelectionMode.SingleSelection if clickable else self.SelectionMode.NoSelection)
         self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
-        across, down = self.horizontalHeader(), self.verticalHeader()
-        across.setSectionResizeMode(across.ResizeMode.Stretch if fitted else across.ResizeMode.Interactive)
-        across.setMinimumSectionSize(30)
-        across.setResizeContentsPrecision(30)
-        down.setMinimumSectionSize(height := self.fontMetrics().height() + 4)
-        down.setDefaultSectionSize(height + 4 * (not fitted))
-        for header in (across, down):
+        horizontal, vertical = self.horizontalHeader(), self.verticalHeader()
+        horizontal.setSectionResizeMode(horizontal.ResizeMode.Stretch if fitted else horizontal.ResizeMode.Interactive)
+        horizontal.setMinimumSectionSize(30)
+        horizontal.setResizeContentsPrecision(30)
+        vertical.setMinimumSectionSize(height := self.fontMetrics().height() + 4)
+        vertical.setDefaultSectionSize(height + 4 * (not fitted))
+        for header in (horizontal, vertical):
             header.setHighlightSections(False)
 
     def show_cells(
@@ -83,19 +84,22 @@ class TextTable(QTableView):
         text: Callable[[int, int], str],
         shade: Callable[[int, int], QColor | None] | None = None,
     ) -> None:
+        """Show cells under the given titles. `text` and `shade` are called with a row and a column when needed."""
         cells = self._cells
         cells.beginResetModel()
         cells.rows, cells.columns, cells.text, cells.shade = rows, columns, text, shade
         cells.endResetModel()
         if self._fitted:
-            self.setFixedHeight(
-                self.horizontalHeader().sizeHint().height() + self.verticalHeader().length() + 2 * self.frameWidth()
-            )
+            height = self.horizontalHeader().sizeHint().height() + self.verticalHeader().length()
+            self.setFixedHeight(height + 2 * self.frameWidth())
         elif len(columns) <= 120:
             self.resizeColumnsToContents()
 
     def show_table(self, table: Sequence[Sequence[object]], names: Titles = ()) -> None:
-        """Its first row holds the titles, and its first column the names, unless others are given."""
+        """Show a table whose first row holds the column titles.
+
+        Its first column holds the row titles, which `names` replaces if it is given.
+        """
         titles, *rows = table
         self.show_cells(
             names or [str(row[0]) for row in rows],
@@ -105,4 +109,6 @@ class TextTable(QTableView):
 
 
 def _text(value: object) -> str:
-    return f"{value:z.3f}".replace("nan", "undefined") if isinstance(value, float) else str(value)
+    if isinstance(value, float):
+        return "undefined" if math.isnan(value) else f"{value:z.3f}"
+    return str(value)

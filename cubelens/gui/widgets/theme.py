@@ -12,29 +12,30 @@ from PySide6.QtSvg import QSvgRenderer
 from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
 ICON_PIXELS = 96
-QUIET = 170  # the opacity of hints; at Qt's 128 they are hard to read
+HINT_ALPHA = 170  # the opacity of hints; at Qt's 128 they are hard to read
 LEAST_CONTRAST = 45  # grey levels
 ACCENT, ALERT, NEUTRAL, PICKED = "#0072b2", "#d55e00", "#808080", "#ff2fb3"
 
 
 def ink(widget: QWidget, alpha: int = 255) -> QColor:
-    """Its text colour."""
+    """Return the widget's text colour in the current theme."""
     return faded(widget.palette().color(QPalette.ColorRole.Text), alpha)
 
 
 def paper(widget: QWidget) -> QColor:
+    """Return the widget's background colour in the current theme."""
     return widget.palette().color(QPalette.ColorRole.Base)
 
 
-def is_faint(colour: str, widget: QWidget) -> bool:
-    """Whether a thin line of it is hard to see there, as indigo is in the dark."""
+def has_low_contrast(colour: str, widget: QWidget) -> bool:
+    """Return whether a thin line of this colour is hard to see on the widget, as indigo is in a dark theme."""
     return abs(qGray(QColor(colour).rgb()) - qGray(paper(widget).rgb())) < LEAST_CONTRAST
 
 
 def follow_theme(window: QWidget) -> None:
-    """Qt leaves icons, and whatever has a style sheet, in the colours that they were made with."""
+    """Recolour a window's icons and styled widgets, which Qt leaves in the colours that they were made with."""
     palette = QApplication.palette()
-    palette.setColor(QPalette.ColorRole.PlaceholderText, faded(palette.text().color(), QUIET))
+    palette.setColor(QPalette.ColorRole.PlaceholderText, faded(palette.text().color(), HINT_ALPHA))
     QApplication.setPalette(palette)  # its other colours still follow the system
     for widget in window.findChildren(QWidget):
         if widget.styleSheet():
@@ -52,7 +53,7 @@ def faded(colour: QColor | str, alpha: int) -> QColor:
 
 
 def pen(colour: QColor | str, width: float = 1, *, dashed: bool = False) -> QPen:
-    """As wide at any zoom, and at any scale of the screen."""
+    """Make a pen that looks equally wide at any zoom and at any scale of the screen."""
     screen = QApplication.primaryScreen()
     result = QPen(QColor(colour), width * (screen.devicePixelRatio() if screen else 1))
     result.setCosmetic(True)
@@ -62,29 +63,29 @@ def pen(colour: QColor | str, width: float = 1, *, dashed: bool = False) -> QPen
 
 @cache
 def colour_map(name: str) -> np.ndarray:
-    """(256, 3) bytes."""
+    """Return the named colour map as RGB bytes of shape (256, 3)."""
     if name == "grey":
         return np.repeat(np.arange(256, dtype=np.uint8)[:, None], 3, axis=1)
     return pg.colormap.get(name).getLookupTable(nPts=256, alpha=False)
 
 
 def icon(name: str) -> QIcon:
+    """Draw the named SVG icon in the theme's text colour."""
     drawing = (files("cubelens") / "resources" / "icons" / f"{name}.svg").read_bytes()
-    pixmap = _blank()
+    pixmap, colour = _blank(), QApplication.palette().text().color().name()
     with QPainter(pixmap) as painter:
-        QSvgRenderer(drawing.replace(b"currentColor", QApplication.palette().text().color().name().encode())).render(
-            painter
-        )
+        QSvgRenderer(drawing.replace(b"currentColor", colour.encode())).render(painter)
     return QIcon(pixmap)
 
 
 def set_icon(control: Any, name: str) -> None:
-    """Of an action or a button. `follow_theme` draws it again."""
+    """Set the icon of an action or a button, in such a way that `follow_theme` can draw it again."""
     control.setProperty("glyph", name)
     control.setIcon(icon(name))
 
 
 def swatch(colour: str) -> QIcon:
+    """Draw an icon that is a rounded square of one colour."""
     pixmap = _blank()
     with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)

@@ -1,9 +1,8 @@
-"""Export cube: what to write of the current scan, and where."""
+"""The Export cube dialog, which asks what to write of the current scan, and where."""
 
 from pathlib import Path
 
-from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.core.files import file_name
 from cubelens.engine.core.progress import Progress
@@ -13,16 +12,14 @@ from cubelens.engine.selection.regions import covered_by
 from cubelens.engine.selection.scan import Scan
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import check_box, column, heading, text_label
-from cubelens.gui.widgets.dialogs import ask_for_paths, confirm_or_cancel
+from cubelens.gui.widgets.dialogs import Dialog, ask_for_paths, confirm_or_cancel
 from cubelens.gui.widgets.forms import ChoiceBox, Form
 from cubelens.gui.workflows.exporting import write_asking
 
 
-class CubeExportDialog(QDialog):
+class CubeExportDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace, scan: Scan) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Export cube")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        super().__init__(parent, "Export cube")
         self.setMinimumWidth(480)
         self._window, self._workspace, self._scan = parent, workspace, scan
         self._crops: dict[str, Crop] = {"The whole scan": (ALL, ALL)}

@@ -3,7 +3,6 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import cast
 
 from PySide6.QtWidgets import QWidget
 
@@ -29,7 +28,11 @@ def is_table(path: Path) -> bool:
 
 
 def open_tables(parent: QWidget, workspace: Workspace, paths: Sequence[Path], libraries: Sequence[Path] = ()) -> None:
-    """Tables that turn out to be known spectra are opened together with the `libraries`."""
+    """Read tables in the background, and add them to the experiment.
+
+    A table of only a few spectra without lab values is taken for a library, and is opened together with the
+    `libraries`.
+    """
 
     def work(progress: Progress) -> dict[Path, LabTable | CubelensError]:
         read: dict[Path, LabTable | CubelensError] = {}
@@ -41,74 +44,84 @@ def open_tables(parent: QWidget, workspace: Workspace, paths: Sequence[Path], li
         return read
 
     def done(read: dict[Path, LabTable | CubelensError]) -> None:
-        known = [path for path, table in read.items() if _is_bare(table) and len(cast(LabTable, table).rows) < FEWEST]
+        library_tables = []
         for path, table in read.items():
             if isinstance(table, CubelensError):
-                _ask(parent, workspace, path, table)
-            elif path not in known:
-                _add(parent, workspace, path, table)
-        if known or libraries:
-            open_library(parent, workspace, [*libraries, *known])
+                _handle_error(parent, workspace, path, table)
+            elif _has_only_spectra(table) and len(table.rows) < FEWEST:
+                library_tables.append(path)
+            else:
+                _add_table(parent, workspace, path, table)
+        if library_tables or libraries:
+            open_library(parent, workspace, [*libraries, *library_tables])
 
     workspace.jobs.submit(work, done, title="Reading tables")
 
 
-def _is_bare(table: LabTable | CubelensError) -> bool:
-    """Whether it has spectra and no lab values, as a library does."""
-    return isinstance(table, LabTable) and bool(table.spectra) and not any(map(table.is_numeric, table.others))
+def _has_only_spectra(table: LabTable) -> bool:
+    """Return whether a table has spectra and no lab values, as a library does."""
+    return bool(table.spectra) and not any(map(table.is_numeric, table.others))
 
 
-def _add(parent: QWidget, workspace: Workspace, path: Path, table: LabTable) -> None:
-    """Spectra and lab values of the same samples are joined. Any other table takes the place of the one before."""
-    held = workspace.experiment.lab
-    if held and bool(held.spectra) != bool(table.spectra):
+def _add_table(parent: QWidget, workspace: Workspace, path: Path, table: LabTable) -> None:
+    """Join a table to the current one if they hold spectra and lab values of the same samples, or else replace it."""
+    current = workspace.experiment.lab
+    if current and bool(current.spectra) != bool(table.spectra):
         try:
-            _take(workspace, with_values(*((held, table) if held.spectra else (table, held))))
+            _use_table(workspace, with_values(*((current, table) if current.spectra else (table, current))))
+            return
         except NoSharedIds as error:
             if error.has_equal_rows:
-                workspace.complain(error, _ways_to_join(workspace, error, [table]))
+                workspace.complain(error, _join_actions(workspace, error, [table]))
                 return
-        else:
-            return
-    _take(workspace, table)
-    texts = [f"{table.name} has taken the place of {held.name}. Undo brings that back."] if held else []
+    _use_table(workspace, table)
+    texts = [f"{table.name} has taken the place of {current.name}. Undo brings that back."] if current else []
 
     def as_library() -> None:
-        workspace.edit_lab("Open as a library", held)
+        workspace.edit_lab("Open as a library", current)
         open_library(parent, workspace, [path])
 
-    if _is_bare(table):
+    if _has_only_spectra(table):
         texts.append(f"If there are lab values for the spectra in {table.name}, open them next.")
-    if texts:
-        workspace.tell(" ".join(texts), {"Use as a library": as_library} if _is_bare(table) else {})
+        workspace.tell(" ".join(texts), {"Use as a library": as_library})
+    elif texts:
+        workspace.tell(texts[0])
 
 
-def _take(workspace: Workspace, table: LabTable) -> None:
+def _use_table(workspace: Workspace, table: LabTable) -> None:
     workspace.edit_lab("Open lab table", best_joined(table, workspace.experiment.scans))
     workspace.asked_for.emit("Associate")
 
 
-def _ways_to_join(
+def _join_actions(
     workspace: Workspace, error: NoSharedIds, alone: Sequence[LabTable]
 ) -> dict[str, Callable[[], object]]:
-    by_order = {"Join by order": lambda: _take(workspace, with_values(error.spectra, error.values, by_order=True))}
-    return by_order | {f"Use only {shortened(table.name, 30)}": partial(_take, workspace, table) for table in alone}
+    """Return the actions to offer for two tables that share no ids: joining them by order, or using one `alone`."""
+    by_order = {"Join by order": lambda: _use_table(workspace, with_values(error.spectra, error.values, by_order=True))}
+    return by_order | {
+        f"Use only {shortened(table.name, 30)}": partial(_use_table, workspace, table) for table in alone
+    }
 
 
-def _ask(parent: QWidget, workspace: Workspace, path: Path, error: CubelensError) -> None:
+def _handle_error(parent: QWidget, workspace: Workspace, path: Path, error: CubelensError) -> None:
+    """Ask the user how to go on with a table that could not be read, or else report the error."""
     if isinstance(error, SeveralSheets):
         tables = error.tables
         ask_for_choice(
-            parent, path.name, "Which sheet?", list(tables), lambda name: _add(parent, workspace, path, tables[name])
+            parent,
+            path.name,
+            "Which sheet?",
+            list(tables),
+            lambda name: _add_table(parent, workspace, path, tables[name]),
         )
     elif isinstance(error, NoSharedIds):
-        workspace.complain(error, _ways_to_join(workspace, error, [error.spectra, error.values]))
+        workspace.complain(error, _join_actions(workspace, error, [error.spectra, error.values]))
     else:
         workspace.complain(error)
 
 
 def lab_state(experiment: Experiment) -> tuple[str, list[str]]:
-    """How far the table is joined, and what is amiss."""
+    """Return a sentence on what the lab table is joined to, and notes on any problems with it."""
     table = experiment.lab
     if table is None:
         return "Open a lab sheet or a table of spectra, or type the values.", []

@@ -1,11 +1,12 @@
-"""Asks how a file is laid out, and shows what each answer would give."""
+"""The dialog that asks how a file is laid out, and previews what each answer would give."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker, Qt, Signal
+from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtGui import QImage
-from PySide6.QtWidgets import QDialog, QWidget
+from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.progress import Progress
@@ -26,26 +27,25 @@ from cubelens.engine.preparation import quality
 from cubelens.gui.plots.spectrum_plot import Curve, SpectrumPlot
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import column, heading, row, text_label
-from cubelens.gui.widgets.dialogs import confirm_or_cancel
+from cubelens.gui.widgets.dialogs import Dialog, confirm_or_cancel
 from cubelens.gui.widgets.forms import ChoiceBox, Form
 from cubelens.gui.widgets.picture import Picture
 from cubelens.gui.widgets.theme import ACCENT
 from cubelens.gui.workflows.wavelength_field import WavelengthField
 
 
-class LayoutDialog(QDialog):
-    """`others` is the number of further files that the answer is for."""
+class LayoutDialog(Dialog):
+    """The question about one file's layout. `others` is the number of further files that the answer applies to."""
 
     answered = Signal(object)
+    """Emitted with the previewed cube, whose source holds the chosen options."""
 
     def __init__(
         self, parent: QWidget, workspace: Workspace, source: Source, question: UnclearLayout, others: int
     ) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("How is this file laid out?")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        super().__init__(parent, "How is this file laid out?")
         self._workspace, self._source, self._contents = workspace, source, question.contents
-        self._shown: Cube | None = None  # keeps what was unpacked for it, until the scan is open
+        self._shown: Cube | None = None  # holding it keeps its file unpacked until the scan is open
         self.dataset = ChoiceBox({cube.name: cube.title for cube in self._contents.cubes})
         self.axes, self.lists = ChoiceBox({}), ChoiceBox({})
         self.wavelengths = WavelengthField(workspace, self._fail)
@@ -78,13 +78,7 @@ class LayoutDialog(QDialog):
 
     def _offer_axes(self) -> None:
         cube = chosen_cube(self._contents, self.dataset.currentData())
-        titles = {
-            axes: " × ".join(
-                counted(side, AXIS_TITLES[letter][:-1]) for side, letter in zip(cube.shape, axes, strict=True)
-            )
-            for axes in AXES
-        }
-        self.axes.set_choices(titles)
+        self.axes.set_choices({axes: _shape_text(cube.shape, axes) for axes in AXES})
         with QSignalBlocker(self.axes):
             self.axes.choose(cube.axes or axes_by_wavelengths(self._contents, cube) or cube.likely_axes)
         self._offer_lists()
@@ -134,3 +128,7 @@ class LayoutDialog(QDialog):
         self.state.setText(str(error))
         if not isinstance(error, CubelensError):
             self._workspace.complain(error)
+
+
+def _shape_text(shape: Sequence[int], axes: str) -> str:
+    return " × ".join(counted(side, AXIS_TITLES[letter][:-1]) for side, letter in zip(shape, axes, strict=True))

@@ -6,16 +6,16 @@ from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 from cubelens.engine.cube.library import Library
 from cubelens.engine.lab.libraries import SUFFIXES, read_library
 from cubelens.engine.report.legend import MOST_CLUSTERS
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import ItemList, button, column, enable, row, text_label
-from cubelens.gui.widgets.dialogs import ask_for_paths, confirm_or_cancel
+from cubelens.gui.widgets.dialogs import Dialog, ask_for_paths, confirm_or_cancel
 
-FEW = 8  # a library of no more spectra starts with all of them ticked
+MAX_TICKED_AT_START = 8  # a library of no more spectra starts with all of them ticked
 FILTERS = f"Spectral libraries (*{' *'.join(SUFFIXES)});;All files (*)"
 
 
@@ -32,36 +32,32 @@ def open_library(parent: QWidget, workspace: Workspace, paths: Sequence[Path]) -
     )
 
 
-class LibraryDialog(QDialog):
-    """The spectra that are in use, and any that were just read."""
+class LibraryDialog(Dialog):
+    """A checklist of the library spectra that are in use, and of any that were just read."""
 
-    def __init__(
-        self, parent: QWidget, workspace: Workspace, read: Library = (), notes: list[str] | None = None
-    ) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Library spectra")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    def __init__(self, parent: QWidget, workspace: Workspace, read: Library = (), notes: Sequence[str] = ()) -> None:
+        super().__init__(parent, "Library spectra")
         self.resize(440, 460)
         self._workspace, used = workspace, workspace.experiment.library
+        # Spectra are compared by repr, because one with NaN would not equal itself when it is read again.
         self._spectra = [*used, *(known for known in read if repr(known) not in map(repr, used))]
         self.search, self.list = QLineEdit(placeholderText="Search", clearButtonEnabled=True), ItemList("")
         self._items = self.list.resized_to(len(self._spectra))
         for number, (item, known) in enumerate(zip(self._items, self._spectra, strict=True)):
             item.setText(0, known.name)
-            item.setCheckState(
-                0, Qt.CheckState.Checked if number < len(used) or len(read) <= FEW else Qt.CheckState.Unchecked
-            )
+            is_ticked = number < len(used) or len(read) <= MAX_TICKED_AT_START
+            item.setCheckState(0, Qt.CheckState.Checked if is_ticked else Qt.CheckState.Unchecked)
         buttons, self.confirm = confirm_or_cancel(self, "")
         ticks = (
             button("All", lambda: self._tick(Qt.CheckState.Checked)),
             button("None", lambda: self._tick(Qt.CheckState.Unchecked)),
         )
-        hint = " ".join(["Ticked spectra are drawn in the plot, and clustering can start from them.", *(notes or ())])
+        hint = " ".join(["Ticked spectra are drawn in the plot, and clustering can start from them.", *notes])
         self.setLayout(column(text_label(hint), row(self.search, *ticks), self.list, buttons, margin=12))
         self.confirm.setDefault(True)
         self.search.textChanged.connect(self._filter)
-        self.list.itemChanged.connect(self._count)
-        self._count()
+        self.list.itemChanged.connect(self._show_count)
+        self._show_count()
 
     def accept(self) -> None:
         self._workspace.edit("Choose library spectra", replace(self._workspace.experiment, library=self._ticked()))
@@ -76,13 +72,13 @@ class LibraryDialog(QDialog):
             for item in self._items:
                 if not item.isHidden():
                     item.setCheckState(0, state)
-        self._count()
+        self._show_count()
 
     def _filter(self, text: str) -> None:
         for item in self._items:
             item.setHidden(text.lower() not in item.text(0).lower())
 
-    def _count(self) -> None:
+    def _show_count(self) -> None:
         count = len(self._ticked())
         self.confirm.setText(f"Use {count:,}" if count else "Use none")
         enable(self.confirm, f"Tick at most {MOST_CLUSTERS}." if count > MOST_CLUSTERS else "")

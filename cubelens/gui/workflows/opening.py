@@ -40,10 +40,12 @@ MOST_CHOICES = 3
 MOST_APART = 2  # more failures than this are reported together
 
 Outcomes = list[tuple[Source, Cube | CubelensError]]
+Failures = list[tuple[Source, CubelensError]]
+Actions = dict[str, Callable[[], object]]
 
 
 def open_paths(workspace: Workspace, paths: Sequence[Path]) -> None:
-    """Files and folders, as dropped or picked. One bad file does not stop the others."""
+    """Open the scans in the files and folders that were dropped or picked. One bad file does not stop the others."""
 
     def work(progress: Progress) -> Outcomes:
         failures: Outcomes = []
@@ -57,7 +59,7 @@ def open_paths(workspace: Workspace, paths: Sequence[Path]) -> None:
         return failures + _open_each(scans_in(found), progress)
 
     def done(outcomes: Outcomes) -> None:
-        if _add(workspace, outcomes):
+        if _add_scans(workspace, outcomes):
             recent.remember(paths)
 
     if paths:
@@ -74,7 +76,7 @@ def open_demo(workspace: Workspace) -> None:
 
     def done(opened: tuple[Outcomes, LabTable]) -> None:
         outcomes, table = opened
-        if _add(workspace, outcomes):
+        if _add_scans(workspace, outcomes):
             if workspace.experiment.lab is None:
                 workspace.edit_lab("Open lab table", table)
             workspace.tell(
@@ -86,7 +88,7 @@ def open_demo(workspace: Workspace) -> None:
 
 
 def open_labels(workspace: Workspace, path: Path) -> None:
-    """A classification file, as a run on the scan that is in view once the jobs before it are done."""
+    """Import a classification file as a run, on the scan that is in view once the earlier jobs are done."""
 
     def work(progress: Progress) -> Run:
         if workspace.cube is None:
@@ -106,7 +108,8 @@ def _open_each(sources: Sequence[Source], progress: Progress) -> Outcomes:
     return outcomes
 
 
-def _add(workspace: Workspace, outcomes: Outcomes) -> bool:
+def _add_scans(workspace: Workspace, outcomes: Outcomes) -> bool:
+    """Add the cubes that opened to the experiment, report the failures, and return whether any cube opened."""
     cubes = [cube for _, cube in outcomes if isinstance(cube, Cube)]
     experiment = workspace.experiment.with_cubes(cubes)
     if len(experiment.scans) - len(workspace.experiment.scans) < len(cubes):
@@ -115,7 +118,7 @@ def _add(workspace: Workspace, outcomes: Outcomes) -> bool:
         if experiment is not workspace.experiment:
             workspace.edit("Open", experiment, scan=first.name)
         workspace.look(scan=first.name)
-    _report(workspace, [(source, error) for source, error in outcomes if isinstance(error, CubelensError)])
+    _report_failures(workspace, [(source, error) for source, error in outcomes if isinstance(error, CubelensError)])
     return bool(cubes)
 
 
@@ -124,88 +127,97 @@ def _ask_layout(workspace: Workspace, sources: list[Source], question: UnclearLa
         def work(progress: Progress) -> Outcomes:
             options = cast(Source, previewed.source).options  # while the preview is held, its file stays unpacked
 
-            # Typed wavelengths are not for a file with other bands, which is asked about by itself.
+            # Typed wavelengths do not fit a file with another number of bands, which gets a question of its own.
             def fits(source: Source) -> bool:
                 shape = chosen_cube(read_contents(source.path), options.dataset).shape
                 return not options.wavelengths or shape[options.axes.index("b")] == previewed.shape[2]
 
-            return _open_each(
-                [replace(source, options=options) if fits(source) else source for source in sources], progress
-            )
+            laid_out = [replace(source, options=options) if fits(source) else source for source in sources]
+            return _open_each(laid_out, progress)
 
-        workspace.jobs.submit(work, partial(_add, workspace), title="Opening")
+        workspace.jobs.submit(work, partial(_add_scans, workspace), title="Opening")
 
     dialog = LayoutDialog(cast(QWidget, workspace.parent()), workspace, sources[0], question, len(sources) - 1)
     dialog.answered.connect(answered)
     dialog.open()
 
 
-def _report(workspace: Workspace, failures: list[tuple[Source, CubelensError]]) -> None:
-    asked: list[tuple[UnclearLayout, list[Source]]] = []
+def _report_failures(workspace: Workspace, failures: Failures) -> None:
+    """Ask one question for each group of files that are unclear in the same way, and report the other failures."""
+    layouts: dict[UnclearLayout, list[Source]] = {}
+    quantities: dict[tuple[Quantity, ...], tuple[UnclearQuantity, list[Source]]] = {}
+    others: Failures = []
     for source, error in failures:
         if isinstance(error, UnclearLayout):
-            if not any(first.contents.is_like(error.contents) for first, _ in asked):
-                asked.append((error, []))
-            next(sources for first, sources in asked if first.contents.is_like(error.contents)).append(source)
-    for question, sources in reversed(asked):
-        _ask_layout(workspace, sources, question)
-    doubts: dict[tuple[Quantity, ...], list[tuple[Source, UnclearQuantity]]] = {}
-    for source, error in failures:
-        if isinstance(error, UnclearQuantity):
-            doubts.setdefault(error.choices, []).append((source, error))
-    for alike in doubts.values():
-        _ask_quantity(workspace, [source for source, _ in alike], alike[0][1])
-    failures = [(source, error) for source, error in failures if not isinstance(error, UnclearLayout | UnclearQuantity)]
-    if len(failures) <= MOST_APART:
-        for source, error in failures:
-            choices = {
-                title: partial(_try, workspace, [choice]) for title, choice in _ways_forward(source, error).items()
-            }
-            if isinstance(error, AmbiguousReference) and len(error.candidates) > MOST_CHOICES:
-                choices = {"Choose…": partial(_ask_reference, workspace, [source], error), **choices}
-            workspace.complain(error, choices)
-        return
-    bare = [_ways_forward(source, error).get(WITHOUT_REFERENCES) for source, error in failures]
-    actions: dict[str, Callable[[], object]] = {WITHOUT_REFERENCES: partial(_try, workspace, list(filter(None, bare)))}
-    if unsure := [(source, error) for source, error in failures if isinstance(error, AmbiguousReference)]:
-        first = unsure[0][1]
-        same = [source for source, error in unsure if error.candidates == first.candidates]
-        actions = {"Choose…": partial(_ask_reference, workspace, same, first), **actions}
+            alike = next((first for first in layouts if first.contents.is_like(error.contents)), error)
+            layouts.setdefault(alike, []).append(source)
+        elif isinstance(error, UnclearQuantity):
+            quantities.setdefault(error.choices, (error, []))[1].append(source)
+        else:
+            others.append((source, error))
+    for layout, sources in reversed(layouts.items()):
+        _ask_layout(workspace, sources, layout)
+    for quantity, sources in quantities.values():
+        _ask_quantity(workspace, sources, quantity)
+    if len(others) > MOST_APART:
+        _report_together(workspace, others)
+    else:
+        for source, error in others:
+            workspace.complain(error, _recovery_actions(workspace, source, error))
+
+
+def _report_together(workspace: Workspace, failures: Failures) -> None:
+    actions: Actions = {}
+    if ambiguous := [(source, error) for source, error in failures if isinstance(error, AmbiguousReference)]:
+        first = ambiguous[0][1]
+        same = [source for source, error in ambiguous if error.candidates == first.candidates]
+        actions["Choose…"] = partial(_ask_reference, workspace, same, first)
+    if sources := [source for source, error in failures if isinstance(error, AmbiguousReference | UnfitReference)]:
+        actions[WITHOUT_REFERENCES] = partial(_open_without_references, workspace, sources)
     lines = [f"{counted(len(failures), 'scan')} could not be opened.", *(str(error) for _, error in failures)]
-    workspace.complain(CubelensError("\n".join(lines)), actions if any(bare) else {})
+    workspace.complain(CubelensError("\n".join(lines)), actions)
 
 
-def _ask_quantity(workspace: Workspace, sources: list[Source], doubt: UnclearQuantity) -> None:
+def _recovery_actions(workspace: Workspace, source: Source, error: CubelensError) -> Actions:
+    """Return the other ways in which a scan that failed might be opened, by the titles of their buttons."""
+    actions: Actions = {}
+    if isinstance(error, IncompleteFile) and error.lines:
+        incomplete = replace(source, options=replace(source.options, allow_incomplete=True))
+        actions[f"Open {counted(error.lines, 'line')}"] = partial(_open_sources, workspace, [incomplete])
+    if isinstance(error, AmbiguousReference) and len(error.candidates) > MOST_CHOICES:
+        actions["Choose…"] = partial(_ask_reference, workspace, [source], error)
+    elif isinstance(error, AmbiguousReference):
+        for path in error.candidates:
+            actions[scan_name(path)] = partial(_open_sources, workspace, [source.with_files({error.role: path})])
+    if isinstance(error, AmbiguousReference | UnfitReference):
+        actions[WITHOUT_REFERENCES] = partial(_open_without_references, workspace, [source])
+    return actions
+
+
+def _ask_quantity(workspace: Workspace, sources: list[Source], unclear: UnclearQuantity) -> None:
     others = f" The answer is also for {counted(len(sources) - 1, 'scan')} more." if len(sources) > 1 else ""
     answers = {
-        sentence_case(choice.phrase): partial(_try, workspace, [source.holding(choice.value) for source in sources])
-        for choice in doubt.choices
+        sentence_case(choice.phrase): partial(
+            _open_sources, workspace, [source.holding(choice.value) for source in sources]
+        )
+        for choice in unclear.choices
     }
-    workspace.complain(CubelensError(f"{doubt.question} What does it hold?{others}"), answers)
+    workspace.complain(CubelensError(f"{unclear.question} What does it hold?{others}"), answers)
 
 
 def _ask_reference(workspace: Workspace, sources: list[Source], error: AmbiguousReference) -> None:
     paths = {path.name: path for path in error.candidates}
 
     def chosen(name: str) -> None:
-        _try(workspace, [source.with_files({error.role: paths[name]}) for source in sources])
+        _open_sources(workspace, [source.with_files({error.role: paths[name]}) for source in sources])
 
     label = f"The {role_name(error.role)} of {listed(source.path.stem for source in sources)}:"
     ask_for_choice(cast(QWidget, workspace.parent()), "Which reference?", label, list(paths), chosen)
 
 
-def _try(workspace: Workspace, sources: list[Source]) -> None:
-    workspace.jobs.submit(partial(_open_each, sources), partial(_add, workspace), title="Opening")
+def _open_sources(workspace: Workspace, sources: list[Source]) -> None:
+    workspace.jobs.submit(partial(_open_each, sources), partial(_add_scans, workspace), title="Opening")
 
 
-def _ways_forward(source: Source, error: CubelensError) -> dict[str, Source]:
-    choices: dict[str, Source] = {}
-    if isinstance(error, IncompleteFile) and error.lines:
-        choices[f"Open {counted(error.lines, 'line')}"] = replace(
-            source, options=replace(source.options, allow_incomplete=True)
-        )
-    if isinstance(error, AmbiguousReference) and len(error.candidates) <= MOST_CHOICES:
-        choices |= {scan_name(path): source.with_files({error.role: path}) for path in error.candidates}
-    if isinstance(error, AmbiguousReference | UnfitReference):
-        choices[WITHOUT_REFERENCES] = Source(source.path, find_references=False, options=source.options)
-    return choices
+def _open_without_references(workspace: Workspace, sources: list[Source]) -> None:
+    _open_sources(workspace, [Source(source.path, find_references=False, options=source.options) for source in sources])

@@ -12,9 +12,7 @@ from cubelens.gui.widgets.controls import ItemList, Memo, button, column, enable
 from cubelens.gui.widgets.dialogs import ask_for_text
 from cubelens.gui.widgets.theme import ALERT
 from cubelens.plugins import check_measure, registry
-from cubelens.plugins.discovery import BUILT_IN, Plugin, user_folder
-
-CHECKING = "Checking…"
+from cubelens.plugins.discovery import Plugin, user_folder
 
 
 def open_in_system(path: Path) -> None:
@@ -28,12 +26,13 @@ class PluginWindow(QDialog):
         self.resize(820, 560)
         self._workspace, self._memo = workspace, Memo()
         self._plugins: list[Plugin] = []
+        self._awaits_check = False
         self.list = ItemList("", columns=3, wide=1)
         self.list.setHeaderHidden(False)
         self.list.setHeaderLabels(["Measure", "Origin", "Status"])
         self.details = QPlainTextEdit(readOnly=True)
         self.details.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        self.check = button("Check", lambda: workspace.load_plugins(self._check))  # the file as it is now
+        self.check = button("Check", lambda: workspace.load_plugins(self._check))  # so that edits are checked too
         reload = button("Reload", workspace.reload_plugins, "Take up changes to the plugin files (F5)")
         reload.setShortcut("F5")
         buttons = (
@@ -49,7 +48,7 @@ class PluginWindow(QDialog):
         self.list.currentItemChanged.connect(self._show_current)
         workspace.changed.connect(self._refresh)
         workspace.jobs.busy_changed.connect(self._forget_cancelled_check)
-        workspace.noticed.connect(lambda notice: self.details.setPlainText(notice.text) if notice.is_error else None)
+        workspace.noticed.connect(lambda notice: self._show_details(notice.text) if notice.is_error else None)
         self._refresh()
 
     @property
@@ -61,7 +60,8 @@ class PluginWindow(QDialog):
         if not self._memo.is_new("plugins", self._workspace.catalogue):
             return
         wanted = self._current or Plugin("", "")
-        self._plugins = sorted(self._workspace.catalogue.plugins, key=lambda plugin: plugin.origin == BUILT_IN)
+        built_in = registry.built_in().plugins
+        self._plugins = sorted(self._workspace.catalogue.plugins, key=lambda plugin: plugin in built_in)
         items = self.list.resized_to(len(self._plugins))
         for item, plugin in zip(items, self._plugins, strict=True):
             for number, text in enumerate((plugin.name, plugin.origin, _status(plugin))):
@@ -71,7 +71,7 @@ class PluginWindow(QDialog):
         self._select(wanted)
 
     def _select(self, wanted: Plugin) -> None:
-        """Or the nearest to it, since an edit can change a plugin's name."""
+        """Select the plugin that is most like `wanted`, since an edit can change a plugin's name."""
         likeness = [(plugin.origin == wanted.origin, plugin.name == wanted.name) for plugin in self._plugins]
         self.list.setCurrentIndex(self.list.model().index(likeness.index(max(likeness)), 0))
         self._show_current()
@@ -80,28 +80,31 @@ class PluginWindow(QDialog):
         plugin = self._current
         kind = plugin.kind if plugin else None
         problem = plugin.problem if plugin else ""
-        self.details.setPlainText(f"{kind.id}: {kind.summary}" if kind else problem)
-        enable(
-            self.check, "" if plugin else "Select a measure.", "Load it again, and try it against the plugin contract"
-        )
+        self._show_details(f"{kind.id}: {kind.summary}" if kind else problem)
+        tip = "Load it again, and try it against the plugin contract"
+        enable(self.check, "" if plugin else "Select a measure.", tip)
+
+    def _show_details(self, text: str, *, awaits_check: bool = False) -> None:
+        self._awaits_check = awaits_check
+        self.details.setPlainText(text)
 
     def _check(self) -> None:
         if self._current and (kind := self._current.kind):
-            self.details.setPlainText(CHECKING)
-            self._workspace.jobs.submit(lambda _: str(check_measure(kind)), self.details.setPlainText, title="Checking")
+            self._show_details("Checking…", awaits_check=True)
+            self._workspace.jobs.submit(lambda _: str(check_measure(kind)), self._show_details, title="Checking")
 
     def _forget_cancelled_check(self, is_busy: bool) -> None:
-        if not is_busy and self.details.toPlainText() == CHECKING:
+        if not is_busy and self._awaits_check:
             self._show_current()
 
     def _create(self, name: str) -> None:
-        def introduce(path: Path) -> None:
+        def show_new(path: Path) -> None:
             self._select(Plugin(name, str(path)))
-            self.details.setPlainText(f"Edit this file, then press Reload or Check:\n\n{path}")
+            self._show_details(f"Edit this file, then press Reload or Check:\n\n{path}")
             open_in_system(path.parent)  # not the file: on Windows, opening a .py runs it
 
         self._workspace.jobs.submit(
-            lambda _: registry.new_plugin(name), lambda path: self._workspace.load_plugins(lambda: introduce(path))
+            lambda _: registry.new_plugin(name), lambda path: self._workspace.load_plugins(lambda: show_new(path))
         )
 
     def _open_folder(self) -> None:

@@ -18,7 +18,7 @@ from cubelens.gui.state.workspace import Workspace
 
 
 def reopen(workspace: Workspace, names: Sequence[str], change: Callable[[Source], Source]) -> None:
-    """Open scans again with other references or options: all of them, or none if one is refused."""
+    """Open the named scans again with other references or options. If one is refused, none of them changes."""
 
     def work(scans: list[Scan], progress: Progress) -> list[Scan]:
         named = [scan for scan in scans if scan.name in names]
@@ -27,36 +27,37 @@ def reopen(workspace: Workspace, names: Sequence[str], change: Callable[[Source]
     def done(scans: list[Scan]) -> None:
         workspace.edit("Change calibration", workspace.experiment.with_scans(*scans))
 
-    _change_files(workspace, workspace.jobs, work, done, title="Calibrating")
+    _submit_reopening(workspace, workspace.jobs, work, done, title="Calibrating")
 
 
 def relink_scan(workspace: Workspace, scan: Scan, place: Path) -> None:
+    """Look for a scan's files at another place, and open it from there."""
+
     def work(scans: list[Scan], progress: Progress) -> list[Scan]:
         return linking.relink(scans, scan, place, progress)
 
-    _change_files(
-        workspace,
-        workspace.jobs,
-        work,
-        partial(_tell_changes, workspace, partial(workspace.edit, "Relink")),
-        title="Relinking",
-    )
+    done = partial(_apply_and_report, workspace, partial(workspace.edit, "Relink"))
+    _submit_reopening(workspace, workspace.jobs, work, done, title="Relinking")
 
 
 def check_disk(workspace: Workspace) -> None:
     """Open again the scans whose files have changed, gone or come back."""
-    done = partial(_tell_changes, workspace, workspace.amend)
-    _change_files(workspace, workspace.checks, linking.refreshed, done, key="disk")
+    done = partial(_apply_and_report, workspace, workspace.amend)
+    _submit_reopening(workspace, workspace.checks, linking.refreshed, done, key="disk")
 
 
-def _change_files(
+def _submit_reopening(
     workspace: Workspace,
     worker: Worker,
     work: Callable[[list[Scan], Progress], list[Scan]],
     done: Callable[[list[Scan]], object],
-    **how: Any,
+    **job_options: Any,
 ) -> None:
-    """Take from `work` only what concerns the scans' files, and only where those have not been changed meanwhile."""
+    """Run `work` on the scans in the background, and call `done` with the scans that it returns.
+
+    Only a scan's cube or problem is taken from the result, so that other edits made meanwhile are kept. A scan whose
+    source was changed meanwhile is left alone.
+    """
 
     def job(progress: Progress) -> tuple[Experiment, list[Scan]]:
         before = workspace.experiment  # as it is now, so that a change made a moment ago is built upon
@@ -74,11 +75,12 @@ def _change_files(
         if changed:
             done(changed)
 
-    worker.submit(job, ended, **how)
+    worker.submit(job, ended, **job_options)
 
 
-def _tell_changes(workspace: Workspace, go_on: Callable[[Experiment], object], scans: list[Scan]) -> None:
+def _apply_and_report(workspace: Workspace, apply: Callable[[Experiment], object], scans: list[Scan]) -> None:
+    """Put the reopened scans into the experiment through `apply`, and tell the user what changed in their files."""
     notes = linking.change_notes([workspace.experiment.scan(scan.name) or scan for scan in scans], scans)
-    go_on(workspace.experiment.with_scans(*scans))
+    apply(workspace.experiment.with_scans(*scans))
     if notes:
         workspace.complain(CubelensError("\n".join(notes)))

@@ -1,4 +1,4 @@
-"""Adding a learned measure to the others."""
+"""Saving a learned measure as a plugin, so that it can be chosen like any other."""
 
 from PySide6.QtWidgets import QWidget
 

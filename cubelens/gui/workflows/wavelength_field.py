@@ -16,6 +16,7 @@ from cubelens.gui.widgets.theme import set_icon
 
 class WavelengthField(QLineEdit):
     given = Signal(str)
+    """Emitted with the text when the user has typed or loaded wavelengths."""
 
     def __init__(self, workspace: Workspace, failed: Callable[[Exception], object]) -> None:
         super().__init__(placeholderText="As in the file", maxLength=2**22)
@@ -30,6 +31,7 @@ class WavelengthField(QLineEdit):
         self.editingFinished.connect(lambda: self.give(self.text().strip()) if self.isModified() else None)
 
     def give(self, text: str) -> None:
+        """Show the text and emit it, as if the user had typed it."""
         self.show_text(text)
         self.given.emit(text)
 
