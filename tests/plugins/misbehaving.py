@@ -24,14 +24,14 @@ BLOCK, SPIN = "threading.Event().wait()", "while True: pass"
 
 
 def write_plugin(folder, name="mine", top="", hang=BLOCK):
-    """Its calls hang for as long as `folder` holds a file named hang, and then leave one named hanging."""
+    """Write a plugin whose calls hang while `folder` holds a file named hang, and first make one named hanging."""
     folder.mkdir(parents=True, exist_ok=True)
     (path := folder / f"{name}.py").write_text(PLUGIN.format(id=name, top=top, hang=hang))
     return path
 
 
 def environment(folder):
-    """For a process that sees only the plugins in `folder`, and keeps its settings beside it."""
+    """Return the environment for a process that sees only the plugins in `folder`, and keeps its settings beside it."""
     homes = dict.fromkeys(("HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "XDG_STATE_HOME"), str(folder.parent))
     return {**os.environ, **homes, "CUBELENS_PLUGINS": str(folder), "PYTHONPATH": str(ROOT)}
 

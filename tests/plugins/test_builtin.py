@@ -1,3 +1,5 @@
+"""The built-in measures agree with their plain formulas and with SciPy."""
+
 import numpy as np
 import pytest
 from hypothesis import given

@@ -1,3 +1,5 @@
+"""Plugins are found in folders and packages, and those that go wrong are reported with their file and line."""
+
 import re
 import subprocess
 import sys
@@ -42,6 +44,7 @@ def install(plugin_folder):
 
 
 @pytest.mark.parametrize("method", METHODS)
+@pytest.mark.usefixtures("no_trial")
 def test_the_guides_short_plugin_works_in_every_method(install, method):
     assert not install(SHORT).problems
     cube, truth = striped_scene(3)
@@ -72,27 +75,30 @@ def test_the_example_works_as_an_installed_package(tmp_path, monkeypatch):
     assert adjusted_rand_score(truth.ravel(), cubelens.cluster(cube, 3, "sobolev").labels.ravel()) == 1
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (PLUGIN.format(top="import nonesuch", id="mine", body=""), "line 4: ModuleNotFoundError"),
-        (PLUGIN.format(top="def (", id="mine", body=""), "line 4: SyntaxError"),
-        (PLUGIN.format(top="sys.exit(3)", id="mine", body=""), "line 4: it called sys.exit"),
-        (PLUGIN.format(top="", id="gamma", body=""), "line 5: the id 'gamma' is taken by Gamma (Built in)"),
-        (PLUGIN.format(top="", id="My Id", body=""), "line 5: Mine needs an id of lower-case"),
-        (SHORT.replace("def pairwise", "def pairwize"), "needs a pairwise method"),
-        (SHORT.replace("weight: float", "weight"), "'weight' is a field but has no type annotation"),
-        (SHORT.replace("minimum=0", "minimum=200"), "Slope weight must be"),
-        ("x = 1", "defines no subclass of Measure"),
-    ],
-)
-def test_a_plugin_that_cannot_load_is_reported_and_the_others_work(install, plugin_folder, text, message):
-    install(PLUGIN.format(top="", id="other", body=""), "other.py")
-    catalogue = install(text)
-    (problem,) = catalogue.problems
-    assert problem.startswith(str(plugin_folder / "mine.py"))
-    assert message in problem
+UNLOADABLE = {
+    "import_error": (PLUGIN.format(top="import nonesuch", id="mine", body=""), "line 4: ModuleNotFoundError"),
+    "syntax_error": (PLUGIN.format(top="def (", id="mine", body=""), "line 4: SyntaxError"),
+    "exits": (PLUGIN.format(top="sys.exit(3)", id="mine", body=""), "line 4: it called sys.exit"),
+    "taken_id": (PLUGIN.format(top="", id="gamma", body=""), "line 5: the id 'gamma' is taken by Gamma (Built in)"),
+    "invalid_id": (PLUGIN.format(top="", id="My Id", body=""), "line 5: Mine needs an id of lower-case"),
+    "no_pairwise": (SHORT.replace("def pairwise", "def pairwize"), "needs a pairwise method"),
+    "no_annotation": (SHORT.replace("weight: float", "weight"), "'weight' is a field but has no type annotation"),
+    "invalid_default": (SHORT.replace("minimum=0", "minimum=200"), "Slope weight must be"),
+    "no_measure": ("x = 1", "defines no subclass of Measure"),
+}
+
+
+def test_each_plugin_that_cannot_load_is_reported_and_the_others_work(install, plugin_folder):
+    """The plugins are installed together, so that one child process tries them all."""
+    plugin_folder.mkdir(parents=True)
+    for name, (text, _) in UNLOADABLE.items():
+        (plugin_folder / f"{name}.py").write_text(text)
+    catalogue = install(PLUGIN.format(top="", id="working", body=""), "working.py")
+    for problem, (name, (_, message)) in zip(catalogue.problems, sorted(UNLOADABLE.items()), strict=True):
+        assert problem.startswith(str(plugin_folder / f"{name}.py"))
+        assert message in problem
     assert len(catalogue.measures) == 13
+    assert "working" in catalogue.measures
     assert cubelens.measure("gamma").label == "Gamma"
 
 
@@ -107,6 +113,7 @@ def test_a_plugin_that_cannot_load_is_reported_and_the_others_work(install, plug
         ("return -x @ w.T", "line 7: pairwise returned a value below 0"),
     ],
 )
+@pytest.mark.usefixtures("no_trial")
 def test_a_plugin_that_fails_in_a_run_is_reported_with_its_line(install, body, message):
     install(PLUGIN.format(top="", id="mine", body=body))
     with pytest.raises(CubelensError, match=rf"mine\.py, {message}"):

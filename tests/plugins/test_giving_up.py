@@ -22,7 +22,7 @@ X = np.ones((2, 3))
 
 
 def in_background(function):
-    """In a daemon thread, so that a test of a hang fails and does not hang itself."""
+    """Call a function in a daemon thread, so that a test of a hang fails instead of hanging."""
     future = Future()
 
     def run():
@@ -35,6 +35,7 @@ def in_background(function):
     return future
 
 
+@pytest.mark.usefixtures("no_trial")
 def test_cancelling_frees_the_pool_and_blas_and_ends_an_endless_loop(plugin_folder):
     write_plugin(plugin_folder, hang=SPIN)
     measure, progress = cubelens.measure("mine"), Progress()
@@ -55,6 +56,7 @@ def test_cancelling_frees_the_pool_and_blas_and_ends_an_endless_loop(plugin_fold
     wait_for(lambda: set(threading.enumerate()) <= threads)
 
 
+@pytest.mark.usefixtures("no_trial")
 def test_a_measure_that_a_plugin_returns_can_be_given_up_too(plugin_folder):
     path = write_plugin(plugin_folder)
     path.write_text(path.read_text() + "    def for_bands(self, positions):\n        return Mine(weight=2)\n")
@@ -71,6 +73,7 @@ def test_a_measure_that_a_plugin_returns_can_be_given_up_too(plugin_folder):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="Ctrl+C cannot be sent to one process there")
 @pytest.mark.parametrize(("command", "hang"), [("cluster", BLOCK), ("apply", BLOCK), ("check", BLOCK), ("load", SPIN)])
+@pytest.mark.usefixtures("no_trial")  # only in this process: the command still tries its plugins
 def test_ctrl_c_ends_a_command_that_waits_for_a_plugin(plugin_folder, tmp_path, command, hang):
     top = f"Path(__file__).with_name('hanging').touch()\n{hang}" if command == "load" else ""
     path = write_plugin(folder := tmp_path / "plugins", top=top, hang=hang)

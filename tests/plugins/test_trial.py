@@ -17,7 +17,7 @@ NOTE_PROCESS = "with Path(__file__).with_name('loads').open('a') as file: print(
 
 
 def python(folder, *arguments):
-    """In a process of its own, which a plugin that got past its trial would take down."""
+    """Run Python in a process of its own, which a plugin that got past its trial would take down."""
     settings = environment(folder) | {"CUBELENS_PLUGIN_SECONDS": "1"}
     return subprocess.run([sys.executable, *arguments], env=settings, capture_output=True, text=True, timeout=100)
 

@@ -1,3 +1,5 @@
+"""The simulated captures calibrate to their ground truth, and predict their lab table."""
+
 import csv
 
 import numpy as np
