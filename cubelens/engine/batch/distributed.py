@@ -38,10 +38,7 @@ def run_on_cluster(
     # The batch waits all the same, since a queue may start workers only once there is work.
     idle = f"The Dask scheduler at {address} has no workers. The batch waits for one: dask worker {address}"
     with client:
-        futures = {
-            client.submit(_run_on_worker, _task_to_json(task), make_measure, VERSION, pure=False): task
-            for task in tasks
-        }
+        futures = {client.submit(_run_task, _to_json(task), make_measure, VERSION, pure=False): task for task in tasks}
         arrivals, where, next_poll = as_completed(futures, loop=client.loop), f"On {address}", 0.0
         for count in range(len(tasks)):
             while not arrivals.has_ready():
@@ -59,23 +56,23 @@ def run_on_cluster(
                 yield Outcome(task.name, "failed", f"On the cluster: {task.without_folders(str(error))[:300]}")
 
 
-def _task_to_json(task: Task) -> str:
+def _to_json(task: Task) -> str:
     """Write a task as JSON, because Linux cannot unpickle the paths of Windows, nor Windows those of Linux."""
     source = {"source": source_json(task.source), "find_references": task.source.find_references}
     folders = {"folder": task.folder.as_posix(), "root": task.root.as_posix()}
     return json.dumps({"name": task.name, "kinds": task.kinds, **source, **folders})
 
 
-def _task_from_json(text: str) -> Task:
+def _from_json(text: str) -> Task:
     sent = json.loads(text)
     source = replace(source_from_json(sent["source"]), find_references=sent["find_references"])
     return Task(sent["name"], source, Path(sent["folder"]), tuple(sent["kinds"]), Path(sent["root"]))
 
 
-def _run_on_worker(text: str, make_measure: MakeMeasure, version: str) -> Outcome:
+def _run_task(text: str, make_measure: MakeMeasure, version: str) -> Outcome:
     if version != VERSION:
         raise CubelensError(f"A worker has Cubelens {VERSION}, and not {version}.")
-    task = _task_from_json(text)
+    task = _from_json(text)
     if not (task.folder / MODEL).exists():
         raise CubelensError("A worker cannot see the folder of results. All machines must see it under the same path.")
     return process(read_model_file(task.folder / MODEL, make_measure), task, SILENT)

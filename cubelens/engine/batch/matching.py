@@ -102,19 +102,18 @@ class Matching:
         original's.
         """
         for capture in captures:
-            self._claim_name(
-                capture, (one for one in self._done_at(capture) if self._entries[one].stamps == capture.stamps)
-            )
+            unchanged = (name for name in self._done_at(capture) if self._entries[name].stamps == capture.stamps)
+            self._claim_name(capture, unchanged)
         for capture, step in progress.part(0, 0.5).each(self._unmatched(captures)):
-            self._recognise(capture, self._results_in_place, step)
+            self._recognise(capture, self._find_in_place, step)
         free = sorted(self._free & self._results.keys())
-        by_first_line = _group_by(free, lambda name: (one := self._results[name].content) and one.first_line)
-        of_format_1 = by_first_line.pop(None, [])
+        by_line = _group_by(free, lambda name: (one := self._results[name].content) and one.first_line)
+        of_format_1 = by_line.pop(None, [])
         for capture, step in progress.part(0.5, 1).each(self._unmatched(captures)):
-            if by_first_line:
-                self._recognise(capture, partial(self._results_moved, by_first_line), step)
+            if by_line:
+                self._recognise(capture, partial(self._find_moved, by_line), step)
             if of_format_1 and capture not in self._names:
-                self._recognise(capture, partial(self._results_moved_since_format_1, of_format_1), step)
+                self._recognise(capture, partial(self._find_moved_format_1, of_format_1), step)
 
     def _recognise(self, capture: Capture, find: Callable[[Capture, Progress], Iterable[str]], step: Progress) -> None:
         try:
@@ -122,7 +121,7 @@ class Matching:
         except (CubelensError, MemoryError) as error:
             capture.error = error
 
-    def _results_in_place(self, capture: Capture, progress: Progress) -> Iterable[str]:
+    def _find_in_place(self, capture: Capture, progress: Progress) -> Iterable[str]:
         """Yield the results at the capture's place that were made from its content."""
         checksums = cache(lambda: _checksums(capture.task, capture.task.source.path, progress))
         for name in self._done_at(capture):
@@ -132,21 +131,17 @@ class Matching:
             elif self._has_state_of(capture, [name]) or self._gives_result_of(capture, name, progress):
                 yield name
 
-    def _results_moved(
-        self, by_first_line: Mapping[object, list[str]], capture: Capture, progress: Progress
-    ) -> Iterable[str]:
+    def _find_moved(self, by_line: Mapping[object, list[str]], capture: Capture, progress: Progress) -> Iterable[str]:
         """Yield the results that were made from the capture's content, and whose own capture has left its place."""
         raster = open_raster(capture.task.source.path, capture.task.source.options, progress)
         checksums = cache(lambda: Checksums.of(raster, progress))
-        alike = (name for name in by_first_line.get(first_line(raster), ()) if name in self._free)
+        alike = (name for name in by_line.get(first_line(raster), ()) if name in self._free)
         for name in sorted(alike, key=lambda name: _is_renamed(self._entries[name], capture)):
             content = self._results[name].content
             if content and checksums().continues(content) and not self._is_still_there(name, capture, progress):
                 yield name
 
-    def _results_moved_since_format_1(
-        self, names: Sequence[str], capture: Capture, progress: Progress
-    ) -> Iterable[str]:
+    def _find_moved_format_1(self, names: Sequence[str], capture: Capture, progress: Progress) -> Iterable[str]:
         names = [name for name in names if name in self._free and self._entries[name].place != capture.place]
         unchanged = self._has_state_of(capture, names)
         for name in unchanged or (name for name in names if self._entries[name].stem == capture.stem):
@@ -173,9 +168,7 @@ class Matching:
         return False
 
     def _unfinished_at(self, capture: Capture) -> Iterable[str]:
-        """Yield the entries that wait at the capture's place and, if it cannot be read, those whose header it still
-        has.
-        """
+        """Yield the unfinished entries at the capture's place and, if it is unreadable, those with its header."""
         yield from (name for name in self._at.get(capture.place, ()) if name not in self._results)
         for name in () if capture.is_readable else self._done_at(capture):
             if capture.stamps and self._entries[name].stamps[:1] == capture.stamps[:1]:

@@ -91,12 +91,8 @@ class _Reporter:
                     logging.getLogger(__name__).warning(event.remark)
                 self._listener(event)
             return
-        previous = self.outcomes.get(event.name)
-        if not previous or (previous.status, previous.remark, previous.state) != (
-            event.status,
-            event.remark,
-            event.state,
-        ):
+        old = self.outcomes.get(event.name)
+        if not old or (old.status, old.remark, old.state) != (event.status, event.remark, event.state):
             self._batch.note(event)
             self.show(event)
 

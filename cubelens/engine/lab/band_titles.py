@@ -102,11 +102,9 @@ def _may_be_bands(titles: Sequence[str], marks: set[str]) -> bool:
     if title.unit or not NOT_BANDS.search(title.pattern):
         return True
     positions = band_positions(titles, marks) if len(titles) >= FEWEST_UNNAMED else None
-    return (
-        positions is not None
-        and 350 <= positions.min() < positions.max() <= 2500
-        and np.ptp(positions) > 2 * len(titles)
-    )
+    if positions is None:
+        return False
+    return 350 <= positions.min() < positions.max() <= 2500 and np.ptp(positions) > 2 * len(titles)
 
 
 def band_positions(titles: Sequence[str], marks: set[str]) -> np.ndarray | None:

@@ -126,11 +126,8 @@ def values_by_label(table: LabTable, title: str, scans: Sequence[Scan], run: Run
     values, by_name, count = table.numbers(title), {scan.name: scan for scan in scans}, len(run.model.legend) + 1
     sums = np.zeros((2, count))
     for place, row in join(table, scans).rows.items():
-        if (
-            np.isfinite(values[row])
-            and (result := run.result(place.scan))
-            and not result.is_outdated_for(by_name[place.scan])
-        ):
+        result = run.result(place.scan)
+        if np.isfinite(values[row]) and result and not result.is_outdated_for(by_name[place.scan]):
             labels = result.labels[pixels_of(by_name[place.scan], table.joined_to, place.index)]
             sums += np.outer([values[row], 1], np.bincount(labels, minlength=count))
     return np.divide(sums[0], sums[1], out=np.full(count, np.nan), where=sums[1] > 0)[1:]

@@ -102,11 +102,9 @@ def _read(path: Path, options: TableOptions) -> _Spectra:
     table, found = None, None
     if options.spectra_in != "rows" and not options.spectra:
         # A library is spectra in any case, so a first column that rises needs no title to be their wavelengths.
-        found = transpose_spectra(grid, path.name) or (
-            None
-            if (table := _read_row_spectra(grid, path, options))
-            else transpose_spectra(grid, path.name, is_sure=True)
-        )
+        found = transpose_spectra(grid, path.name)
+        if not found and not (table := _read_row_spectra(grid, path, options)):
+            found = transpose_spectra(grid, path.name, is_sure=True)
     if found:
         table = table_of(path.name, found.titles, found.columns, options, grid.separator, found.bands)
         return _without_overlap(_extract_ratio(path, _spectra_of_table(table), found.preamble))

@@ -95,16 +95,10 @@ def lab_table(grid: Grid, name: str, options: TableOptions = AS_FOUND) -> LabTab
 def with_bands(table: LabTable, bands: range) -> LabTable:
     """Take other columns, given by their indices in `every_title`, as the table's spectra. A stated unit is kept."""
     titles, columns = table.every_title, table.every_column()
-    keeps_unit = (
-        table.bands
-        and not table.bands.is_assumed
-        and table.bands.positions
-        and band_positions([titles[band] for band in bands], {"."}) is not None
-    )
-    is_id = table.id_column and titles.index(table.id_column) not in bands
-    options = TableOptions(
-        unit=table.bands.unit if table.bands and keeps_unit else "auto", ids=table.id_column or "" if is_id else ""
-    )
+    stated = table.bands.unit if table.bands and table.bands.positions and not table.bands.is_assumed else "auto"
+    keeps_unit = stated != "auto" and band_positions([titles[band] for band in bands], {"."}) is not None
+    ids = table.id_column if table.id_column and titles.index(table.id_column) not in bands else ""
+    options = TableOptions(unit=stated if keeps_unit else "auto", ids=ids)
     return table_of(table.name, titles, columns, options, bands=_numeric_columns(bands, titles, columns))
 
 
@@ -134,11 +128,8 @@ def table_of(
     if options.spectra:
         bands = _picked_columns(options.spectra, titles, columns, name)
     elif bands is None:
-        bands = (
-            [one for one in find_bands(titles, marks) if _is_numeric(columns[one])]
-            if any(titles)
-            else _untitled_bands(columns, name)
-        )
+        found = find_bands(titles, marks) if any(titles) else _untitled_bands(columns, name)
+        bands = [band for band in found if _is_numeric(columns[band])]
     spectra, band_columns = None, None
     if bands:
         spectra = _read_matrix([columns[band] for band in bands], marks, f"{name}, among the bands")

@@ -116,13 +116,10 @@ class LabTable:
     def read_like(self, axis: BandAxis) -> LabTable:
         """Give titles that state no unit the unit of a model's `axis`, if its bands lie at just those numbers."""
         bands = self.bands
-        if bands and bands.is_assumed and axis.wavelengths is not None and len(bands.positions) == axis.count:
-            return (
-                replace(self, bands=bands.in_unit(axis.unit))
-                if np.allclose(bands.positions, axis.positions, 1e-3)
-                else self
-            )
-        return self
+        if not (bands and bands.is_assumed and axis.wavelengths is not None and len(bands.positions) == axis.count):
+            return self
+        is_same_axis = np.allclose(bands.positions, axis.positions, 1e-3)
+        return replace(self, bands=bands.in_unit(axis.unit)) if is_same_axis else self
 
     @property
     def every_note(self) -> tuple[str, ...]:

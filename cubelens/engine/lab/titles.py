@@ -27,10 +27,9 @@ def titled_columns(grid: Grid, name: str) -> tuple[list[str], list[list[Cell]]]:
         return ([""], [cells]) if is_number(cells[0]) else ([as_text(cells[0])], [cells[1:]])
     first = _title_row(grid.rows)
     head = grid.rows[first]
-    rows = [
-        (line, row) for line, row in enumerate(grid.rows[first + 1 :], first + 2) if count_filled(row) and row != head
-    ]
-    rows = [(line, row) for line, row in rows if count_filled(row) > 1 or len(row) > 1]  # a lone cell is a remark
+    below = enumerate(grid.rows[first + 1 :], first + 2)
+    # A lone cell is a remark.
+    rows = [(line, row) for line, row in below if len(row) > 1 and count_filled(row) and row != head]
     if grid.separator != "," and {len(row) for _, row in rows} == {len(head) + 1}:  # R gives its row names no title
         head = ["", *head]
     if grid.separator and (long := [line for line, row in rows if count_filled(row[len(head) :])]):
@@ -77,11 +76,9 @@ def _holds_values(head: list[Cell], rows: list[list[Cell]]) -> bool:
 
     Wavelengths are numbers too, but they step evenly or lie far from the values.
     """
-    if list(map(is_number, head)) != list(map(is_number, rows[0])) or sum(map(is_number, head)) < max(
-        count_filled(head) - 1, 1
-    ):
-        return False
     numeric = [index for index, cell in enumerate(head) if is_number(cell)]
+    if list(map(is_number, head)) != list(map(is_number, rows[0])) or len(numeric) < max(count_filled(head) - 1, 1):
+        return False
     first, *others = (
         np.array([rough_number(row[index]) for index in numeric]) for row in (head, *rows) if len(row) == len(head)
     )
@@ -133,9 +130,7 @@ def _title_row(rows: list[list[Cell]]) -> int:
         return str(next(cell for cell in row if cell != "")).endswith(":")
 
     def is_remark(index: int) -> bool:
-        """Tell a remark from titles. Titles may end in a colon too, but they fill their row, and the table follows
-        them.
-        """
+        """Tell a remark from titles, which may end in a colon too, but fill their row and precede the table."""
         row, after = rows[index], next((rows[later] for later in full if later > index), None)
         if count_filled(row) < usual or after is None:
             return has_colon(row) or (str(row[0]).startswith("#") and count_filled(row) < usual)
@@ -156,11 +151,8 @@ def _title_row(rows: list[list[Cell]]) -> int:
             (i for i in takewhile(lambda i: is_wordy(rows[i]) or i == first, full) if _names_ids(rows[i])), first
         )
     later = next((index for index in parted if is_wordy(rows[index])), first)
-    return (
-        later
-        if later - first <= 8 and rows[later] != rows[first] and not _has_numbers_under(rows, first, later)
-        else first
-    )
+    is_preamble = later - first <= 8 and rows[later] != rows[first] and not _has_numbers_under(rows, first, later)
+    return later if is_preamble else first
 
 
 def _names_ids(row: list[Cell]) -> bool:
@@ -168,8 +160,6 @@ def _names_ids(row: list[Cell]) -> bool:
 
 
 def _has_numbers_under(rows: list[list[Cell]], first: int, end: int) -> bool:
-    """Tell whether the rows between `first` and `end` look like a table's own: there are several, each with a
-    number.
-    """
+    """Tell whether there are several rows between `first` and `end`, each with a number, as in a table."""
     between = [row for row in rows[first + 1 : end] if count_filled(row)]
     return len(between) > 2 and all(any(map(is_number, row)) for row in between)

@@ -32,9 +32,8 @@ def below_common_folder(sources: Sequence[Source]) -> list[tuple[Source, list[st
 def _relative_source(folder: Path, source: Source) -> tuple[Source, list[str]]:
     """Make a source's paths relative to `folder`, and list the roles of the references that lie outside it."""
     outside = [role for role, file in source.references.items() if not file.is_relative_to(folder)]
-    return source.moved(
-        lambda file: file.relative_to(folder) if file.is_relative_to(folder) else Path(file.name)
-    ), outside
+    relative = source.moved(lambda file: file.relative_to(folder) if file.is_relative_to(folder) else Path(file.name))
+    return relative, outside
 
 
 def find_cube(scan: Scan, outside: Sequence[str], bundle: Path, scans_at: Path | None, progress: Progress) -> Cube:
@@ -50,11 +49,10 @@ def find_cube(scan: Scan, outside: Sequence[str], bundle: Path, scans_at: Path |
     for source in dict.fromkeys(sources):
         wanted = replace(scan, source=source, has_moved=True)
         try:
-            found = (
-                linking.relink([], wanted, scans_at, progress)[0]
-                if scans_at
-                else linking.reopened(wanted, None, progress)
-            )
+            if scans_at:
+                found = linking.relink([], wanted, scans_at, progress)[0]
+            else:
+                found = linking.reopened(wanted, None, progress)
         except CubelensError as error:
             found = replace(wanted, problem=str(error))
         if found.cube is None:
