@@ -1,4 +1,4 @@
-"""How the real window responds: launch, first picture, frames a second, stalls and Cancel. It needs a display."""
+"""Measure the real window's launch, first picture, frames a second, stalls and Cancel. It needs a display."""
 
 import compileall
 import gc
@@ -25,7 +25,7 @@ LAUNCHES = {
 
 
 def spin(until, each=lambda: None):
-    """Run the event loop. Returns the seconds that it took, and the longest that it did not turn."""
+    """Run the event loop until a condition holds. Return the seconds that this took, and the longest stall."""
     loop, timer, ticks = QEventLoop(), QTimer(interval=1), [time.perf_counter()]
     timer.timeout.connect(lambda: (ticks.append(time.perf_counter()), loop.quit() if until() else each()))
     timer.start()
@@ -35,7 +35,7 @@ def spin(until, each=lambda: None):
 
 
 def frames_a_second(step, layer, method, while_true):
-    """Asks for something new at every turn, and counts what gets drawn."""
+    """Ask for something new at every turn of the event loop, and return how many frames are drawn a second."""
     drawn, original, start = [], getattr(layer, method), time.perf_counter()
     setattr(layer, method, lambda *given, **named: (drawn.append(1), original(*given, **named)))
     seconds, _ = spin(lambda: time.perf_counter() > start + 2 or not while_true(), step)
@@ -56,17 +56,15 @@ def main(scratch):
     print(f"Launch: {launch['Cubelens']:.2f} s, {launch['Cubelens'] / launch['bare']:.2f} times a bare window")
 
     from cubelens.gui.shell.app import start_application
-    from cubelens.gui.shell.window import MainWindow
-    from cubelens.gui.workflows import exporting
+    from tests.gui.user import User
 
     short = write_scan(scratch / "short")
     long = lengthened(short, scratch / "long", 10)
     peer = best_times({"NumPy": lambda: load_with_numpy(short)})["NumPy"]
     start_application()
-    window, rng = MainWindow(), np.random.default_rng(0)
+    user, rng = User(size=None), np.random.default_rng(0)
     QSettings().setValue("export/place", str(scratch / "exports"))
-    workspace, viewer = window.workspace, window.viewer
-    window.show()
+    workspace, picture = user.workspace, user.image_layer
 
     def settle():
         return spin(lambda: not workspace.busy)
@@ -74,49 +72,53 @@ def main(scratch):
     for name, scan in (("long", long), ("short", short)):
         times = []
         for _ in range(3):
-            window.projects.new.trigger()
-            settle()
-            viewer.picture.clear()
-            window.projects.open_paths([scan])
-            times.append(spin(lambda: viewer.picture.image is not None)[0])
+            user.choose("New project")
+            picture.clear()
+            user.drop(scan, wait=False)
+            times.append(spin(lambda: picture.image is not None)[0])
             settle()
         print(f"First picture of the {name} scan: {min(times):.2f} s, {min(times) / peer:.2f} times NumPy's loading")
 
+    band, live, cluster = user.find("band slider"), user.find("spectra").live, user.start_button("cluster")
     moves = {
-        "Band slider": (lambda: viewer.band.setValue((viewer.band.value() + 1) % 224), viewer.picture, "setImage"),
-        "Hover": (lambda: workspace.point_at(tuple(rng.integers(1000, size=2))), window.inspector.plot.live, "setData"),
+        "Band slider": (lambda: band.setValue((band.value() + 1) % 224), picture, "setImage"),
+        "Hover": (lambda: workspace.point_at(tuple(rng.integers(1000, size=2))), live, "setData"),
     }
     for name, move in moves.items():
         idle = frames_a_second(*move, lambda: True)
         for _ in range(20):
-            window.cluster.run_button.click()
+            cluster.click()
         busy = frames_a_second(*move, lambda: workspace.jobs.busy)
         workspace.jobs.cancel()
         settle()
         print(f"{name}: {idle:.0f} frames a second, and {busy:.0f} while clustering")
 
     def keep():
-        workspace.look(clusters=frozenset([1, 2]))
-        window.legend.keep.click()
+        """Return what masks the scan to two clusters, which must be picked anew each time."""
+        button = user.find("Keep")
+        return lambda: (workspace.look(clusters=frozenset([1, 2])), button.click())
 
     def teach():
-        window.teach.source.choose("run")
-        window.teach.run_button.click()
+        user.enter("Learn from", "This run's memberships")
+        return user.start_button("teach").click
 
+    # Each of these returns what starts its job, so that the search for a control is not timed.
     jobs = {
-        "Cluster": window.cluster.run_button.click,
-        "Export": lambda: exporting.export_now(workspace),
-        "Sweep": window.cluster.sweep_button.click,
-        "Stability": window.compare.stability.click,
-        "Gammas": window.compare.gammas.click,
-        "Cluster again": window.cluster.run_button.click,
+        "Cluster": lambda: user.start_button("cluster").click,
+        "Export": lambda: user.menu_entry("Export").trigger,
+        "Sweep": lambda: user.find("Sweep…").click,
+        "Stability": lambda: user.find("Stability").click,
+        "Gammas": lambda: user.find("Gammas").click,
+        "Cluster again": lambda: user.start_button("cluster").click,
         "Teach": teach,
         "Mask": keep,
-        "Objects": window.objects.find_button.click,
-        "Map": window.mapping.run_button.click,
+        "Objects": lambda: user.start_button("find objects").click,
+        "Map": lambda: user.start_button("train a map").click,
     }
     print("Job            seconds  longest stall, ms  slowest Cancel, ms")
-    for name, start in jobs.items():
+    for name, prepare in jobs.items():
+        start = prepare()
+        user.wait()
         QTimer.singleShot(0, start)
         began = time.perf_counter()
         seconds, stall = spin(lambda began=began: time.perf_counter() > began + 0.02 and not workspace.busy)
@@ -128,11 +130,11 @@ def main(scratch):
             workspace.jobs.cancel()
             cancels.append(spin(lambda: not workspace.jobs.busy)[0])
             settle()
-        for dialog in window.findChildren(QDialog):
+        for dialog in user.widgets(QDialog):
             dialog.close()
         gc.collect()
         print(f"{name:15}{seconds:7.1f}{stall * 1000:19.0f}{max(cancels, default=np.nan) * 1000:20.0f}")
-    window.close()
+    user.close()
     QApplication.processEvents()
 
 

@@ -1,4 +1,7 @@
-"""pytest-qt fails a test on any exception in a slot; the `user` fixture also fails it on a hidden error."""
+"""The fixtures of the GUI tests.
+
+pytest-qt fails a test on any exception in a slot, and the `user` fixture also fails it on an error that was logged.
+"""
 
 import gc
 
@@ -7,13 +10,15 @@ from PySide6.QtCore import QEvent, QSettings
 
 from cubelens.gui.widgets import dialogs
 from cubelens.gui.workflows import exporting, plugin_window
+from tests.gui.seed_trays import VALUES
 from tests.gui.user import User
 from tests.helpers import striped_scene, write_capture
+from tests.trays import tray_image, write_tray
 
 
 @pytest.fixture
 def home(tmp_path, qapp, monkeypatch):
-    """Keeps settings, documents and caches out of the real user's folders."""
+    """Keep settings, documents and caches out of the real user's folders."""
     home = tmp_path / "home"
     qapp.setOrganizationName("Cubelens tests")
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
@@ -27,9 +32,9 @@ def home(tmp_path, qapp, monkeypatch):
 
 
 @pytest.fixture
-def user(qtbot, qapp, home, caplog):
+def user(qapp, home, caplog):
     gc.disable()  # as in the application: Qt objects must not be collected in a worker
-    user = User(qtbot)
+    user = User()
     yield user
     user.quit()
     qapp.sendPostedEvents(None, QEvent.Type.DeferredDelete)
@@ -40,14 +45,29 @@ def user(qtbot, qapp, home, caplog):
 
 @pytest.fixture
 def capture(tmp_path):
-    """Three stripes of ten columns."""
+    """The folder of a raw capture that shows three stripes, each ten columns wide."""
     header = write_capture(tmp_path, striped_scene(3)[0])
     return header.parents[1]
 
 
 @pytest.fixture
 def clustered(user, capture):
+    """A user who has found the three stripes of `capture` as clusters."""
     user.drop(capture)
-    user.type_into(user.window.cluster.plain.fields["clusters"], "3")
-    user.press(user.window.cluster.run_button)
+    user.cluster({"Clusters": 3})
+    return user
+
+
+@pytest.fixture
+def project(clustered, tmp_path):
+    """The folder in which `clustered` has saved the project."""
+    clustered.choose_file("Save project as…", tmp_path / "trial")
+    return tmp_path / "trial.cubelens"
+
+
+@pytest.fixture
+def found(user, tmp_path):
+    """A user who has found the twelve seeds of a scan named a."""
+    user.drop(write_tray(tmp_path / "scans", "a", tray_image(3, 4), VALUES))
+    user.find_objects()
     return user

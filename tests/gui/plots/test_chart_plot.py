@@ -1,3 +1,5 @@
+"""A chart is drawn on screen as its data describe it."""
+
 import numpy as np
 
 from cubelens.engine.report.charts import Chart, Series

@@ -1,4 +1,4 @@
-"""The window follows the theme while it is open; what leaves it does not."""
+"""The window follows the theme while it is open, and what is copied from it does not."""
 
 import numpy as np
 import pytest
@@ -13,39 +13,37 @@ def in_the_dark(clustered):
     light, dark = QApplication.palette(), QPalette(QColor("#323232"))
     dark.setColor(QPalette.ColorRole.Base, "#242424")
     QApplication.setPalette(dark)
-    clustered.qtbot.wait(20)
+    clustered.wait()
     yield clustered
     QApplication.setPalette(light)
 
 
 def contrast(widget):
-    """Of its brightest pixel over its usual one, in grey levels."""
+    """Return by how many grey levels a widget's brightest pixel exceeds its median."""
     grey = pixels(widget.grab().toImage()).mean(axis=2)
     return grey.max() - np.median(grey)
 
 
 def test_tabs_icons_and_hints_turn_light_in_the_dark(in_the_dark):
-    window = in_the_dark.window
-    toolbar = window.commands.toolbar
-    assert contrast(window.tabs.buttons["Teach"]) > 150
-    assert contrast(toolbar.widgetForAction(window.commands.turn)) > 150
-    assert contrast(window.cluster.picker.summary) > 110
-    assert pixels(window.viewer.grab().toImage())[5, 5].max() < 80
+    user = in_the_dark
+    assert contrast(user.task_buttons()["teach"]) > 150
+    assert contrast(user.find("Turn right")) > 150
+    assert contrast(user.find("measure summary")) > 110
+    assert pixels(user.screenshot("viewer"))[5, 5].max() < 80
 
 
 def test_a_copy_is_on_white_with_its_colour_bar_and_leaves_the_window_dark(in_the_dark):
     user, clipboard = in_the_dark, QApplication.clipboard()
-    plot = user.window.inspector.plot
-    before = pixels(plot.grab().toImage())
+    before = pixels(user.screenshot("spectra"))
     assert np.median(before) < 80
-    user.choose_in(plot, "Copy")
+    user.choose("Copy", "spectra")
     copied = pixels(clipboard.image())
     assert np.median(copied) == 255
     assert copied[:, :150].min() < 80  # the axis' text
-    np.testing.assert_array_equal(pixels(plot.grab().toImage()), before)
+    np.testing.assert_array_equal(pixels(user.screenshot("spectra")), before)
 
-    user.select(user.window.viewer.mode, "One band")
-    user.select(user.window.viewer.colours, "Viridis")
-    user.choose(user.window.commands.copy)
-    beside = pixels(clipboard.image())[:, -3 * user.window.viewer.colour_bar.width() :]
+    user.show("One band")
+    user.enter(user.find("colour map"), "Viridis")
+    user.choose("Copy picture")
+    beside = pixels(clipboard.image())[:, -3 * user.find("colour bar").width() :]
     assert (beside == (253, 231, 37)).all(axis=2).any()

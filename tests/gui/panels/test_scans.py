@@ -1,0 +1,20 @@
+"""A scan can be renamed without losing the link to its objects and lab values."""
+
+from tests.gui.seed_trays import VALUES
+from tests.trays import tray_image, write_tray
+
+
+def test_a_scan_is_renamed_with_its_ids(found, tmp_path):
+    found.drop(write_tray(tmp_path / "scans", "b", tray_image(3, 4), VALUES[::-1]))
+    found.edit("scans", 0, "B")
+    assert "already called" in found.notices()
+    found.edit("scans", 0, "day 0")
+    assert [scan.name for scan in found.workspace.experiment.scans] == ["day 0", "b"]
+    assert found.names("object table")[0] == "day 0_01"
+
+
+def test_renaming_keeps_the_ids_that_the_lab_table_uses(found, tmp_path):
+    (tmp_path / "lab.csv").write_text("id,oil\n" + "".join(f"a_{place:02},{place}\n" for place in range(1, 13)))
+    found.drop(tmp_path / "lab.csv")
+    found.edit("scans", 0, "day 0")
+    assert "joined to 12 objects" in found.text("lab status")
