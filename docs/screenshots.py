@@ -47,7 +47,7 @@ def main(scratch):
 
     user.cluster()
     name_clusters(user.workspace, demo)
-    user.point_at(55, 56)
+    user.point_at(55, 56)  # the pointer must move for the readout to name the cluster
     photograph("window")
 
     user.train_map()
@@ -77,7 +77,7 @@ def main(scratch):
     user.dismiss("batch")
 
     user.drop(demo / LAB_TABLE)
-    user.predict(1)
+    user.predict("chlorophyll")
     photograph("association")
 
     np.save(scratch / "tray.npy", user.workspace.cube.read(bands=slice(10, -10)).transpose(2, 0, 1))

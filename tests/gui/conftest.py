@@ -16,6 +16,13 @@ from tests.helpers import striped_scene, write_capture
 from tests.trays import tray_image, write_tray
 
 
+@pytest.fixture(scope="session", autouse=True)
+def quick_collections():
+    """Exempt all that is imported from garbage collection, as the application does, since each test ends with one."""
+    gc.collect()
+    gc.freeze()
+
+
 @pytest.fixture
 def home(tmp_path, qapp, monkeypatch):
     """Keep settings, documents and caches out of the real user's folders."""
@@ -32,7 +39,8 @@ def home(tmp_path, qapp, monkeypatch):
 
 
 @pytest.fixture
-def user(qapp, home, caplog):
+def user(qapp, home, caplog, monkeypatch):
+    monkeypatch.setattr("os.fsync", lambda _: None)  # every change is saved, and no test here cuts the power
     gc.disable()  # as in the application: Qt objects must not be collected in a worker
     user = User()
     yield user

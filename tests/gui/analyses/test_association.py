@@ -153,7 +153,7 @@ def test_values_typed_for_regions_colour_the_lattice_and_give_a_measure(user, tm
     user.choose("As a measure for clusters and maps…")
     user.answer("Mine")
     user.train_map({"Rule": "SOM", "Measure": "Mine"})
-    user.enter(user.find("lattice colouring"), "Lab values: value")
+    user.enter("lattice colouring", "Lab values: value")
     values = user.find("lattice").drawing.colouring.scale.values[workspace.result.labels - 1]
     assert values[:, :33] == pytest.approx(AMOUNTS[stripes[:, :33], 0], abs=0.02)
 

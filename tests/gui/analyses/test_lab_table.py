@@ -39,7 +39,7 @@ def test_a_table_is_turned_or_taken_as_a_library(user, tmp_path):
     user.drop(write_csv(tmp_path / "t.csv", rows))
     user.press("View and edit…")
     user.press("Turn")
-    assert (user.workspace.experiment.lab.ids[1], user.workspace.experiment.lab.wavelengths[1]) == ("leaf 1", 410)
+    assert (user.workspace.experiment.lab.ids[1], user.workspace.experiment.lab.axis.wavelengths[1]) == ("leaf 1", 410)
     user.press("Close")
     held = user.workspace.experiment.lab
     rows[0][0] = "nm"

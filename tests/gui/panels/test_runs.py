@@ -27,7 +27,7 @@ def test_a_saved_model_labels_a_new_scan_in_the_same_names(clustered, tmp_path):
 
 def test_a_run_is_shown_and_exported_only_with_its_own_scans(clustered, tmp_path):
     clustered.drop(write_envi(tmp_path / "other", np.ones((4, 4, 4))))
-    assert len(clustered.rows("legend")) == 0
+    assert clustered.rows("legend") == []
     assert not clustered.menu_entry("Export").isEnabled()
     clustered.click_row("runs", 0)
     assert clustered.workspace.result.name == "scan"

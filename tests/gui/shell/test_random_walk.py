@@ -25,6 +25,7 @@ from tests.helpers import material_spectra, striped_scene, write_capture, write_
 
 # CUBELENS_WALK_STEPS=3000 takes a longer one.
 STEPS = int(os.environ.get("CUBELENS_WALK_STEPS", "500"))
+SHAPE = (14, 18, 40)  # small, since comparing runs takes time by the square of the number of pixels
 TOOLS = ("Pick", "Rectangle", "Ellipse", "Polygon", "Brush", "Eraser")
 DIALOGS = ("Export as…", "Export paper bundle…", "Export cube…", "Batch and watch…", "Manual")
 
@@ -36,7 +37,7 @@ def test_a_random_walk(user, tmp_path, seed):
     table.write_text("id,sugar\n" + "".join(f"tray{n % 2}_{'ABC'[n % 3]}{n // 6 + 1},{n * n % 7}\n" for n in range(24)))
     library = write_library(tmp_path / "library", material_spectra(3, 90), ["a", "b", "c"])
     for number in range(2):
-        write_capture(tmp_path / "scans", striped_scene(3 + number, seed=number)[0], f"tray{number}")
+        write_capture(tmp_path / "scans", striped_scene(3 + number, SHAPE, seed=number)[0], f"tray{number}")
     write_envi(tmp_path / "scans" / "plain", np.random.default_rng(0).random((9, 40, 5)), "<f4")
     undo, redo, run = map(user.menu_entry, ("Undo", "Redo", "Run"))
     remove_scan = user.menu_entry("Remove from the list", "scans")

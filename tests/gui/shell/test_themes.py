@@ -43,7 +43,7 @@ def test_a_copy_is_on_white_with_its_colour_bar_and_leaves_the_window_dark(in_th
     np.testing.assert_array_equal(pixels(user.screenshot("spectra")), before)
 
     user.show("One band")
-    user.enter(user.find("colour map"), "Viridis")
+    user.enter("colour map", "Viridis")
     user.choose("Copy picture")
     beside = pixels(clipboard.image())[:, -3 * user.find("colour bar").width() :]
     assert (beside == (253, 231, 37)).all(axis=2).any()

@@ -31,7 +31,7 @@ def test_drawing_erasing_and_undoing_regions(user, capture, turns):
     assert (region(2)[3, 26], region(2)[7, 17]) == (True, False)
 
     user.choose("Brush")
-    user.enter(user.find("brush width"), "3")
+    user.enter("brush width", "3")
     user.draw("Brush", (21, 2), (21, 9))
     assert region(2)[20:23, 2:10].all()
     user.click_row("regions", 0)
