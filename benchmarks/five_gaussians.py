@@ -8,8 +8,7 @@ from pathlib import Path
 import numpy as np
 
 import cubelens
-from cubelens.engine.analyses.maps.colouring import by_code
-from cubelens.engine.analyses.maps.drawing import drawing_of
+from cubelens.engine.analyses.maps.drawing import by_legend, drawing_of
 from cubelens.engine.analyses.maps.quality import TITLES
 from cubelens.engine.analyses.maps.study import NAMES, EnsembleStudy
 from cubelens.engine.export.chart_figure import write_charts
@@ -37,7 +36,9 @@ def draw_maps():
                 fused = {} if fusion == "single" else {"ensemble": 6, "fusion": fusion}
                 fmap = cubelens.train_map(five_gaussians(0), rule, **RING, **options, **fused)
                 draw_lattice(
-                    axes, drawing_of(fmap.sight, by_code(fmap), in_data=True), f"{rule.upper()}: {NAMES[fusion]}"
+                    axes,
+                    drawing_of(fmap.sight, by_legend(fmap.legend), in_data=True),
+                    f"{rule.upper()}: {NAMES[fusion]}",
                 )
                 axes.set_axis_off()
 

@@ -18,7 +18,7 @@ def main():
         errors = [f"{np.mean((predicted - fat)[rows] ** 2):.2f}" for rows in (~test, test)]
         fits = [f"{np.corrcoef(predicted[rows], fat[rows])[0, 1]:.4f}" for rows in (~test, test)]
         pls = mapping.validation.scores()["PLS"]["rmse"] ** 2
-        print(f"  {name:14}MSE {' / '.join(errors)}, r {' / '.join(fits)}; PLS's test MSE {pls:.2f}. {mapping.recipe}")
+        print(f"  {name:14}MSE {' / '.join(errors)}, r {' / '.join(fits)}; PLS's test MSE {pls:.2f}. {mapping.summary}")
 
     thirds = np.digitize(fat, np.quantile(fat[~test], [1 / 3, 2 / 3]))
     variants = ("Defaults", {"folds": 1}), ("Raw", raw), ("Raw, 1e-12", {**raw, "penalty": 1e-12})

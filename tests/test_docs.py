@@ -5,7 +5,6 @@ import shlex
 from pathlib import Path
 
 from cubelens.cli import _command_parser
-from cubelens.engine.export.methods import REFERENCES
 from cubelens.engine.prototypes.methods import METHODS
 
 ROOT = Path(__file__).parents[1]
@@ -28,9 +27,10 @@ def test_the_commands_in_the_docs_have_only_real_options():
 
 
 def test_every_work_that_a_method_cites_has_its_reference():
-    cited = {work for method in METHODS.values() for work in re.findall(r"\((.*?, \d{4})\)", method.cited)}
-    assert len(cited) >= 4
-    assert cited <= REFERENCES.keys()
+    for method in METHODS.values():
+        cited = set(re.findall(r"\((.*?, \d{4})\)", method.cited.text))
+        assert cited
+        assert cited == {citation.id for citation in method.cited.citations}
 
 
 def test_links_lead_somewhere():

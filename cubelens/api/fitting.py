@@ -18,29 +18,30 @@ from cubelens.api.arguments import (
     on_unknown_keywords,
 )
 from cubelens.api.scans import open_cube
+from cubelens.engine.analyses.analysis import Inputs
+from cubelens.engine.analyses.association.analysis import ASSOCIATE, AssociationInputs
 from cubelens.engine.analyses.association.arrays import array_problem, array_targets
-from cubelens.engine.analyses.association.fitting import fit_mapping
 from cubelens.engine.analyses.association.model import Mapping as Association
 from cubelens.engine.analyses.association.screening import SelfAssociation
 from cubelens.engine.analyses.association.settings import AssociationSettings
-from cubelens.engine.analyses.clustering.fitting import cluster_scans
+from cubelens.engine.analyses.clustering.analysis import CLUSTER
 from cubelens.engine.analyses.clustering.settings import ClusterSettings
 from cubelens.engine.analyses.maps import study
-from cubelens.engine.analyses.maps.fitting import fit_map
+from cubelens.engine.analyses.maps.analysis import MAP, map_measure
 from cubelens.engine.analyses.maps.model import MapModel
 from cubelens.engine.analyses.maps.settings import MapSettings
-from cubelens.engine.analyses.teaching.fitting import teach_model
+from cubelens.engine.analyses.teaching.analysis import TEACH, TeachingInputs
 from cubelens.engine.analyses.teaching.lessons import from_file, from_image
 from cubelens.engine.analyses.teaching.model import TaughtModel
 from cubelens.engine.analyses.teaching.settings import TeachSettings
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.measure import DEFAULT_MEASURE, Measure
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.cube.library import KnownSpectrum
 from cubelens.engine.cube.opening import CubeLike, Cubes, as_cube_or_table, as_cubes, one_cube_or_table
 from cubelens.engine.model.model import Run
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.plugins.registry import DEFAULT_MEASURE, make_measure, map_measure, teaching_measures
+from cubelens.plugins.registry import make_measure
 
 # These settings default to None, so that one without effect on a kind of map is refused only if it was really given.
 ONLY_SOME_MAPS = ("rows", "columns", "units", "p", "tension", "batch")
@@ -167,7 +168,8 @@ def cluster(
     if not all(isinstance(known, KnownSpectrum) for known in starts):
         raise CubelensError("A library is a list of the spectra that load_library gives.")
     settings = as_settings(ClusterSettings, locals())
-    return cluster_scans(as_cubes(cube), as_preparation(preparation), as_measure(measure), settings, progress, starts)
+    inputs = Inputs(as_cubes(cube), as_preparation(preparation), make_measure, as_measure(measure), starts)
+    return CLUSTER.run(inputs, settings, progress)
 
 
 @on_unknown_keywords(TeachSettings.from_values)
@@ -235,8 +237,10 @@ def teach(
     lesson = (
         from_file(scan, as_path(labels)) if isinstance(labels, str | PathLike) else from_image(scan, np.asarray(labels))
     )
-    others = teaching_measures(as_measures(measures))
-    return teach_model([scan], lesson, as_preparation(preparation), others, settings, progress)
+    inputs = TeachingInputs(
+        [scan], as_preparation(preparation), make_measure, labels=lesson, candidates=as_measures(measures)
+    )
+    return TEACH.fit(inputs, settings, progress)
 
 
 @on_unknown_keywords(MapSettings.from_values)
@@ -332,8 +336,7 @@ def train_map(
     (3,)
     """
     settings = _map_settings(shape, locals())
-    measure = map_measure(settings, None if measure is None else as_measure(measure))
-    return fit_map(as_cube_or_table(spectra), as_preparation(preparation), measure, settings, progress)
+    return MAP.fit(_map_inputs(spectra, preparation, measure), settings, progress)
 
 
 def _refuse_in_study(keywords: dict[str, Any]) -> None:
@@ -406,9 +409,10 @@ def study_ensembles(
     (['single', 'wevos'], (5, 15, 5))
     """
     settings = _map_settings(shape, locals())
-    measure = map_measure(settings, None if measure is None else as_measure(measure))
-    cubes = as_cube_or_table(spectra)
-    return study.study_ensembles(cubes, as_preparation(preparation), measure, settings, progress, fusions=fusions)
+    inputs = _map_inputs(spectra, preparation, measure)
+    return study.study_ensembles(
+        inputs.cubes, inputs.preparation, map_measure(inputs, settings), settings, progress, fusions=fusions
+    )
 
 
 @on_unknown_keywords(AssociationSettings.from_values)
@@ -526,7 +530,15 @@ def associate(
         test,
         as_preparation(preparation),
     )
-    return fit_mapping(problem, settings, earlier, progress)
+    inputs = AssociationInputs(
+        (), as_preparation(preparation), make_measure, training_data=lambda _: problem, earlier=earlier
+    )
+    return ASSOCIATE.fit(inputs, settings, progress)
+
+
+def _map_inputs(spectra: Cubes, preparation: Any, measure: Measure | str | None) -> Inputs:
+    chosen = None if measure is None else as_measure(measure)
+    return Inputs(as_cube_or_table(spectra), as_preparation(preparation), make_measure, chosen)
 
 
 def _map_settings(shape: int | Sequence[int] | None, arguments: Mapping[str, Any]) -> MapSettings:

@@ -5,16 +5,21 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
-from cubelens.cli import applying, associating, comparing, fitting, plugins, scans
+from cubelens.cli import applying, comparing, plugins, scans
+from cubelens.cli.analysis_command import AnalysisCommand
+from cubelens.cli.associating import AssociateCommand
 from cubelens.cli.failing import fail
+from cubelens.cli.fitting import ClusterCommand, MapCommand, TeachCommand
 from cubelens.cli.window import window_parser
+from cubelens.engine.analyses.catalogue import ANALYSES
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.version import VERSION
 from cubelens.plugins.registry import Catalogue, built_in, catalogue
 from cubelens.plugins.trial import TRIAL_OPTION, run_trial
 
-COMMANDS = ("info", "convert", "demo", "cluster", "teach", "map", "associate", "compare", "apply", "repeat", "plugins")
-MEASURE_COMMANDS = ("cluster", "teach", "map", "associate")
+OTHER_COMMANDS = ("info", "convert", "demo", "compare", "apply", "repeat", "plugins")
+ANALYSIS_COMMANDS = {"cluster": ClusterCommand, "teach": TeachCommand, "map": MapCommand, "associate": AssociateCommand}
+"""The analyses that have options of their own. Any other gets the default command."""
 
 
 def main(argv: Sequence[str] | None = None) -> int:
@@ -37,9 +42,10 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 def _parse(argv: list[str]) -> argparse.Namespace:
     """Parse the command line, loading plugins only if it may hold or ask for their options."""
-    if not argv or argv[0] not in (*COMMANDS, "-h", "--help", "--version"):
+    analyses = [analysis.id for analysis in ANALYSES]
+    if not argv or argv[0] not in (*analyses, *OTHER_COMMANDS, "-h", "--help", "--version"):
         return window_parser().parse_args(argv)
-    if argv[0] not in MEASURE_COMMANDS:
+    if argv[0] not in analyses:
         return _command_parser().parse_args(argv)
     if not _asks_for_plugins(argv):
         arguments, unknown = _command_parser().parse_known_args(argv)
@@ -72,8 +78,8 @@ def _command_parser(known: Catalogue | None = None) -> argparse.ArgumentParser:
     subparsers = parser.add_subparsers(title="commands", metavar="COMMAND", prog="cubelens")
 
     scans.add_commands(subparsers)
-    for with_measures in (fitting, associating):
-        with_measures.add_commands(subparsers, known or built_in())
+    for analysis in ANALYSES:
+        ANALYSIS_COMMANDS.get(analysis.id, AnalysisCommand)(analysis).add_to(subparsers, known or built_in())
     for module in (comparing, applying, plugins):
         module.add_commands(subparsers)
     return parser

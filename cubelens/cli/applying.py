@@ -11,7 +11,7 @@ from cubelens.api.results import batch_runner, load_model
 from cubelens.cli.options import add_options, add_output, add_scans, given_places, given_settings
 from cubelens.cli.printing import progress_bar
 from cubelens.engine.analyses.association.model import Mapping
-from cubelens.engine.analyses.association.views import applied_table
+from cubelens.engine.analyses.association.tables import applied_table
 from cubelens.engine.batch.folder import BatchFolder
 from cubelens.engine.batch.records import Holdup, Outcome
 from cubelens.engine.batch.running import run_batch, watch

@@ -1,113 +1,103 @@
 """The `associate` command."""
 
 import argparse
+from functools import partial
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from cubelens.api.results import load_model, load_project
 from cubelens.api.tables import joined_table
-from cubelens.cli.options import add_measure, add_options, add_output, given_settings, optional_measure
+from cubelens.cli.analysis_command import AnalysisCommand
+from cubelens.cli.options import add_options, given_settings, optional_measure
 from cubelens.cli.printing import print_notes, print_table, progress_bar
+from cubelens.engine.analyses.association.analysis import AssociationInputs
 from cubelens.engine.analyses.association.asking import Question, pose
-from cubelens.engine.analyses.association.fitting import fit_mapping
+from cubelens.engine.analyses.association.charts import shown_scores
 from cubelens.engine.analyses.association.model import Mapping
 from cubelens.engine.analyses.association.screening import SelfAssociation
 from cubelens.engine.analyses.association.settings import AssociationSettings
-from cubelens.engine.analyses.association.views import TABLES, shown_scores
+from cubelens.engine.analyses.association.tables import TABLES
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.files import refuse_existing
 from cubelens.engine.core.wording import counted
-from cubelens.engine.export.page import Page
-from cubelens.engine.export.results import DEFAULT_KINDS, export_run
 from cubelens.engine.lab.joining import best_joined
 from cubelens.engine.lab.settings import TableOptions
-from cubelens.engine.model.model import Run
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.plugins.registry import Catalogue
+from cubelens.plugins.registry import make_measure
 
 
-def add_commands(subparsers: Any, known: Catalogue) -> None:
-    parser = subparsers.add_parser("associate", help="fit a mapping to a table of spectra, and print its validation")
-    parser.add_argument("table", type=Path, metavar="TABLE", help="CSV, TSV or a workbook")
-    parser.add_argument("--sheet", metavar="NAME", help="of a workbook with several tables")
-    group = add_options(parser, "table", TableOptions.declared())
-    group.add_argument("--values", type=Path, metavar="FILE", help="lab values for the spectra, joined by id")
-    group.add_argument("--values-sheet", metavar="NAME", help="the sheet that holds them")
-    group.add_argument("--by-order", action="store_true", help="join them row by row if there are no shared ids")
-    parser.add_argument(
-        "--project", type=Path, metavar="DIR", help="for a table without spectra: the scans to join it to"
-    )
-    group = parser.add_argument_group("reference")
-    group.add_argument(
-        "--target",
-        action="append",
-        default=[],
-        metavar="COLUMN",
-        help="values or classes; repeat it for several values",
-    )
-    group.add_argument("--classes", action="store_true", help="take a column of numbers as classes")
-    group.add_argument("--kendall", action="store_true", help="associate the spectra with their own 1 - Kendall's tau")
-    group.add_argument("--dissimilarities", type=Path, metavar="FILE", help="a square table, titled by ids")
-    group.add_argument("--group", metavar="COLUMN", help="samples that agree in it stay in one fold")
-    group.add_argument("--test", metavar="COLUMN", help="says train or test; found by default, and '' uses none")
-    group.add_argument(
-        "--continue", dest="earlier", type=Path, metavar="MODEL", help="an earlier mapping to go on from"
-    )
-    add_output(parser)
-    add_options(parser, "mapping", AssociationSettings.declared())
-    add_options(parser, "preparation", PreparationSettings.declared())
-    add_measure(parser, known, None, "associate the spectra with their own dissimilarities under it")
-    parser.set_defaults(run=associate)
+class AssociateCommand(AnalysisCommand):
+    help = "fit a mapping to a table of spectra, and print its validation"
+    settings_title = "mapping"
+    default_measure, measure_help = None, "associate the spectra with their own dissimilarities under it"
 
-
-def associate(arguments: argparse.Namespace) -> None:
-    settings = given_settings(AssociationSettings, arguments)
-    preparation = given_settings(PreparationSettings, arguments)
-    measure = optional_measure(arguments)
-    asked: list[Any] = [
-        tuple(arguments.target),
-        arguments.dissimilarities,
-        measure and SelfAssociation(measure),
-        arguments.kendall and SelfAssociation(None),
-    ]
-    if len(asked := list(filter(None, asked))) != 1:
-        raise CubelensError("Give one of --target, --dissimilarities, --measure and --kendall.")
-    earlier = load_model(arguments.earlier) if arguments.earlier else None
-    if not isinstance(earlier, Mapping | None):
-        raise CubelensError(f"{arguments.earlier} is {earlier.title}, and no mapping.")
-    if not arguments.overwrite:
-        refuse_existing(arguments.out, ["model.h5", *(f"{name}.csv" for name in TABLES)])
-    scans = load_project(arguments.project).scans if arguments.project else ()
-    reading = arguments.sheet, given_settings(TableOptions, arguments), arguments.values, arguments.values_sheet
-    table = best_joined(joined_table(arguments.table, *reading, by_order=arguments.by_order), scans)
-    if not table.spectra and not scans:
-        raise CubelensError(
-            f"{table.name} has no spectra: at least 8 columns whose titles differ only in a number. "
-            "Name them with --spectra FIRST:LAST. To join it to scans, give their --project."
+    def add_inputs(self, parser: argparse.ArgumentParser) -> None:
+        parser.add_argument("table", type=Path, metavar="TABLE", help="CSV, TSV or a workbook")
+        parser.add_argument("--sheet", metavar="NAME", help="of a workbook with several tables")
+        group = add_options(parser, "table", TableOptions.declared())
+        group.add_argument("--values", type=Path, metavar="FILE", help="lab values for the spectra, joined by id")
+        group.add_argument("--values-sheet", metavar="NAME", help="the sheet that holds them")
+        group.add_argument("--by-order", action="store_true", help="join them row by row if there are no shared ids")
+        parser.add_argument(
+            "--project", type=Path, metavar="DIR", help="for a table without spectra: the scans to join it to"
         )
-    test = table.test_column if arguments.test is None else arguments.test
-    with progress_bar() as progress:
-        problem = pose(
-            table,
-            scans,
-            Question(asked[0], arguments.classes, arguments.group, test),
-            preparation,
-            progress.part(0, 0.1),
+        group = parser.add_argument_group("reference")
+        group.add_argument(
+            "--target",
+            action="append",
+            default=[],
+            metavar="COLUMN",
+            help="values or classes; repeat it for several values",
         )
-        model = fit_mapping(problem, settings, earlier, progress.part(0.1, 0.9))
-        kinds = [*DEFAULT_KINDS, *arguments.also]
-        written = export_run(
-            Run(model, ()),
-            arguments.out,
-            kinds,
-            page=given_settings(Page, arguments),
-            overwrite=arguments.overwrite,
-            progress=progress.part(0.9, 1),
+        group.add_argument("--classes", action="store_true", help="take a column of numbers as classes")
+        group.add_argument(
+            "--kendall", action="store_true", help="associate the spectra with their own 1 - Kendall's tau"
         )
-    print(f"{model.title}. {model.recipe}")
-    print_notes([*model.notes, *([f"Tested on the rows that the column {test} sets aside."] if test else [])])
-    for target, name in enumerate(model.validation.names if model.validation.kind == "values" else [""]):
-        if table_of_scores := shown_scores(model, target):
-            table_of_scores[0][0] = name
-            print_table(table_of_scores)
-    print(model.outcome, f"Wrote {counted(len(written), 'file')} to {arguments.out}", sep="\n")
+        group.add_argument("--dissimilarities", type=Path, metavar="FILE", help="a square table, titled by ids")
+        group.add_argument("--group", metavar="COLUMN", help="samples that agree in it stay in one fold")
+        group.add_argument("--test", metavar="COLUMN", help="says train or test; found by default, and '' uses none")
+        group.add_argument(
+            "--continue", dest="earlier", type=Path, metavar="MODEL", help="an earlier mapping to go on from"
+        )
+
+    def run(self, arguments: argparse.Namespace) -> None:
+        settings = given_settings(AssociationSettings, arguments)
+        preparation = given_settings(PreparationSettings, arguments)
+        measure = optional_measure(arguments)
+        asked: list[Any] = [
+            tuple(arguments.target),
+            arguments.dissimilarities,
+            measure and SelfAssociation(measure),
+            arguments.kendall and SelfAssociation(None),
+        ]
+        if len(asked := list(filter(None, asked))) != 1:
+            raise CubelensError("Give one of --target, --dissimilarities, --measure and --kendall.")
+        earlier = load_model(arguments.earlier) if arguments.earlier else None
+        if not isinstance(earlier, Mapping | None):
+            raise CubelensError(f"{arguments.earlier} is {earlier.title}, and no mapping.")
+        if not arguments.overwrite:
+            refuse_existing(arguments.out, ["model.h5", *(f"{name}.csv" for name in TABLES)])
+        scans = load_project(arguments.project).scans if arguments.project else ()
+        reading = arguments.sheet, given_settings(TableOptions, arguments), arguments.values, arguments.values_sheet
+        table = best_joined(joined_table(arguments.table, *reading, by_order=arguments.by_order), scans)
+        if not table.spectra and not scans:
+            raise CubelensError(
+                f"{table.name} has no spectra: at least 8 columns whose titles differ only in a number. "
+                "Name them with --spectra FIRST:LAST. To join it to scans, give their --project."
+            )
+        test = table.test_column if arguments.test is None else arguments.test
+        with progress_bar() as progress:
+            data = partial(
+                pose, table, scans, Question(asked[0], arguments.classes, arguments.group, test), preparation
+            )
+            inputs = AssociationInputs((), preparation, make_measure, training_data=data, earlier=earlier)
+            run = self.analysis.run(inputs, settings, progress.part(0, 0.9))
+            written = self.export(arguments, run, progress.part(0.9, 1))
+        model = cast(Mapping, run.model)
+        print(f"{model.title}. {model.summary}")
+        print_notes([*model.notes, *([f"Tested on the rows that the column {test} sets aside."] if test else [])])
+        for target, name in enumerate(model.validation.names if model.validation.kind == "values" else [""]):
+            if table_of_scores := shown_scores(model, target):
+                table_of_scores[0][0] = name
+                print_table(table_of_scores)
+        print(model.outcome, f"Wrote {counted(len(written), 'file')} to {arguments.out}", sep="\n")

@@ -59,7 +59,7 @@ def compare(arguments: argparse.Namespace) -> None:
 
 def _labellings(path: Path, scans: list[Path] | None, progress: Progress) -> list[Labelling]:
     if project := project_at(path):
-        return [of_run(run) for run in load_project(project).runs if run.scans and not run.model.outputs]
+        return [of_run(run) for run in load_project(project).runs if run.scans and run.model.has_labels]
     if path.suffix.lower() != ".h5":
         return [of_file(path)]
     if not scans:

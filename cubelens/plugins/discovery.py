@@ -25,8 +25,8 @@ import platformdirs
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parameters import Parameters
+from cubelens.engine.model.record import MakeMeasure
 from cubelens.engine.project.measure_file import read_measure_file
-from cubelens.engine.project.model_file import MakeMeasure
 from cubelens.plugins import builtin
 from cubelens.plugins.calling import call_plugin
 from cubelens.plugins.faults import describe_error, function_location

@@ -1,19 +1,18 @@
 """Finding measures by id."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from functools import cache, partial
 from importlib.resources import files
 from pathlib import Path
 from typing import Any
 
-from cubelens.engine.analyses.maps.settings import MapSettings
-from cubelens.engine.analyses.teaching.fitting import Measures
+from cubelens.engine.analyses.catalogue import LEARNED_MEASURES
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.files import file_name, write_files
-from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.measure import DEFAULT_MEASURE, Measure
 from cubelens.engine.core.wording import listed
-from cubelens.engine.project.measure_file import LEARNED, write_measure_file
+from cubelens.engine.project.measure_file import write_measure_file
 from cubelens.plugins.discovery import (
     BUILT_IN,
     Plugin,
@@ -25,8 +24,6 @@ from cubelens.plugins.discovery import (
     user_folder,
 )
 from cubelens.plugins.faults import guard_class
-
-DEFAULT_MEASURE = "gamma"
 
 
 @dataclass(frozen=True, eq=False)
@@ -64,7 +61,7 @@ def catalogue() -> Catalogue:
 def _mark_clashes(external: Iterable[Plugin]) -> list[Plugin]:
     """Mark the plugins whose id is already taken as failed. The built-in measures take their ids first."""
     holders = {plugin.kind.id: plugin for plugin in built_in().plugins if plugin.kind}
-    holders |= dict.fromkeys(LEARNED, Plugin("learned measures", BUILT_IN))
+    holders |= dict.fromkeys(LEARNED_MEASURES, Plugin("learned measures", BUILT_IN))
     plugins = []
     for plugin in external:
         holder = holders.setdefault(plugin.kind.id, plugin) if plugin.kind else plugin
@@ -79,8 +76,8 @@ def reload() -> Catalogue:
 
 def make_measure(measure_id: str, values: Mapping[str, Any]) -> Measure:
     """Make the measure with this id and these parameter values. Plugins are loaded only if it is not built in."""
-    if measure_id in LEARNED and values:
-        return LEARNED[measure_id].stored(values, _make_built_in)
+    if measure_id in LEARNED_MEASURES and values:
+        return LEARNED_MEASURES[measure_id].stored(values, _make_built_in)
     known = built_in() if measure_id in built_in().measures else catalogue()
     if measure_id not in known.measures:
         failed = "".join(f" A plugin failed to load: {problem}" for problem in known.problems)
@@ -98,19 +95,6 @@ def plugins_named(id_or_file: str) -> list[Plugin]:
     path = Path(id_or_file).absolute()
     known = [p for p in reload().plugins if p.origin == str(path) or (p.kind and p.kind.id == id_or_file)]
     return known or _mark_clashes(plugins_in_file(path, make_measure))
-
-
-def teaching_measures(others: Sequence[Measure] = ()) -> Measures:
-    return Measures(make_measure("gamma", {}), make_measure("euclidean", {}), others)
-
-
-def map_measure(settings: MapSettings, chosen: Measure | None) -> Measure:
-    """Return the measure to train a map with. Only the SOM rule lets the user choose one."""
-    if settings.rule == "som":
-        return chosen or make_measure(DEFAULT_MEASURE, {})
-    if chosen:
-        raise CubelensError("SIM and MAX-SIM have their own measure. For another, choose the rule 'som'.")
-    return make_measure("euclidean" if settings.published else "spectral-angle", {})
 
 
 def all_measures() -> list[Measure]:

@@ -11,7 +11,8 @@ from cubelens.engine.core.wording import counted, listed, percent
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.io.raster import Raster
-from cubelens.engine.model.model import REGIONS_ALONE, Model, ScanResult
+from cubelens.engine.model.applying import REGIONS_ALONE
+from cubelens.engine.model.model import Model, ScanResult
 from cubelens.engine.preparation.matching import match_bands
 from cubelens.engine.selection.grid import LOST
 

@@ -13,8 +13,9 @@ from cubelens.engine.batch.task import Task, process
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.version import VERSION
-from cubelens.engine.project.model_file import MakeMeasure, read_model_file
-from cubelens.engine.project.source_json import source_from_json, source_json
+from cubelens.engine.model.record import MakeMeasure
+from cubelens.engine.model.stored_forms import source_from_json, source_json
+from cubelens.engine.project.model_file import read_model_file
 
 WORKER_POLL_SECONDS = 1.0  # between asking the scheduler whether it has workers
 

@@ -31,10 +31,11 @@ from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.opening import scans_in
 from cubelens.engine.export.results import KINDS, scan_files
-from cubelens.engine.export.tables import prototypes_table, write_csv
+from cubelens.engine.export.tables import write_csv
 from cubelens.engine.io.naming import natural_order
 from cubelens.engine.io.source import Source
 from cubelens.engine.model.model import Model
+from cubelens.engine.model.tables import prototypes_table
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
 from cubelens.engine.project.model_file import no_plugins, read_model_file, write_model_file
 
@@ -156,11 +157,11 @@ class BatchFolder:
     @property
     def _table_files(self) -> list[str]:
         of_objects = ["objects.csv"] if self.model.routine.objects else []
-        return ["scans.csv", *([] if self.model.outputs else ["clusters.csv"]), *of_objects]
+        return ["scans.csv", *(["clusters.csv"] if self.model.has_labels else []), *of_objects]
 
     @property
     def _shared_files(self) -> list[str]:
-        return [MODEL, *([] if self.model.outputs else [PROTOTYPES]), *self._table_files]
+        return [MODEL, *([PROTOTYPES] if self.model.has_labels else []), *self._table_files]
 
     def _begin(self) -> None:
         content, removed = self._written(self.model), list[str]()
@@ -179,7 +180,7 @@ class BatchFolder:
         is_current = not removed and self._stored_model() == content
         if not is_current:
             writers[MODEL] = lambda path: path.write_bytes(content)
-        if not (self.model.outputs or (is_current and (self.folder / PROTOTYPES).exists())):
+        if self.model.has_labels and not (is_current and (self.folder / PROTOTYPES).exists()):
             writers[PROTOTYPES] = lambda path: write_csv(path, prototypes_table(self.model))
         replace_files(self.folder, writers | {INDEX: self._index.write}, removed=removed)
         self._results = {}

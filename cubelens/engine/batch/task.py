@@ -8,8 +8,6 @@ from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.analyses.association.model import Mapping
-from cubelens.engine.analyses.association.objects import predict_objects
 from cubelens.engine.batch.checks import checks
 from cubelens.engine.batch.content import Checksums
 from cubelens.engine.batch.places import name_below, without_folders
@@ -21,14 +19,14 @@ from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.statistics import mean_and_spread
 from cubelens.engine.cube.opening import open_source
 from cubelens.engine.cube.reference_search import Candidates, reference_candidates
-from cubelens.engine.export.object_table import object_table, predicted_title
+from cubelens.engine.export.object_table import object_table
 from cubelens.engine.export.results import scan_writers, scans_of
-from cubelens.engine.export.tables import sizes_table
 from cubelens.engine.io.formats import read_contents
 from cubelens.engine.io.formats.stored import Contents
 from cubelens.engine.io.raster import stamp_of
 from cubelens.engine.io.source import Source
 from cubelens.engine.model.model import Model, ScanResult
+from cubelens.engine.model.tables import sizes_table
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
 from cubelens.engine.report.table import Table
 
@@ -97,10 +95,10 @@ def _process(model: Model, task: Task, progress: Progress) -> Outcome:
     run = model.apply(cube, progress=progress.part(0.1, 0.7))
     (result,) = run.scans
     facts, cautions = checks(model, result)
-    tables = {} if model.outputs else {"clusters": sizes_table(run)}
+    tables = {"clusters": sizes_table(run)} if model.has_labels else {}
     if result.objects:
         tables["objects"] = object_table(scans_of(run), run, progress.part(0.7, 0.9), dated=False)
-    if isinstance(model, Mapping) and model.outputs:
+    if model.layers:
         facts |= _averages(model, result, tables.get("objects"), progress.muted())
     writers, used = scan_writers(run, task.kinds), cube.source.references if cube.source else {}
     outcome = Outcome(
@@ -118,15 +116,15 @@ def _process(model: Model, task: Task, progress: Progress) -> Outcome:
     return outcome
 
 
-def _averages(model: Mapping, result: ScanResult, objects: Table | None, progress: Progress) -> dict[str, float]:
+def _averages(model: Model, result: ScanResult, objects: Table | None, progress: Progress) -> dict[str, float]:
     """The mean of a scan's objects; or without any, the prediction for the scan as one sample."""
-    names = [output.name for output in model.outputs]
+    names = [layer.name for layer in model.layers]
     if objects:
-        columns = [objects[0].index(predicted_title(name)) for name in names]
+        columns = [objects[0].index(title) for title in model.object_columns[: len(names)]]
         values = np.array([[row[column] for column in columns] for row in objects[1:]], float)
     else:
         sample = result.inside.array if result.inside else result.labels > 0
-        (whole,) = predict_objects(model, result.its_cube(), sample.view(np.uint8), 1, progress)
-        values = np.array([whole.cells] if whole.cells else [], float)
+        (whole,) = model.predict_objects(result, sample.view(np.uint8), 1, progress)
+        values = np.array([whole.cells[: len(names)]] if whole.cells else [], float)
     means = mean_and_spread(values.reshape(-1, len(names)))[0]
     return {f"{name}, mean": float(mean) for name, mean in zip(names, means, strict=True)}

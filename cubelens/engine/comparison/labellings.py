@@ -60,7 +60,7 @@ class Labelling:
 
 def of_run(run: Run) -> Labelling:
     model = run.model
-    if model.outputs or not run.scans:
+    if not (model.has_labels and run.scans):
         raise CubelensError(f"{run.title} gives no clusters or classes on a scan, so it cannot be compared.")
 
     def shares_at(scan: str, pixels: Pixels, progress: Progress) -> np.ndarray:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
 
@@ -11,13 +12,19 @@ from cubelens.engine.comparison.labellings import ARRAY, Labelling, holds_member
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.label_images import fitted_to, read_label_image, read_label_names
+from cubelens.engine.model.applying import count_labels
 from cubelens.engine.model.editing import EditedModel
-from cubelens.engine.model.model import Model, Run, ScanResult, count_labels
+from cubelens.engine.model.layers import Block
+from cubelens.engine.model.model import Model
+from cubelens.engine.model.record import MakeMeasure, Record
+from cubelens.engine.model.run import Run, ScanResult
 from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import Spectra
 from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.report.citations import Paragraph
 from cubelens.engine.selection.summary import summarise
 
 
@@ -25,48 +32,62 @@ from cubelens.engine.selection.summary import summarise
 class ConsensusModel(EditedModel):
     """The parent and its repeats vote. A tie goes to the parent."""
 
+    kind = "consensus"
+
     repeats: tuple[Model, ...]
     new_labels: np.ndarray
     """By repeat and its label. 0 is for a cluster that matches none of the parent's."""
 
     @property
-    def title(self) -> str:
-        return f"{self.family}, consensus of {len(self.repeats) + 1}"
+    def edit(self) -> str:
+        return f"consensus of {len(self.repeats) + 1}"
 
     @property
-    def recipe(self) -> str:
-        return f"{self.parent.recipe} A vote with {len(self.repeats)} repeats on other seeds and resampled pixels."
+    def summary(self) -> str:
+        return f"{self.parent.summary} A vote with {len(self.repeats)} repeats on other seeds and resampled pixels."
 
-    def assign(self, spectra: Spectra, *, only_familiar: bool = False) -> np.ndarray:
-        own = self.parent.assign(spectra, only_familiar=only_familiar)
-        return (self._votes(spectra, own, 1.5).argmax(axis=1) + 1) * (own > 0)
+    def predict_block(self, spectra: Spectra, *, only_familiar: bool = False) -> Block:
+        own = self.parent.predict_block(spectra, only_familiar=only_familiar)
+        return replace(own, labels=(self._votes(spectra, own.labels, 1.5).argmax(axis=1) + 1) * (own.labels > 0))
+
+    def methods(self) -> Paragraph:
+        repeats = counted(len(self.repeats), "repeat")
+        return Paragraph.of(self.parent.methods(), f" Labels are the vote of this and {repeats} on resampled pixels.")
+
+    def to_record(self, *without: str) -> Record:
+        record = super().to_record("repeats", *without)
+        record.values["repeats"] = [record.add_model(f"repeat_{n}", one) for n, one in enumerate(self.repeats)]
+        return record
+
+    @classmethod
+    def from_record(cls, record: Record, make_measure: MakeMeasure, **given: Any) -> Self:
+        repeats = tuple(record.models[name] for name in record.values["repeats"])
+        return super().from_record(record, make_measure, repeats=repeats, **given)
 
     def memberships(self, spectra: Spectra) -> np.ndarray:
-        votes = self._votes(spectra, self.parent.assign(spectra), 1)
+        votes = self._votes(spectra, self.parent.predict_block(spectra).labels, 1)
         return votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)
 
     def _votes(self, spectra: Spectra, own: np.ndarray, weight: float) -> np.ndarray:
         pixels, votes = np.arange(len(own)), np.zeros((len(own), len(self.legend) + 1))
         votes[pixels, own] = weight
         for repeat, labels in zip(self.repeats, self.new_labels, strict=True):
-            votes[pixels, labels[repeat.assign(spectra)]] += 1
+            votes[pixels, labels[repeat.predict_block(spectra).labels]] += 1
         return votes[:, 1:]
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class ImportedModel(Model):
-    file: str
+    kind = "imported"
 
-    @property
-    def family(self) -> str:
-        return self.file
+    file: str
 
     @property
     def title(self) -> str:
         return self.file
 
     @property
-    def recipe(self) -> str:
+    def summary(self) -> str:
         return "Imported as ground truth."
 
     @property
@@ -77,11 +98,15 @@ class ImportedModel(Model):
     def labels_any_scan(self) -> bool:
         return False
 
-    def assign(self, spectra: Spectra, *, only_familiar: bool = False) -> np.ndarray:
+    def predict_block(self, spectra: Spectra, *, only_familiar: bool = False) -> Block:
         raise CubelensError(f"{self.file} was imported for one scan, and cannot label spectra. Teach from it instead.")
 
-    def memberships(self, spectra: Spectra) -> np.ndarray:
-        return self.assign(spectra)
+    @property
+    def choices(self) -> dict[str, str]:
+        return {}
+
+    def methods(self) -> Paragraph:
+        return Paragraph(self.summary)
 
 
 def of_file(path: Path, cube: Cube | None = None) -> Labelling:
@@ -118,5 +143,9 @@ def import_truth(cube: Cube, path: Path, progress: Progress = SILENT) -> Run:
     packed = None if shares is None else PackedImage.of(shares)
     return Run(
         model,
-        (ScanResult(cube.name, PackedImage.of(labels), None, sizes, (), cube.signature, cube, abundances=packed),),
+        (
+            ScanResult(
+                cube.name, labels.shape, PackedImage.of(labels), sizes, cube.signature, cube=cube, abundances=packed
+            ),
+        ),
     )

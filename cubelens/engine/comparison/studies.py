@@ -7,10 +7,6 @@ from dataclasses import dataclass, fields, replace
 
 import numpy as np
 
-from cubelens.engine.analyses.clustering.fitting import cluster_scans, fit_clusters
-from cubelens.engine.analyses.clustering.model import ClusterModel
-from cubelens.engine.analyses.maps.fitting import fit_map
-from cubelens.engine.analyses.maps.model import MapModel
 from cubelens.engine.comparison.agreement import Agreement, find_agreement
 from cubelens.engine.comparison.labellings import Labelling, of_run
 from cubelens.engine.comparison.models import ConsensusModel
@@ -82,7 +78,7 @@ class MeasureStudy:
 
 
 def why_not_repeatable(model: Model, *, under_other_measures: bool = False) -> str:
-    if isinstance(model, ClusterModel) or (isinstance(model, MapModel) and not under_other_measures):
+    if model.can_change_measure if under_other_measures else model.can_refit and model.has_labels:
         return ""
     return (
         f"This needs a clustering{'' if under_other_measures else ' or a map'} as Run gave it, and not {model.title}."
@@ -93,14 +89,13 @@ def study_stability(run: Run, repeats: int, settings: ComparisonSettings, progre
     model = run.model
     if why_not := why_not_repeatable(model):
         raise CubelensError(why_not)
-    assert isinstance(model, ClusterModel | MapModel)
-    cubes, rng, labellings = _cubes(run), np.random.default_rng(model.settings.seed), [of_run(run)]
+    cubes, rng, labellings = _cubes(run), np.random.default_rng(model.seed), [of_run(run)]
     for repeat, step in progress.part(0, 0.75, "Repeating").each(range(1, repeats + 1)):
         resampled = [
             cube.with_mask((result.labels > 0) & (rng.random(cube.shape[:2], np.float32) < RESAMPLED))
             for cube, result in zip(cubes, run.scans, strict=True)
         ]
-        fitted = _refitted(model, resampled, (model.settings.seed + repeat) % 2**31, step.part(0, 0.5))
+        fitted = model.refit(resampled, (model.seed + repeat) % 2**31, step.part(0, 0.5))
         labellings.append(replace(of_run(fitted.apply(cubes, progress=step.part(0.5, 1))), title=f"Repeat {repeat}"))
     agreement = find_agreement(labellings, settings, progress.part(0.75, 0.85))
     new_labels = np.zeros((repeats, len(agreement.alignment[0]) + 1), int)
@@ -134,12 +129,11 @@ def study_measures(
     model = run.model
     if why_not := why_not_repeatable(model, under_other_measures=True):
         raise CubelensError(why_not)
-    assert isinstance(model, ClusterModel)
     cubes, runs, notes = _cubes(run), [], []
     for index, measure in enumerate(measures):
         step = progress.part(0, 0.85).step(index, len(measures), f"Clustering by {measure.title}")
         try:
-            again = cluster_scans(cubes, model.preparation.settings, measure, model.settings, step, model.library)
+            again = model.refit(cubes, model.seed, step.part(0, 0.5), measure).apply(cubes, progress=step.part(0.5, 1))
             runs.append(replace(of_run(again), title=measure.title))
         except CubelensError as error:
             notes.append(f"{measure.title} was left out. {error}")
@@ -156,14 +150,6 @@ def study_measures(
     for index, step in progress.part(0.95, 1).each(range(1, len(runs) + 1) if truth else ()):
         agreement.pair_scores((0, index), step)
     return MeasureStudy(agreement, bool(truth), tuple(notes))
-
-
-def _refitted(model: ClusterModel | MapModel, cubes: Sequence[Cube], seed: int, progress: Progress) -> Model:
-    if isinstance(model, MapModel):
-        return fit_map(cubes, model.preparation.settings, model.measure, replace(model.settings, seed=seed), progress)
-    return fit_clusters(
-        cubes, model.preparation, model.measure, replace(model.settings, seed=seed), progress, model.library
-    )
 
 
 def _merits(agreement: Agreement, has_truth: bool) -> np.ndarray:

@@ -5,8 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cubelens.engine.analyses.maps.grouping import in_group
-from cubelens.engine.analyses.maps.model import MapModel
+from cubelens.engine.analyses.maps.groups import in_group
 from cubelens.engine.comparison.agreement import Agreement
 from cubelens.engine.comparison.comparison import TITLES, remark
 from cubelens.engine.comparison.pair_indices import Score
@@ -31,7 +30,7 @@ def matched_legend(agreement: Agreement, run: int, like: int = 0) -> Legend:
     if run == like:
         return own
     partners = agreement.partners(like, run).tolist()
-    if isinstance(getattr(agreement.labellings[run].run, "model", None), MapModel):  # its units keep their numbers
+    if (made_by := agreement.labellings[run].run) and made_by.model.has_lattice:  # its units keep their numbers
         grouped = agreement.is_finer(run, like)
 
         def matched(unit: int, partner: Entry) -> Entry:

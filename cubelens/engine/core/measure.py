@@ -14,6 +14,7 @@ from cubelens.engine.core.parallel import map_threads, slices
 from cubelens.engine.core.parameters import Parameters
 
 MEDOID_CANDIDATES, MEDOID_DRAWS = 32, 192  # per cluster and step
+DEFAULT_MEASURE = "gamma"
 PIECE_PIXELS = 5000  # a matrix product of fewer is not worth handing to a thread
 
 

@@ -12,9 +12,6 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import blended_transform_factory, offset_copy
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
-from cubelens.engine.analyses.maps.colouring import by_code
-from cubelens.engine.analyses.maps.drawing import drawing_of
-from cubelens.engine.analyses.maps.model import MapModel
 from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.core.wording import percent
 from cubelens.engine.cube.display import UNFAMILIAR_GREY
@@ -38,40 +35,38 @@ def write_figure(model: Model, scan: ScanResult, geometry: Geometry, path: Path,
     with saved_figure(path, page.inches, page.inches * (1.45 if is_narrow else 0.41), page=page) as figure:
         image, beside = figure.subplots(*(2, 1) if is_narrow else (1, 2))
         draw_image(image, scan.labels, geometry, scan.name if page.titles else "", colour_table(model.legend))
-        if isinstance(model, MapModel):
-            draw_lattice(beside, drawing_of(model.sight, by_code(model), model.legend), model.title)
+        if model.has_lattice:
+            draw_lattice(beside, model.lattice_drawing(), model.title)
         else:
             _draw_spectra(beside, model)
             add_legend(figure, *_legend_entries(model, scan.sizes))
 
 
 def write_contact_sheet(
-    model: Model, scans: Sequence[tuple[ScanResult, Geometry]], index: int, path: Path, page: Page
+    model: Model, scans: Sequence[tuple[ScanResult, Geometry]], layer: int | None, path: Path, page: Page
 ) -> None:
-    """Scans side by side, under one legend or beside one colour bar. `index` is of the model's outputs."""
+    """Scans side by side, under one legend or beside one colour bar. `layer` is None for their labels."""
     lines, samples = scans[0][1].shown(scans[0][0].labels).shape
     proportion = np.clip(lines * scans[0][1].shown_stretch / samples, 1 / MOST_ASPECT, 3)
-    count = len(scans) + isinstance(model, MapModel)
+    count = len(scans) + (layer is None and model.has_lattice)
     columns = min(count, max(1, page.letters // 22), math.ceil(math.sqrt(count * proportion * 1.2)))
-    rows, side = math.ceil(count / columns), (page.inches - (0.8 if model.outputs else 0)) / columns
+    rows, side = math.ceil(count / columns), (page.inches - (0 if layer is None else 0.8)) / columns
     height = rows * (0.96 * side * proportion + page.font_size / (17 if scans[0][1].sample_size else 30))
     height += page.font_size / 47
     with saved_figure(path, page.inches, height, page=page) as figure:
         for number, (scan, geometry) in enumerate(scans, 1):
             axes = figure.add_subplot(rows, columns, number)
-            if scan.values:
+            if layer is not None:
                 grey = scan.unfamiliar.array if scan.unfamiliar else None
-                image = _draw_values(axes, scan.values.array[..., index], grey, geometry, scan.name)
-                image.set(cmap="viridis", clim=model.outputs[index].levels)
+                image = _draw_values(axes, scan.layers[layer].packed.array, grey, geometry, scan.name)
+                image.set(cmap="viridis", clim=model.layers[layer].levels)
             else:
                 draw_image(axes, scan.labels, geometry, scan.name, colour_table(model.legend))
-        if model.outputs:
-            figure.colorbar(image, ax=figure.axes, label=f"Predicted {model.outputs[index].name}", shrink=0.7)
+        if layer is not None:
+            figure.colorbar(image, ax=figure.axes, label=model.layers[layer].title, shrink=0.7)
             figure.supxlabel(UNFAMILIAR if any(scan.unfamiliar for scan, _ in scans) else "")
-        elif isinstance(model, MapModel):
-            draw_lattice(
-                figure.add_subplot(rows, columns, count), drawing_of(model.sight, by_code(model), model.legend), "Units"
-            )
+        elif model.has_lattice:
+            draw_lattice(figure.add_subplot(rows, columns, count), model.lattice_drawing(), "Units")
         else:
             add_legend(figure, *_legend_entries(model, np.sum([scan.sizes for scan, _ in scans], axis=0)))
 

@@ -9,10 +9,10 @@ from matplotlib.collections import LineCollection, PolyCollection
 from matplotlib.colors import ListedColormap, Normalize
 from matplotlib.patches import Circle, Patch
 
-from cubelens.engine.analyses.maps.drawing import Drawing
 from cubelens.engine.export.layout import add_legend
 from cubelens.engine.export.style import WIDTH, saved_figure
 from cubelens.engine.export.text import elided
+from cubelens.engine.report.drawing import Drawing
 
 MOST_KEYED = 24
 CAPTION_WIDTH = 1.2  # inches

@@ -4,17 +4,16 @@ A number that cannot be relied on is left out, and the row's note says why.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from cubelens.engine.analyses.association.model import Mapping
-from cubelens.engine.analyses.association.objects import Prediction, predict_objects
 from cubelens.engine.core.band_axis import BandAxis
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import applying, counted, distinct
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.opening import BRIGHTEST_SCENE
+from cubelens.engine.model.layers import ObjectPrediction
 from cubelens.engine.model.model import Run, ScanResult
 from cubelens.engine.report.legend import UNASSIGNED
 from cubelens.engine.report.table import Table
@@ -25,7 +24,7 @@ from cubelens.engine.selection.summary import summarise
 LEAST_COVERAGE = 0.75  # of an object's pixels must be valid in a band
 DIM_WHITE = "An object is far brighter than the white, so the spectra are left out. Check the references and the panel."
 
-Predictions = dict[tuple[str, int], Prediction]
+Predictions = dict[tuple[str, int], ObjectPrediction]
 """By the name of the scan and the index of the object."""
 
 
@@ -76,22 +75,24 @@ def object_rows(scans: Sequence[Scan], run: Run | None, progress: Progress = SIL
 
 
 def object_predictions(scans: Sequence[Scan], run: Run | None, progress: Progress = SILENT) -> Predictions:
-    """Empty unless the run is of a mapping. This takes a pass through every cube."""
+    """Ask the model about each whole object, if it has anything to say. That may take a pass through every cube."""
     predictions: Predictions = {}
-    if run and isinstance(model := run.model, Mapping):
+    if run and run.model.object_columns:
         for scan, step in progress.each(scans):
-            if (objects := scan.judged_objects) and objects.items and scan.cube and _current_result(scan, run):
-                found = predict_objects(model, scan.cube, objects.measured, len(objects.items), step)
+            if (
+                (objects := scan.judged_objects)
+                and objects.items
+                and scan.cube
+                and (result := _current_result(scan, run))
+            ):
+                result = replace(result, cube=scan.cube)
+                found = run.model.predict_objects(result, objects.measured, len(objects.items), step)
                 predictions |= {
                     (scan.name, index): found[index]
                     for index, item in enumerate(objects.items)
                     if not objects.doubt_about(item)
                 }
     return predictions
-
-
-def predicted_title(name: str) -> str:
-    return f"{name}, from the mean spectrum"
 
 
 def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SILENT, *, dated: bool = True) -> Table:
@@ -103,7 +104,7 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
             from_spectra |= dict.fromkeys(_band_titles(cube.axis))
             spectra |= {(scan.name, index): one for index, one in enumerate(_spectra(cube, scan.objects, step))}
     predictions = object_predictions(scans, run, progress.part(0.4, 1))
-    predicted = run.model.predicted_names if run and isinstance(run.model, Mapping) else []
+    predicted = run.model.object_columns if run else []
     clusters = distinct([*(entry.name for entry in run.model.legend), UNASSIGNED] if run else [])
     made_by = run.title if run else ""
     if run and dated:
@@ -112,12 +113,12 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
         [
             *("id", "scan", "x", "y", "pixels", "area_mm2"),
             *(f"{name} fraction" for name in clusters),
-            *map(predicted_title, predicted),
+            *predicted,
             *("run", "note", *from_spectra),
         ]
     ]
     for row in object_rows(scans, run):
-        prediction = predictions.get((row.scan, row.index), Prediction())
+        prediction = predictions.get((row.scan, row.index), ObjectPrediction())
         spectrum = _Spectrum() if row.area is None else spectra.get((row.scan, row.index), _Spectrum())
         table.append(
             [

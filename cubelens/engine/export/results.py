@@ -1,41 +1,35 @@
 """Which files a run exports, and under which names."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import partial
+from functools import cache, partial
+from itertools import product
 from pathlib import Path
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
-from cubelens.engine.analyses.association import views
-from cubelens.engine.analyses.association.model import Mapping as Association
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.files import Writer, file_name, write_files
 from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.core.parallel import slices
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import distinct, listed
-from cubelens.engine.export import images, tables
+from cubelens.engine.export import images
 from cubelens.engine.export.methods import methods_text
 from cubelens.engine.export.object_table import object_table
 from cubelens.engine.export.page import USUAL_PAGE, Page
+from cubelens.engine.export.tables import write_csv
 from cubelens.engine.io.formats.georeference import georeference
-from cubelens.engine.model.model import Model, Output, Run, ScanResult
+from cubelens.engine.model.layers import Layer
+from cubelens.engine.model.model import Model, Run, ScanResult
 from cubelens.engine.project import recipe
 from cubelens.engine.project.model_file import write_model_file
 from cubelens.engine.project.run_file import write_run_file
+from cubelens.engine.report.charts import Chart
+from cubelens.engine.report.deferred import Deferred
 from cubelens.engine.report.table import Table
 from cubelens.engine.selection.scan import Scan
-
-REPORTED = (
-    "Predicted against measured",
-    "Mapped against reference",
-    "Residuals",
-    "ROC curve",
-    "Projection",
-    "Band importance",
-)
 
 
 @dataclass(frozen=True)
@@ -51,28 +45,28 @@ class Export:
     def geometry(self, name: str) -> Geometry:
         return next((scan.geometry for scan in self.scans if scan.name == name), self.run.model.routine.geometry)
 
-    def sheets(self, index: int) -> list["Sheet"]:
-        return [Sheet(self.run.model, scan, self.geometry(scan.name), index, self.page) for scan in self.run.scans]
+    def sheets(self, layer: int | None) -> list["Sheet"]:
+        return [Sheet(self.run.model, scan, self.geometry(scan.name), layer, self.page) for scan in self.run.scans]
 
 
 @dataclass(frozen=True)
 class Sheet:
-    """One scan of a run, as it is exported; for a model of values, one of those."""
+    """The labels or one layer of one scan, as they are exported."""
 
     model: Model
     scan: ScanResult
     geometry: Geometry
-    index: int
+    index: int | None
+    """The index of the layer, or None for the labels."""
     page: Page
 
     @property
-    def output(self) -> Output:
-        return self.model.outputs[self.index]
+    def layer(self) -> Layer:
+        return self.model.layers[self.index or 0]
 
     @property
     def values(self) -> np.ndarray:
-        assert self.scan.values is not None
-        return self.scan.values.array[..., self.index]
+        return self.scan.layers[self.index or 0].packed.array
 
     @property
     def place(self) -> dict[str, str]:
@@ -86,18 +80,14 @@ class Sheet:
 
 @dataclass(frozen=True)
 class Kind:
-    """Writers by file name, or by what follows the name of the scan and of any value."""
+    """A kind of export, which the user can tick. Its images are keyed by what follows the scan's and layer's name."""
 
     label: str
-    of_run: dict[str, Callable[[Export, Path], object]] = field(default_factory=dict)
     of_labels: dict[str, Callable[[Sheet, Path], object]] = field(default_factory=dict)
     of_values: dict[str, Callable[[Sheet, Path], object]] = field(default_factory=dict)
-    of_clusters: dict[str, Callable[[Export, Path], object]] = field(default_factory=dict)
-    of_mapping: dict[str, Callable[[Export, Path], object]] = field(default_factory=dict)
-    of_objects: dict[str, Callable[[Export, Path], object]] = field(default_factory=dict)
-    of_scans: dict[str, Callable[[Export, Path], object]] = field(default_factory=dict)
-    """For a run that is on any."""
     of_many: dict[str, Callable[[list[Sheet], Path], object]] = field(default_factory=dict)
+    of_run: Callable[[Export], dict[str, Writer]] = lambda _: {}
+    """Lists the files that are about the whole run."""
 
 
 def _colour(sheet: Sheet, path: Path) -> None:
@@ -105,7 +95,7 @@ def _colour(sheet: Sheet, path: Path) -> None:
 
 
 def _value_colour(sheet: Sheet, path: Path) -> None:
-    images.write_value_png(sheet.values, sheet.unfamiliar, sheet.output.levels, sheet.geometry, path)
+    images.write_value_png(sheet.values, sheet.unfamiliar, sheet.layer.levels, sheet.geometry, path)
 
 
 def _figure(sheet: Sheet, path: Path) -> None:
@@ -115,7 +105,7 @@ def _figure(sheet: Sheet, path: Path) -> None:
 
 
 def _value_figure(sheet: Sheet, path: Path) -> None:
-    appearance = {"label": f"Predicted {sheet.output.name}", "levels": sheet.output.levels, "grey": sheet.unfamiliar}
+    appearance = {"label": sheet.layer.title, "levels": sheet.layer.levels, "grey": sheet.unfamiliar}
     images.write_map(
         sheet.values,
         sheet.geometry,
@@ -135,22 +125,34 @@ def _contact_sheet(sheets: list[Sheet], path: Path) -> None:
     )
 
 
-def _report(export: Export, path: Path) -> None:
-    from cubelens.engine.export.chart_figure import write_charts
+def _chart_figures(suffix: str, export: Export) -> dict[str, Writer]:
+    model = export.run.model
 
-    model = cast(Association, export.run.model)
-    targets = range(len(model.validation.names) if model.validation.kind == "values" else 1)
-    shown = [(title, make) for title, make in views.views_of(model).items() if title in REPORTED]
-    further = [
-        make for target in targets[1:] for title, make in views.views_of(model, target).items() if title == REPORTED[0]
-    ]
-    write_charts(
-        [make() for make in (shown[0][1], *further, *(make for _, make in shown[1:]))], model.title, path, export.page
-    )
+    def write(charts: list[Deferred[Chart]], path: Path) -> None:
+        from cubelens.engine.export.chart_figure import write_charts
+
+        write_charts([chart.make() for chart in charts], model.title, path, export.page)
+
+    return {f"{name}.{suffix}": partial(write, charts) for name, charts in model.figures().items()}
 
 
-def _table(make: Callable[..., Table], export: Export, path: Path) -> None:
-    tables.write_csv(path, make(export.run.model))
+def _tables(export: Export) -> dict[str, Writer]:
+    def write(make: Callable[[], Table], path: Path) -> None:
+        write_csv(path, make())
+
+    makers = {name: table.make for name, table in export.run.model.tables(export.run, export.progress).items()}
+    if any(scan.objects for scan in export.scans):
+        makers["objects"] = partial(object_table, export.scans, export.run, export.progress)
+    return {f"{name}.csv": partial(write, make) for name, make in makers.items()}
+
+
+def _methods(export: Export) -> dict[str, Writer]:
+    return {"methods.txt": lambda path: path.write_text(methods_text(export.run), encoding="utf-8")}
+
+
+def _recipe(export: Export) -> dict[str, Writer]:
+    write_recipe = partial(recipe.write_recipe, export.run, export.folder)
+    return {recipe.RECIPE: write_recipe, recipe.RUN: partial(write_run_file, export.run)} if export.run.scans else {}
 
 
 KINDS = {
@@ -170,7 +172,7 @@ KINDS = {
         },
         of_values={
             ".img": lambda one, path: path.write_bytes(one.values.tobytes()),
-            ".hdr": lambda one, path: images.write_envi_values(one.values, one.output.name, one.place, path),
+            ".hdr": lambda one, path: images.write_envi_values(one.values, one.layer.name, one.place, path),
         },
     ),
     **{
@@ -178,41 +180,24 @@ KINDS = {
             f"Figure ({suffix.upper()})",
             of_labels={f"_figure.{suffix}": _figure},
             of_values={f"_figure.{suffix}": _value_figure},
-            of_mapping={f"validation.{suffix}": _report},
             of_many={f"_figure.{suffix}": _contact_sheet},
+            of_run=partial(_chart_figures, suffix),
         )
         for suffix in ("png", "svg", "pdf")
     },
-    "tables": Kind(
-        "Tables (CSV)",
-        of_clusters={
-            "prototypes.csv": lambda export, path: tables.write_csv(
-                path, tables.counted_prototypes_table(export.run, export.progress)
-            ),
-            "clusters.csv": lambda export, path: tables.write_csv(path, tables.sizes_table(export.run)),
-        },
-        of_mapping={f"{name}.csv": partial(_table, make) for name, make in views.TABLES.items()},
-        of_objects={
-            "objects.csv": lambda export, path: tables.write_csv(
-                path, object_table(export.scans, export.run, export.progress)
-            )
-        },
-    ),
-    "model": Kind("Model (HDF5)", of_run={"model.h5": lambda export, path: write_model_file(export.run.model, path)}),
-    "methods": Kind(
-        "Methods paragraph, with citations",
-        of_run={"methods.txt": lambda export, path: path.write_text(methods_text(export.run), encoding="utf-8")},
-    ),
-    "recipe": Kind(
-        "Recipe to repeat the analysis",
-        of_scans={
-            recipe.RECIPE: lambda export, path: recipe.write_recipe(export.run, export.folder, path),
-            recipe.RUN: lambda export, path: write_run_file(export.run, path),
-        },
-    ),
+    "tables": Kind("Tables (CSV)", of_run=_tables),
+    "model": Kind("Model (HDF5)", of_run=lambda export: {"model.h5": partial(write_model_file, export.run.model)}),
+    "methods": Kind("Methods paragraph, with citations", of_run=_methods),
+    "recipe": Kind("Recipe to repeat the analysis", of_run=_recipe),
 }
 DEFAULT_KINDS = ("colour", "labels", "tables", "model")
 BUNDLE = ("labels", "figure-png", "figure-pdf", "tables", "model", "methods", "recipe")
+USUAL_RUN_FILES = {
+    "tables": ("prototypes.csv", "clusters.csv"),
+    "model": ("model.h5",),
+    "methods": ("methods.txt",),
+    "recipe": (recipe.RECIPE, recipe.RUN),
+}
 ALL_SCANS, ON_A_SHEET = "all_scans", 24
 
 
@@ -229,8 +214,10 @@ def export_run(
     export = Export(
         run, folder, page, [scan for scan in scans if run.result(scan.name)] or scans_of(run), progress.muted()
     )
-    if not (writers := _writers([scan.name for scan in run.scans], kinds, run.model, export)):
-        raise CubelensError(f"{run.title} is on no scan, so it has no images. Export its tables or figure.")
+    if not (writers := _writers(export, kinds)):
+        if run.model.tables(run):
+            raise CubelensError(f"{run.title} is on no scan, so it has no images. Export its tables or figure.")
+        raise CubelensError(f"{run.title} is on no scan, so it has no images or tables. Apply it to a scan first.")
     return write_files(folder, writers, overwrite=overwrite, progress=progress)
 
 
@@ -241,53 +228,52 @@ def scans_of(run: Run) -> list[Scan]:
 
 
 def preview_figures(run: Run, page: Page, scans: Sequence[Scan]) -> dict[str, Writer]:
-    return _writers([scan.name for scan in run.scans], ["figure-png"], run.model, Export(run, page=page, scans=scans))
+    return _writers(Export(run, page=page, scans=scans), ["figure-png"])
 
 
-def exported_names(scan_names: Iterable[str], kinds: Iterable[str]) -> list[str]:
-    """What `export_run` would write for clusters, known before there is a run."""
-    return list(_writers(list(scan_names), kinds, None, None))
-
-
-def scan_writers(run: Run, kinds: Iterable[str]) -> dict[str, Writer]:
-    """Only the files of its scans."""
-    return _of_scans([scan.name for scan in run.scans], _chosen(kinds), run.model, Export(run))
+def exported_names(scan_names: Sequence[str], kinds: Collection[str]) -> list[str]:
+    """List what `export_run` would write for any clusters, so that a clash is known before there is a run."""
+    of_run = (name for kind in kinds for name in USUAL_RUN_FILES.get(kind, ()))
+    return [*(name for name, *_ in _images(scan_names, kinds, None)), *of_run]
 
 
 def scan_files(name: str, kinds: Iterable[str], model: Model) -> list[str]:
-    return list(_of_scans([name], _chosen(kinds), model, None))
+    """List the files that one scan gets."""
+    return [file for file, *_ in _images([name], kinds, model)]
 
 
-def _writers(names: list[str], kinds: Iterable[str], model: Model | None, export: Export | None) -> dict[str, Writer]:
-    chosen = _chosen(kinds)
-    writers = _of_scans(names, chosen, model, export)
-    for kind in chosen:
-        for applies, own in (
-            (True, kind.of_run),
-            (names, kind.of_scans),
-            (names and not (model and model.outputs), kind.of_clusters),
-            (isinstance(model, Association), kind.of_mapping),
-            (export and any(scan.objects for scan in export.scans), kind.of_objects),
-        ):
-            writers |= {name: partial(write, cast(Export, export)) for name, write in own.items() if applies}
-    return writers
+def scan_writers(run: Run, kinds: Iterable[str]) -> dict[str, Writer]:
+    """Return the writers of a run's images alone."""
+    return _image_writers(Export(run), kinds)
 
 
-def _of_scans(names: list[str], kinds: list[Kind], model: Model | None, export: Export | None) -> dict[str, Writer]:
-    outputs = file_stems(output.name for output in model.outputs) if model else []
+def _writers(export: Export, kinds: Iterable[str]) -> dict[str, Writer]:
+    writers = _image_writers(export, kinds := [kinds] if isinstance(kinds, str) else list(kinds))
+    return writers | {name: write for kind in _chosen(kinds) for name, write in kind.of_run(export).items()}
+
+
+def _image_writers(export: Export, kinds: Iterable[str]) -> dict[str, Writer]:
+    files = _images([scan.name for scan in export.run.scans], kinds, export.run.model)
+    sheets = cache(export.sheets)
+    return {name: partial(write, sheets(layer)[scans]) for name, write, layer, scans in files}
+
+
+def _images(
+    names: Sequence[str], kinds: Iterable[str], model: Model | None
+) -> Iterator[tuple[str, Callable[[Any, Path], object], int | None, int | slice]]:
+    """List each image file of some scans, with its writer, the index of its layer, and which of the scans it shows."""
+    pictures: list[tuple[int | None, str]] = [(None, "")] if model is None or model.has_labels else []
+    pictures += enumerate(f"_{stem}" for stem in file_stems(layer.name for layer in (model.layers if model else ())))
     *stems, together = file_stems([*names, ALL_SCANS])
     pages = slices(len(names), ON_A_SHEET) if len(names) > 1 else []
-    writers: dict[str, Writer] = {}
-    for index, output in enumerate([f"_{name}" for name in outputs] or [""]):
-        sheets: list[Any] = export.sheets(index) if export else names
-        for kind in kinds:
-            for stem, sheet in zip(stems, sheets, strict=True):
-                own = kind.of_values if outputs else kind.of_labels
-                writers |= {stem + output + end: partial(write, sheet) for end, write in own.items()}
-            for number, page in enumerate(pages, 1):
-                stem = f"{together}_{number}" if len(pages) > 1 else together
-                writers |= {stem + output + end: partial(write, sheets[page]) for end, write in kind.of_many.items()}
-    return writers
+    for (layer, part), kind in product(pictures, _chosen(kinds)):
+        for number, stem in enumerate(stems):
+            for end, write in (kind.of_labels if layer is None else kind.of_values).items():
+                yield stem + part + end, write, layer, number
+        for number, page in enumerate(pages, 1):
+            stem = f"{together}_{number}" if len(pages) > 1 else together
+            for end, write_many in kind.of_many.items():
+                yield stem + part + end, write_many, layer, page
 
 
 def _chosen(kinds: Iterable[str]) -> list[Kind]:

@@ -5,19 +5,13 @@ import io
 import math
 import shutil
 import tempfile
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.core.band_axis import BandAxis
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.progress import SILENT, Progress
-from cubelens.engine.model.model import Model, Run
-from cubelens.engine.report.legend import UNASSIGNED
 from cubelens.engine.report.table import Table
-from cubelens.engine.selection.summary import summarise_scans
 
 XLSX_ROWS, XLSX_COLUMNS = 2**20, 2**14
 
@@ -61,50 +55,6 @@ def write_table(path: Path, table: Table) -> None:
                 elif math.isfinite(value):  # type: ignore[arg-type]
                     sheet.write_number(row, column, value)
     path.write_bytes(content.getbuffer())
-
-
-def spectra_table(axis: BandAxis, used: np.ndarray, columns: Sequence[tuple[str, np.ndarray]]) -> Table:
-    """A row for each band and a column for each named spectrum."""
-    bands: Mapping[str, Sequence[object] | np.ndarray] = {
-        "band": range(1, len(used) + 1),
-        **({} if axis.wavelengths is None else {axis.column_title: axis.positions}),
-        "used": used.astype(int),
-    }
-    names, values = zip(*bands.items(), *columns, strict=True)
-    return [list(names), *map(list, zip(*values, strict=True))]
-
-
-def counted_prototypes_table(run: Run, progress: Progress = SILENT) -> Table:
-    """Of the very pixels that the table of sizes counts. Without the scans, the model's own sample must stand in."""
-    cubes = [result.cube for result in run.scans if result.cube and result.cube.is_current()]
-    axis = run.model.preparation.axis
-    if len(cubes) < len(run.scans) or not all(cube.has_bands(axis.wavelengths, axis.count) for cube in cubes):
-        return prototypes_table(run.model)
-    summary = summarise_scans(cubes, [result.packed for result in run.scans], len(run.model.legend), progress)
-    return prototypes_table(replace(run.model, means=summary.means, spreads=summary.spreads))
-
-
-def prototypes_table(model: Model) -> Table:
-    """Each cluster's mean spectrum, then each one's standard deviation."""
-    columns = [
-        (f"{entry.name} {kind}", spectrum)
-        for kind, spectra in (("mean", model.means), ("sd", model.spreads))
-        for entry, spectrum in zip(model.legend, spectra, strict=True)
-    ]
-    return spectra_table(model.preparation.axis, model.preparation.kept, columns)
-
-
-def sizes_table(run: Run) -> Table:
-    """A row for each scan and cluster, and one for the unassigned pixels of a scan that has any."""
-    named = [(UNASSIGNED, ""), *((entry.name, entry.colour) for entry in run.model.legend)]
-    rows: Table = [["scan", "cluster", "name", "colour", "pixels", "fraction"]]
-    for scan in run.scans:
-        rows += [
-            [scan.name, label, *named[label], size, scan.shares[label]]
-            for label, size in enumerate(scan.sizes)
-            if label or size
-        ]
-    return rows
 
 
 def cell_text(value: object) -> str:

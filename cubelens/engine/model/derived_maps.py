@@ -1,7 +1,7 @@
 """Pictures that take whole spectra to make: memberships, uncertainty, and dissimilarity to one spectrum."""
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -12,7 +12,7 @@ from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import listed
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.display import WHOLE, Window
-from cubelens.engine.model.model import Model, Output, Run, ScanResult
+from cubelens.engine.model.model import Model, Run, ScanResult
 from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import PreparedCube, Spectra
 from cubelens.engine.preparation.settings import PreparationSettings
@@ -22,7 +22,8 @@ from cubelens.engine.preparation.settings import PreparationSettings
 class MembershipMap:
     """The summed membership in some clusters; with none, the uncertainty: 0 if one has it all, 1 if all are equal."""
 
-    model: Model
+    model: Model = field(compare=False)
+    """It is left out of comparisons, so that a change of name or colour does not read the cube again."""
     result: ScanResult
     labels: frozenset[int] = frozenset()
 
@@ -44,21 +45,6 @@ class MembershipMap:
             shares = Run(self.model, [self.result]).memberships()[window]
             image = value(shares.reshape(-1, shares.shape[2])).reshape(shares.shape[:2])
         return np.where(self.result.labels[window] > 0, image, np.nan)
-
-
-@dataclass(frozen=True)
-class PredictionMap:
-    output: Output
-    index: int
-    result: ScanResult
-
-    @property
-    def name(self) -> str:
-        return f"Predicted {self.output.name}"
-
-    def image(self, cube: Cube, window: Window = WHOLE, progress: Progress = SILENT) -> np.ndarray:
-        assert self.result.values is not None
-        return self.result.values.array[window][..., self.index]
 
 
 @dataclass(frozen=True)

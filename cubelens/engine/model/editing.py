@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any
 
@@ -13,13 +13,18 @@ from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import counted, listed
 from cubelens.engine.cube.cube import Cube
-from cubelens.engine.model.model import Model, Run
+from cubelens.engine.model.layers import Block, Layer
+from cubelens.engine.model.model import Model
+from cubelens.engine.model.run import Run
 from cubelens.engine.preparation.prepared import Spectra
+from cubelens.engine.report.citations import Paragraph
 from cubelens.engine.report.legend import Entry, Legend, label_type
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class EditedModel(Model):
+    """A model that changes the labels of its parent, and keeps the parent's layers."""
+
     parent: Model
 
     @property
@@ -35,8 +40,31 @@ class EditedModel(Model):
         return self.parent.labels_any_scan
 
     @property
+    def edit(self) -> str:
+        """The words for what was done to the parent, such as 'merged to 3 clusters'."""
+        raise NotImplementedError
+
+    @property
+    def title(self) -> str:
+        return f"{self.family}, {self.edit}"
+
+    @property
     def choices(self) -> dict[str, str]:
-        return self.parent.choices | {"Edited": self.title.removeprefix(f"{self.family}, ")}
+        return self.parent.choices | {"Edited": self.edit}
+
+    @property
+    def layers(self) -> tuple[Layer, ...]:
+        return self.parent.layers
+
+    def repeat(self, cubes: Sequence[Cube], progress: Progress) -> Run | None:
+        parent = self.parent.repeat(cubes, progress.part(0, 0.7))
+        if parent is None or len(parent.model.legend) != len(self.parent.legend):
+            return parent
+        return self.redo(parent, progress.part(0.7, 1))
+
+    def redo(self, parent: Run, progress: Progress) -> Run | None:
+        """Make the same edit to a run that repeats its parent's, if that can be done."""
+        return None
 
     def was_fitted_on(self, cube: Cube) -> bool:
         return self.parent.was_fitted_on(cube)
@@ -49,54 +77,36 @@ def origin_of(model: Model) -> Model:
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class MergedModel(EditedModel):
+    kind = "merge"
+
     new_labels: np.ndarray
     """By the parent's label, 0 included."""
 
     @property
-    def title(self) -> str:
-        return f"{self.family}, merged to {counted(len(self.legend), 'cluster')}"
+    def edit(self) -> str:
+        return f"merged to {counted(len(self.legend), 'cluster')}"
 
     @property
-    def recipe(self) -> str:
+    def summary(self) -> str:
         if np.count_nonzero(np.bincount(self.new_labels) > 1) > 1:
-            return f"{self.parent.recipe} Grouped into {counted(len(self.legend), 'cluster')}."
+            return f"{self.parent.summary} Grouped into {counted(len(self.legend), 'cluster')}."
         merged = np.flatnonzero(self.new_labels == np.bincount(self.new_labels).argmax())
-        return f"{self.parent.recipe} Merged: {listed(self.parent.legend[label - 1].name for label in merged)}."
+        return f"{self.parent.summary} Merged: {listed(self.parent.legend[label - 1].name for label in merged)}."
 
-    def assign(self, spectra: Spectra, *, only_familiar: bool = False) -> np.ndarray:
-        return self.new_labels[self.parent.assign(spectra, only_familiar=only_familiar)]
+    def predict_block(self, spectra: Spectra, *, only_familiar: bool = False) -> Block:
+        block = self.parent.predict_block(spectra, only_familiar=only_familiar)
+        return replace(block, labels=self.new_labels[block.labels])
+
+    def redo(self, parent: Run, progress: Progress) -> Run:
+        return regrouped(parent, self.new_labels[1:] - 1, self.legend, progress)
+
+    def methods(self) -> Paragraph:
+        return Paragraph.of(
+            self.parent.methods(), f" These were then merged into {counted(len(self.legend), 'cluster')}."
+        )
 
     def memberships(self, spectra: Spectra) -> np.ndarray:
         return self.parent.memberships(spectra) @ np.eye(len(self.legend))[self.new_labels[1:] - 1]
-
-
-@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class SplitModel(EditedModel):
-    label: int
-    inner: Model
-    """Parts the pixels of that label. Its first part keeps the label; the others come last."""
-
-    @property
-    def title(self) -> str:
-        return f"{self.family}, split to {counted(len(self.legend), 'cluster')}"
-
-    @property
-    def recipe(self) -> str:
-        return f"{self.parent.recipe} Split in {len(self.inner.legend)}: {self.parent.legend[self.label - 1].name}."
-
-    @property
-    def part_labels(self) -> np.ndarray:
-        """By the inner model's label, 0 included."""
-        return np.array([0, self.label, *range(len(self.parent.legend) + 1, len(self.legend) + 1)], np.uint8)
-
-    def assign(self, spectra: Spectra, *, only_familiar: bool = False) -> np.ndarray:
-        labels = self.parent.assign(spectra, only_familiar=only_familiar)
-        return np.where(labels == self.label, self.part_labels[self.inner.assign(spectra)], labels)
-
-    def memberships(self, spectra: Spectra) -> np.ndarray:
-        memberships = np.pad(self.parent.memberships(spectra), ((0, 0), (0, len(self.inner.legend) - 1)))
-        memberships[:, self.part_labels[1:] - 1] = memberships[:, [self.label - 1]] * self.inner.memberships(spectra)
-        return memberships
 
 
 def merge_clusters(run: Run, labels: Collection[int], progress: Progress = SILENT) -> Run:

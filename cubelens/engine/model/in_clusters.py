@@ -13,9 +13,10 @@ from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import listed
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.mask import Mask, Rule, Step
+from cubelens.engine.model.run import Run, ScanResult
 
 if TYPE_CHECKING:
-    from cubelens.engine.model.model import Model, Run, ScanResult
+    from cubelens.engine.model.model import Model
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,5 @@
 """Applying a list of transforms, one after another, to the kept bands of a scan."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -8,6 +7,7 @@ import numpy as np
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.preparation.bands import runs_of
 from cubelens.engine.preparation.gaps import MOST_INVALID, fill_gaps
+from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.preparation.transform import Stage, Transform
 from cubelens.engine.preparation.transforms import Absorbance
 
@@ -16,16 +16,10 @@ FEWEST_IN_RUN = 3  # fewer bands than this are single filters, and not a detecto
 
 
 class Pipeline:
-    """The built-in transforms and then the `further` ones, set up for the `kept` bands of those at `axis`."""
+    """The transforms of some settings, set up for the `kept` bands of those at `axis`."""
 
     def __init__(
-        self,
-        built_in: Sequence[Transform],
-        axis: np.ndarray,
-        kept: np.ndarray,
-        further: Sequence[Transform] = (),
-        *,
-        joins_strays: bool = True,
+        self, settings: PreparationSettings, axis: np.ndarray, kept: np.ndarray, *, joins_strays: bool = True
     ) -> None:
         band_numbers = _split_at_gaps(axis, kept, joins_strays=joins_strays)
         order = (np.cumsum(kept) - 1)[np.concatenate(band_numbers)]
@@ -34,11 +28,11 @@ class Pipeline:
         """The positions of the resulting bands."""
         self.notes: list[str] = []
         self._stages: list[tuple[Transform, Stage]] = []
-        for number, transform in enumerate([*built_in, *further]):
+        for transform in settings.transforms:
             stage = transform.for_bands(self.segments)
             if sum(map(len, stage.segments)) < (2 if transform.normalises else 1):
                 raise CubelensError("Too few bands are left for this preparation. Use more bands, or bin fewer.")
-            self._stages.append((transform, stage if number < len(built_in) else _guard(transform, stage)))
+            self._stages.append((transform, _guard(transform, stage) if transform in settings.further else stage))
             self.segments = stage.segments
             self.notes += stage.notes
 

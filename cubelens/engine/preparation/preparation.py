@@ -18,7 +18,6 @@ from cubelens.engine.preparation.bands import band_notes, kept_bands
 from cubelens.engine.preparation.matching import covers, usable_bands
 from cubelens.engine.preparation.pipeline import Pipeline
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.engine.preparation.transform import Transform
 from cubelens.engine.report.citations import Paragraph
 
 FLOOR = 1e-3  # of the pixel's own mean, so that flooring ignores shade as the measures do
@@ -42,30 +41,17 @@ class Preparation:
     """The unit in which the bands are shown, and by which a derivative is taken."""
     joins_strays: bool = True
     """Whether bands that are out of order or far from the rest are filtered with them. Format 1 left them apart."""
-    further: tuple[Transform, ...] = ()
-    """The transforms that are applied after those of the settings."""
 
     @cached_property
     def axis(self) -> BandAxis:
         return BandAxis(len(self.kept), self.wavelengths, self.unit)
 
-    @property
-    def transforms(self) -> list[Transform]:
-        """All the transforms, in the order in which they are applied."""
-        return [*self.settings.as_transforms(), *self.further]
-
-    @property
-    def normalises(self) -> bool:
-        """Whether the prepared spectra are the same however bright a pixel is."""
-        return any(transform.normalises for transform in self.transforms)
-
     @cached_property
     def pipeline(self) -> Pipeline | None:
         """The transforms as set up for the kept bands, or None if there are no transforms."""
-        if not self.transforms:
+        if not self.settings.transforms:
             return None
-        built_in = self.settings.as_transforms()
-        return Pipeline(built_in, self.axis.positions, self.kept, self.further, joins_strays=self.joins_strays)
+        return Pipeline(self.settings, self.axis.positions, self.kept, joins_strays=self.joins_strays)
 
     @property
     def shown_positions(self) -> np.ndarray:
@@ -98,9 +84,9 @@ class Preparation:
         """Return the sentences of a methods paragraph that say which bands were used and how they were transformed."""
         span = "" if self.wavelengths is None else f", between {self.axis.span(self.kept).replace('–', ' and ')}"
         bands = f"Of {counted(len(self.kept), 'band')}, {self.kept.sum()} were used{span}."
-        if not self.transforms:
+        if not self.settings.transforms:
             return Paragraph(bands)
-        steps = Paragraph.joined(", then ", (transform.methods() for transform in self.transforms))
+        steps = Paragraph.joined(", then ", (transform.methods() for transform in self.settings.transforms))
         return Paragraph.of(bands, " Spectra were prepared by ", steps, ".")
 
 
@@ -114,20 +100,14 @@ def floored(x: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def plan_preparation(
-    cubes: Sequence[Cube],
-    settings: PreparationSettings,
-    measure: Measure | None = None,
-    further: Sequence[Transform] = (),
+    cubes: Sequence[Cube], settings: PreparationSettings, measure: Measure | None = None
 ) -> Preparation:
-    """Keep the bands that are good in every scan, and refuse a combination of steps that makes no sense.
-
-    The `further` transforms are applied after those of the settings.
-    """
+    """Keep the bands that are good in every scan, and refuse a combination of steps that makes no sense."""
     first = cubes[0]
     kept = np.logical_and.reduce([_kept_on_bands_of(first, cube, settings) for cube in cubes])
     if not kept.any():
         raise CubelensError("These scans have no usable band in common. Analyse them apart.")
-    transforms = [*settings.as_transforms(), *further]
+    transforms = settings.transforms
     for transform in reversed(transforms):  # absorbance then speaks before continuum removal, and has more to say
         transform.check(cubes)
     negative = next((cube.name for cube in cubes if cube.survey.signed), None)
@@ -136,16 +116,9 @@ def plan_preparation(
     magnifies_dark = any(transform.magnifies_dark or transform.normalises for transform in transforms)
     needs_signal = (positive or scale_free or magnifies_dark) and not negative
     preparation = Preparation(
-        settings,
-        first.wavelengths,
-        kept,
-        first.quantity,
-        positive,
-        needs_signal,
-        first.axis.unit,
-        further=tuple(further),
+        settings, first.wavelengths, kept, first.quantity, positive, needs_signal, first.axis.unit
     )
-    if measure and (conflict := conflict_with(measure, settings, negative, further)):
+    if measure and (conflict := conflict_with(measure, settings, negative)):
         raise CubelensError(conflict)
     if measure and scale_free and len(preparation.positions) < 2:
         raise CubelensError(f"{measure.label} compares shapes, and one band has no shape. Choose Euclidean distance.")
@@ -162,13 +135,10 @@ def preparation_notes(first: Cube, preparation: Preparation) -> list[str]:
 
 
 def conflict_with(
-    measure: Measure | type[Measure],
-    settings: PreparationSettings,
-    negative_scan: str | None = None,
-    further: Sequence[Transform] = (),
+    measure: Measure | type[Measure], settings: PreparationSettings, negative_scan: str | None = None
 ) -> str:
     """Return why the measure cannot work on spectra that are prepared in this way, or "" if it can."""
-    if signed := [transform for transform in (*settings.as_transforms(), *further) if transform.goes_negative]:
+    if signed := [transform for transform in settings.transforms if transform.goes_negative]:
         cause = f"{signed[-1].result_name} spectra go below zero"
     else:
         cause = f"much of {negative_scan} is negative" if negative_scan else ""

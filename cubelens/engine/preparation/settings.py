@@ -52,6 +52,8 @@ class PreparationSettings(Parameters):
         The Savitzky-Golay derivative, which is per nm, or per cm⁻¹ for wavenumbers.
     scaling : {"none", "snv", "length", "mean", "peak"}, default "none"
         The standard normal variate (with n − 1), or division by each spectrum's length, mean or peak.
+    further : tuple of Transform, default ()
+        Other transforms, which are applied last. A model that has any cannot be saved.
 
     Raises
     ------
@@ -121,6 +123,8 @@ class PreparationSettings(Parameters):
         choices={"none": "None", "snv": "SNV", "length": "Unit length", "mean": "Unit mean", "peak": "Unit peak"},
     )
 
+    further: tuple[Transform, ...] = ()
+
     def __post_init__(self) -> None:
         super().__post_init__()
         if self.last_band and self.first_band > self.last_band:
@@ -151,8 +155,9 @@ class PreparationSettings(Parameters):
         """The order of the derivative, which is 0 for none."""
         return DERIVATIVES.index(self.derivative)
 
-    def as_transforms(self) -> list[Transform]:
-        """Return the built-in transforms that these settings ask for, in the order in which they are applied."""
+    @property
+    def transforms(self) -> list[Transform]:
+        """All the transforms, in the order in which they are applied."""
         chosen: list[Transform] = []
         if self.binning > 1:
             chosen.append(Binning(size=self.binning))
@@ -164,22 +169,17 @@ class PreparationSettings(Parameters):
             chosen.append(SavitzkyGolay(window=self.smoothing, polynomial=self.polynomial, derivative=self.order))
         if self.scaling != "none":
             chosen.append(SNV() if self.scaling == "snv" else UnitScaling(by=self.scaling))
-        return chosen
-
-    @property
-    def transforms(self) -> bool:
-        """Whether the spectra are changed, beyond leaving bands out."""
-        return bool(self.as_transforms())
+        return [*chosen, *self.further]
 
     @property
     def goes_negative(self) -> bool:
         """Whether the prepared spectra swing below zero."""
-        return any(transform.goes_negative for transform in self.as_transforms())
+        return any(transform.goes_negative for transform in self.transforms)
 
     @property
     def normalises(self) -> bool:
         """Whether the prepared spectra are the same however bright a pixel is."""
-        return any(transform.normalises for transform in self.as_transforms())
+        return any(transform.normalises for transform in self.transforms)
 
     def bad_ranges(self) -> list[tuple[float, float]]:
         """Parse `bad_bands` into pairs of a lowest and a highest position."""

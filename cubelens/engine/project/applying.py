@@ -7,6 +7,7 @@ from typing import cast
 from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.cube.opening import open_source
+from cubelens.engine.model.applying import apply_to_scan
 from cubelens.engine.model.model import Model, Run
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.selection.background import WithoutBackground, background_steps
@@ -31,7 +32,7 @@ def apply_model(
             routine = replace(routine, geometry=scan.geometry)
         if scan.objects:
             routine = replace(routine, objects=None)
-        results.append(model.apply_to(scan.masked_cube(), routine, step.part(0.2, 1)))
+        results.append(apply_to_scan(model, scan.masked_cube(), routine, step.part(0.2, 1)))
         treated.append(results[-1].completing(scan, routine))
     return Run(model, tuple(results)), treated
 

@@ -16,10 +16,10 @@ from cubelens.engine.core.files import move, sweep_scratch, write_file, write_fi
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.version import VERSION
 from cubelens.engine.cube.library import KnownSpectrum
+from cubelens.engine.model.record import Json, MakeMeasure
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
-from cubelens.engine.project.model_file import Json, MakeMeasure
 from cubelens.engine.project.run_file import read_run_file, write_run_file
 from cubelens.engine.project.scan_records import RecordReader, RecordWriter, StoredScan
 from cubelens.engine.report.legend import Entry

@@ -1,30 +1,22 @@
 """A recipe says how to open a run's scans. With the run's own file beside it, the analysis can be done again."""
 
 import json
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.analyses.clustering.fitting import cluster_scans
-from cubelens.engine.analyses.clustering.model import ClusterModel
-from cubelens.engine.analyses.clustering.splitting import split_cluster
-from cubelens.engine.analyses.maps.fitting import map_scans
-from cubelens.engine.analyses.maps.model import MapModel
 from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.core.files import from_relative
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import counted
-from cubelens.engine.cube.cube import Cube
-from cubelens.engine.model.editing import EditedModel, MergedModel, SplitModel, regrouped
-from cubelens.engine.model.model import Model, Run, ScanResult
+from cubelens.engine.model.model import Run, ScanResult
+from cubelens.engine.model.record import MakeMeasure
+from cubelens.engine.model.stored_forms import source_from_json, source_json
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
-from cubelens.engine.project.model_file import MakeMeasure
 from cubelens.engine.project.recipe_scans import below_common_folder, find_cube
 from cubelens.engine.project.run_file import read_run_file
 from cubelens.engine.project.scan_locations import remember_location
-from cubelens.engine.project.source_json import source_from_json, source_json
 from cubelens.engine.selection.scan import Scan
 
 RECIPE, RUN = "recipe.json", "recipe.h5"
@@ -79,7 +71,7 @@ def repeat(
     try:
         scans = []
         for record, result in zip(json.loads(content)["scans"], stored.scans, strict=True):
-            source, (lines, samples) = source_from_json(record), result.labels.shape
+            source, (lines, samples) = source_from_json(record), result.shape
             outside = [role for role in source.references if role in record.get("outside", ())]
             scans.append((Scan(result.name, source, (lines, samples), result.signature), outside))
     except (ValueError, KeyError, TypeError, AttributeError) as error:
@@ -88,7 +80,7 @@ def repeat(
         find_cube(scan, outside, folder, scans_at, step).signed_as(result.signature).with_mask(result.mask)
         for ((scan, outside), result), step in progress.part(0, 0.1).each(list(zip(scans, stored.scans, strict=True)))
     ]
-    refitted = _refitted(stored.model, cubes, progress.part(0.1, 1))
+    refitted = stored.model.repeat(cubes, progress.part(0.1, 1))
     run = refitted or stored.model.apply(cubes, progress=progress.part(0.1, 1))
     if len(run.model.legend) == len(stored.model.legend):
         own = {name: getattr(stored.model, name) for name in ("legend", "routine", "mask_rules")}
@@ -96,28 +88,8 @@ def repeat(
     return Repeat(run, refitted is not None, sum(map(_differing, stored.scans, run.scans)), stored.version)
 
 
-def _refitted(model: Model, cubes: Sequence[Cube], progress: Progress) -> Run | None:
-    """None for a model that was made from more than these scans, such as strokes or lab values."""
-    if isinstance(model, EditedModel):
-        parent = _refitted(model.parent, cubes, progress.part(0, 0.7))
-        if parent is None or len(parent.model.legend) != len(model.parent.legend):
-            return parent
-        if isinstance(model, MergedModel):
-            return regrouped(parent, model.new_labels[1:] - 1, model.legend, progress.part(0.7, 1))
-        if isinstance(model, SplitModel):
-            return split_cluster(parent, model.label, len(model.inner.legend), progress.part(0.7, 1))
-        return None
-    if model.trained_on != tuple(cube.signature for cube in cubes):
-        return None
-    if isinstance(model, ClusterModel):
-        return cluster_scans(cubes, model.preparation.settings, model.measure, model.settings, progress, model.library)
-    if isinstance(model, MapModel):
-        return map_scans(cubes, model.preparation.settings, model.measure, model.settings, progress)
-    return None
-
-
 def _differing(stored: ScanResult, again: ScanResult) -> int:
     differs = stored.labels != again.labels
-    if stored.values and again.values:
-        differs |= ~np.isclose(stored.values.array, again.values.array, 1e-5, 1e-7, equal_nan=True).all(axis=2)
+    for old, new in zip(stored.layers, again.layers, strict=True):
+        differs |= ~np.isclose(old.packed.array, new.packed.array, 1e-5, 1e-7, equal_nan=True)
     return int(np.count_nonzero(differs))

@@ -20,15 +20,10 @@ from cubelens.engine.io.certificate import Certificate
 from cubelens.engine.io.source import Source
 from cubelens.engine.lab.table import Bands, LabTable
 from cubelens.engine.model.model import Model
+from cubelens.engine.model.record import Json, MakeMeasure
+from cubelens.engine.model.stored_forms import rule_from_json, rule_json
 from cubelens.engine.project import checksums
-from cubelens.engine.project.model_file import (
-    Json,
-    MakeMeasure,
-    read_model_file,
-    rule_from_json,
-    rule_json,
-    write_model_file,
-)
+from cubelens.engine.project.model_file import read_model_file, write_model_file
 from cubelens.engine.selection.objects import Layout, Objects
 from cubelens.engine.selection.places import place_objects
 from cubelens.engine.selection.regions import Region

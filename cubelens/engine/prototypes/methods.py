@@ -10,6 +10,7 @@ from cubelens.engine.core.parallel import slices
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.statistics import draw_by
 from cubelens.engine.prototypes.objective import Objective, Prototypes, fuzzy_shares, one_hot
+from cubelens.engine.report.citations import Citation, Paragraph
 
 RESTARTS = 4
 GAS_EPOCHS = 20
@@ -141,8 +142,8 @@ class Method:
     """`search` finds a good arrangement among a few thousand pixels; `finish` settles it by the method's own rule."""
 
     label: str
-    cited: str
-    """As a methods paragraph names it."""
+    cited: Paragraph
+    """Its name in a methods paragraph."""
     search: Callable[[Objective, int, np.random.Generator, Progress], Prototypes]
     finish: Callable[[Objective, Prototypes, Progress], tuple[Prototypes, np.ndarray]]
     is_fuzzy: bool = False
@@ -150,15 +151,35 @@ class Method:
     """Whether its prototypes are pixels under any measure."""
 
 
+BEZDEK_1981 = Citation(
+    "Bezdek, 1981", "Bezdek JC (1981). Pattern Recognition with Fuzzy Objective Function Algorithms. Plenum."
+)
+COTTRELL_2006 = Citation(
+    "Cottrell et al., 2006",
+    "Cottrell M, Hammer B, Hasenfuß A, Villmann T (2006). Batch and median neural gas. Neural Networks 19, 762–771.",
+)
+LLOYD_1982 = Citation(
+    "Lloyd, 1982",
+    "Lloyd SP (1982). Least squares quantization in PCM. IEEE Transactions on Information Theory 28, 129–137.",
+)
+MARTINETZ_1993 = Citation(
+    "Martinetz et al., 1993",
+    "Martinetz TM, Berkovich SG, Schulten KJ (1993). 'Neural-gas' network for vector quantization and its "
+    "application to time-series prediction. IEEE Transactions on Neural Networks 4, 558–569.",
+)
+FUZZY_C_MEANS = Paragraph.of("fuzzy c-means (", BEZDEK_1981, ")")
 METHODS = {
     "neural-gas": Method(
-        "Neural gas", "neural gas (Martinetz et al., 1993) in batch form (Cottrell et al., 2006)", neural_gas, settle
+        "Neural gas",
+        Paragraph.of("neural gas (", MARTINETZ_1993, ") in batch form (", COTTRELL_2006, ")"),
+        neural_gas,
+        settle,
     ),
-    "k-means": Method("k-means", "k-means (Lloyd, 1982)", k_means, settle),
-    "fuzzy-c-means": Method("Fuzzy c-means", "fuzzy c-means (Bezdek, 1981)", neural_gas, settle_fuzzily, is_fuzzy=True),
+    "k-means": Method("k-means", Paragraph.of("k-means (", LLOYD_1982, ")"), k_means, settle),
+    "fuzzy-c-means": Method("Fuzzy c-means", FUZZY_C_MEANS, neural_gas, settle_fuzzily, is_fuzzy=True),
     "median-fuzzy-c-means": Method(
         "Median fuzzy c-means",
-        "fuzzy c-means (Bezdek, 1981) with pixels as prototypes",
+        Paragraph.of(FUZZY_C_MEANS, " with pixels as prototypes"),
         neural_gas,
         settle_on_pixels,
         is_fuzzy=True,

@@ -4,16 +4,33 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any, Self
 
 import numpy as np
 
+from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure, ProductMeasure
 from cubelens.engine.core.parameters import Parameters
-from cubelens.engine.model.model import Model
+from cubelens.engine.model.layers import Block
+from cubelens.engine.model.model import Model, stored_preparation
+from cubelens.engine.model.record import Json, MakeMeasure, Record
 from cubelens.engine.preparation.novelty import Familiarity
 from cubelens.engine.preparation.prepared import Spectra
 from cubelens.engine.prototypes.objective import Objective, Prototypes, fuzzy_shares
 from cubelens.engine.prototypes.winners import Winners
+from cubelens.engine.report.citations import MIWOCI_2010, Citation, Paragraph
+
+FUJISAWA_2008 = Citation(
+    "Fujisawa and Eguchi, 2008",
+    "Fujisawa H, Eguchi S (2008). Robust parameter estimation with a small bias against heavy contamination. "
+    "Journal of Multivariate Analysis 99, 2053–2081.",
+)
+BOLLENBECK_2010 = Citation(
+    "Bollenbeck and Seiffert, 2010",
+    "Bollenbeck F, Seiffert U (2010). Application-adaptive dissimilarity measures for hyperspectral images. "
+    f"{MIWOCI_2010}.",
+)
+MEASURE_SOURCES = {"gamma": Paragraph.of(" (", FUJISAWA_2008, "; ", BOLLENBECK_2010, ")")}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -30,7 +47,7 @@ class PrototypeModel(Model):
         return self.measure.title
 
     @property
-    def recipe(self) -> str:
+    def summary(self) -> str:
         return f"{self.settings.described()} {self.preparation.settings.described()}".strip() or "Default settings."
 
     @property
@@ -45,10 +62,10 @@ class PrototypeModel(Model):
             "Masked": mask,
         }
 
-    def assign(self, spectra: Spectra, *, only_familiar: bool = False) -> np.ndarray:
+    def predict_block(self, spectra: Spectra, *, only_familiar: bool = False) -> Block:
         winners = self.nearest(spectra)
         assigned = spectra.usable & self.knows(spectra, winners) if only_familiar else spectra.usable
-        return (winners + 1) * assigned
+        return Block((winners + 1) * assigned)
 
     def knows(self, spectra: Spectra, winners: np.ndarray) -> np.ndarray:
         return self.familiarity.knows(spectra, winners)
@@ -74,6 +91,30 @@ class PrototypeModel(Model):
             costs[usable] = Objective.of(self.measure, x, self._log(level), beta=self.beta).costs(self.prototypes)
         return costs
 
+    def cited_measure(self) -> Paragraph:
+        """Name its measure for a methods paragraph."""
+        brightness = f" plus {self.beta:.3g} times the squared difference in log brightness" if self.beta else ""
+        return Paragraph.of(f"the measure {self.measure.title}", MEASURE_SOURCES.get(self.measure.id, ""), brightness)
+
+    def to_record(self, *without: str) -> Record:
+        record, measure = super().to_record("measure", "prototypes", "familiarity", *without), self.measure
+        record.values["measure"] = {"id": measure.id, "parameters": measure.values(), "title": measure.title}
+        record.arrays.update(prototypes=self.prototypes.spectra, log_levels=self.prototypes.log_levels)
+        record.arrays["landmarks"], record.arrays["limits"] = self.familiarity.tables()
+        return record
+
+    @classmethod
+    def from_record(cls, record: Record, make_measure: MakeMeasure, **given: Any) -> Self:
+        tables = record.arrays["landmarks"], record.arrays["limits"]
+        return super().from_record(
+            record,
+            make_measure,
+            measure=_stored_measure(record, make_measure),
+            prototypes=Prototypes(record.arrays["prototypes"], record.arrays["log_levels"]),
+            familiarity=Familiarity(lambda: tables),
+            **given,
+        )
+
     @cached_property
     def _fast(self) -> Winners | None:
         measure = self.measure.fitted_as()
@@ -82,3 +123,25 @@ class PrototypeModel(Model):
     def _log(self, level: np.ndarray) -> np.ndarray:
         """Without a brightness term the level may be negative, and is not used."""
         return np.log(level) if self.beta else level
+
+
+def _stored_measure(record: Record, make_measure: MakeMeasure) -> Measure:
+    """Make a model's measure. Without its plugin the model still opens and saves unchanged, but cannot label."""
+    stored = record.values["measure"]
+    try:
+        measure = make_measure(stored["id"], stored["parameters"])
+        return measure.for_bands(stored_preparation(record).positions) if measure.has("for_bands") else measure
+    except CubelensError as error:
+        reason = f"This needs the measure {stored['title']}, whose plugin is missing or has changed. {error}"
+
+    class Unavailable(Measure):
+        id = stored["id"]
+        label = title = stored["title"]
+
+        def values(self) -> Json:
+            return stored["parameters"]
+
+        def pairwise(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
+            raise CubelensError(reason)
+
+    return Unavailable()

@@ -39,3 +39,6 @@ class Paragraph:
             texts.append(part.text)
             citations |= part.citations
         return cls(separator.join(filter(None, texts)), frozenset(citations))
+
+
+MIWOCI_2010 = "In: MIWOCI 2010, Machine Learning Reports MLR-2010-05"  # the volume in which several works appeared

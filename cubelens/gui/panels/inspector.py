@@ -7,12 +7,14 @@ import numpy as np
 from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
-from cubelens.engine.analyses.association.views import importance_curve
+from cubelens.engine.analyses.association.charts import importance_curve
+from cubelens.engine.analyses.association.model import Mapping
 from cubelens.engine.core.band_axis import NM_PER_CM, BandAxis
 from cubelens.engine.core.statistics import finite_quantiles
 from cubelens.engine.cube.cube import Cube
-from cubelens.engine.export.tables import spectra_table, write_csv
+from cubelens.engine.export.tables import write_csv
 from cubelens.engine.report.legend import spare_colour
+from cubelens.engine.report.table import spectra_table
 from cubelens.engine.selection.summary import Summary
 from cubelens.gui.panels.preview import PreparedPlot
 from cubelens.gui.plots.chart_plot import key_text
@@ -145,7 +147,7 @@ class Inspector(QWidget):
         x = (spanned.min() - 0.5, spanned.max() + 0.5) if len(spanned) else (400, 1000)
         self.plot.set_axes(self._axis.title, y_title, x, finite_quantiles(seen, 0, 1) if len(seen) > 1 else (0, 1))
         prefix = f"{workspace.view.scan}_"
-        mapping = workspace.mapping
+        mapping = workspace.model_of(Mapping)
         positions, importance = importance_curve(mapping) if mapping else np.empty((2, 0))
         self.plot.show_importance(
             self._placed(mapping.preparation.axis, positions) if mapping else positions, importance
@@ -164,7 +166,7 @@ class Inspector(QWidget):
             return []
         model, something_picked = run.model, bool(view.clusters or view.regions) or view.object is not None
         x = self._placed(model.preparation.axis)
-        if workspace.feature_map:  # too many to show at once
+        if model.has_lattice:  # too many to show at once
             units = [label - 1 for label in sorted(view.clusters) if model.sample_sizes[label - 1]]
             few = len(units) <= MOST_SHADED
             return [
@@ -175,7 +177,7 @@ class Inspector(QWidget):
             ]
         return [
             Curve(
-                "Samples" if model.outputs else entry.name,
+                entry.name if model.has_labels else "Samples",
                 entry.colour,
                 x,
                 mean,
@@ -187,7 +189,7 @@ class Inspector(QWidget):
         ]
 
     def _sample_curves(self) -> list[Curve]:
-        model, sample = self._workspace.mapping, self._workspace.view.sample
+        model, sample = self._workspace.model_of(Mapping), self._workspace.view.sample
         if model is None or sample is None:
             return []
         return [Curve(model.places[sample].id, PICKED, self._placed(model.preparation.axis), model.spectra[sample])]

@@ -42,8 +42,9 @@ class LegendPanel(QWidget):
 
     def _refresh(self) -> None:
         run, result, picked = self._workspace.run, self._workspace.result, self._workspace.view.clusters
-        self.list.hint = "This run gives values, and no clusters." if run and run.model.outputs else HINT
-        if self._workspace.feature_map or (run and run.model.outputs):  # a map's legend is its lattice
+        is_values = run and not run.model.has_labels
+        self.list.hint = "This run gives values, and no clusters." if is_values else HINT
+        if self._workspace.has_lattice or is_values:  # a map's legend is its lattice
             run, result, picked = None, None, frozenset()
         swatches = [
             Swatch(

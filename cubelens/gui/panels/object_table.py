@@ -9,13 +9,12 @@ from PySide6.QtCore import QAbstractTableModel, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QTableView, QWidget
 
-from cubelens.engine.analyses.association.model import Mapping
-from cubelens.engine.analyses.association.objects import Prediction
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import counted, first_applying, percent
 from cubelens.engine.export.object_table import ObjectRow, Predictions, object_predictions, object_rows, object_table
 from cubelens.engine.export.tables import write_table
+from cubelens.engine.model.layers import ObjectPrediction
 from cubelens.engine.model.model import Model
 from cubelens.engine.report.legend import UNASSIGNED, Legend
 from cubelens.engine.report.table import Table
@@ -45,10 +44,14 @@ class ObjectModel(QAbstractTableModel):
     def show_rows(self, rows: list[ObjectRow], model: Model | None) -> None:
         self.beginResetModel()
         self.rows, self._legend = rows, model.legend if model else ()
-        self._titles = ["Id", "Area", *(f"Mean {output.name}" for output in (model.outputs if model else ()))]
-        if isinstance(model, Mapping) and model.has_classes:
-            self._titles.append(AS_A_WHOLE)
-        clusters = range(1, len(model.legend) + 1) if model and not model.outputs else ()
+        layers, columns = (model.layers, model.object_columns) if model else ((), [])
+        self._titles = [
+            "Id",
+            "Area",
+            *(f"Mean {layer.name}" for layer in layers),
+            *[AS_A_WHOLE] * len(columns[len(layers) :]),
+        ]
+        clusters = range(1, len(model.legend) + 1) if model and model.has_labels else ()
         self._labels = [
             label for label in (*clusters, 0) if model and any(entry.fractions[label] > 0 for entry in rows)
         ]
@@ -62,8 +65,8 @@ class ObjectModel(QAbstractTableModel):
     def note_of(self, entry: ObjectRow) -> str:
         return f"{entry.note} {self._prediction(entry).note}".strip()
 
-    def _prediction(self, entry: ObjectRow) -> Prediction:
-        return self._predictions.get((entry.scan, entry.index), Prediction())
+    def _prediction(self, entry: ObjectRow) -> ObjectPrediction:
+        return self._predictions.get((entry.scan, entry.index), ObjectPrediction())
 
     def rowCount(self, parent: Cell = ROOT) -> int:
         return 0 if parent.isValid() else len(self.rows)
@@ -160,7 +163,11 @@ class ObjectTable(QWidget):
             show = partial(self._show, model=run.model if run else None)
             self._workspace.views.submit(partial(object_rows, scans, run), show, key="objects")
         measured = [(scan.cube, scan.objects, scan.mask) for scan in scans if scan.objects]
-        if self._memo.is_new("predictions", measured, run and run.model):  # this takes a pass through every cube
+        names = run and (
+            run.id,
+            [entry.name for entry in run.model.legend],
+        )  # a new colour must not read the cubes again
+        if self._memo.is_new("predictions", measured, names):
             self.model.show_predictions({})
             self._workspace.checks.cancel("predictions")
             self._workspace.checks.submit(

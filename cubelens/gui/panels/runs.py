@@ -87,7 +87,7 @@ class RunList(ItemList):
                 item.setText(0, run.title)
                 item.setData(0, SUBTITLE, f"{'Outdated. ' * (run in outdated)}{when:%H:%M}, {run.scope}")
                 about = f"{when:%Y-%m-%d %H:%M}, on {listed(names) or run.scope}"
-                item.setToolTip(0, tooltip(run.name, run.model.title, about, run.model.recipe, *run.model.notes))
+                item.setToolTip(0, tooltip(run.name, run.model.title, about, run.model.summary, *run.model.notes))
                 if run is workspace.run:
                     self.setCurrentItem(item)
 

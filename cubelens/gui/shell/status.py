@@ -3,9 +3,10 @@
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar
 
 from cubelens.engine.core.wording import first_applying, shortened
+from cubelens.engine.model.model import Model
 from cubelens.engine.report.legend import UNASSIGNED
 from cubelens.gui.state.autosave import Keeper
-from cubelens.gui.state.view import Pixel
+from cubelens.gui.state.view import Pixel, Reading
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import boxed, button, row, text_label, tooltip
 
@@ -61,21 +62,22 @@ class StatusBar(QStatusBar):
         if pixel is None:
             self.pointer.clear()
             return
-        run, result, band = self._workspace.run, self._workspace.result, self._workspace.view.band
+        model, reading, band = self._workspace.model, pixel.reading, self._workspace.view.band
         parts = [f"x {pixel.sample}, y {pixel.line}"]
         if band is not None:
             value = f"{pixel.spectrum[band]:.4g}".replace("nan", "invalid")
             parts.append(f"{value} at {pixel.cube.axis.band_name(band)}")
-        if run and result and result.values and result.labels[pixel.line, pixel.sample]:
-            values = result.values.array[pixel.line, pixel.sample]
-            parts += [f"{output.name} {value:.4g}" for output, value in zip(run.model.outputs, values, strict=True)]
-        elif run and result:
-            label = result.labels[pixel.line, pixel.sample]
-            sureness = "" if pixel.membership is None else f" ({pixel.membership:.2f})"
-            is_unfamiliar = result.unfamiliar and result.unfamiliar.array[pixel.line, pixel.sample]
-            why = ": unfamiliar" if is_unfamiliar else ""
-            parts.append(run.model.legend[label - 1].name + sureness if label else UNASSIGNED + why)
+        if model and reading and reading.result is self._workspace.result:
+            parts += _described(reading, model)
         objects = self._workspace.scan.objects if self._workspace.scan else None
         if objects and (number := objects.footprints.array[pixel.line, pixel.sample]):
             parts.append(objects.items[number - 1].id)
         self.pointer.setText("   |   ".join(parts))
+
+
+def _described(reading: Reading, model: Model) -> list[str]:
+    if not reading.label:
+        return [UNASSIGNED + (": unfamiliar" if reading.is_unfamiliar else "")]
+    membership = "" if reading.membership is None else f" ({reading.membership:.2f})"
+    cluster = [model.legend[reading.label - 1].name + membership] if model.has_labels else []
+    return [*cluster, *(f"{layer.name} {value:.4g}" for layer, value in reading.values.items())]

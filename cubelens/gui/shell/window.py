@@ -1,18 +1,17 @@
 """The main window: where the panels sit, and what may be dropped on it."""
 
 from pathlib import Path
+from typing import Any
 
 from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QStackedWidget, QWidget
 
-from cubelens.gui.analyses.association.page import AssociatePanel
+from cubelens.engine.analyses.association.model import Mapping
 from cubelens.gui.analyses.association.report import MappingReport
-from cubelens.gui.analyses.clustering.page import ClusterPanel
+from cubelens.gui.analyses.catalogue import analysis_pages
 from cubelens.gui.analyses.comparison.page import ComparePanel
 from cubelens.gui.analyses.maps.lattice import LatticePanel
-from cubelens.gui.analyses.maps.page import MapPanel
-from cubelens.gui.analyses.teaching.page import TeachPanel
 from cubelens.gui.analyses.teaching.report import TeachingReport
 from cubelens.gui.panels.inspector import Inspector
 from cubelens.gui.panels.legend import LegendPanel
@@ -65,10 +64,12 @@ class MainWindow(QMainWindow):
         self.scans, self.notes, self.runs = ScanList(workspace), ScanNotes(workspace), RunList(workspace)
         self.regions, self.legend = RegionList(workspace), LegendPanel(workspace)
         self.prepare, self.masking = PreparePanel(workspace), MaskPanel(workspace)
-        self.cluster, self.objects = ClusterPanel(workspace), ObjectsPanel(workspace)
-        self.teach, self.report = TeachPanel(workspace), TeachingReport(workspace)
-        self.mapping, self.lattice = MapPanel(workspace), LatticePanel(workspace)
-        self.associate, self.validation = AssociatePanel(workspace), MappingReport(workspace)
+        self.objects, self.analyses = ObjectsPanel(workspace), analysis_pages(workspace)
+        self.report, self.lattice, self.validation = (
+            TeachingReport(workspace),
+            LatticePanel(workspace),
+            MappingReport(workspace),
+        )
         self.compare = ComparePanel(workspace)
         self.plugins = PluginWindow(self, workspace)
         self.status = StatusBar(workspace, self.keeper)
@@ -76,13 +77,7 @@ class MainWindow(QMainWindow):
 
         self.tabs = Pages(
             {"Prepare": self.prepare, "Mask": self.masking, "Objects": self.objects},
-            {
-                "Cluster": self.cluster,
-                "Teach": self.teach,
-                "Map": self.mapping,
-                "Associate": self.associate,
-                "Compare": self.compare,
-            },
+            {**self.analyses, "Compare": self.compare},
         )
         self.tabs.show_page("Cluster")
         self.setCorner(Qt.Corner.BottomLeftCorner, LEFT)
@@ -129,7 +124,8 @@ class MainWindow(QMainWindow):
         workspace.load_plugins()
 
     def run(self) -> None:
-        getattr(self.tabs.current, "run_button", self.cluster.run_button).click()
+        page: Any = self.tabs.current if hasattr(self.tabs.current, "run_button") else self.analyses["Cluster"]
+        page.run_button.click()
 
     def reset_layout(self) -> None:
         self.restoreState(self._first_layout, LAYOUT_VERSION)
@@ -220,7 +216,7 @@ class MainWindow(QMainWindow):
     def _refresh(self) -> None:
         scan, run = self.workspace.scan, self.workspace.run
         self._pages.setCurrentWidget(self.viewer if scan else self.welcome)
-        self._pages.setVisible(bool(scan) or not self.workspace.mapping)
+        self._pages.setVisible(bool(scan) or not self.workspace.model_of(Mapping))
         store = self.keeper.store
         self.setWindowTitle(
             " – ".join([*([scan.name] if scan else []), *([store.folder.stem] if store.is_named else []), "Cubelens"])

@@ -6,10 +6,23 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.measure import DEFAULT_MEASURE, Measure
 from cubelens.engine.cube.cube import Cube
+from cubelens.engine.model.layers import Layer
+from cubelens.engine.model.run import ScanResult
 from cubelens.engine.selection.indices import Index
 from cubelens.plugins import registry
+
+
+@dataclass(frozen=True, eq=False)
+class Reading:
+    """What a run's result says about one pixel."""
+
+    result: ScanResult
+    label: int
+    membership: float | None
+    values: dict[Layer, float]
+    is_unfamiliar: bool
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,7 +33,7 @@ class Pixel:
     line: int
     sample: int
     spectrum: np.ndarray
-    membership: float | None = None
+    reading: Reading | None = None
     colour: str = ""
 
 
@@ -31,13 +44,13 @@ class View:
     band: int | None = None
     index: Index | None = None
     derived: str = ""
-    """'membership', 'uncertainty', 'dissimilarity' or 'prediction'. With no band or index either, the composite."""
-    output: int = 0
-    """Which of a mapping's values."""
+    """'membership', 'uncertainty', 'dissimilarity' or 'layer'. With no band or index either, the composite."""
+    layer: int = 0
+    """The index of the model's layer that is shown."""
     sample: int | None = None
     """A sample of the mapping that is not there to be picked as an object or a region."""
-    measure: Measure = field(default_factory=lambda: registry.make_measure(registry.DEFAULT_MEASURE, {}))
-    measure_id: str = registry.DEFAULT_MEASURE
+    measure: Measure = field(default_factory=lambda: registry.make_measure(DEFAULT_MEASURE, {}))
+    measure_id: str = DEFAULT_MEASURE
     """In the catalogue, where a saved measure goes by its own name."""
     clusters: frozenset[int] = frozenset()
     """The labels that are picked out."""

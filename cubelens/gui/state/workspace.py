@@ -11,8 +11,6 @@ import numpy as np
 from PySide6.QtCore import QObject, Signal
 from PySide6.QtGui import QUndoCommand, QUndoStack
 
-from cubelens.engine.analyses.association.model import Mapping as Association
-from cubelens.engine.analyses.maps.model import MapModel
 from cubelens.engine.core.band_axis import BandAxis
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.progress import Progress
@@ -20,7 +18,7 @@ from cubelens.engine.core.wording import first_applying
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.mask import Mask, Step
 from cubelens.engine.lab.table import LabTable
-from cubelens.engine.model.model import Run, ScanResult
+from cubelens.engine.model.model import Model, Run, ScanResult
 from cubelens.engine.preparation.bands import kept_bands
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.project.experiment import Experiment
@@ -28,12 +26,13 @@ from cubelens.engine.report.legend import spare_colour
 from cubelens.engine.selection.regions import Region
 from cubelens.engine.selection.scan import Scan, renewed_masks
 from cubelens.gui.state.measurements import Measurements
-from cubelens.gui.state.view import Pixel, View
+from cubelens.gui.state.view import Pixel, Reading, View
 from cubelens.gui.state.workers import Worker
 from cubelens.gui.widgets.notices import Notice, error_notice
 from cubelens.plugins import registry
 
 Result = TypeVar("Result")
+Fitted = TypeVar("Fitted", bound=Model)
 
 UNDO_STEPS = 100
 MOST_PINS = 24
@@ -92,16 +91,19 @@ class Workspace(QObject):
     def result(self) -> ScanResult | None:
         """The current run's result on the current scan."""
         result = self.run.result(self.scan.name) if self.run and self.scan else None
-        return result if result and self.scan and result.labels.shape == self.scan.shape else None
+        return result if result and self.scan and result.shape == self.scan.shape else None
 
     @property
-    def feature_map(self) -> MapModel | None:
-        """The current run's model, if that is a map."""
-        return self.run.model if self.run and isinstance(self.run.model, MapModel) else None
+    def model(self) -> Model | None:
+        return self.run.model if self.run else None
+
+    def model_of(self, kind: type[Fitted]) -> Fitted | None:
+        """Return the current run's model, if it is of that kind."""
+        return model if isinstance(model := self.model, kind) else None
 
     @property
-    def mapping(self) -> Association | None:
-        return self.run.model if self.run and isinstance(self.run.model, Association) else None
+    def has_lattice(self) -> bool:
+        return self.model is not None and self.model.has_lattice
 
     @property
     def is_outdated(self) -> bool:
@@ -314,17 +316,22 @@ class Workspace(QObject):
         return self.view.scan if self.view.scan in scans or not scans else scans[0]
 
     def _reader(self, line: int, sample: int) -> Callable[[Progress], Pixel]:
-        cube, run, result = self.cube, self.run, None if self.is_outdated else self.result
+        cube, model, result, is_outdated = self.cube, self.model, self.result, self.is_outdated
         assert cube is not None
 
         def read(_: Progress) -> Pixel:
             spectrum = cube.read(slice(line, line + 1), slice(sample, sample + 1))[0]
-            membership = None
-            if run and result and not run.model.outputs and (label := result.labels[line, sample]):
+            pixel = Pixel(cube, line, sample, spectrum[0])
+            if model is None or result is None:
+                return pixel
+            label, membership = int(result.labels[line, sample]), None
+            if label and model.has_labels and not is_outdated:
                 with suppress(CubelensError):  # the measure's plugin may be missing
-                    spectra = PreparedCube(cube, run.model.preparation).prepare(spectrum)
-                    membership = float(run.model.memberships(spectra)[0, label - 1])
-            return Pixel(cube, line, sample, spectrum[0], membership)
+                    spectra = PreparedCube(cube, model.preparation).prepare(spectrum)
+                    membership = float(model.memberships(spectra)[0, label - 1])
+            values = {image.layer: float(image.packed.array[line, sample]) for image in result.layers}
+            is_unfamiliar = bool(result.unfamiliar and result.unfamiliar.array[line, sample])
+            return replace(pixel, reading=Reading(result, label, membership, values, is_unfamiliar))
 
         return read
 
@@ -341,12 +348,11 @@ class Workspace(QObject):
         cube, cubes = scan.cube if scan else None, [one.cube for one in experiment.scans]
         same_bands = cube and old_cube and cube.has_bands_of(old_cube)
         has_object = scan and scan.objects and view.object in range(len(scan.objects.items))
-        if (run and run.id) != old_view.run:  # a mapping to values opens on its map
-            derived = (
-                "prediction" if run and run.model.outputs and run.scans else view.derived.replace("prediction", "")
-            )
+        if (run and run.id) != old_view.run:  # a run without clusters opens on its first layer
+            is_values = run and run.scans and not run.model.has_labels
+            derived = "layer" if is_values else view.derived.replace("layer", "")
             shown = {"band": None, "index": None} if derived else {}
-            view = replace(view, derived=derived, output=0, sample=None, **shown)  # type: ignore[arg-type]
+            view = replace(view, derived=derived, layer=0, sample=None, **shown)  # type: ignore[arg-type]
         self.view = replace(
             view,
             scan=scan.name if scan else None,

@@ -1,22 +1,23 @@
 """Which derived map follows from what is picked."""
 
 from cubelens.engine.core.wording import listed
-from cubelens.engine.model.derived_maps import DissimilarityMap, MembershipMap, PredictionMap
+from cubelens.engine.model.derived_maps import DissimilarityMap, MembershipMap
+from cubelens.engine.model.layers import LayerImage
 from cubelens.gui.state.workspace import Workspace
 
 
-def derived_map(workspace: Workspace) -> tuple[MembershipMap | DissimilarityMap | PredictionMap | None, str]:
+def derived_map(workspace: Workspace) -> tuple[MembershipMap | DissimilarityMap | LayerImage | None, str]:
     """The map, with what it shows; or None, with what to do first."""
     view, run, result = workspace.view, workspace.run, workspace.result
     if view.derived == "dissimilarity":
         return _dissimilarity(workspace)
     if not view.derived:
         return None, ""
-    if view.derived == "prediction":
-        if not (run and result and result.values):
+    if view.derived == "layer":
+        if not (result and result.layers):
             return None, "Run in the Associate tab, or apply a mapping."
         caption = "Grey: unfamiliar. The error of single pixels is not known."
-        return PredictionMap(run.model.outputs[view.output], view.output, result), caption
+        return result.layers[view.layer], caption
     if run is None or result is None or workspace.is_outdated:
         return None, "Press Run first."
     if view.derived == "uncertainty":

@@ -8,7 +8,8 @@ from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.statistics import finite_quantiles
 from cubelens.engine.cube import display
 from cubelens.engine.cube.cube import Cube
-from cubelens.engine.model.derived_maps import DissimilarityMap, MembershipMap, PredictionMap
+from cubelens.engine.model.derived_maps import DissimilarityMap, MembershipMap
+from cubelens.engine.model.layers import LayerImage
 from cubelens.engine.selection.indices import Index
 
 Levels = tuple[float, float]
@@ -17,7 +18,7 @@ Levels = tuple[float, float]
 @dataclass(frozen=True)
 class Subject:
     cube: Cube
-    shown: display.Composite | Index | MembershipMap | DissimilarityMap | PredictionMap | int
+    shown: display.Composite | Index | MembershipMap | DissimilarityMap | LayerImage | int
 
     @property
     def label(self) -> str:
@@ -32,8 +33,8 @@ class Subject:
             return display.read_composite(cube, shown, window, progress), (0, 1)
         if isinstance(shown, MembershipMap):
             return shown.image(cube, window, progress), (0, 1)
-        if isinstance(shown, PredictionMap):
-            return shown.image(cube, window), shown.output.levels
+        if isinstance(shown, LayerImage):
+            return shown.image(cube, window), shown.layer.levels
         if not isinstance(shown, int):
             values = shown.image(cube, window, progress)
             return values, finite_quantiles(values[:: 1 + len(values) // 200], 0.01, 0.99)

@@ -5,8 +5,9 @@ import pyqtgraph as pg
 from PySide6.QtGui import QPainterPath
 from PySide6.QtWidgets import QGraphicsPathItem
 
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.progress import Progress
 from cubelens.engine.cube.display import UNFAMILIAR_GREY, Window
-from cubelens.engine.model.model import ScanResult
 from cubelens.engine.report.legend import colour_table
 from cubelens.engine.selection.scan import Scan
 from cubelens.gui.plots.canvas import Canvas, Point
@@ -25,7 +26,9 @@ INSET = 0.08  # of its height
 class Overlays:
     def __init__(self, canvas: Canvas, workspace: Workspace) -> None:
         self._canvas, self._workspace, self._memo = canvas, workspace, Memo()
-        self.clusters, self.mask, self.saturation, self.regions = (canvas.add_layer() for _ in range(4))
+        self.clusters, self.unfamiliar, self.mask, self.saturation, self.regions = (
+            canvas.add_layer() for _ in range(5)
+        )
         self.objects, self.picked_object = (canvas.add(QGraphicsPathItem()) for _ in range(2))
         self.objects.setPen(pen("white"))
         self.picked_object.setPen(pen(PICKED, width=3))
@@ -35,15 +38,15 @@ class Overlays:
 
     def draw(self, scan: Scan, *, opacity: float, saturation: bool) -> None:
         window, workspace = self._canvas.visible_window, self._workspace
-        if workspace.result and workspace.result.values:
-            self._draw_unfamiliar(workspace.result, window)
-        else:
-            self.clusters.setOpacity(opacity)
-            self._draw_clusters(window)
-        inside, saturated = scan.mask.inside, workspace.saturated
-        self.mask.setVisible(inside is not None)
-        if self._memo.is_new("mask", inside, window) and inside:
-            self._canvas.show_image(self.mask, inside.array[window].view(np.uint8), window, MASKED)
+        result, model = workspace.result, workspace.model
+        self.clusters.setOpacity(opacity)
+        self._show_packed(
+            self.clusters, result.packed if result and model and model.has_labels else None, self._colours()
+        )
+        shows_layer = workspace.view.derived == "layer"
+        self._show_packed(self.unfamiliar, result.unfamiliar if result and shows_layer else None, UNFAMILIAR)
+        self._show_packed(self.mask, scan.mask.inside, MASKED)
+        saturated = workspace.saturated
         self.saturation.setVisible(saturation and saturated is not None)
         if (
             self._memo.is_new("saturation", scan.cube, workspace.kept.tobytes(), saturated is None, window)
@@ -59,22 +62,32 @@ class Overlays:
         pins = [pin for pin in workspace.view.pins if pin.cube is scan.cube]
         self.pins.setData([{"pos": (pin.sample + 0.5, pin.line + 0.5), "brush": pin.colour} for pin in pins])
 
-    def _draw_unfamiliar(self, result: ScanResult, window: Window) -> None:
-        self.clusters.setOpacity(1)
-        self.clusters.setVisible(result.unfamiliar is not None and self._workspace.view.derived == "prediction")
-        if self._memo.is_new("clusters", result, window) and result.unfamiliar:
-            self._canvas.show_image(self.clusters, result.unfamiliar.array[window].view(np.uint8), window, UNFAMILIAR)
+    def _show_packed(self, item: pg.ImageItem, image: PackedImage | None, colours: np.ndarray) -> None:
+        """Show an image of labels. It is unpacked in the background, since that takes long for a large scan."""
+        window, key = self._canvas.visible_window, f"overlay {id(item)}"
+        item.setVisible(image is not None)
+        if self._memo.is_new(key, image):
+            self._workspace.views.cancel(key)
+            item.clear()  # the last image must not pass for this one
+        if self._memo.is_new(f"{key} drawn", image, window, colours.tobytes()) and image:
 
-    def _draw_clusters(self, window: Window) -> None:
-        run, result, picked = self._workspace.run, self._workspace.result, self._workspace.view.clusters
-        self.clusters.setVisible(result is not None)
-        if run and result and self._memo.is_new("clusters", run, result, picked, window):
-            table = colour_table(run.model.legend)
-            if picked:
-                if self._workspace.feature_map:  # its dark colours would not stand out from the dimmed rest
-                    table[:, :3] = 110 + 0.57 * table[:, :3]
-                table[~np.isin(np.arange(len(table)), list(picked))] = DIMMED
-            self._canvas.show_image(self.clusters, result.labels[window], window, table)
+            def unpack(_: Progress) -> np.ndarray:
+                labels = image.array[window]
+                return labels.view(np.uint8) if labels.dtype == bool else labels
+
+            self._workspace.views.submit(
+                unpack, lambda labels: self._canvas.show_image(item, labels, window, colours), key=key
+            )
+
+    def _colours(self) -> np.ndarray:
+        """Return the colour of each label, with those that are not picked dimmed."""
+        model, picked = self._workspace.model, self._workspace.view.clusters
+        table = colour_table(model.legend if model else ())
+        if picked:
+            if self._workspace.has_lattice:  # its dark colours would not stand out from the dimmed rest
+                table[:, :3] = 110 + 0.57 * table[:, :3]
+            table[~np.isin(np.arange(len(table)), list(picked))] = DIMMED
+        return table
 
     def _draw_regions(self, scan: Scan, window: Window) -> None:
         self.regions.setVisible(bool(scan.regions))

@@ -12,7 +12,8 @@ from cubelens.engine.core.wording import first_applying
 from cubelens.engine.cube import display
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.export.images import write_map
-from cubelens.engine.model.derived_maps import DissimilarityMap, MembershipMap, PredictionMap
+from cubelens.engine.model.derived_maps import DissimilarityMap, MembershipMap
+from cubelens.engine.model.layers import LayerImage
 from cubelens.engine.preparation.bands import kept_bands
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.selection.indices import index_for
@@ -37,7 +38,7 @@ MODES = {
     "membership": "Membership",
     "uncertainty": "Uncertainty",
     "dissimilarity": "Dissimilarity",
-    "prediction": "Prediction",
+    "layer": "Prediction",
 }
 CONTRAST_RANGE, USUAL_CONTRAST = (-25, 150), (0, 100)  # in percent of the range that holds most pixels
 OPACITY = 75
@@ -82,7 +83,7 @@ class Viewer(QWidget):
         self.mode.activated.connect(self._choose_mode)
         self.band.valueChanged.connect(lambda band: workspace.look(band=band))
         self.index.changed.connect(lambda: workspace.look(index=self.index.index()))
-        self.output.activated.connect(lambda index: workspace.look(output=index))
+        self.output.activated.connect(lambda index: workspace.look(layer=index))
         self.canvas.pointed.connect(workspace.point_at)
         for changed in (
             workspace.changed,
@@ -102,7 +103,7 @@ class Viewer(QWidget):
 
     def export_picture(self) -> None:
         """The band or index at full resolution, in the colours and contrast that are showing, inside any mask."""
-        subject, scan = self._subject, self._workspace.scan
+        subject, scan, result = self._subject, self._workspace.scan, self._workspace.result
         if subject and scan:
             colours, levels = colour_map(self.colours.currentData()), self.colour_bar.levels
 
@@ -110,7 +111,7 @@ class Viewer(QWidget):
                 values, _ = subject.read(display.WHOLE, SILENT)
                 if scan.mask.inside:
                     values = np.where(scan.mask.inside.array, values, np.nan)
-                unfamiliar = subject.shown.result.unfamiliar if isinstance(subject.shown, PredictionMap) else None
+                unfamiliar = result.unfamiliar if result and isinstance(subject.shown, LayerImage) else None
                 appearance = {"colours": colours, "levels": levels, "grey": unfamiliar and unfamiliar.array}
                 write_map(values, scan.geometry, path, title=scan.name, label=subject.label, **appearance)
 
@@ -181,11 +182,11 @@ class Viewer(QWidget):
         for widget in (self.band, self.band_name):
             widget.setVisible(mode in ("composite", "band"))
         self.caption.setVisible(mode not in ("composite", "band"))
-        outputs = workspace.run.model.outputs if workspace.run else ()
-        if self._memo.is_new("outputs", outputs, view.output):
-            self.output.set_choices(dict(enumerate(output.name for output in outputs)))
-            self.output.setCurrentIndex(view.output)
-        self.output.setVisible(mode == "prediction" and len(outputs) > 1)
+        layers = workspace.model.layers if workspace.model else ()
+        if self._memo.is_new("layers", layers, view.layer):
+            self.output.set_choices(dict(enumerate(layer.name for layer in layers)))
+            self.output.setCurrentIndex(view.layer)
+        self.output.setVisible(mode == "layer" and len(layers) > 1)
         for control in (self.mode, self.band, self.contrast):
             control.setEnabled(workspace.cube is not None)
         self.band_name.setEnabled(mode == "band")
@@ -195,7 +196,11 @@ class Viewer(QWidget):
         )
         enable(
             self.opacity,
-            ("There are no clusters for this scan yet." if not workspace.result or outputs else ""),
+            (
+                "There are no clusters for this scan yet."
+                if not (workspace.result and workspace.model and workspace.model.has_labels)
+                else ""
+            ),
             "Opacity",
         )
         enable(

@@ -214,7 +214,7 @@ class BatchWindow(QDialog):
             ]
             scale = [
                 f"{one.name} from {one.levels[0]:.3g} (purple) to {one.levels[1]:.3g} (yellow)"
-                for one in news.outputs[:1]
+                for one in news.layers[: not news.has_labels]
             ]
             self.key.setText(key_text([(scale[0], "#21918c")] if scale else entries))
             return

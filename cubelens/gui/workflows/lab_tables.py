@@ -120,15 +120,18 @@ def _handle_error(parent: QWidget, workspace: Workspace, path: Path, error: Cube
         workspace.complain(error)
 
 
-def lab_state(experiment: Experiment) -> tuple[str, list[str]]:
-    """Return a sentence on what the lab table is joined to, and notes on any problems with it."""
+def lab_state(experiment: Experiment) -> tuple[str, dict[str, str]]:
+    """Return a sentence on what the lab table is joined to, and a note on each problem under its short form."""
     table = experiment.lab
     if table is None:
-        return "Open a lab sheet or a table of spectra, or type the values.", []
+        return "Open a lab sheet or a table of spectra, or type the values.", {}
     if table.joined_to == "spectra":
-        return f"{table.name}: {counted(len(table.rows), 'row')} with spectra.", list(table.every_note)
+        return f"{table.name}: {counted(len(table.rows), 'row')} with spectra.", {
+            note: note for note in table.every_note
+        }
     joined = join(table, experiment.scans)
     if not joined.rows and not joined.without_row and not joined.repeated:
         advice = " Mask out the background, then use the Objects tab." if table.joined_to == "objects" else ""
-        return f"{table.name}: there are no {table.joined_to} to join it to yet.{advice}", []
-    return f"{table.name}: joined to {counted(len(joined.rows), table.joined_to.removesuffix('s'))}.", joined.notes
+        return f"{table.name}: there are no {table.joined_to} to join it to yet.{advice}", {}
+    notes = {f"{phrase}.": note for phrase, note in zip(joined.mismatches, joined.notes, strict=True)}
+    return f"{table.name}: joined to {counted(len(joined.rows), table.joined_to.removesuffix('s'))}.", notes

@@ -10,7 +10,6 @@ from matplotlib.text import Text
 from matplotlib.transforms import BboxTransformFrom
 
 import cubelens
-from cubelens.engine.analyses.association.views import views_of
 from cubelens.engine.analyses.maps.colouring import by_majority
 from cubelens.engine.analyses.maps.drawing import drawing_of
 from cubelens.engine.comparison.report import Report
@@ -125,7 +124,7 @@ def test_the_text_of_a_value_map_is_on_the_page(shape, page, suffix, drawn, tmp_
 @PAGES
 @pytest.mark.parametrize("kind", ["values", "classes"])
 def test_the_text_of_charts_is_on_the_page(runs, kind, page, suffix, drawn, tmp_path):
-    model, views = runs[kind].model, views_of(runs[kind].model)
+    model, views = runs[kind].model, {chart.title: chart.make for chart in runs[kind].model.charts().values()}
     charts = [views[title]() for title in ("Predicted against measured", "Projection", "Mixing matrix, raw")]
     write_charts(charts, model.title, tmp_path / f"charts.{suffix}", page)
     assert_legible(drawn)
@@ -164,7 +163,7 @@ def test_a_projections_second_axis_fills_the_height_only_if_it_is_more_than_roun
     share, other = np.linspace(0, 1, 30), rest * np.random.default_rng(0).random(30)
     # The spectra's unit is small, which must not count as rounding.
     spectra = 1e-3 * np.column_stack([share, 1 - share, other]) @ material_spectra(3, 20)
-    chart = views_of(cubelens.associate(spectra, share))["Projection"]()
+    chart = cubelens.associate(spectra, share).charts()["projection"].make()
     write_charts([chart], "", tmp_path / "projection.svg")
     (figure,) = drawn
     assert filled[0] <= np.ptp(chart.series[0].y) / np.ptp(figure.axes[0].get_ylim()) <= filled[1]

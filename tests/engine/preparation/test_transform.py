@@ -39,7 +39,7 @@ def cube():
 
 
 def test_it_is_applied_in_sampling_after_the_built_in_ones(cube):
-    preparation = plan_preparation([cube], PreparationSettings(absorbance=True), further=[Baseline()])
+    preparation = plan_preparation([cube], PreparationSettings(absorbance=True, further=(Baseline(),)))
     sample = draw_sample([PreparedCube(cube, preparation)], 100, 0, SILENT)
     np.testing.assert_allclose(sample.values, Baseline().apply(-np.log10(sample.calibrated), AXIS), atol=1e-6)
 
@@ -50,7 +50,7 @@ def test_it_is_applied_in_labelling():
     cube = cubelens.open_cube(scene / scene.mean(axis=2, keepdims=True) + tilts, wavelengths=AXIS)
 
     def agreement(*further):
-        preparation = plan_preparation([cube], PLAIN, cubelens.measure("euclidean"), further)
+        preparation = plan_preparation([cube], PreparationSettings(further=further), cubelens.measure("euclidean"))
         model = fit_clusters([cube], preparation, cubelens.measure("euclidean"), ClusterSettings(clusters=3), SILENT)
         return adjusted_rand_score(truth.ravel(), model.apply([cube]).labels.ravel())
 
@@ -58,22 +58,29 @@ def test_it_is_applied_in_labelling():
 
 
 def test_it_shows_in_the_methods(cube):
-    methods = plan_preparation([cube], PreparationSettings(binning=2), further=[Baseline(order=2)]).methods()
+    methods = plan_preparation([cube], PreparationSettings(binning=2, further=(Baseline(order=2),))).methods()
     assert methods.text.endswith("prepared by binning by 2 bands, then Baseline correction (Order: 2).")
 
 
 def test_decisions_go_by_the_whole_list(cube):
     with pytest.raises(CubelensError, match="but Baseline correction spectra go below zero"):
         plan_preparation([cube], PLAIN, cubelens.measure("gamma"), [Baseline()])
-    plain, scaled = (plan_preparation([cube], PLAIN, further=further) for further in ([Baseline()], [UnitScaling()]))
-    assert (plain.needs_signal, plain.normalises, scaled.needs_signal, scaled.normalises) == (False, False, True, True)
+    plain, scaled = (
+        plan_preparation([cube], PreparationSettings(further=(one,))) for one in (Baseline(), UnitScaling())
+    )
+    assert (plain.needs_signal, plain.settings.normalises, scaled.needs_signal, scaled.settings.normalises) == (
+        False,
+        False,
+        True,
+        True,
+    )
 
 
 def test_it_never_sees_a_spectrum_that_an_earlier_step_left_undefined():
     scene = striped_scene(3)[0]
     scene[0, 0] = 0.5
     cube = cubelens.open_cube(scene)
-    preparation = plan_preparation([cube], PreparationSettings(scaling="snv"), further=[Baseline()])
+    preparation = plan_preparation([cube], PreparationSettings(scaling="snv", further=(Baseline(),)))
     assert np.flatnonzero(~PreparedCube(cube, preparation).block(slice(None)).usable).tolist() == [0]
 
 
@@ -90,9 +97,9 @@ def test_it_may_change_the_bands_if_it_says_so(cube):
         def for_bands(self, segments):
             return Stage(lambda x: x[:, ::2], [segments[0][::2]], ("Every other band was dropped.",))
 
-    preparation = plan_preparation([cube], PLAIN, further=[Declared()])
+    preparation = plan_preparation([cube], PreparationSettings(further=(Declared(),)))
     np.testing.assert_array_equal(preparation.positions, AXIS[::2])
     assert PreparedCube(cube, preparation).block(slice(1)).values.shape[1] == 20
     assert preparation_notes(cube, preparation) == ["Every other band was dropped."]
     with pytest.raises(CubelensError, match="Halving must return the shape"):
-        PreparedCube(cube, plan_preparation([cube], PLAIN, further=[Silent()])).block(slice(1))
+        PreparedCube(cube, plan_preparation([cube], PreparationSettings(further=(Silent(),)))).block(slice(1))

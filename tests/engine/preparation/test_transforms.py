@@ -23,7 +23,7 @@ X = np.random.default_rng(0).uniform(0.1, 0.9, (6, 40))
 
 def transformed(x=X, axis=AXIS, kept=None, **settings):
     kept = np.ones(len(axis), bool) if kept is None else kept
-    return Pipeline(Settings(**settings).as_transforms(), axis, kept).apply(x[:, kept])[0]
+    return Pipeline(Settings(**settings), axis, kept).apply(x[:, kept])[0]
 
 
 @given(half=st.integers(2, 9), polynomial=st.integers(2, 3), order=st.integers(0, 2), falling=st.booleans())

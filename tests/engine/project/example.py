@@ -101,7 +101,7 @@ def described(experiment):
 
     def run(run):
         return {
-            "made": [run.id, run.created.isoformat(), run.model.title, run.model.recipe],
+            "made": [run.id, run.created.isoformat(), run.model.title, run.model.summary],
             "legend": [[entry.name, entry.colour, entry.hidden] for entry in run.model.legend],
             "means": np.nan_to_num(run.model.means.mean(axis=1), nan=-1).round(6).tolist(),  # a dead unit has none
             "scans": [

@@ -39,7 +39,7 @@ def test_from_the_demo_s_scans_and_lab_sheet_to_a_chlorophyll_map(user, demo, tm
     assert "joined to 48 objects" in user.text("lab status")
     user.predict("chlorophyll")
 
-    assert workspace.mapping.validation.scores()["Mapping"]["rmse"] < 1
+    assert workspace.model.validation.scores()["Mapping"]["rmse"] < 1
     user.choose("Export")
     for scan in workspace.run.scans:
         (file,) = (tmp_path / "home" / "Cubelens").glob(f"*/{scan.name}_chlorophyll.tif")
@@ -117,7 +117,7 @@ def test_a_table_of_spectra_needs_no_scan(user, tmp_path):
     )
     user.run("predict", {"Map to": "A file of dissimilarities…"})
     user.pick_file(tmp_path / "d.csv")
-    assert user.workspace.mapping.validation.scores()["Mapping"]["r"] > 0.9
+    assert user.workspace.model.validation.scores()["Mapping"]["r"] > 0.9
 
     table = user.workspace.experiment.lab
     user.restore()
@@ -145,9 +145,9 @@ def test_values_typed_for_regions_colour_the_lattice_and_give_a_measure(user, tm
     user.press("Close")
 
     user.predict()
-    assert workspace.result.values.array[5, 34, 0] == pytest.approx(AMOUNTS[11, 0], abs=0.02)
+    assert workspace.result.values[5, 34, 0] == pytest.approx(AMOUNTS[11, 0], abs=0.02)
     user.point_at(5, 4)
-    assert f"value {workspace.result.values.array[5, 4, 0]:.4g}" in user.text("pointer readout")
+    assert f"value {workspace.result.values[5, 4, 0]:.4g}" in user.text("pointer readout")
     click_point(user, 4)
     assert workspace.view.regions == {"r4"}
     user.choose("As a measure for clusters and maps…")
@@ -165,7 +165,7 @@ def test_found_tables_become_mappings(user, data):
     ):
         user.drop(data / "found" / name)
         user.predict(target)
-        assert user.workspace.mapping.subject == target
+        assert user.workspace.model.subject == target
         assert user.find("spectra").getAxis("bottom").labelText == axis
 
 
@@ -174,7 +174,7 @@ def test_a_mapping_of_three_trays_gives_the_fourths_rows_in_one_action(user, dem
     user.find_objects()
     user.drop(demo / "simulated_lab_values.csv")
     user.predict("chlorophyll")
-    mapping, lab = user.workspace.mapping, user.workspace.experiment.lab.numbers("chlorophyll")
+    mapping, lab = user.workspace.model, user.workspace.experiment.lab.numbers("chlorophyll")
     user.drop(demo / TRAYS[3])
     user.apply_model()
 

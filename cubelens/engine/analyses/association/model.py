@@ -4,32 +4,49 @@ from __future__ import annotations
 
 from collections import abc
 from collections.abc import Callable
-from dataclasses import dataclass, replace
-from functools import cached_property
+from dataclasses import astuple, dataclass, replace
+from functools import cached_property, partial
+from typing import Any, Self
 
 import numpy as np
 
 from cubelens.engine.analyses.association.basis import Basis
+from cubelens.engine.analyses.association.charts import MIXING_FORMS, charts_of, reported_charts
 from cubelens.engine.analyses.association.learning import Predictor
 from cubelens.engine.analyses.association.mapped_measure import MappedMeasure
+from cubelens.engine.analyses.association.objects import predict_from_means
 from cubelens.engine.analyses.association.residuals import ResidualLimit
 from cubelens.engine.analyses.association.settings import AssociationSettings
+from cubelens.engine.analyses.association.tables import TABLES
 from cubelens.engine.analyses.association.validation import Validation
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.parallel import map_threads
+from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.statistics import softmax
+from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.opening import Cubes, one_cube_or_table
 from cubelens.engine.lab.joining import Place
-from cubelens.engine.model.model import Model, Output
+from cubelens.engine.model.layers import Block, Layer, ObjectPrediction
+from cubelens.engine.model.model import Model
+from cubelens.engine.model.record import MakeMeasure, Record
+from cubelens.engine.model.run import Run, ScanResult
 from cubelens.engine.preparation.novelty import Familiarity
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.prepared import PreparedCube, Spectra
+from cubelens.engine.preparation.transforms import SNV
+from cubelens.engine.report.charts import Chart
+from cubelens.engine.report.citations import MIWOCI_2010, Citation, Paragraph
+from cubelens.engine.report.deferred import Deferred
+from cubelens.engine.report.table import Table
 
 MOST_MISSING = 0.5  # of a sample's bands
 MARGIN = 0.2  # of the measured range; single pixels vary more than the means that were measured
 MOST_AXES = 3
-MIXING_FORMS = {"whitened": "whitened", "scaled": "times each band's deviation", "raw": "raw"}
+STRICKERT_2010 = Citation(
+    "Strickert, 2010",
+    f"Strickert M (2010). Linear data association mapping by supervised metric adaptation. {MIWOCI_2010}.",
+)
 
 
 def prepared_rows(x: np.ndarray, basis: Basis | None, preparation: Preparation) -> np.ndarray:
@@ -43,6 +60,8 @@ def prepared_rows(x: np.ndarray, basis: Basis | None, preparation: Preparation) 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class Mapping(Model):
+    kind = "mapping"
+
     settings: AssociationSettings
     subject: str
     """What it predicts, in words."""
@@ -67,19 +86,19 @@ class Mapping(Model):
     """The matrix in each of the `MIXING_FORMS`, as (3, bands, dimensions)."""
 
     @property
-    def family(self) -> str:
+    def title(self) -> str:
         return f"Mapping to {self.subject}"
 
     @property
-    def title(self) -> str:
-        return self.family
+    def has_labels(self) -> bool:
+        return self.has_classes
 
     @property
     def has_classes(self) -> bool:
         return self.validation.kind == "classes"
 
     @property
-    def recipe(self) -> str:
+    def summary(self) -> str:
         choice = self.predictor.choice
         link = f", {'quadratic' if choice.quadratic else 'linear'} link" if self.validation.kind == "values" else ""
         chosen = f"{'SNV' if choice.snv else 'No SNV'}, penalty {choice.strength:.2g}{link}."
@@ -97,10 +116,10 @@ class Mapping(Model):
     @property
     def predicted_names(self) -> list[str]:
         """The names of the values that it predicts, or of the one thing that its classes are of."""
-        return [output.name for output in self.outputs] or [self.subject]
+        return [layer.name for layer in self.layers] or [self.subject]
 
     @cached_property
-    def outputs(self) -> tuple[Output, ...]:
+    def layers(self) -> tuple[Layer, ...]:
         if self.has_classes:
             return ()
         names, values = self.validation.names, self.validation.measured
@@ -109,7 +128,8 @@ class Mapping(Model):
             names = tuple(f"Axis {axis + 1}" for axis in range(values.shape[1]))
         lows, highs = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
         lowest = np.where(lows >= 0, np.maximum(lows - MARGIN * (highs - lows), 0), lows - MARGIN * (highs - lows))
-        return tuple(map(Output, names, zip(lowest.tolist(), (highs + MARGIN * (highs - lows)).tolist(), strict=True)))
+        levels = zip(lowest.tolist(), (highs + MARGIN * (highs - lows)).tolist(), strict=True)
+        return tuple(Layer(name, f"Predicted {name}", ends) for name, ends in zip(names, levels, strict=True))
 
     @property
     def measure(self) -> MappedMeasure:
@@ -144,21 +164,88 @@ class Mapping(Model):
         """The mapped spectra, with the subspace as the last axis."""
         return self._over(spectra, self.predictor.project)
 
-    def assign(self, spectra: Spectra, *, only_familiar: bool = False) -> np.ndarray:
+    def predict_block(self, spectra: Spectra, *, only_familiar: bool = False) -> Block:
         known = spectra.usable & (
             not only_familiar or self.familiarity.knows(spectra, np.zeros(len(spectra.usable), int))
         )
         if only_familiar and spectra.are_means:
             known &= self._residual_limit.holds_for(spectra.filled)
-        return known * (1 if len(self.legend) == 1 else self._outputs(spectra).argmax(axis=1) + 1)
+        if self.has_classes:
+            return Block(known * (self._outputs(spectra).argmax(axis=1) + 1))
+        return Block(known * 1, self._outputs(spectra)[:, : len(self.layers)])
 
     def memberships(self, spectra: Spectra) -> np.ndarray:
         if len(self.legend) == 1:
             return np.ones((len(spectra.usable), 1))
         return softmax(self._outputs(spectra))
 
-    def estimate(self, spectra: Spectra) -> np.ndarray:
-        return self._outputs(spectra)[:, : MOST_AXES if self.validation.kind == "pairs" else None]
+    @property
+    def object_columns(self) -> list[str]:
+        return [f"{name}, from the mean spectrum" for name in self.predicted_names]
+
+    def predict_objects(
+        self, result: ScanResult, objects: np.ndarray, count: int, progress: Progress
+    ) -> list[ObjectPrediction]:
+        return predict_from_means(self, result.its_cube(), objects, count, progress)
+
+    def methods(self) -> Paragraph:
+        choice, validation = self.predictor.choice, self.validation
+        parts = [*([SNV().methods()] if choice.snv else []), Paragraph(f"a penalty of {choice.strength:.2g}")]
+        if validation.kind == "values":
+            parts.append(Paragraph(f"a {'quadratic' if choice.quadratic else 'linear'} link"))
+        if (folds := validation.folds.max() + 1) > 1:
+            test = (
+                f"It was tested by {folds}-fold cross-validation over {len(set(validation.groups)):,} independent "
+                "groups of samples, with any choice of settings made anew within each training part."
+            )
+        else:
+            test = "It was tested on a set of samples that was kept out of all fitting." if folds else ""
+        fitting = Paragraph.of(
+            f"The {'spectra' if self.sample_kind == 'spectra' else 'mean spectra'} of ",
+            f"{counted(len(self.places), 'sample')} were mapped to {self.subject} by supervised metric adaptation ",
+            "(after ",
+            STRICKERT_2010,
+            "), with ",
+            Paragraph.joined(" and ", [Paragraph.joined(", ", parts[:-1]), parts[-1]]),
+            ".",
+        )
+        return Paragraph.joined(" ", [fitting, test, self.outcome])
+
+    def tables(self, run: Run, progress: Progress = SILENT) -> dict[str, Deferred[Table]]:
+        return super().tables(run, progress) | {
+            key: Deferred(title, partial(make, self)) for key, (title, make) in TABLES.items()
+        }
+
+    def charts(self, layer: int = 0) -> dict[str, Deferred[Chart]]:
+        return charts_of(self, layer if self.validation.kind == "values" else 0)
+
+    def figures(self) -> dict[str, list[Deferred[Chart]]]:
+        return {"validation": reported_charts(self)}
+
+    def to_record(self, *without: str) -> Record:
+        record = super().to_record("predictor", "basis", "validation", "familiarity", "places", *without)
+        record.values.update(
+            **record.write(self.predictor, folder="predictor/"),
+            **record.write(self.basis, folder="basis/"),
+            targets=record.write(self.validation, folder="validation/"),
+            places=list(map(astuple, self.places)),
+        )
+        record.arrays["landmarks"], record.arrays["limits"] = self.familiarity.tables()
+        return record
+
+    @classmethod
+    def from_record(cls, record: Record, make_measure: MakeMeasure, **given: Any) -> Self:
+        values, tables = record.values, (record.arrays["landmarks"], record.arrays["limits"])
+        return super().from_record(
+            record,
+            make_measure,
+            predictor=record.read(Predictor, values, folder="predictor/"),
+            basis=record.read(Basis, values, folder="basis/"),
+            validation=record.read(Validation, values["targets"], folder="validation/"),
+            familiarity=Familiarity(lambda: tables),
+            places=tuple(Place(*place) for place in values["places"]),
+            **given,
+        )
 
     def with_scan_names(self, names: abc.Mapping[str, str]) -> Mapping:
         return replace(self, places=tuple(replace(one, scan=names.get(one.scan, one.scan)) for one in self.places))

@@ -14,36 +14,21 @@ from cubelens.engine.analyses.clustering.small_materials import find_small_mater
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parallel import map_threads, serial_blas
-from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.library import Library
-from cubelens.engine.model.model import Run, provenance
+from cubelens.engine.model.model import provenance
 from cubelens.engine.preparation.novelty import Familiarity
-from cubelens.engine.preparation.preparation import Preparation, floored, plan_preparation, preparation_notes
+from cubelens.engine.preparation.preparation import Preparation, floored, preparation_notes
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.sampling import Sample, draw_sample
-from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.prototypes.methods import METHODS, medoid_note, rearrange, spread_out
 from cubelens.engine.prototypes.objective import Objective, Prototypes
 from cubelens.engine.report.legend import default_legend
 
 SEARCH_PIXELS = 3000  # the method searches among this many; the result is then settled on the whole sample
 SEARCH_PIXELS_PER_CLUSTER = 100
-
-
-def cluster_scans(
-    cubes: Sequence[Cube],
-    preparation_settings: PreparationSettings,
-    measure: Measure,
-    settings: ClusterSettings,
-    progress: Progress = SILENT,
-    library: Library = (),
-) -> Run:
-    """One model for all the scans, and its labels on each."""
-    preparation = plan_preparation(cubes, preparation_settings, measure)
-    model = fit_clusters(cubes, preparation, measure, settings, progress.part(0, 0.5), library)
-    return model.apply(cubes, progress=progress.part(0.5, 1))
 
 
 def fit_clusters(

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -12,11 +12,55 @@ from cubelens.engine.analyses.clustering.settings import ClusterSettings
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.mask import Mask, Step
-from cubelens.engine.model.editing import SplitModel, checked_labels, inherited_fields, origin_of
-from cubelens.engine.model.model import Run
+from cubelens.engine.model.editing import EditedModel, checked_labels, inherited_fields, origin_of
+from cubelens.engine.model.layers import Block
+from cubelens.engine.model.model import Model
+from cubelens.engine.model.run import Run
+from cubelens.engine.preparation.prepared import Spectra
 from cubelens.engine.prototypes.model import PrototypeModel
+from cubelens.engine.report.citations import Paragraph
 from cubelens.engine.report.legend import MOST_CLUSTERS, Entry, spare_colour
+
+
+@dataclass(frozen=True, eq=False, kw_only=True, repr=False)
+class SplitModel(EditedModel):
+    kind = "split"
+
+    label: int
+    inner: Model
+    """Parts the pixels of that label. Its first part keeps the label; the others come last."""
+
+    @property
+    def edit(self) -> str:
+        return f"split to {counted(len(self.legend), 'cluster')}"
+
+    @property
+    def summary(self) -> str:
+        return f"{self.parent.summary} Split in {len(self.inner.legend)}: {self.parent.legend[self.label - 1].name}."
+
+    @property
+    def part_labels(self) -> np.ndarray:
+        """By the inner model's label, 0 included."""
+        return np.array([0, self.label, *range(len(self.parent.legend) + 1, len(self.legend) + 1)], np.uint8)
+
+    def predict_block(self, spectra: Spectra, *, only_familiar: bool = False) -> Block:
+        block = self.parent.predict_block(spectra, only_familiar=only_familiar)
+        parts = self.part_labels[self.inner.predict_block(spectra).labels]
+        return replace(block, labels=np.where(block.labels == self.label, parts, block.labels))
+
+    def redo(self, parent: Run, progress: Progress) -> Run:
+        return split_cluster(parent, self.label, len(self.inner.legend), progress)
+
+    def methods(self) -> Paragraph:
+        name, parts = self.parent.legend[self.label - 1].name, len(self.inner.legend)
+        return Paragraph.of(self.parent.methods(), f" {name} was then clustered again, into {parts} parts.")
+
+    def memberships(self, spectra: Spectra) -> np.ndarray:
+        memberships = np.pad(self.parent.memberships(spectra), ((0, 0), (0, len(self.inner.legend) - 1)))
+        memberships[:, self.part_labels[1:] - 1] = memberships[:, [self.label - 1]] * self.inner.memberships(spectra)
+        return memberships
 
 
 def split_cluster(run: Run, label: int, parts: int = 2, progress: Progress = SILENT) -> Run:
@@ -52,7 +96,7 @@ def split_cluster(run: Run, label: int, parts: int = 2, progress: Progress = SIL
             with_parts(model.spreads, inner.spreads),
             with_parts(model.sample_sizes, model.sample_sizes[index] * inner.sample_sizes / inner.sample_sizes.sum()),
         ),
-        label=label,
+        label=int(label),
         inner=inner,
     )
     results = []

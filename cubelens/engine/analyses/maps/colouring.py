@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass
-
 import numpy as np
 
-from cubelens.engine.analyses.maps.model import MapModel, Sight
+from cubelens.engine.analyses.maps.drawing import Sight, by_legend
+from cubelens.engine.analyses.maps.model import MapModel
 from cubelens.engine.analyses.maps.quality import u_heights
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.parallel import slices
@@ -15,36 +13,10 @@ from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.statistics import finite_quantiles
 from cubelens.engine.cube.display import paint
 from cubelens.engine.model.model import Run
-from cubelens.engine.report.legend import Legend, colour_table
+from cubelens.engine.report.drawing import Colouring, Scale
+from cubelens.engine.report.legend import colour_table
 
 CURVE_POINTS = 48
-
-
-@dataclass(frozen=True, eq=False)
-class Scale:
-    values: np.ndarray
-    """By unit; NaN where there is none."""
-    levels: tuple[float, float]
-    colours: np.ndarray
-    """(256, 3) bytes."""
-
-
-@dataclass(frozen=True, eq=False)
-class Colouring:
-    title: str
-    fills: np.ndarray
-    """(units, 4) bytes; transparent for a unit with nothing to show."""
-    scale: Scale | None = None
-    key: Legend = ()
-    about: Sequence[str] = ()
-    """Each unit's value in words."""
-    curves: np.ndarray | None = None
-    """(units, points, 2), within -1 to 1."""
-
-
-def by_code(model: MapModel) -> Colouring:
-    """The colours that the image is painted in."""
-    return Colouring("Colour code", colour_table(model.legend)[1 : len(model.legend) + 1])
 
 
 def by_values(title: str, values: np.ndarray, colours: np.ndarray) -> Colouring:
@@ -77,7 +49,7 @@ def by_spectra(model: MapModel) -> Colouring:
     x, y = model.preparation.axis.positions[bands], model.means[:, bands]
     low, high = finite_quantiles(y, 0, 1)
     x, y = np.broadcast_arrays(np.interp(x, (x.min(), x.max()), (-1, 1)), np.interp(y, (min(low, 0), high), (1, -1)))
-    tints = by_code(model).fills.copy()
+    tints = by_legend(model.legend).fills.copy()
     tints[:, 3] = 60
     return Colouring("Mean spectra", tints, curves=np.dstack([x, y]))
 

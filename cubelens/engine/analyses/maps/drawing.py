@@ -2,60 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
-from functools import cached_property
+from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cubelens.engine.analyses.maps.colouring import Colouring
-from cubelens.engine.analyses.maps.grouping import groups_of
-from cubelens.engine.analyses.maps.lattice import Lattice
-from cubelens.engine.analyses.maps.model import Sight
-from cubelens.engine.report.legend import Entry, Legend
+from cubelens.engine.analyses.maps.groups import groups_of
+from cubelens.engine.analyses.maps.lattice import Lattice, Net
+from cubelens.engine.analyses.maps.plane import Plane
+from cubelens.engine.analyses.maps.space import Space
+from cubelens.engine.report.drawing import Colouring, Drawing
+from cubelens.engine.report.legend import Legend, colour_table
 
 
 @dataclass(frozen=True, eq=False)
-class Drawing:
-    """y runs downwards."""
+class Sight:
+    """What it takes to draw a map, also while it trains."""
 
-    colouring: Colouring
-    centres: np.ndarray
-    cells: np.ndarray
-    """Each unit's outline, as (units, corners, 2)."""
-    room: np.ndarray
-    """Half the width and height of what fits in a cell."""
-    edges: np.ndarray = field(default_factory=lambda: np.empty((0, 2), int))
-    cloud: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
-    axis_titles: tuple[str, ...] = ()
-    captions: Sequence[tuple[np.ndarray, str]] = ()
-    marks: Sequence[tuple[Entry, np.ndarray]] = ()
-    """Regions, each with its number of pixels in every unit."""
+    net: Net
+    space: Space
+    plane: Plane
+    cloud: np.ndarray
+    """Some training pixels in the plane."""
 
-    @property
-    def key(self) -> Legend:
-        return *(entry for entry, _ in self.marks), *self.colouring.key
 
-    @property
-    def marked(self) -> list[tuple[Entry, np.ndarray]]:
-        """The radii of dots whose areas go by those numbers. The smallest can still be seen."""
-        largest = self.room.min() * (2 if self.axis_titles else 1.2)
-        return [
-            (entry, largest * np.sqrt(np.maximum(hits / max(hits.max(), 1), 0.04)) * (hits > 0))
-            for entry, hits in self.marks
-        ]
-
-    @cached_property
-    def bounds(self) -> np.ndarray:
-        """The lowest and the highest corner. A few stray pixels do not widen it."""
-        bulk = np.quantile(self.cloud, [0.005, 0.995], axis=0) if len(self.cloud) else self.cloud
-        points = np.vstack([self.cells.reshape(-1, 2), bulk])
-        return np.array([points.min(axis=0), points.max(axis=0)])
-
-    @property
-    def curves(self) -> np.ndarray:
-        curves = self.colouring.curves
-        return np.empty((0, 0, 2)) if curves is None or self.axis_titles else self.centres[:, None] + curves * self.room
+def by_legend(legend: Legend) -> Colouring:
+    """Colour the units as the image is painted."""
+    return Colouring("Colour code", colour_table(legend)[1 : len(legend) + 1])
 
 
 def drawing_of(sight: Sight, colouring: Colouring, legend: Legend = (), *, in_data: bool = False) -> Drawing:

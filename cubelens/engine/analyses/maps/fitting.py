@@ -6,9 +6,10 @@ from dataclasses import replace
 import numpy as np
 
 from cubelens.engine.analyses.maps.colour_code import colour_code, unit_legend
+from cubelens.engine.analyses.maps.drawing import Sight
 from cubelens.engine.analyses.maps.fusion import bagged, fuse
 from cubelens.engine.analyses.maps.lattice import Lattice, Net
-from cubelens.engine.analyses.maps.model import MapModel, Sight
+from cubelens.engine.analyses.maps.model import MapModel
 from cubelens.engine.analyses.maps.plane import Plane
 from cubelens.engine.analyses.maps.quality import judge
 from cubelens.engine.analyses.maps.rules import Trainer
@@ -20,7 +21,7 @@ from cubelens.engine.core.parallel import map_threads, serial_blas
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.cube import Cube
-from cubelens.engine.model.model import Run, provenance
+from cubelens.engine.model.model import provenance
 from cubelens.engine.preparation.novelty import Familiarity
 from cubelens.engine.preparation.preparation import Preparation, plan_preparation, preparation_notes
 from cubelens.engine.preparation.prepared import PreparedCube
@@ -32,18 +33,6 @@ FOLDS = 5  # one is held out
 CLOUD_PIXELS = 2000
 ZONES = 8
 ENOUGH_A_UNIT = 10  # with fewer held-out pixels, units would count as dead by chance
-
-
-def map_scans(
-    cubes: Sequence[Cube],
-    preparation: PreparationSettings,
-    measure: Measure,
-    settings: MapSettings,
-    progress: Progress = SILENT,
-) -> Run:
-    """One map for all the scans, and each pixel's unit."""
-    model = fit_map(cubes, preparation, measure, settings, progress.part(0, 0.7))
-    return model.apply(cubes, progress=progress.part(0.7, 1))
 
 
 def fit_map(

@@ -4,7 +4,8 @@ from collections.abc import Collection
 
 import numpy as np
 
-from cubelens.engine.analyses.maps.colour_code import unit_legend, unit_name
+from cubelens.engine.analyses.maps.colour_code import unit_legend
+from cubelens.engine.analyses.maps.groups import groups_of, in_group
 from cubelens.engine.analyses.maps.model import MapModel
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.parallel import serial_blas
@@ -13,22 +14,9 @@ from cubelens.engine.core.wording import counted
 from cubelens.engine.model.editing import regrouped
 from cubelens.engine.model.model import Run
 from cubelens.engine.prototypes.methods import k_means, rearrange
-from cubelens.engine.report.legend import MOST_CLUSTERS, Entry, Legend, default_legend, spare_colour
+from cubelens.engine.report.legend import MOST_CLUSTERS, Entry, default_legend, spare_colour
 
 OTHER = Entry("Other units", "#bbbbbb")
-
-
-def groups_of(legend: Legend) -> dict[Entry, list[int]]:
-    """The units, from 0, of each named group."""
-    groups: dict[Entry, list[int]] = {}
-    for unit, entry in enumerate(legend):
-        if entry.name != unit_name(unit):
-            groups.setdefault(Entry(entry.name.removesuffix(_suffix(unit)), entry.colour), []).append(unit)
-    return groups
-
-
-def in_group(group: Entry, unit: int) -> Entry:
-    return Entry(group.name + _suffix(unit), group.colour)
 
 
 def named(run: Run, labels: Collection[int], name: str | None) -> Run:
@@ -76,10 +64,6 @@ def group_units(run: Run, clusters: int, progress: Progress = SILENT) -> Run:
     levels = np.nan_to_num(model.means[:, model.preparation.kept]).mean(axis=1)
     ranks = np.argsort(np.argsort(np.bincount(owners, hits * levels) / np.bincount(owners, hits)))
     return regrouped(run, ranks[owners], default_legend(len(ranks)), progress.part(0.5, 1))
-
-
-def _suffix(unit: int) -> str:
-    return f" ({unit_name(unit).lower()})"
 
 
 def _map_of(run: Run) -> MapModel:

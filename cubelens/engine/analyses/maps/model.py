@@ -1,37 +1,45 @@
 """A trained map. Its units are its clusters: unit `i` gives the label `i + 1`."""
 
-from dataclasses import dataclass
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any, Self
 
 import numpy as np
 
+from cubelens.engine.analyses.maps.drawing import Sight, by_legend, drawing_of
 from cubelens.engine.analyses.maps.lattice import Lattice, Net
 from cubelens.engine.analyses.maps.plane import Plane
 from cubelens.engine.analyses.maps.quality import Quality, judge
 from cubelens.engine.analyses.maps.settings import FUSIONS, MapSettings
 from cubelens.engine.analyses.maps.space import Space
+from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parallel import map_threads, serial_blas
-from cubelens.engine.core.progress import SILENT
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.opening import Cubes, one_cube_or_table
+from cubelens.engine.model.record import MakeMeasure, Record
 from cubelens.engine.preparation.prepared import PreparedCube, Spectra
 from cubelens.engine.preparation.sampling import draw_sample
 from cubelens.engine.prototypes.model import PrototypeModel
+from cubelens.engine.report.citations import Citation, Paragraph
+from cubelens.engine.report.drawing import Drawing
 
 MOST_JUDGED = 100_000
-
-
-@dataclass(frozen=True, eq=False)
-class Sight:
-    """What it takes to draw a map, also while it trains."""
-
-    net: Net
-    space: Space
-    plane: Plane
-    cloud: np.ndarray
-    """Some training pixels in the plane."""
+KOHONEN_1995 = Citation("Kohonen, 1995", "Kohonen T (1995). Self-Organizing Maps. Springer.")
+BARUQUE_2009 = Citation(
+    "Baruque and Corchado, 2009",
+    "Baruque B, Corchado E (2009). A novel ensemble of scale-invariant feature maps. In: Computer Recognition "
+    "Systems 3. Springer.",
+)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class MapModel(PrototypeModel):
+    kind = "map"
+    can_refit = has_lattice = True
+
     settings: MapSettings
     lattice: Lattice
     plane: Plane
@@ -68,7 +76,7 @@ class MapModel(PrototypeModel):
         scan = PreparedCube(one_cube_or_table(spectra), self.preparation)
 
         def block(lines: slice) -> np.ndarray:
-            return self.assign(scan.block(lines)) - 1
+            return self.predict_block(scan.block(lines)).labels - 1
 
         winners = np.concatenate(map_threads(block, scan.cube.raster.blocks()))
         return winners if scan.cube.is_table else winners.reshape(scan.cube.shape[:2])
@@ -93,3 +101,46 @@ class MapModel(PrototypeModel):
         if self.settings.published:  # its winner need not be the nearest unit
             return (self.nearest(spectra)[:, None] == np.arange(len(self.lattice))).astype(float)
         return super().memberships(spectra)
+
+    @property
+    def seed(self) -> int:
+        return self.settings.seed
+
+    def refit(self, cubes: Sequence[Cube], seed: int, progress: Progress, measure: Measure | None = None) -> MapModel:
+        from cubelens.engine.analyses.maps.fitting import fit_map  # which imports this class
+
+        return fit_map(cubes, self.preparation.settings, self.measure, replace(self.settings, seed=seed), progress)
+
+    def methods(self) -> Paragraph:
+        is_som = self.settings.rule == "som"
+        return Paragraph.of(
+            f"A topographic map ({self.title}; ",
+            KOHONEN_1995 if is_som else Paragraph.of("after ", BARUQUE_2009),
+            Paragraph.of(") (", BARUQUE_2009) if is_som and self.settings.ensemble > 1 else "",
+            ") was trained under ",
+            self.cited_measure(),
+            f", with seed {self.seed}; its held-out topographic error was {self.held_out.topographic_error:.2f}.",
+        )
+
+    def lattice_drawing(self) -> Drawing:
+        return drawing_of(self.sight, by_legend(self.legend), self.legend)
+
+    def to_record(self, *without: str) -> Record:
+        record, plane = super().to_record("lattice", "plane", *without), self.plane
+        record.values["drops"] = [plane.drops_scale, plane.drops_offset]
+        record.arrays.update(plane=np.vstack([plane.mean, plane.axes]), plane_spreads=plane.spreads)
+        if self.lattice.links is not None:
+            record.values["links"], record.arrays["positions"] = self.lattice.links.tolist(), self.lattice.positions
+        return record
+
+    @classmethod
+    def from_record(cls, record: Record, make_measure: MakeMeasure, **given: Any) -> Self:
+        values, arrays = record.values, record.arrays
+        if "links" in values:
+            links = np.array(values["links"], int).reshape(-1, 2)
+            lattice = Lattice("graph", (1, len(arrays["positions"])), arrays["positions"], links)
+        else:
+            settings = MapSettings.from_values(values["settings"])
+            lattice = Lattice.of(settings.lattice, settings.shape)
+        plane = Plane(arrays["plane"][0], arrays["plane"][1:], arrays["plane_spreads"], *values["drops"])
+        return super().from_record(record, make_measure, lattice=lattice, plane=plane, **given)

@@ -75,7 +75,7 @@ def from_file(cube: Cube, path: Path) -> Lesson:
 
 def from_run(run: Run, cubes: Sequence[Cube]) -> Lesson:
     """The memberships of another run, on those of the scans that it covers."""
-    if len(run.model.legend) > MOST_CLUSTERS or run.model.outputs:
+    if len(run.model.legend) > MOST_CLUSTERS or not run.model.has_labels:
         raise CubelensError(f"Teaching takes from 2 to {MOST_CLUSTERS} classes, which {run.title} does not have.")
     marked = []
     for cube in cubes:

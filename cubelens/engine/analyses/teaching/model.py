@@ -1,18 +1,35 @@
 """A taught classifier, and how it fared on pixels that it was not shown."""
 
 from dataclasses import dataclass
+from typing import ClassVar
 
 import numpy as np
 
 from cubelens.engine.analyses.teaching.learners import class_shares
-from cubelens.engine.analyses.teaching.settings import TeachSettings
-from cubelens.engine.core.wording import percent
+from cubelens.engine.analyses.teaching.settings import STROKE_CAUTION, TeachSettings
+from cubelens.engine.core.wording import counted, percent
 from cubelens.engine.preparation.prepared import Spectra
 from cubelens.engine.prototypes.model import PrototypeModel
+from cubelens.engine.report.citations import Citation, Paragraph
+from cubelens.engine.report.notes import code_of
+
+SATO_1996 = Citation(
+    "Sato and Yamada, 1996",
+    "Sato A, Yamada K (1996). Generalized learning vector quantization. In: Advances in Neural Information "
+    "Processing Systems 8.",
+)
+LEARNERS = {
+    "glvq": Paragraph.of("generalised learning vector quantisation (", SATO_1996, ")"),
+    "frslvq": Paragraph("fuzzy robust soft learning vector quantisation"),
+    "flng": Paragraph("fuzzy labelled neural gas"),
+}
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class TaughtModel(PrototypeModel):
+    kind = "taught"
+    stored_note_codes: ClassVar = {"Only one stroke of": STROKE_CAUTION}
+
     settings: TeachSettings
     label_vectors: np.ndarray
     """(prototypes, classes)"""
@@ -36,13 +53,13 @@ class TaughtModel(PrototypeModel):
         return self.settings.method != "glvq"
 
     @property
-    def recipe(self) -> str:
-        return f"{self.chosen}. {super().recipe}"
+    def summary(self) -> str:
+        return f"{self.chosen}. {super().summary}"
 
     @property
     def outcome(self) -> str:
         """In a sentence or two."""
-        cautions = [note for note in self.notes if "stroke" in note]
+        cautions = [note for note in self.notes if code_of(note) == STROKE_CAUTION]
         measure = f"{self.measure.title}{' with brightness' if self.beta else ''}"
         return " ".join([f"{measure} gets {percent(self.scores[self.chosen])} of held-out pixels right.", *cautions])
 
@@ -54,3 +71,13 @@ class TaughtModel(PrototypeModel):
 
     def memberships(self, spectra: Spectra) -> np.ndarray:
         return class_shares(self.costs(spectra), self.label_vectors, self.softness)
+
+    def methods(self) -> Paragraph:
+        sizes = self.sample_sizes
+        return Paragraph.of(
+            f"{np.count_nonzero(sizes)} classes were learned from {sizes.sum():,.0f} labelled pixels by ",
+            LEARNERS[self.settings.method],
+            " under ",
+            self.cited_measure(),
+            f", the best of {counted(len(self.scores), 'candidate')} in cross-validation. {self.outcome}",
+        )

@@ -119,7 +119,7 @@ class LabWindow(QDialog):
                 choice.setCurrentIndex(max(choice.findData(chosen), 0))
         state, notes = lab_state(experiment)
         gaps = [table.gaps(title) for title in table.others if table.is_numeric(title)]
-        self.preview.setPlainText("\n".join(filter(None, [state, *notes, *gaps])))
+        self.preview.setPlainText("\n".join(filter(None, [state, *notes.values(), *gaps])))
         enable(
             self.add_rows,
             "" if joined and joined.without_row else "Everything has its row.",

@@ -1,13 +1,15 @@
 """The choices for an association mapping, and Run."""
 
-import re
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QFileDialog, QWidget
 
+from cubelens.engine.analyses.analysis import Analysis
+from cubelens.engine.analyses.association.analysis import AssociationInputs
 from cubelens.engine.analyses.association.asking import Question, pose
-from cubelens.engine.analyses.association.fitting import fit_mapping
+from cubelens.engine.analyses.association.model import Mapping
 from cubelens.engine.analyses.association.screening import SelfAssociation
 from cubelens.engine.analyses.association.settings import AssociationSettings
 from cubelens.engine.core.progress import Progress
@@ -34,6 +36,7 @@ from cubelens.gui.widgets.controls import (
 from cubelens.gui.widgets.dialogs import ask_for_paths
 from cubelens.gui.widgets.forms import ChoiceBox, Folded, Form, ParameterForm
 from cubelens.gui.workflows.lab_tables import LAB_FILTER, lab_state, open_tables
+from cubelens.plugins.registry import make_measure
 
 REFERENCES = {
     "columns": "Lab values or classes",
@@ -43,10 +46,10 @@ REFERENCES = {
 }
 
 
-class AssociatePanel(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+class AssociatePage(QWidget):
+    def __init__(self, analysis: Analysis, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._memo = workspace, Memo()
+        self._analysis, self._workspace, self._memo = analysis, workspace, Memo()
         self._ticked: list[str] = []
         self.lab_window = LabWindow(self, workspace)
         self.open, self.edit = button("Open lab table…", self._ask_for_table), button("", self.lab_window.show)
@@ -96,8 +99,8 @@ class AssociatePanel(QWidget):
         experiment, table = workspace.experiment, workspace.experiment.lab
         if self._memo.is_new("join", id(table), experiment.scans):
             state, amiss = lab_state(experiment)
-            self.state.setText(" ".join([state, *(re.sub(r"(?<=[a-z]): .*", ".", note) for note in amiss)]))
-            self.state.setToolTip(tooltip(*amiss))
+            self.state.setText(" ".join([state, *amiss]))
+            self.state.setToolTip(tooltip(*amiss.values()))
         if self._memo.is_new("table", table):
             self._offer(table)
         for index in range(self.columns.topLevelItemCount()):
@@ -110,7 +113,7 @@ class AssociatePanel(QWidget):
         self.picker.setVisible(reference == "measure")
         enable(
             self.go_on,
-            "" if workspace.mapping else "Select a mapping under Runs.",
+            "" if workspace.model_of(Mapping) else "Select a mapping under Runs.",
             "Keeps its choices, for when samples were added",
         )
         has_objects = any(scan.objects for scan in experiment.scans)
@@ -153,17 +156,18 @@ class AssociatePanel(QWidget):
     def _associate(self, about: tuple[str, ...] | SelfAssociation | Path) -> None:
         workspace, settings = self._workspace, AssociationSettings(**self.advanced.values())
         question = Question(about, self.as_classes.isChecked(), self.group.currentData(), self.test.currentData())
-        earlier, names = workspace.mapping if self.go_on.isChecked() else None, [scan.name for scan in workspace.chosen]
+        earlier, names = (
+            workspace.model_of(Mapping) if self.go_on.isChecked() else None,
+            [scan.name for scan in workspace.chosen],
+        )
         workspace.renew_masks()
 
         def work(progress: Progress) -> Run:
             experiment, scans = workspace.experiment, workspace.scans_named(names)
-            problem = pose(experiment.lab, scans, question, experiment.preparation, progress.part(0, 0.2, "Measuring"))
-            model = fit_mapping(problem, settings, earlier, progress.part(0.2, 0.7))
-            return (
-                Run(model, ())
-                if model.sample_kind == "spectra"
-                else model.apply(masked_cubes(scans), progress=progress.part(0.7, 1))
-            )
+            table, preparation = experiment.lab, experiment.preparation
+            cubes = [] if table and table.spectra and table.joined_to == "spectra" else masked_cubes(scans)
+            data = partial(pose, table, scans, question, preparation)
+            inputs = AssociationInputs(cubes, preparation, make_measure, training_data=data, earlier=earlier)
+            return self._analysis.run(inputs, settings, progress)
 
-        workspace.start_run("Associate", work)
+        workspace.start_run(self._analysis.title, work)

@@ -6,8 +6,9 @@ from typing import Any
 
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
-from cubelens.engine.analyses.association.model import MIXING_FORMS, Mapping
-from cubelens.engine.analyses.association.views import TABLES, applied_table, mixing_table, shown_scores, views_of
+from cubelens.engine.analyses.association.charts import MIXING_FORMS, shown_scores
+from cubelens.engine.analyses.association.model import Mapping
+from cubelens.engine.analyses.association.tables import TABLES, applied_table, mixing_table
 from cubelens.engine.export.tables import write_table
 from cubelens.engine.report.charts import Chart
 from cubelens.engine.report.table import Table
@@ -21,11 +22,6 @@ from cubelens.gui.workflows.exporting import TABLE_FILTERS, save_charts, save_re
 from cubelens.gui.workflows.saved_measures import ask_to_save_measure
 
 OF_MEANS = "The scores are those of mean spectra. Single pixels may do far worse."
-SAVED_TABLES = {
-    "predictions": "Predictions by sample…",
-    "scores": "Scores…",
-    "bands": "Importance and weights by band…",
-}
 
 
 class MappingReport(QWidget):
@@ -41,7 +37,7 @@ class MappingReport(QWidget):
         self.save.setMenu(menu := QMenu(self))
         menu.addAction(action(self, "This figure…", self._save_figure))
         menu.addActions(
-            [action(self, title, partial(self._save_table, name, TABLES[name])) for name, title in SAVED_TABLES.items()]
+            [action(self, f"{title}…", partial(self._save_table, key, make)) for key, (title, make) in TABLES.items()]
         )
         menu.addAction(action(self, "Mixing matrix as a table…", self._save_mixing))
         self.for_table = action(self, "Predictions for the open table of spectra…", self._save_applied)
@@ -52,13 +48,13 @@ class MappingReport(QWidget):
             control.setFixedWidth(self.fontMetrics().horizontalAdvance("Notes") + 32)
         self.setLayout(column(self.outcome, self.cautions, choices, self.view, self.scores, grow=self.view, margin=6))
         self.choice.currentIndexChanged.connect(self._refresh)
-        self.target.activated.connect(lambda index: workspace.look(output=index))
+        self.target.activated.connect(lambda index: workspace.look(layer=index))
         self.view.plot.clicked.connect(self._pick)
         workspace.changed.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
-        workspace, model = self._workspace, self._workspace.mapping
+        workspace, model = self._workspace, self._workspace.model_of(Mapping)
         self.setVisible(model is not None)
         if model is None:
             return
@@ -66,11 +62,10 @@ class MappingReport(QWidget):
         enable(self.for_table, "" if lab and lab.spectra else "Open a table of spectra first.")
         validation = model.validation
         names = validation.names if validation.kind == "values" else ()
-        target = workspace.view.output if names else 0
-        views = views_of(model, target) if self._memo.is_new("model", model, target) else None
-        if views:
-            self._views = views
-            self.choice.set_choices({title: title for title in views})
+        target = workspace.view.layer if names else 0
+        charts = model.charts(target)
+        if self._memo.is_new("model", model, target):
+            self.choice.set_choices({key: chart.title for key, chart in charts.items()})
             self.target.set_choices(dict(enumerate(names)))
             self.target.setCurrentIndex(target)
             self.target.setVisible(len(names) > 1)
@@ -83,7 +78,7 @@ class MappingReport(QWidget):
             self.scores.setVisible(bool(scores))
             self.scores.show_table(scores or [[]])
         if self._memo.is_new("chart", model, target, self.choice.currentData()):
-            make = self._views[self.choice.currentData()]
+            make = charts[self.choice.currentData()].make
             workspace.views.submit(lambda _: make(), self._show, key="mapping chart")
         self.view.plot.mark(self._picked(model))
 
@@ -106,7 +101,7 @@ class MappingReport(QWidget):
 
     def _pick(self, sample: int | None) -> None:
         """A sample that is still there is picked as what it is, with its own spectrum."""
-        model = self._workspace.mapping
+        model = self._workspace.model_of(Mapping)
         view: dict[str, Any] = {"sample": sample, "object": None, "regions": frozenset()}
         if (
             model
@@ -122,16 +117,16 @@ class MappingReport(QWidget):
         self._workspace.look(**view)
 
     def _show_notes(self) -> None:
-        if model := self._workspace.mapping:
+        if model := self._workspace.model_of(Mapping):
             validation = model.validation
             folds = f"{len(model.places):,} samples in {len(set(validation.groups)):,} independent groups."
-            notes = [f"{model.recipe} {folds}", *model.notes]
+            notes = [f"{model.summary} {folds}", *model.notes]
             if model.sample_kind != "spectra":
                 notes.append(OF_MEANS)
             show_text(self, model.title, notes)
 
     def _save_figure(self) -> None:
-        if model := self._workspace.mapping:
+        if model := self._workspace.model_of(Mapping):
             save_charts(
                 self,
                 self._workspace,
@@ -141,13 +136,13 @@ class MappingReport(QWidget):
             )
 
     def _save_table(self, name: str, make: Callable[[Mapping], Table]) -> None:
-        if model := self._workspace.mapping:
+        if model := self._workspace.model_of(Mapping):
             file = f"{model.title} - {name}.xlsx"
             save_result(self, self._workspace, "Save table", file, TABLE_FILTERS, lambda _: make(model), write_table)
 
     def _save_mixing(self) -> None:
         """In the form that is showing, if one is."""
-        form = next((form for form in MIXING_FORMS if self.choice.currentText().endswith(form)), "whitened")
+        form = key if (key := self.choice.currentData()) in MIXING_FORMS else "whitened"
         self._save_table(f"mixing, {form}", partial(mixing_table, form=form))
 
     def _save_applied(self) -> None:
@@ -155,5 +150,5 @@ class MappingReport(QWidget):
             self._save_table(table.name, partial(applied_table, table=table))
 
     def _save_measure(self) -> None:
-        if model := self._workspace.mapping:
+        if model := self._workspace.model_of(Mapping):
             ask_to_save_measure(self, self._workspace, model.measure)

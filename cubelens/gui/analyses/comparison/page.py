@@ -7,7 +7,6 @@ from pathlib import Path
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtWidgets import QWidget
 
-from cubelens.engine.analyses.clustering.model import ClusterModel
 from cubelens.engine.comparison.agreement import find_agreement
 from cubelens.engine.comparison.labellings import Labelling, of_regions, of_run
 from cubelens.engine.comparison.models import import_truth
@@ -78,7 +77,7 @@ class ComparePanel(QWidget):
         runs = [
             run
             for run in workspace.experiment.runs[::-1]
-            if not run.model.outputs
+            if run.model.has_labels
             and {result.name for result in run.scans} & (scans if run.model.labels_any_scan else for_truth)
         ]
         is_painted = any(scan.regions for scan in workspace.scans_named(for_truth))
@@ -114,7 +113,7 @@ class ComparePanel(QWidget):
                     item.setText(1, texts[1])
                     item.setForeground(1, self.palette().placeholderText())
                     item.setToolTip(
-                        0, tooltip(texts[0], run.model.recipe if (run := workspace.experiment.run(key)) else "")
+                        0, tooltip(texts[0], run.model.summary if (run := workspace.experiment.run(key)) else "")
                     )
         enable(
             self.truth, workspace.why_no_cube, "An image of this scan: one label a pixel with 0 for none, or abundances"
@@ -125,7 +124,7 @@ class ComparePanel(QWidget):
             "Ground truth, or else the first that you ticked, is the reference (Ctrl+R)",
         )
         run, truth = self._studied(), self._truth(offered)
-        if run and isinstance(run.model, ClusterModel):
+        if run and run.model.can_change_measure:
             self._last_studied = run.id
         missing = workspace.why_no_cube or ("" if run else "Cluster this scan first.")
         self.subject.setText(f"Study {run.title}:" if run else "Studies need a clustering.")
@@ -138,7 +137,7 @@ class ComparePanel(QWidget):
     def _studied(self) -> Run | None:
         """The run in view if it can be fitted again, or else the last clustering that was, or else the latest."""
         workspace = self._workspace
-        latest = sorted(workspace.experiment.runs, key=lambda run: isinstance(run.model, ClusterModel))[::-1]
+        latest = sorted(workspace.experiment.runs, key=lambda run: run.model.can_change_measure)[::-1]
         runs = (
             run
             for run in (workspace.run, workspace.experiment.run(self._last_studied), *latest)

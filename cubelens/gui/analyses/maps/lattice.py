@@ -10,14 +10,14 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.analyses.maps import colouring as colourings
-from cubelens.engine.analyses.maps.colouring import Colouring
-from cubelens.engine.analyses.maps.drawing import Drawing, drawing_of
-from cubelens.engine.analyses.maps.model import MapModel, Sight
+from cubelens.engine.analyses.maps.drawing import Sight, by_legend, drawing_of
+from cubelens.engine.analyses.maps.model import MapModel
 from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import counted
 from cubelens.engine.lab.joining import values_by_label
 from cubelens.engine.model.model import Run
+from cubelens.engine.report.drawing import Colouring, Drawing
 from cubelens.engine.report.legend import Entry
 from cubelens.gui.analyses.maps.lattice_view import LatticeView
 from cubelens.gui.analyses.maps.unit_actions import UnitActions
@@ -95,7 +95,7 @@ class LatticePanel(QWidget):
 
     @property
     def is_wanted(self) -> bool:
-        return bool(self._training or self._workspace.feature_map)
+        return bool(self._training or self._workspace.model_of(MapModel))
 
     def _watch(self, preview: object) -> None:
         if self._training or isinstance(preview, Sight):
@@ -103,7 +103,7 @@ class LatticePanel(QWidget):
             self._refresh()
 
     def _refresh(self) -> None:
-        workspace, run, model = self._workspace, self._workspace.run, self._workspace.feature_map
+        workspace, run, model = self._workspace, self._workspace.run, self._workspace.model_of(MapModel)
         if self._memo.is_new("wanted", self.is_wanted):
             self.wanted_changed.emit()
         self.view.show_picked([] if self._training else [label - 1 for label in workspace.view.clusters])
@@ -130,7 +130,7 @@ class LatticePanel(QWidget):
         others = [
             other
             for other in reversed(self._workspace.experiment.runs)
-            if other.id != run.id and not other.model.outputs and any(other.result(scan.name) for scan in run.scans)
+            if other.id != run.id and other.model.has_labels and any(other.result(scan.name) for scan in run.scans)
         ]
         choices = COLOURINGS | {other.id: f"Majority of {other.title}" for other in others}
         if (lab := self._workspace.experiment.lab) and self._memo.is_new("lab", lab):
@@ -154,7 +154,7 @@ class LatticePanel(QWidget):
         return areas
 
     def _work(self, colouring: Run | str, areas: list[Area]) -> Callable[[Progress], Drawing]:
-        run, model, result = self._workspace.run, self._workspace.feature_map, self._workspace.result
+        run, model, result = self._workspace.run, self._workspace.model_of(MapModel), self._workspace.result
         colours, band, in_data = colour_map("viridis"), self.band.value(), self.in_data.isChecked()
         if sight := self._training:
             return lambda _: drawing_of(sight, colourings.by_u_matrix(sight, colours), in_data=in_data)
@@ -164,7 +164,7 @@ class LatticePanel(QWidget):
 
         def work(progress: Progress) -> Drawing:
             ways: dict[object, Callable[[], Colouring]] = {
-                "code": partial(colourings.by_code, model),
+                "code": partial(by_legend, model.legend),
                 "u-matrix": partial(colourings.by_u_matrix, model.sight, colours),
                 "hits": partial(colourings.by_hits, run, colours),
                 "band": partial(colourings.by_band, model, band, colours),
@@ -194,13 +194,13 @@ class LatticePanel(QWidget):
         self._light(None)
 
     def _light_under(self, pixel: Pixel | None) -> None:
-        if self._workspace.feature_map:
-            result = self._workspace.result
-            label = int(result.labels[pixel.line, pixel.sample]) if pixel and result else 0
+        if self._workspace.has_lattice:
+            reading = pixel and pixel.reading
+            label = reading.label if reading and reading.result is self._workspace.result else 0
             self._light(label - 1 if label else None)
 
     def _light(self, unit: int | None) -> None:
-        drawing, model, result = self.view.drawing, self._workspace.feature_map, self._workspace.result
+        drawing, model, result = self.view.drawing, self._workspace.model_of(MapModel), self._workspace.result
         self.view.light(unit)
         if self._training or drawing is None or model is None:
             self.about.setText("Training: distances to neighbours." if self._training else "")
@@ -223,7 +223,7 @@ class LatticePanel(QWidget):
             self._workspace.look(clusters=frozenset(unit + 1 for unit in units))
 
     def _export(self) -> None:
-        if (drawing := self.view.drawing) and (model := self._workspace.feature_map):
+        if (drawing := self.view.drawing) and (model := self._workspace.model_of(MapModel)):
 
             def write(path: Path) -> None:
                 from cubelens.engine.export.lattice_figure import write_lattice_figure

@@ -7,8 +7,8 @@ from PySide6.QtCore import QEvent, QLineF, QPointF, QRectF, QSize, Qt, Signal
 from PySide6.QtGui import QColor, QMouseEvent, QPainter, QPaintEvent, QPen, QPixmap, QPolygonF
 from PySide6.QtWidgets import QApplication, QWidget
 
-from cubelens.engine.analyses.maps.drawing import Drawing
 from cubelens.engine.core.wording import shortened
+from cubelens.engine.report.drawing import Drawing
 from cubelens.gui.widgets.theme import faded, ink, paper
 
 MARGIN = 8

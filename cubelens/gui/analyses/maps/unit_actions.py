@@ -6,7 +6,9 @@ from functools import partial
 from PySide6.QtWidgets import QSpinBox, QWidget
 
 from cubelens.engine.analyses.clustering.settings import ClusterSettings
-from cubelens.engine.analyses.maps.grouping import clusters_from_groups, group_units, groups_of, named
+from cubelens.engine.analyses.maps.grouping import clusters_from_groups, group_units, named
+from cubelens.engine.analyses.maps.groups import groups_of
+from cubelens.engine.analyses.maps.model import MapModel
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.model.in_clusters import cluster_steps, pixels_in
@@ -39,11 +41,11 @@ class UnitActions(QWidget):
 
     @property
     def _groups(self) -> list[str]:
-        model = self._workspace.feature_map
+        model = self._workspace.model_of(MapModel)
         return [entry.name for entry in groups_of(model.legend)] if model else []
 
     def _refresh(self) -> None:
-        is_picked = self._workspace.feature_map and self._workspace.view.clusters
+        is_picked = self._workspace.model_of(MapModel) and self._workspace.view.clusters
         none = "" if is_picked else "Click units, or draw around them. Ctrl adds more."
         enable(self.group, none, "Give the picked units one name and colour")
         enable(self.ungroup, none)
@@ -55,7 +57,7 @@ class UnitActions(QWidget):
         )
         enable(
             self.cluster,
-            "" if self._workspace.feature_map else "Run in the Map tab.",
+            "" if self._workspace.model_of(MapModel) else "Run in the Map tab.",
             "Gather the units into clusters, as a new run",
         )
         if self._memo.is_new("groups", has_groups := bool(self._groups)):
@@ -67,7 +69,7 @@ class UnitActions(QWidget):
 
     def _name(self, name: str | None) -> None:
         workspace = self._workspace
-        if workspace.run and workspace.feature_map:
+        if workspace.run and workspace.model_of(MapModel):
             try:
                 run = named(workspace.run, workspace.view.clusters, name)
             except CubelensError as error:

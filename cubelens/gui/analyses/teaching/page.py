@@ -6,8 +6,9 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
+from cubelens.engine.analyses.analysis import Analysis
 from cubelens.engine.analyses.teaching import lessons
-from cubelens.engine.analyses.teaching.fitting import teach_model
+from cubelens.engine.analyses.teaching.analysis import TeachingInputs
 from cubelens.engine.analyses.teaching.settings import TeachSettings
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import listed
@@ -18,17 +19,17 @@ from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import button, check_box, column, enable, scrolled, text_label
 from cubelens.gui.widgets.dialogs import LABEL_FILTERS, ask_for_paths, ask_for_text
 from cubelens.gui.widgets.forms import ChoiceBox, Folded, Form, ParameterForm
-from cubelens.plugins.registry import teaching_measures
+from cubelens.plugins.registry import make_measure
 
 SOURCES = {"regions": "Painted regions", "run": "This run's memberships", "file": "Labels or abundances…"}
 
 MakeLesson = Callable[[list[Scan], list[Cube]], lessons.Lesson]
 
 
-class TeachPanel(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
+class TeachPage(QWidget):
+    def __init__(self, analysis: Analysis, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._analysis, self._workspace = analysis, workspace
         self.source = ChoiceBox(dict(SOURCES))
         self.plain, self.advanced = (ParameterForm(TeachSettings, advanced=advanced) for advanced in (False, True))
         self.own_measure = check_box("", tip="The measure chosen in the Cluster tab, as a further candidate")
@@ -106,13 +107,13 @@ class TeachPanel(QWidget):
     def _teach(self, make_lesson: MakeLesson) -> None:
         workspace, settings = self._workspace, TeachSettings(**self.plain.values(), **self.advanced.values())
         preparation = workspace.experiment.preparation
-        measures = teaching_measures([workspace.view.measure] if self.own_measure.isChecked() else [])
+        candidates = [workspace.view.measure] if self.own_measure.isChecked() else []
 
         def work(scans: list[Scan], progress: Progress) -> Run:
             cubes = masked_cubes(scans)
-            model = teach_model(
-                cubes, make_lesson(scans, cubes), preparation, measures, settings, progress.part(0, 0.8)
+            inputs = TeachingInputs(
+                cubes, preparation, make_measure, labels=make_lesson(scans, cubes), candidates=candidates
             )
-            return model.apply(cubes, progress=progress.part(0.8, 1))
+            return self._analysis.run(inputs, settings, progress)
 
-        workspace.start_run("Teach", workspace.on_masked(work))
+        workspace.start_run(self._analysis.title, workspace.on_masked(work))

@@ -49,8 +49,7 @@ class TeachingReport(QWidget):
 
     @property
     def model(self) -> TaughtModel | None:
-        model = self._workspace.run.model if self._workspace.run else None
-        return model if isinstance(model, TaughtModel) else None
+        return self._workspace.model_of(TaughtModel)
 
     def _refresh(self) -> None:
         if not self._memo.is_new("model", model := self.model):

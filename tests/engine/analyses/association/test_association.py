@@ -18,8 +18,8 @@ from cubelens.engine.analyses.association.basis import Basis
 from cubelens.engine.analyses.association.mapped_measure import FORMS, MappedMeasure, to_form
 from cubelens.engine.analyses.association.pairs import Pairs, draw_pairs
 from cubelens.engine.analyses.association.solvers import association_cost, pls_maps, published_start
+from cubelens.engine.analyses.association.tables import TABLES
 from cubelens.engine.analyses.association.targets import Targets
-from cubelens.engine.analyses.association.views import TABLES, views_of
 from cubelens.engine.core.progress import SILENT
 from tests.helpers import material_spectra, recalls
 
@@ -198,7 +198,7 @@ def test_classes(count):
     )
     assert scores["Mapping"]["balanced"] > 0.8 > scores["Mean"]["balanced"]
     assert np.mean(mapping.predict(new) == np.array(validation.names)[truth[:, :count].argmax(axis=1)]) > 0.85
-    assert ("ROC curve" in views_of(mapping)) == (count == 2)
+    assert ("roc" in mapping.charts()) == (count == 2)
     assert "1 sample left out, without a reference: Row 1." in mapping.notes
 
 
@@ -240,8 +240,8 @@ def test_a_mapping_is_saved_exported_and_applied(tmp_path, kind):
     cubelens.export(run, tmp_path, ["labels", "envi", "colour", "tables", "model", "figure-svg"])
     loaded = cubelens.load_model(tmp_path / "model.h5")
     assert np.array_equal(loaded.predict(cube), mapping.predict(cube))
-    assert all(str(make(loaded)) == str(make(mapping)) for make in TABLES.values())
-    assert all(make().x_title for make in views_of(loaded).values())
+    assert all(str(make(loaded)) == str(make(mapping)) for _, make in TABLES.values())
+    assert all(chart.make().x_title for chart in loaded.charts().values())
     if kind == "values":
         expected = np.where(run.labels > 0, mapping.predict(cube)[..., 1], np.nan)
         assert cubelens.open_cube(tmp_path / "array__b.hdr").read()[..., 0] == pytest.approx(expected, nan_ok=True)

@@ -1,46 +1,55 @@
-"""A mapping's charts and tables."""
+"""A mapping's charts."""
 
-from collections.abc import Callable
+from __future__ import annotations
+
 from functools import partial
+from typing import TYPE_CHECKING
 
 import numpy as np
 
-from cubelens.engine.analyses.association.model import MIXING_FORMS, Mapping
 from cubelens.engine.analyses.association.validation import METHODS, TITLES
-from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.statistics import softmax
-from cubelens.engine.cube.opening import open_table
-from cubelens.engine.lab.table import LabTable
 from cubelens.engine.preparation.bands import band_step
 from cubelens.engine.report.charts import Chart, Matrix, Series
+from cubelens.engine.report.deferred import Deferred
 from cubelens.engine.report.legend import PALETTE
-from cubelens.engine.report.table import Table
+
+if TYPE_CHECKING:
+    from cubelens.engine.analyses.association.model import Mapping
+
 
 GREY = "#808080"
+MIXING_FORMS = {"whitened": "whitened", "scaled": "times each band's deviation", "raw": "raw"}
 SCORE_FORMATS = {"accuracy": ".1%", "balanced": ".1%", "r": "z.3f", "r2": "z.3f", "auc": "z.3f"}
-MOST_POINTS, MOST_MIXED, MOST_TABLED = 4000, 400, 2000
+MOST_POINTS, MOST_MIXED = 4000, 400
+REPORTED = ("predicted", "distances", "residuals", "roc", "projection", "importance")
 MIN_SECOND_AXIS = 0.1  # of a projection's first, so that rounding noise is not blown up into a pattern
 
 
-def views_of(model: Mapping, target: int = 0) -> dict[str, Callable[[], Chart]]:
-    """Those that suit it, by title."""
-    validation, views = model.validation, {}
+def charts_of(model: Mapping, target: int) -> dict[str, Deferred[Chart]]:
+    """List the charts that suit a mapping, by id."""
+    validation, charts = model.validation, dict[str, Deferred[Chart]]()
     if len(validation.rows_for(target)):
         if validation.kind == "values":
-            views = {
-                "Predicted against measured": partial(_predicted, model, target),
-                "Residuals": partial(_residuals, model, target),
-            }
+            charts["predicted"] = Deferred("Predicted against measured", partial(_predicted, model, target))
+            charts["residuals"] = Deferred("Residuals", partial(_residuals, model, target))
         elif validation.kind == "pairs":
-            views = {"Mapped against reference": partial(_distances, model)}
+            charts["distances"] = Deferred("Mapped against reference", partial(_distances, model))
         else:
-            views = {"ROC curve": partial(_roc, model)} if "auc" in validation.scores()[METHODS[0]] else {}
-            views["Predicted against measured"] = partial(_confusion, model)
-    views |= {
-        title: partial(_projection, model, target, index) for index, title in enumerate(("Projection", "PCA", "PCoA"))
-    }
-    views["Band importance"] = partial(_importance, model)
-    return views | {f"Mixing matrix, {form}": partial(_mixing, model, form) for form in MIXING_FORMS}
+            if "auc" in validation.scores()[METHODS[0]]:
+                charts["roc"] = Deferred("ROC curve", partial(_roc, model))
+            charts["predicted"] = Deferred("Predicted against measured", partial(_confusion, model))
+    for index, title in enumerate(("Projection", "PCA", "PCoA")):
+        charts[title.lower()] = Deferred(title, partial(_projection, model, target, index))
+    charts["importance"] = Deferred("Band importance", partial(_importance, model))
+    return charts | {form: Deferred(f"Mixing matrix, {form}", partial(_mixing, model, form)) for form in MIXING_FORMS}
+
+
+def reported_charts(model: Mapping) -> list[Deferred[Chart]]:
+    """List the charts of the validation figure. Each further target adds its predicted against its measured values."""
+    first, *rest = (chart for key, chart in charts_of(model, 0).items() if key in REPORTED)
+    targets = range(1, len(model.validation.names) if model.validation.kind == "values" else 1)
+    return [first, *filter(None, (charts_of(model, target).get("predicted") for target in targets)), *rest]
 
 
 def shown_score(name: str, score: float) -> str:
@@ -167,76 +176,3 @@ def _mixing(model: Mapping, form: str) -> Chart:
     axis, mixing = model.preparation.axis.title, np.abs(picked @ picked.T)
     matrix = Matrix(mixing / (np.nanmax(mixing) or 1), (even[0] - step / 2, even[-1] + step / 2), "Mixing, relative")
     return Chart(axis, axis, [], title=f"Mixing matrix, {MIXING_FORMS[form]}", matrix=matrix)
-
-
-def predictions_table(model: Mapping) -> Table:
-    """A row for each sample: what was measured, what each method predicted without it, and where it is drawn."""
-    validation = model.validation
-    columns: dict[str, list[object]] = {
-        "id": [place.id for place in model.places],
-        "scan": [place.scan for place in model.places],
-        "group": list(validation.groups + 1),
-        "fold": [fold + 1 if fold >= 0 else "" for fold in validation.folds],
-    }
-    sources = dict(zip(("measured", *METHODS), (validation.measured, *validation.predicted), strict=True))
-    for source, values in sources.items():
-        if validation.kind == "classes":
-            columns[f"{model.subject}, {source}"] = [
-                "" if np.isnan(row[0]) else validation.names[row.argmax()] for row in values
-            ]
-        else:
-            columns |= {f"{name}, {source}": list(values[:, index]) for index, name in enumerate(validation.names)}
-    for title, points in zip(("Projection", "PCA", "PCoA"), model.projections, strict=True):
-        columns |= {f"{title} {axis + 1}": list(points[:, axis]) for axis in range(2)}
-    return [list(columns), *map(list, zip(*columns.values(), strict=True))]
-
-
-def scores_table(model: Mapping) -> Table:
-    validation = model.validation
-    rows: Table = [["target", "method", "score", "value", "held-out samples"]]
-    for target, name in enumerate(validation.names if validation.kind == "values" else [model.subject]):
-        for method, scores in validation.scores(target).items():
-            rows += [
-                [name, method, TITLES[key], score, len(validation.rows_for(target))] for key, score in scores.items()
-            ]
-    return rows
-
-
-def bands_table(model: Mapping) -> Table:
-    """Each band's importance and its row of the matrix L in three forms. A mixing matrix is |L L'|."""
-    titles = [f"{form} {axis + 1}" for form in MIXING_FORMS for axis in range(model.loadings.shape[2])]
-    values = np.column_stack([model.preparation.shown_positions, model.importance, *model.loadings])
-    return [
-        [model.preparation.axis.column_title, "importance", *titles],
-        *map(list, values),
-    ]
-
-
-def mixing_table(model: Mapping, form: str) -> Table:
-    positions = model.preparation.shown_positions
-    if len(positions) > MOST_TABLED:
-        raise CubelensError(
-            f"A matrix of over {MOST_TABLED:,} bands is too large. The table by band holds its factor L."
-        )
-    return [[MIXING_FORMS[form], *positions], *map(list, np.column_stack([positions, model.mixing_matrix(form)]))]
-
-
-def applied_table(model: Mapping, table: LabTable) -> Table:
-    """What it predicts for each familiar row of a table. If most rows are not, the table is from another instrument."""
-    table = table.read_like(model.preparation.axis)
-    spectra = open_table(table.spectra_on_axis, table.axis)
-    names = model.predicted_names
-    predicted = model.predict(spectra).reshape(len(table.rows), -1).tolist()
-    familiar = model.apply(spectra).labels[:, 0] > 0
-    familiar &= familiar.mean() >= 0.5
-    rows = zip(table.ids, predicted, familiar, strict=True)
-    return [
-        ["id", *names, "familiar"],
-        *(
-            [name, *(own[: len(names)] if known else [""] * len(names)), "yes" if known else "no"]
-            for name, own, known in rows
-        ),
-    ]
-
-
-TABLES = {"predictions": predictions_table, "scores": scores_table, "bands": bands_table}

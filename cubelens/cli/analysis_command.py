@@ -1,0 +1,89 @@
+"""The command that any analysis gets from its entry in the catalogue."""
+
+import argparse
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+from cubelens.cli.options import (
+    add_measure,
+    add_options,
+    add_output,
+    add_scans,
+    given_settings,
+    given_sources,
+    optional_measure,
+)
+from cubelens.cli.printing import print_notes, progress_bar
+from cubelens.engine.analyses.analysis import Analysis, Inputs
+from cubelens.engine.core.files import refuse_existing
+from cubelens.engine.core.measure import DEFAULT_MEASURE
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.wording import counted
+from cubelens.engine.cube.opening import named_apart, open_source
+from cubelens.engine.export.page import Page
+from cubelens.engine.export.results import DEFAULT_KINDS, export_run, exported_names
+from cubelens.engine.model.run import Run
+from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.plugins.registry import Catalogue, make_measure
+
+
+class AnalysisCommand:
+    """Opens scans, runs an analysis and exports its result. A subclass adds what only its analysis has."""
+
+    help = "analyse scans with one model and export the result"
+    settings_title = "settings"
+    default_measure: str | None = DEFAULT_MEASURE
+    measure_help = "default %(default)s"
+    further_kinds: tuple[str, ...] = ()
+    """The kinds of export that it writes besides the usual ones."""
+
+    def __init__(self, analysis: Analysis) -> None:
+        self.analysis = analysis
+
+    def add_to(self, subparsers: Any, known: Catalogue) -> None:
+        parser = subparsers.add_parser(self.analysis.id, help=self.help)
+        self.add_inputs(parser)
+        add_output(parser)
+        self.add_settings(add_options(parser, self.settings_title, self.analysis.settings.declared()))
+        add_options(parser, "preparation", PreparationSettings.declared())
+        if self.analysis.takes_measure:
+            add_measure(parser, known, self.default_measure, self.measure_help)
+        parser.set_defaults(run=self.run)
+
+    def add_inputs(self, parser: argparse.ArgumentParser) -> None:
+        add_scans(parser)
+
+    def add_settings(self, group: Any) -> None:
+        """Add options beside those of the declared settings."""
+
+    def inputs(self, arguments: argparse.Namespace, settings: Any) -> Inputs:
+        """Return all inputs but the cubes, so that a wrong option is refused before any scan is opened."""
+        measure = optional_measure(arguments) if self.analysis.takes_measure else None
+        return Inputs((), given_settings(PreparationSettings, arguments), make_measure, measure)
+
+    def analyse(self, arguments: argparse.Namespace, inputs: Inputs, settings: Any, progress: Progress) -> Run:
+        return self.analysis.run(inputs, settings, progress)
+
+    def run(self, arguments: argparse.Namespace) -> None:
+        settings = given_settings(self.analysis.settings, arguments)
+        inputs = self.inputs(arguments, settings)
+        cubes = named_apart(list(map(open_source, given_sources(arguments))))
+        if not arguments.overwrite:
+            refuse_existing(arguments.out, exported_names([cube.name for cube in cubes], self.kinds(arguments)))
+        with progress_bar() as progress:
+            run = self.analyse(arguments, replace(inputs, cubes=cubes), settings, progress.part(0, 0.8))
+            written = self.export(arguments, run, progress.part(0.8, 1))
+        print(run.model.title)
+        print_notes(run.model.notes)
+        for cube, scan in zip(cubes, run.scans, strict=True):
+            print(scan.name)
+            print_notes([*cube.notes, *scan.notes])
+        print(f"Wrote {counted(len(written), 'file')} to {arguments.out}")
+
+    def kinds(self, arguments: argparse.Namespace) -> list[str]:
+        return [*DEFAULT_KINDS, *arguments.also, *self.further_kinds]
+
+    def export(self, arguments: argparse.Namespace, run: Run, progress: Progress) -> list[Path]:
+        page, kinds = given_settings(Page, arguments), self.kinds(arguments)
+        return export_run(run, arguments.out, kinds, page=page, overwrite=arguments.overwrite, progress=progress)

@@ -1,0 +1,99 @@
+"""A mapping's tables."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cubelens.engine.analyses.association.charts import MIXING_FORMS
+from cubelens.engine.analyses.association.validation import METHODS, TITLES
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.cube.opening import open_table
+from cubelens.engine.lab.table import LabTable
+from cubelens.engine.report.table import Table
+
+if TYPE_CHECKING:
+    from cubelens.engine.analyses.association.model import Mapping
+
+
+MOST_TABLED = 2000
+
+
+def predictions_table(model: Mapping) -> Table:
+    """A row for each sample: what was measured, what each method predicted without it, and where it is drawn."""
+    validation = model.validation
+    columns: dict[str, list[object]] = {
+        "id": [place.id for place in model.places],
+        "scan": [place.scan for place in model.places],
+        "group": list(validation.groups + 1),
+        "fold": [fold + 1 if fold >= 0 else "" for fold in validation.folds],
+    }
+    sources = dict(zip(("measured", *METHODS), (validation.measured, *validation.predicted), strict=True))
+    for source, values in sources.items():
+        if validation.kind == "classes":
+            columns[f"{model.subject}, {source}"] = [
+                "" if np.isnan(row[0]) else validation.names[row.argmax()] for row in values
+            ]
+        else:
+            columns |= {f"{name}, {source}": list(values[:, index]) for index, name in enumerate(validation.names)}
+    for title, points in zip(("Projection", "PCA", "PCoA"), model.projections, strict=True):
+        columns |= {f"{title} {axis + 1}": list(points[:, axis]) for axis in range(2)}
+    return [list(columns), *map(list, zip(*columns.values(), strict=True))]
+
+
+def scores_table(model: Mapping) -> Table:
+    validation = model.validation
+    rows: Table = [["target", "method", "score", "value", "held-out samples"]]
+    for target, name in enumerate(validation.names if validation.kind == "values" else [model.subject]):
+        for method, scores in validation.scores(target).items():
+            rows += [
+                [name, method, TITLES[key], score, len(validation.rows_for(target))] for key, score in scores.items()
+            ]
+    return rows
+
+
+def bands_table(model: Mapping) -> Table:
+    """Each band's importance and its row of the matrix L in three forms. A mixing matrix is |L L'|."""
+    titles = [f"{form} {axis + 1}" for form in MIXING_FORMS for axis in range(model.loadings.shape[2])]
+    values = np.column_stack([model.preparation.shown_positions, model.importance, *model.loadings])
+    return [
+        [model.preparation.axis.column_title, "importance", *titles],
+        *map(list, values),
+    ]
+
+
+def mixing_table(model: Mapping, form: str) -> Table:
+    positions = model.preparation.shown_positions
+    if len(positions) > MOST_TABLED:
+        raise CubelensError(
+            f"A matrix of over {MOST_TABLED:,} bands is too large. The table by band holds its factor L."
+        )
+    return [[MIXING_FORMS[form], *positions], *map(list, np.column_stack([positions, model.mixing_matrix(form)]))]
+
+
+def applied_table(model: Mapping, table: LabTable) -> Table:
+    """What it predicts for each familiar row of a table. If most rows are not, the table is from another instrument."""
+    table = table.read_like(model.preparation.axis)
+    spectra = open_table(table.spectra_on_axis, table.axis)
+    names = model.predicted_names
+    predicted = model.predict(spectra).reshape(len(table.rows), -1).tolist()
+    familiar = model.apply(spectra).labels[:, 0] > 0
+    familiar &= familiar.mean() >= 0.5
+    rows = zip(table.ids, predicted, familiar, strict=True)
+    return [
+        ["id", *names, "familiar"],
+        *(
+            [name, *(own[: len(names)] if known else [""] * len(names)), "yes" if known else "no"]
+            for name, own, known in rows
+        ),
+    ]
+
+
+TABLES: dict[str, tuple[str, Callable[[Mapping], Table]]] = {
+    "predictions": ("Predictions by sample", predictions_table),
+    "scores": ("Scores", scores_table),
+    "bands": ("Importance and weights by band", bands_table),
+}
+"""The title and the maker of each table that every mapping has, by id."""

@@ -1,0 +1,95 @@
+"""The one way in which the window, scripts and batches apply a model to a scan."""
+
+from __future__ import annotations
+
+from collections import Counter
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.parallel import map_threads
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.wording import counted, percent
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.model.batch_template import Routine
+from cubelens.engine.model.in_clusters import step_after_labelling
+from cubelens.engine.model.layers import pack_layers
+from cubelens.engine.model.run import ScanResult
+from cubelens.engine.preparation.prepared import FATES, PreparedCube
+from cubelens.engine.report.legend import label_type
+from cubelens.engine.selection.segmentation import find_objects
+from cubelens.engine.selection.settings import OutlineSettings
+
+if TYPE_CHECKING:
+    from cubelens.engine.model.model import Model
+
+REGIONS_ALONE = "The model's objects were masked by regions alone, which do not carry over to other scans."
+
+
+def apply_to_scan(model: Model, cube: Cube, template: Routine, progress: Progress) -> ScanResult:
+    """Mask and label a scan, and find its objects if the template has any."""
+    if template.objects is None:
+        return label_scan(model, cube, progress)
+    result = label_scan(model, cube, progress.part(0, 0.7))
+    rules = progress.part(0.7, 0.9).each(template.object_mask)
+    steps = (step_after_labelling(rule, model, result, step) for rule, step in rules)
+    masked = cube.with_mask(cube.mask.with_steps(steps)) if cube.mask.keeps_background else cube
+    if masked.mask.keeps_background and isinstance(template.objects, OutlineSettings):
+        return replace(result, notes=(*result.notes, REGIONS_ALONE))
+    objects = find_objects(masked, template.objects, template.geometry, template.layout, None, progress.part(0.9, 1))
+    return replace(result, objects=objects.doubted(template.lacking_reference(cube)), object_mask=masked.mask)
+
+
+def label_scan(model: Model, cube: Cube, progress: Progress = SILENT) -> ScanResult:
+    """Label a scan inside its own mask, or else inside the one that the model's rules give it."""
+    cube.raster.check_unchanged()
+    only_familiar = not model.was_fitted_on(cube)
+    if model.mask_rules and cube.mask.keeps_background:
+        steps = (rule.step(cube, step) for rule, step in progress.part(0, 0.5).each(model.mask_rules))
+        cube = cube.with_mask(cube.mask.with_steps(steps))
+        progress = progress.part(0.5, 1)
+    prepared = PreparedCube(cube, model.preparation)
+    inside = cube.mask.inside.array if cube.mask.inside else None
+    labels, unfamiliar = np.zeros(cube.shape[:2], label_type(model.legend)), np.zeros(cube.shape[:2], bool)
+    values = np.full((len(model.layers), *labels.shape), np.nan, np.float32)
+
+    def label_block(lines: slice) -> Counter[str]:
+        if inside is not None and not inside[lines].any():
+            return Counter()
+        spectra = prepared.block(lines, None if inside is None else inside[lines])
+        block = model.predict_block(spectra, only_familiar=only_familiar)
+        labels[lines] = block.labels.reshape(-1, cube.shape[1])
+        if block.values is not None:
+            values[:, lines] = np.where(block.labels > 0, block.values.T, np.nan).reshape(values[:, lines].shape)
+        if only_familiar:
+            unfamiliar[lines] = (spectra.usable & (block.labels == 0)).reshape(-1, cube.shape[1])
+            spectra.tally["unfamiliar"] = int(np.count_nonzero(unfamiliar[lines]))
+        return spectra.tally
+
+    tally = sum(map_threads(label_block, cube.raster.blocks(), progress), Counter[str]())
+    notes = [f"{counted(tally[flag], 'pixel')} {text}." for flag, text in FATES.items() if tally[flag]]
+    outside = 0 if inside is None else inside.size - int(np.count_nonzero(inside))
+    if inside is not None:
+        notes.insert(0, f"The mask kept {percent(1 - outside / inside.size)} of the scan.")
+    return ScanResult(
+        name=cube.name,
+        shape=labels.shape,
+        packed=PackedImage.of(labels),
+        sizes=count_labels(labels, len(model.legend), outside),
+        signature=cube.signature,
+        notes=(*prepared.match.notes, *notes),
+        cube=cube,
+        unfamiliar=PackedImage.of(unfamiliar) if tally["unfamiliar"] else None,
+        layers=pack_layers(model.layers, values),
+        inside=cube.mask.inside,
+        mask_title="; ".join(step.title for step in cube.mask.steps),
+    )
+
+
+def count_labels(labels: np.ndarray, clusters: int, outside: int) -> np.ndarray:
+    """Count the pixels of each label, less the `outside` ones that have 0 only because they are masked."""
+    sizes = np.sum([np.bincount(lines.ravel(), minlength=clusters + 1) for lines in np.array_split(labels, 16)], axis=0)
+    sizes[0] -= outside
+    return sizes

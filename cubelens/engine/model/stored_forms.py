@@ -1,0 +1,87 @@
+"""The JSON of the parts that models, projects and recipes share: sources, mask rules and batch templates."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cubelens.engine.core.converter import converter
+from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.cube.mask import Rule
+from cubelens.engine.io.certificate import Certificate
+from cubelens.engine.io.read_options import ReadOptions
+from cubelens.engine.io.source import ROLES, PanelLook, Source
+from cubelens.engine.model.batch_template import Routine
+from cubelens.engine.model.in_clusters import InClusters
+from cubelens.engine.model.record import Json
+from cubelens.engine.selection.background import WithoutBackground
+from cubelens.engine.selection.objects import Layout
+from cubelens.engine.selection.rules import Threshold
+from cubelens.engine.selection.settings import GridSettings, OutlineSettings
+
+if TYPE_CHECKING:
+    from cubelens.engine.model.model import Model
+
+RULES: dict[str, type[Rule]] = {"threshold": Threshold, "background": WithoutBackground}
+CALIBRATION: Json = {
+    "certificate": Certificate | None,
+    "white_region": PackedImage | None,
+    "panel_look": PanelLook | None,
+    "revision": str,
+}
+
+
+def source_json(source: Source) -> Json:
+    """Return a scan's files and calibration as JSON that refers to no part of a project."""
+    files = {role: path.as_posix() for role, path in source.files.items()}
+    calibration = {name: converter.unstructure(getattr(source, name)) for name in CALIBRATION}
+    return {"files": files, "options": source.options.changed(), **calibration}
+
+
+def source_from_json(stored: Json) -> Source:
+    files: Json = {role: Path(stored["files"][role]) for role in ("path", *ROLES) if role in stored["files"]}
+    calibration = {
+        name: converter.structure(stored[name], kind) for name, kind in CALIBRATION.items() if name in stored
+    }
+    return Source(**files, find_references=False, options=ReadOptions.from_values(stored["options"]), **calibration)
+
+
+def rule_json(rule: Rule, store: Callable[[Model], str]) -> Json:
+    """Return a mask rule as JSON. `store` puts a model away, and returns the name that it goes by."""
+    if isinstance(rule, InClusters):
+        return {"kind": "clusters", "model": store(rule.model), "labels": list(map(int, rule.labels))}
+    (kind,) = (kind for kind, cls in RULES.items() if isinstance(rule, cls))
+    return {"kind": kind, **converter.unstructure(rule)}
+
+
+def rule_from_json(stored: Json, fetch: Callable[[str], Model]) -> Rule:
+    if stored["kind"] == "clusters":
+        return InClusters(fetch(stored["model"]), tuple(stored["labels"]))
+    return converter.structure(stored, RULES[stored["kind"]])
+
+
+def template_json(template: Routine, store: Callable[[Model], str]) -> Json:
+    objects, layout = template.objects, converter.unstructure(template.layout)
+    return {
+        "example": template.example and source_json(template.example),
+        "geometry": template.geometry.values(),
+        "objects": objects and {"grid": isinstance(objects, GridSettings), **objects.values()},
+        "object_mask": [rule_json(rule, store) for rule in template.object_mask],
+        "grid_box": layout.pop("box"),
+        **layout,
+        "unfamiliar": template.unfamiliar,
+    }
+
+
+def template_from_json(stored: Json, fetch: Callable[[str], Model]) -> Routine:
+    objects = stored["objects"]
+    return Routine(
+        stored["example"] and source_from_json(stored["example"]),
+        Geometry.from_values(stored["geometry"]),
+        objects and (GridSettings if objects.pop("grid") else OutlineSettings).from_values(objects),
+        tuple(rule_from_json(rule, fetch) for rule in stored["object_mask"]),
+        converter.structure({**stored, "box": stored["grid_box"]}, Layout),
+        stored["unfamiliar"],
+    )

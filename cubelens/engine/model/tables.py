@@ -1,0 +1,48 @@
+"""The tables of any model that has clusters."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.model.run import Run
+from cubelens.engine.report.legend import UNASSIGNED
+from cubelens.engine.report.table import Table, spectra_table
+from cubelens.engine.selection.summary import summarise_scans
+
+if TYPE_CHECKING:
+    from cubelens.engine.model.model import Model
+
+
+def counted_prototypes_table(run: Run, progress: Progress = SILENT) -> Table:
+    """Of the very pixels that the table of sizes counts. Without the scans, the model's own sample must stand in."""
+    cubes = [result.cube for result in run.scans if result.cube and result.cube.is_current()]
+    axis = run.model.preparation.axis
+    if len(cubes) < len(run.scans) or not all(cube.has_bands(axis.wavelengths, axis.count) for cube in cubes):
+        return prototypes_table(run.model)
+    summary = summarise_scans(cubes, [result.packed for result in run.scans], len(run.model.legend), progress)
+    return prototypes_table(replace(run.model, means=summary.means, spreads=summary.spreads))
+
+
+def prototypes_table(model: Model) -> Table:
+    """Each cluster's mean spectrum, then each one's standard deviation."""
+    columns = [
+        (f"{entry.name} {kind}", spectrum)
+        for kind, spectra in (("mean", model.means), ("sd", model.spreads))
+        for entry, spectrum in zip(model.legend, spectra, strict=True)
+    ]
+    return spectra_table(model.preparation.axis, model.preparation.kept, columns)
+
+
+def sizes_table(run: Run) -> Table:
+    """A row for each scan and cluster, and one for the unassigned pixels of a scan that has any."""
+    named = [(UNASSIGNED, ""), *((entry.name, entry.colour) for entry in run.model.legend)]
+    rows: Table = [["scan", "cluster", "name", "colour", "pixels", "fraction"]]
+    for scan in run.scans:
+        rows += [
+            [scan.name, label, *named[label], size, scan.shares[label]]
+            for label, size in enumerate(scan.sizes)
+            if label or size
+        ]
+    return rows

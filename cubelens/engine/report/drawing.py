@@ -1,0 +1,76 @@
+"""A lattice as plain shapes, which the window and the exported figures both draw."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cached_property
+
+import numpy as np
+
+from cubelens.engine.report.legend import Entry, Legend
+
+
+@dataclass(frozen=True, eq=False)
+class Scale:
+    values: np.ndarray
+    """By unit; NaN where there is none."""
+    levels: tuple[float, float]
+    colours: np.ndarray
+    """(256, 3) bytes."""
+
+
+@dataclass(frozen=True, eq=False)
+class Colouring:
+    title: str
+    fills: np.ndarray
+    """(units, 4) bytes; transparent for a unit with nothing to show."""
+    scale: Scale | None = None
+    key: Legend = ()
+    about: Sequence[str] = ()
+    """Each unit's value in words."""
+    curves: np.ndarray | None = None
+    """(units, points, 2), within -1 to 1."""
+
+
+@dataclass(frozen=True, eq=False)
+class Drawing:
+    """y runs downwards."""
+
+    colouring: Colouring
+    centres: np.ndarray
+    cells: np.ndarray
+    """Each unit's outline, as (units, corners, 2)."""
+    room: np.ndarray
+    """Half the width and height of what fits in a cell."""
+    edges: np.ndarray = field(default_factory=lambda: np.empty((0, 2), int))
+    cloud: np.ndarray = field(default_factory=lambda: np.empty((0, 2)))
+    axis_titles: tuple[str, ...] = ()
+    captions: Sequence[tuple[np.ndarray, str]] = ()
+    marks: Sequence[tuple[Entry, np.ndarray]] = ()
+    """Regions, each with its number of pixels in every unit."""
+
+    @property
+    def key(self) -> Legend:
+        return *(entry for entry, _ in self.marks), *self.colouring.key
+
+    @property
+    def marked(self) -> list[tuple[Entry, np.ndarray]]:
+        """The radii of dots whose areas go by those numbers. The smallest can still be seen."""
+        largest = self.room.min() * (2 if self.axis_titles else 1.2)
+        return [
+            (entry, largest * np.sqrt(np.maximum(hits / max(hits.max(), 1), 0.04)) * (hits > 0))
+            for entry, hits in self.marks
+        ]
+
+    @cached_property
+    def bounds(self) -> np.ndarray:
+        """The lowest and the highest corner. A few stray pixels do not widen it."""
+        bulk = np.quantile(self.cloud, [0.005, 0.995], axis=0) if len(self.cloud) else self.cloud
+        points = np.vstack([self.cells.reshape(-1, 2), bulk])
+        return np.array([points.min(axis=0), points.max(axis=0)])
+
+    @property
+    def curves(self) -> np.ndarray:
+        curves = self.colouring.curves
+        return np.empty((0, 0, 2)) if curves is None or self.axis_titles else self.centres[:, None] + curves * self.room

@@ -1,0 +1,96 @@
+"""The page that any analysis gets from its entry in the catalogue: its settings, a measure, and Run."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any, TypeVar
+
+from PySide6.QtWidgets import QWidget
+
+from cubelens.engine.analyses.analysis import Analysis, Inputs
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.parameters import Parameters
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.wording import listed
+from cubelens.engine.model.run import Run
+from cubelens.engine.selection.scan import masked_cubes
+from cubelens.gui.analyses.measure_picker import MeasurePicker
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import button, column, enable, row, scrolled, text_label
+from cubelens.gui.widgets.forms import Folded, ParameterForm
+from cubelens.plugins.registry import make_measure
+
+Result = TypeVar("Result")
+
+
+class AnalysisPage(QWidget):
+    """A subclass adds its own controls to `extras` and `buttons`, and its own data in `inputs`."""
+
+    run_tip = "Run on {scans}"
+
+    def __init__(self, analysis: Analysis, workspace: Workspace) -> None:
+        super().__init__()
+        self._analysis, self._workspace = analysis, workspace
+        self.plain, self.advanced = (ParameterForm(analysis.settings, advanced=advanced) for advanced in (False, True))
+        self.picker, self.caution = MeasurePicker(workspace), text_label()
+        self.run_button = button("Run", self.run, main=True)
+        self.extras, self.buttons = column(), row(self.run_button, grow=self.run_button)
+        folded = Folded(self.advanced) if self.advanced.fields else self.advanced
+        choices = scrolled(column(self.plain, self.picker, self.extras, folded, None, margin=8))
+        self.setLayout(column(choices, column(self.caution, self.buttons, margin=8)))
+        self.add_controls()
+        for changed in (
+            workspace.changed,
+            self.plain.edited,
+            self.advanced.edited,
+            self.picker.choice.currentIndexChanged,
+        ):
+            changed.connect(self.refresh)
+        self.refresh()
+
+    def add_controls(self) -> None:
+        """Add the controls that only this analysis has."""
+
+    @property
+    def takes_measure(self) -> bool:
+        return self._analysis.takes_measure
+
+    @property
+    def why_not(self) -> str:
+        """The reason why it cannot run now, if there is one."""
+        return self._workspace.why_no_cube or (self.picker.conflict if self.takes_measure else "")
+
+    def settings(self) -> Parameters:
+        return self._analysis.settings(**self.plain.values(), **self.advanced.values())
+
+    def inputs(self) -> Inputs:
+        """Return all inputs but the cubes, which are masked only when the job's turn comes."""
+        measure = self._workspace.view.measure if self.takes_measure else None
+        return Inputs((), self._workspace.experiment.preparation, make_measure, measure)
+
+    def job(self, work: Callable[[Inputs, Any, Progress], Result]) -> Callable[[Progress], Result] | None:
+        """Bind some work to the choices as they are now, or say why they make no sense."""
+        self.picker.commit()  # a shortcut can fire while a number is still being typed
+        try:
+            settings, inputs = self.settings(), self.inputs()
+        except CubelensError as error:
+            self._workspace.complain(error)
+            return None
+        return self._workspace.on_masked(
+            lambda scans, step: work(replace(inputs, cubes=masked_cubes(scans)), settings, step)
+        )
+
+    def run(self) -> None:
+        if job := self.job(self._analysis.run):
+            self._workspace.start_run(self._analysis.title, job, self.finished)
+
+    def finished(self, run: Run) -> None:
+        """Act on a run that has just been made."""
+
+    def refresh(self) -> None:
+        workspace = self._workspace
+        self.picker.setVisible(self.takes_measure)
+        self.caution.setText((self.picker.conflict if self.takes_measure else "") or workspace.mask_caution)
+        self.caution.setVisible(bool(self.caution.text()))
+        self.run_button.setText(workspace.run_title)
+        tip = self.run_tip.format(scans=listed(scan.name for scan in workspace.chosen))
+        enable(self.run_button, self.why_not, f"{tip} (Ctrl+R)")
