@@ -37,7 +37,7 @@ def draw_maps():
                 fmap = cubelens.train_map(five_gaussians(0), rule, **RING, **options, **fused)
                 draw_lattice(
                     axes,
-                    drawing_of(fmap.sight, by_legend(fmap.legend), in_data=True),
+                    drawing_of(fmap.snapshot, by_legend(fmap.legend), in_data=True),
                     f"{rule.upper()}: {NAMES[fusion]}",
                 )
                 axes.set_axis_off()

@@ -96,7 +96,7 @@ def main(scratch):
     def keep():
         """Return what masks the scan to two clusters, which must be picked anew each time."""
         button = user.find("Keep")
-        return lambda: (workspace.look(clusters=frozenset([1, 2])), button.click())
+        return lambda: (workspace.set_view(clusters=frozenset([1, 2])), button.click())
 
     def teach():
         user.enter("Learn from", "This run's memberships")

@@ -29,7 +29,8 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.version import VERSION as __version__
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.export.results import BUNDLE
-from cubelens.engine.model.model import Model, Run
+from cubelens.engine.model.model import Model
+from cubelens.engine.model.run import Run
 from cubelens.engine.preparation.settings import PreparationSettings
 
 __all__ = [

@@ -84,7 +84,7 @@ def main(scratch):
     user.drop(scratch / "tray.npy")
     axes = user.find("Axes")
     user.enter(axes, axes.itemText(axes.findData("byx")))
-    user.find("Wavelengths").give("450-950")
+    user.find("Wavelengths").submit("450-950")
     user.wait()
     photograph("layout", "layout dialog")
     user.close()

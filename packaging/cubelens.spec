@@ -23,7 +23,7 @@ analysis = Analysis(
         *(f"matplotlib.backends.backend_{kind}" for kind in ("agg", "pdf", "svg")),
     ],
     datas=[(str(root / "docs"), "cubelens/manual"), *collect_data_files("cubelens"), *copy_metadata("numpy"), *copy_metadata("scipy")],
-    excludes=["dask", "distributed", "faiss", "hypothesis", "IPython", "mypy", "pytest", "tkinter"],
+    excludes=["dask", "distributed", "faiss", "hypothesis", "IPython", "mypy", "numpydoc", "pytest", "sphinx", "tkinter"],
     hooksconfig={"matplotlib": {"backends": ["Agg"]}},
 )
 modules = PYZ(analysis.pure)

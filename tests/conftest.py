@@ -7,7 +7,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from cubelens.engine.demo.writing import write_demo
-from cubelens.plugins.registry import catalogue
+from cubelens.plugins.registry import plugin_registry
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
@@ -40,5 +40,5 @@ def plugin_folder(tmp_path, monkeypatch):
     monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: tmp_path / "home" / "data")
     monkeypatch.setattr("platformdirs.user_cache_path", lambda *_, **__: tmp_path / "home" / "cache")
     monkeypatch.delenv("CUBELENS_PLUGINS", raising=False)
-    catalogue.cache_clear()
+    plugin_registry.cache_clear()
     return tmp_path / "home" / "data" / "plugins"

@@ -14,7 +14,8 @@ from cubelens.engine.comparison.settings import ComparisonSettings, StabilitySet
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.progress import SILENT, Progress
-from cubelens.engine.model.model import Model, Run
+from cubelens.engine.model.model import Model
+from cubelens.engine.model.run import Run
 from cubelens.plugins.registry import all_measures
 
 

@@ -6,7 +6,7 @@ from cubelens.engine.analyses.clustering import splitting
 from cubelens.engine.analyses.maps import grouping
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.model import editing
-from cubelens.engine.model.model import Run
+from cubelens.engine.model.run import Run
 
 
 def merge_clusters(run: Run, labels: Collection[int], progress: Progress = SILENT) -> Run:

@@ -20,8 +20,8 @@ from cubelens.api.arguments import (
 from cubelens.api.scans import open_cube
 from cubelens.engine.analyses.analysis import Inputs
 from cubelens.engine.analyses.association.analysis import ASSOCIATE, AssociationInputs
-from cubelens.engine.analyses.association.arrays import array_problem, array_targets
-from cubelens.engine.analyses.association.model import Mapping as Association
+from cubelens.engine.analyses.association.from_arrays import array_problem, array_targets
+from cubelens.engine.analyses.association.model import AssociationModel
 from cubelens.engine.analyses.association.screening import SelfAssociation
 from cubelens.engine.analyses.association.settings import AssociationSettings
 from cubelens.engine.analyses.clustering.analysis import CLUSTER
@@ -31,7 +31,7 @@ from cubelens.engine.analyses.maps.analysis import MAP, map_measure
 from cubelens.engine.analyses.maps.model import MapModel
 from cubelens.engine.analyses.maps.settings import MapSettings
 from cubelens.engine.analyses.teaching.analysis import TEACH, TeachingInputs
-from cubelens.engine.analyses.teaching.lessons import from_file, from_image
+from cubelens.engine.analyses.teaching.label_sources import from_file, from_image
 from cubelens.engine.analyses.teaching.model import TaughtModel
 from cubelens.engine.analyses.teaching.settings import TeachSettings
 from cubelens.engine.core.errors import CubelensError
@@ -39,7 +39,7 @@ from cubelens.engine.core.measure import DEFAULT_MEASURE, Measure
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.cube.library import KnownSpectrum
 from cubelens.engine.cube.opening import CubeLike, Cubes, as_cube_or_table, as_cubes, one_cube_or_table
-from cubelens.engine.model.model import Run
+from cubelens.engine.model.run import Run
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.plugins.registry import make_measure
 
@@ -234,11 +234,11 @@ def teach(
     True
     """
     settings, scan = as_settings(TeachSettings, locals()), open_cube(cube)
-    lesson = (
+    training_labels = (
         from_file(scan, as_path(labels)) if isinstance(labels, str | PathLike) else from_image(scan, np.asarray(labels))
     )
     inputs = TeachingInputs(
-        [scan], as_preparation(preparation), make_measure, labels=lesson, candidates=as_measures(measures)
+        [scan], as_preparation(preparation), make_measure, labels=training_labels, candidates=as_measures(measures)
     )
     return TEACH.fit(inputs, settings, progress)
 
@@ -428,7 +428,7 @@ def associate(
     names: Sequence[str] = (),
     wavelengths: Any = None,
     wavenumbers: Any = None,
-    earlier: Association | None = None,
+    earlier: AssociationModel | None = None,
     preparation: PreparationSettings | Mapping[str, Any] | None = None,
     pixels: str = AssociationSettings.pixels,
     snv: str = AssociationSettings.snv,
@@ -438,7 +438,7 @@ def associate(
     start: str = AssociationSettings.start,
     folds: int = AssociationSettings.folds,
     progress: Progress = SILENT,
-) -> Association:
+) -> AssociationModel:
     """Fit and cross-validate a linear mapping from spectra to lab values, classes or dissimilarities.
 
     Parameters

@@ -18,11 +18,12 @@ from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.export.page import Page
 from cubelens.engine.export.results import DEFAULT_KINDS, export_run
 from cubelens.engine.io.source import Source
-from cubelens.engine.model.model import Model, Run
+from cubelens.engine.model.model import Model
+from cubelens.engine.model.run import Run
 from cubelens.engine.project import recipe
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.folder import read_project
-from cubelens.engine.project.linking import reopened
+from cubelens.engine.project.linking import reopen_scan
 from cubelens.engine.project.measure_file import read_measure_file, write_measure_file
 from cubelens.engine.project.model_file import read_model_file, write_model_file
 from cubelens.plugins.portable import portable_measures
@@ -177,7 +178,7 @@ def load_project(folder: File) -> Experiment:
     stored = read_project(as_path(folder).absolute(), make_measure)
     for problem in stored.problems:
         warnings.warn(problem, stacklevel=2)
-    experiment = stored.experiment.with_scans(*map(reopened, stored.experiment.scans))
+    experiment = stored.experiment.with_scans(*map(reopen_scan, stored.experiment.scans))
     return replace(experiment, runs=tuple(map(experiment.linked, experiment.runs)))
 
 

@@ -15,14 +15,15 @@ from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.cube.cube import Cube
-from cubelens.engine.cube.library import Library, picked
+from cubelens.engine.cube.library import Library, select_spectra
 from cubelens.engine.cube.opening import CubeLike, open_array, open_source
 from cubelens.engine.export import cubes
 from cubelens.engine.io.certificate import Certificate, read_certificate
 from cubelens.engine.io.formats.stored import listed_numbers
 from cubelens.engine.io.raster import ALL
-from cubelens.engine.io.source import ReadOptions, Source
-from cubelens.engine.io.wavelength_files import read_wavelength_file, typed_or_read
+from cubelens.engine.io.read_options import ReadOptions
+from cubelens.engine.io.source import Source
+from cubelens.engine.io.wavelength_files import read_wavelength_file, resolve_wavelengths
 from cubelens.engine.lab.libraries import read_library
 from cubelens.engine.lab.settings import TableOptions
 from cubelens.engine.preparation.settings import PreparationSettings
@@ -231,7 +232,7 @@ def load_library(
     library, notes = read_library(paths, as_settings(TableOptions, locals()))
     for note in notes:
         warnings.warn(note, stacklevel=3)  # the caller lies beyond the decorator
-    return picked(library, [names] if isinstance(names, str) else names)
+    return select_spectra(library, [names] if isinstance(names, str) else names)
 
 
 def export_cube(
@@ -295,7 +296,7 @@ def _wavelength_text(given: Any) -> str:
     """Return wavelengths that are numbers, text or a file as the text that `ReadOptions` holds."""
     if isinstance(given, PathLike):
         return read_wavelength_file(as_path(given))
-    return typed_or_read(given) if isinstance(given, str) else listed_numbers(as_numbers(given, "Wavelengths"))
+    return resolve_wavelengths(given) if isinstance(given, str) else listed_numbers(as_numbers(given, "Wavelengths"))
 
 
 def _certificate(panel: Any) -> Certificate:

@@ -10,20 +10,36 @@ from cubelens.engine.lab.table import LabTable
 
 
 class Table:
-    """A table as `read_table` gives it, with a row for each sample."""
+    """A table of spectra or of lab values, with a row for each sample.
+
+    ``table[title]`` gives a column: numbers with NaN for what is missing, or text if it is mostly text.
+
+    Attributes
+    ----------
+    titles : list of str
+        The titles of all columns but those of the spectra.
+    ids : list of str
+        The id of each row.
+    spectra : ndarray of shape (rows, bands) or None
+        The spectra, with NaN for what is missing, or None if the table has none.
+    wavelengths : ndarray of shape (bands,) or None
+        The wavelengths in nm, or None if the bands go by number.
+    wavenumbers : ndarray of shape (bands,) or None
+        The wavenumbers in cm-1, if that is how the bands were measured.
+    test : ndarray of bool or None
+        Which rows the table's own split sets aside for testing, or None if it has no split.
+    notes : list of str
+        What was assumed or left out while the table was read.
+    """
 
     def __init__(self, table: LabTable) -> None:
         axis = table.axis if table.spectra else None
         self._table = table
         self.titles = list(table.titles)
-        """The titles of all columns but those of the spectra."""
         self.ids = table.ids
         self.spectra = table.spectra_on_axis.copy() if table.spectra else None
-        """The spectra as (rows, bands) with NaN for what is missing, or None if the table has none."""
         self.wavelengths = axis.wavelengths if axis else None
-        """The positions of the bands in nm, or None if the bands are only numbered."""
         self.wavenumbers = axis.positions if axis and axis.in_wavenumbers else None
-        """The positions of the bands in cm-1, or None if they were not measured in wavenumbers."""
         self.notes = list(table.every_note)
 
     def __repr__(self) -> str:

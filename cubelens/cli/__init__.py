@@ -14,7 +14,7 @@ from cubelens.cli.window import window_parser
 from cubelens.engine.analyses.catalogue import ANALYSES
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.version import VERSION
-from cubelens.plugins.registry import Catalogue, built_in, catalogue
+from cubelens.plugins.registry import PluginRegistry, built_in, plugin_registry
 from cubelens.plugins.trial import TRIAL_OPTION, run_trial
 
 OTHER_COMMANDS = ("info", "convert", "demo", "compare", "apply", "repeat", "plugins")
@@ -51,11 +51,11 @@ def _parse(argv: list[str]) -> argparse.Namespace:
         arguments, unknown = _command_parser().parse_known_args(argv)
         if not unknown:
             return arguments
-    parser = _command_parser(catalogue())
+    parser = _command_parser(plugin_registry())
     arguments, unknown = parser.parse_known_args(argv)
     if unknown:
         # The options of a plugin that failed to load are unknown too.
-        parser.error("\n".join([f"unrecognized arguments: {' '.join(unknown)}", *catalogue().complaints]))
+        parser.error("\n".join([f"unrecognized arguments: {' '.join(unknown)}", *plugin_registry().problem_messages]))
     return arguments
 
 
@@ -68,7 +68,7 @@ def _asks_for_plugins(argv: list[str]) -> bool:
     return asked.help or asked.measure not in (None, *built_in().measures)
 
 
-def _command_parser(known: Catalogue | None = None) -> argparse.ArgumentParser:
+def _command_parser(known: PluginRegistry | None = None) -> argparse.ArgumentParser:
     parser = argparse.ArgumentParser(
         "cubelens",
         usage="cubelens [PATH ...] [--demo]\n       cubelens COMMAND ...",

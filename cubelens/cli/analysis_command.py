@@ -20,12 +20,12 @@ from cubelens.engine.core.files import refuse_existing
 from cubelens.engine.core.measure import DEFAULT_MEASURE
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import counted
-from cubelens.engine.cube.opening import named_apart, open_source
+from cubelens.engine.cube.opening import open_source, with_distinct_names
 from cubelens.engine.export.page import Page
 from cubelens.engine.export.results import DEFAULT_KINDS, export_run, exported_names
 from cubelens.engine.model.run import Run
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.plugins.registry import Catalogue, make_measure
+from cubelens.plugins.registry import PluginRegistry, make_measure
 
 
 class AnalysisCommand:
@@ -41,7 +41,7 @@ class AnalysisCommand:
     def __init__(self, analysis: Analysis) -> None:
         self.analysis = analysis
 
-    def add_to(self, subparsers: Any, known: Catalogue) -> None:
+    def add_to(self, subparsers: Any, known: PluginRegistry) -> None:
         parser = subparsers.add_parser(self.analysis.id, help=self.help)
         self.add_inputs(parser)
         add_output(parser)
@@ -68,7 +68,7 @@ class AnalysisCommand:
     def run(self, arguments: argparse.Namespace) -> None:
         settings = given_settings(self.analysis.settings, arguments)
         inputs = self.inputs(arguments, settings)
-        cubes = named_apart(list(map(open_source, given_sources(arguments))))
+        cubes = with_distinct_names(list(map(open_source, given_sources(arguments))))
         if not arguments.overwrite:
             refuse_existing(arguments.out, exported_names([cube.name for cube in cubes], self.kinds(arguments)))
         with progress_bar() as progress:

@@ -10,7 +10,7 @@ from typing import Any
 from cubelens.api.results import batch_runner, load_model
 from cubelens.cli.options import add_options, add_output, add_scans, given_places, given_settings
 from cubelens.cli.printing import progress_bar
-from cubelens.engine.analyses.association.model import Mapping
+from cubelens.engine.analyses.association.model import AssociationModel
 from cubelens.engine.analyses.association.tables import applied_table
 from cubelens.engine.batch.folder import BatchFolder
 from cubelens.engine.batch.records import Holdup, Outcome
@@ -20,7 +20,7 @@ from cubelens.engine.core.wording import counted
 from cubelens.engine.export.results import DEFAULT_KINDS, export_run, file_stems
 from cubelens.engine.export.tables import write_csv
 from cubelens.engine.io.grids import TABLE_SUFFIXES
-from cubelens.engine.io.source import ReadOptions
+from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.lab.reading import read_lab_table
 from cubelens.engine.lab.settings import TableOptions
 from cubelens.engine.project import recipe
@@ -48,7 +48,7 @@ def apply(arguments: argparse.Namespace) -> int:
     from tqdm import tqdm
 
     model = load_model(arguments.model)
-    if isinstance(model, Mapping) and all(path.suffix.lower() in TABLE_SUFFIXES for path in arguments.scans):
+    if isinstance(model, AssociationModel) and all(path.suffix.lower() in TABLE_SUFFIXES for path in arguments.scans):
         return _apply_to_tables(model, arguments)
 
     def tell(outcome: Outcome | Holdup) -> None:
@@ -79,7 +79,7 @@ def apply(arguments: argparse.Namespace) -> int:
     return int(bool(others))
 
 
-def _apply_to_tables(model: Mapping, arguments: argparse.Namespace) -> int:
+def _apply_to_tables(model: AssociationModel, arguments: argparse.Namespace) -> int:
     read = partial(read_lab_table, options=given_settings(TableOptions, arguments))
     tables = zip(file_stems(path.stem for path in arguments.scans), map(read, arguments.scans), strict=True)
     writers = {f"{stem}_predicted.csv": partial(write_csv, rows=applied_table(model, table)) for stem, table in tables}

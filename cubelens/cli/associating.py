@@ -11,16 +11,16 @@ from cubelens.cli.analysis_command import AnalysisCommand
 from cubelens.cli.options import add_options, given_settings, optional_measure
 from cubelens.cli.printing import print_notes, print_table, progress_bar
 from cubelens.engine.analyses.association.analysis import AssociationInputs
-from cubelens.engine.analyses.association.asking import Question, pose
 from cubelens.engine.analyses.association.charts import shown_scores
-from cubelens.engine.analyses.association.model import Mapping
+from cubelens.engine.analyses.association.from_table import TargetChoice, build_training_data
+from cubelens.engine.analyses.association.model import AssociationModel
 from cubelens.engine.analyses.association.screening import SelfAssociation
 from cubelens.engine.analyses.association.settings import AssociationSettings
 from cubelens.engine.analyses.association.tables import TABLES
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.files import refuse_existing
 from cubelens.engine.core.wording import counted
-from cubelens.engine.lab.joining import best_joined
+from cubelens.engine.lab.joining import choose_join
 from cubelens.engine.lab.settings import TableOptions
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.plugins.registry import make_measure
@@ -73,13 +73,13 @@ class AssociateCommand(AnalysisCommand):
         if len(asked := list(filter(None, asked))) != 1:
             raise CubelensError("Give one of --target, --dissimilarities, --measure and --kendall.")
         earlier = load_model(arguments.earlier) if arguments.earlier else None
-        if not isinstance(earlier, Mapping | None):
+        if not isinstance(earlier, AssociationModel | None):
             raise CubelensError(f"{arguments.earlier} is {earlier.title}, and no mapping.")
         if not arguments.overwrite:
             refuse_existing(arguments.out, ["model.h5", *(f"{name}.csv" for name in TABLES)])
         scans = load_project(arguments.project).scans if arguments.project else ()
         reading = arguments.sheet, given_settings(TableOptions, arguments), arguments.values, arguments.values_sheet
-        table = best_joined(joined_table(arguments.table, *reading, by_order=arguments.by_order), scans)
+        table = choose_join(joined_table(arguments.table, *reading, by_order=arguments.by_order), scans)
         if not table.spectra and not scans:
             raise CubelensError(
                 f"{table.name} has no spectra: at least 8 columns whose titles differ only in a number. "
@@ -88,12 +88,16 @@ class AssociateCommand(AnalysisCommand):
         test = table.test_column if arguments.test is None else arguments.test
         with progress_bar() as progress:
             data = partial(
-                pose, table, scans, Question(asked[0], arguments.classes, arguments.group, test), preparation
+                build_training_data,
+                table,
+                scans,
+                TargetChoice(asked[0], arguments.classes, arguments.group, test),
+                preparation,
             )
             inputs = AssociationInputs((), preparation, make_measure, training_data=data, earlier=earlier)
             run = self.analysis.run(inputs, settings, progress.part(0, 0.9))
             written = self.export(arguments, run, progress.part(0.9, 1))
-        model = cast(Mapping, run.model)
+        model = cast(AssociationModel, run.model)
         print(f"{model.title}. {model.summary}")
         print_notes([*model.notes, *([f"Tested on the rows that the column {test} sets aside."] if test else [])])
         for target, name in enumerate(model.validation.names if model.validation.kind == "values" else [""]):

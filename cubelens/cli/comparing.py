@@ -8,7 +8,7 @@ from cubelens.api.results import load_model, load_project
 from cubelens.cli.options import add_options, given_settings
 from cubelens.cli.printing import print_table, progress_bar
 from cubelens.engine.comparison.agreement import find_agreement
-from cubelens.engine.comparison.comparison import TITLES, remark, shown
+from cubelens.engine.comparison.comparison import TITLES, format_score, remark
 from cubelens.engine.comparison.labellings import Labelling, of_run
 from cubelens.engine.comparison.models import of_file
 from cubelens.engine.comparison.report import Report
@@ -47,7 +47,10 @@ def compare(arguments: argparse.Namespace) -> None:
         )
     print(report.sentence, report.about, sep="\n")
     print_table(
-        [[TITLES[name], shown(score), remark(report.agreement, name, score)] for name, score in report.scores.items()],
+        [
+            [TITLES[name], format_score(score), remark(report.agreement, name, score)]
+            for name, score in report.scores.items()
+        ],
         align="<><",
     )
     if arguments.out:

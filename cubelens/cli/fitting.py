@@ -11,7 +11,7 @@ from cubelens.cli.printing import print_notes
 from cubelens.engine.analyses.analysis import Inputs
 from cubelens.engine.analyses.maps.grouping import group_units
 from cubelens.engine.analyses.teaching.analysis import TeachingInputs
-from cubelens.engine.analyses.teaching.lessons import from_file
+from cubelens.engine.analyses.teaching.label_sources import from_file
 from cubelens.engine.analyses.teaching.model import TaughtModel
 from cubelens.engine.analyses.teaching.settings import TeachSettings
 from cubelens.engine.core.errors import CubelensError
@@ -19,9 +19,9 @@ from cubelens.engine.core.files import refuse_existing
 from cubelens.engine.core.measure import DEFAULT_MEASURE
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import percent
-from cubelens.engine.cube.library import picked
+from cubelens.engine.cube.library import select_spectra
 from cubelens.engine.lab.libraries import read_library
-from cubelens.engine.model.model import Run
+from cubelens.engine.model.run import Run
 
 
 class ClusterCommand(AnalysisCommand):
@@ -37,7 +37,7 @@ class ClusterCommand(AnalysisCommand):
         inputs = super().inputs(arguments, settings)
         library, notes = read_library(arguments.library) if arguments.library else ((), [])
         print_notes(notes)
-        return replace(inputs, library=picked(library, arguments.spectra))
+        return replace(inputs, library=select_spectra(library, arguments.spectra))
 
 
 class TeachCommand(AnalysisCommand):

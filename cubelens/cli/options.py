@@ -12,10 +12,11 @@ from cubelens.engine.cube.opening import scans_in
 from cubelens.engine.export.page import Page
 from cubelens.engine.export.results import DEFAULT_KINDS, KINDS
 from cubelens.engine.io.certificate import read_certificate
+from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.io.reference_names import role_name
-from cubelens.engine.io.source import ROLES, ReadOptions, Source
-from cubelens.engine.io.wavelength_files import typed_or_read
-from cubelens.plugins.registry import Catalogue, make_measure
+from cubelens.engine.io.source import ROLES, Source
+from cubelens.engine.io.wavelength_files import resolve_wavelengths
+from cubelens.plugins.registry import PluginRegistry, make_measure
 
 Settings = TypeVar("Settings", bound=Parameters)
 
@@ -56,7 +57,7 @@ def flag(name: str) -> str:
     return "--" + name.replace("_", "-")
 
 
-def add_measure(parser: argparse.ArgumentParser, known: Catalogue, default: str | None, help: str) -> None:
+def add_measure(parser: argparse.ArgumentParser, known: PluginRegistry, default: str | None, help: str) -> None:
     """Last, so that a parameter with the name of another option can become --measure-NAME."""
     group = parser.add_argument_group("measure")
     group.add_argument("--measure", default=default, metavar="ID", help=f"{', '.join(known.measures)}; {help}")
@@ -95,7 +96,7 @@ def given_measure(arguments: argparse.Namespace) -> Measure:
     given = _given_parameters(arguments)
     return make_measure(
         arguments.measure,
-        {name: declared[name].parsed(text) if name in declared else text for name, text in given.items()},
+        {name: declared[name].parse(text) if name in declared else text for name, text in given.items()},
     )
 
 
@@ -113,6 +114,6 @@ def given_sources(arguments: argparse.Namespace) -> list[Source]:
 
 def given_places(arguments: argparse.Namespace) -> list[Source]:
     references = (arguments.white, arguments.dark, arguments.white_dark, not arguments.no_references)
-    arguments.wavelengths = arguments.wavelengths and typed_or_read(arguments.wavelengths)
+    arguments.wavelengths = arguments.wavelengths and resolve_wavelengths(arguments.wavelengths)
     reading = given_settings(ReadOptions, arguments), arguments.certificate and read_certificate(arguments.certificate)
     return [Source(path, *references, *reading) for path in arguments.scans]

@@ -7,9 +7,9 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.plugins import check_measure
 from cubelens.plugins.discovery import user_folder
 from cubelens.plugins.registry import (
-    catalogue,
+    find_plugins,
     new_plugin,
-    plugins_named,
+    plugin_registry,
 )
 
 
@@ -27,7 +27,7 @@ def add_commands(subparsers: Any) -> None:
 
 
 def list_plugins(_: argparse.Namespace) -> None:
-    for plugin in catalogue().plugins:
+    for plugin in plugin_registry().plugins:
         print(
             f"{plugin.kind.id:18}{plugin.name:30}{plugin.origin}" if plugin.kind else f"{'FAILED':18}{plugin.problem}"
         )
@@ -36,7 +36,7 @@ def list_plugins(_: argparse.Namespace) -> None:
 
 def check_plugin(arguments: argparse.Namespace) -> int:
     status = 0
-    for plugin in plugins_named(arguments.plugin):
+    for plugin in find_plugins(arguments.plugin):
         if plugin.kind is None:
             raise CubelensError(plugin.problem)
         print(report := check_measure(plugin.kind))

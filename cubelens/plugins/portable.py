@@ -12,7 +12,7 @@ from cubelens.engine.core.measure import Measure
 from cubelens.engine.project.model_file import read_model_file
 from cubelens.plugins.discovery import plugins_in_file
 from cubelens.plugins.faults import guard_class
-from cubelens.plugins.registry import built_in, catalogue, make_measure
+from cubelens.plugins.registry import built_in, make_measure, plugin_registry
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def portable_measures(model_file: Path) -> PortableMeasures:
     files = {}
 
     def collect_and_make(measure_id: str, values: Mapping[str, Any]) -> Measure:
-        for plugin in () if measure_id in built_in().measures else catalogue().plugins:
+        for plugin in () if measure_id in built_in().measures else plugin_registry().plugins:
             if plugin.kind and plugin.kind.id == measure_id and (path := Path(plugin.origin)).suffix == ".py":
                 with file_errors("read", path):
                     files[measure_id] = path.name, path.read_bytes()

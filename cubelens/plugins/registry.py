@@ -27,7 +27,7 @@ from cubelens.plugins.faults import guard_class
 
 
 @dataclass(frozen=True, eq=False)
-class Catalogue:
+class PluginRegistry:
     """The plugins that were found, including those that failed to load, and the measures that they give."""
 
     plugins: tuple[Plugin, ...]
@@ -39,23 +39,25 @@ class Catalogue:
         return [plugin.problem for plugin in self.plugins if plugin.problem]
 
     @property
-    def complaints(self) -> list[str]:
+    def problem_messages(self) -> list[str]:
         return [f"A plugin was not loaded. {problem}" for problem in self.problems]
 
 
 @cache
-def built_in() -> Catalogue:
+def built_in() -> PluginRegistry:
     """Return the catalogue of the built-in measures alone, without running any of the user's plugins."""
     kinds = sorted(built_in_measures(), key=lambda kind: (kind.id != DEFAULT_MEASURE, kind.label))
-    return Catalogue(tuple(Plugin(kind.label, BUILT_IN, kind) for kind in kinds), {kind.id: kind for kind in kinds})
+    return PluginRegistry(
+        tuple(Plugin(kind.label, BUILT_IN, kind) for kind in kinds), {kind.id: kind for kind in kinds}
+    )
 
 
 @cache
-def catalogue() -> Catalogue:
+def plugin_registry() -> PluginRegistry:
     """Return the catalogue of all measures. The first call runs the user's plugins."""
     external = _mark_clashes(external_plugins(make_measure))
     measures = {plugin.kind.id: guard_class(plugin.kind) for plugin in external if plugin.kind}
-    return Catalogue((*built_in().plugins, *external), {**built_in().measures, **measures})
+    return PluginRegistry((*built_in().plugins, *external), {**built_in().measures, **measures})
 
 
 def _mark_clashes(external: Iterable[Plugin]) -> list[Plugin]:
@@ -69,16 +71,16 @@ def _mark_clashes(external: Iterable[Plugin]) -> list[Plugin]:
     return plugins
 
 
-def reload() -> Catalogue:
-    catalogue.cache_clear()
-    return catalogue()
+def reload() -> PluginRegistry:
+    plugin_registry.cache_clear()
+    return plugin_registry()
 
 
 def make_measure(measure_id: str, values: Mapping[str, Any]) -> Measure:
     """Make the measure with this id and these parameter values. Plugins are loaded only if it is not built in."""
     if measure_id in LEARNED_MEASURES and values:
-        return LEARNED_MEASURES[measure_id].stored(values, _make_built_in)
-    known = built_in() if measure_id in built_in().measures else catalogue()
+        return LEARNED_MEASURES[measure_id].from_stored(values, _make_built_in)
+    known = built_in() if measure_id in built_in().measures else plugin_registry()
     if measure_id not in known.measures:
         failed = "".join(f" A plugin failed to load: {problem}" for problem in known.problems)
         raise CubelensError(
@@ -87,7 +89,7 @@ def make_measure(measure_id: str, values: Mapping[str, Any]) -> Measure:
     return known.measures[measure_id].from_values(values)
 
 
-def plugins_named(id_or_file: str) -> list[Plugin]:
+def find_plugins(id_or_file: str) -> list[Plugin]:
     """Find the plugins with this id or in this file.
 
     A file outside the plugin folders is loaded as if it were in one, so that a clash of ids is reported too.
@@ -99,7 +101,7 @@ def plugins_named(id_or_file: str) -> list[Plugin]:
 
 def all_measures() -> list[Measure]:
     """Return every measure in the catalogue, with its default parameters."""
-    return [kind.from_values({}) for kind in catalogue().measures.values()]
+    return [kind.from_values({}) for kind in plugin_registry().measures.values()]
 
 
 def gamma_series() -> list[Measure]:
@@ -127,7 +129,7 @@ def _validate_name(typed: str) -> str:
     """Tidy the spaces in a typed name, and refuse the name if it is empty or its id is taken."""
     if not (name := " ".join(typed.split())):
         raise CubelensError("A measure needs a name.")
-    if id_from_name(name) in catalogue().measures:
+    if id_from_name(name) in plugin_registry().measures:
         raise CubelensError(f"There is already a measure {id_from_name(name)!r}. Choose another name.")
     return name
 

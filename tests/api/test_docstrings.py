@@ -34,24 +34,6 @@ MATTERS_OF_TASTE = {
     "ES01",  # there is an extended summary
     "SA01",  # there is a See Also section
 }
-NOT_YET_DOCUMENTED = {
-    "cubelens.Cube",
-    "cubelens.CubelensError",
-    "cubelens.Model",
-    "cubelens.PreparationSettings",
-    "cubelens.Run",
-    "cubelens.plugins.Measure",
-    "cubelens.plugins.ProductMeasure",
-    "cubelens.plugins.check_measure",
-    "cubelens.plugins.parameter",
-    "cubelens.plugins.pull",
-}
-
-
-@pytest.fixture(autouse=True)
-def skip_what_is_not_yet_documented(name):
-    if {name, name.rpartition(".")[0]} & NOT_YET_DOCUMENTED:
-        pytest.skip("It has no numpydoc docstring yet")
 
 
 @pytest.mark.parametrize("name", NAMES + METHODS)

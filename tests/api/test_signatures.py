@@ -17,7 +17,7 @@ from cubelens.engine.analyses.maps.settings import MapSettings
 from cubelens.engine.analyses.teaching.settings import TeachSettings
 from cubelens.engine.comparison.settings import ComparisonSettings, StabilitySettings
 from cubelens.engine.export.page import Page
-from cubelens.engine.io.source import ReadOptions
+from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.lab.settings import TableOptions
 from cubelens.engine.selection.settings import OutlineSettings
 

@@ -127,7 +127,9 @@ def test_each_work_that_its_methods_cite_has_a_reference(run, tmp_path):
 
 
 def test_a_batch_gives_its_results_and_a_row_for_each_object(run, folder, tmp_path):
-    model = replace(run.model, routine=replace(run.model.routine, objects=GridSettings(rows=1, columns=3)))
+    model = replace(
+        run.model, batch_template=replace(run.model.batch_template, objects=GridSettings(rows=1, columns=3))
+    )
     assert [outcome.status for outcome in cubelens.batch(model, folder, tmp_path)] == ["done", "done"]
     assert (tmp_path / "clusters.csv").exists() == model.has_labels
     for result in run.scans:

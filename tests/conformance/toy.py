@@ -47,7 +47,7 @@ class TiltModel(Model):
         return Layer("tilt", "Tilt", (-1, 1)), Layer("level", "Mean level", (0, 1))
 
     def predict_block(self, spectra, *, only_familiar=False):
-        x, level = spectra.exactly(slice(None))
+        x, level = spectra.as_float64(slice(None))
         return Block(
             (np.searchsorted(self.edges, tilt_of(x)) + 1) * spectra.usable, np.column_stack([tilt_of(x), level])
         )

@@ -93,12 +93,12 @@ def test_each_plugin_that_cannot_load_is_reported_and_the_others_work(install, p
     plugin_folder.mkdir(parents=True)
     for name, (text, _) in UNLOADABLE.items():
         (plugin_folder / f"{name}.py").write_text(text)
-    catalogue = install(PLUGIN.format(top="", id="working", body=""), "working.py")
-    for problem, (name, (_, message)) in zip(catalogue.problems, sorted(UNLOADABLE.items()), strict=True):
+    plugin_registry = install(PLUGIN.format(top="", id="working", body=""), "working.py")
+    for problem, (name, (_, message)) in zip(plugin_registry.problems, sorted(UNLOADABLE.items()), strict=True):
         assert problem.startswith(str(plugin_folder / f"{name}.py"))
         assert message in problem
-    assert len(catalogue.measures) == 13
-    assert "working" in catalogue.measures
+    assert len(plugin_registry.measures) == 13
+    assert "working" in plugin_registry.measures
     assert cubelens.measure("gamma").label == "Gamma"
 
 

@@ -12,12 +12,13 @@ from cubelens.engine.cube.cube import Cube
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.io.raster import Raster
 from cubelens.engine.model.applying import REGIONS_ALONE
-from cubelens.engine.model.model import Model, ScanResult
+from cubelens.engine.model.model import Model
+from cubelens.engine.model.run import ScanResult
 from cubelens.engine.preparation.matching import match_bands
 from cubelens.engine.selection.grid import LOST
 
-MOST_SATURATED, MOST_UNFAMILIAR = 0.001, 0.05
-MOST_HOURS = 1.0  # a lamp drifts, and a dark level follows the room's temperature
+MAX_SATURATED, MAX_UNFAMILIAR = 0.001, 0.05
+MAX_HOURS = 1.0  # a lamp drifts, and a dark level follows the room's temperature
 CHECKED_LINES = 32
 
 
@@ -33,17 +34,17 @@ def checks(model: Model, result: ScanResult) -> tuple[dict[str, float], list[str
     faults, cautions = [], []
     if empty > 0:
         faults.append(f"About {percent(empty)} of the lines are empty. Was the capture cut short?")
-    if lacking := model.routine.lacking_reference(cube):
+    if lacking := model.batch_template.lacking_reference(cube):
         faults.append(lacking)
-    if model.routine.objects and objects is None:
+    if model.batch_template.objects and objects is None:
         faults.append(REGIONS_ALONE)
     if LOST in doubts.values():
         faults.append(LOST)
     if faults:
         raise CubelensError(" ".join([*faults, "The scan is held back."]))
-    if saturated > MOST_SATURATED:
+    if saturated > MAX_SATURATED:
         cautions.append(f"About {percent(saturated)} of the pixels are saturated.")
-    if hours > MOST_HOURS:
+    if hours > MAX_HOURS:
         cautions.append(f"The white was taken {hours:.3g} hours from the scan.")
     if cube.quantity is Quantity.UNKNOWN and model.preparation.quantity is Quantity.REFLECTANCE:
         cautions.append("There is no white reference.")
@@ -51,7 +52,7 @@ def checks(model: Model, result: ScanResult) -> tuple[dict[str, float], list[str
         cautions.append("0 objects found.")
     if doubts:
         cautions.append(f"{counted(len(doubts), 'object')} in doubt, and not measured: {listed(doubts)}.")
-    if unfamiliar > model.routine.unfamiliar + MOST_UNFAMILIAR:
+    if unfamiliar > model.batch_template.unfamiliar + MAX_UNFAMILIAR:
         cautions.append(f"{percent(unfamiliar)} of the pixels are unfamiliar.")
     if not result.sizes[1:].any():
         cautions.append("No pixel could be analysed.")

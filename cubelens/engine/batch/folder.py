@@ -12,7 +12,7 @@ from pathlib import Path
 from cubelens.engine.batch import format_1
 from cubelens.engine.batch.index import INDEX, Index
 from cubelens.engine.batch.matching import Capture, Matching
-from cubelens.engine.batch.places import Places, common_folder
+from cubelens.engine.batch.places import Places
 from cubelens.engine.batch.records import RECORDS, Outcome, Record, latest_record, record_file, setback_file
 from cubelens.engine.batch.tables import table_writers
 from cubelens.engine.batch.task import Task
@@ -38,6 +38,7 @@ from cubelens.engine.model.model import Model
 from cubelens.engine.model.tables import prototypes_table
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
 from cubelens.engine.project.model_file import no_plugins, read_model_file, write_model_file
+from cubelens.engine.project.scan_locations import common_folder
 
 MODEL, PROTOTYPES = "model.h5", "prototypes.csv"
 
@@ -156,7 +157,7 @@ class BatchFolder:
 
     @property
     def _table_files(self) -> list[str]:
-        of_objects = ["objects.csv"] if self.model.routine.objects else []
+        of_objects = ["objects.csv"] if self.model.batch_template.objects else []
         return ["scans.csv", *(["clusters.csv"] if self.model.has_labels else []), *of_objects]
 
     @property
@@ -197,7 +198,7 @@ class BatchFolder:
         with suppress(FileNotFoundError, ValueError, KeyError, TypeError, AttributeError):
             stored = json.loads((self.folder / INDEX).read_bytes())
             if "names" in stored:
-                return format_1.upgraded(self.folder, stored)
+                return format_1.upgrade_index(self.folder, stored)
             index = Index.from_json(stored)
             return index if stored["format_version"] <= FORMAT_VERSION else replace(index, model=""), {}
         return None, {}

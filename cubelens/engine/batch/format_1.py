@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cubelens.engine.batch.index import Entry, Index
-from cubelens.engine.batch.places import Places, common_folder, name_below, without_folders
+from cubelens.engine.batch.places import Places, name_below, without_folders
 from cubelens.engine.batch.records import RECORDS, Record, record_file
 from cubelens.engine.batch.task import Task, process
 from cubelens.engine.core.digests import short_digest
@@ -21,10 +21,11 @@ from cubelens.engine.cube.verdict import Verdict
 from cubelens.engine.io.formats.stored import library_errors
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.model.model import Model
+from cubelens.engine.project.scan_locations import common_folder
 from cubelens.engine.report.table import Table
 
 
-def upgraded(folder: Path, stored: dict[str, Any]) -> tuple[Index, dict[str, Writer]]:
+def upgrade_index(folder: Path, stored: dict[str, Any]) -> tuple[Index, dict[str, Writer]]:
     """Convert a stored index to today's format. Also return writers that cut the folders out of the records'
     remarks.
     """

@@ -21,7 +21,7 @@ from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.core.files import file_name
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import unused_name
-from cubelens.engine.io.formats import main_file, open_raster, scan_name
+from cubelens.engine.io.formats import open_raster, scan_name
 from cubelens.engine.io.naming import differing_folders
 from cubelens.engine.model.model import Model
 
@@ -47,8 +47,8 @@ class Capture:
     def of(cls, task: Task, places: Places) -> Capture:
         main, stamps, error = task.source.path, [], None
         try:
-            stamps.append(_stamp(main := main_file(main)))
-            contents = task.contents()
+            stamps.append(_stamp(main := task.source.main_file()))
+            contents = task.source.read_contents()
             stamps += map(_stamp, (contents.path, *contents.files))
         except CubelensError as caught:
             error = caught
@@ -133,7 +133,9 @@ class Matching:
 
     def _find_moved(self, by_line: Mapping[object, list[str]], capture: Capture, progress: Progress) -> Iterable[str]:
         """Yield the results that were made from the capture's content, and whose own capture has left its place."""
-        raster = open_raster(capture.task.source.path, capture.task.source.options, progress)
+        raster = open_raster(
+            capture.task.source.path, capture.task.source.options, progress, capture.task.source.readers
+        )
         checksums = cache(lambda: Checksums.of(raster, progress))
         alike = (name for name in by_line.get(first_line(raster), ()) if name in self._free)
         for name in sorted(alike, key=lambda name: _is_renamed(self._entries[name], capture)):
@@ -222,7 +224,7 @@ def _is_renamed(entry: Entry, capture: Capture) -> bool:
 
 
 def _checksums(task: Task, path: Path, progress: Progress) -> Checksums:
-    return Checksums.of(open_raster(path, task.source.options, progress), progress)
+    return Checksums.of(open_raster(path, task.source.options, progress, task.source.readers), progress)
 
 
 def _stamp(path: Path) -> str:

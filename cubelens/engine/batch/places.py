@@ -2,13 +2,12 @@
 
 import os
 import re
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from functools import cache
 from pathlib import Path, PurePath
 
 from cubelens.engine.core.digests import short_digest
 from cubelens.engine.core.files import from_relative, relative_to
-from cubelens.engine.project import scan_locations
 
 
 class Places:
@@ -37,12 +36,6 @@ class Places:
                 return None
             path = from_relative(path, name)
         return path
-
-
-def common_folder(folders: Sequence[Path]) -> Path | None:
-    """Return the folder that holds all the scans, unless paths from there would include the user's name."""
-    common = scan_locations.common_folder(folders)
-    return None if common in Path.home().parents else common
 
 
 def name_below(root: Path, path: Path) -> str:

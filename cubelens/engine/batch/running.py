@@ -199,6 +199,6 @@ class _Watcher:
 
     def _missing_reference(self, task: Task) -> str:
         """Name a reference that the model's own scans had and this capture lacks, or return an empty string."""
-        example, found = self._batch.model.routine.example, task.references()
+        example, found = self._batch.model.batch_template.example, task.references()
         lacking = (role for role in ("white", "dark") if getattr(example, role, None) and role not in found)
         return next(map(role_name, lacking), "")

@@ -22,10 +22,10 @@ from cubelens.engine.cube.reference_search import Candidates, reference_candidat
 from cubelens.engine.export.object_table import object_table
 from cubelens.engine.export.results import scan_writers, scans_of
 from cubelens.engine.io.formats import read_contents
-from cubelens.engine.io.formats.stored import Contents
 from cubelens.engine.io.raster import stamp_of
 from cubelens.engine.io.source import Source
-from cubelens.engine.model.model import Model, ScanResult
+from cubelens.engine.model.model import Model
+from cubelens.engine.model.run import ScanResult
 from cubelens.engine.model.tables import sizes_table
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
 from cubelens.engine.report.table import Table
@@ -42,12 +42,15 @@ class Task:
 
     def references(self) -> Candidates:
         """Those that were picked, and those that lie beside its scan now."""
-        return reference_candidates(self.source, self.contents())
+        return reference_candidates(self.source, self.source.read_contents())
 
     def stamps(self) -> list[tuple[str, tuple[int, int]]]:
         """List the name, size and time of its files and its references'. Raises if one of them is incomplete."""
         references = (path for paths in self.references().values() for path in paths)
-        contents = [self.contents(), *map(read_contents, references)]
+        contents = [
+            self.source.read_contents(),
+            *(read_contents(path, readers=self.source.readers) for path in references),
+        ]
         return [(file.name, stamp_of(file)) for one in contents for file in (one.path, *one.files)]
 
     def state(self) -> str:
@@ -60,9 +63,6 @@ class Task:
     def choices(self) -> tuple[object, ...]:
         source = self.source
         return source.options.changed(), source.certificate, source.white_region and source.white_region.digest
-
-    def contents(self) -> Contents:
-        return read_contents(self.source.path, allow_incomplete=self.source.options.allow_incomplete)
 
     def without_folders(self, text: str) -> str:
         """Shorten the paths in a message, so that it can be handed on with the results."""

@@ -16,22 +16,22 @@ from cubelens.engine.comparison.kappa import (
     best_match,
     fleiss,
     majority_kappa,
+    match_by_name,
     observed_table,
-    padded,
+    pad_table,
     pairwise_fleiss,
-    pinned,
 )
 from cubelens.engine.comparison.labellings import ARRAY, Labelling, Pixels
-from cubelens.engine.comparison.pair_indices import MOST_PAIRS, Score, pair_scores
-from cubelens.engine.comparison.partition import Partition, contingency, thinned
+from cubelens.engine.comparison.pair_indices import MAX_PAIRS, Score, pair_scores
+from cubelens.engine.comparison.partition import Partition, contingency, thin_pixels
 from cubelens.engine.comparison.settings import ComparisonSettings
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.parallel import serial_blas
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import listed
 
-MOST_RUNS = 60
-MOST_SHARES = 24_000_000  # memberships that are read from scans; beyond, they are a sample
+MAX_RUNS = 60
+MAX_SHARES = 24_000_000  # memberships that are read from scans; beyond, they are a sample
 FINER = 2  # times as many clusters, beyond which one-to-one matching says little
 
 Pair = tuple[int, int]
@@ -91,7 +91,7 @@ class Agreement:
 
     def is_finer(self, run: int, than: int, by: int = FINER) -> bool:
         ours, theirs = (np.count_nonzero(self.parts[one].means) for one in (run, than))
-        return bool(ours > by * theirs > by) and not pinned(self.parts[run], self.parts[than])
+        return bool(ours > by * theirs > by) and not match_by_name(self.parts[run], self.parts[than])
 
     def majority_kappa(self, first: int, second: int) -> Kappa:
         """Once each cluster of the run with more of them has gone to its majority in the other."""
@@ -108,10 +108,10 @@ class Agreement:
         """The slower indices."""
         if pair not in self._pair_scores:
             first, second = (self.parts[run] for run in pair)
-            most_pairs = max(MOST_PAIRS // len(self.kappas), MOST_PAIRS // 10)
+            max_pairs = max(MAX_PAIRS // len(self.kappas), MAX_PAIRS // 10)
             with serial_blas():
                 self._pair_scores[pair] = pair_scores(
-                    first, second, self.t_norm, progress, is_sample=self.is_sample, most_pairs=most_pairs
+                    first, second, self.t_norm, progress, is_sample=self.is_sample, max_pairs=max_pairs
                 )
         return self._pair_scores[pair]
 
@@ -135,14 +135,14 @@ def find_agreement(
         for (a, b), step in progress.part(0.65, 0.9, "Matching clusters").each(pairs):
             overlaps[a, b] = contingency(hard[a], hard[b])
             is_counted = parts[a] is hard[a] and parts[b] is hard[b]
-            observed[a, b] = padded(
+            observed[a, b] = pad_table(
                 overlaps[a, b] / len(hard[a]) if is_counted else observed_table(parts[a], parts[b], t_norm, step), count
             )
             size = max(parts[a].count, parts[b].count)
             rows, columns = ranks[a][:size], ranks[b][:size]
             pins = {
                 int(np.argmax(rows == ours)): int(np.argmax(columns == theirs))
-                for ours, theirs in pinned(parts[a], parts[b]).items()
+                for ours, theirs in match_by_name(parts[a], parts[b]).items()
             }
             order, kappas[a, b] = best_match(
                 observed[a, b][np.ix_(rows, columns)], chance.table(a, b)[np.ix_(rows, columns)], pins
@@ -175,14 +175,14 @@ def find_agreement(
 
 def _natural_order(part: Partition, count: int) -> np.ndarray:
     """By size, then by where their pixels lie, so that ties fall alike however they are numbered. Padding is last."""
-    few = part[thinned(len(part), 20_000)]
+    few = part[thin_pixels(len(part), 20_000)]
     places = few.columns() @ np.sqrt(np.arange(2, len(few) + 2))
     return np.append(np.lexsort([places.round(6), -part.means.round(9)]), np.arange(part.count, count))
 
 
 def _on_common_scans(labellings: Sequence[Labelling]) -> tuple[list[Labelling], tuple[str, ...]]:
-    if not 2 <= len(labellings) <= MOST_RUNS:
-        raise CubelensError(f"A comparison takes from 2 to {MOST_RUNS} runs, not {len(labellings)}.")
+    if not 2 <= len(labellings) <= MAX_RUNS:
+        raise CubelensError(f"A comparison takes from 2 to {MAX_RUNS} runs, not {len(labellings)}.")
     titles = _told_apart(labellings)
     named = {scan for one in labellings for scan in one.images} - {ARRAY}
     # An array does not say which scan it is of.
@@ -244,7 +244,7 @@ def _with_shares(
     if not any(fuzzy):
         return hard
     columns = sum(len(one.legend) for one, is_fuzzy in zip(labellings, fuzzy, strict=True) if is_fuzzy and one.run)
-    drawn = thinned(len(hard[0]), MOST_SHARES // columns if columns else len(hard[0]))
+    drawn = thin_pixels(len(hard[0]), MAX_SHARES // columns if columns else len(hard[0]))
     chosen: dict[str, Pixels] = {}
     start = 0
     for scan, bits in common.items():

@@ -10,12 +10,12 @@ from functools import reduce
 
 import numpy as np
 
-from cubelens.engine.comparison.partition import T_NORMS, Partition, thinned
+from cubelens.engine.comparison.partition import T_NORMS, Partition, thin_pixels
 from cubelens.engine.core.parallel import map_threads
 from cubelens.engine.core.progress import SILENT, Progress
 
-MOST_CELLS, MOST_HEIGHTS = 100_000, 4_000_000
-MOST_SUPPORT = 1024  # values of a distribution under Lukasiewicz's t-norm
+MAX_CELLS, MAX_HEIGHTS = 100_000, 4_000_000
+MAX_SUPPORT = 1024  # values of a distribution under Lukasiewicz's t-norm
 
 
 class Chance:
@@ -27,7 +27,7 @@ class Chance:
         self._t_norm = t_norm if any(part.shares is not None for part in parts) else "product"  # all alike on 0 and 1
         self._means = np.array([np.pad(part.means, (0, count - part.count)) for part in parts])
         if self._t_norm != "product":
-            grid = _grid(parts, min(MOST_CELLS, MOST_HEIGHTS // (count * len(parts))), mirrored=t_norm == "lukasiewicz")
+            grid = _grid(parts, min(MAX_CELLS, MAX_HEIGHTS // (count * len(parts))), mirrored=t_norm == "lukasiewicz")
             columns = [(part, cluster) for part in parts for cluster in range(count)]
             heights = map_threads(lambda own: _survival(*own, grid), columns, progress)
             self._widths, self._curves = np.diff(grid), np.reshape(heights, (len(parts), count, -1))
@@ -71,7 +71,7 @@ class Chance:
 def _grid(parts: Sequence[Partition], cells: int, *, mirrored: bool) -> np.ndarray:
     """Return the edges of the cells from 0 to 1. A `mirrored` grid is symmetric about 0.5."""
     fuzzy = [part.shares for part in parts if part.shares is not None]
-    pixels = thinned(len(parts[0]), max(cells // (1 + mirrored) // sum(shares.shape[1] for shares in fuzzy), 16))
+    pixels = thin_pixels(len(parts[0]), max(cells // (1 + mirrored) // sum(shares.shape[1] for shares in fuzzy), 16))
     values = np.concatenate([np.linspace(0, 1, 257), *(shares[pixels].ravel() for shares in fuzzy)])
     if not mirrored:
         return np.unique(values)
@@ -99,9 +99,9 @@ def _combine(
 
 
 def _bin_distribution(values: np.ndarray, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Shorten a distribution to at most `MOST_SUPPORT` values, by merging close values at their mean."""
-    if len(values) <= MOST_SUPPORT:
+    """Shorten a distribution to at most `MAX_SUPPORT` values, by merging close values at their mean."""
+    if len(values) <= MAX_SUPPORT:
         return values, weights
-    bins = np.ceil(values * (MOST_SUPPORT - 2)).astype(np.intp)
+    bins = np.ceil(values * (MAX_SUPPORT - 2)).astype(np.intp)
     totals = np.bincount(bins, weights)
     return np.bincount(bins, weights * values)[totals > 0] / totals[totals > 0], totals[totals > 0]

@@ -161,7 +161,7 @@ def scope(agreement: Agreement) -> str:
     return " ".join(sentences)
 
 
-def shown(score: Score) -> str:
+def format_score(score: Score) -> str:
     """Return a score as text, with its standard error if it has one."""
     if score.value is None:
         return "undefined"

@@ -14,14 +14,14 @@ from math import factorial
 import numpy as np
 
 from cubelens.engine.comparison.chance import Chance
-from cubelens.engine.comparison.partition import T_NORMS, Partition, contingency, thinned
+from cubelens.engine.comparison.partition import T_NORMS, Partition, contingency, thin_pixels
 from cubelens.engine.core.parallel import map_threads, slices
 from cubelens.engine.core.progress import SILENT, Progress
 
 PIECE = 2**15
 SEARCH_PIXELS = 20_000  # several runs are matched on this many
-MOST_ALIGNMENTS, MOST_TUPLES = 2000, 256  # that are all tried
-MOST_REFINEMENTS = 4
+MAX_ALIGNMENTS, MAX_TUPLES = 2000, 256  # that are all tried
+MAX_REFINEMENTS = 4
 
 
 @dataclass(frozen=True)
@@ -53,7 +53,7 @@ def observed_table(first: Partition, second: Partition, t_norm: str, progress: P
     return np.sum(map_threads(piece_sums, slices(len(first), size), progress), axis=0) / len(first)
 
 
-def pinned(first: Partition, second: Partition) -> dict[int, int]:
+def match_by_name(first: Partition, second: Partition) -> dict[int, int]:
     """Return a map from each cluster of the first run to the cluster of the same name in the second."""
     ours, theirs = ({name: cluster for cluster, name in enumerate(part.names) if name} for part in (first, second))
     return {ours[name]: theirs[name] for name in ours.keys() & theirs.keys()}
@@ -78,7 +78,7 @@ def best_match(observed: np.ndarray, chance: np.ndarray, pins: dict[int, int]) -
         best = order, kappa
 
 
-def padded(table: np.ndarray, count: int) -> np.ndarray:
+def pad_table(table: np.ndarray, count: int) -> np.ndarray:
     """Pad a table with zeros to (count, count)."""
     return np.pad(table, [(0, count - length) for length in table.shape])
 
@@ -120,8 +120,8 @@ def align(
     count, runs = len(orders[0, 1]), range(len(parts))
     if len(parts) == 2:
         return np.array([np.arange(count), orders[0, 1]])
-    few = [part[thinned(len(part), SEARCH_PIXELS)] for part in parts]
-    chance, pins = Chance(few, t_norm), {pair: pinned(parts[pair[0]], parts[pair[1]]) for pair in orders}
+    few = [part[thin_pixels(len(part), SEARCH_PIXELS)] for part in parts]
+    chance, pins = Chance(few, t_norm), {pair: match_by_name(parts[pair[0]], parts[pair[1]]) for pair in orders}
 
     @cache
     def slot(clusters: tuple[int, ...]) -> np.ndarray:
@@ -133,7 +133,7 @@ def align(
         kept = sum(slots[a, ours] == slots[b, theirs] for (a, b), own in pins.items() for ours, theirs in own.items())
         return kept, round(Kappa(*np.sum([slot(tuple(own)) for own in alignment.T.tolist()], axis=0)).value or 0, 12)
 
-    if count ** len(parts) <= MOST_TUPLES and factorial(count) ** (len(parts) - 1) <= MOST_ALIGNMENTS:
+    if count ** len(parts) <= MAX_TUPLES and factorial(count) ** (len(parts) - 1) <= MAX_ALIGNMENTS:
         tried = [np.array([ranks[0], *rest]) for rest in product(*map(permutations, ranks[1:]))]
     else:
         towards = {**orders, **{(b, a): np.argsort(order) for (a, b), order in orders.items()}}
@@ -155,7 +155,7 @@ def _unanimity(parts: Sequence[Partition], clusters: Sequence[int], t_norm: str)
 def _refine_alignment(parts: Sequence[Partition], alignment: np.ndarray, t_norm: str, progress: Progress) -> np.ndarray:
     """Match each run in turn to what all the others agree on. Shuffled pixels stand in for chance."""
     rng, count, alignment = np.random.default_rng(0), alignment.shape[1], alignment.copy()
-    pixels = thinned(len(parts[0]), max(SEARCH_PIXELS * 12 // count, 500))
+    pixels = thin_pixels(len(parts[0]), max(SEARCH_PIXELS * 12 // count, 500))
     parts = [part[pixels] for part in parts]
     shuffled = [part[rng.permutation(len(part))] for part in parts]
 
@@ -166,9 +166,9 @@ def _refine_alignment(parts: Sequence[Partition], alignment: np.ndarray, t_norm:
             if n != run
         )
         agreed = Partition(own[run].labels, ("",) * count, reduce(T_NORMS[t_norm], others).T)
-        return padded(observed_table(agreed, own[run], t_norm), count)
+        return pad_table(observed_table(agreed, own[run], t_norm), count)
 
-    for _ in range(MOST_REFINEMENTS):
+    for _ in range(MAX_REFINEMENTS):
         before = alignment.copy()
         for run in range(len(parts)):
             progress.report(0.5)

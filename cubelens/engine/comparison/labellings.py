@@ -13,15 +13,15 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.core.parallel import map_threads, slices
 from cubelens.engine.core.progress import Progress
-from cubelens.engine.lab.table import loosely
-from cubelens.engine.model.model import Run
+from cubelens.engine.lab.table import normalise_text
+from cubelens.engine.model.run import Run
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.report.legend import Entry, Legend, colour, label_type
 from cubelens.engine.selection.regions import painted_classes
 from cubelens.engine.selection.scan import Scan
 
 ARRAY = "array"
-MOST_CLASSES = 4096
+MAX_CLASSES = 4096
 NUMBERED = re.compile(r"(cluster|class|unit|region) [\d.]+|other units")
 
 Pixels = np.ndarray | slice
@@ -46,7 +46,9 @@ class Labelling:
         split = {entry.name for entry in self.legend} & {
             re.sub(r"_\d+$", "", entry.name) for entry in self.legend if re.search(r"_\d+$", entry.name)
         }
-        names = ("" if re.sub(r"_\d+$", "", entry.name) in split else loosely(entry.name) for entry in self.legend)
+        names = (
+            "" if re.sub(r"_\d+$", "", entry.name) in split else normalise_text(entry.name) for entry in self.legend
+        )
         return tuple("" if NUMBERED.fullmatch(name) else name for name in names)
 
     def labels(self, scan: str) -> np.ndarray:
@@ -86,7 +88,7 @@ def of_run(run: Run) -> Labelling:
 
 
 def of_regions(scans: Sequence[Scan]) -> Labelling:
-    legend, images = painted_classes([(scan.shape, scan.sound_regions) for scan in scans])
+    legend, images = painted_classes([(scan.shape, scan.checked_regions) for scan in scans])
     named = zip(scans, images, strict=True)
     return Labelling("Painted regions", legend, {scan.name: PackedImage.of(image.clip(0)) for scan, image in named})
 
@@ -117,9 +119,9 @@ def of_memberships(array: np.ndarray, title: str) -> Labelling:
     """Rows are scaled to sum to 1; those of zeros or with NaN are unassigned."""
     shares = array.reshape(-1, array.shape[-1]).astype(np.result_type(array, np.float32), copy=False)
     totals = shares @ np.ones(shares.shape[1], shares.dtype)
-    if np.nanmin(shares, initial=0) < -1e-6 or np.isinf(totals).any() or shares.shape[1] > MOST_CLASSES:
+    if np.nanmin(shares, initial=0) < -1e-6 or np.isinf(totals).any() or shares.shape[1] > MAX_CLASSES:
         raise CubelensError(
-            f"The memberships of {title} must be finite, not below 0, and in at most {MOST_CLASSES:,} clusters."
+            f"The memberships of {title} must be finite, not below 0, and in at most {MAX_CLASSES:,} clusters."
         )
     is_assigned = totals > 0
     if np.abs(totals[is_assigned] - 1).max(initial=0) > 16 * np.finfo(shares.dtype).eps:
@@ -141,8 +143,8 @@ def holds_memberships(array: np.ndarray) -> bool:
 
 
 def _of_labels(array: np.ndarray, is_assigned: np.ndarray, title: str, name: Callable[[Any], str]) -> Labelling:
-    if len(values := np.unique(array[is_assigned])) > MOST_CLASSES:
-        raise CubelensError(f"{title} has {len(values):,} different labels; the limit is {MOST_CLASSES:,}.")
+    if len(values := np.unique(array[is_assigned])) > MAX_CLASSES:
+        raise CubelensError(f"{title} has {len(values):,} different labels; the limit is {MAX_CLASSES:,}.")
     legend = tuple(Entry(name(value), colour(index)) for index, value in enumerate(values))
     return Labelling(
         title, legend, {ARRAY: ((np.searchsorted(values, array) + 1) * is_assigned).astype(label_type(legend))}

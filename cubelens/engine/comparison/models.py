@@ -14,7 +14,7 @@ from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.cube import Cube
-from cubelens.engine.cube.label_images import fitted_to, read_label_image, read_label_names
+from cubelens.engine.cube.label_images import check_label_shape, read_label_image, read_label_names
 from cubelens.engine.model.applying import count_labels
 from cubelens.engine.model.editing import EditedModel
 from cubelens.engine.model.layers import Block
@@ -111,7 +111,7 @@ class ImportedModel(Model):
 
 def of_file(path: Path, cube: Cube | None = None) -> Labelling:
     """Labels with 0 for none, or abundances."""
-    image = read_label_image(path) if cube is None else fitted_to(cube, read_label_image(path))
+    image = read_label_image(path) if cube is None else check_label_shape(cube, read_label_image(path))
     if cube is None and image.ndim == 3 and image.shape[0] < image.shape[2] and not holds_memberships(image):
         image = np.moveaxis(image, 0, 2)  # the classes come first
     labelling = (

@@ -16,7 +16,7 @@ from cubelens.engine.core.parallel import map_threads, slices
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.statistics import standard_error
 
-MOST_PAIRS = 1_000_000
+MAX_PAIRS = 1_000_000
 PIECE_VALUES = 2**17
 BATCHES = 32
 
@@ -52,9 +52,9 @@ def pair_scores(
     progress: Progress = SILENT,
     *,
     is_sample: bool = False,
-    most_pairs: int = MOST_PAIRS,
+    max_pairs: int = MAX_PAIRS,
 ) -> dict[str, Score]:
-    """Return every index over pairs of pixels, by name. Above `most_pairs` pairs, they are estimated from a draw.
+    """Return every index over pairs of pixels, by name. Above `max_pairs` pairs, they are estimated from a draw.
 
     `is_sample` says that the pixels were drawn from more, so that no index is exact.
     """
@@ -64,9 +64,9 @@ def pair_scores(
     if first.shares is None and second.shares is None and not is_sample:
         counts = _product_counts(first, second)
         return {name: Score(index(*counts)) for name, index in (CAMPELLO | {"hullermeier": CAMPELLO["rand"]}).items()}
-    pieces = _pieces(len(first), most_pairs, max(PIECE_VALUES // max(first.count, second.count), 256))
+    pieces = _pieces(len(first), max_pairs, max(PIECE_VALUES // max(first.count, second.count), 256))
     sums = np.array(map_threads(lambda piece: _sums(first, second, t_norm, *piece), pieces, progress))
-    total, is_exact = sums.sum(axis=0), pairs <= most_pairs and not is_sample
+    total, is_exact = sums.sum(axis=0), pairs <= max_pairs and not is_sample
     batches = [sums[start::BATCHES].sum(axis=0) for start in range(min(BATCHES, len(sums)))]
 
     def score(index: Callable[..., float | None], among: slice, ceiling: float | None = None) -> Score:
@@ -103,18 +103,18 @@ def _product_counts(first: Partition, second: Partition) -> tuple[float, ...]:
     return tuple(float(max(n, 0)) for n in (both, ours - both, theirs - both, neither))
 
 
-def _pieces(count: int, most_pairs: int, size: int) -> list[tuple[np.ndarray, np.ndarray | None]]:
+def _pieces(count: int, max_pairs: int, size: int) -> list[tuple[np.ndarray, np.ndarray | None]]:
     """Return the pairs in pieces, each as (pixels, partners).
 
     Where the partners are None, the pixels form a chain in which each is the partner of the one before.
     """
-    if count * (count - 1) / 2 <= most_pairs:
+    if count * (count - 1) / 2 <= max_pairs:
         first, second = np.triu_indices(count, 1)
         return [(first[piece], second[piece]) for piece in slices(len(first), size)]
-    rng, length = np.random.default_rng(0), min(count, most_pairs)
-    chain = np.concatenate([rng.choice(count, length, replace=False) for _ in range(-(-most_pairs // length))])
+    rng, length = np.random.default_rng(0), min(count, max_pairs)
+    chain = np.concatenate([rng.choice(count, length, replace=False) for _ in range(-(-max_pairs // length))])
     chain = chain[np.append(True, np.diff(chain) != 0)]
-    pieces = slices(len(chain) - 1, min(size, most_pairs // BATCHES))
+    pieces = slices(len(chain) - 1, min(size, max_pairs // BATCHES))
     return [(chain[piece.start : piece.stop + 1], None) for piece in pieces]
 
 

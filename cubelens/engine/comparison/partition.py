@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from cubelens.engine.core.parallel import slices
-from cubelens.engine.core.statistics import one_hot, one_per_stratum
+from cubelens.engine.core.statistics import draw_stratified, one_hot
 
 T_NORMS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "min": np.minimum,
@@ -68,6 +68,6 @@ def contingency(first: Partition, second: Partition) -> np.ndarray:
     return np.sum([np.bincount(code, minlength=size) for code in codes], axis=0).reshape(first.count, second.count)
 
 
-def thinned(count: int, limit: int) -> np.ndarray | slice:
+def thin_pixels(count: int, limit: int) -> np.ndarray | slice:
     """Return an index that picks up to `limit` of `count` pixels, one from each equal stretch."""
-    return slice(None) if count <= limit else one_per_stratum(count, limit, np.random.default_rng(0))
+    return slice(None) if count <= limit else draw_stratified(count, limit, np.random.default_rng(0))

@@ -15,7 +15,7 @@ from cubelens.engine.core.progress import Progress
 from cubelens.engine.report.legend import Entry
 from cubelens.engine.report.table import Table
 
-MOST_KEYED = 16
+MAX_KEYED = 16
 CONFIDENT, DOUBTFUL = (*views.AGREE.rgb, 255), (*views.DIFFER.rgb, 255)
 
 
@@ -64,13 +64,13 @@ class Report:
         """What the colours of the pictures mean."""
         legends = (views.matched_legend(self.agreement, run) for run in range(len(self.agreement.labellings)))
         by_colour: dict[str, Entry] = {}
-        for entry in (entry for legend in legends if len(legend) <= MOST_KEYED for entry in legend):
+        for entry in (entry for legend in legends if len(legend) <= MAX_KEYED for entry in legend):
             by_colour.setdefault(entry.colour, entry)
         ends = [views.AGREE, views.DIFFER]
         if len(self.agreement.labellings) > 2:
             differ = "Half or fewer agree" if isinstance(self.study, Stability) else "All differ"
             ends = [replace(views.AGREE, name="All agree"), replace(views.DIFFER, name=differ)]
-        return [*list(by_colour.values())[:MOST_KEYED], *ends]
+        return [*list(by_colour.values())[:MAX_KEYED], *ends]
 
     def tables(self) -> dict[str, Table]:
         agreement = self.agreement

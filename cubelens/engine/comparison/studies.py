@@ -18,7 +18,8 @@ from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.cube import Cube
-from cubelens.engine.model.model import Model, Run
+from cubelens.engine.model.model import Model
+from cubelens.engine.model.run import Run
 from cubelens.engine.report.table import Table
 
 RESAMPLED = 1 - np.exp(-1)  # the share of the pixels that a bootstrap sample holds

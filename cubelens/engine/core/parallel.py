@@ -17,7 +17,7 @@ from cubelens.engine.core.progress import SILENT, Progress, giving_up_when
 Item = TypeVar("Item")
 Result = TypeVar("Result")
 
-MOST_THREADS = 8  # more only queue for memory bandwidth, and each holds a block
+MAX_THREADS = 8  # more only queue for memory bandwidth, and each holds a block
 
 THREAD_NAME = "cubelens-block"
 POLL_SECONDS = 0.05
@@ -48,7 +48,7 @@ def serial_blas() -> Iterator[None]:
 
 def thread_count() -> int:
     """Return the number of worker threads, which `CUBELENS_THREADS` may set."""
-    wanted = os.environ.get("CUBELENS_THREADS") or str(min(os.cpu_count() or 1, MOST_THREADS))
+    wanted = os.environ.get("CUBELENS_THREADS") or str(min(os.cpu_count() or 1, MAX_THREADS))
     if not wanted.isdecimal() or int(wanted) < 1:
         raise CubelensError(f"CUBELENS_THREADS must be a whole number above 0, not {wanted!r}.")
     return int(wanted)

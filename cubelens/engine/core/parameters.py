@@ -45,7 +45,7 @@ class Parameter:
             raise CubelensError(f"{self.label} must be {wanted}, not {value!r:.60}.")
         return kind(value)
 
-    def parsed(self, text: str) -> Any:
+    def parse(self, text: str) -> Any:
         """Read a value as typed on a command line. What cannot be read stays text, for `validate` to refuse."""
         if isinstance(self.default, bool):
             return {"true": True, "yes": True, "false": False, "no": False}.get(text.lower(), text)

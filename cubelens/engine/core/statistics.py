@@ -58,13 +58,13 @@ def quantiles_by_band(spectra: np.ndarray, shares: list[float]) -> np.ndarray:
     return below + (above - below) * (positions % 1)
 
 
-def draw_by(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
+def draw_weighted(weights: np.ndarray, count: int, rng: np.random.Generator) -> np.ndarray:
     """Draw `count` indices with replacement, each with a chance in proportion to its weight."""
     cumulative = np.cumsum(weights)
     return np.searchsorted(cumulative, rng.random(count) * cumulative[-1])
 
 
-def one_per_stratum(length: int, count: int, rng: np.random.Generator) -> np.ndarray:
+def draw_stratified(length: int, count: int, rng: np.random.Generator) -> np.ndarray:
     """Draw up to `count` rising indices below `length`, one from each equal stretch."""
     if count >= length:
         return np.arange(length)

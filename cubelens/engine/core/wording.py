@@ -1,6 +1,6 @@
 """Small pieces of the sentences that users read."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import SupportsInt
 
 
@@ -14,16 +14,6 @@ def listed(names: Iterable[str], limit: int = 5) -> str:
     names = list(names)
     more = f" and {len(names) - limit} more" if len(names) > limit else ""
     return ", ".join(names[:limit]) + more
-
-
-def applying(texts: Mapping[str, object]) -> list[str]:
-    """Those whose condition holds."""
-    return [text for text, condition in texts.items() if condition]
-
-
-def first_applying(texts: Mapping[str, object]) -> str:
-    """The first whose condition holds, or none."""
-    return next(iter(applying(texts)), "")
 
 
 def sentence_case(text: str) -> str:

@@ -26,7 +26,7 @@ def probe_positions(shape: tuple[int, int, int]) -> tuple[np.ndarray, np.ndarray
 
 
 @dataclass(frozen=True, eq=False)
-class Survey:
+class BandStatistics:
     """These statistics have one entry for each band. The pixels are not kept, because dozens of scans may be open."""
 
     mean: np.ndarray
@@ -45,7 +45,7 @@ class Survey:
     """A few of the spectra, in order from dark to bright."""
 
     @classmethod
-    def of(cls, spectra: np.ndarray, marked_bad: np.ndarray | None) -> Survey:
+    def of(cls, spectra: np.ndarray, marked_bad: np.ndarray | None) -> BandStatistics:
         """Compute the statistics of spectra of (pixels, bands)."""
         has_data = (np.abs(spectra) > 0).any(axis=1)
         spectra = spectra[has_data] if has_data.any() else spectra

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from cubelens.engine.cube.calibration import Calibration, Terms
 
-MOST_KEPT = 2  # the scan in view, and the one that a job is at
+MAX_KEPT = 2  # the scan in view, and the one that a job is at
 
 _cache: dict[object, Calibration] = {}
 _lock = threading.Lock()
@@ -29,6 +29,6 @@ def _remember(key: object, calibration: Calibration) -> Calibration:
     with _lock:
         _cache.pop(key, None)
         _cache[key] = calibration
-        while len(_cache) > MOST_KEPT:
+        while len(_cache) > MAX_KEPT:
             del _cache[next(iter(_cache))]
     return calibration

@@ -22,7 +22,7 @@ from cubelens.engine.io.formats.envi_header import read_header
 from cubelens.engine.io.formats.reader import Reader, Readers, fallback_reader, reader_by_content, reader_by_suffix
 from cubelens.engine.io.formats.stored import NoScan
 from cubelens.engine.io.formats.unread import unread_format
-from cubelens.engine.io.listing import MOST_KEPT, Listing, listing
+from cubelens.engine.io.listing import MAX_KEPT, Listing, listing
 from cubelens.engine.io.reference_names import is_surely_reference, names_another_capture, owner_of, split_role
 from cubelens.engine.io.source import Source
 
@@ -172,7 +172,7 @@ def _references_around(path: Path, readers: Readers) -> FolderReferences:
     return _references_in(listing(path.parent), None if path.is_dir() else _format_of(path, readers), readers)
 
 
-@lru_cache(MOST_KEPT)
+@lru_cache(MAX_KEPT)
 def _references_in(found: Listing, file_format: Reader | str | None, readers: Readers) -> FolderReferences:
     """Find the references among a folder's files of one format, or among its subfolders if the format is None."""
     files = [path for path in found.files.values() if _format_of(path, readers) == file_format]

@@ -14,7 +14,7 @@ import numpy as np
 from cubelens.engine.core.band_axis import BandAxis
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.packed import PackedImage
-from cubelens.engine.cube.band_statistics import Survey, probe_positions
+from cubelens.engine.cube.band_statistics import BandStatistics, probe_positions
 from cubelens.engine.cube.calibration import Calibration
 from cubelens.engine.cube.mask import Mask, Step
 from cubelens.engine.cube.references import is_ignored
@@ -99,9 +99,9 @@ class Cube:
         return BandAxis(self.shape[2], self.wavelengths, self.raster.metadata.unit)
 
     @cached_property
-    def survey(self) -> Survey:
+    def band_statistics(self) -> BandStatistics:
         """The statistics of each band, from a grid of pixels."""
-        return Survey.of(self.pixels(*probe_positions(self.shape)), self.raster.metadata.marked_bad)
+        return BandStatistics.of(self.pixels(*probe_positions(self.shape)), self.raster.metadata.marked_bad)
 
     def read(self, lines: slice = ALL, samples: slice = ALL, bands: slice = ALL) -> np.ndarray:
         """Read calibrated values from the scan, whether or not they are inside its mask.

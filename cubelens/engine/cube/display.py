@@ -67,7 +67,7 @@ def read_composite(cube: Cube, composite: Composite, window: Window, progress: P
     channels = np.dstack(
         [read_bands(cube, slice(max(band - reach, 0), band + reach + 1), window, progress) for band in composite.bands]
     )
-    low, high = (ends[list(composite.bands)] for ends in (cube.survey.low, cube.survey.high))
+    low, high = (ends[list(composite.bands)] for ends in (cube.band_statistics.low, cube.band_statistics.high))
     if composite.true_colour:
         low[:] = 0
         if cube.quantity is Quantity.REFLECTANCE:  # otherwise each channel's own top stands in for a white balance

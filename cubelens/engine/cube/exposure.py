@@ -12,7 +12,7 @@ from cubelens.engine.report.notes import Note
 
 RESONON_KEYS = {"shutter", "imager serial number", "ceiling"}
 GAIN_KEYS = ("gain", "gain (db)", ";gain", ";gain (db)")
-MOST_DECIBELS = 100
+MAX_DECIBELS = 100
 
 
 def exposure_ratio(
@@ -81,7 +81,7 @@ def _gain(raster: Raster) -> float | None:
     """Return the gain that a header states, or None if it states no plausible number."""
     number = re.search(r"= ?(-?\d*[.,]?\d+) ?(db)?$", _gain_entry(raster).lower())
     gain = rough_number(number[1]) if number else np.inf
-    return gain if abs(gain) <= MOST_DECIBELS else None
+    return gain if abs(gain) <= MAX_DECIBELS else None
 
 
 def _gain_entry(raster: Raster) -> str:

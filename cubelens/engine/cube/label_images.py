@@ -54,7 +54,7 @@ def read_label_names(path: Path) -> dict[int, Entry]:
     }
 
 
-def fitted_to(cube: Cube, image: np.ndarray) -> np.ndarray:
+def check_label_shape(cube: Cube, image: np.ndarray) -> np.ndarray:
     """Check that a label image has the cube's size. If abundances have their classes first, move that axis last."""
     if image.shape[:2] != cube.shape[:2] and image.shape[1:] == cube.shape[:2]:
         image = np.moveaxis(image, 0, 2)

@@ -33,7 +33,9 @@ class KnownSpectrum:
 
     def on_scale_of(self, cube: Cube) -> np.ndarray:
         """Return the values as fractions, percent or ten-thousandths, whichever the cube seems to hold."""
-        return np.array(self.values) * (1 if cube.quantity is Quantity.ABSORBANCE else usual_scale(cube.survey.high))
+        return np.array(self.values) * (
+            1 if cube.quantity is Quantity.ABSORBANCE else usual_scale(cube.band_statistics.high)
+        )
 
 
 Library = tuple[KnownSpectrum, ...]
@@ -53,7 +55,7 @@ def stored_library(records: list[dict]) -> Library:
     )
 
 
-def picked(library: Library, names: Sequence[str]) -> Library:
+def select_spectra(library: Library, names: Sequence[str]) -> Library:
     """Return the spectra with the given names, or all of them if no name is given."""
     if unknown := set(names) - {known.name for known in library}:
         raise CubelensError(f"The library has no spectrum called {listed(sorted(unknown))}.")

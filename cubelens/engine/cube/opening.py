@@ -50,10 +50,10 @@ def as_cubes(
 
     `completed` may add to the choices with which a file is opened.
     """
-    return named_apart(_as_cubes(scans, completed, readers))
+    return with_distinct_names(_as_cubes(scans, completed, readers))
 
 
-def named_apart(cubes: Sequence[Cube]) -> list[Cube]:
+def with_distinct_names(cubes: Sequence[Cube]) -> list[Cube]:
     """Rename cubes that share a name after the folders that tell them apart."""
     names = names_by_folder([(cube.name, cube.source.path if cube.source else Path()) for cube in cubes])
     return [cube if name == cube.name else cube.renamed(name) for cube, name in zip(cubes, names, strict=True)]
@@ -173,13 +173,13 @@ def open_source(source: Source, progress: Progress = SILENT) -> Cube:
         ),
         references=rasters,
     )
-    _ = cube.survey, cube.signature  # read now, so that asking about the cube later never waits for the disk
+    _ = cube.band_statistics, cube.signature  # read now, so that asking about the cube later never waits for the disk
     is_guess = used.white and not source.white and not verdict.is_final
-    if is_guess and (level := finite_quantiles(cube.survey.mean, 0.5, 0.5)[0]) > BRIGHTEST_SCENE:
+    if is_guess and (level := finite_quantiles(cube.band_statistics.mean, 0.5, 0.5)[0]) > BRIGHTEST_SCENE:
         raise quantity_conflict(
             scan, verdict, f"its references would make it {level:.1f} times as bright as a perfect white"
         )
-    if white and np.median(cube.survey.high) > HIGHEST_REFLECTANCE:
+    if white and np.median(cube.band_statistics.high) > HIGHEST_REFLECTANCE:
         return cube.with_note("Part of the scan is more than twice as bright as its white. Check the references.")
     return cube
 

@@ -13,7 +13,7 @@ from cubelens.engine.io.raster import Raster, StoredRaster
 from cubelens.engine.io.revisions import Revision
 from cubelens.engine.report.notes import Note
 
-FEWEST_FLAT_BANDS = 3  # with fewer, equal values in all of them are no sign of a fill
+MIN_FLAT_BANDS = 3  # with fewer, equal values in all of them are no sign of a fill
 TYPE_LIMITS = (2**15 - 1, 2**16 - 1, 2**31 - 1, 2**32 - 1)
 HUGE = 1e19
 
@@ -61,12 +61,12 @@ def with_fill_ignored(scan: StoredRaster, probe: Probe) -> StoredRaster:
 
     Programs mark pixels without data by one impossible value in every band, and often do not declare it.
     """
-    if scan.shape[2] < FEWEST_FLAT_BANDS:
+    if scan.shape[2] < MIN_FLAT_BANDS:
         return scan
     pixels = np.concatenate([probe.stored, probe.edge])
     # A bad band holds one value, or none, in data and fill alike.
     varying = np.flatnonzero(np.fmax.reduce(pixels) > np.fmin.reduce(pixels))
-    if len(varying) < FEWEST_FLAT_BANDS:
+    if len(varying) < MIN_FLAT_BANDS:
         return scan
     marks = pixels[:, varying[0]]
     is_flat = marks == pixels[:, varying[-1]]

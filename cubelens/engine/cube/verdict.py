@@ -15,7 +15,7 @@ from cubelens.engine.report.notes import Note, code_of
 
 HIGHEST_REFLECTANCE = 2.0  # glare passes 1, but counts and radiance pass this by far
 HIGHEST_PERCENT = 120.0
-LEAST_STALE_SCALE = 100  # a smaller scale cannot be told from a dark scene
+MIN_STALE_SCALE = 100  # a smaller scale cannot be told from a dark scene
 
 
 class UnclearQuantity(CubelensError):
@@ -106,7 +106,7 @@ def without_stale_scale(scan: StoredRaster, probe: Probe, options: ReadOptions) 
     """
     metadata = scan.metadata
     has_gain = np.any(metadata.span != metadata.scale)
-    if options.scale or metadata.scale < LEAST_STALE_SCALE or (probe.is_whole and not has_gain):
+    if options.scale or metadata.scale < MIN_STALE_SCALE or (probe.is_whole and not has_gain):
         return scan
     if probe.top(scan) * metadata.scale > HIGHEST_REFLECTANCE:
         return scan

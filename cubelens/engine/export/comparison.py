@@ -21,7 +21,7 @@ from cubelens.engine.export.style import WIDTH, saved_figure
 from cubelens.engine.export.tables import write_csv
 from cubelens.engine.export.text import elided
 
-MOST_WRITTEN = 14
+MAX_WRITTEN = 14
 NAME_WIDTH = 1.5  # inches beside a matrix
 
 
@@ -96,7 +96,7 @@ def _write_matrix(report: Report, path: Path) -> None:
                 rotation=slant,
                 ha="right",
             )
-        for (row, column), value in np.ndenumerate(values if max(values.shape) <= MOST_WRITTEN else []):
+        for (row, column), value in np.ndenumerate(values if max(values.shape) <= MAX_WRITTEN else []):
             if abs(value) >= 0.5 / 10**digits:
                 shade = "white" if value > 0.6 * np.nanmax(values) else "black"
                 axes.text(column, row, f"{value:.{digits}f}", ha="center", va="center", color=shade, fontsize="small")

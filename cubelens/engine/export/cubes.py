@@ -13,7 +13,7 @@ import numpy as np
 from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.core.files import Writer, write_files
 from cubelens.engine.core.progress import SILENT, Progress
-from cubelens.engine.core.wording import first_applying, listed
+from cubelens.engine.core.wording import listed
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.export.images import write_envi_header
 from cubelens.engine.io.formats.envi import DATA_SUFFIXES
@@ -25,7 +25,7 @@ from cubelens.engine.preparation.bands import kept_bands
 from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.engine.selection.regions import box_around
+from cubelens.engine.selection.regions import bounding_box
 
 ENVI, HDF5 = (".hdr", ".img"), (".h5", ".hdf5")
 Crop = tuple[slice, slice]
@@ -75,7 +75,7 @@ def export_cube(
 
 
 def crop_around(inside: np.ndarray) -> Crop:
-    top, bottom, left, right = box_around(inside)
+    top, bottom, left, right = bounding_box(inside)
     return slice(top, bottom), slice(left, right)
 
 
@@ -90,8 +90,10 @@ def _outgoing(cube: Cube, settings: PreparationSettings, prepared: bool, crop: C
         good = np.ones(len(scan.preparation.positions), bool)
         positions = scan.preparation.shown_positions
         widths = None if widths is None or settings.transforms else widths[scan.preparation.kept]
-        changed = {"unknown": settings.normalises or settings.order, "absorbance": settings.absorbance}
-        quantity = first_applying(changed) or quantity
+        if settings.normalises or settings.order or settings.further:
+            quantity = "unknown"
+        elif settings.absorbance:
+            quantity = "absorbance"
     dtype = np.result_type(cube.raster.dtype, np.float32).newbyteorder("<")
     inside = cube.mask.inside.array if cube.mask.inside else None
 

@@ -19,14 +19,15 @@ from cubelens.engine.export.lattice_figure import draw_lattice
 from cubelens.engine.export.layout import add_legend
 from cubelens.engine.export.page import USUAL_PAGE, Page
 from cubelens.engine.export.style import saved_figure
-from cubelens.engine.model.model import Model, ScanResult
-from cubelens.engine.preparation.bands import band_edges, runs_of
+from cubelens.engine.model.model import Model
+from cubelens.engine.model.run import ScanResult
+from cubelens.engine.preparation.bands import band_edges, true_slices
 from cubelens.engine.report.legend import UNASSIGNED, colour_table
 
 NARROW = 72  # letters
 UNFAMILIAR = "Grey: unlike the spectra that the mapping was fitted on"
-MOST_SIDE = 2400  # pixels; no page shows more
-MOST_ASPECT = 8  # a narrower image is stretched, or it would be a line
+MAX_SIDE = 2400  # pixels; no page shows more
+MAX_ASPECT = 8  # a narrower image is stretched, or it would be a line
 
 
 def write_figure(model: Model, scan: ScanResult, geometry: Geometry, path: Path, page: Page = USUAL_PAGE) -> None:
@@ -47,7 +48,7 @@ def write_contact_sheet(
 ) -> None:
     """Scans side by side, under one legend or beside one colour bar. `layer` is None for their labels."""
     lines, samples = scans[0][1].shown(scans[0][0].labels).shape
-    proportion = np.clip(lines * scans[0][1].shown_stretch / samples, 1 / MOST_ASPECT, 3)
+    proportion = np.clip(lines * scans[0][1].shown_stretch / samples, 1 / MAX_ASPECT, 3)
     count = len(scans) + (layer is None and model.has_lattice)
     columns = min(count, max(1, page.letters // 22), math.ceil(math.sqrt(count * proportion * 1.2)))
     rows, side = math.ceil(count / columns), (page.inches - (0 if layer is None else 0.8)) / columns
@@ -127,9 +128,9 @@ def draw_image(
     """The way up and in the proportions that the window shows it. `table` holds the colours of labels."""
     image = geometry.shown(image)
     lines, samples = image.shape
-    thinned = image[:: math.ceil(lines / MOST_SIDE), :: math.ceil(samples / MOST_SIDE)]
+    thinned = image[:: math.ceil(lines / MAX_SIDE), :: math.ceil(samples / MAX_SIDE)]
     proportion = lines * geometry.shown_stretch / samples
-    drawn = np.clip(proportion, 1 / MOST_ASPECT, MOST_ASPECT)
+    drawn = np.clip(proportion, 1 / MAX_ASPECT, MAX_ASPECT)
     axes.set(xticks=[], yticks=[], title=title if drawn == proportion else f"{title} (stretched)")
     axes.spines[:].set_linewidth(0.5)
     if bar and (millimetres := geometry.line_size if geometry.turns % 2 else geometry.sample_size):
@@ -148,7 +149,7 @@ def _draw_spectra(axes: Axes, model: Model) -> None:
             axes.fill_between(x, mean - spread, mean + spread, color=entry.colour, alpha=0.16, linewidth=0)
             axes.plot(x, mean, color=entry.colour, linewidth=1.1, marker=marker, markersize=3)
     edges = band_edges(x)
-    for gap in runs_of(~preparation.kept):
+    for gap in true_slices(~preparation.kept):
         axes.axvspan(edges[gap.start], edges[gap.stop], color="0.92", linewidth=0, zorder=0)
     axes.set(xlabel=x_title, ylabel=f"{preparation.quantity.label} (mean ± SD)", title=model.title)
     axes.margins(x=0)

@@ -14,7 +14,7 @@ from cubelens.engine.export.style import WIDTH, saved_figure
 from cubelens.engine.export.text import elided
 from cubelens.engine.report.drawing import Drawing
 
-MOST_KEYED = 24
+MAX_KEYED = 24
 CAPTION_WIDTH = 1.2  # inches
 
 
@@ -22,7 +22,7 @@ def write_lattice_figure(drawing: Drawing, title: str, path: Path) -> None:
     width, height = np.ptp(drawing.bounds, axis=0)
     with saved_figure(path, WIDTH * 2 / 3, np.clip(0.8 + 3.8 * height / width, 1.8, 6), cropped=True) as figure:
         draw_lattice(figure.subplots(), drawing, title)
-        if len(drawing.key) <= MOST_KEYED:
+        if len(drawing.key) <= MAX_KEYED:
             patches = [Patch(facecolor=entry.colour) for entry in drawing.key]
             heading = drawing.colouring.title if drawing.colouring.key else ""
             add_legend(figure, patches, [entry.name for entry in drawing.key], heading)

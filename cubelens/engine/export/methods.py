@@ -8,7 +8,7 @@ from importlib.metadata import version
 from cubelens.engine.core.wording import counted, listed, percent
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.model.in_clusters import InClusters
-from cubelens.engine.model.model import Run
+from cubelens.engine.model.run import Run
 from cubelens.engine.report.citations import Paragraph
 from cubelens.engine.selection.settings import GridSettings
 
@@ -98,13 +98,13 @@ def _labelling(run: Run, cubes: Sequence[Cube]) -> list[str]:
         f"The model was applied to every pixel{where}; "
         f"{percent(unassigned)} were unassigned as invalid, dark or unfamiliar."
     ]
-    if objects := run.model.routine.objects:
+    if objects := run.model.batch_template.objects:
         way = (
             f"a grid of {objects.rows} × {objects.columns} cells"
             if isinstance(objects, GridSettings)
             else f"connected areas of at least {objects.least_area} pixels"
         )
-        rules = listed(rule.title for rule in run.model.routine.object_mask)
+        rules = listed(rule.title for rule in run.model.batch_template.object_mask)
         within = f", within a mask ({rules})" if rules else ""
         sentences.append(f"Objects were {way}{within}. {objects.described()}".strip())
     return sentences

@@ -10,18 +10,18 @@ import numpy as np
 
 from cubelens.engine.core.band_axis import BandAxis
 from cubelens.engine.core.progress import SILENT, Progress
-from cubelens.engine.core.wording import applying, counted, distinct
+from cubelens.engine.core.wording import counted, distinct
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.opening import BRIGHTEST_SCENE
 from cubelens.engine.model.layers import ObjectPrediction
-from cubelens.engine.model.model import Run, ScanResult
+from cubelens.engine.model.run import Run, ScanResult
 from cubelens.engine.report.legend import UNASSIGNED
 from cubelens.engine.report.table import Table
 from cubelens.engine.selection.objects import Objects
 from cubelens.engine.selection.scan import Scan
 from cubelens.engine.selection.summary import summarise
 
-LEAST_COVERAGE = 0.75  # of an object's pixels must be valid in a band
+MIN_COVERAGE = 0.75  # of an object's pixels must be valid in a band
 DIM_WHITE = "An object is far brighter than the white, so the spectra are left out. Check the references and the panel."
 
 Predictions = dict[tuple[str, int], ObjectPrediction]
@@ -55,7 +55,7 @@ def object_rows(scans: Sequence[Scan], run: Run | None, progress: Progress = SIL
     rows = []
     labels = len(run.model.legend) + 1 if run else 0
     for scan, _ in progress.each(scans):
-        if (objects := scan.judged_objects) is None:
+        if (objects := scan.checked_objects) is None:
             continue
         pixels, count = objects.measured, len(objects.items)
         where = pixels > 0
@@ -80,7 +80,7 @@ def object_predictions(scans: Sequence[Scan], run: Run | None, progress: Progres
     if run and run.model.object_columns:
         for scan, step in progress.each(scans):
             if (
-                (objects := scan.judged_objects)
+                (objects := scan.checked_objects)
                 and objects.items
                 and scan.cube
                 and (result := _current_result(scan, run))
@@ -138,7 +138,7 @@ def _spectra(cube: Cube, objects: Objects, progress: Progress) -> list[_Spectrum
     if _is_brighter_than_possible(cube, summary.means):
         return [_Spectrum(note=DIM_WHITE)] * len(objects.items)
     # What saturation leaves of an object is its darker part.
-    is_partial = (summary.coverage < LEAST_COVERAGE) & np.isfinite(summary.means)
+    is_partial = (summary.coverage < MIN_COVERAGE) & np.isfinite(summary.means)
     titles, spectra = _band_titles(cube.axis), []
     for index, mean in enumerate(np.where(is_partial, np.nan, summary.means)):
         cells = {"invalid_values": summary.left_out[index], **dict(zip(titles, mean, strict=True))}
@@ -161,12 +161,10 @@ def _current_result(scan: Scan, run: Run | None) -> ScanResult | None:
 
 def _notes(scan: Scan, run: Run | None) -> list[str]:
     result = run.result(scan.name) if run else None
-    notes = {
-        "The scan is offline, so there is no spectrum.": scan.cube is None,
-        "The run does not cover this scan.": run and not result,
-        "The scan has changed since the run.": result and not _current_result(scan, run),
-    }
-    return applying(notes)
+    notes = [] if scan.cube else ["The scan is offline, so there is no spectrum."]
+    if run and not _current_result(scan, run):
+        notes.append("The scan has changed since the run." if result else "The run does not cover this scan.")
+    return notes
 
 
 def _band_titles(axis: BandAxis) -> list[str]:

@@ -22,7 +22,8 @@ from cubelens.engine.export.page import USUAL_PAGE, Page
 from cubelens.engine.export.tables import write_csv
 from cubelens.engine.io.formats.georeference import georeference
 from cubelens.engine.model.layers import Layer
-from cubelens.engine.model.model import Model, Run, ScanResult
+from cubelens.engine.model.model import Model
+from cubelens.engine.model.run import Run, ScanResult
 from cubelens.engine.project import recipe
 from cubelens.engine.project.model_file import write_model_file
 from cubelens.engine.project.run_file import write_run_file
@@ -43,7 +44,7 @@ class Export:
     """By which a table that reads the scans can be cancelled."""
 
     def geometry(self, name: str) -> Geometry:
-        return next((scan.geometry for scan in self.scans if scan.name == name), self.run.model.routine.geometry)
+        return next((scan.geometry for scan in self.scans if scan.name == name), self.run.model.batch_template.geometry)
 
     def sheets(self, layer: int | None) -> list["Sheet"]:
         return [Sheet(self.run.model, scan, self.geometry(scan.name), layer, self.page) for scan in self.run.scans]
@@ -224,7 +225,7 @@ def export_run(
 def scans_of(run: Run) -> list[Scan]:
     """The scans in which applying the run's model has found objects."""
     found = (result for result in run.scans if result.objects and result.cube)
-    return [result.completing(Scan.of(result.its_cube()), run.model.routine) for result in found]
+    return [result.completing(Scan.of(result.its_cube()), run.model.batch_template) for result in found]
 
 
 def preview_figures(run: Run, page: Page, scans: Sequence[Scan]) -> dict[str, Writer]:

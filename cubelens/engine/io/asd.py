@@ -14,7 +14,7 @@ KIND_AT, WAVELENGTHS_AT, NUMBER_TYPE_AT, CHANNELS_AT, HEADER_BYTES = 186, 191, 1
 REFERENCE_HEADER = struct.Struct("<H16xH")  # whether there is a reference, its two times, and the length of a comment
 NUMBER_TYPES = ("<f4", "<i4", "<f8")
 REFLECTANCE = 1
-MOST_BYTES = 2**21  # holds the most channels that the header can declare
+MAX_BYTES = 2**21  # holds the most channels that the header can declare
 
 
 def read_asd(path: Path) -> tuple[np.ndarray, np.ndarray]:
@@ -23,7 +23,7 @@ def read_asd(path: Path) -> tuple[np.ndarray, np.ndarray]:
     From version 2, a file holds the counts of the target and of a white, and the reflectance is their ratio.
     """
     with library_errors(path, "an ASD file"), path.open("rb") as file:
-        content = file.read(MOST_BYTES)
+        content = file.read(MAX_BYTES)
         if not re.match(rb"ASD|asd|as\d", content):
             raise ValueError("it does not begin as one.")
         first, step = struct.unpack_from("<2f", content, WAVELENGTHS_AT)

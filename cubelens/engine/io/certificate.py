@@ -11,9 +11,9 @@ from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.io.grids import WORKBOOKS, read_sheets, read_text
 from cubelens.engine.io.numbers import certificate_number
 
-MOST_BYTES = 16 * 2**20
+MAX_BYTES = 16 * 2**20
 OVERHANG = 0.02  # a scan may reach this share of the wavelength beyond the table
-MOST_UNCERTAINTY = 0.1  # as a share of the reflectance
+MAX_UNCERTAINTY = 0.1  # as a share of the reflectance
 
 Row = tuple[int, list[str]]
 
@@ -83,8 +83,8 @@ def read_certificate(path: Path) -> Certificate:
 def _candidate_tables(path: Path) -> list[list[Row]]:
     """List the ways in which the file may be a table: one for each sheet, or one for each separator."""
     with file_errors("read", path):
-        if path.stat().st_size > MOST_BYTES:
-            raise CubelensError(f"{path.name} is larger than {MOST_BYTES // 2**20} MB, the limit for a certificate.")
+        if path.stat().st_size > MAX_BYTES:
+            raise CubelensError(f"{path.name} is larger than {MAX_BYTES // 2**20} MB, the limit for a certificate.")
     tables = (
         [grid.rows for grid in read_sheets(path).values()]
         if path.suffix.lower() in WORKBOOKS
@@ -118,7 +118,7 @@ def _columns(titles: list[str], first_row: list[str], name: str) -> tuple[int, i
     reflectance = [column for column in titled(r"^(?!.*(uncert|std|error)).*(refle|^%? ?r\b)") if column in others]
     # Untitled, a reflectance is still far larger than the uncertainties after it, which are never whole numbers.
     first, *later = (certificate_number(first_row[column]) or 0 for column in others)
-    if not reflectance and all(0 < value < MOST_UNCERTAINTY * first and value % 1 for value in later):
+    if not reflectance and all(0 < value < MAX_UNCERTAINTY * first and value % 1 for value in later):
         reflectance = others[:1]
     if len(reflectance) > 1 or (not reflectance and len(others) > 1):
         raise CubelensError(

@@ -10,11 +10,11 @@ from pathlib import Path
 
 from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.io.numbers import BARE, Cell
-from cubelens.engine.io.text import decoded
+from cubelens.engine.io.text import decode_text
 
 WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".tsv", ".txt", *WORKBOOKS)
-MOST_MEGABYTES, MOST_UNPACKED_MEGABYTES, MOST_CELLS = 128, 1024, 20_000_000
+MAX_MEGABYTES, MAX_UNPACKED_MEGABYTES, MAX_CELLS = 128, 1024, 20_000_000
 SEPARATORS = "\t;|, "  # on a tie the first wins, so a comma separates only if nothing else does
 
 
@@ -36,7 +36,7 @@ def read_grids(path: Path) -> dict[str, Grid]:
 def read_text(path: Path) -> str:
     with file_errors("read", path):
         _refuse_large(path)
-        text = decoded(path.read_bytes())
+        text = decode_text(path.read_bytes())
     if text is None:
         raise CubelensError(f"{path.name} holds no table in a known encoding. Save it as CSV UTF-8, or as a workbook.")
     return text
@@ -53,8 +53,8 @@ def read_sheets(path: Path) -> dict[str, Grid]:
             with CalamineWorkbook.from_path(path) as book:
                 for name in book.sheet_names:
                     sheet = book.get_sheet_by_name(name, load_merged_cells=path.suffix.lower() != ".ods")
-                    if (sheet.total_height + 1) * (sheet.total_width + 1) > MOST_CELLS:
-                        raise CubelensError(f"{name} in {path.name} spans more than {MOST_CELLS:,} cells.")
+                    if (sheet.total_height + 1) * (sheet.total_width + 1) > MAX_CELLS:
+                        raise CubelensError(f"{name} in {path.name} spans more than {MAX_CELLS:,} cells.")
                     rows = [list(map(_cell, row)) for row in sheet.to_python(skip_empty_area=False)]
                     for (top, left), (bottom, right) in sheet.merged_cell_ranges or ():
                         for row in rows[top + 1 : bottom + 1] if rows and left == right < len(rows[0]) else ():
@@ -90,17 +90,17 @@ def split_text(text: str, name: str, separators: str = SEPARATORS) -> Grid:
 
 
 def _refuse_large(path: Path) -> None:
-    if path.stat().st_size > MOST_MEGABYTES * 2**20:
-        raise CubelensError(f"{path.name} is larger than {MOST_MEGABYTES} MB, the limit for a table.")
+    if path.stat().st_size > MAX_MEGABYTES * 2**20:
+        raise CubelensError(f"{path.name} is larger than {MAX_MEGABYTES} MB, the limit for a table.")
 
 
 def _refuse_bomb(path: Path) -> None:
     """Refuse a workbook that is small as a zip file but would fill the memory once unpacked."""
     if zipfile.is_zipfile(path):
         with zipfile.ZipFile(path) as archive:
-            if sum(member.file_size for member in archive.infolist()) > MOST_UNPACKED_MEGABYTES * 2**20:
+            if sum(member.file_size for member in archive.infolist()) > MAX_UNPACKED_MEGABYTES * 2**20:
                 raise CubelensError(
-                    f"{path.name} unpacks to more than {MOST_UNPACKED_MEGABYTES:,} MB, the limit for a workbook."
+                    f"{path.name} unpacks to more than {MAX_UNPACKED_MEGABYTES:,} MB, the limit for a workbook."
                 )
 
 

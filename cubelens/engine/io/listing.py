@@ -17,7 +17,7 @@ from cubelens.engine.io.naming import natural_order
 # most. It cannot be kept for good, because a memory card does not update the time of a folder that gets a new file.
 REUSE_FACTOR = 50
 CLOCK_TICK = 0.1  # seconds; a folder that changed more recently may change again without getting a new time
-MOST_KEPT = 16
+MAX_KEPT = 16
 SYSTEM_FOLDERS = {
     *("$recycle.bin", "recycler", "recycled", "system volume information", "lost+found", "__macosx"),
     *("#recycle", "#snapshot", "@recycle", "@recently-snapshot", "@eadir"),  # of network drives
@@ -80,6 +80,6 @@ def listing(folder: Path) -> Listing:
         _cache[key] = _CacheEntry(
             current, folder_time, started + is_settled * REUSE_FACTOR * (time.monotonic() - started)
         )
-        if len(_cache) > MOST_KEPT:
+        if len(_cache) > MAX_KEPT:
             del _cache[next(iter(_cache))]
     return current

@@ -12,7 +12,7 @@ from cubelens.engine.io.formats.envi import EnviReader
 from cubelens.engine.io.formats.reader import Readers, reader_by_suffix
 from cubelens.engine.io.formats.stored import Contents
 from cubelens.engine.io.quantity import Quantity
-from cubelens.engine.io.read_options import AXES, AXIS_TITLES, ReadOptions  # noqa: F401
+from cubelens.engine.io.read_options import ReadOptions
 
 ROLES = ("white_dark", "white", "dark")
 
@@ -52,7 +52,7 @@ class Source:
     """
     revision: str = ""
     """The checksum of a scan that was edited in parts that its signature does not read."""
-    readers: Readers | Any = field(default=BUILT_IN_READERS, compare=False, repr=False)
+    readers: Readers = field(default=BUILT_IN_READERS, compare=False, repr=False)
     """The formats in which the scan and its references may be. They are never stored with the source."""
 
     def main_file(self) -> Path:
@@ -82,7 +82,7 @@ class Source:
         """Return a copy with other files, which are keyed by role, or by 'path' for the scan's own."""
         return replace(self, **cast(dict[str, Any], files))
 
-    def holding(self, quantity: str) -> Self:
+    def with_quantity(self, quantity: str) -> Self:
         """Return a copy with the user's word on what the file holds. Only raw counts keep and seek references."""
         kept = self if quantity in ("auto", Quantity.COUNTS) else self.with_files(dict.fromkeys(ROLES))
         return replace(kept, find_references=True, options=replace(self.options, quantity=quantity))

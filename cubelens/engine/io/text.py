@@ -6,7 +6,7 @@ import locale
 ENCODINGS = ("utf_8", "utf_16", "utf_16_le", "cp1252", locale.getencoding())
 
 
-def decoded(content: bytes, encodings: tuple[str, ...] = ENCODINGS, max_noise: float = 0.6) -> str | None:
+def decode_text(content: bytes, encodings: tuple[str, ...] = ENCODINGS, max_noise: float = 0.6) -> str | None:
     """Decode bytes in the likeliest of the encodings. Return None if they are text in none of them."""
     from charset_normalizer import from_bytes
 

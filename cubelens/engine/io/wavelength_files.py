@@ -14,7 +14,7 @@ from cubelens.engine.io.grids import Grid, read_grids
 from cubelens.engine.io.numbers import Cell, column_numbers, is_number
 
 
-def typed_or_read(text: str) -> str:
+def resolve_wavelengths(text: str) -> str:
     """Return the wavelengths in the file that `text` names, or `text` itself if it names no file."""
     path = Path(text)
     return read_wavelength_file(path) if os.path.isfile(path) else text  # noqa: PTH113 (a long list is no error)

@@ -8,15 +8,15 @@ from itertools import groupby
 
 import numpy as np
 
-from cubelens.engine.io.formats.wavelengths import FEWEST_NANOMETRES, UNIT, WAVENUMBERS
+from cubelens.engine.io.formats.wavelengths import MIN_NANOMETRES, UNIT, WAVENUMBERS
 from cubelens.engine.io.numbers import IN_TITLE, title_number
 
-FEWEST_BANDS, FEWEST_WITH_UNIT, FEWEST_CONTINUED = 8, 5, 3
-FEWEST_UNNAMED = 20  # fewer numbered columns are lab values, such as SPAD_1 to SPAD_8, unless their titles say more
-MOST_STRAYS = 3  # numbered columns of lab values at one end of the bands
+MIN_BANDS, MIN_WITH_UNIT, MIN_CONTINUED = 8, 5, 3
+MIN_UNNAMED = 20  # fewer numbered columns are lab values, such as SPAD_1 to SPAD_8, unless their titles say more
+MAX_STRAYS = 3  # numbered columns of lab values at one end of the bands
 WIDEST_STEP = 20  # times the usual one; a numbered column that lies further from the bands is none of them
-LEAST_IN_ORDER = 0.8  # the share of steps that go the usual way
-USUAL_NANOMETRES, MOST_WAVENUMBERS = (150, 3000), 30_000
+MIN_IN_ORDER = 0.8  # the share of steps that go the usual way
+USUAL_NANOMETRES, MAX_WAVENUMBERS = (150, 3000), 30_000
 HELIUM_NEON = 15_798.0  # cm-1; the step of an FT spectrometer is this laser's wavenumber over a power of two
 STATED_UNIT = rf"(?<![a-z])(?:{UNIT}|wn|raman shift)(?![a-z])"
 WAVELENGTH_WORD = r"(?<![a-z])wave|wellenl|wvl|lambda|λ|(?<![a-z])wl(?![a-z])|longueur d"
@@ -71,9 +71,9 @@ def find_bands(titles: Sequence[str], marks: set[str]) -> list[int]:
     runs = [list(run) for _, run in groupby(range(len(titles)), lambda column: parsed[column].pattern)]
     runs = [run for run in runs if parsed[run[0]].numbers and _may_be_bands([titles[one] for one in run], marks)]
     best = max(runs, key=len, default=[])
-    if not best or len(best) < (FEWEST_WITH_UNIT if (unit := parsed[best[0]].unit) else FEWEST_BANDS):
+    if not best or len(best) < (MIN_WITH_UNIT if (unit := parsed[best[0]].unit) else MIN_BANDS):
         return []
-    alike = [run for run in runs if parsed[run[0]].pattern == parsed[best[0]].pattern and len(run) >= FEWEST_CONTINUED]
+    alike = [run for run in runs if parsed[run[0]].pattern == parsed[best[0]].pattern and len(run) >= MIN_CONTINUED]
     columns = [column for run in alike for column in run]
     positions = band_positions([titles[column] for column in columns], marks)
     if positions is None:
@@ -83,12 +83,12 @@ def find_bands(titles: Sequence[str], marks: set[str]) -> list[int]:
     pattern, steps = parsed[best[0]].pattern, np.diff(positions) / (np.median(np.diff(positions)) or 1)
     is_named = re.search(BAND_WORD, pattern) or likely_unit(titles[best[0]], positions) != "none"
     are_years = len(columns) < 40 and set(steps) == {1} and 1980 <= positions.min() <= positions.max() <= 2100
-    if np.mean(steps > 0) < LEAST_IN_ORDER or are_years or not (is_named or len(columns) >= FEWEST_UNNAMED):
+    if np.mean(steps > 0) < MIN_IN_ORDER or are_years or not (is_named or len(columns) >= MIN_UNNAMED):
         return []
     # A column of lab values with a number for its title may stand right beside the bands.
     even = np.flatnonzero((steps > 0) & (steps < WIDEST_STEP))
     first, last = even[0], even[-1] + 2
-    return columns[first if first <= MOST_STRAYS else 0 : last if len(columns) - last <= MOST_STRAYS else None]
+    return columns[first if first <= MAX_STRAYS else 0 : last if len(columns) - last <= MAX_STRAYS else None]
 
 
 def _may_be_bands(titles: Sequence[str], marks: set[str]) -> bool:
@@ -101,7 +101,7 @@ def _may_be_bands(titles: Sequence[str], marks: set[str]) -> bool:
         return False
     if title.unit or not NOT_BANDS.search(title.pattern):
         return True
-    positions = band_positions(titles, marks) if len(titles) >= FEWEST_UNNAMED else None
+    positions = band_positions(titles, marks) if len(titles) >= MIN_UNNAMED else None
     if positions is None:
         return False
     return 350 <= positions.min() < positions.max() <= 2500 and np.ptp(positions) > 2 * len(titles)
@@ -129,14 +129,14 @@ def likely_unit(title: str, positions: np.ndarray) -> str:
     """Infer the unit of titles that state none: 'nm', 'um', 'cm-1', or 'none' where that would be a mere guess."""
     pattern, steps = Title.of(title).pattern, np.diff(positions)
     low, high = positions.min(), positions.max()
-    if low > 0 and high < FEWEST_NANOMETRES and (positions % 1).any():
+    if low > 0 and high < MIN_NANOMETRES and (positions % 1).any():
         return "um"
     if re.search(WAVELENGTH_WORD, pattern) and not (re.fullmatch("waves?.?#", pattern) and steps[:1].sum() < 0):
         return "nm" if low >= USUAL_NANOMETRES[0] else "none"
     if _are_band_numbers(positions) or not len(steps):
         return "none"
     if re.fullmatch(r"(x|waves?)?[ _.]?#", pattern) and (
-        USUAL_NANOMETRES[1] < high < MOST_WAVENUMBERS or _has_laser_step(positions)
+        USUAL_NANOMETRES[1] < high < MAX_WAVENUMBERS or _has_laser_step(positions)
     ):
         return "cm-1"
     if not USUAL_NANOMETRES[0] <= low <= high <= USUAL_NANOMETRES[1]:
@@ -173,4 +173,4 @@ def _roughness(positions: np.ndarray) -> tuple[int, int, bool]:
     if not np.isfinite(positions).all():
         return 1, 0, False
     steps = np.diff(positions) / (np.median(np.diff(positions)) or 1)
-    return 0, int(np.count_nonzero((steps <= 0) | (steps > WIDEST_STEP))), bool(positions.max() > MOST_WAVENUMBERS)
+    return 0, int(np.count_nonzero((steps <= 0) | (steps > WIDEST_STEP))), bool(positions.max() > MAX_WAVENUMBERS)

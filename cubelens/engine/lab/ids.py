@@ -12,7 +12,7 @@ REPLICATES = re.compile(
     r"(?<![a-z])(rep(?!ro|or)|scan|measure|reading|shot|position|side|wdh|aliquot|instrument|operator|day|date|week|time)",
     re.IGNORECASE,
 )
-MOST_DISTINCT = 0.9  # of the rows; with more, the few numbers that repeat are slips
+MAX_DISTINCT = 0.9  # of the rows; with more, the few numbers that repeat are slips
 
 Columns = Mapping[str, Sequence[Cell]]
 
@@ -58,7 +58,7 @@ def _numbered_within(title: str, columns: Columns) -> str:
     """
     numbers = [strip_point_zero(as_text(cell)) for cell in columns[title]]
     count = len(set(numbers))
-    if count > MOST_DISTINCT * len(numbers) or not all(map(str.isdecimal, numbers)) or min(map(int, numbers)) > 1:
+    if count > MAX_DISTINCT * len(numbers) or not all(map(str.isdecimal, numbers)) or min(map(int, numbers)) > 1:
         return ""
     others = {other: cells for other, cells in columns.items() if other != title and len(set(cells)) > 1}
     pairs = {other: len(set(zip(numbers, cells, strict=True))) for other, cells in others.items()}

@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cubelens.engine.core.wording import counted, listed
-from cubelens.engine.lab.table import LabTable, id_key, loosely
-from cubelens.engine.model.model import Run
+from cubelens.engine.lab.table import LabTable, id_key, normalise_text
+from cubelens.engine.model.run import Run
 from cubelens.engine.selection.scan import Scan
 
 PLACES = ("objects", "regions", "scans")
@@ -103,13 +103,13 @@ def join(table: LabTable, scans: Sequence[Scan]) -> Join:
     )
 
 
-def best_joined(table: LabTable, scans: Sequence[Scan]) -> LabTable:
+def choose_join(table: LabTable, scans: Sequence[Scan]) -> LabTable:
     """Set the table's id column and kind of place to the pair that matches most ids. If too few match, change
     nothing.
     """
-    known = {kind: {loosely(place.id) for place in places(scans, kind)} for kind in PLACES}
+    known = {kind: {normalise_text(place.id) for place in places(scans, kind)} for kind in PLACES}
     matches = {
-        (title, kind): len(known[kind] & set(map(loosely, table.column(title))))
+        (title, kind): len(known[kind] & set(map(normalise_text, table.column(title))))
         for title in sorted(table.titles, key=lambda title: title != table.id_column)
         for kind in PLACES
     }

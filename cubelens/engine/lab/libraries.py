@@ -29,7 +29,7 @@ from cubelens.engine.lab.table import LabTable
 from cubelens.engine.lab.titles import count_filled
 from cubelens.engine.lab.turning import transpose_spectra
 
-MOST_VALUES = 20_000_000
+MAX_VALUES = 20_000_000
 DELETED_BEYOND = 1e30  # the USGS marks a deleted value by a number beyond this
 SUFFIXES = (".sli", ".spec", ".hdr", *SPECTROMETER_SUFFIXES, *TABLE_SUFFIXES)
 # The titles that instruments give to the columns of one measurement.
@@ -173,8 +173,8 @@ def _without_overlap(spectra: _Spectra) -> _Spectra:
 
 def _read_envi(path: Path) -> _Spectra:
     raster, notes = open_raster(path), list[str]()
-    if np.prod(raster.shape) > MOST_VALUES:
-        raise CubelensError(f"{path.name} holds more than {MOST_VALUES:,} values, the limit for a library.")
+    if np.prod(raster.shape) > MAX_VALUES:
+        raise CubelensError(f"{path.name} holds more than {MAX_VALUES:,} values, the limit for a library.")
     # In a library, samples are wavelengths and lines are spectra.
     stored, header = raster.read().reshape(raster.shape[0], -1), Header(raster.metadata.header)
     header.name = path.name

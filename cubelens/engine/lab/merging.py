@@ -8,12 +8,12 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.wording import counted, distinct, listed
 from cubelens.engine.io.numbers import strip_point_zero
 from cubelens.engine.lab.ids import id_columns
-from cubelens.engine.lab.table import LabTable, id_key, loosely
+from cubelens.engine.lab.table import LabTable, id_key, normalise_text
 
 Pair = tuple[str, str]
 """The title of a column in the table of spectra, and that of its counterpart in the table of values."""
 
-LEAST_MATCHED = 0.5  # of the shorter table's ids; fewer match by chance
+MIN_MATCHED = 0.5  # of the shorter table's ids; fewer match by chance
 
 
 class NoSharedIds(CubelensError):
@@ -46,8 +46,10 @@ def with_values(spectra: LabTable, values: LabTable, *, by_order: bool = False) 
     # A column that is given again is a correction, unless it is the ids or has no title.
     own_ids = keys[0][0] if len(keys) == 1 else spectra.id_column
     added = [index for index, title in enumerate(values.titles) if title not in dict(keys).values()]
-    names = {loosely(values.titles[index]) for index in added if not _is_untitled(values.titles[index])}
-    kept = [index for index, title in enumerate(spectra.titles) if title == own_ids or loosely(title) not in names]
+    names = {normalise_text(values.titles[index]) for index in added if not _is_untitled(values.titles[index])}
+    kept = [
+        index for index, title in enumerate(spectra.titles) if title == own_ids or normalise_text(title) not in names
+    ]
     if replaced := [title for index, title in enumerate(spectra.titles) if index not in kept]:
         notes.append(f"{values.name} gave new values for {listed(replaced)}.")
     titles = distinct([*(spectra.titles[index] for index in kept), *(values.titles[index] for index in added)])
@@ -77,13 +79,15 @@ def _keys(spectra: LabTable, values: LabTable) -> list[Pair]:
     ours, theirs = (
         set(_key_cells(table, [pair[side] for pair in ids + shared])) for side, table in enumerate((spectra, values))
     )
-    is_key = shared and len(theirs) == len(values.rows) and len(ours & theirs) > LEAST_MATCHED * len(theirs)
+    is_key = shared and len(theirs) == len(values.rows) and len(ours & theirs) > MIN_MATCHED * len(theirs)
     return ids + shared if is_key else ids
 
 
 def _same_titles(spectra: LabTable, values: LabTable) -> list[Pair]:
     titled = (title for title in spectra.titles if not _is_untitled(title))
-    return [(ours, theirs) for ours in titled for theirs in values.titles if loosely(ours) == loosely(theirs)]
+    return [
+        (ours, theirs) for ours in titled for theirs in values.titles if normalise_text(ours) == normalise_text(theirs)
+    ]
 
 
 def _key_cells(table: LabTable, titles: list[str]) -> list[str]:
@@ -108,7 +112,7 @@ def _shared_ids(spectra: LabTable, values: LabTable) -> Pair | None:
         return [title for title in found if not (_is_untitled(title) and table.is_numeric(title))]
 
     def cells(table: LabTable, title: str) -> set[str]:
-        return set(map(loosely, _key_cells(table, [title]))) - {""}
+        return set(map(normalise_text, _key_cells(table, [title]))) - {""}
 
     pairs = [(ours, theirs) for ours in candidates(spectra) for theirs in candidates(values)]
     alike = _same_titles(spectra, values)
@@ -116,7 +120,7 @@ def _shared_ids(spectra: LabTable, values: LabTable) -> Pair | None:
     matches = {}
     for pair in pairs:
         ours, theirs = cells(spectra, pair[0]), cells(values, pair[1])
-        if len(ours & theirs) > LEAST_MATCHED * min(len(ours), len(theirs)):
+        if len(ours & theirs) > MIN_MATCHED * min(len(ours), len(theirs)):
             is_running = _counts_rows(spectra, pair[0]) and _counts_rows(values, pair[1])
             matches[pair] = not is_running, pair in alike, len(ours & theirs)
     return max(matches, key=matches.__getitem__, default=None)

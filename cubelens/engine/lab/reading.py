@@ -25,12 +25,12 @@ from cubelens.engine.lab.band_titles import Title, band_positions, find_bands, l
 from cubelens.engine.lab.ids import id_columns
 from cubelens.engine.lab.merging import NoSharedIds, with_values
 from cubelens.engine.lab.settings import TableOptions
-from cubelens.engine.lab.table import Bands, LabTable, loosely
+from cubelens.engine.lab.table import Bands, LabTable, normalise_text
 from cubelens.engine.lab.titles import count_filled, single_column, titled_columns
 from cubelens.engine.lab.turning import transpose_grid, transpose_spectra
 
 AS_FOUND = TableOptions()
-FEWEST_UNTITLED_BANDS = 20
+MIN_UNTITLED_BANDS = 20
 SUMMARY = re.compile(
     r"((grand )?total|sum|mean|average|median|min|max|sd|std\.? ?(dev)?|stdev|summe|mittelwert)[.:]?", re.IGNORECASE
 )
@@ -53,7 +53,7 @@ def read_lab_table(
     grids = read_grids(path)
     if sheet is not None:
         names = list(filter(None, grids))
-        if not (grids := {name: grid for name, grid in grids.items() if loosely(name) == loosely(sheet)}):
+        if not (grids := {name: grid for name, grid in grids.items() if normalise_text(name) == normalise_text(sheet)}):
             others = f" It has: {listed(names, 12)}." if names else ""
             raise CubelensError(f"{path.name} has no sheet {sheet!r}.{others}")
     full = {
@@ -102,7 +102,7 @@ def with_bands(table: LabTable, bands: range) -> LabTable:
     return table_of(table.name, titles, columns, options, bands=_numeric_columns(bands, titles, columns))
 
 
-def turned_over(table: LabTable) -> LabTable:
+def transpose_table(table: LabTable) -> LabTable:
     """Return the table with its rows as columns."""
     rows: list[list[Cell]] = [
         [title, *cells] for title, cells in zip(table.every_title, table.every_column(), strict=True)
@@ -187,9 +187,11 @@ def _picked_columns(text: str, titles: list[str], columns: list[list[Cell]], nam
     """
     if text.strip().lower() == "none":
         return []
-    by_title = {loosely(title): index for index, title in reversed(list(enumerate(titles)))}
+    by_title = {normalise_text(title): index for index, title in reversed(list(enumerate(titles)))}
     by_number = {str(index + 1): index for index in range(len(titles))}
-    ends = [(loosely(text[: colon.start()]), loosely(text[colon.end() :])) for colon in re.finditer(":", text)]
+    ends = [
+        (normalise_text(text[: colon.start()]), normalise_text(text[colon.end() :])) for colon in re.finditer(":", text)
+    ]
     for known in (by_title, by_number):
         if found := [sorted((known[first], known[last])) for first, last in ends if first in known and last in known]:
             return _numeric_columns(range(found[0][0], found[0][1] + 1), titles, columns)
@@ -218,7 +220,7 @@ def _untitled_bands(columns: list[list[Cell]], name: str) -> list[int]:
         list(run) for is_numeric, run in groupby(range(len(columns)), lambda i: _is_numeric(columns[i])) if is_numeric
     )
     bands = max(runs, key=len, default=[])
-    if len(bands) < FEWEST_UNTITLED_BANDS and len(columns) > 1:
+    if len(bands) < MIN_UNTITLED_BANDS and len(columns) > 1:
         first_row = listed((as_text(column[0]) for column in columns), 3)
         raise CubelensError(f"{name} begins with {first_row}. Its first row must give the columns their titles.")
     if len(columns) == 1:
@@ -235,10 +237,10 @@ def _read_matrix(columns: list[list[Cell]], marks: set[str], where: str) -> np.n
 def read_dissimilarities(path: Path) -> tuple[list[str], np.ndarray]:
     """Read the ids and the matrix of a table whose rows and columns are titled by the same ids, in any order."""
     titles, columns = titled_columns(next(iter(read_grids(path).values())), path.name)
-    ids, by_id = list(map(as_text, columns[0])), dict(zip(map(loosely, titles[1:]), columns[1:], strict=True))
-    if sorted(map(loosely, ids)) != sorted(by_id):
+    ids, by_id = list(map(as_text, columns[0])), dict(zip(map(normalise_text, titles[1:]), columns[1:], strict=True))
+    if sorted(map(normalise_text, ids)) != sorted(by_id):
         raise CubelensError(
             f"{path.name} needs the same ids, once each, along its first row and down its first column."
         )
     marks = decimal_marks(cell for column in columns[1:21] for cell in column) or {"."}
-    return ids, _read_matrix([by_id[loosely(one)] for one in ids], marks, path.name)
+    return ids, _read_matrix([by_id[normalise_text(one)] for one in ids], marks, path.name)

@@ -24,15 +24,15 @@ NO_LABEL = ("", "?", "NA", "N/A", "n/a", "n.a.", "n.d.", "NaN", "nan", "#N/A")
 YES, NO = ("1", "1.0", "true", "yes", "y", "x", "t", "wahr"), ("0", "0.0", "false", "no", "n", "", "f", "falsch")
 
 
-def loosely(text: str) -> str:
+def normalise_text(text: str) -> str:
     """Normalise text, so that spellings that differ only in letter case or spacing compare equal."""
     return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
 
 
 def id_key(ids: Iterable[str]) -> Callable[[str], str]:
     """Return the key by which names are matched to `ids`. Letter case and spacing count only if they tell two apart."""
-    spellings = Counter(map(loosely, set(ids)))
-    return lambda name: name if spellings[loosely(name)] > 1 else loosely(name)
+    spellings = Counter(map(normalise_text, set(ids)))
+    return lambda name: name if spellings[normalise_text(name)] > 1 else normalise_text(name)
 
 
 @dataclass(frozen=True)
@@ -102,11 +102,6 @@ class LabTable:
         return self.bands.axis if self.bands else BandAxis(0)
 
     @property
-    def wavelengths(self) -> tuple[float, ...] | None:
-        """In nm."""
-        return None if self.axis.wavelengths is None else tuple(self.axis.wavelengths.tolist())
-
-    @property
     def spectra_on_axis(self) -> np.ndarray:
         """The spectra, of shape (rows, bands), with only the bands that lie on the `axis`."""
         if not (self.spectra and self.bands):
@@ -146,7 +141,9 @@ class LabTable:
 
     def title_of(self, typed: str) -> str:
         """Return the title that a user means by `typed`, ignoring letter case, spacing and a final colon."""
-        alike = [title for title in self.titles if loosely(title).rstrip(":") == loosely(typed).rstrip(":")]
+        alike = [
+            title for title in self.titles if normalise_text(title).rstrip(":") == normalise_text(typed).rstrip(":")
+        ]
         found = [typed] if typed in self.titles else alike
         if len(found) != 1:
             raise CubelensError(f"{self.name} has no column {typed!r}. It has: {listed(self.titles, 20)}.")
@@ -179,7 +176,7 @@ class LabTable:
         cells = self.column(title)
         # Among classes, Na may be sodium, and - the opposite of +.
         missing = {*NO_LABEL, *([] if "+" in cells else ["-"])}
-        return ["" if cell in missing else spellings.setdefault(loosely(cell), cell) for cell in cells]
+        return ["" if cell in missing else spellings.setdefault(normalise_text(cell), cell) for cell in cells]
 
     def tested(self, title: str) -> np.ndarray:
         """Return a mask of the rows that a train/test column sets aside for testing."""
@@ -222,6 +219,6 @@ class LabTable:
 
     def with_column(self, title: str) -> LabTable:
         """Add an empty column."""
-        if loosely(title) in map(loosely, self.titles):
+        if normalise_text(title) in map(normalise_text, self.titles):
             raise CubelensError(f"There is already a column {title}.")
         return replace(self, titles=(*self.titles, title), rows=tuple((*row, "") for row in self.rows))

@@ -9,7 +9,7 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.io.grids import Grid
 from cubelens.engine.io.numbers import Cell, as_text, is_missing, is_number, rough_number
 
-MOST_ROWS = 100_000
+MAX_ROWS = 100_000
 TITLE_ROWS = 30
 NARROW = 4  # a remark such as 'Date:, 2024' may be as wide as a table of this many columns
 ID = re.compile(r"(?:^|[\W_])(?:id|sample|name|code|no|nr|probe|sample ?id)(?:$|[\W_])|^column 1$", re.IGNORECASE)
@@ -21,8 +21,10 @@ def titled_columns(grid: Grid, name: str) -> tuple[list[str], list[list[Cell]]]:
     Whatever stands above the titles is left out, as are empty rows and columns, and titles that are printed again. A
     column without a title gets an empty one. All do, if the first row is a row of values.
     """
-    if len(grid.rows) > MOST_ROWS + TITLE_ROWS and sum(map(bool, map(count_filled, grid.rows))) > MOST_ROWS:
-        raise CubelensError(f"{name} has more than {MOST_ROWS:,} rows, the limit for a table.")
+    if len(grid.rows) > MAX_ROWS + TITLE_ROWS and sum(map(bool, map(count_filled, grid.rows))) > MAX_ROWS:
+        raise CubelensError(f"{name} has more than {MAX_ROWS:,} rows, the limit for a table.")
+    if not any(map(count_filled, grid.rows)):
+        raise CubelensError(f"{name} is empty.")
     if cells := single_column(grid):
         return ([""], [cells]) if is_number(cells[0]) else ([as_text(cells[0])], [cells[1:]])
     first = _title_row(grid.rows)

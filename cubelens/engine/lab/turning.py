@@ -13,7 +13,7 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.io.grids import Grid
 from cubelens.engine.io.numbers import Cell, as_text, is_missing, is_number, rough_number
 from cubelens.engine.lab.band_titles import (
-    FEWEST_WITH_UNIT,
+    MIN_WITH_UNIT,
     STATED_UNIT,
     WAVELENGTH_WORD,
     band_positions,
@@ -24,8 +24,8 @@ from cubelens.engine.lab.band_titles import (
 )
 from cubelens.engine.lab.titles import TITLE_ROWS, count_filled
 
-FEWEST_UNTITLED = 20  # rows; fewer rising numbers without a title may be ids
-LEAST_IN_ORDER, LEAST_SMOOTH = 0.9, 0.9
+MIN_UNTITLED = 20  # rows; fewer rising numbers without a title may be ids
+MIN_IN_ORDER, MIN_SMOOTH = 0.9, 0.9
 NO_SPECTRUM = re.compile(r"band|used|chan(nel|\.)? ?#?|index|pixel|fwhm.*", re.IGNORECASE)
 
 AXIS_WORDS = {"x", "in", "unit", "units", "band", "center", "centre", "position", "shift", "raman", "frequency"}
@@ -107,7 +107,7 @@ def _find_block(rows: list[Row], axis: int) -> _Block | None:
     lines = [line for line, row in enumerate(rows) if len(row) > 1 and is_number(_cell(row, axis))]
     # A line of the preamble may have a number there too. The numbers proper begin with several in a row.
     lines = lines[next((n for n in range(len(lines) - 2) if lines[n + 2] == lines[n] + 2), len(lines)) :]
-    if len(lines) < FEWEST_WITH_UNIT:
+    if len(lines) < MIN_WITH_UNIT:
         return None
     width = Counter(len(rows[line]) for line in lines).most_common(1)[0][0]
     used = max(_width(rows[line]) for line in lines[:TITLE_ROWS])
@@ -144,16 +144,16 @@ def _positions(block: _Block, *, is_sure: bool) -> np.ndarray | None:
     is_trusted = _names_axis(title) or (is_sure and not any(map(_names_axis, block.titles)))
     is_trusted |= block.axis == 0 and block.titles[:2] == ["band", "used"]  # as Cubelens saves bands that go by number
     may_be_untitled = block.axis == 0 and str(title).lower() in UNTITLED and not any(map(_names_axis, block.titles))
-    if not (is_trusted or (may_be_untitled and len(block.rows) >= FEWEST_UNTITLED)):
+    if not (is_trusted or (may_be_untitled and len(block.rows) >= MIN_UNTITLED)):
         return None
     positions = band_positions([as_text(row[block.axis]) for row in block.rows], {"."})
-    if positions is None or abs(np.sign(np.diff(positions)).mean()) < 2 * LEAST_IN_ORDER - 1:
+    if positions is None or abs(np.sign(np.diff(positions)).mean()) < 2 * MIN_IN_ORDER - 1:
         return None
     if is_trusted:
         return positions
     could_be_bands = likely_unit("", positions) != "none" or np.median(np.diff(positions)) < 0
     values = np.nan_to_num([rough_number(row[1]) for row in block.rows])
-    is_smooth = np.diff(values).var() < 2 * (1 - LEAST_SMOOTH) * values.var()
+    is_smooth = np.diff(values).var() < 2 * (1 - MIN_SMOOTH) * values.var()
     return positions if could_be_bands and is_smooth and not _has_bands_across(block, positions) else None
 
 

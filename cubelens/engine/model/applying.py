@@ -13,11 +13,11 @@ from cubelens.engine.core.parallel import map_threads
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import counted, percent
 from cubelens.engine.cube.cube import Cube
-from cubelens.engine.model.batch_template import Routine
+from cubelens.engine.model.batch_template import BatchTemplate
 from cubelens.engine.model.in_clusters import step_after_labelling
 from cubelens.engine.model.layers import pack_layers
 from cubelens.engine.model.run import ScanResult
-from cubelens.engine.preparation.prepared import FATES, PreparedCube
+from cubelens.engine.preparation.prepared import PIXEL_FLAGS, PreparedCube
 from cubelens.engine.report.legend import label_type
 from cubelens.engine.selection.segmentation import find_objects
 from cubelens.engine.selection.settings import OutlineSettings
@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 REGIONS_ALONE = "The model's objects were masked by regions alone, which do not carry over to other scans."
 
 
-def apply_to_scan(model: Model, cube: Cube, template: Routine, progress: Progress) -> ScanResult:
+def apply_to_scan(model: Model, cube: Cube, template: BatchTemplate, progress: Progress) -> ScanResult:
     """Mask and label a scan, and find its objects if the template has any."""
     if template.objects is None:
         return label_scan(model, cube, progress)
@@ -69,7 +69,7 @@ def label_scan(model: Model, cube: Cube, progress: Progress = SILENT) -> ScanRes
         return spectra.tally
 
     tally = sum(map_threads(label_block, cube.raster.blocks(), progress), Counter[str]())
-    notes = [f"{counted(tally[flag], 'pixel')} {text}." for flag, text in FATES.items() if tally[flag]]
+    notes = [f"{counted(tally[flag], 'pixel')} {text}." for flag, text in PIXEL_FLAGS.items() if tally[flag]]
     outside = 0 if inside is None else inside.size - int(np.count_nonzero(inside))
     if inside is not None:
         notes.insert(0, f"The mask kept {percent(1 - outside / inside.size)} of the scan.")

@@ -7,18 +7,17 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from cubelens.engine.core.geometry import Geometry
-from cubelens.engine.core.wording import first_applying
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.mask import Rule
-from cubelens.engine.io.formats import READERS
 from cubelens.engine.io.quantity import Quantity
-from cubelens.engine.io.source import PanelLook, ReadOptions, Source
+from cubelens.engine.io.read_options import ReadOptions
+from cubelens.engine.io.source import PanelLook, Source
 from cubelens.engine.selection.objects import Layout
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 
 
 @dataclass(frozen=True)
-class Routine:
+class BatchTemplate:
     example: Source | None = None
     """Of its files, only the names."""
     geometry: Geometry = field(default_factory=Geometry)
@@ -29,18 +28,16 @@ class Routine:
     """The largest share in those scans. A mapping of whole leaves never knows their veins."""
 
     @classmethod
-    def like(cls, source: Source | None) -> Routine:
+    def like(cls, source: Source | None) -> BatchTemplate:
         """A model is passed around, and must not tell where its owner keeps things."""
         return cls(replace(source.moved(lambda path: Path(path.name)), revision="") if source else None)
 
     def lacking_reference(self, cube: Cube) -> str:
         """Says so if a scan lacks a reference that the example had, which would shift all its values."""
         white, dark = (self.example and role in self.example.references for role in ("white", "dark"))
-        faults = {
-            "There is no dark reference.": dark and "white" in cube.references and "dark" not in cube.references,
-            "There is no white reference.": white and cube.source and cube.quantity is Quantity.UNKNOWN,
-        }
-        return first_applying(faults)
+        if dark and "white" in cube.references and "dark" not in cube.references:
+            return "There is no dark reference."
+        return "There is no white reference." if white and cube.source and cube.quantity is Quantity.UNKNOWN else ""
 
     def completed(self, source: Source, chosen: Collection[str], *, is_raw: bool) -> Source:
         """With the example's choices wherever `source` makes none of its own.
@@ -49,10 +46,9 @@ class Routine:
         """
         if (example := self.example) is None:
             return source
-        ours, theirs = (READERS.get(one.path.suffix.lower(), READERS[".hdr"]) for one in (example, source))
         dropped = {
             "allow_incomplete",
-            *(() if ours is theirs else ("dataset", "axes", "wavelengths", "quantity", "scale")),
+            *(() if source.has_format_of(example) else ("dataset", "axes", "wavelengths", "quantity", "scale")),
         }
         usual = {name: value for name, value in example.options.changed().items() if name not in dropped}
         own = source.options.changed() | {name: getattr(source.options, name) for name in chosen}

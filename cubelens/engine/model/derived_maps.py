@@ -12,7 +12,8 @@ from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import listed
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.display import WHOLE, Window
-from cubelens.engine.model.model import Model, Run, ScanResult
+from cubelens.engine.model.model import Model
+from cubelens.engine.model.run import Run, ScanResult
 from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import PreparedCube, Spectra
 from cubelens.engine.preparation.settings import PreparationSettings
@@ -69,7 +70,7 @@ class DissimilarityMap:
             raise CubelensError("That spectrum is too dark or has too many invalid bands to compare with.")
         return _over_pixels(
             prepared,
-            lambda spectra: measure.pairwise(spectra.exactly(slice(None))[0], reference.values)[:, 0],
+            lambda spectra: measure.pairwise(spectra.as_float64(slice(None))[0], reference.values)[:, 0],
             window,
             progress,
         )

@@ -20,7 +20,7 @@ from cubelens.engine.cube.signature import Signature
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.io.source import Source
 from cubelens.engine.model.applying import apply_to_scan, label_scan
-from cubelens.engine.model.batch_template import Routine
+from cubelens.engine.model.batch_template import BatchTemplate
 from cubelens.engine.model.layers import Block, Layer, ObjectPrediction
 from cubelens.engine.model.record import MakeMeasure, Record
 from cubelens.engine.model.run import Run, ScanResult
@@ -52,7 +52,7 @@ class Model:
         How the training scans were masked. A scan with no mask of its own is masked likewise.
     trained_on : tuple of Signature
         The signatures of the training scans.
-    routine : Routine
+    batch_template : BatchTemplate
         How the training scans were read, turned and split into objects.
     legend : tuple of Entry
         The name and colour of each cluster. A model without clusters has one entry, for the pixels that have values.
@@ -87,7 +87,7 @@ class Model:
     preparation: Preparation
     mask_rules: tuple[Rule, ...] = ()
     trained_on: tuple[Signature, ...] = ()
-    routine: Routine = field(default_factory=Routine)
+    batch_template: BatchTemplate = field(default_factory=BatchTemplate)
     legend: Legend
     means: np.ndarray
     spreads: np.ndarray
@@ -206,7 +206,7 @@ class Model:
         for index, scan in enumerate(cubes):
             name = unused_name(scan.name, (result.name for result in results))
             step = progress.step(index, len(cubes), f"Labelling {name}")
-            results.append(apply_to_scan(self, scan.renamed(name), self.routine, step))
+            results.append(apply_to_scan(self, scan.renamed(name), self.batch_template, step))
         return Run(self, tuple(results))
 
     def label_scan(self, cube: Cube, progress: Progress = SILENT) -> ScanResult:
@@ -215,7 +215,7 @@ class Model:
 
     def completed(self, source: Source, chosen: Collection[str] = ()) -> Source:
         """Add the choices with which its own scans were opened to those of a new scan."""
-        return self.routine.completed(source, chosen, is_raw=self.preparation.quantity is Quantity.COUNTS)
+        return self.batch_template.completed(source, chosen, is_raw=self.preparation.quantity is Quantity.COUNTS)
 
     def with_scan_names(self, names: Mapping[str, str]) -> Model:
         """Follow scans to their new names, if it refers to any by name."""
@@ -280,9 +280,9 @@ class Model:
         record.values.update(
             preparation=record.write(self.preparation),
             mask_rules=[rule_json(rule, store) for rule in self.mask_rules],
-            routine=template_json(self.routine, store),
+            routine=template_json(self.batch_template, store),
             **{name: record.add_model(name, child) for name, child in children.items()},
-            **record.write(self, "preparation", "mask_rules", "routine", *children, *without),
+            **record.write(self, "preparation", "mask_rules", "batch_template", *children, *without),
         )
         return record
 
@@ -300,7 +300,7 @@ class Model:
             values,
             preparation=stored_preparation(record),
             mask_rules=tuple(rule_from_json(rule, fetch) for rule in values["mask_rules"]),
-            routine=template_from_json(values["routine"], fetch) if "routine" in values else Routine(),
+            batch_template=template_from_json(values["routine"], fetch) if "routine" in values else BatchTemplate(),
             notes=tuple(map(coded, values["notes"])),
             **given,
         )
@@ -314,5 +314,5 @@ def provenance(cubes: Sequence[Cube], preparation: Preparation) -> dict[str, Any
     """Return the fields of a model that say what it was made from."""
     # A rule that not every scan was masked by is no part of the model.
     rules = tuple(rule for rule in cubes[0].mask.rules if all(rule in cube.mask.rules for cube in cubes))
-    trained_on, routine = tuple(cube.signature for cube in cubes), Routine.like(cubes[0].source)
-    return {"preparation": preparation, "mask_rules": rules, "trained_on": trained_on, "routine": routine}
+    trained_on, batch_template = tuple(cube.signature for cube in cubes), BatchTemplate.like(cubes[0].source)
+    return {"preparation": preparation, "mask_rules": rules, "trained_on": trained_on, "batch_template": batch_template}

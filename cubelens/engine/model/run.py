@@ -19,7 +19,7 @@ from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.mask import Mask, Step
 from cubelens.engine.cube.signature import Signature
-from cubelens.engine.model.batch_template import Routine
+from cubelens.engine.model.batch_template import BatchTemplate
 from cubelens.engine.model.layers import LayerImage
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.report.legend import Legend
@@ -85,10 +85,10 @@ class ScanResult:
         """Tell whether the scan is now another capture than it was for this result, or is read differently."""
         return scan.signature.content != self.signature.content
 
-    def completing(self, scan: Scan, routine: Routine) -> Scan:
+    def completing(self, scan: Scan, batch_template: BatchTemplate) -> Scan:
         """Give a scan the mask and the objects that applying the model found, where it has none of its own."""
         if not (scan.geometry.changed() or scan.objects):
-            scan = replace(scan, geometry=routine.geometry)
+            scan = replace(scan, geometry=batch_template.geometry)
         if self.objects:
             return replace(scan, mask=self.object_mask, objects=self.objects)
         return replace(scan, mask=self.its_cube().mask) if scan.mask.keeps_background and not scan.objects else scan

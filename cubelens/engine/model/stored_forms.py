@@ -13,7 +13,7 @@ from cubelens.engine.cube.mask import Rule
 from cubelens.engine.io.certificate import Certificate
 from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.io.source import ROLES, PanelLook, Source
-from cubelens.engine.model.batch_template import Routine
+from cubelens.engine.model.batch_template import BatchTemplate
 from cubelens.engine.model.in_clusters import InClusters
 from cubelens.engine.model.record import Json
 from cubelens.engine.selection.background import WithoutBackground
@@ -62,7 +62,7 @@ def rule_from_json(stored: Json, fetch: Callable[[str], Model]) -> Rule:
     return converter.structure(stored, RULES[stored["kind"]])
 
 
-def template_json(template: Routine, store: Callable[[Model], str]) -> Json:
+def template_json(template: BatchTemplate, store: Callable[[Model], str]) -> Json:
     objects, layout = template.objects, converter.unstructure(template.layout)
     return {
         "example": template.example and source_json(template.example),
@@ -75,9 +75,9 @@ def template_json(template: Routine, store: Callable[[Model], str]) -> Json:
     }
 
 
-def template_from_json(stored: Json, fetch: Callable[[str], Model]) -> Routine:
+def template_from_json(stored: Json, fetch: Callable[[str], Model]) -> BatchTemplate:
     objects = stored["objects"]
-    return Routine(
+    return BatchTemplate(
         stored["example"] and source_from_json(stored["example"]),
         Geometry.from_values(stored["geometry"]),
         objects and (GridSettings if objects.pop("grid") else OutlineSettings).from_values(objects),

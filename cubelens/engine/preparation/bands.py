@@ -9,7 +9,7 @@ from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.preparation.settings import PreparationSettings
 
-MOST_OUTSIDE = 0.1  # the share of bands that may lie beyond those that a measure was learned on
+MAX_OUTSIDE = 0.1  # the share of bands that may lie beyond those that a measure was learned on
 HALF_STEP = 0.51  # a band covers this many steps on either side: a half, with room for rounded wavelengths
 
 
@@ -22,8 +22,8 @@ def left_out_bands(cube: Cube, settings: PreparationSettings) -> dict[str, np.nd
         "by your choice": _within(axis, settings.bad_ranges()),
         "marked bad in the header": cube.raster.metadata.marked_bad,
         "too noisy": None if ratios is None or not settings.signal_to_noise else ~(ratios >= settings.signal_to_noise),
-        "mostly saturated or invalid": cube.survey.mostly_invalid,
-        "constant": cube.survey.constant,
+        "mostly saturated or invalid": cube.band_statistics.mostly_invalid,
+        "constant": cube.band_statistics.constant,
     }
     left_out = {}
     kept = np.ones(cube.shape[2], bool)
@@ -45,7 +45,7 @@ def band_notes(cube: Cube, settings: PreparationSettings) -> list[str]:
     return [f"{counted(mask.sum(), 'band')} left out: {reason}." for reason, mask in left_out.items()]
 
 
-def runs_of(mask: np.ndarray) -> list[slice]:
+def true_slices(mask: np.ndarray) -> list[slice]:
     """Return a slice for each unbroken series of true values in `mask`."""
     edges = np.flatnonzero(np.diff(mask, prepend=False, append=False))
     return [slice(int(start), int(stop)) for start, stop in edges.reshape(-1, 2)]
@@ -61,10 +61,10 @@ def band_edges(positions: np.ndarray) -> np.ndarray:
     return np.concatenate([positions[:1], (positions[1:] + positions[:-1]) / 2, positions[-1:]])
 
 
-def carried_over(weights: np.ndarray, learned_at: Sequence[float], positions: np.ndarray) -> np.ndarray:
+def interpolate_weights(weights: np.ndarray, learned_at: Sequence[float], positions: np.ndarray) -> np.ndarray:
     """Interpolate a measure's band weights from the positions that they were learned at to other positions."""
     own, order = np.array(learned_at), np.argsort(learned_at)
-    if np.mean((positions < own.min()) | (positions > own.max())) > MOST_OUTSIDE:
+    if np.mean((positions < own.min()) | (positions > own.max())) > MAX_OUTSIDE:
         raise CubelensError(
             f"This measure was learned on bands from {own.min():.0f} to {own.max():.0f}, but these run from "
             f"{positions.min():.0f} to {positions.max():.0f}. Narrow the band range, or choose another measure."

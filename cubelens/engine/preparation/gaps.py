@@ -2,7 +2,7 @@
 
 import numpy as np
 
-MOST_INVALID = 0.1  # a pixel with a larger share of invalid bands is not analysed
+MAX_INVALID = 0.1  # a pixel with a larger share of invalid bands is not analysed
 
 
 class Gaps:
@@ -19,7 +19,7 @@ class Gaps:
         else:
             pixel, band = np.divmod(np.flatnonzero(invalid), bands)
         self.counts = np.bincount(pixel, minlength=pixels)
-        fillable = self.counts[pixel] <= MOST_INVALID * bands
+        fillable = self.counts[pixel] <= MAX_INVALID * bands
         pixel, band = pixel[fillable], band[fillable]
         below, above = _nearest_valid(invalid, pixel, band, -1), _nearest_valid(invalid, pixel, band, 1)
         below, above = np.where(below < 0, above, below), np.where(above == bands, below, above)

@@ -7,7 +7,7 @@ import numpy as np
 from cubelens.engine.core.band_axis import BandAxis
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.cube.cube import Cube
-from cubelens.engine.preparation.bands import HALF_STEP, band_step, runs_of
+from cubelens.engine.preparation.bands import HALF_STEP, band_step, true_slices
 
 MAX_GAP = 3.5  # in band steps; nothing is interpolated across a wider gap
 
@@ -39,7 +39,7 @@ def match_bands(cube: Cube, axis: BandAxis, kept: np.ndarray) -> Match:
         )
     own, bands, wanted = cube.axis.in_unit(axis.unit), usable_bands(cube), axis.positions[kept]
     if not (covered := covers(own, bands, wanted)).all():
-        missing = np.flatnonzero(kept)[max(runs_of(~covered), key=lambda run: run.stop - run.start)]
+        missing = np.flatnonzero(kept)[max(true_slices(~covered), key=lambda run: run.stop - run.start)]
         raise CubelensError(
             f"The model needs {axis.span(kept)}, but {cube.name} has no usable bands at {axis.span(missing)}."
         )
@@ -64,7 +64,9 @@ def covers(axis: BandAxis, bands: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 def usable_bands(cube: Cube) -> np.ndarray:
     """Return the numbers of the bands that are not marked bad, constant or mostly invalid."""
     marked = cube.raster.metadata.marked_bad
-    return np.flatnonzero(~(cube.survey.mostly_invalid | cube.survey.constant | (False if marked is None else marked)))
+    return np.flatnonzero(
+        ~(cube.band_statistics.mostly_invalid | cube.band_statistics.constant | (False if marked is None else marked))
+    )
 
 
 def _resampling_matrix(have: np.ndarray, wanted: np.ndarray, width: float) -> np.ndarray:

@@ -13,18 +13,18 @@ from functools import cache
 import numpy as np
 
 from cubelens.engine.core.parallel import serial_blas
-from cubelens.engine.core.statistics import draw_by
+from cubelens.engine.core.statistics import draw_weighted
 from cubelens.engine.preparation.prepared import Spectra
 
 COARSE_BANDS = 12
 LANDMARKS = 64
 PIXELS_PER_LANDMARK = 8
-MOST_PIXELS = 4000  # of one cluster
+MAX_PIXELS = 4000  # of one cluster
 MARGIN = 1.5  # on the 99th percentile of the squared distances
 PIXEL_REACH = 3  # times the median distance of a pixel from the means
 DRIFT = 0.01  # this relative change is tolerated however tight a cluster is
 NOISE_ALLOWANCE = 4  # times a pixel's own squared noise...
-MOST_ALLOWANCE = 10  # ...up to this many limits, or a jagged alien would excuse itself
+MAX_ALLOWANCE = 10  # ...up to this many limits, or a jagged alien would excuse itself
 
 
 def wide_bands(bands: int) -> np.ndarray:
@@ -33,7 +33,7 @@ def wide_bands(bands: int) -> np.ndarray:
     return (wide == np.unique(wide)[:, None]) / np.bincount(wide)[wide]
 
 
-def coarse(spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
+def in_wide_bands(spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
     """Return the spectra in wide bands, and each pixel's squared noise in them.
 
     The spectra have unit length if the analysis discounts brightness. The noise is estimated from the difference
@@ -50,19 +50,19 @@ def coarse(spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
 
 
 @dataclass(frozen=True, eq=False)
-class Familiarity:
+class NoveltyDetector:
     """A novelty detector with landmarks and a limit on the squared distance for each cluster."""
 
     tables: Callable[[], tuple[np.ndarray, np.ndarray]]
     """A function that returns the landmarks, as (clusters, landmarks, wide bands), and each cluster's limit."""
 
     @classmethod
-    def of(cls, clusters: Sequence[np.ndarray]) -> Familiarity:
+    def of(cls, clusters: Sequence[np.ndarray]) -> NoveltyDetector:
         """Make a detector from each cluster's pixels in wide bands.
 
         It is fitted on first use, because labelling the training scans does not need it.
         """
-        clusters = [points[:: -(-len(points) // MOST_PIXELS)].copy() for points in clusters]
+        clusters = [points[:: -(-len(points) // MAX_PIXELS)].copy() for points in clusters]
 
         @cache
         def tables() -> tuple[np.ndarray, np.ndarray]:
@@ -72,7 +72,7 @@ class Familiarity:
 
         return cls(tables)
 
-    def widened_for(self, pixels: np.ndarray) -> Familiarity:
+    def widened_for(self, pixels: np.ndarray) -> NoveltyDetector:
         """Return a detector that also accepts single pixels, which scatter more than the means that it was fitted
         on.
 
@@ -80,17 +80,17 @@ class Familiarity:
         """
         landmarks, limits = self.tables()
         tables = landmarks, np.maximum(limits, PIXEL_REACH**2 * np.median(_nearest(pixels, landmarks[0])))
-        return Familiarity(lambda: tables)
+        return NoveltyDetector(lambda: tables)
 
-    def knows(self, spectra: Spectra, winners: np.ndarray) -> np.ndarray:
+    def is_inlier(self, spectra: Spectra, winners: np.ndarray) -> np.ndarray:
         """Mark the pixels that resemble the training pixels of their clusters. `winners` count from 0."""
-        (points, noise), (landmarks, limits) = coarse(spectra), self.tables()
+        (points, noise), (landmarks, limits) = in_wide_bands(spectra), self.tables()
         distances = np.empty(len(points))
         for cluster in np.unique(winners):
             members = winners == cluster
             distances[members] = _nearest(points[members], landmarks[cluster])
         limits = limits[winners]
-        return distances <= limits + np.minimum(NOISE_ALLOWANCE * noise, MOST_ALLOWANCE * limits)
+        return distances <= limits + np.minimum(NOISE_ALLOWANCE * noise, MAX_ALLOWANCE * limits)
 
 
 def _fit_landmarks(points: np.ndarray) -> tuple[np.ndarray, float]:
@@ -98,7 +98,7 @@ def _fit_landmarks(points: np.ndarray) -> tuple[np.ndarray, float]:
     rng, count = np.random.default_rng(0), int(np.clip(len(points) // PIXELS_PER_LANDMARK, 1, LANDMARKS))
     landmarks, nearest = points[:1], _nearest(points, points[:1])
     while len(landmarks) < count:  # a cluster's thin tails need landmarks too, or they would set its limit
-        landmarks = np.vstack([landmarks, points[draw_by(np.sqrt(nearest), 1, rng)]])
+        landmarks = np.vstack([landmarks, points[draw_weighted(np.sqrt(nearest), 1, rng)]])
         nearest = np.minimum(nearest, _nearest(points, landmarks[-1:]))
     for _ in range(4):
         members = _scores(points, landmarks).argmin(axis=0) == np.arange(count)[:, None]

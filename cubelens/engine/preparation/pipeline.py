@@ -5,14 +5,14 @@ from dataclasses import replace
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.preparation.bands import runs_of
-from cubelens.engine.preparation.gaps import MOST_INVALID, fill_gaps
+from cubelens.engine.preparation.bands import true_slices
+from cubelens.engine.preparation.gaps import MAX_INVALID, fill_gaps
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.preparation.transform import Stage, Transform
 from cubelens.engine.preparation.transforms import Absorbance
 
 JUMP = 2.5  # a step this many times those around it is a gap in the wavelengths
-FEWEST_IN_RUN = 3  # fewer bands than this are single filters, and not a detector of their own
+MIN_IN_RUN = 3  # fewer bands than this are single filters, and not a detector of their own
 
 
 class Pipeline:
@@ -45,7 +45,7 @@ class Pipeline:
                 x = stage.apply(x)
                 if isinstance(transform, Absorbance):
                     gaps = fill_gaps(x)
-                    x[gaps > MOST_INVALID * x.shape[1]] = np.nan
+                    x[gaps > MAX_INVALID * x.shape[1]] = np.nan
         return x, gaps
 
 
@@ -75,12 +75,12 @@ def _split_at_gaps(axis: np.ndarray, kept: np.ndarray, *, joins_strays: bool) ->
     runs = np.split(np.arange(len(axis)), np.flatnonzero((steps <= 0) | (steps > JUMP * usual)) + 1)
     if joins_strays and len(runs) > 1:
         runs = _join_strays(runs, axis)
-    return [run[part] for run in runs for part in runs_of(kept[run])]
+    return [run[part] for run in runs for part in true_slices(kept[run])]
 
 
 def _join_strays(runs: list[np.ndarray], axis: np.ndarray) -> list[np.ndarray]:
     """Join each stray band to the nearest run, because a filter camera stores its bands in any order and spacing."""
-    long = [run for run in runs if len(run) >= FEWEST_IN_RUN]
+    long = [run for run in runs if len(run) >= MIN_IN_RUN]
     if not long:
         return [np.argsort(axis, kind="stable")]
     owners = np.full(len(axis), -1)

@@ -67,18 +67,18 @@ class Preparation:
         """Transform and floor spectra whose gaps have been filled, without changing `filled`.
 
         `level` is each pixel's mean. Return the spectra as the measure sees them, and masks of the pixels that were
-        flagged on the way, by their keys in `FATES`.
+        flagged on the way, by their keys in `PIXEL_FLAGS`.
         """
-        values, fates = filled, {}
+        values, flags = filled, {}
         if self.pipeline:
             values, gaps = self.pipeline.apply(filled.astype(np.float64))
             level = values.mean(axis=1)
             undefined = ~(level > 0 if self.positive else np.isfinite(level))
             values[undefined] = level[undefined] = 1
-            fates = {"undefined": undefined, "no absorbance": (gaps > 0) & ~undefined}
+            flags = {"undefined": undefined, "no absorbance": (gaps > 0) & ~undefined}
         if self.positive:
-            values, fates["floored"] = floored(values, level)
-        return values, fates
+            values, flags["floored"] = apply_floor(values, level)
+        return values, flags
 
     def methods(self) -> Paragraph:
         """Return the sentences of a methods paragraph that say which bands were used and how they were transformed."""
@@ -90,7 +90,7 @@ class Preparation:
         return Paragraph.of(bands, " Spectra were prepared by ", steps, ".")
 
 
-def floored(x: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+def apply_floor(x: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the spectra raised to just above zero, and a mask of the pixels that needed it."""
     floor = FLOOR * level
     if x.min(initial=np.inf) >= floor.max(initial=0):  # the usual case, in half the time
@@ -110,7 +110,7 @@ def plan_preparation(
     transforms = settings.transforms
     for transform in reversed(transforms):  # absorbance then speaks before continuum removal, and has more to say
         transform.check(cubes)
-    negative = next((cube.name for cube in cubes if cube.survey.signed), None)
+    negative = next((cube.name for cube in cubes if cube.band_statistics.signed), None)
     positive = measure is not None and measure.accepts == "positive"
     scale_free = measure is not None and measure.scale_free
     magnifies_dark = any(transform.magnifies_dark or transform.normalises for transform in transforms)

@@ -11,11 +11,11 @@ import numpy as np
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.io.quantity import Quantity
-from cubelens.engine.preparation.gaps import MOST_INVALID, Gaps, fill_gaps
+from cubelens.engine.preparation.gaps import MAX_INVALID, Gaps, fill_gaps
 from cubelens.engine.preparation.matching import match_bands
 from cubelens.engine.preparation.preparation import Preparation
 
-FATES = {
+PIXEL_FLAGS = {
     "filled": "had gaps (dead, saturated or invalid values), filled from neighbouring bands",
     "no absorbance": "had bands at or below zero, which have no absorbance, filled from neighbouring bands",
     "floored": "had dark bands within the noise of zero, raised just above it for the measure",
@@ -39,11 +39,11 @@ class Spectra:
     """Each pixel's mean in the cube's units."""
     usable: np.ndarray
     tally: Counter[str]
-    """The number of pixels that have each flag in `FATES`."""
+    """The number of pixels that have each flag in `PIXEL_FLAGS`."""
     are_means: bool = False
     """Whether each row stands for a whole sample, and not for a pixel."""
 
-    def exactly(self, pixels: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
+    def as_float64(self, pixels: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
         """Return the values and levels of some pixels in double precision, with the same bits for any interleave."""
         filled = self.filled[pixels].astype(np.float64, order="C", copy=False)
         level = filled.mean(axis=1)
@@ -68,13 +68,13 @@ class PreparedCube:
         self._segments = bands - np.arange(len(bands))
         marked = cube.raster.metadata.marked_bad
         self._marked_bad = np.flatnonzero(False if marked is None else marked[bands])
-        if len(self._marked_bad) > MOST_INVALID * len(bands):
+        if len(self._marked_bad) > MAX_INVALID * len(bands):
             raise CubelensError(f"{cube.name} marks {len(self._marked_bad)} of the model's {len(bands)} bands as bad.")
         noise = cube.calibration.noise
         if cube.is_table:  # its rows may each have their own scale, so none is dark
             self._darkest = 0.0 if preparation.positive else -np.inf
         elif preparation.needs_signal:
-            self._darkest = cube.survey.noise if noise is None else float(np.median(noise[bands]))
+            self._darkest = cube.band_statistics.noise if noise is None else float(np.median(noise[bands]))
         else:  # far below the dark reference lie only dropped frames
             self._darkest = -np.inf if noise is None else -3 * float(np.median(noise[bands]))
 
@@ -149,7 +149,7 @@ class PreparedCube:
         return gaps
 
     def _prepare(self, x: np.ndarray, level: np.ndarray, gaps: np.ndarray, inside: np.ndarray | None) -> Spectra:
-        invalid = gaps > MOST_INVALID * x.shape[1]
+        invalid = gaps > MAX_INVALID * x.shape[1]
         if self.match.weights is not None:
             x = x @ self.match.weights
             level = _mean(x)
@@ -160,15 +160,15 @@ class PreparedCube:
         if not usable.all():
             x[~usable] = level[~usable] = 1
 
-        values, fates = self.preparation.finish(x, level)
-        fates = {fate: pixels & usable for fate, pixels in {**fates, "filled": gaps > 0}.items()}
-        fates |= {"invalid": invalid, "dark": dark}
-        if "undefined" in fates:
-            usable &= ~fates["undefined"]
+        values, flags = self.preparation.finish(x, level)
+        flags = {flag: pixels & usable for flag, pixels in {**flags, "filled": gaps > 0}.items()}
+        flags |= {"invalid": invalid, "dark": dark}
+        if "undefined" in flags:
+            usable &= ~flags["undefined"]
         if inside is not None:
             usable &= inside
-            fates = {fate: pixels & inside for fate, pixels in fates.items()}
-        tally = Counter({fate: int(np.count_nonzero(pixels)) for fate, pixels in fates.items()})
+            flags = {flag: pixels & inside for flag, pixels in flags.items()}
+        tally = Counter({flag: int(np.count_nonzero(pixels)) for flag, pixels in flags.items()})
         return Spectra(self.preparation, x, values, level, usable, tally, are_means=self.cube.shape[1] == 1)
 
 

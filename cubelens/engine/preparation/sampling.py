@@ -10,18 +10,18 @@ import numpy as np
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.parallel import map_threads, slices
 from cubelens.engine.core.progress import Progress
-from cubelens.engine.core.statistics import mean_and_spread, one_per_stratum
+from cubelens.engine.core.statistics import draw_stratified, mean_and_spread
 from cubelens.engine.core.wording import listed
-from cubelens.engine.preparation.novelty import COARSE_BANDS, coarse
+from cubelens.engine.preparation.novelty import COARSE_BANDS, in_wide_bands
 from cubelens.engine.preparation.prepared import PreparedCube
 
 LINES = 200  # pixels are drawn from about this many lines, so that drawing does not read the whole file
-MOST_DRAWS = 6
+MAX_DRAWS = 6
 PIECE = 1000  # pixels read by one thread at a time
 
 
 @dataclass(frozen=True, eq=False)
-class Sample:
+class PixelSample:
     """Pixels drawn from one or more scans. Each array has one row for each pixel."""
 
     calibrated: np.ndarray
@@ -35,20 +35,20 @@ class Sample:
     weights: np.ndarray
     """The number of its scan's pixels that each pixel stands for."""
 
-    def __getitem__(self, pixels: slice | np.ndarray) -> Sample:
-        return Sample(*(array[pixels] for array in vars(self).values()))
+    def __getitem__(self, pixels: slice | np.ndarray) -> PixelSample:
+        return PixelSample(*(array[pixels] for array in vars(self).values()))
 
     def mean_and_spread(self, pixels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Estimate the mean and spread of all the pixels that these stand for, of which a large scan has more."""
         return mean_and_spread(self.calibrated[pixels], self.weights[pixels])
 
 
-def draw_sample(scans: Sequence[PreparedCube], size: int, seed: int, progress: Progress) -> Sample:
+def draw_sample(scans: Sequence[PreparedCube], size: int, seed: int, progress: Progress) -> PixelSample:
     """Draw up to `size` usable pixels from inside the masks, the same number from each scan whatever its size."""
     rng, preparation = np.random.default_rng(seed), scans[0].preparation
     share = max(size // len(scans), 1)
     rows, kept = share * len(scans), preparation.kept
-    sample = Sample(
+    sample = PixelSample(
         np.empty((rows, len(kept)), np.float32),
         np.empty((rows, len(preparation.positions))),
         np.empty(rows),
@@ -65,7 +65,9 @@ def draw_sample(scans: Sequence[PreparedCube], size: int, seed: int, progress: P
     return sample if filled.all() else sample[filled]
 
 
-def _draw(scan: PreparedCube, sample: Sample, filled: np.ndarray, rng: np.random.Generator, progress: Progress) -> None:
+def _draw(
+    scan: PreparedCube, sample: PixelSample, filled: np.ndarray, rng: np.random.Generator, progress: Progress
+) -> None:
     """Fill the rows of `sample` with usable pixels, drawing again while more than a tenth stay empty."""
     cube = scan.cube
     cube.raster.check_unchanged()
@@ -79,12 +81,12 @@ def _draw(scan: PreparedCube, sample: Sample, filled: np.ndarray, rng: np.random
         if spectra.usable.any():
             rows = rows[usable]
             sample.calibrated[rows] = calibrated[usable]
-            sample.values[rows], sample.level[rows] = spectra.exactly(usable)
-            sample.coarse[rows] = coarse(spectra)[0][usable]
+            sample.values[rows], sample.level[rows] = spectra.as_float64(usable)
+            sample.coarse[rows] = in_wide_bands(spectra)[0][usable]
             filled[rows] = True
 
     drawn = np.empty(0, np.intp)
-    for _ in range(MOST_DRAWS):
+    for _ in range(MAX_DRAWS):
         empty = np.flatnonzero(~filled)
         if len(empty) <= len(filled) / 10 or len(drawn) == per_line.sum():
             break
@@ -98,7 +100,7 @@ def _draw(scan: PreparedCube, sample: Sample, filled: np.ndarray, rng: np.random
 def _positions(inside: np.ndarray, per_line: np.ndarray, size: int, rng: np.random.Generator) -> np.ndarray:
     """Draw flat pixel positions in rising order, spread evenly so that small things get their share."""
     lines = np.flatnonzero(per_line)
-    lines = lines[one_per_stratum(len(lines), max(LINES, int(2 * size / per_line[lines].mean()) + 1), rng)]
+    lines = lines[draw_stratified(len(lines), max(LINES, int(2 * size / per_line[lines].mean()) + 1), rng)]
     candidates = np.flatnonzero(inside[lines])
-    line, sample = np.divmod(candidates[one_per_stratum(len(candidates), size, rng)], inside.shape[1])
+    line, sample = np.divmod(candidates[draw_stratified(len(candidates), size, rng)], inside.shape[1])
     return lines[line] * inside.shape[1] + sample

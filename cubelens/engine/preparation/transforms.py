@@ -208,7 +208,7 @@ def _by_segment(matrices: list[np.ndarray]) -> Callable[[np.ndarray], np.ndarray
 
 def _refuse_negative(cubes: Sequence[Cube]) -> None:
     for cube in cubes:
-        if cube.survey.signed:
+        if cube.band_statistics.signed:
             raise CubelensError(
                 f"Absorbance and continuum removal need positive spectra, but much of {cube.name} is negative."
             )

@@ -8,12 +8,13 @@ from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.cube.opening import open_source
 from cubelens.engine.model.applying import apply_to_scan
-from cubelens.engine.model.model import Model, Run
+from cubelens.engine.model.model import Model
+from cubelens.engine.model.run import Run
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.selection.background import WithoutBackground, background_steps
 from cubelens.engine.selection.objects import Box, Layout, Objects
-from cubelens.engine.selection.scan import Scan, renewed_masks
-from cubelens.engine.selection.segmentation import find_objects, seen_in
+from cubelens.engine.selection.scan import Scan, rebuild_masks
+from cubelens.engine.selection.segmentation import find_objects, foreground_of
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 
 
@@ -23,17 +24,17 @@ def apply_model(
     """The run, and the scans with whatever they lacked: a new scan is treated as a batch would treat it."""
     results, treated = [], []
     for index, scan in enumerate(scans):
-        step, routine = progress.step(index, len(scans), f"Labelling {scan.name}"), model.routine
+        step, batch_template = progress.step(index, len(scans), f"Labelling {scan.name}"), model.batch_template
         is_new = scan.cube and not any(run.result(scan.name) for run in experiment.runs)
         if is_new and not scan.objects and (source := model.completed(scan.source)) != scan.source:
             scan = scan.with_cube(open_source(source, step.part(0, 0.1)))
-        scan = replace(scan, mask=renewed_masks([scan], step.part(0.1, 0.2)).get(scan.name, scan.mask))
+        scan = replace(scan, mask=rebuild_masks([scan], step.part(0.1, 0.2)).get(scan.name, scan.mask))
         if scan.geometry.changed():
-            routine = replace(routine, geometry=scan.geometry)
+            batch_template = replace(batch_template, geometry=scan.geometry)
         if scan.objects:
-            routine = replace(routine, objects=None)
-        results.append(apply_to_scan(model, scan.masked_cube(), routine, step.part(0.2, 1)))
-        treated.append(results[-1].completing(scan, routine))
+            batch_template = replace(batch_template, objects=None)
+        results.append(apply_to_scan(model, scan.masked_cube(), batch_template, step.part(0.2, 1)))
+        treated.append(results[-1].completing(scan, batch_template))
     return Run(model, tuple(results)), treated
 
 
@@ -64,7 +65,7 @@ def with_objects(
     if isinstance(settings, GridSettings):
         layout = next((one for one in earlier if one.template and not box), None) or Layout(
             box or next((one.box for one in earlier), None),
-            PackedImage.of(seen_in(first.masked_cube(), progress.part(0, 0.2))),
+            PackedImage.of(foreground_of(first.masked_cube(), progress.part(0, 0.2))),
         )
         return [find(scan, layout, step) for scan, step in progress.part(0.2, 1).each(scans)]
     if bare := [scan.masked_cube() for scan in scans if scan.mask.keeps_background]:

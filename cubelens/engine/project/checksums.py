@@ -16,7 +16,7 @@ from cubelens.engine.cube.signature import Signature
 from cubelens.engine.io.raster import StoredRaster
 
 CHUNK_BYTES = 2**22
-KNOWN: dict[Signature, str] = {}
+KNOWN_CHECKSUMS: dict[Signature, str] = {}
 """The checksums that were computed or read so far.
 
 They are kept outside the experiment, so that no undo forgets one. All projects can share them, because a signature
@@ -36,11 +36,11 @@ def checksum(cube: Cube, progress: Progress) -> str:
     return digest.hexdigest()[:DIGEST_LENGTH]
 
 
-def remember(cube: Cube, progress: Progress) -> None:
+def remember_checksum(cube: Cube, progress: Progress) -> None:
     """Compute and keep a scan's checksum, unless it is known already.
 
     A failure is safe to ignore: without a checksum, a file that is written again counts as changed.
     """
     with suppress(CubelensError):
-        if cube.signature not in KNOWN and (found := checksum(cube, progress)) and cube.is_current():
-            KNOWN[cube.signature] = found
+        if cube.signature not in KNOWN_CHECKSUMS and (found := checksum(cube, progress)) and cube.is_current():
+            KNOWN_CHECKSUMS[cube.signature] = found

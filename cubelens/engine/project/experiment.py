@@ -13,8 +13,8 @@ from cubelens.engine.cube.library import Library
 from cubelens.engine.cube.mask import Step
 from cubelens.engine.io.naming import names_by_folder
 from cubelens.engine.io.source import Source
-from cubelens.engine.lab.table import LabTable, loosely
-from cubelens.engine.model.model import Run
+from cubelens.engine.lab.table import LabTable, normalise_text
+from cubelens.engine.model.run import Run
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.selection.scan import Scan
 
@@ -79,12 +79,16 @@ class Experiment:
         scans = list(filter(None, (self.scan(result.name) for result in run.scans)))
         if (scan := min(scans, key=_example_rank, default=None)) is None:
             return run
-        routine = replace(run.model.routine, geometry=scan.geometry)  # its calibration stays that of its training
+        batch_template = replace(
+            run.model.batch_template, geometry=scan.geometry
+        )  # its calibration stays that of its training
         if own := [result.unfamiliar_share for result in run.scans if result.signature in run.model.trained_on]:
-            routine = replace(routine, unfamiliar=float(max(own)))
+            batch_template = replace(batch_template, unfamiliar=float(max(own)))
         if found := scan.objects:
-            routine = replace(routine, objects=found.settings, object_mask=scan.mask.rules, layout=found.layout)
-        return replace(run, model=replace(run.model, routine=routine))
+            batch_template = replace(
+                batch_template, objects=found.settings, object_mask=scan.mask.rules, layout=found.layout
+            )
+        return replace(run, model=replace(run.model, batch_template=batch_template))
 
     def with_cubes(self, cubes: Sequence[Cube]) -> Experiment:
         """Add a scan for each new cube. A scan that is there already keeps the references that it was given.
@@ -119,10 +123,10 @@ class Experiment:
             raise CubelensError("A scan's name cannot be empty.")
         if unused_name(new, names - {old}) != new:
             raise CubelensError(f"Another scan is already called {new}.")
-        known = {loosely(name) for name in self.lab.ids} if self.lab else set()
+        known = {normalise_text(name) for name in self.lab.ids} if self.lab else set()
 
         def renamed(scan: Scan) -> Scan:
-            return scan.renamed(new, with_ids=not (scan.objects and known & set(map(loosely, scan.objects.ids))))
+            return scan.renamed(new, with_ids=not (scan.objects and known & set(map(normalise_text, scan.objects.ids))))
 
         scans = tuple(renamed(scan) if scan.name == old else scan for scan in self.scans)
         return replace(self, scans=scans, runs=tuple(run.with_scan_names({old: new}) for run in self.runs))

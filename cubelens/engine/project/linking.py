@@ -14,12 +14,14 @@ from cubelens.engine.cube.opening import open_source
 from cubelens.engine.cube.signature import Signature
 from cubelens.engine.cube.verdict import UnclearQuantity
 from cubelens.engine.io.formats import read_contents
+from cubelens.engine.io.formats.reader import Readers
+from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.io.source import ROLES, PanelLook, Source
-from cubelens.engine.project.checksums import KNOWN, checksum
+from cubelens.engine.project.checksums import KNOWN_CHECKSUMS, checksum
 from cubelens.engine.selection.scan import Scan
 
 
-def reopened(scan: Scan, source: Source | None = None, progress: Progress = SILENT) -> Scan:
+def reopen_scan(scan: Scan, source: Source | None = None, progress: Progress = SILENT) -> Scan:
     """Open a scan's cube again, from `source` if given. If that fails, return the scan offline, with the reason."""
     try:
         return scan.with_cube(_detect_edit(scan, _open_cube(source or scan.source, progress), progress))
@@ -37,12 +39,12 @@ def _detect_edit(scan: Scan, cube: Cube, progress: Progress) -> Cube:
     if before.content != now.content:
         is_unchecked = scan.source.white_region and not scan.source.panel_look and before.written != now.written
         return open_source(replace(cube.source, panel_look=PanelLook()), progress) if is_unchecked else cube
-    known, has_moved = KNOWN.get(before), scan.has_moved or cube.source.path != scan.source.path
+    known, has_moved = KNOWN_CHECKSUMS.get(before), scan.has_moved or cube.source.path != scan.source.path
     # Format 1 has neither captures nor checksums, and its runs must outlive a copy.
     if not _is_rewritten(before, now) or (not known and (has_moved or not before.capture)):
         return cube
     if (found := checksum(cube, progress)) == known:
-        KNOWN[now] = known
+        KNOWN_CHECKSUMS[now] = known
         return cube
     return open_source(replace(cube.source, revision=found), progress)
 
@@ -90,12 +92,12 @@ def change_notes(before: Sequence[Scan], after: Sequence[Scan]) -> list[str]:
     return [text.format(listed(names)) for names, text in notes if names]
 
 
-def refreshed(scans: Sequence[Scan], progress: Progress = SILENT) -> list[Scan]:
+def reopen_changed(scans: Sequence[Scan], progress: Progress = SILENT) -> list[Scan]:
     """Reopen and return those of the scans whose files have changed, gone or come back."""
     found = []
     for scan, step in progress.each(scans):
         if scan.cube is None or not scan.cube.is_current():
-            again = reopened(scan, None, step)
+            again = reopen_scan(scan, None, step)
             if scan.cube or again.cube:
                 found.append(again)
     return found
@@ -106,10 +108,10 @@ def relink(scans: Sequence[Scan], wanted: Scan, place: Path, progress: Progress 
 
     Return it first, followed by those of the offline `scans` that have moved with it.
     """
-    candidates = [_data_file(path) for path in find_scans(place)]
+    candidates = [_data_file(path, wanted.source.readers) for path in find_scans(place, wanted.source.readers)]
     if place.is_dir():
         candidates = [path for path in candidates if path == place or path.name == _parts(wanted.source.path)[-1]]
-    tried = [reopened(wanted, _follow_move(wanted.source, wanted.source.path, path)) for path in candidates]
+    tried = [reopen_scan(wanted, _follow_move(wanted.source, wanted.source.path, path)) for path in candidates]
     # Cameras reuse names such as raw_0, so among several only the same content will do.
     fitting = [scan for scan in tried if scan.cube and (len(tried) == 1 or not has_changed(wanted, scan))]
     if not fitting:
@@ -117,7 +119,7 @@ def relink(scans: Sequence[Scan], wanted: Scan, place: Path, progress: Progress 
     found = [_with_own_references(wanted, fitting[0])]
     for scan, step in progress.each(scans):
         if scan.cube is None and scan.name != wanted.name:
-            other = reopened(scan, _follow_move(scan.source, wanted.source.path, fitting[0].source.path), step)
+            other = reopen_scan(scan, _follow_move(scan.source, wanted.source.path, fitting[0].source.path), step)
             if other.cube and not has_changed(scan, other):
                 found.append(other)
     return found
@@ -129,7 +131,7 @@ def _with_own_references(wanted: Scan, found: Scan) -> Scan:
     """
     if found.signature.capture == wanted.signature.capture or not has_changed(wanted, found):
         return found
-    return reopened(wanted, _forget_references(found.source))
+    return reopen_scan(wanted, _forget_references(found.source))
 
 
 def _forget_references(source: Source) -> Source:
@@ -137,9 +139,9 @@ def _forget_references(source: Source) -> Source:
     return replace(source.with_files(dict.fromkeys(ROLES)), find_references=True)
 
 
-def _data_file(path: Path) -> Path:
+def _data_file(path: Path, readers: Readers) -> Path:
     try:
-        return read_contents(path, allow_incomplete=True).path
+        return read_contents(path, ReadOptions(allow_incomplete=True), readers).path
     except CubelensError:
         return path
 

@@ -10,8 +10,8 @@ from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.core.files import from_relative
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import counted
-from cubelens.engine.model.model import Run, ScanResult
 from cubelens.engine.model.record import MakeMeasure
+from cubelens.engine.model.run import Run, ScanResult
 from cubelens.engine.model.stored_forms import source_from_json, source_json
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
 from cubelens.engine.project.recipe_scans import below_common_folder, find_cube
@@ -83,7 +83,7 @@ def repeat(
     refitted = stored.model.repeat(cubes, progress.part(0.1, 1))
     run = refitted or stored.model.apply(cubes, progress=progress.part(0.1, 1))
     if len(run.model.legend) == len(stored.model.legend):
-        own = {name: getattr(stored.model, name) for name in ("legend", "routine", "mask_rules")}
+        own = {name: getattr(stored.model, name) for name in ("legend", "batch_template", "mask_rules")}
         run = replace(run, model=replace(run.model, **own))
     return Repeat(run, refitted is not None, sum(map(_differing, stored.scans, run.scans)), stored.version)
 

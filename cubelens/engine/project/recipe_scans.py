@@ -52,7 +52,7 @@ def find_cube(scan: Scan, outside: Sequence[str], bundle: Path, scans_at: Path |
             if scans_at:
                 found = linking.relink([], wanted, scans_at, progress)[0]
             else:
-                found = linking.reopened(wanted, None, progress)
+                found = linking.reopen_scan(wanted, None, progress)
         except CubelensError as error:
             found = replace(wanted, problem=str(error))
         if found.cube is None:

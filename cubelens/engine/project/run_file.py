@@ -9,8 +9,8 @@ import numpy as np
 from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.cube.signature import Signature
 from cubelens.engine.model.layers import pack_layers
-from cubelens.engine.model.model import Run, ScanResult
 from cubelens.engine.model.record import MakeMeasure
+from cubelens.engine.model.run import Run, ScanResult
 from cubelens.engine.project import hdf5
 from cubelens.engine.project.model_file import read_model, write_model
 

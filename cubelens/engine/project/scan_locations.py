@@ -19,13 +19,13 @@ MAX_LOCATIONS = 16  # of one scan, which may be in many bundles
 def common_folder(folders: Sequence[Path]) -> Path | None:
     """Return the deepest folder that holds all the given ones.
 
-    Return None if they share only a root, or not even that, since paths from there would name all the user's folders.
+    Return None if they share only a root or what lies above the home folder, since paths from there would name users.
     """
     try:
         common = Path(os.path.commonpath(folders))
     except ValueError:  # they are on several drives
         return None
-    return common if common.name else None
+    return common if common.name and common not in Path.home().parents else None
 
 
 def remember_location(signature: Signature, source: Source, bundle: Path) -> None:

@@ -85,7 +85,7 @@ class RecordWriter:
             **self.record(scan),
             **self.record(scan.source),
             "files": {role: self._paths(path) for role, path in scan.source.files.items()},
-            "checksum": checksums.KNOWN.get(scan.signature),
+            "checksum": checksums.KNOWN_CHECKSUMS.get(scan.signature),
             "regions": list(map(self.record, scan.regions)),
             "mask": list(map(self._step, scan.mask.steps)),
             "objects": scan.objects and self._objects(scan.objects),
@@ -168,7 +168,7 @@ class RecordReader:
             objects=next(iter(readable("objects", self._objects, "The objects")), None),
         )
         if known := record.get("checksum"):
-            checksums.KNOWN[scan.signature] = known
+            checksums.KNOWN_CHECKSUMS[scan.signature] = known
         if (found := scan.objects) and not found.is_grid and "tray" not in record["objects"]:  # as in format 1
             tray = place_objects(scan.geometry.shown(found.footprints.array), scan.geometry.shown_stretch)[1]
             scan = replace(scan, objects=replace(found, layout=Layout(tray=tray)))

@@ -8,16 +8,16 @@ import numpy as np
 from cubelens.engine.core.measure import Measure, ProductMeasure
 from cubelens.engine.core.parallel import slices
 from cubelens.engine.core.progress import Progress
-from cubelens.engine.core.statistics import draw_by
-from cubelens.engine.prototypes.objective import Objective, Prototypes, fuzzy_shares, one_hot
+from cubelens.engine.core.statistics import draw_weighted, one_hot
+from cubelens.engine.prototypes.objective import Objective, Prototypes, fuzzy_shares
 from cubelens.engine.report.citations import Citation, Paragraph
 
 RESTARTS = 4
 GAS_EPOCHS = 20
 FINAL_RANGE = 0.02
-MOST_MOVES = 8
+MAX_MOVES = 8
 CANDIDATES = 24
-MOST_STEPS = 50
+MAX_STEPS = 50
 SETTLED = 1e-3  # a step that lowers the cost by less than this share is the last
 
 MEDIAN_PIXELS, MEDIAN_CANDIDATES = 3000, 2000
@@ -51,11 +51,11 @@ def spread_out(
     objective: Objective, count: int, rng: np.random.Generator, progress: Progress, start: Prototypes | None = None
 ) -> Prototypes:
     """Greedy k-means++: each prototype is the best of a few pixels drawn by how badly they are served."""
-    chosen = start or objective.at(draw_by(objective.weight, 1, rng))
+    chosen = start or objective.at(draw_weighted(objective.weight, 1, rng))
     nearest = objective.costs(chosen).min(axis=1)
     while len(chosen) < count:
         progress.report(len(chosen) / count)
-        candidates = draw_by(objective.weight * nearest, 2 + int(np.log(count)), rng)
+        candidates = draw_weighted(objective.weight * nearest, 2 + int(np.log(count)), rng)
         costs = np.minimum(objective.costs(objective.at(candidates)), nearest[:, None])
         best = (objective.weight @ costs).argmin()
         chosen += objective.at([candidates[best]])
@@ -67,7 +67,7 @@ def settle(objective: Objective, prototypes: Prototypes, progress: Progress) -> 
     """Lloyd's iteration. Returns the prototypes and their costs. An empty cluster moves to the worst pixel."""
     previous = np.inf
     costs = objective.costs(prototypes)
-    for step in range(MOST_STEPS):
+    for step in range(MAX_STEPS):
         progress.report(1 - 0.8**step)
         losses = objective.weight * costs.min(axis=1)
         winners = costs.argmin(axis=1)
@@ -89,14 +89,14 @@ def rearrange(objective: Objective, prototypes: Prototypes, rng: np.random.Gener
     smaller ones share a third.
     """
     prototypes, costs = settle(objective, prototypes, progress.part(0, 0.2))
-    for move in range(min(len(prototypes) - 1, MOST_MOVES)):
+    for move in range(min(len(prototypes) - 1, MAX_MOVES)):
         best, second = np.partition(costs, 1, axis=1)[:, :2].T
         winners = one_hot(costs.argmin(axis=1), len(prototypes))
         least_needed = ((objective.weight * (second - best)) @ winners).argmin()
-        candidates = objective.at(draw_by(objective.weight * best, CANDIDATES, rng))
+        candidates = objective.at(draw_weighted(objective.weight * best, CANDIDATES, rng))
         gains = objective.weight @ np.maximum(best[:, None] - objective.costs(candidates), 0)
         start = prototypes[np.arange(len(prototypes)) != least_needed] + candidates[[gains.argmax()]]
-        moved, moved_costs = settle(objective, start, progress.part(0.2, 1).step(move, MOST_MOVES))
+        moved, moved_costs = settle(objective, start, progress.part(0.2, 1).step(move, MAX_MOVES))
         if objective.weight @ moved_costs.min(axis=1) >= (1 - SETTLED) * (objective.weight @ best):
             break
         prototypes, costs = moved, moved_costs
@@ -106,7 +106,7 @@ def rearrange(objective: Objective, prototypes: Prototypes, rng: np.random.Gener
 def settle_fuzzily(objective: Objective, prototypes: Prototypes, progress: Progress) -> tuple[Prototypes, np.ndarray]:
     """Fuzzy c-means: every pixel pulls on every prototype by its squared membership."""
     previous, costs = np.inf, objective.costs(prototypes)
-    for step in range(MOST_STEPS):
+    for step in range(MAX_STEPS):
         progress.report(1 - 0.8**step)
         h = fuzzy_shares(costs) ** 2
         if (loss := objective.weight @ (h * costs).sum(axis=1)) >= previous * (1 - SETTLED / 10):
@@ -126,7 +126,7 @@ def settle_on_pixels(objective: Objective, prototypes: Prototypes, progress: Pro
     table = np.hstack([jury.costs(jury.at(np.arange(count)[part])) for part, _ in progress.each(slices(count, 50))])
     costs = jury.costs(prototypes)
     chosen: list[int] = []
-    for _ in range(MOST_STEPS):
+    for _ in range(MAX_STEPS):
         previous, chosen = chosen, []
         for losses in (jury.weight[:, None] * fuzzy_shares(costs) ** 2).T @ table:
             losses[chosen] = np.inf  # two prototypes on one pixel would be one cluster

@@ -14,7 +14,7 @@ from cubelens.engine.core.parameters import Parameters
 from cubelens.engine.model.layers import Block
 from cubelens.engine.model.model import Model, stored_preparation
 from cubelens.engine.model.record import Json, MakeMeasure, Record
-from cubelens.engine.preparation.novelty import Familiarity
+from cubelens.engine.preparation.novelty import NoveltyDetector
 from cubelens.engine.preparation.prepared import Spectra
 from cubelens.engine.prototypes.objective import Objective, Prototypes, fuzzy_shares
 from cubelens.engine.prototypes.winners import Winners
@@ -40,7 +40,7 @@ class PrototypeModel(Model):
     prototypes: Prototypes
     beta: float
     """The weight of squared differences in log brightness."""
-    familiarity: Familiarity
+    novelty: NoveltyDetector
 
     @property
     def family(self) -> str:
@@ -64,11 +64,11 @@ class PrototypeModel(Model):
 
     def predict_block(self, spectra: Spectra, *, only_familiar: bool = False) -> Block:
         winners = self.nearest(spectra)
-        assigned = spectra.usable & self.knows(spectra, winners) if only_familiar else spectra.usable
+        assigned = spectra.usable & self.is_inlier(spectra, winners) if only_familiar else spectra.usable
         return Block((winners + 1) * assigned)
 
-    def knows(self, spectra: Spectra, winners: np.ndarray) -> np.ndarray:
-        return self.familiarity.knows(spectra, winners)
+    def is_inlier(self, spectra: Spectra, winners: np.ndarray) -> np.ndarray:
+        return self.novelty.is_inlier(spectra, winners)
 
     def memberships(self, spectra: Spectra) -> np.ndarray:
         return fuzzy_shares(self.costs(spectra))
@@ -79,7 +79,7 @@ class PrototypeModel(Model):
             return self.costs(spectra).argmin(axis=1)
         winners, certain = self._fast.screen(spectra.values, self._log(spectra.level))
         if (doubtful := np.flatnonzero(spectra.usable & ~certain)).size:
-            x, level = spectra.exactly(doubtful)
+            x, level = spectra.as_float64(doubtful)
             winners[doubtful] = self._fast.exact(x, self._log(level))
         return winners
 
@@ -87,7 +87,7 @@ class PrototypeModel(Model):
         """(pixels, prototypes); 0 for the pixels that are not usable, which the measure never sees."""
         costs = np.zeros((len(spectra.usable), len(self.prototypes)))
         if (usable := np.flatnonzero(spectra.usable)).size:
-            x, level = spectra.exactly(usable)
+            x, level = spectra.as_float64(usable)
             costs[usable] = Objective.of(self.measure, x, self._log(level), beta=self.beta).costs(self.prototypes)
         return costs
 
@@ -97,10 +97,10 @@ class PrototypeModel(Model):
         return Paragraph.of(f"the measure {self.measure.title}", MEASURE_SOURCES.get(self.measure.id, ""), brightness)
 
     def to_record(self, *without: str) -> Record:
-        record, measure = super().to_record("measure", "prototypes", "familiarity", *without), self.measure
+        record, measure = super().to_record("measure", "prototypes", "novelty", *without), self.measure
         record.values["measure"] = {"id": measure.id, "parameters": measure.values(), "title": measure.title}
         record.arrays.update(prototypes=self.prototypes.spectra, log_levels=self.prototypes.log_levels)
-        record.arrays["landmarks"], record.arrays["limits"] = self.familiarity.tables()
+        record.arrays["landmarks"], record.arrays["limits"] = self.novelty.tables()
         return record
 
     @classmethod
@@ -111,7 +111,7 @@ class PrototypeModel(Model):
             make_measure,
             measure=_stored_measure(record, make_measure),
             prototypes=Prototypes(record.arrays["prototypes"], record.arrays["log_levels"]),
-            familiarity=Familiarity(lambda: tables),
+            novelty=NoveltyDetector(lambda: tables),
             **given,
         )
 

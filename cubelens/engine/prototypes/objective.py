@@ -12,7 +12,6 @@ import numpy as np
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import PIECE_PIXELS, Measure, ProductMeasure
 from cubelens.engine.core.parallel import map_threads, slices
-from cubelens.engine.core.statistics import one_hot as one_hot
 from cubelens.engine.core.statistics import unit_sum
 
 PIECE_VALUES = 2**20

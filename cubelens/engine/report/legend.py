@@ -15,7 +15,7 @@ PALETTE = (
     *("#882255", "#999933", "#332288", "#99ddcc", "#bbbbbb"),
 )
 UNASSIGNED = "Unassigned"
-MOST_CLUSTERS = 250
+MAX_CLUSTERS = 250
 
 
 @dataclass(frozen=True)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-MOST_ASKEW = 22  # in degrees
+MAX_ASKEW = 22  # in degrees
 COARSE, FINE = 128, 384  # the longest side of the images that are compared, in the first and the second search
-LEAST_LIKENESS = 0.35  # the correlation of the two foregrounds in and around the grid
+MIN_LIKENESS = 0.35  # the correlation of the two foregrounds in and around the grid
 RIVAL, COVERED = 0.25, 0.96  # a rival place has this share of the best correlation, and of the most samples in its grid
 TURN_COST = 0.002  # of the correlation, for each degree; so a tray is taken as straight unless it shows otherwise
 UNMOVED = 0.4  # of a cell
@@ -50,9 +50,9 @@ def find_motion(
     coarse, fine = (-(-longest // side) for side in (COARSE, FINE))
     coarse = int(max(min(coarse, cell.min() / 4), fine))
     images = template, around, grid, seen
-    degrees, *_ = _best_turn(images, coarse, np.arange(-MOST_ASKEW, MOST_ASKEW + 1, 2.0), stretch)
+    degrees, *_ = _best_turn(images, coarse, np.arange(-MAX_ASKEW, MAX_ASKEW + 1, 2.0), stretch)
     degrees, correlation, covered, shifts = _best_turn(images, fine, degrees + np.arange(-1.5, 2, 0.5), stretch)
-    if correlation.max() < LEAST_LIKENESS:
+    if correlation.max() < MIN_LIKENESS:
         return None
     # Wells repeat, so the tray also fits whole cells further on. It lies where its grid holds all the samples.
     is_peak = correlation == ndimage.maximum_filter(correlation, np.maximum(cell / fine, 1).astype(int), mode="wrap")

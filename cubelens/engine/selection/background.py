@@ -29,7 +29,7 @@ from cubelens.engine.selection.images import EIGHT_CONNECTED, border_values, pad
 SAMPLED_LINES, SAMPLED_PIXELS, BORDER = 48, 12_000, 2
 SHADE = (0.25, 2.0)  # how much darker and brighter than at the border the light may make the background
 SCATTERS = 5  # a sample differs by this many times the border's own scatter...
-LEAST_DIFFERENCE = 0.04  # ...by this share of the background's spectrum...
+MIN_DIFFERENCE = 0.04  # ...by this share of the background's spectrum...
 STRAY_LIGHT = 0.15  # ...and by this share of what samples typically do, since they light up their surroundings
 EDGE, EDGE_REACH = 0.4, 2  # a pixel at an edge is mostly background below this share of the difference next to it
 STEP = 0.2  # in log brightness; shade changes by less from one pixel to the next but one
@@ -147,7 +147,7 @@ def _modal_spectrum(points: np.ndarray) -> np.ndarray:
 def _limit(background: _Background, border: np.ndarray, drawn: np.ndarray) -> float:
     """Return the difference from the background above which a pixel belongs to a sample."""
     scatter = np.quantile(background.difference(border), 0.4)
-    limit = max(SCATTERS * scatter, LEAST_DIFFERENCE * np.linalg.norm(background.spectrum))
+    limit = max(SCATTERS * scatter, MIN_DIFFERENCE * np.linalg.norm(background.spectrum))
     differences = background.difference(drawn)
     beyond = differences[differences > limit]
     return float(max(limit, STRAY_LIGHT * np.median(beyond)) if beyond.size else limit)

@@ -5,10 +5,10 @@ import numpy as np
 from cubelens.engine.selection.images import pad_box
 
 MATERIAL_ANGLE = np.radians(10)  # spectra within this angle of each other are of one material
-MOST_MATERIALS, MIN_MATERIAL_SHARE = 24, 0.003  # a material must hold at least this share of the pixels
-LEAST_AREA = 120  # in pixels; a smaller disc cannot be told from a square
+MAX_MATERIALS, MIN_MATERIAL_SHARE = 24, 0.003  # a material must hold at least this share of the pixels
+MIN_AREA = 120  # in pixels; a smaller disc cannot be told from a square
 CORNERED, COMPACT = 0.3, 1.08  # a rectangle scores 0.43 and 1.05, and an ellipse 0 and 1
-MOST_FIXTURES = 0.4  # of the foreground
+MAX_FIXTURES = 0.4  # of the foreground
 
 
 def materials_among(points: np.ndarray) -> np.ndarray:
@@ -18,7 +18,7 @@ def materials_among(points: np.ndarray) -> np.ndarray:
     is_alike = left @ left.T > np.cos(MATERIAL_ANGLE)
     is_left = np.ones(len(left), bool)
     while (
-        len(found) < MOST_MATERIALS and (counts := (is_alike & is_left).sum(axis=1) * is_left).max(initial=0) >= fewest
+        len(found) < MAX_MATERIALS and (counts := (is_alike & is_left).sum(axis=1) * is_left).max(initial=0) >= fewest
     ):
         members = is_alike[counts.argmax()] & is_left
         found.append(left[members].mean(axis=0))
@@ -38,9 +38,9 @@ def fixtures(inside: np.ndarray, material: np.ndarray) -> np.ndarray:
     found, whole = np.zeros_like(inside), np.count_nonzero(inside)
     material = material * inside
     for number, area in enumerate(np.bincount(material.ravel())):
-        if number and LEAST_AREA <= area <= MOST_FIXTURES * whole:
+        if number and MIN_AREA <= area <= MAX_FIXTURES * whole:
             found |= _mark_rectangles(material == number, inside)
-    if not found.any() or found.sum() > MOST_FIXTURES * whole:
+    if not found.any() or found.sum() > MAX_FIXTURES * whole:
         return np.zeros_like(inside)
     samples = ndimage.binary_fill_holes(inside & ~found)
     return found & ~samples & ~_mark_rectangles(samples, samples).any()
@@ -56,7 +56,7 @@ def _mark_rectangles(pixels: np.ndarray, inside: np.ndarray) -> np.ndarray:
     parts, count = ndimage.label(pixels)
     areas, is_rectangle = np.bincount(parts.ravel()), np.zeros(count + 1, bool)
     for number, box in enumerate(ndimage.find_objects(parts), 1):
-        if areas[number] >= LEAST_AREA:
+        if areas[number] >= MIN_AREA:
             box = pad_box(box, 2)
             own = ndimage.binary_fill_holes(parts[box] == number)
             around = inside[box][ndimage.binary_dilation(own, iterations=2) & ~own]

@@ -28,7 +28,7 @@ class Index(Parameters):
 
     @property
     def name(self) -> str:
-        if known := next((name for name, index in NAMED.items() if index == self), None):
+        if known := next((name for name, index in NAMED_INDICES.items() if index == self), None):
             return known
         a, b = (f"R{band:g}" if self.unit == "nm" else f"{band:g} {UNITS[self.unit]}" for band in (self.a, self.b))
         return {"difference": f"({a} − {b}) / ({a} + {b})", "ratio": f"{a} / {b}", "band": a}[self.formula]
@@ -58,7 +58,7 @@ class Index(Parameters):
         return values
 
 
-NAMED = {
+NAMED_INDICES = {
     "NDVI": Index(a=800, b=670),
     "NDRE": Index(a=790, b=720),
     "PRI": Index(a=531, b=570),

@@ -24,7 +24,7 @@ RETYPED = "Its id was typed for an earlier capture."
 
 
 @dataclass(frozen=True)
-class Item:
+class ObjectEntry:
     """The id of one object, with what is known about it apart from its pixels."""
 
     id: str
@@ -78,13 +78,13 @@ class Objects:
     settings: OutlineSettings | GridSettings
     mask: str
     """The digest of the mask that the objects were found in."""
-    items: tuple[Item, ...]
+    items: tuple[ObjectEntry, ...]
     """The objects. Item `i` has the number `i + 1` in `footprints` and `pixels`."""
     footprints: PackedImage
     """The label image of where each object lies: a whole leaf, or a cell of the tray."""
     pixels: PackedImage
     """The label image of what is measured: a leaf without its rim, or what the mask keeps of a cell."""
-    lost: tuple[Item, ...]
+    lost: tuple[ObjectEntry, ...]
     """The earlier objects that were not found again. Their ids are reserved for them."""
     lost_footprints: PackedImage
     """The label image of where the `lost` objects lay."""
@@ -144,7 +144,7 @@ class Objects:
         items = tuple(replace(item, doubt=item.doubt or doubt) for item in self.items) if doubt else self.items
         return replace(self, items=items)
 
-    def doubt_about(self, item: Item) -> str:
+    def doubt_about(self, item: ObjectEntry) -> str:
         """Return why an object should not be measured, or "" if it should."""
         return STALE if self.made_on else item.doubt
 
@@ -197,7 +197,7 @@ def identify(
         for score, new, old in _overlaps(footprints, image)
         if old in by_number and (by_number[old].typed or not (is_grid or places[new - 1].doubt))
     ]
-    inherited: dict[int, Item] = {}
+    inherited: dict[int, ObjectEntry] = {}
     taken: set[str] = set()
     for _, new, item in sorted(candidates, key=lambda candidate: -candidate[0]):
         if new not in inherited and item.id not in taken:
@@ -216,9 +216,9 @@ def identify(
         else:
             name = f"{scan}_{place.name}"
             name = next(fresh) if name in used or not place.name else name
-            items.append(Item(name, centre, doubt=place.doubt or place.number_doubt))
+            items.append(ObjectEntry(name, centre, doubt=place.doubt or place.number_doubt))
 
-    lost: list[Item] = []
+    lost: list[ObjectEntry] = []
     where = np.zeros(footprints.shape, np.uint32)
     present = {item.id for item in items}
     for image, by_number in known:
@@ -233,7 +233,7 @@ def identify(
     return Objects(settings, mask, tuple(items), *images, tuple(lost), PackedImage.of(where))
 
 
-def _inheritable(earlier: Objects | None) -> list[tuple[np.ndarray, dict[int, Item]]]:
+def _inheritable(earlier: Objects | None) -> list[tuple[np.ndarray, dict[int, ObjectEntry]]]:
     """Return the label images of the lost and the present objects, each with the items whose ids can be inherited."""
     if earlier is None:
         return []

@@ -14,7 +14,7 @@ from cubelens.engine.report.legend import Entry, Legend
 from cubelens.engine.selection.objects import Box
 
 Shape = tuple[int, int]
-MOST_REGIONS = 250  # of one scan
+MAX_REGIONS = 250  # of one scan
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,17 +41,17 @@ def with_region(regions: tuple[Region, ...], new: Region) -> tuple[Region, ...]:
     """Return the regions with a new one, which is merged into the region of the same name if there is one."""
     if any(region.name == new.name for region in regions):
         return tuple(region.painted(new.inside.array) if region.name == new.name else region for region in regions)
-    if len(regions) == MOST_REGIONS:
-        raise CubelensError(f"A scan can have at most {MOST_REGIONS} regions.")
+    if len(regions) == MAX_REGIONS:
+        raise CubelensError(f"A scan can have at most {MAX_REGIONS} regions.")
     return *regions, new
 
 
-def covered_by(regions: Sequence[Region]) -> np.ndarray:
+def union_of(regions: Sequence[Region]) -> np.ndarray:
     """Mark the pixels that lie in any of the regions."""
     return np.logical_or.reduce([region.inside.array for region in regions])
 
 
-def repainted(
+def apply_stroke(
     regions: Sequence[Region], picked: Collection[str], stroke: np.ndarray, *, erase: bool
 ) -> tuple[Region, ...]:
     """Paint or erase a stroke in the picked regions.
@@ -63,7 +63,7 @@ def repainted(
     return tuple(region for region in changed if region.area)
 
 
-def painted_over(regions: Sequence[Region], name: str, stroke: np.ndarray) -> tuple[Region, ...]:
+def erase_from_others(regions: Sequence[Region], name: str, stroke: np.ndarray) -> tuple[Region, ...]:
     """Erase a stroke from all regions but the named one. A region that becomes empty is dropped."""
     changed = (
         one.painted(stroke, erase=True) if one.name != name and (one.inside.array & stroke).any() else one
@@ -72,7 +72,7 @@ def painted_over(regions: Sequence[Region], name: str, stroke: np.ndarray) -> tu
     return tuple(region for region in changed if region.area)
 
 
-def box_around(inside: np.ndarray) -> Box:
+def bounding_box(inside: np.ndarray) -> Box:
     lines, samples = (np.flatnonzero(inside.any(axis=axis)).tolist() for axis in (1, 0))
     return (lines[0], lines[-1] + 1, samples[0], samples[-1] + 1) if lines else (0, 0, 0, 0)
 

@@ -15,7 +15,7 @@ from cubelens.engine.core.wording import listed
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.mask import Rule, Step
 from cubelens.engine.selection.indices import Index
-from cubelens.engine.selection.regions import Region, covered_by
+from cubelens.engine.selection.regions import Region, union_of
 
 OTSU_PIXELS = 200_000  # from each scan
 
@@ -71,7 +71,7 @@ def otsu_level(cubes: Sequence[Cube], index: Index, progress: Progress) -> float
 
 def region_step(regions: Sequence[Region], *, keep: bool) -> Step:
     """Return a step that keeps the inside of the regions, or else their outside."""
-    covered, names = covered_by(regions), listed(r.name for r in regions)
+    covered, names = union_of(regions), listed(r.name for r in regions)
     title = f"{'Inside' if keep else 'Outside'} {names}"
     # Two kept regions would leave nothing, so a new choice of them replaces the last.
     inside = PackedImage.of(covered == keep)

@@ -16,7 +16,7 @@ from cubelens.engine.cube.mask import Mask, Step
 from cubelens.engine.cube.signature import Signature
 from cubelens.engine.io.raster import Lines
 from cubelens.engine.io.source import Source
-from cubelens.engine.selection.objects import Item, Objects
+from cubelens.engine.selection.objects import ObjectEntry, Objects
 from cubelens.engine.selection.regions import Region
 from cubelens.engine.selection.settings import GridSettings
 
@@ -54,7 +54,7 @@ class Scan:
         return self.mask.is_stale or any(part and part.made_on for part in (*self.regions, self.objects))
 
     @property
-    def sound_regions(self) -> tuple[Region, ...]:
+    def checked_regions(self) -> tuple[Region, ...]:
         """The regions, for taking numbers from. It is an error if any was drawn on another capture."""
         if stale := [region.name for region in self.regions if region.made_on]:
             raise CubelensError(f"{self.name} has been replaced since {listed(stale)} was drawn. {CONFIRM}")
@@ -66,7 +66,7 @@ class Scan:
         return self.objects is not None and self.objects.mask != self.mask.digest
 
     @property
-    def judged_objects(self) -> Objects | None:
+    def checked_objects(self) -> Objects | None:
         """The objects, which are all in doubt if the mask has changed since they were found."""
         return self.objects and self.objects.doubted(MASK_CHANGED * self.objects_outdated)
 
@@ -94,7 +94,7 @@ class Scan:
     def renamed(self, name: str, *, with_ids: bool) -> Scan:
         """Return the scan under a new name. With `with_ids`, the ids that were made from the old name change too."""
 
-        def follow(items: tuple[Item, ...]) -> tuple[Item, ...]:
+        def follow(items: tuple[ObjectEntry, ...]) -> tuple[ObjectEntry, ...]:
             prefix = f"{self.name}_"
             return tuple(
                 item
@@ -192,7 +192,7 @@ def shared_rules(scans: Sequence[Scan]) -> list[Step]:
     ]
 
 
-def renewed_masks(scans: Sequence[Scan], progress: Progress) -> dict[str, Mask]:
+def rebuild_masks(scans: Sequence[Scan], progress: Progress) -> dict[str, Mask]:
     """Make new masks, by scan name, where the shared rules are lacking or were applied to another capture."""
     shared, masks = shared_rules(scans), {}
     for scan, part in progress.each(scans):

@@ -16,7 +16,7 @@ from cubelens.engine.selection.objects import Layout, Objects, identify
 from cubelens.engine.selection.places import place_objects
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 
-MOST_OBJECTS = 20_000
+MAX_OBJECTS = 20_000
 
 
 def find_objects(
@@ -34,16 +34,16 @@ def find_objects(
     """
     inside = cube.mask.inside.array if cube.mask.inside else None
     if isinstance(settings, GridSettings):
-        return lay_grid(cube.name, seen_in(cube, progress), inside, settings, layout, geometry, earlier)
-    return by_outlines(cube.name, seen_in(cube, progress), settings, geometry, layout, earlier, progress)
+        return lay_grid(cube.name, foreground_of(cube, progress), inside, settings, layout, geometry, earlier)
+    return find_by_outlines(cube.name, foreground_of(cube, progress), settings, geometry, layout, earlier, progress)
 
 
-def seen_in(cube: Cube, progress: Progress = SILENT) -> np.ndarray:
+def foreground_of(cube: Cube, progress: Progress = SILENT) -> np.ndarray:
     """Mark the pixels that a cube's mask keeps, or those that the default mask would keep if it has none."""
     return (cube.mask.inside or WithoutBackground().step(cube, progress).inside).array
 
 
-def by_outlines(
+def find_by_outlines(
     scan: str,
     inside: np.ndarray,
     settings: OutlineSettings,
@@ -83,9 +83,9 @@ def _drop_small(labels: np.ndarray, least_area: int, scan: str) -> np.ndarray:
     """Drop the objects below the smallest area, and number the others without gaps."""
     keep = np.bincount(labels.ravel()) >= least_area
     keep[0] = False
-    if keep.sum() > MOST_OBJECTS:
+    if keep.sum() > MAX_OBJECTS:
         raise CubelensError(
-            f"{scan} has {keep.sum():,} objects; the limit is {MOST_OBJECTS:,}. Raise the smallest area."
+            f"{scan} has {keep.sum():,} objects; the limit is {MAX_OBJECTS:,}. Raise the smallest area."
         )
     return (np.cumsum(keep, dtype=np.int32) * keep)[labels]
 

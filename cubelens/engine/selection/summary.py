@@ -13,7 +13,7 @@ from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.cube.cube import Cube
 
 BLOCKS_AT_ONCE = 16
-MOST_BY_PRODUCT = 64  # labels in one block; with more, sorting its pixels is quicker than a matrix product
+MAX_BY_PRODUCT = 64  # labels in one block; with more, sorting its pixels is quicker than a matrix product
 
 Moments = tuple[np.ndarray, np.ndarray, np.ndarray]
 """The number of valid values, their mean and their sum of squares about it, each as (labels, bands)."""
@@ -70,7 +70,7 @@ def _moments(x: np.ndarray, owners: np.ndarray, sizes: np.ndarray) -> Moments:
     """Return the moments of (pixels, bands) by label, overwriting `x`. `owners` are the labels, counted from 0."""
     from scipy.sparse import csr_array
 
-    if len(sizes) <= MOST_BY_PRODUCT:
+    if len(sizes) <= MAX_BY_PRODUCT:
         members = (owners == np.arange(len(sizes))[:, None]).astype(x.dtype)
     else:
         members, x = csr_array((np.ones(len(x), x.dtype), (owners, np.arange(len(x))))), np.ascontiguousarray(x)

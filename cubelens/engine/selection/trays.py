@@ -14,8 +14,8 @@ from itertools import product
 import numpy as np
 
 # Finding the tray's axes. Angles are in degrees.
-MOST_ASKEW = 24  # how far a tray may be turned
-MOST_SHEAR = 20  # between the turns of rows and columns; pixels that are not square shear a tray that is turned
+MAX_ASKEW = 24  # how far a tray may be turned
+MAX_SHEAR = 20  # between the turns of rows and columns; pixels that are not square shear a tray that is turned
 SHEAR_SLACK = 4  # the shear that is allowed even in a straight tray
 ANGLE_STEP = 0.25
 SHEAR_COST, TURN_COST = 0.004, 0.002  # of the score, for each degree, so that a straight tray wins a tie
@@ -33,9 +33,9 @@ EVEN_STEPS, CLUMP_SLACK = 0.12, 0.1  # the steps of an even row are within this 
 MAX_OVERHANG = 0.6  # of a step; a point further beyond the outer row is not in the tray
 
 # Deciding whether the objects fill a tray. Areas are multiples of the usual one.
-LEAST_FILLED = 0.6  # of a tray's places; with fewer, the objects do not lie in rows and columns
-MOST_STRAYS = 0.1  # the share of the objects that may lie outside the tray or crowd a place
-FEWEST_PLACES = 6  # fewer objects may seem to lie in a tray by chance
+MIN_FILLED = 0.6  # of a tray's places; with fewer, the objects do not lie in rows and columns
+MAX_STRAYS = 0.1  # the share of the objects that may lie outside the tray or crowd a place
+MIN_PLACES = 6  # fewer objects may seem to lie in a tray by chance
 WHOLE_AREA = 0.7  # a smaller object may be half of a broken sample
 ALIKE_AREAS, ALIKE_IN_TWO_ROWS = (0.5, 2), (0.6, 1.5)  # a lone object outside this range is no sample
 FULL_SHARE = 0.9  # beside a tray with so many places filled, a lone object starts no new row
@@ -67,7 +67,7 @@ class TrayShape:
             f"The tray's {rows} × {columns} places cannot be told from so few samples, so its number is not known."
         )
         if seen is None:
-            return too_few if min(self.counts) > 1 and objects < self.places and self.places >= FEWEST_PLACES else ""
+            return too_few if min(self.counts) > 1 and objects < self.places and self.places >= MIN_PLACES else ""
         if not self._has_steps_of(seen):
             return ""
         fewer = np.less(seen.counts, self.counts)
@@ -98,7 +98,7 @@ def tray_axes(centres: np.ndarray) -> tuple[np.ndarray, float]:
     distances, near = tree.query(centres[:: 1 + len(centres) // AXIS_OBJECTS], min(len(centres), AXIS_NEIGHBOURS))
     distance = float(np.median(distances[:, 1]))
     steps = (centres[near[:, 1:]] - centres[near[:, :1]]).reshape(-1, 2)
-    degrees = np.arange(-MOST_ASKEW - MOST_SHEAR, MOST_ASKEW + MOST_SHEAR + ANGLE_STEP, ANGLE_STEP)
+    degrees = np.arange(-MAX_ASKEW - MAX_SHEAR, MAX_ASKEW + MAX_SHEAR + ANGLE_STEP, ANGLE_STEP)
     cos, sin = np.cos(np.radians(degrees)), np.sin(np.radians(degrees))
     # Near neighbours count most, or a diagonal would pass for a row.
     weights = 1 / np.maximum(np.linalg.norm(steps, axis=1), distance)
@@ -107,8 +107,8 @@ def tray_axes(centres: np.ndarray) -> tuple[np.ndarray, float]:
     # Rows and columns lean the same way, and by angles that differ only as far as the pixels are not square.
     first, second = np.meshgrid(degrees, degrees, indexing="ij", sparse=True)
     shear, least = np.abs(first - second), np.minimum(np.abs(first), np.abs(second))
-    allowed = np.minimum(SHEAR_SLACK + 2 * least * (first * second > 0), MOST_SHEAR)
-    is_possible = (shear <= allowed) & (least <= MOST_ASKEW)
+    allowed = np.minimum(SHEAR_SLACK + 2 * least * (first * second > 0), MAX_SHEAR)
+    is_possible = (shear <= allowed) & (least <= MAX_ASKEW)
     both = (scores[0][:, None] + scores[1]) * is_possible * (1 - SHEAR_COST * shear - TURN_COST * least)
     best = np.unravel_index(both.argmax(), both.shape)
     return np.column_stack([normals[0][:, best[0]], normals[1][:, best[1]]]), distance
@@ -166,8 +166,8 @@ class Tray:
         # The halves of a broken sample share a place, and the last row may have only begun.
         crowded = np.count_nonzero(np.bincount(places[(places >= 0) & (areas > WHOLE_AREA)]) > 1) + np.sum(places < 0)
         room = len(tray.columns) * max(len(tray.rows) - 0.5, 1)
-        is_filled = filled + 2 * len(clumps) >= LEAST_FILLED * room
-        is_orderly = crowded <= max(1, MOST_STRAYS * len(centres))
+        is_filled = filled + 2 * len(clumps) >= MIN_FILLED * room
+        is_orderly = crowded <= max(1, MAX_STRAYS * len(centres))
         return tray if is_filled and is_orderly and tray._fits(centres, spacings) else None
 
     @cached_property

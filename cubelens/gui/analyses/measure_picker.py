@@ -33,7 +33,7 @@ class MeasurePicker(QWidget):
     @property
     def problem(self) -> str:
         """A plugin that breaks stays chosen, so that Run never uses another measure unasked."""
-        is_loaded = self.choice.currentData() in self._workspace.catalogue.measures
+        is_loaded = self.choice.currentData() in self._workspace.plugin_registry.measures
         return "" if is_loaded else "This measure's plugin is not loaded. Mend it and reload, or choose another."
 
     @property
@@ -47,15 +47,15 @@ class MeasurePicker(QWidget):
             return
         key = self.choice.currentData()
         try:
-            measure = self._workspace.catalogue.measures[key].from_values(self._forms[key].values())
+            measure = self._workspace.plugin_registry.measures[key].from_values(self._forms[key].values())
         except CubelensError as error:  # a plugin may have rules of its own for its parameters
-            self._workspace.complain(error)
+            self._workspace.show_error(error)
         else:
-            self._workspace.look(measure=measure, measure_id=key)
+            self._workspace.set_view(measure=measure, measure_id=key)
 
     def _show_form(self) -> None:
         key = self.choice.currentData()
-        if kind := self._workspace.catalogue.measures.get(key):
+        if kind := self._workspace.plugin_registry.measures.get(key):
             self.summary.setText(" ".join([kind.summary, "" if kind.has("update") else medoid_note(kind)]).strip())
             if self._memo.is_new(f"form {key}", kind):
                 self._make_form(key, kind)
@@ -74,7 +74,7 @@ class MeasurePicker(QWidget):
         self._forms[key] = form
 
     def _refresh(self) -> None:
-        if self._memo.is_new("measures", self._workspace.catalogue):
+        if self._memo.is_new("measures", self._workspace.plugin_registry):
             self._offer_measures()
         view = self._workspace.view
         if self._memo.is_new("chosen", view.measure_id, view.measure):  # perhaps in another tab
@@ -84,7 +84,7 @@ class MeasurePicker(QWidget):
             self._forms[view.measure_id].show_values(view.measure.values())
 
     def _offer_measures(self) -> None:
-        labels = {key: kind.label for key, kind in self._workspace.catalogue.measures.items()}
+        labels = {key: kind.label for key, kind in self._workspace.plugin_registry.measures.items()}
         if self.choice.count():
             labels.setdefault(self.choice.currentData(), self.choice.currentText())
         self.choice.set_choices(labels)

@@ -15,8 +15,8 @@ from cubelens.engine.model.run import Run
 from cubelens.engine.selection.scan import masked_cubes
 from cubelens.gui.analyses.measure_picker import MeasurePicker
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import button, column, enable, row, scrolled, text_label
-from cubelens.gui.widgets.forms import Folded, ParameterForm
+from cubelens.gui.widgets.controls import button, column, enable, row, scroll_area, text_label
+from cubelens.gui.widgets.forms import Collapsible, ParameterForm
 from cubelens.plugins.registry import make_measure
 
 Result = TypeVar("Result")
@@ -34,8 +34,8 @@ class AnalysisPage(QWidget):
         self.picker, self.caution = MeasurePicker(workspace), text_label()
         self.run_button = button("Run", self.run, main=True)
         self.extras, self.buttons = column(), row(self.run_button, grow=self.run_button)
-        folded = Folded(self.advanced) if self.advanced.fields else self.advanced
-        choices = scrolled(column(self.plain, self.picker, self.extras, folded, None, margin=8))
+        folded = Collapsible(self.advanced) if self.advanced.fields else self.advanced
+        choices = scroll_area(column(self.plain, self.picker, self.extras, folded, None, margin=8))
         self.setLayout(column(choices, column(self.caution, self.buttons, margin=8)))
         self.add_controls()
         for changed in (
@@ -73,7 +73,7 @@ class AnalysisPage(QWidget):
         try:
             settings, inputs = self.settings(), self.inputs()
         except CubelensError as error:
-            self._workspace.complain(error)
+            self._workspace.show_error(error)
             return None
         return self._workspace.on_masked(
             lambda scans, step: work(replace(inputs, cubes=masked_cubes(scans)), settings, step)

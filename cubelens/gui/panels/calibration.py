@@ -11,14 +11,15 @@ from PySide6.QtWidgets import QLineEdit, QWidget
 
 from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.io.certificate import read_certificate
+from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.io.reference_names import role_name
-from cubelens.engine.io.source import ROLES, ReadOptions, Source
-from cubelens.engine.selection.regions import covered_by
+from cubelens.engine.io.source import ROLES, Source
+from cubelens.engine.selection.regions import union_of
 from cubelens.engine.selection.scan import Scan
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import Memo, action, boxed, column, enable, text_label, tooltip
+from cubelens.gui.widgets.controls import Memo, action, as_widget, column, enable, text_label, tooltip
 from cubelens.gui.widgets.dialogs import ask_for_paths
-from cubelens.gui.widgets.forms import Folded, Form, ParameterForm
+from cubelens.gui.widgets.forms import Collapsible, Form, ParameterForm
 from cubelens.gui.widgets.theme import set_icon
 from cubelens.gui.workflows.reopening import reopen
 
@@ -71,7 +72,12 @@ class CalibrationForm(QWidget):
             form.edited.connect(self.change_option)
         self.setLayout(
             column(
-                self.holds, self.verdict, plain, self.forms[0], panel, Folded(boxed(column(advanced, self.forms[1])))
+                self.holds,
+                self.verdict,
+                plain,
+                self.forms[0],
+                panel,
+                Collapsible(as_widget(column(advanced, self.forms[1]))),
             )
         )
         workspace.changed.connect(self._refresh)
@@ -133,7 +139,7 @@ class CalibrationForm(QWidget):
 
     def _use_region(self) -> None:
         regions = self._workspace.picked_regions
-        self._set_region(PackedImage.of(covered_by(regions)))
+        self._set_region(PackedImage.of(union_of(regions)))
 
     def _set_region(self, region: PackedImage | None) -> None:
         if scan := self._workspace.scan:
@@ -145,10 +151,10 @@ class CalibrationForm(QWidget):
 
         def changed(source: Source) -> Source:
             if name == "quantity":
-                return source.holding(value)
+                return source.with_quantity(value)
             source = replace(source, options=replace(source.options, **{name: value}))
             return (
-                source.holding("reflectance")
+                source.with_quantity("reflectance")
                 if name == "scale" and value and source.references and source.options.quantity == "auto"
                 else source
             )

@@ -8,7 +8,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.analyses.association.charts import importance_curve
-from cubelens.engine.analyses.association.model import Mapping
+from cubelens.engine.analyses.association.model import AssociationModel
 from cubelens.engine.core.band_axis import NM_PER_CM, BandAxis
 from cubelens.engine.core.statistics import finite_quantiles
 from cubelens.engine.cube.cube import Cube
@@ -26,7 +26,7 @@ from cubelens.gui.widgets.theme import NEUTRAL, PICKED
 from cubelens.gui.workflows.exporting import save_one_file
 from cubelens.gui.workflows.libraries import LibraryDialog
 
-MOST_SHADED, MOST_UNITS = 6, 150
+MAX_SHADED, MAX_UNITS = 6, 150
 NO_BANDS = BandAxis(0, np.empty(0))
 
 
@@ -41,7 +41,7 @@ class Inspector(QWidget):
         self.hint.setWordWrap(False)
         self.hint.setTextFormat(Qt.TextFormat.RichText)
         self.spread = check_box("Spread", checked=True, tip="Shade one standard deviation around each mean")
-        self.unpin = button("Clear pins", lambda: workspace.look(pins=()))
+        self.unpin = button("Clear pins", lambda: workspace.set_view(pins=()))
         self.export = button("Save CSV…", self._export)
         self.library = button("Library…", lambda: LibraryDialog(self, workspace).open(), "Choose which spectra stay")
         controls = row(self.hint, self.spread, self.unpin, self.library, self.export, grow=self.hint)
@@ -133,12 +133,14 @@ class Inspector(QWidget):
         workspace, cube = self._workspace, self._workspace.cube
         curves = [*self._cluster_curves(), *own]
         if cube and all(curve.dashed for curve in curves):
-            curves.insert(0, Curve("Scan sample", NEUTRAL, self._x, cube.survey.mean, cube.survey.spread))
+            curves.insert(
+                0, Curve("Scan sample", NEUTRAL, self._x, cube.band_statistics.mean, cube.band_statistics.spread)
+            )
         self.plot.show_curves(curves, spreads=self.spread.isChecked())
         self.plot.shade(self._x, ~kept)
         # Left-out bands are mostly noise, and must not set the scale.
         tops = [curve.mean + (0 if curve.spread is None else curve.spread) for curve in curves]
-        usual = [cube.survey.low[kept], cube.survey.high[kept]] if cube else []
+        usual = [cube.band_statistics.low[kept], cube.band_statistics.high[kept]] if cube else []
         samples = [*self._sample_curves(), *(() if cube else own)]  # those of a table or a library have their own bands
         seen = np.concatenate(
             [[0], *usual, *(top[kept] for top in tops if len(top) == len(kept)), *(one.mean for one in samples)]
@@ -147,7 +149,7 @@ class Inspector(QWidget):
         x = (spanned.min() - 0.5, spanned.max() + 0.5) if len(spanned) else (400, 1000)
         self.plot.set_axes(self._axis.title, y_title, x, finite_quantiles(seen, 0, 1) if len(seen) > 1 else (0, 1))
         prefix = f"{workspace.view.scan}_"
-        mapping = workspace.model_of(Mapping)
+        mapping = workspace.model_of(AssociationModel)
         positions, importance = importance_curve(mapping) if mapping else np.empty((2, 0))
         self.plot.show_importance(
             self._placed(mapping.preparation.axis, positions) if mapping else positions, importance
@@ -168,12 +170,12 @@ class Inspector(QWidget):
         x = self._placed(model.preparation.axis)
         if model.has_lattice:  # too many to show at once
             units = [label - 1 for label in sorted(view.clusters) if model.sample_sizes[label - 1]]
-            few = len(units) <= MOST_SHADED
+            few = len(units) <= MAX_SHADED
             return [
                 Curve(
                     model.legend[u].name, model.legend[u].colour, x, model.means[u], model.spreads[u] if few else None
                 )
-                for u in units[:: 1 + len(units) // MOST_UNITS]
+                for u in units[:: 1 + len(units) // MAX_UNITS]
             ]
         return [
             Curve(
@@ -189,7 +191,7 @@ class Inspector(QWidget):
         ]
 
     def _sample_curves(self) -> list[Curve]:
-        model, sample = self._workspace.model_of(Mapping), self._workspace.view.sample
+        model, sample = self._workspace.model_of(AssociationModel), self._workspace.view.sample
         if model is None or sample is None:
             return []
         return [Curve(model.places[sample].id, PICKED, self._placed(model.preparation.axis), model.spectra[sample])]
@@ -231,7 +233,7 @@ class Inspector(QWidget):
 
     def _pick_band(self, position: float) -> None:
         if self._workspace.cube:
-            self._workspace.look(band=int(np.abs(self._x - position).argmin()))
+            self._workspace.set_view(band=int(np.abs(self._x - position).argmin()))
 
     def _export(self) -> None:
         if cube := self._workspace.cube:

@@ -36,7 +36,7 @@ class LegendPanel(QWidget):
         actions.setContentsMargins(4, 0, 4, 2)
         self.setLayout(column(self.outdated, self.list, actions))
         self.list.edited.connect(self._change)
-        self.list.picked.connect(lambda rows: workspace.look(clusters=frozenset(row + 1 for row in rows)))
+        self.list.picked.connect(lambda rows: workspace.set_view(clusters=frozenset(row + 1 for row in rows)))
         workspace.changed.connect(self._refresh)
         self._refresh()
 
@@ -82,7 +82,7 @@ class LegendPanel(QWidget):
     def _change(self, edit: tuple[int, dict[str, Any]]) -> None:
         (index, changes), run = edit, self._workspace.run
         if run and changes.get("name") in [entry.name for n, entry in enumerate(run.model.legend) if n != index]:
-            self._workspace.complain(
+            self._workspace.show_error(
                 CubelensError(f"There is already a cluster {changes['name']}. To make them one, merge them.")
             )
             self._refresh()

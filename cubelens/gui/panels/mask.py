@@ -23,7 +23,7 @@ from cubelens.gui.widgets.controls import (
     enable,
     heading,
     row,
-    scrolled,
+    scroll_area,
     text_label,
     tooltip,
 )
@@ -64,8 +64,8 @@ class MaskPanel(QWidget):
             *(heading("By a band or an index"), self.index, self.choices, self.apply),
             row(text_label("Regions", wrap=False), self.keep, self.leave_out),
         )
-        self.setLayout(column(scrolled(column(*parts, None, margin=8))))
-        self.index.changed.connect(lambda: workspace.look(index=self.index.index()))
+        self.setLayout(column(scroll_area(column(*parts, None, margin=8))))
+        self.index.changed.connect(lambda: workspace.set_view(index=self.index.index()))
         self.choices.edited.connect(self._refresh)
         workspace.changed.connect(self._refresh)
         self._refresh()
@@ -77,7 +77,7 @@ class MaskPanel(QWidget):
             self.state.setText(
                 f"The mask keeps {percent(float(np.mean(mask.inside.array)))}" if mask.inside else "No mask"
             )
-            for item, step in zip(self.steps.resized_to(len(mask.steps)), mask.steps, strict=True):
+            for item, step in zip(self.steps.set_item_count(len(mask.steps)), mask.steps, strict=True):
                 item.setText(0, f"Stale: {step.title}" if step.made_on else step.title)
                 item.setToolTip(0, tooltip(step.title, "Press Delete to remove this step."))
         if self._memo.is_new("index", workspace.cube, workspace.view.index) and workspace.cube:

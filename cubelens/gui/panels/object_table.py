@@ -11,7 +11,7 @@ from PySide6.QtWidgets import QTableView, QWidget
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.progress import Progress
-from cubelens.engine.core.wording import counted, first_applying, percent
+from cubelens.engine.core.wording import counted, percent
 from cubelens.engine.export.object_table import ObjectRow, Predictions, object_predictions, object_rows, object_table
 from cubelens.engine.export.tables import write_table
 from cubelens.engine.model.layers import ObjectPrediction
@@ -19,12 +19,12 @@ from cubelens.engine.model.model import Model
 from cubelens.engine.report.legend import UNASSIGNED, Legend
 from cubelens.engine.report.table import Table
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.clipboard import offer_copy
+from cubelens.gui.widgets.clipboard import add_copy_action
 from cubelens.gui.widgets.controls import ROOT, Cell, Memo, Role, button, column, enable, row, text_label, tooltip
 from cubelens.gui.widgets.theme import swatch
 from cubelens.gui.workflows.exporting import TABLE_FILTERS, save_result
 
-MOST_MEASURED = 10
+MAX_MEASURED = 10
 AS_A_WHOLE = "Class, as a whole"
 OF_SPECTRUM = "From its mean spectrum, which is what was tested."
 
@@ -126,7 +126,7 @@ class ObjectModel(QAbstractTableModel):
         try:
             renamed = scan.objects.renamed(entry.index, value)
         except CubelensError as error:
-            self._workspace.complain(error)
+            self._workspace.show_error(error)
             return False
         self._workspace.edit("Rename object", experiment.with_scans(replace(scan, objects=renamed)))
         return True
@@ -138,7 +138,7 @@ class ObjectTable(QWidget):
         self._workspace, self._memo = workspace, Memo()
         self.model, self.table = ObjectModel(workspace), QTableView(wordWrap=False)
         self.table.setModel(self.model)
-        offer_copy(self.table)
+        add_copy_action(self.table)
         self.table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
         self.table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
         self.table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
@@ -179,7 +179,7 @@ class ObjectTable(QWidget):
         scrolled_to = self.table.verticalScrollBar().value()
         self.model.show_rows(rows, model)
         for section in range(self.model.columnCount()):  # a map has a hundred columns, too many to measure
-            if section < MOST_MEASURED:
+            if section < MAX_MEASURED:
                 self.table.resizeColumnToContents(section)
             else:
                 self.table.setColumnWidth(section, self.table.horizontalHeader().sectionSizeHint(section))
@@ -194,9 +194,7 @@ class ObjectTable(QWidget):
         rows = self.model.rows
         found = f"{counted(len(rows), 'object')} in {counted(len({entry.scan for entry in rows}), 'scan')}"
         note = next(filter(None, map(self.model.note_of, rows)), "")
-        self.count.setText(
-            first_applying({f"Grey rows: {note}": note, found: rows}) or "Find objects in the Objects tab."
-        )
+        self.count.setText(f"Grey rows: {note}" if note else found if rows else "Find objects in the Objects tab.")
         enable(self.export, "" if rows else "There are no objects yet.", "With each object's mean spectrum")
         self._show_picked()
 
@@ -216,7 +214,9 @@ class ObjectTable(QWidget):
     def _pick(self) -> None:
         if not self.signalsBlocked():
             for cell in self.table.selectionModel().selectedRows():
-                self._workspace.look(scan=self.model.rows[cell.row()].scan, object=self.model.rows[cell.row()].index)
+                self._workspace.set_view(
+                    scan=self.model.rows[cell.row()].scan, object=self.model.rows[cell.row()].index
+                )
 
     def _export(self) -> None:
         def table(progress: Progress) -> Table:

@@ -9,15 +9,15 @@ from typing import cast
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.core.progress import Progress
-from cubelens.engine.core.wording import counted, first_applying, listed
+from cubelens.engine.core.wording import counted, listed
 from cubelens.engine.project.applying import with_objects
 from cubelens.engine.selection.objects import Objects
-from cubelens.engine.selection.regions import box_around, covered_by
+from cubelens.engine.selection.regions import bounding_box, union_of
 from cubelens.engine.selection.scan import Scan
 from cubelens.engine.selection.segmentation import enclosed_pixels
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import Memo, button, column, enable, row, scrolled, text_label
+from cubelens.gui.widgets.controls import Memo, button, column, enable, row, scroll_area, text_label
 from cubelens.gui.widgets.forms import ChoiceBox, Form, ParameterForm
 
 Job = Callable[[Progress], list[tuple[Scan, Scan]]]
@@ -40,7 +40,7 @@ class ObjectsPanel(QWidget):
         self.confirm = button("Confirm", self._confirm)
         form = Form()
         form.add("Find by", self.way)
-        choices = scrolled(
+        choices = scroll_area(
             column(form, self.outline, self.grid, self.hint, self.state, row(self.confirm, None), None, margin=8)
         )
         self.setLayout(column(choices, column(row(self.find_button, self.clear, grow=self.find_button), margin=8)))
@@ -64,15 +64,16 @@ class ObjectsPanel(QWidget):
         is_masked = scan and not scan.mask.keeps_background
         why_not = workspace.why_no_cube
         picked = listed(region.name for region in self._workspace.picked_regions)
-        hints = {
-            f"The grid is laid over {picked}.": self._by_grid and picked,
-            "The grid follows the tray that it was laid on. Select a region to lay it anew.": self._by_grid
-            and any(one.objects and one.objects.is_grid for one in chosen),
-            "Select a region to lay the grid over; otherwise it covers the scan.": self._by_grid,
-            NO_MASK: not is_masked,
-        }
-        self.hint.setText(why_not or first_applying(hints))
-        objects = scan.judged_objects if scan else None
+        if not self._by_grid:
+            hint = "" if is_masked else NO_MASK
+        elif picked:
+            hint = f"The grid is laid over {picked}."
+        elif any(one.objects and one.objects.is_grid for one in chosen):
+            hint = "The grid follows the tray that it was laid on. Select a region to lay it anew."
+        else:
+            hint = "Select a region to lay the grid over; otherwise it covers the scan."
+        self.hint.setText(why_not or hint)
+        objects = scan.checked_objects if scan else None
         lost = f" Not found again: {listed(objects.unmatched, 50)}." if objects and objects.unmatched else ""
         doubts = _doubts(objects) if objects else ""
         self.state.setText(f"{counted(len(objects.items), 'object')} in this scan.{lost}{doubts}" if objects else "")
@@ -96,7 +97,7 @@ class ObjectsPanel(QWidget):
         regions, in_view = self._workspace.picked_regions if self._by_grid else (), self._workspace.view.scan
 
         def work(scans: list[Scan], progress: Progress) -> list[tuple[Scan, Scan]]:
-            box = box_around(covered_by(regions)) if regions else None
+            box = bounding_box(union_of(regions)) if regions else None
             return list(zip(scans, with_objects(scans, settings, box, in_view, progress), strict=True))
 
         self._submit(self._workspace.on_masked(work))
@@ -135,7 +136,7 @@ class ObjectsPanel(QWidget):
                 "If they belong, as lesions do, widen the mask or tick Fill holes."
             )
         if notes:
-            self._workspace.tell("\n".join(notes))
+            self._workspace.notify("\n".join(notes))
 
 
 def _doubts(objects: Objects) -> str:

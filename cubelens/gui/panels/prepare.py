@@ -8,12 +8,12 @@ from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.core.band_axis import UNITS
 from cubelens.engine.core.geometry import Geometry
-from cubelens.engine.io.source import ReadOptions
+from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.gui.panels.calibration import CalibrationForm
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import Memo, boxed, column, enable, scrolled, text_label
-from cubelens.gui.widgets.forms import Folded, Form, ParameterForm
+from cubelens.gui.widgets.controls import Memo, as_widget, column, enable, scroll_area, text_label
+from cubelens.gui.widgets.forms import Collapsible, Form, ParameterForm
 from cubelens.gui.workflows.wavelength_field import WavelengthField
 
 BAND_FIELDS = ("first_band", "last_band", "bad_bands", "signal_to_noise")
@@ -29,20 +29,20 @@ class PreparePanel(QWidget):
             PreparationSettings, only=PreparationSettings.declared().keys() - {*BAND_FIELDS, "range_unit"}
         )
         self.pixel = ParameterForm(Geometry, only=("sample_size", "line_size"))
-        self.wavelengths, axis = WavelengthField(workspace, workspace.complain), Form()
-        self.wavelengths.given.connect(lambda text: self.calibration.change_option(("wavelengths", text)))
+        self.wavelengths, axis = WavelengthField(workspace, workspace.show_error), Form()
+        self.wavelengths.submitted.connect(lambda text: self.calibration.change_option(("wavelengths", text)))
         axis.add("Wavelengths", self.wavelengths, ReadOptions.declared()["wavelengths"].help)
         self.hint = text_label(quiet=True)
         self.caution = text_label(
             "These spectra go below zero, so cluster them by spectral angle or Euclidean distance."
         )
         self.sections = {
-            "Calibration": Folded(self.calibration, "Calibration", section=True, unfolded=True),
-            "Bands": Folded(boxed(column(axis, self.bands, self.hint)), "Bands", section=True, unfolded=True),
-            "Spectra": Folded(boxed(column(self.steps, self.caution)), "Smooth and transform", section=True),
-            "Pixel": Folded(self.pixel, "Pixel size", section=True),
+            "Calibration": Collapsible(self.calibration, "Calibration", section=True, expanded=True),
+            "Bands": Collapsible(as_widget(column(axis, self.bands, self.hint)), "Bands", section=True, expanded=True),
+            "Spectra": Collapsible(as_widget(column(self.steps, self.caution)), "Smooth and transform", section=True),
+            "Pixel": Collapsible(self.pixel, "Pixel size", section=True),
         }
-        self.setLayout(column(scrolled(column(*self.sections.values(), None, margin=8))))
+        self.setLayout(column(scroll_area(column(*self.sections.values(), None, margin=8))))
         for form in (self.bands, self.steps):
             form.edited.connect(self._change)
         self.pixel.edited.connect(self._change_pixel)
@@ -51,10 +51,10 @@ class PreparePanel(QWidget):
         self._refresh()
 
     def showEvent(self, event: QShowEvent) -> None:
-        self._workspace.look(preparing=True)
+        self._workspace.set_view(preparing=True)
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self._workspace.look(preparing=False)
+        self._workspace.set_view(preparing=False)
 
     def _refresh(self) -> None:
         scan, preparation = self._workspace.scan, self._workspace.experiment.preparation

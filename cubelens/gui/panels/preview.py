@@ -25,13 +25,13 @@ class PreparedPlot(SpectrumPlot):
 
     def _refresh(self) -> None:
         cube, view, settings = self._workspace.cube, self._workspace.view, self._workspace.experiment.preparation
-        wanted = view.preparing and settings.transforms and cube is not None
+        wanted = view.preparing and bool(settings.transforms) and cube is not None
         self.setVisible(wanted)
         if not (self._memo.is_new("curves", wanted, cube, settings, view.pins) and wanted and cube):
             return
         pins = [pin for pin in view.pins if pin.cube.has_bands_of(cube)]
-        spectra = np.vstack([cube.survey.examples, *(pin.spectrum for pin in pins)])
-        colours = [NEUTRAL] * len(cube.survey.examples) + [pin.colour for pin in pins]
+        spectra = np.vstack([cube.band_statistics.examples, *(pin.spectrum for pin in pins)])
+        colours = [NEUTRAL] * len(cube.band_statistics.examples) + [pin.colour for pin in pins]
 
         def work(_: Progress) -> tuple[PreparedCube, np.ndarray, np.ndarray]:
             prepared = PreparedCube(cube, plan_preparation([cube], settings))
@@ -39,7 +39,7 @@ class PreparedPlot(SpectrumPlot):
 
         def show(done: tuple[PreparedCube, np.ndarray, np.ndarray]) -> None:
             self._prepared, x, values = done
-            faint = len(cube.survey.examples)
+            faint = len(cube.band_statistics.examples)
             self.show_curves(
                 [Curve("", c, x, y, faint=n < faint) for n, (c, y) in enumerate(zip(colours, values, strict=True))],
                 spreads=False,
@@ -50,7 +50,7 @@ class PreparedPlot(SpectrumPlot):
 
         def failed(error: Exception) -> None:
             self.show_curves([], spreads=False)
-            self._workspace.complain(error)
+            self._workspace.show_error(error)
 
         self._prepared = None
         self._workspace.views.submit(work, show, failed=failed, key="preview")

@@ -14,7 +14,7 @@ class RegionList(SwatchList):
         super().__init__("Draw regions with the tools above the viewer.", can_hide=False)
         self._workspace = workspace
         self.edited.connect(self._change)
-        self.picked.connect(lambda rows: workspace.look(regions=frozenset(self._regions[row].name for row in rows)))
+        self.picked.connect(lambda rows: workspace.set_view(regions=frozenset(self._regions[row].name for row in rows)))
         self.add_delete_action("Delete", self._delete)
         workspace.changed.connect(self._refresh)
 
@@ -40,7 +40,7 @@ class RegionList(SwatchList):
             replace(region, **changes) if number == row else region for number, region in enumerate(self._regions)
         ]
         if len({region.name for region in regions}) < len(regions):
-            self._workspace.complain(CubelensError(f"This scan already has a region called {changes['name']}."))
+            self._workspace.show_error(CubelensError(f"This scan already has a region called {changes['name']}."))
             self._refresh()
         elif row < len(regions):
             self._replace("Change region", regions, regions=frozenset([regions[row].name]))

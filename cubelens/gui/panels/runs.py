@@ -9,7 +9,8 @@ from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem,
 
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import listed, shortened
-from cubelens.engine.model.model import Model, Run
+from cubelens.engine.model.model import Model
+from cubelens.engine.model.run import Run
 from cubelens.engine.project.applying import apply_model
 from cubelens.engine.project.model_file import read_model_file, write_model_file
 from cubelens.engine.selection.scan import Scan
@@ -20,7 +21,7 @@ from cubelens.gui.workflows.exporting import MODEL_FILTER, save_one_file
 from cubelens.plugins.registry import make_measure
 
 ID, SUBTITLE = Role.UserRole, Role.UserRole + 1
-PADDING, MOST_LETTERS = 3, 80
+PADDING, MAX_LETTERS = 3, 80
 
 
 class TwoLines(QStyledItemDelegate):
@@ -80,7 +81,7 @@ class RunList(ItemList):
             return
         with QSignalBlocker(self):
             self.setCurrentIndex(self.rootIndex())
-            for item, run in zip(self.resized_to(len(runs)), runs, strict=True):
+            for item, run in zip(self.set_item_count(len(runs)), runs, strict=True):
                 when, names = run.created.astimezone(), [result.name for result in run.scans]
                 item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
                 item.setData(0, ID, run.id)
@@ -98,7 +99,7 @@ class RunList(ItemList):
     def _renamed(self, item: QTreeWidgetItem) -> None:
         """With no name, it goes by its model's title again."""
         if run := self._workspace.experiment.run(item.data(0, ID)):
-            renamed = replace(run, name=shortened(item.text(0).strip(), MOST_LETTERS))
+            renamed = replace(run, name=shortened(item.text(0).strip(), MAX_LETTERS))
             self._workspace.edit("Rename run", self._workspace.experiment.with_run(renamed))
 
     def _apply_current(self) -> None:

@@ -10,7 +10,7 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.preparation import quality
 from cubelens.engine.preparation.bands import band_notes
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import ItemList, Role, column, enable, heading, scrolled, text_label, tooltip
+from cubelens.gui.widgets.controls import ItemList, Role, column, enable, heading, scroll_area, text_label, tooltip
 
 NAME = Role.UserRole
 
@@ -21,7 +21,7 @@ class ScanList(ItemList):
         self._workspace = workspace
         self.setEditTriggers(self.EditTrigger.DoubleClicked)
         self.currentItemChanged.connect(
-            lambda item: workspace.look(scan=item.data(0, NAME), object=None) if item else None
+            lambda item: workspace.set_view(scan=item.data(0, NAME), object=None) if item else None
         )
         self.itemChanged.connect(self._edited)
         self.rename = self.add_action("Rename", lambda: self.edit(self.currentIndex()), "F2")
@@ -44,7 +44,7 @@ class ScanList(ItemList):
         if self.state() == self.State.EditingState:  # the rows hold still while a name is being typed
             return
         with QSignalBlocker(self):
-            for item, scan in zip(self.resized_to(len(scans)), scans, strict=True):
+            for item, scan in zip(self.set_item_count(len(scans)), scans, strict=True):
                 item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
                 item.setData(0, NAME, scan.name)
                 item.setText(0, scan.name)
@@ -70,7 +70,7 @@ class ScanList(ItemList):
                 raise CubelensError("A scan cannot be renamed while work on it is under way.")
             experiment = workspace.experiment.with_scan_renamed(name, item.text(0))
         except CubelensError as error:
-            workspace.complain(error)
+            workspace.show_error(error)
         else:
             workspace.edit("Rename scan", experiment, scan=experiment.scans[self.indexOfTopLevelItem(item)].name)
 
@@ -96,7 +96,7 @@ class ScanNotes(QWidget):
         self.facts = heading("")
         self.notes = text_label()
         self.notes.setTextFormat(Qt.TextFormat.RichText)
-        self.setLayout(column(scrolled(column(self.facts, self.notes, None, margin=6))))
+        self.setLayout(column(scroll_area(column(self.facts, self.notes, None, margin=6))))
         workspace.changed.connect(self._refresh)
         self._refresh()
 

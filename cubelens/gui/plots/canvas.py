@@ -11,11 +11,11 @@ from PySide6.QtGui import QColor, QPainter, QTransform
 
 from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.cube.display import Window
-from cubelens.gui.widgets.clipboard import offer_copy
+from cubelens.gui.widgets.clipboard import add_copy_action
 
-MOST_PIXELS = 2_100_000  # of a larger scan, only what the screen can show is read
-MOST_ASPECT = 12  # a narrower scan is stretched, or it would be a line
-MOST_CAPTIONS = 300
+MAX_PIXELS = 2_100_000  # of a larger scan, only what the screen can show is read
+MAX_ASPECT = 12  # a narrower scan is stretched, or it would be a line
+MAX_CAPTIONS = 300
 
 Point = tuple[float, float]
 """A position as (line, sample), in which pixel centres lie at halves."""
@@ -47,7 +47,7 @@ class Canvas(pg.GraphicsView):
         super().__init__(background=None)
         self.box = DrawingBox(lockAspect=True, invertY=True, enableMenu=False)
         self.setCentralItem(self.box)
-        offer_copy(self)
+        add_copy_action(self)
         self.frame = pg.ItemGroup()  # its children are placed by (sample, line)
         self.box.addItem(self.frame)
         self.box.disableAutoRange()
@@ -85,7 +85,7 @@ class Canvas(pg.GraphicsView):
 
     def set_scan(self, shape: tuple[int, int], geometry: Geometry) -> None:
         lines, samples = shape
-        stretch = float(np.clip(geometry.stretch, samples / lines / MOST_ASPECT, samples / lines * MOST_ASPECT))
+        stretch = float(np.clip(geometry.stretch, samples / lines / MAX_ASPECT, samples / lines * MAX_ASPECT))
         transform = QTransform().rotate(90 * geometry.turns).scale(-1 if geometry.mirrored else 1, stretch)
         if (shape, transform) != (self.shape, self.frame.transform()):
             self.shape, self.stretch = shape, stretch
@@ -101,7 +101,7 @@ class Canvas(pg.GraphicsView):
         self._leave_fit()
         self.box.scaleBy((1 / factor, 1 / factor))
 
-    def look_at(self, area: QRectF) -> None:
+    def zoom_to(self, area: QRectF) -> None:
         self._leave_fit()
         self.box.setRange(area, padding=0)
 
@@ -126,7 +126,7 @@ class Canvas(pg.GraphicsView):
         drawn: list[QRectF] = []
         painter.setFont(self.font())
         painter.setPen(Qt.GlobalColor.white)
-        for place, text in places if len(places) <= MOST_CAPTIONS else ():
+        for place, text in places if len(places) <= MAX_CAPTIONS else ():
             box = QRectF(0, 0, self.fontMetrics().horizontalAdvance(text) + 6, self.fontMetrics().height())
             box.moveCenter(place)
             if not any(map(box.intersects, drawn)):
@@ -148,13 +148,13 @@ class Canvas(pg.GraphicsView):
 
     def _update_window(self) -> None:
         spans = [(0, length) for length in self.shape]
-        if math.prod(self.shape) > MOST_PIXELS:
+        if math.prod(self.shape) > MAX_PIXELS:
             seen = self.frame.transform().inverted()[0].mapRect(self.box.viewRect())
             spans = [
                 _snap_to_grid(seen.top(), seen.bottom(), self.shape[0]),
                 _snap_to_grid(seen.left(), seen.right(), self.shape[1]),
             ]
-        step = math.ceil(math.sqrt(math.prod(stop - start for start, stop in spans) / MOST_PIXELS))
+        step = math.ceil(math.sqrt(math.prod(stop - start for start, stop in spans) / MAX_PIXELS))
         window = slice(*spans[0], step), slice(*spans[1], step)
         if window != self.visible_window:
             self.visible_window = window

@@ -15,9 +15,9 @@ from cubelens.engine.cube.display import paint
 from cubelens.engine.report.charts import Chart, Series, key_of, with_numbers_tied
 from cubelens.gui.plots.colour_bar import ColourBar
 from cubelens.gui.plots.plot import ThemedPlot, band_between, filled_area
-from cubelens.gui.widgets.clipboard import copy_whole
+from cubelens.gui.widgets.clipboard import mark_as_figure
 from cubelens.gui.widgets.controls import column, row, text_label
-from cubelens.gui.widgets.theme import NEUTRAL, PICKED, colour_map, faded, pen
+from cubelens.gui.widgets.theme import NEUTRAL, PICKED, colour_map, pen, with_alpha
 
 CLICK_RADIUS = 10  # screen pixels within which a click counts as on a point
 
@@ -73,13 +73,13 @@ class ChartPlot(ThemedPlot):
         if series.spread is not None:
             band = filled_area()
             band.setPath(band_between(series.x, series.y - series.spread, series.y + series.spread))
-            band.setBrush(faded(series.colour, 38))
+            band.setBrush(with_alpha(series.colour, 38))
             self.box.addItem(band)
         stroke = pen(series.colour, 1.6, dashed=series.dashed)
         self.box.addItem(pg.PlotCurveItem(series.x, series.y, pen=stroke, connect="finite", antialias=True))
 
     def _add_points(self, series: Series) -> None:
-        brush: Any = faded(series.colour, 200)
+        brush: Any = with_alpha(series.colour, 200)
         if series.values is not None:
             # Points of one colour share a brush, since pyqtgraph draws a symbol for every brush that it is given.
             rgba = paint(series.values, finite_quantiles(series.values, 0, 1), colour_map("viridis"))
@@ -110,7 +110,7 @@ class ChartView(QWidget):
         layout.setStretchFactor(picture, 1)
         layout.setSpacing(2)
         self.setLayout(layout)
-        copy_whole(self)
+        mark_as_figure(self)
 
     def show_chart(self, chart: Chart) -> None:
         self.plot.show_chart(chart)

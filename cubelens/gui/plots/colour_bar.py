@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QWidget
 
 from cubelens.gui.widgets.controls import tooltip
 
-MOST_TICKS = 7
+MAX_TICKS = 7
 BAR_WIDTH, GAP = 14, 7
 
 
@@ -53,6 +53,6 @@ def tick_values(low: float, high: float) -> np.ndarray:
     """Return a few tick values between `low` and `high`, in steps of 1, 2 or 5 times a power of ten."""
     if not high > low:
         return np.array([low])
-    steps = 10 ** np.floor(np.log10((high - low) / MOST_TICKS)) * np.array([1, 2, 5, 10])
-    step = steps[(high - low) / steps <= MOST_TICKS][0]
+    steps = 10 ** np.floor(np.log10((high - low) / MAX_TICKS)) * np.array([1, 2, 5, 10])
+    step = steps[(high - low) / steps <= MAX_TICKS][0]
     return np.arange(np.ceil(low / step), np.floor(high / step) + 1) * step

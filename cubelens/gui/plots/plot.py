@@ -8,15 +8,15 @@ from PySide6.QtCore import QEvent, Qt
 from PySide6.QtGui import QPainterPath
 from PySide6.QtWidgets import QGraphicsPathItem
 
-from cubelens.engine.preparation.bands import runs_of
-from cubelens.gui.widgets.clipboard import offer_copy
-from cubelens.gui.widgets.theme import ink, paper
+from cubelens.engine.preparation.bands import true_slices
+from cubelens.gui.widgets.clipboard import add_copy_action
+from cubelens.gui.widgets.theme import background_colour, text_colour
 
 
 class ThemedPlot(pg.PlotWidget):
     def __init__(self, x_title: str = "", y_title: str = "") -> None:
         super().__init__(enableMenu=False)
-        offer_copy(self)
+        add_copy_action(self)
         self.box = self.getPlotItem().getViewBox()
         self.getPlotItem().hideButtons()
         self.getPlotItem().setContentsMargins(0, 8, 6, 0)
@@ -35,16 +35,16 @@ class ThemedPlot(pg.PlotWidget):
             self.follow_theme()
 
     def follow_theme(self) -> None:
-        self.setBackground(paper(self))
+        self.setBackground(background_colour(self))
         for side in ("left", "bottom"):
-            self.getAxis(side).setPen(ink(self, 110))
-            self.getAxis(side).setTextPen(ink(self, 210))
+            self.getAxis(side).setPen(text_colour(self, 110))
+            self.getAxis(side).setTextPen(text_colour(self, 210))
 
 
 def band_between(x: np.ndarray, low: np.ndarray, high: np.ndarray) -> QPainterPath:
     """Return the outline of the area between two curves, with gaps where `low` is not finite."""
     path = QPainterPath()
-    for run in runs_of(np.isfinite(low)):
+    for run in true_slices(np.isfinite(low)):
         path.addPath(pg.arrayToQPath(np.append(x[run], x[run][::-1]), np.append(low[run], high[run][::-1])))
     return path
 

@@ -9,9 +9,9 @@ from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QGraphicsPathItem
 
-from cubelens.engine.preparation.bands import band_edges, runs_of
+from cubelens.engine.preparation.bands import band_edges, true_slices
 from cubelens.gui.plots.plot import ThemedPlot, band_between, filled_area
-from cubelens.gui.widgets.theme import ACCENT, faded, has_low_contrast, ink, pen
+from cubelens.gui.widgets.theme import ACCENT, has_low_contrast, pen, text_colour, with_alpha
 
 IMPORTANCE_COLOUR = "#e69f00"
 
@@ -44,7 +44,7 @@ class SpectrumPlot(ThemedPlot):
         self.live.setZValue(10)
         self.marker = pg.InfiniteLine()
         self.importance = filled_area(z_value=-8)
-        self.importance.setBrush(faded(IMPORTANCE_COLOUR, 110))
+        self.importance.setBrush(with_alpha(IMPORTANCE_COLOUR, 110))
         for item in (self.importance, self.live, self.marker):
             self.box.addItem(item)
         self.box.disableAutoRange()
@@ -90,7 +90,7 @@ class SpectrumPlot(ThemedPlot):
             pg.LinearRegionItem(
                 (edges[gap.start], edges[gap.stop]), movable=False, brush=self._shade_colour(), pen=pg.mkPen(None)
             )
-            for gap in runs_of(left_out)
+            for gap in true_slices(left_out)
         ]
         for region in self.shades:
             region.setZValue(20)  # over the curves, to dim their noise
@@ -107,26 +107,26 @@ class SpectrumPlot(ThemedPlot):
             band.hide()
         for curve, (line, band) in zip(curves, self._drawn, strict=False):
             width = 1 if curve.spread is None and not curve.dashed else 1.6
-            stroke = pen(faded(curve.colour, 90 if curve.faint else 255), width, dashed=curve.dashed)
+            stroke = pen(with_alpha(curve.colour, 90 if curve.faint else 255), width, dashed=curve.dashed)
             needs_halo = has_low_contrast(curve.colour, self) and not curve.faint
-            halo = pen(ink(self, 130), width + 1.6, dashed=curve.dashed) if needs_halo else None
+            halo = pen(text_colour(self, 130), width + 1.6, dashed=curve.dashed) if needs_halo else None
             line.setData(curve.x, curve.mean, pen=stroke, shadowPen=halo)
             line.show()
             if spreads and curve.spread is not None and not curve.faint:
                 band.setPath(band_between(curve.x, curve.mean - curve.spread, curve.mean + curve.spread))
-                band.setBrush(faded(curve.colour, 38))
+                band.setBrush(with_alpha(curve.colour, 38))
                 band.show()
 
     def _shade_colour(self) -> QColor:
-        return faded(self.palette().window().color().darker(106), 190)
+        return with_alpha(self.palette().window().color().darker(106), 190)
 
     def follow_theme(self) -> None:
         for region in self.shades:
             region.setBrush(self._shade_colour())
         super().follow_theme()
         self.show_curves(self.curves, spreads=self._spreads)
-        self.live.setPen(pen(ink(self)))
-        self.marker.setPen(pen(ink(self, 150), dashed=True))
+        self.live.setPen(pen(text_colour(self)))
+        self.marker.setPen(pen(text_colour(self, 150), dashed=True))
 
     def _click(self, event: pg.GraphicsScene) -> None:
         if event.button() == Qt.MouseButton.LeftButton and self.box.sceneBoundingRect().contains(event.scenePos()):

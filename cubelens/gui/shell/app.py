@@ -43,7 +43,7 @@ def run_app(paths: Sequence[Path], *, demo: bool) -> int:
 
     def report(kind: type[BaseException], error: BaseException, traceback: TracebackType | None) -> None:
         logging.getLogger(__name__).error("Uncaught error", exc_info=(kind, error, traceback))
-        window.workspace.complain(error)
+        window.workspace.show_error(error)
 
     sys.excepthook = report
     signal.signal(signal.SIGINT, lambda *_: window.close())

@@ -13,7 +13,7 @@ from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox
 from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.core.version import VERSION
 from cubelens.engine.cube.captures import SPECTROMETER_SUFFIXES
-from cubelens.engine.io.formats import SUFFIXES
+from cubelens.engine.io.formats import cube_suffixes
 from cubelens.gui.shell.logs import log_path
 from cubelens.gui.shell.manual import PAGES, Manual
 from cubelens.gui.state import recent
@@ -33,7 +33,9 @@ if TYPE_CHECKING:
     from cubelens.gui.shell.window import MainWindow
 
 Key = QKeySequence.StandardKey
-CUBE_FILTERS = f"Cubes and libraries (*{' *'.join((*SUFFIXES, *SPECTROMETER_SUFFIXES))});;{LAB_FILTER};;All files (*)"
+CUBE_FILTERS = (
+    f"Cubes and libraries (*{' *'.join((*cube_suffixes(), *SPECTROMETER_SUFFIXES))});;{LAB_FILTER};;All files (*)"
+)
 
 
 class Commands(QObject):
@@ -182,7 +184,7 @@ class Commands(QObject):
     def _orient(self, change: Callable[[Geometry], Geometry]) -> None:
         self._workspace.edit_chosen("Turn or flip", lambda scan: scan.oriented(change(scan.geometry)))
         if any(scan.objects and scan.objects.is_grid for scan in self._workspace.chosen):
-            self._workspace.tell(
+            self._workspace.notify(
                 "The grid's cells keep their ids. Find, and a batch, will count from the new top left."
             )
 

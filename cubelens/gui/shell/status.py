@@ -2,22 +2,22 @@
 
 from PySide6.QtWidgets import QProgressBar, QSizePolicy, QStatusBar
 
-from cubelens.engine.core.wording import first_applying, shortened
+from cubelens.engine.core.wording import shortened
 from cubelens.engine.model.model import Model
 from cubelens.engine.report.legend import UNASSIGNED
-from cubelens.gui.state.autosave import Keeper
+from cubelens.gui.state.autosave import Autosaver
 from cubelens.gui.state.view import Pixel, Reading
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import boxed, button, row, text_label, tooltip
+from cubelens.gui.widgets.controls import as_widget, button, row, text_label, tooltip
 
 STEPS = 1000
 
 
 class StatusBar(QStatusBar):
-    def __init__(self, workspace: Workspace, keeper: Keeper) -> None:
+    def __init__(self, workspace: Workspace, autosaver: Autosaver) -> None:
         super().__init__(sizeGripEnabled=False)
         self._workspace = workspace
-        self._keeper = keeper
+        self._autosaver = autosaver
         self.pointer, self.bands, self.saving, self.doing = (text_label(wrap=False) for _ in range(4))
         self.pointer.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         self.pointer.setIndent(6)
@@ -27,7 +27,7 @@ class StatusBar(QStatusBar):
         self.cancel = button("Cancel", workspace.jobs.cancel, "Stop the work in progress")
         job_row = row(self.doing, self.bar, self.cancel)
         job_row.setContentsMargins(12, 0, 0, 0)
-        self.job = boxed(job_row)
+        self.job = as_widget(job_row)
         self.addWidget(self.pointer, 1)
         self.addPermanentWidget(self.bands)
         self.addPermanentWidget(self.saving)
@@ -38,12 +38,12 @@ class StatusBar(QStatusBar):
         workspace.jobs.progressed.connect(self._show_progress)
         workspace.pointed.connect(self._show_pixel)
         workspace.changed.connect(self._show_bands)
-        keeper.changed.connect(self._show_saving)
+        autosaver.changed.connect(self._show_saving)
 
     def _show_saving(self) -> None:
-        store = self._keeper.store
-        state = first_applying({"Saved": store.is_named, "Autosaved, with no project name": store.project})
-        self.saving.setText("NOT SAVED" if self._keeper.failing else state)
+        store = self._autosaver.store
+        state = "Saved" if store.is_named else "Autosaved, with no project name" if store.project else ""
+        self.saving.setText("NOT SAVED" if self._autosaver.failing else state)
         self.saving.setToolTip(tooltip(f"Every change goes to {store.folder}"))
 
     def _show_busy(self, busy: bool) -> None:

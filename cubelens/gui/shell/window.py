@@ -7,7 +7,7 @@ from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer
 from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QStackedWidget, QWidget
 
-from cubelens.engine.analyses.association.model import Mapping
+from cubelens.engine.analyses.association.model import AssociationModel
 from cubelens.gui.analyses.association.report import MappingReport
 from cubelens.gui.analyses.catalogue import analysis_pages
 from cubelens.gui.analyses.comparison.page import ComparePanel
@@ -26,14 +26,14 @@ from cubelens.gui.shell.commands import Commands
 from cubelens.gui.shell.pages import Pages
 from cubelens.gui.shell.status import StatusBar
 from cubelens.gui.shell.welcome import Welcome
-from cubelens.gui.state.autosave import Keeper
+from cubelens.gui.state.autosave import Autosaver
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.viewer.drawing import DrawingTools
 from cubelens.gui.viewer.offline import OfflineStrip
 from cubelens.gui.viewer.viewer import Viewer
-from cubelens.gui.widgets.controls import Memo, boxed, column
+from cubelens.gui.widgets.controls import Memo, as_widget, column
 from cubelens.gui.widgets.notices import NoticeArea
-from cubelens.gui.widgets.theme import follow_theme, icon, ink
+from cubelens.gui.widgets.theme import follow_theme, icon, text_colour
 from cubelens.gui.workflows.batch_window import BatchWindow
 from cubelens.gui.workflows.plugin_window import PluginWindow
 from cubelens.gui.workflows.project_commands import ProjectCommands
@@ -54,8 +54,8 @@ class MainWindow(QMainWindow):
         self.setWindowIcon(icon("cubelens"))
         self.setAcceptDrops(True)
         self.workspace = workspace = Workspace(self)
-        self.keeper = Keeper(workspace)
-        self.projects = ProjectCommands(self, workspace, self.keeper)
+        self.autosaver = Autosaver(workspace)
+        self.projects = ProjectCommands(self, workspace, self.autosaver)
         self._closing = self._report_in_front = False
         self.notices, self.offline = NoticeArea(), OfflineStrip(workspace)
         self.viewer = Viewer(workspace)
@@ -72,7 +72,7 @@ class MainWindow(QMainWindow):
         )
         self.compare = ComparePanel(workspace)
         self.plugins = PluginWindow(self, workspace)
-        self.status = StatusBar(workspace, self.keeper)
+        self.status = StatusBar(workspace, self.autosaver)
         self.setStatusBar(self.status)
 
         self.tabs = Pages(
@@ -107,17 +107,17 @@ class MainWindow(QMainWindow):
         self._middle.addWidget(self._pages)
         self._middle.addWidget(self.validation)
         self._middle.setSizes([1170, 1000])
-        self.setCentralWidget(boxed(column(self.notices, self.offline, self._middle, grow=self._middle)))
+        self.setCentralWidget(as_widget(column(self.notices, self.offline, self._middle, grow=self._middle)))
         self._arrange()
 
         workspace.asked_for.connect(self.tabs.show_page)
         workspace.noticed.connect(self.notices.add)
-        workspace.went_on.connect(lambda anew: self.notices.clear(lasting=anew))
+        workspace.went_on.connect(lambda anew: self.notices.clear(persistent=anew))
         workspace.changed.connect(self._refresh)
-        self.keeper.changed.connect(self._refresh)
+        self.autosaver.changed.connect(self._refresh)
         self.lattice.wanted_changed.connect(self._refresh)
         self.docks["Teaching"].visibilityChanged.connect(self._make_room_for_report)
-        for worker in (workspace.jobs, self.keeper.saves):
+        for worker in (workspace.jobs, self.autosaver.saves):
             worker.task_failed.connect(self._stay_open)
             worker.busy_changed.connect(lambda busy: self.close() if self._closing and not busy else None)
         self._refresh()
@@ -154,8 +154,8 @@ class MainWindow(QMainWindow):
 
     def closeEvent(self, event: QCloseEvent) -> None:
         """Waits for saves and exports without blocking, and asks before losing what could not be saved."""
-        self._closing = self.workspace.jobs.cancel_inessential() or self.keeper.saves.busy
-        if self._closing or self.keeper.failing:
+        self._closing = self.workspace.jobs.cancel_inessential() or self.autosaver.saves.busy
+        if self._closing or self.autosaver.failing:
             event.ignore()
             if not self._closing:
                 self.projects.leave(self._close_anyway)
@@ -165,11 +165,11 @@ class MainWindow(QMainWindow):
         QSettings().setValue("window/geometry", self.saveGeometry())
         QSettings().setValue("window/layout", self.saveState(LAYOUT_VERSION))
         self.workspace.close()
-        self.keeper.store.close()
+        self.autosaver.store.close()
         event.accept()
 
     def _follow_theme(self) -> None:
-        if self._memo.is_new("theme", ink(self)):
+        if self._memo.is_new("theme", text_colour(self)):
             follow_theme(self)
 
     def _make_room_for_report(self, in_front: bool) -> None:
@@ -181,7 +181,7 @@ class MainWindow(QMainWindow):
         self._closing = False
 
     def _close_anyway(self) -> None:
-        self.keeper.show()
+        self.autosaver.show()
         self.close()
 
     def _dock(self, title: str, panel: QWidget, area: Qt.DockWidgetArea) -> QDockWidget:
@@ -216,8 +216,8 @@ class MainWindow(QMainWindow):
     def _refresh(self) -> None:
         scan, run = self.workspace.scan, self.workspace.run
         self._pages.setCurrentWidget(self.viewer if scan else self.welcome)
-        self._pages.setVisible(bool(scan) or not self.workspace.model_of(Mapping))
-        store = self.keeper.store
+        self._pages.setVisible(bool(scan) or not self.workspace.model_of(AssociationModel))
+        store = self.autosaver.store
         self.setWindowTitle(
             " – ".join([*([scan.name] if scan else []), *([store.folder.stem] if store.is_named else []), "Cubelens"])
         )

@@ -13,10 +13,10 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.cube.signature import Signature
 from cubelens.engine.project import unsaved
-from cubelens.engine.project.checksums import KNOWN, remember
+from cubelens.engine.project.checksums import KNOWN_CHECKSUMS, remember_checksum
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.folder import Project, ProjectInUse, read_index, read_project
-from cubelens.engine.project.linking import change_notes, reopened
+from cubelens.engine.project.linking import change_notes, reopen_scan
 from cubelens.gui.state import recent
 from cubelens.gui.state.workers import Worker
 from cubelens.gui.state.workspace import Workspace
@@ -61,7 +61,7 @@ class ProjectStore:
             self.project.close()
 
 
-class Keeper(QObject):
+class Autosaver(QObject):
     """The object that saves the workspace's experiment in the background, whenever it changes."""
 
     changed = Signal()
@@ -72,8 +72,8 @@ class Keeper(QObject):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
         self._workspace = workspace
-        self.saves = Worker(workspace, workspace.complain, yielding=True)
-        self._checksums = Worker(workspace, workspace.complain, yielding=True)
+        self.saves = Worker(workspace, workspace.show_error, yielding=True)
+        self._checksums = Worker(workspace, workspace.show_error, yielding=True)
         self._checked: set[Signature] = set()
         self.store = ProjectStore(unsaved.new_unsaved_folder(), workspace.experiment)
         self.unsaved_work: dict[Path, str] = {}
@@ -117,7 +117,7 @@ class Keeper(QObject):
             recent.remember([new.folder])
             if shown == self._projects_shown:
                 self._switch(new, saved_elsewhere=True)
-                self._workspace.tell(f"The project is {new.folder}. Every change is saved there.")
+                self._workspace.notify(f"The project is {new.folder}. Every change is saved there.")
                 self._save_changes()
             else:
                 new.close()
@@ -158,9 +158,9 @@ class Keeper(QObject):
         in_runs = {result.name for run in experiment.runs for result in run.scans}
         for scan in experiment.scans:
             has_work = scan.name in in_runs or scan.regions or scan.mask.steps or scan.objects
-            if scan.cube and has_work and scan.signature not in KNOWN and scan.signature not in self._checked:
+            if scan.cube and has_work and scan.signature not in KNOWN_CHECKSUMS and scan.signature not in self._checked:
                 self._checked.add(scan.signature)
-                self._checksums.submit(partial(remember, scan.cube), partial(self._save_checksum, self.store))
+                self._checksums.submit(partial(remember_checksum, scan.cube), partial(self._save_checksum, self.store))
 
     def _save_checksum(self, store: ProjectStore, _: None) -> None:
         if store is self.store and not (store.failing or self._checksums.has_more):
@@ -192,7 +192,7 @@ def _open(folder: Path, progress: Progress) -> tuple[ProjectStore, list[str]]:
         reading = progress.part(0, 0.3)
         contents = project.read(make_measure, reading) if project else read_project(folder, make_measure, reading)
         before = contents.experiment.scans
-        after = [reopened(scan, None, step) for scan, step in progress.part(0.3, 1).each(before)]
+        after = [reopen_scan(scan, None, step) for scan, step in progress.part(0.3, 1).each(before)]
     except BaseException:
         if project:
             project.close()

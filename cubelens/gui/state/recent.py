@@ -5,7 +5,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QSettings
 
-MOST_RECENT = 8
+MAX_RECENT = 8
 
 
 def recent_paths() -> list[Path]:
@@ -15,4 +15,4 @@ def recent_paths() -> list[Path]:
 def remember(paths: Sequence[Path]) -> None:
     """Put these paths at the top of the list."""
     newest_first = dict.fromkeys(str(path.absolute()) for path in [*paths, *recent_paths()])
-    QSettings().setValue("recent", list(newest_first)[:MOST_RECENT])
+    QSettings().setValue("recent", list(newest_first)[:MAX_RECENT])

@@ -14,17 +14,17 @@ from PySide6.QtGui import QUndoCommand, QUndoStack
 from cubelens.engine.core.band_axis import BandAxis
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.progress import Progress
-from cubelens.engine.core.wording import first_applying
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.mask import Mask, Step
 from cubelens.engine.lab.table import LabTable
-from cubelens.engine.model.model import Model, Run, ScanResult
+from cubelens.engine.model.model import Model
+from cubelens.engine.model.run import Run, ScanResult
 from cubelens.engine.preparation.bands import kept_bands
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.report.legend import spare_colour
 from cubelens.engine.selection.regions import Region
-from cubelens.engine.selection.scan import Scan, renewed_masks
+from cubelens.engine.selection.scan import Scan, rebuild_masks
 from cubelens.gui.state.measurements import Measurements
 from cubelens.gui.state.view import Pixel, Reading, View
 from cubelens.gui.state.workers import Worker
@@ -35,7 +35,7 @@ Result = TypeVar("Result")
 Fitted = TypeVar("Fitted", bound=Model)
 
 UNDO_STEPS = 100
-MOST_PINS = 24
+MAX_PINS = 24
 
 
 class Workspace(QObject):
@@ -57,12 +57,12 @@ class Workspace(QObject):
         super().__init__(parent)
         self.experiment = Experiment()
         self.view = View()
-        self.catalogue = registry.built_in()
+        self.plugin_registry = registry.built_in()
         self.last_run: str | None = None
         self.history = QUndoStack(self, undoLimit=UNDO_STEPS)
-        self.jobs = Worker(self, self.complain, yielding=True)
-        self.views = Worker(self, self.complain)
-        self.checks = Worker(self, self.complain)
+        self.jobs = Worker(self, self.show_error, yielding=True)
+        self.views = Worker(self, self.show_error)
+        self.checks = Worker(self, self.show_error)
         self.measurements = Measurements(self, self.checks)
         self.measurements.arrived.connect(self.changed)
         self._kept: tuple[object, np.ndarray] = (None, np.empty(0, bool))
@@ -117,7 +117,7 @@ class Workspace(QObject):
 
     @property
     def why_no_cube(self) -> str:
-        return first_applying({"Open a scan first.": not self.scan, "This scan is offline.": not self.cube})
+        return "" if self.cube else "This scan is offline." if self.scan else "Open a scan first."
 
     @property
     def picked_regions(self) -> list[Region]:
@@ -205,7 +205,7 @@ class Workspace(QObject):
                 self.edit("Mask", self.experiment.with_scans(*renewed))
 
         if self.jobs.busy or any(scan.mask.steps for scan in self.chosen):
-            self.jobs.submit(self.on_chosen(renewed_masks), done, title="Masking")
+            self.jobs.submit(self.on_chosen(rebuild_masks), done, title="Masking")
 
     def confirm(self, scans: Sequence[Scan]) -> None:
         self.edit("Confirm", self.experiment.with_scans(*(scan.confirmed() for scan in scans)))
@@ -221,7 +221,7 @@ class Workspace(QObject):
             preparation = replace(self.experiment.preparation, **changes)
             preparation = replace(preparation, range_unit=self.range_unit if preparation.has_range else "nm")
         except CubelensError as error:
-            self.complain(error)
+            self.show_error(error)
         else:
             if preparation != self.experiment.preparation:
                 self.edit("Change preparation", replace(self.experiment, preparation=preparation))
@@ -246,7 +246,7 @@ class Workspace(QObject):
             ),
         )
 
-    def look(self, **view: Any) -> None:
+    def set_view(self, **view: Any) -> None:
         if view.keys() == {"band"} and None not in (view["band"], self.view.band):
             self.view = replace(self.view, **view)
             self.band_changed.emit()
@@ -256,11 +256,11 @@ class Workspace(QObject):
         self._become(self.experiment, replace(self.view, **view))
 
     def load_plugins(self, then: Callable[[], object] = lambda: None) -> None:
-        def loaded(catalogue: registry.Catalogue) -> None:
-            self.catalogue = catalogue
+        def loaded(plugin_registry: registry.PluginRegistry) -> None:
+            self.plugin_registry = plugin_registry
             self.changed.emit()
-            if catalogue.problems:
-                self.complain(CubelensError("\n".join(catalogue.complaints)))
+            if plugin_registry.problems:
+                self.show_error(CubelensError("\n".join(plugin_registry.problem_messages)))
             then()
 
         # Essential, so that opening a project straight away does not cancel it.
@@ -268,14 +268,14 @@ class Workspace(QObject):
 
     def reload_plugins(self) -> None:
         def confirm() -> None:
-            if not self.catalogue.problems:
-                self.tell("The plugins were reloaded.")
+            if not self.plugin_registry.problems:
+                self.notify("The plugins were reloaded.")
 
         self.went_on.emit(False)
         self.load_plugins(confirm)
 
     def show_run(self, run: Run) -> None:
-        self.look(run=run.id, scan=self._scan_for(run))
+        self.set_view(run=run.id, scan=self._scan_for(run))
 
     def start_run(self, title: str, work: Callable[[Progress], Run], then: Callable[[Run], None] | None = None) -> None:
         def done(run: Run) -> None:
@@ -297,18 +297,18 @@ class Workspace(QObject):
         """Pick the object at (line, sample). Where that changes nothing, pin the spectrum there, or unpin it."""
         number = int(self.scan.objects.footprints.array[position]) if self.scan and self.scan.objects else 0
         if (picked := number - 1 if number else None) != self.view.object:
-            self.look(object=picked)
+            self.set_view(object=picked)
         elif same := [pin for pin in self.view.pins if (pin.cube, pin.line, pin.sample) == (self.cube, *position)]:
-            self.look(pins=tuple(pin for pin in self.view.pins if pin not in same))
+            self.set_view(pins=tuple(pin for pin in self.view.pins if pin not in same))
         elif self.cube:
             self.views.submit(self._reader(*position), self._add_pin)
 
-    def tell(
-        self, text: str, actions: Mapping[str, Callable[[], object]] | None = None, *, lasting: bool = False
+    def notify(
+        self, text: str, actions: Mapping[str, Callable[[], object]] | None = None, *, persistent: bool = False
     ) -> None:
-        self.noticed.emit(Notice(text, actions=actions or {}, lasting=lasting))
+        self.noticed.emit(Notice(text, actions=actions or {}, persistent=persistent))
 
-    def complain(self, error: BaseException, actions: Mapping[str, Callable[[], object]] | None = None) -> None:
+    def show_error(self, error: BaseException, actions: Mapping[str, Callable[[], object]] | None = None) -> None:
         self.noticed.emit(error_notice(error, actions))
 
     def _scan_for(self, run: Run) -> str | None:
@@ -336,9 +336,9 @@ class Workspace(QObject):
         return read
 
     def _add_pin(self, pixel: Pixel) -> None:
-        pins = self.view.pins[1 - MOST_PINS :]
+        pins = self.view.pins[1 - MAX_PINS :]
         taken = [pin.colour for pin in pins] + [region.colour for region in (self.scan.regions if self.scan else ())]
-        self.look(pins=(*pins, replace(pixel, colour=spare_colour(taken))), regions=frozenset())
+        self.set_view(pins=(*pins, replace(pixel, colour=spare_colour(taken))), regions=frozenset())
 
     def _become(self, experiment: Experiment, view: View) -> None:
         """Take on a state, dropping from the view whatever does not fit it."""

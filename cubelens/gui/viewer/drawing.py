@@ -61,7 +61,7 @@ class DrawingTools(QObject):
     def _paint_class(self, name: str) -> None:
         self.actions["brush"].trigger()
         self._class = name
-        self._workspace.look(regions=frozenset([name]))
+        self._workspace.set_view(regions=frozenset([name]))
 
     def _choose(self, tool: str) -> None:
         self._tool, self._class = tool, ""
@@ -160,7 +160,7 @@ class DrawingTools(QObject):
         if tool == "brush":  # a pixel belongs to one class
             picked = frozenset([region.name for region in scan.regions if region.name in picked][-1:])
         if tool == "eraser" or (adding and picked):
-            new = regions.repainted(scan.regions, picked, covered, erase=tool == "eraser")
+            new = regions.apply_stroke(scan.regions, picked, covered, erase=tool == "eraser")
         else:
             names = {region.name for region in scan.regions}
             colours = {r.name: r.colour for one in workspace.experiment.scans for r in one.regions}
@@ -172,10 +172,10 @@ class DrawingTools(QObject):
             try:
                 new = regions.with_region(scan.regions, region)
             except CubelensError as error:
-                workspace.complain(error)
+                workspace.show_error(error)
                 return
             picked = frozenset([title])
         if tool == "brush":
-            new = regions.painted_over(new, next(iter(picked)), covered)
+            new = regions.erase_from_others(new, next(iter(picked)), covered)
         if [region.inside for region in new] != [region.inside for region in scan.regions]:
             workspace.edit(TOOLS[tool][0], workspace.experiment.with_scans(replace(scan, regions=new)), regions=picked)

@@ -16,7 +16,7 @@ Levels = tuple[float, float]
 
 
 @dataclass(frozen=True)
-class Subject:
+class ImageSource:
     cube: Cube
     shown: display.Composite | Index | MembershipMap | DissimilarityMap | LayerImage | int
 
@@ -39,4 +39,4 @@ class Subject:
             values = shown.image(cube, window, progress)
             return values, finite_quantiles(values[:: 1 + len(values) // 200], 0.01, 0.99)
         values = display.read_bands(cube, slice(shown, shown + 1), window, progress)
-        return values, (cube.survey.low[shown], cube.survey.high[shown])
+        return values, (cube.band_statistics.low[shown], cube.band_statistics.high[shown])

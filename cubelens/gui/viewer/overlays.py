@@ -19,7 +19,7 @@ SATURATED = np.array([[0, 0, 0, 0], *[[255, 0, 40, 255]] * 255], np.uint8)
 MASKED = np.array([[15, 15, 20, 195], *[[0, 0, 0, 0]] * 255], np.uint8)
 UNFAMILIAR = np.array([[0, 0, 0, 0], *[[*UNFAMILIAR_GREY, 255]] * 255], np.uint8)
 DIMMED = (20, 20, 20, 220)
-MOST_EDGES = 300_000
+MAX_EDGES = 300_000
 INSET = 0.08  # of its height
 
 
@@ -149,6 +149,6 @@ def outline_of(image: np.ndarray, window: Window) -> QPainterPath:
     y, x = np.nonzero(padded[1:-1, 1:] != padded[1:-1, :-1])
     upright = np.stack([x, y, x, y + 1], axis=1)
     y, x = np.nonzero(padded[1:, 1:-1] != padded[:-1, 1:-1])
-    ends = np.vstack([upright, np.stack([x, y, x + 1, y], axis=1)])[:MOST_EDGES].reshape(-1, 2).astype(float)
+    ends = np.vstack([upright, np.stack([x, y, x + 1, y], axis=1)])[:MAX_EDGES].reshape(-1, 2).astype(float)
     lines, samples = window
     return pg.arrayToQPath(samples.start + ends[:, 0] * samples.step, lines.start + ends[:, 1] * lines.step, "pairs")

@@ -8,7 +8,6 @@ from PySide6.QtWidgets import QWidget
 from superqt import QRangeSlider
 
 from cubelens.engine.core.progress import SILENT, Progress
-from cubelens.engine.core.wording import first_applying
 from cubelens.engine.cube import display
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.export.images import write_map
@@ -21,10 +20,10 @@ from cubelens.gui.plots.canvas import Canvas
 from cubelens.gui.plots.colour_bar import ColourBar
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.viewer.derived import derived_map
-from cubelens.gui.viewer.image_source import Levels, Subject
+from cubelens.gui.viewer.image_source import ImageSource, Levels
 from cubelens.gui.viewer.overlays import Overlays
-from cubelens.gui.widgets.clipboard import copy_whole
-from cubelens.gui.widgets.controls import Memo, boxed, check_box, column, enable, row, slider, text_label, tooltip
+from cubelens.gui.widgets.clipboard import mark_as_figure
+from cubelens.gui.widgets.controls import Memo, as_widget, check_box, column, enable, row, slider, text_label, tooltip
 from cubelens.gui.widgets.forms import ChoiceBox
 from cubelens.gui.widgets.index_picker import IndexPicker
 from cubelens.gui.widgets.theme import colour_map
@@ -49,7 +48,7 @@ class Viewer(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._memo = workspace, Memo()
-        self._subject: Subject | None = None
+        self._subject: ImageSource | None = None
         # The colour map and the clusters' opacity that each mode was last shown with.
         self._mode, self._looks = "composite", {**dict.fromkeys(MODES, ("viridis", 0)), "band": ("grey", 0)}
         self._read: tuple[object, np.ndarray, Levels] | None = None  # so that a new contrast needs no new read
@@ -77,13 +76,13 @@ class Viewer(QWidget):
         upper.setStretchFactor(self.caption, 1)
         captions = [text_label(text, wrap=False) for text in ("Contrast", "  Clusters")]
         lower = row(captions[0], self.contrast, captions[1], self.opacity, self.saturation)
-        figure = copy_whole(boxed(row(self.canvas, self.colour_bar, grow=self.canvas)))
+        figure = mark_as_figure(as_widget(row(self.canvas, self.colour_bar, grow=self.canvas)))
         self.setLayout(column(figure, column(upper, self.index, lower, margin=6), grow=figure))
 
         self.mode.activated.connect(self._choose_mode)
-        self.band.valueChanged.connect(lambda band: workspace.look(band=band))
-        self.index.changed.connect(lambda: workspace.look(index=self.index.index()))
-        self.output.activated.connect(lambda index: workspace.look(layer=index))
+        self.band.valueChanged.connect(lambda band: workspace.set_view(band=band))
+        self.index.changed.connect(lambda: workspace.set_view(index=self.index.index()))
+        self.output.activated.connect(lambda index: workspace.set_view(layer=index))
         self.canvas.pointed.connect(workspace.point_at)
         for changed in (
             workspace.changed,
@@ -123,7 +122,7 @@ class Viewer(QWidget):
         mode, cube = self.mode.currentData(), self._workspace.cube
         derived = "" if mode in ("composite", "band", "index") else mode
         index = index_for(cube, self.index.index()) if cube and mode == "index" else None
-        self._workspace.look(band=self.band.value() if mode == "band" else None, index=index, derived=derived)
+        self._workspace.set_view(band=self.band.value() if mode == "band" else None, index=index, derived=derived)
 
     def _refresh(self) -> None:
         scan, cube, view = self._workspace.scan, self._workspace.cube, self._workspace.view
@@ -140,7 +139,7 @@ class Viewer(QWidget):
             composite = display.choose_composite(cube, usual_bands)
             derived, caption = derived_map(self._workspace)
             self.caption.setText(caption)
-            self._subject = Subject(cube, derived or view.index or (composite if view.band is None else view.band))
+            self._subject = ImageSource(cube, derived or view.index or (composite if view.band is None else view.band))
             self._show_bands(cube, composite)
         self._show_controls()
         if self._subject:
@@ -161,7 +160,7 @@ class Viewer(QWidget):
 
     def _show_controls(self) -> None:
         workspace, view = self._workspace, self._workspace.view
-        mode = view.derived or first_applying({"index": view.index, "band": view.band is not None}) or "composite"
+        mode = view.derived or ("index" if view.index else "composite" if view.band is None else "band")
         self.mode.choose(mode)
         if mode != self._mode:  # clusters over a band or an index would belie its colour bar
             self._looks[self._mode] = self.colours.currentData(), self.opacity.value()
@@ -209,7 +208,7 @@ class Viewer(QWidget):
             "Mark saturated pixels in red",
         )
 
-    def _request_picture(self, subject: Subject) -> None:
+    def _request_picture(self, subject: ImageSource) -> None:
         shares, map_name = np.array(self.contrast.value()) / 100, self.colours.currentData()
         window = self.canvas.visible_window
         if not self._memo.is_new("picture", subject, window, *shares, map_name):
@@ -231,7 +230,7 @@ class Viewer(QWidget):
 
         def failed(error: Exception) -> None:
             self.picture.clear()  # the last picture must not pass for this one
-            self._workspace.complain(error)
+            self._workspace.show_error(error)
 
         # What takes a pass through the whole cube is a job, with progress and Cancel.
         is_slow = isinstance(subject.shown, MembershipMap | DissimilarityMap)

@@ -10,15 +10,15 @@ from PySide6.QtGui import QColor, QImage, QKeySequence, QPainter, QPalette, QPen
 from PySide6.QtWidgets import QApplication, QGraphicsView, QTableView, QWidget
 
 from cubelens.engine.export.tables import cell_text
-from cubelens.engine.preparation.bands import runs_of
-from cubelens.engine.selection.regions import box_around
+from cubelens.engine.preparation.bands import true_slices
+from cubelens.engine.selection.regions import bounding_box
 from cubelens.gui.widgets.controls import action
 
 PIXEL_RATIO = 3  # image pixels for each point on the screen, enough for a slide
 MARGIN, WHITE = 4 * PIXEL_RATIO, 0xFFFFFFFF
 
 
-def offer_copy(view: QWidget) -> None:
+def add_copy_action(view: QWidget) -> None:
     """Give a view a Copy entry in its context menu, and the usual shortcut."""
     entry = action(view, "Copy", partial(copy_view, view), QKeySequence.StandardKey.Copy)
     entry.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
@@ -26,7 +26,7 @@ def offer_copy(view: QWidget) -> None:
     view.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
 
 
-def copy_whole(figure: QWidget) -> QWidget:
+def mark_as_figure(figure: QWidget) -> QWidget:
     """Mark a widget as one figure, so that copying a view in it also copies the rest, such as a colour bar."""
     figure.setProperty("is_figure", True)
     return figure
@@ -75,9 +75,9 @@ def _trim(image: QImage, edge: int) -> QImage:
     pixels = np.frombuffer(image.constBits(), np.uint32).reshape(image.height(), -1)
     is_drawn = pixels != WHITE
     kept = np.ones(image.width(), bool)
-    for blank in runs_of(~is_drawn.any(axis=0)):
+    for blank in true_slices(~is_drawn.any(axis=0)):
         kept[blank.start + MARGIN : blank.stop] = not blank.start <= edge < blank.stop
-    top, bottom, left, right = box_around(is_drawn[:, kept])
+    top, bottom, left, right = bounding_box(is_drawn[:, kept])
     pixels = np.pad(pixels[:, kept][top:bottom, left:right], MARGIN, constant_values=WHITE)
     trimmed = QImage(pixels.tobytes(), pixels.shape[1], pixels.shape[0], image.format()).copy()
     trimmed.setDevicePixelRatio(PIXEL_RATIO)

@@ -141,19 +141,19 @@ def _fill(layout: QBoxLayout, parts: tuple[Part, ...], grow: QWidget | None, mar
             layout.addWidget(part, int(part is grow))
 
 
-def boxed(layout: QLayout) -> QWidget:
+def as_widget(layout: QLayout) -> QWidget:
     """Wrap a layout in a plain widget."""
     widget = QWidget()
     widget.setLayout(layout)
     return widget
 
 
-def scrolled(layout: QLayout) -> QScrollArea:
+def scroll_area(layout: QLayout) -> QScrollArea:
     """Wrap a layout in a frameless area that scrolls only vertically."""
     area = QScrollArea(widgetResizable=True)
     area.setFrameShape(QFrame.Shape.NoFrame)
     area.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
-    area.setWidget(boxed(layout))
+    area.setWidget(as_widget(layout))
     return area
 
 
@@ -191,7 +191,7 @@ class ItemList(QTreeWidget):
         entry.setShortcuts([QKeySequence("Del"), QKeySequence("Backspace")])  # a Mac's delete key is Backspace
         return entry
 
-    def resized_to(self, count: int) -> list[QTreeWidgetItem]:
+    def set_item_count(self, count: int) -> list[QTreeWidgetItem]:
         """Add or remove items until there are `count`, and return them.
 
         Existing items are reused, since one may be in the middle of a click.

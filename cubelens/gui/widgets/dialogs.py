@@ -46,7 +46,7 @@ def ask(parent: QWidget, title: str, text: str, choices: Mapping[str, Callable[[
     question.open()
 
 
-def confirm_or_cancel(dialog: QDialog, title: str) -> tuple[QDialogButtonBox, QPushButton]:
+def dialog_buttons(dialog: QDialog, title: str) -> tuple[QDialogButtonBox, QPushButton]:
     """Make a dialog's button box, and return it together with the button that accepts the dialog."""
     buttons = QDialogButtonBox(QDialogButtonBox.StandardButton.Cancel)
     buttons.accepted.connect(dialog.accept)

@@ -148,7 +148,7 @@ class ParameterForm(Form, Generic[Settings]):
         """Return the values by name, without disturbing a number that is still being typed."""
         return {name: self._value(name) for name in self.fields}
 
-    def hide_only(self, names: Collection[str]) -> None:
+    def set_hidden_fields(self, names: Collection[str]) -> None:
         """Hide the named fields, and show all the others."""
         for name, field in self.fields.items():
             self.rows.setRowVisible(field, name not in names)
@@ -190,11 +190,11 @@ class ParameterForm(Form, Generic[Settings]):
         return field
 
 
-class Folded(QWidget):
+class Collapsible(QWidget):
     """Content under a title that expands or collapses it. The title of a `section` is bold."""
 
     def __init__(
-        self, content: QWidget, title: str = "Advanced", *, section: bool = False, unfolded: bool = False
+        self, content: QWidget, title: str = "Advanced", *, section: bool = False, expanded: bool = False
     ) -> None:
         super().__init__()
         self._content = content
@@ -206,12 +206,12 @@ class Folded(QWidget):
         self.toggle.setFont(font)
         self.toggle.clicked.connect(lambda: self._set_expanded(content.isHidden()))
         self.setLayout(column(self.toggle, content))
-        self._set_expanded(unfolded)
+        self._set_expanded(expanded)
 
-    def _set_expanded(self, unfolded: bool) -> None:
-        self.toggle.setArrowType(Qt.ArrowType.DownArrow if unfolded else Qt.ArrowType.RightArrow)
-        self._content.setVisible(unfolded)
-        if unfolded and self.isVisible():
+    def _set_expanded(self, expanded: bool) -> None:
+        self.toggle.setArrowType(Qt.ArrowType.DownArrow if expanded else Qt.ArrowType.RightArrow)
+        self._content.setVisible(expanded)
+        if expanded and self.isVisible():
             QTimer.singleShot(30, self, self._scroll_into_view)  # once the panel has grown
 
     def _scroll_into_view(self) -> None:

@@ -3,7 +3,7 @@
 from PySide6.QtCore import QSignalBlocker, Signal
 from PySide6.QtWidgets import QWidget
 
-from cubelens.engine.selection.indices import NAMED, Index
+from cubelens.engine.selection.indices import NAMED_INDICES, Index
 from cubelens.gui.widgets.controls import column, row, text_label
 from cubelens.gui.widgets.forms import ChoiceBox, ParameterForm
 
@@ -15,7 +15,7 @@ class IndexPicker(QWidget):
 
     def __init__(self, *, stacked: bool) -> None:
         super().__init__()
-        self.named = ChoiceBox({**{name: name for name in NAMED}, "": "Custom"})
+        self.named = ChoiceBox({**{name: name for name in NAMED_INDICES}, "": "Custom"})
         self.form = ParameterForm(Index)
         self.form.setParent(self)
         self.form.hide()  # only its fields are shown, side by side
@@ -27,7 +27,7 @@ class IndexPicker(QWidget):
         lower.setStretch(3, 1)
         self.setLayout(column(upper, lower) if stacked else row(upper, lower))
         self.unit.hide()
-        self.named.activated.connect(lambda: self._choose(NAMED.get(self.named.currentData(), self.index())))
+        self.named.activated.connect(lambda: self._choose(NAMED_INDICES.get(self.named.currentData(), self.index())))
         self.form.edited.connect(lambda: self._choose(self.index()))
 
     def index(self) -> Index:
@@ -36,7 +36,7 @@ class IndexPicker(QWidget):
     def show_index(self, index: Index) -> None:
         self.form.show_values(index.values())
         with QSignalBlocker(self.named):
-            self.named.choose(index.name if index.name in NAMED else "")
+            self.named.choose(index.name if index.name in NAMED_INDICES else "")
         if index.unit != Index.unit:  # the field then stays visible, since a named index goes back to nm
             self.unit.show()
         for widget in self._b:

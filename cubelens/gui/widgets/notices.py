@@ -12,8 +12,8 @@ from cubelens.gui.widgets.controls import button, text_label
 from cubelens.gui.widgets.dialogs import show_text
 from cubelens.gui.widgets.theme import set_icon
 
-MOST_SHOWN = 3
-MOST_LINES = 3
+MAX_SHOWN = 3
+MAX_LINES = 3
 
 
 @dataclass(frozen=True)
@@ -23,7 +23,7 @@ class Notice:
     text: str
     is_error: bool = False
     actions: Mapping[str, Callable[[], object]] = field(default_factory=dict)
-    lasting: bool = False
+    persistent: bool = False
     """Whether the notice stays when other notices arrive and when the user goes on working."""
 
 
@@ -35,7 +35,7 @@ def error_notice(error: BaseException, actions: Mapping[str, Callable[[], object
         text = "There is not enough free memory for this. Close other programs, or fit on fewer pixels."
     else:
         text = f"Something went wrong in Cubelens ({error!r:.200}). Help > Show log has the details."
-    return Notice(text, is_error=True, actions=actions or {}, lasting=bool(actions))
+    return Notice(text, is_error=True, actions=actions or {}, persistent=bool(actions))
 
 
 class NoticeStrip(QFrame):
@@ -45,12 +45,12 @@ class NoticeStrip(QFrame):
         tint = "213, 94, 0" if notice.is_error else "0, 114, 178"
         self.setStyleSheet(f"NoticeStrip {{ background: rgba({tint}, 0.16); border-left: 4px solid rgb({tint}); }}")
         lines = notice.text.splitlines()
-        label = text_label("\n".join(lines if len(lines) <= MOST_LINES else [*lines[: MOST_LINES - 1], "…"]))
+        label = text_label("\n".join(lines if len(lines) <= MAX_LINES else [*lines[: MAX_LINES - 1], "…"]))
         label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         row = QHBoxLayout(self)
         row.setContentsMargins(12, 4, 4, 4)
         row.addWidget(label, 1)
-        if len(lines) > MOST_LINES:
+        if len(lines) > MAX_LINES:
             row.addWidget(button("Show all", partial(show_text, self, "Cubelens", lines)))
         for title, action in notice.actions.items():
             row.addWidget(button(title.replace("&", "&&"), partial(self._act, action)))
@@ -70,7 +70,7 @@ class NoticeStrip(QFrame):
 
 
 class NoticeArea(QWidget):
-    """A stack of notices, in which a new notice replaces the earlier ones that are neither errors nor `lasting`."""
+    """A stack of notices, in which a new notice replaces the earlier ones that are neither errors nor `persistent`."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -83,15 +83,15 @@ class NoticeArea(QWidget):
 
     def add(self, notice: Notice) -> None:
         for age, strip in enumerate(reversed(self.strips()), 1):
-            is_transient = not (strip.notice.is_error or strip.notice.lasting)
-            if age >= MOST_SHOWN or is_transient or strip.notice.text == notice.text:
+            is_transient = not (strip.notice.is_error or strip.notice.persistent)
+            if age >= MAX_SHOWN or is_transient or strip.notice.text == notice.text:
                 strip.dismiss()
         strip = NoticeStrip(notice)
         self._column.addWidget(strip)
         strip.show()
 
-    def clear(self, *, lasting: bool = False) -> None:
-        """Dismiss the notices when the user goes on working. The `lasting` ones go only if that is asked for."""
+    def clear(self, *, persistent: bool = False) -> None:
+        """Dismiss the notices when the user goes on working. The `persistent` ones go only if that is asked for."""
         for strip in self.strips():
-            if lasting or not strip.notice.lasting:
+            if persistent or not strip.notice.persistent:
                 strip.dismiss()

@@ -4,7 +4,7 @@ from PySide6.QtCore import QRect, Qt
 from PySide6.QtGui import QImage, QPainter, QPaintEvent
 from PySide6.QtWidgets import QSizePolicy, QWidget
 
-from cubelens.gui.widgets.clipboard import offer_copy
+from cubelens.gui.widgets.clipboard import add_copy_action
 
 
 class Picture(QWidget):
@@ -13,7 +13,7 @@ class Picture(QWidget):
         self.image = QImage()
         self.setMinimumSize(240, 160)
         self.setSizePolicy(QSizePolicy.Policy.Expanding, QSizePolicy.Policy.Expanding)
-        offer_copy(self)
+        add_copy_action(self)
 
     def show_image(self, image: QImage) -> None:
         self.image = image

@@ -50,7 +50,7 @@ class SwatchList(ItemList):
 
     def show_swatches(self, swatches: Sequence[Swatch], picked: Collection[int]) -> None:
         with QSignalBlocker(self):
-            for row, (item, entry) in enumerate(zip(self.resized_to(len(swatches)), swatches, strict=True)):
+            for row, (item, entry) in enumerate(zip(self.set_item_count(len(swatches)), swatches, strict=True)):
                 if item.isSelected() != (row in picked):
                     item.setSelected(row in picked)
                 if self._swatches[row : row + 1] == [entry] and item.text(NAME) == entry.name:

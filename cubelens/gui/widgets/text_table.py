@@ -10,7 +10,7 @@ from PySide6.QtWidgets import QTableView
 
 from cubelens.engine.core.wording import shortened
 from cubelens.engine.report.legend import Entry
-from cubelens.gui.widgets.clipboard import offer_copy
+from cubelens.gui.widgets.clipboard import add_copy_action
 from cubelens.gui.widgets.controls import ROOT, Cell, Role, tooltip
 from cubelens.gui.widgets.theme import swatch
 
@@ -65,7 +65,7 @@ class TextTable(QTableView):
         super().__init__(wordWrap=False)
         self._fitted, self._cells = fitted, _CellModel(self)
         self.setModel(self._cells)
-        offer_copy(self)
+        add_copy_action(self)
         self.setSelectionMode(self.SelectionMode.SingleSelection if clickable else self.SelectionMode.NoSelection)
         self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
         horizontal, vertical = self.horizontalHeader(), self.verticalHeader()

@@ -13,29 +13,29 @@ from PySide6.QtWidgets import QAbstractButton, QApplication, QWidget
 
 ICON_PIXELS = 96
 HINT_ALPHA = 170  # the opacity of hints; at Qt's 128 they are hard to read
-LEAST_CONTRAST = 45  # grey levels
+MIN_CONTRAST = 45  # grey levels
 ACCENT, ALERT, NEUTRAL, PICKED = "#0072b2", "#d55e00", "#808080", "#ff2fb3"
 
 
-def ink(widget: QWidget, alpha: int = 255) -> QColor:
+def text_colour(widget: QWidget, alpha: int = 255) -> QColor:
     """Return the widget's text colour in the current theme."""
-    return faded(widget.palette().color(QPalette.ColorRole.Text), alpha)
+    return with_alpha(widget.palette().color(QPalette.ColorRole.Text), alpha)
 
 
-def paper(widget: QWidget) -> QColor:
+def background_colour(widget: QWidget) -> QColor:
     """Return the widget's background colour in the current theme."""
     return widget.palette().color(QPalette.ColorRole.Base)
 
 
 def has_low_contrast(colour: str, widget: QWidget) -> bool:
     """Return whether a thin line of this colour is hard to see on the widget, as indigo is in a dark theme."""
-    return abs(qGray(QColor(colour).rgb()) - qGray(paper(widget).rgb())) < LEAST_CONTRAST
+    return abs(qGray(QColor(colour).rgb()) - qGray(background_colour(widget).rgb())) < MIN_CONTRAST
 
 
 def follow_theme(window: QWidget) -> None:
     """Recolour a window's icons and styled widgets, which Qt leaves in the colours that they were made with."""
     palette = QApplication.palette()
-    palette.setColor(QPalette.ColorRole.PlaceholderText, faded(palette.text().color(), HINT_ALPHA))
+    palette.setColor(QPalette.ColorRole.PlaceholderText, with_alpha(palette.text().color(), HINT_ALPHA))
     QApplication.setPalette(palette)  # its other colours still follow the system
     for widget in window.findChildren(QWidget):
         if widget.styleSheet():
@@ -46,7 +46,7 @@ def follow_theme(window: QWidget) -> None:
                 set_icon(control, name)
 
 
-def faded(colour: QColor | str, alpha: int) -> QColor:
+def with_alpha(colour: QColor | str, alpha: int) -> QColor:
     result = QColor(colour)
     result.setAlpha(alpha)
     return result
@@ -89,7 +89,7 @@ def swatch(colour: str) -> QIcon:
     pixmap = _blank()
     with QPainter(pixmap) as painter:
         painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-        painter.setPen(QPen(faded(NEUTRAL, 170), 5))  # for a colour that is near the theme's own
+        painter.setPen(QPen(with_alpha(NEUTRAL, 170), 5))  # for a colour that is near the theme's own
         painter.setBrush(QColor(colour))
         painter.drawRoundedRect(QRectF(pixmap.rect()).adjusted(4, 4, -4, -4), 16, 16)
     result = QIcon(pixmap)

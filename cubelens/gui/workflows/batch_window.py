@@ -14,7 +14,7 @@ from cubelens.engine.batch.records import Holdup, Outcome
 from cubelens.engine.batch.running import run_batch, watch
 from cubelens.engine.core.files import FilesExist
 from cubelens.engine.core.progress import Progress
-from cubelens.engine.core.wording import counted, first_applying, listed
+from cubelens.engine.core.wording import counted, listed
 from cubelens.engine.export.results import DEFAULT_KINDS
 from cubelens.engine.io.source import Source
 from cubelens.engine.model.model import Model
@@ -24,7 +24,7 @@ from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import (
     ItemList,
     action,
-    boxed,
+    as_widget,
     button,
     check_box,
     column,
@@ -35,7 +35,7 @@ from cubelens.gui.widgets.controls import (
     tooltip,
 )
 from cubelens.gui.widgets.dialogs import ask, ask_for_paths, resize_within_screen
-from cubelens.gui.widgets.forms import ChoiceBox, Folded, Form
+from cubelens.gui.widgets.forms import ChoiceBox, Collapsible, Form
 from cubelens.gui.widgets.notices import Notice, NoticeArea, error_notice
 from cubelens.gui.widgets.picture import Picture
 from cubelens.gui.widgets.theme import ALERT, set_icon, swatch
@@ -43,7 +43,7 @@ from cubelens.gui.workflows.exporting import MODEL_FILTER, export_place
 
 SAVED = "saved"
 COLOURS = {"Waiting": "#999999", "Done": "#009e73", "Done, to check": "#e69f00", "Failed": ALERT}
-MOST_KEYED, PICTURE = 12, QSize(1400, 1400)
+MAX_KEYED, PICTURE = 12, QSize(1400, 1400)
 
 
 class PathField(QLineEdit):
@@ -94,8 +94,8 @@ class BatchWindow(QDialog):
         ):
             self.form.add(label, field)
         advanced.add("Dask scheduler", self.scheduler, "The address of a cluster that sees the same files")
-        self.settings = boxed(
-            column(self.form, self.watching, Folded(boxed(column(self.references, self.figures, advanced))))
+        self.settings = as_widget(
+            column(self.form, self.watching, Collapsible(as_widget(column(self.references, self.figures, advanced))))
         )
         self.start = button("Start", self._start, main=True)
         self.stop = button("Stop", self.worker.cancel, "Start goes on where this stops")
@@ -111,7 +111,7 @@ class BatchWindow(QDialog):
             control.setAutoDefault(False)
         halves = QSplitter(childrenCollapsible=False)
         halves.addWidget(self.list)
-        halves.addWidget(boxed(column(self.title, self.remark, self.picture, self.key, grow=self.picture)))
+        halves.addWidget(as_widget(column(self.title, self.remark, self.picture, self.key, grow=self.picture)))
         halves.setSizes([1000, 1000])
         footer = row(self.start, self.stop, self.tally, self.bar, self.open_folder, grow=self.tally)
         self.setLayout(column(self.settings, self.notices, halves, footer, grow=halves, margin=12))
@@ -156,7 +156,7 @@ class BatchWindow(QDialog):
         wanted = {"a model file": self.file} if from_file else {}
         wanted |= {"the folder of scans": self.scans, "a folder for the results": self.results}
         missing = [title for title, field in wanted.items() if not field.path.is_absolute()]
-        why_not = first_applying({"It is running.": busy, f"Choose {listed(missing)}.": missing})
+        why_not = "It is running." if busy else f"Choose {listed(missing)}." if missing else ""
         enable(self.start, why_not, "Scans that are done are not done again")
         self.stop.setEnabled(busy)
         self.bar.setVisible(busy and not self.watching.isChecked())
@@ -166,9 +166,9 @@ class BatchWindow(QDialog):
             for state, word in zip(COLOURS, ("waiting", "done", "to check", "failed"), strict=True)
             if state in states
         ]
-        doing = first_applying(
-            {"Watching": busy and self.watching.isChecked(), "Running": busy, counted(len(states), "scan"): states}
-        )
+        doing = counted(len(states), "scan") if states else ""
+        if busy:
+            doing = "Watching" if self.watching.isChecked() else "Running"
         self.tally.setText(": ".join(filter(None, [doing, ", ".join(counts)])))
 
     def _start(self, overwrite: bool = False) -> None:
@@ -193,7 +193,7 @@ class BatchWindow(QDialog):
 
         self._items, self._outcomes = {}, {}
         self.list.clear()
-        self.notices.clear(lasting=True)
+        self.notices.clear(persistent=True)
         self.worker.submit(work, lambda _: None)
 
     def _fail(self, error: Exception) -> None:
@@ -210,7 +210,7 @@ class BatchWindow(QDialog):
             entries = [
                 (entry.name, entry.colour)
                 for entry in news.legend
-                if not entry.hidden and len(news.legend) <= MOST_KEYED
+                if not entry.hidden and len(news.legend) <= MAX_KEYED
             ]
             scale = [
                 f"{one.name} from {one.levels[0]:.3g} (purple) to {one.levels[1]:.3g} (yellow)"
@@ -240,7 +240,7 @@ class BatchWindow(QDialog):
             if strip.notice is earlier:
                 strip.dismiss()
         if holdup.remark:
-            self._holdups[holdup.name] = Notice(holdup.remark, lasting=True)
+            self._holdups[holdup.name] = Notice(holdup.remark, persistent=True)
             self.notices.add(self._holdups[holdup.name])
 
     def _withdraw(self, name: str) -> None:

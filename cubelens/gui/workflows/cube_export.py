@@ -8,11 +8,11 @@ from cubelens.engine.core.files import file_name
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.export.cubes import ENVI, HDF5, Crop, crop_around, export_cube
 from cubelens.engine.io.raster import ALL
-from cubelens.engine.selection.regions import covered_by
+from cubelens.engine.selection.regions import union_of
 from cubelens.engine.selection.scan import Scan
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import check_box, column, heading, text_label
-from cubelens.gui.widgets.dialogs import Dialog, ask_for_paths, confirm_or_cancel
+from cubelens.gui.widgets.dialogs import Dialog, ask_for_paths, dialog_buttons
 from cubelens.gui.widgets.forms import ChoiceBox, Form
 from cubelens.gui.workflows.exporting import write_asking
 
@@ -24,7 +24,7 @@ class CubeExportDialog(Dialog):
         self._window, self._workspace, self._scan = parent, workspace, scan
         self._crops: dict[str, Crop] = {"The whole scan": (ALL, ALL)}
         if regions := workspace.picked_regions:
-            self._crops["Around the selected regions"] = crop_around(covered_by(regions))
+            self._crops["Around the selected regions"] = crop_around(union_of(regions))
         if scan.objects and (picked := workspace.view.object) is not None:
             self._crops["Around the picked object"] = crop_around(scan.objects.footprints.array == picked + 1)
         if scan.mask.inside:
@@ -38,7 +38,7 @@ class CubeExportDialog(Dialog):
         form.add("Values", self.values)
         form.add("Crop", self.crop, "Select a region or pick an object first to crop to it")
         form.add("Format", self.format)
-        buttons, self.confirm = confirm_or_cancel(self, "Save…")
+        buttons, self.confirm = dialog_buttons(self, "Save…")
         self.setLayout(column(heading(scan.name), form, self.masked, self.size_text, buttons, margin=12))
         self.masked.setVisible(scan.mask.inside is not None)
         self.crop.currentIndexChanged.connect(self._show_size)

@@ -10,13 +10,12 @@ from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
 
 from cubelens.engine.core.files import file_name
 from cubelens.engine.core.progress import Progress
-from cubelens.engine.core.wording import first_applying
 from cubelens.engine.export.page import MILLIMETRES, Page
 from cubelens.engine.export.results import BUNDLE, KINDS, preview_figures
-from cubelens.engine.model.model import Run
+from cubelens.engine.model.run import Run
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import boxed, button, check_box, column, enable, heading, row, text_label
-from cubelens.gui.widgets.dialogs import ask_for_paths, confirm_or_cancel
+from cubelens.gui.widgets.controls import as_widget, button, check_box, column, enable, heading, row, text_label
+from cubelens.gui.widgets.dialogs import ask_for_paths, dialog_buttons
 from cubelens.gui.widgets.forms import ChoiceBox, Form, ParameterForm
 from cubelens.gui.widgets.picture import Picture
 from cubelens.gui.workflows import exporting
@@ -45,17 +44,17 @@ class ExportDialog(QDialog):
         browse.setAutoDefault(False)
         place_row = row(self.place, browse)
         form = Form()
-        form.add("Save in", boxed(place_row), "Export uses this place from now on")
+        form.add("Save in", as_widget(place_row), "Export uses this place from now on")
         form.add("Subfolder", self.name)
-        buttons, self.confirm = confirm_or_cancel(self, "Export")
+        buttons, self.confirm = dialog_buttons(self, "Export")
         for changed in (self.place.textChanged, *(box.toggled for box in self.kinds.values())):
             changed.connect(self._check)
         for changed in (self.page.edited, self.figure.currentIndexChanged):
             changed.connect(self._draw)
         self.finished.connect(lambda: workspace.jobs.cancel("figure preview"))
-        choices = boxed(column(*self.kinds.values(), self.page, None))
-        shown = boxed(column(self.figure, self.preview, self.size_text, grow=self.preview))
-        halves = boxed(row(choices, shown, grow=shown))
+        choices = as_widget(column(*self.kinds.values(), self.page, None))
+        shown = as_widget(column(self.figure, self.preview, self.size_text, grow=self.preview))
+        halves = as_widget(row(choices, shown, grow=shown))
         self.setLayout(column(heading(f"{run.title}, on {run.scope}"), halves, form, buttons, grow=halves, margin=12))
         self.confirm.setDefault(True)
         self.confirm.setFocus()
@@ -112,10 +111,7 @@ class ExportDialog(QDialog):
 
     def _check(self) -> None:
         has_place = Path(self.place.text().strip()).is_absolute() or self.place.text().startswith("~")
-        enable(
-            self.confirm,
-            first_applying({"Choose a folder.": not has_place, "Tick a kind of file.": not self._ticked()}),
-        )
+        enable(self.confirm, "Choose a folder." if not has_place else "" if self._ticked() else "Tick a kind of file.")
 
     def _browse(self) -> None:
         mode, start = QFileDialog.FileMode.Directory, exporting.export_place()

@@ -15,7 +15,7 @@ from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import counted, listed
 from cubelens.engine.export.page import Page
 from cubelens.engine.export.results import DEFAULT_KINDS, KINDS, export_run
-from cubelens.engine.model.model import Run
+from cubelens.engine.model.run import Run
 from cubelens.engine.report.charts import Chart
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.dialogs import ask, ask_for_paths, documents
@@ -118,7 +118,7 @@ def write_asking(
             replace = partial(write_asking, window, workspace, write, remark, overwrite=True)
             ask(window, "Replace files?", f"{error} Replace them?", {"Replace": replace})
         else:
-            workspace.complain(error)
+            workspace.show_error(error)
 
     _save(workspace, "Exporting", partial(write, overwrite), failed, remark)
 
@@ -156,4 +156,4 @@ def _announce(workspace: Workspace, remark: str, paths: list[Path]) -> None:
     what = paths[0].name if len(paths) == 1 else counted(len(paths), "file")
     url = QUrl.fromLocalFile(paths[0].parent)
     text = f"Saved {what} in {paths[0].parent}\n{remark}".strip()
-    workspace.tell(text, {"Show folder": lambda: QDesktopServices.openUrl(url)})
+    workspace.notify(text, {"Show folder": lambda: QDesktopServices.openUrl(url)})

@@ -6,12 +6,12 @@ from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from cubelens.engine.analyses.association.screening import FEWEST
+from cubelens.engine.analyses.association.screening import MIN_SAMPLES
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import counted, shortened
 from cubelens.engine.io.grids import TABLE_SUFFIXES
-from cubelens.engine.lab.joining import best_joined, join
+from cubelens.engine.lab.joining import choose_join, join
 from cubelens.engine.lab.merging import NoSharedIds, with_values
 from cubelens.engine.lab.reading import SeveralSheets, read_lab_table
 from cubelens.engine.lab.table import LabTable
@@ -48,7 +48,7 @@ def open_tables(parent: QWidget, workspace: Workspace, paths: Sequence[Path], li
         for path, table in read.items():
             if isinstance(table, CubelensError):
                 _handle_error(parent, workspace, path, table)
-            elif _has_only_spectra(table) and len(table.rows) < FEWEST:
+            elif _has_only_spectra(table) and len(table.rows) < MIN_SAMPLES:
                 library_tables.append(path)
             else:
                 _add_table(parent, workspace, path, table)
@@ -72,7 +72,7 @@ def _add_table(parent: QWidget, workspace: Workspace, path: Path, table: LabTabl
             return
         except NoSharedIds as error:
             if error.has_equal_rows:
-                workspace.complain(error, _join_actions(workspace, error, [table]))
+                workspace.show_error(error, _join_actions(workspace, error, [table]))
                 return
     _use_table(workspace, table)
     texts = [f"{table.name} has taken the place of {current.name}. Undo brings that back."] if current else []
@@ -83,13 +83,13 @@ def _add_table(parent: QWidget, workspace: Workspace, path: Path, table: LabTabl
 
     if _has_only_spectra(table):
         texts.append(f"If there are lab values for the spectra in {table.name}, open them next.")
-        workspace.tell(" ".join(texts), {"Use as a library": as_library})
+        workspace.notify(" ".join(texts), {"Use as a library": as_library})
     elif texts:
-        workspace.tell(texts[0])
+        workspace.notify(texts[0])
 
 
 def _use_table(workspace: Workspace, table: LabTable) -> None:
-    workspace.edit_lab("Open lab table", best_joined(table, workspace.experiment.scans))
+    workspace.edit_lab("Open lab table", choose_join(table, workspace.experiment.scans))
     workspace.asked_for.emit("Associate")
 
 
@@ -115,12 +115,12 @@ def _handle_error(parent: QWidget, workspace: Workspace, path: Path, error: Cube
             lambda name: _add_table(parent, workspace, path, tables[name]),
         )
     elif isinstance(error, NoSharedIds):
-        workspace.complain(error, _join_actions(workspace, error, [error.spectra, error.values]))
+        workspace.show_error(error, _join_actions(workspace, error, [error.spectra, error.values]))
     else:
-        workspace.complain(error)
+        workspace.show_error(error)
 
 
-def lab_state(experiment: Experiment) -> tuple[str, dict[str, str]]:
+def lab_table_status(experiment: Experiment) -> tuple[str, dict[str, str]]:
     """Return a sentence on what the lab table is joined to, and a note on each problem under its short form."""
     table = experiment.lab
     if table is None:

@@ -22,12 +22,13 @@ from cubelens.engine.io.formats.layout import (
     fitting_lists,
     own_part,
 )
-from cubelens.engine.io.source import AXES, AXIS_TITLES, ReadOptions, Source
+from cubelens.engine.io.read_options import AXES, AXIS_TITLES, ReadOptions
+from cubelens.engine.io.source import Source
 from cubelens.engine.preparation import quality
 from cubelens.gui.plots.spectrum_plot import Curve, SpectrumPlot
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import column, heading, row, text_label
-from cubelens.gui.widgets.dialogs import Dialog, confirm_or_cancel
+from cubelens.gui.widgets.dialogs import Dialog, dialog_buttons
 from cubelens.gui.widgets.forms import ChoiceBox, Form
 from cubelens.gui.widgets.picture import Picture
 from cubelens.gui.widgets.theme import ACCENT
@@ -57,7 +58,7 @@ class LayoutDialog(Dialog):
         self._form.add("Wavelengths", self.wavelengths, ReadOptions.declared()["wavelengths"].help)
         self._form.rows.setRowVisible(self.dataset, self.dataset.count() > 1)
         title = f"Open all {others + 1} this way" if others else "Open"
-        buttons, self.confirm = confirm_or_cancel(self, title)
+        buttons, self.confirm = dialog_buttons(self, title)
         hint = text_label(
             "The right answer gives a sharp picture and smooth spectra. It is kept in the project.", quiet=True
         )
@@ -66,7 +67,7 @@ class LayoutDialog(Dialog):
         self.resize(700, 460)
         self.dataset.currentIndexChanged.connect(self._offer_axes)
         self.axes.currentIndexChanged.connect(self._offer_lists)
-        for changed in (self.lists.currentIndexChanged, self.wavelengths.given):
+        for changed in (self.lists.currentIndexChanged, self.wavelengths.submitted):
             changed.connect(self._preview)
         self.finished.connect(lambda: workspace.jobs.cancel("layout"))
         self._offer_axes()
@@ -97,12 +98,12 @@ class LayoutDialog(Dialog):
             axes=self.axes.currentData(),
             wavelengths=self.wavelengths.text().strip() or self.lists.currentData() or "",
         )
-        source = Source(self._source.path, find_references=False, options=options)
+        source = Source(self._source.path, find_references=False, options=options, readers=self._source.readers)
 
         def work(progress: Progress) -> tuple[Cube, np.ndarray]:
             cube = open_source(source, progress)
             every = slice(None, None, 1 + max(cube.shape[:2]) // 600)
-            composite = display.choose_composite(cube, ~cube.survey.mostly_invalid)
+            composite = display.choose_composite(cube, ~cube.band_statistics.mostly_invalid)
             return cube, display.paint(display.read_composite(cube, composite, (every, every), progress), (0, 1))
 
         self.confirm.setEnabled(False)
@@ -116,7 +117,7 @@ class LayoutDialog(Dialog):
         image = QImage(rgba.tobytes(), rgba.shape[1], rgba.shape[0], QImage.Format.Format_RGBA8888).copy()
         self.picture.show_image(image)
         x, title = cube.axis.positions, cube.axis.title
-        examples = cube.survey.examples[::3]
+        examples = cube.band_statistics.examples[::3]
         self.plot.show_curves([Curve("", ACCENT, x, spectrum) for spectrum in examples], spreads=False)
         self.plot.set_axes(title, "As stored", (x.min(), x.max()), finite_quantiles(examples, 0, 1))
         self.state.setText(f"{quality.size_text(cube)}, {cube.axis.span()}.")
@@ -127,7 +128,7 @@ class LayoutDialog(Dialog):
         self.plot.show_curves([], spreads=False)
         self.state.setText(str(error))
         if not isinstance(error, CubelensError):
-            self._workspace.complain(error)
+            self._workspace.show_error(error)
 
 
 def _shape_text(shape: Sequence[int], axes: str) -> str:

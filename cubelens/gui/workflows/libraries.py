@@ -10,10 +10,10 @@ from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 from cubelens.engine.cube.library import Library
 from cubelens.engine.lab.libraries import SUFFIXES, read_library
-from cubelens.engine.report.legend import MOST_CLUSTERS
+from cubelens.engine.report.legend import MAX_CLUSTERS
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import ItemList, button, column, enable, row, text_label
-from cubelens.gui.widgets.dialogs import Dialog, ask_for_paths, confirm_or_cancel
+from cubelens.gui.widgets.dialogs import Dialog, ask_for_paths, dialog_buttons
 
 MAX_TICKED_AT_START = 8  # a library of no more spectra starts with all of them ticked
 FILTERS = f"Spectral libraries (*{' *'.join(SUFFIXES)});;All files (*)"
@@ -42,12 +42,12 @@ class LibraryDialog(Dialog):
         # Spectra are compared by repr, because one with NaN would not equal itself when it is read again.
         self._spectra = [*used, *(known for known in read if repr(known) not in map(repr, used))]
         self.search, self.list = QLineEdit(placeholderText="Search", clearButtonEnabled=True), ItemList("")
-        self._items = self.list.resized_to(len(self._spectra))
+        self._items = self.list.set_item_count(len(self._spectra))
         for number, (item, known) in enumerate(zip(self._items, self._spectra, strict=True)):
             item.setText(0, known.name)
             is_ticked = number < len(used) or len(read) <= MAX_TICKED_AT_START
             item.setCheckState(0, Qt.CheckState.Checked if is_ticked else Qt.CheckState.Unchecked)
-        buttons, self.confirm = confirm_or_cancel(self, "")
+        buttons, self.confirm = dialog_buttons(self, "")
         ticks = (
             button("All", lambda: self._tick(Qt.CheckState.Checked)),
             button("None", lambda: self._tick(Qt.CheckState.Unchecked)),
@@ -81,4 +81,4 @@ class LibraryDialog(Dialog):
     def _show_count(self) -> None:
         count = len(self._ticked())
         self.confirm.setText(f"Use {count:,}" if count else "Use none")
-        enable(self.confirm, f"Tick at most {MOST_CLUSTERS}." if count > MOST_CLUSTERS else "")
+        enable(self.confirm, f"Tick at most {MAX_CLUSTERS}." if count > MAX_CLUSTERS else "")

@@ -20,7 +20,7 @@ from cubelens.engine.cube.opening import open_source, scans_in
 from cubelens.engine.cube.reference_search import AmbiguousReference
 from cubelens.engine.cube.references import UnfitReference
 from cubelens.engine.cube.verdict import UnclearQuantity
-from cubelens.engine.io.formats import read_contents, scan_name
+from cubelens.engine.io.formats import scan_name
 from cubelens.engine.io.formats.layout import UnclearLayout, chosen_cube
 from cubelens.engine.io.formats.stored import IncompleteFile
 from cubelens.engine.io.quantity import Quantity
@@ -28,7 +28,7 @@ from cubelens.engine.io.reference_names import role_name
 from cubelens.engine.io.source import Source
 from cubelens.engine.lab.reading import read_lab_table
 from cubelens.engine.lab.table import LabTable
-from cubelens.engine.model.model import Run
+from cubelens.engine.model.run import Run
 from cubelens.gui.state import recent
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.dialogs import ask_for_choice
@@ -36,8 +36,8 @@ from cubelens.gui.workflows.layout_dialog import LayoutDialog
 from cubelens.gui.workflows.reopening import check_disk
 
 WITHOUT_REFERENCES = "Open without references"
-MOST_CHOICES = 3
-MOST_APART = 2  # more failures than this are reported together
+MAX_CHOICES = 3
+MAX_APART = 2  # more failures than this are reported together
 
 Outcomes = list[tuple[Source, Cube | CubelensError]]
 Failures = list[tuple[Source, CubelensError]]
@@ -79,7 +79,7 @@ def open_demo(workspace: Workspace) -> None:
         if _add_scans(workspace, outcomes):
             if workspace.experiment.lab is None:
                 workspace.edit_lab("Open lab table", table)
-            workspace.tell(
+            workspace.notify(
                 "These trays and their lab table are simulated, not measured. "
                 "Point at a leaf to see its spectrum, then press Run."
             )
@@ -117,7 +117,7 @@ def _add_scans(workspace: Workspace, outcomes: Outcomes) -> bool:
     if cubes and (first := experiment.scan_of(cubes[0])):
         if experiment is not workspace.experiment:
             workspace.edit("Open", experiment, scan=first.name)
-        workspace.look(scan=first.name)
+        workspace.set_view(scan=first.name)
     _report_failures(workspace, [(source, error) for source, error in outcomes if isinstance(error, CubelensError)])
     return bool(cubes)
 
@@ -129,7 +129,7 @@ def _ask_layout(workspace: Workspace, sources: list[Source], question: UnclearLa
 
             # Typed wavelengths do not fit a file with another number of bands, which gets a question of its own.
             def fits(source: Source) -> bool:
-                shape = chosen_cube(read_contents(source.path), options.dataset).shape
+                shape = chosen_cube(source.read_contents(), options.dataset).shape
                 return not options.wavelengths or shape[options.axes.index("b")] == previewed.shape[2]
 
             laid_out = [replace(source, options=options) if fits(source) else source for source in sources]
@@ -159,11 +159,11 @@ def _report_failures(workspace: Workspace, failures: Failures) -> None:
         _ask_layout(workspace, sources, layout)
     for quantity, sources in quantities.values():
         _ask_quantity(workspace, sources, quantity)
-    if len(others) > MOST_APART:
+    if len(others) > MAX_APART:
         _report_together(workspace, others)
     else:
         for source, error in others:
-            workspace.complain(error, _recovery_actions(workspace, source, error))
+            workspace.show_error(error, _recovery_actions(workspace, source, error))
 
 
 def _report_together(workspace: Workspace, failures: Failures) -> None:
@@ -175,7 +175,7 @@ def _report_together(workspace: Workspace, failures: Failures) -> None:
     if sources := [source for source, error in failures if isinstance(error, AmbiguousReference | UnfitReference)]:
         actions[WITHOUT_REFERENCES] = partial(_open_without_references, workspace, sources)
     lines = [f"{counted(len(failures), 'scan')} could not be opened.", *(str(error) for _, error in failures)]
-    workspace.complain(CubelensError("\n".join(lines)), actions)
+    workspace.show_error(CubelensError("\n".join(lines)), actions)
 
 
 def _recovery_actions(workspace: Workspace, source: Source, error: CubelensError) -> Actions:
@@ -184,11 +184,13 @@ def _recovery_actions(workspace: Workspace, source: Source, error: CubelensError
     if isinstance(error, IncompleteFile) and error.lines:
         incomplete = replace(source, options=replace(source.options, allow_incomplete=True))
         actions[f"Open {counted(error.lines, 'line')}"] = partial(_open_sources, workspace, [incomplete])
-    if isinstance(error, AmbiguousReference) and len(error.candidates) > MOST_CHOICES:
+    if isinstance(error, AmbiguousReference) and len(error.candidates) > MAX_CHOICES:
         actions["Choose…"] = partial(_ask_reference, workspace, [source], error)
     elif isinstance(error, AmbiguousReference):
         for path in error.candidates:
-            actions[scan_name(path)] = partial(_open_sources, workspace, [source.with_files({error.role: path})])
+            actions[scan_name(path, source.readers)] = partial(
+                _open_sources, workspace, [source.with_files({error.role: path})]
+            )
     if isinstance(error, AmbiguousReference | UnfitReference):
         actions[WITHOUT_REFERENCES] = partial(_open_without_references, workspace, [source])
     return actions
@@ -198,11 +200,11 @@ def _ask_quantity(workspace: Workspace, sources: list[Source], unclear: UnclearQ
     others = f" The answer is also for {counted(len(sources) - 1, 'scan')} more." if len(sources) > 1 else ""
     answers = {
         sentence_case(choice.phrase): partial(
-            _open_sources, workspace, [source.holding(choice.value) for source in sources]
+            _open_sources, workspace, [source.with_quantity(choice.value) for source in sources]
         )
         for choice in unclear.choices
     }
-    workspace.complain(CubelensError(f"{unclear.question} What does it hold?{others}"), answers)
+    workspace.show_error(CubelensError(f"{unclear.question} What does it hold?{others}"), answers)
 
 
 def _ask_reference(workspace: Workspace, sources: list[Source], error: AmbiguousReference) -> None:
@@ -220,4 +222,10 @@ def _open_sources(workspace: Workspace, sources: list[Source]) -> None:
 
 
 def _open_without_references(workspace: Workspace, sources: list[Source]) -> None:
-    _open_sources(workspace, [Source(source.path, find_references=False, options=source.options) for source in sources])
+    _open_sources(
+        workspace,
+        [
+            Source(source.path, find_references=False, options=source.options, readers=source.readers)
+            for source in sources
+        ],
+    )

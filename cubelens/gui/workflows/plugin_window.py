@@ -57,12 +57,12 @@ class PluginWindow(QDialog):
         return self._plugins[row] if 0 <= row < len(self._plugins) else None
 
     def _refresh(self) -> None:
-        if not self._memo.is_new("plugins", self._workspace.catalogue):
+        if not self._memo.is_new("plugins", self._workspace.plugin_registry):
             return
         wanted = self._current or Plugin("", "")
         built_in = registry.built_in().plugins
-        self._plugins = sorted(self._workspace.catalogue.plugins, key=lambda plugin: plugin in built_in)
-        items = self.list.resized_to(len(self._plugins))
+        self._plugins = sorted(self._workspace.plugin_registry.plugins, key=lambda plugin: plugin in built_in)
+        items = self.list.set_item_count(len(self._plugins))
         for item, plugin in zip(items, self._plugins, strict=True):
             for number, text in enumerate((plugin.name, plugin.origin, _status(plugin))):
                 item.setText(number, text)

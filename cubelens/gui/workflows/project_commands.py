@@ -12,7 +12,7 @@ from cubelens.engine.core.progress import Progress
 from cubelens.engine.cube.captures import kind_of
 from cubelens.engine.project.folder import project_at
 from cubelens.gui.state import recent
-from cubelens.gui.state.autosave import Keeper, ProjectStore
+from cubelens.gui.state.autosave import Autosaver, ProjectStore
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import action
 from cubelens.gui.widgets.dialogs import ask, ask_for_paths
@@ -21,18 +21,18 @@ from cubelens.gui.workflows.lab_tables import is_table, open_tables
 
 
 class ProjectCommands(QObject):
-    def __init__(self, window: QWidget, workspace: Workspace, keeper: Keeper) -> None:
+    def __init__(self, window: QWidget, workspace: Workspace, autosaver: Autosaver) -> None:
         super().__init__(window)
-        self._window, self._workspace, self._keeper = window, workspace, keeper
-        self.new = action(window, "&New project", partial(self.leave, keeper.show), "Ctrl+N")
+        self._window, self._workspace, self._autosaver = window, workspace, autosaver
+        self.new = action(window, "&New project", partial(self.leave, autosaver.show), "Ctrl+N")
         self.open = action(window, "Open &project…", self._ask_for_project)
         self.save = action(window, "&Save project", self._save, "Ctrl+S")
         self.save_as = action(window, "Save project as…", self._ask_where_to_save, "Ctrl+Shift+S")
         self.unsaved = QMenu("&Unsaved work", window)
         self.unsaved.aboutToShow.connect(self._list_unsaved)
-        keeper.save_failed.connect(self._report_failure)
-        keeper.unsaved_work_found.connect(self._offer_unsaved)
-        keeper.find_unsaved_work(offer=True)
+        autosaver.save_failed.connect(self._report_failure)
+        autosaver.unsaved_work_found.connect(self._offer_unsaved)
+        autosaver.find_unsaved_work(offer=True)
 
     def open_paths(self, paths: Sequence[Path]) -> None:
         """Open any mix of scans, folders, lab tables, libraries and classifications, and at most one project.
@@ -60,10 +60,10 @@ class ProjectCommands(QObject):
                     open_tables(self._window, self._workspace, paths_of("table"), paths_of("library"))
 
             if sum(map(bool, projects)) > 1:
-                self._workspace.complain(CubelensError("Open one project at a time."))
-            elif (project := next(filter(None, projects), None)) and project != self._keeper.store.folder:
+                self._workspace.show_error(CubelensError("Open one project at a time."))
+            elif (project := next(filter(None, projects), None)) and project != self._autosaver.store.folder:
                 loaded = partial(self._show_loaded, project, open_scans)
-                self._keeper.after_saves(partial(self._keeper.load, project, loaded))
+                self._autosaver.after_saves(partial(self._autosaver.load, project, loaded))
             else:
                 open_scans()
 
@@ -73,7 +73,7 @@ class ProjectCommands(QObject):
         """Call `go_on` once the current work is saved. If it could not be saved, ask the user first."""
 
         def ask_if_unsaved() -> None:
-            if self._keeper.failing:
+            if self._autosaver.failing:
                 text = "The latest changes could not be saved, and exist only in this window."
                 ask(
                     self._window,
@@ -84,15 +84,15 @@ class ProjectCommands(QObject):
             else:
                 go_on()
 
-        self._keeper.after_saves(ask_if_unsaved)
+        self._autosaver.after_saves(ask_if_unsaved)
 
     def _show_loaded(self, folder: Path, then: Callable[[], object], store: ProjectStore, problems: list[str]) -> None:
         def show() -> None:
-            self._keeper.show(store)
+            self._autosaver.show(store)
             if store.is_named:
                 recent.remember([folder])
             if problems:
-                self._workspace.complain(CubelensError("\n".join(problems)))
+                self._workspace.show_error(CubelensError("\n".join(problems)))
             then()
 
         self.leave(show)
@@ -102,37 +102,37 @@ class ProjectCommands(QObject):
 
     def _ask_where_to_save(self) -> None:
         def save(paths: list[Path]) -> None:
-            self._keeper.save_as(paths[0])
+            self._autosaver.save_as(paths[0])
 
         ask_for_paths(self._window, "Save project as", save, save_as="Experiment.cubelens", confirm=False)
 
     def _save(self) -> None:
-        if self._keeper.store.is_named:
-            self._keeper.save_again()
+        if self._autosaver.store.is_named:
+            self._autosaver.save_again()
         else:
             self._ask_where_to_save()
 
     def _report_failure(self, error: Exception) -> None:
         problem = CubelensError(f"{error} Your work is still here, but is not saved.")
-        self._workspace.complain(
-            problem, {"Save elsewhere…": self._ask_where_to_save, "Try again": self._keeper.save_again}
+        self._workspace.show_error(
+            problem, {"Save elsewhere…": self._ask_where_to_save, "Try again": self._autosaver.save_again}
         )
 
     def _offer_unsaved(self, folder: Path) -> None:
-        about = self._keeper.unsaved_work[folder]
+        about = self._autosaver.unsaved_work[folder]
         choices = {
             "Restore": partial(self.open_paths, [folder]),
             "Delete…": partial(self._confirm_deleting, folder, about),
         }
-        self._workspace.tell(f"Earlier work was kept: {about}.", choices, lasting=True)
+        self._workspace.notify(f"Earlier work was kept: {about}.", choices, persistent=True)
 
     def _confirm_deleting(self, folder: Path, about: str) -> None:
         text = f"Delete the work of {about}, for good? The scans themselves stay."
-        ask(self._window, "Delete unsaved work", text, {"Delete": partial(self._keeper.delete_unsaved, folder)})
+        ask(self._window, "Delete unsaved work", text, {"Delete": partial(self._autosaver.delete_unsaved, folder)})
 
     def _list_unsaved(self) -> None:
         self.unsaved.clear()
-        for folder, about in self._keeper.unsaved_work.items():
+        for folder, about in self._autosaver.unsaved_work.items():
             self.unsaved.addAction(action(self.unsaved, about.replace("&", "&&"), partial(self.open_paths, [folder])))
         if self.unsaved.isEmpty():
             self.unsaved.addAction("None").setEnabled(False)

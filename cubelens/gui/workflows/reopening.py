@@ -43,7 +43,7 @@ def relink_scan(workspace: Workspace, scan: Scan, place: Path) -> None:
 def check_disk(workspace: Workspace) -> None:
     """Open again the scans whose files have changed, gone or come back."""
     done = partial(_apply_and_report, workspace, workspace.amend)
-    _submit_reopening(workspace, workspace.checks, linking.refreshed, done, key="disk")
+    _submit_reopening(workspace, workspace.checks, linking.reopen_changed, done, key="disk")
 
 
 def _submit_reopening(
@@ -83,4 +83,4 @@ def _apply_and_report(workspace: Workspace, apply: Callable[[Experiment], object
     notes = linking.change_notes([workspace.experiment.scan(scan.name) or scan for scan in scans], scans)
     apply(workspace.experiment.with_scans(*scans))
     if notes:
-        workspace.complain(CubelensError("\n".join(notes)))
+        workspace.show_error(CubelensError("\n".join(notes)))

@@ -11,7 +11,7 @@ from cubelens.plugins.registry import add_learned
 def ask_to_save_measure(parent: QWidget, workspace: Workspace, measure: Measure) -> None:
     def saved(name: str) -> None:
         workspace.load_plugins()
-        workspace.tell(f"{name} is now among the measures for clusters and maps.")
+        workspace.notify(f"{name} is now among the measures for clusters and maps.")
 
     def save(name: str) -> None:
         workspace.jobs.submit(lambda _: add_learned(measure, name), saved, essential=True)

@@ -6,7 +6,7 @@ from pathlib import Path
 from PySide6.QtCore import Signal
 from PySide6.QtWidgets import QLineEdit
 
-from cubelens.engine.io.source import ReadOptions
+from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.io.wavelength_files import read_wavelength_file
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import action, tooltip
@@ -15,7 +15,7 @@ from cubelens.gui.widgets.theme import set_icon
 
 
 class WavelengthField(QLineEdit):
-    given = Signal(str)
+    submitted = Signal(str)
     """Emitted with the text when the user has typed or loaded wavelengths."""
 
     def __init__(self, workspace: Workspace, failed: Callable[[Exception], object]) -> None:
@@ -23,17 +23,17 @@ class WavelengthField(QLineEdit):
         self.setToolTip(tooltip(ReadOptions.declared()["wavelengths"].help))
 
         def load(paths: list[Path]) -> None:
-            workspace.jobs.submit(lambda _: read_wavelength_file(paths[0]), self.give, failed=failed)
+            workspace.jobs.submit(lambda _: read_wavelength_file(paths[0]), self.submit, failed=failed)
 
         self.load = action(self, "Load from a table or a header", lambda: ask_for_paths(self, "Wavelengths", load))
         set_icon(self.load, "folder")
         self.addAction(self.load, QLineEdit.ActionPosition.TrailingPosition)
-        self.editingFinished.connect(lambda: self.give(self.text().strip()) if self.isModified() else None)
+        self.editingFinished.connect(lambda: self.submit(self.text().strip()) if self.isModified() else None)
 
-    def give(self, text: str) -> None:
+    def submit(self, text: str) -> None:
         """Show the text and emit it, as if the user had typed it."""
         self.show_text(text)
-        self.given.emit(text)
+        self.submitted.emit(text)
 
     def show_text(self, text: str) -> None:
         self.setText(text)

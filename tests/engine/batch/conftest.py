@@ -16,7 +16,9 @@ def model(tmp_path):
     """Fit a model whose objects are the two outer stripes."""
     run = cubelens.cluster(cubelens.open_cube(write_capture(tmp_path / "training", SCENE), panel=0.5), 3)
     outer = InClusters(run.model, tuple(sorted(run.labels[0, [0, -1]].tolist())))
-    return replace(run.model, routine=replace(run.model.routine, objects=OutlineSettings(), object_mask=(outer,)))
+    return replace(
+        run.model, batch_template=replace(run.model.batch_template, objects=OutlineSettings(), object_mask=(outer,))
+    )
 
 
 @pytest.fixture

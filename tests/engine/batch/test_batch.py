@@ -59,7 +59,10 @@ def test_any_kind_of_model_runs_with_a_grid(kind, scans, tmp_path):
         "mapping": lambda: cubelens.associate(spectra, spectra[:, 20], names=["middle"], wavelengths=cube.wavelengths),
     }[kind]()
     model = replace(
-        model, routine=replace(model.routine, objects=GridSettings(rows=1, columns=2), layout=Layout((0, 24, 10, 30)))
+        model,
+        batch_template=replace(
+            model.batch_template, objects=GridSettings(rows=1, columns=2), layout=Layout((0, 24, 10, 30))
+        ),
     )
     assert {outcome.status for outcome in cubelens.batch(model, scans, tmp_path / "out")} == {"done"}
     rows = table(tmp_path / "out" / "objects.csv")
@@ -216,7 +219,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_local_results_under_a_plugin(sc
         shutil.copytree(scans / "tray1", scans / f"z{number}")
     (scans / "z5" / "capture" / "tray1.raw").write_bytes(b"short")
     model = cubelens.cluster(scans / "tray0", 3, "manhattan").model
-    model = replace(model, routine=replace(model.routine, objects=GridSettings()))
+    model = replace(model, batch_template=replace(model.batch_template, objects=GridSettings()))
     cubelens.batch(model, scans, tmp_path / "local")
     places = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
     with LocalCluster(

@@ -10,7 +10,7 @@ import cubelens
 from cubelens.engine.core.progress import SILENT
 from cubelens.engine.project.applying import with_objects
 from cubelens.engine.project.experiment import Experiment
-from cubelens.engine.selection.regions import box_around
+from cubelens.engine.selection.regions import bounding_box
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 from tests.helpers import write_capture
 from tests.trays import BANDS, FIRST_BAND, read_rows, tray_image, tray_scene, write_tray
@@ -24,7 +24,7 @@ def model_of(folder, way):
     """Set up a model as in the window, on one straight and full tray."""
     image = tray_image(ROWS, COLUMNS)
     cube = cubelens.open_cube(write_tray(folder, "example", image, VALUES))
-    top, bottom, left, right = box_around(image > 0)
+    top, bottom, left, right = bounding_box(image > 0)
     experiment = Experiment().with_cubes([cube])
     scans = with_objects(experiment.scans, way, (top - 3, bottom + 2, left - 3, right + 2), None, SILENT)
     cubelens.save_model(experiment.with_scans(*scans).for_export(cubelens.cluster(cube, 3)), folder / "model.h5")
@@ -110,7 +110,10 @@ def test_a_script_gets_the_rows_that_a_batch_gets(models, tmp_path):
 def test_a_grid_that_cannot_follow_its_tray_holds_the_scan_back(models, tmp_path, knows_its_tray):
     model = models["grid"]
     if not knows_its_tray:
-        model = replace(model, routine=replace(model.routine, layout=replace(model.routine.layout, template=None)))
+        model = replace(
+            model,
+            batch_template=replace(model.batch_template, layout=replace(model.batch_template.layout, template=None)),
+        )
     write_tray(tmp_path / "scans", "moved", tray_image(ROWS, COLUMNS, shift=(0, PITCH / 2), missing=[1, 5, 9]), VALUES)
     write_tray(tmp_path / "scans", "still", tray_image(ROWS, COLUMNS, missing=[1, 5, 9]), VALUES)
     moved, still = cubelens.batch(model, tmp_path / "scans", tmp_path / "out")
@@ -144,7 +147,12 @@ def test_a_white_panel_is_found_again_or_the_scan_is_held_back(tmp_path, samples
     )
     model = cubelens.cluster(cube, 3, "euclidean").model
     if not knows_its_panel:
-        model = replace(model, routine=replace(model.routine, example=replace(model.routine.example, panel_look=None)))
+        model = replace(
+            model,
+            batch_template=replace(
+                model.batch_template, example=replace(model.batch_template.example, panel_look=None)
+            ),
+        )
     for name, scene in {"a": (8, 1), "b": (17, 0.6), "c": (2, 1, 90)}.items():
         header = write_without_white(tmp_path / "scans", name, with_panel(*scene, samples=samples))
         np.testing.assert_allclose(model.apply(header).scans[0].cube.read()[36:52, 10:30], 0.5, atol=0.01)

@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist
 from sklearn import metrics
 
 from cubelens import CubelensError, compare
-from cubelens.engine.comparison.comparison import TITLES, shown
+from cubelens.engine.comparison.comparison import TITLES, format_score
 from cubelens.engine.comparison.labellings import of_array
 from cubelens.engine.comparison.pair_indices import CAMPELLO, pair_scores
 from cubelens.engine.comparison.partition import Partition
@@ -111,7 +111,7 @@ def test_kappa_beyond_what_is_enumerated(t_norm, count, clusters, tolerance):
 def test_estimates_lie_within_their_errors_of_all_pairs(t_norm):
     runs = related(2000, (4, 5))
     exact = pair_scores(
-        *(Partition(run.argmax(1), ("",) * run.shape[1], run) for run in runs), t_norm, most_pairs=2 * 10**6
+        *(Partition(run.argmax(1), ("",) * run.shape[1], run) for run in runs), t_norm, max_pairs=2 * 10**6
     )
     assert exact["hullermeier"].value == pytest.approx(
         1 - np.abs(pdist(runs[0], "cityblock") - pdist(runs[1], "cityblock")).mean() / 2
@@ -156,7 +156,7 @@ def test_what_is_undefined_says_so(runs):
     result = compare(list(runs))
     assert result.gamma is None
     assert "undefined" in result.sentence
-    assert not any("nan" in shown(score) for score in result.scores.values())
+    assert not any("nan" in format_score(score) for score in result.scores.values())
 
 
 @pytest.mark.parametrize(

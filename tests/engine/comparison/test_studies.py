@@ -33,7 +33,7 @@ def test_fuzzy_runs_are_compared_by_memberships_and_crisp_ones_by_labels(monkeyp
         "Measure",
         "Method",
     ]
-    monkeypatch.setattr(agreement, "MOST_SHARES", 2000)
+    monkeypatch.setattr(agreement, "MAX_SHARES", 2000)
     sampled = cubelens.compare([fuzzy, other]).scores["cohen_kappa"]
     assert 0 < abs(sampled.value - exact.cohen_kappa) < 3 * sampled.error
 

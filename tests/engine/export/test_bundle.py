@@ -123,7 +123,11 @@ def test_a_repeat_that_differs_names_another_version(cubes, tmp_path):
 def test_figures_have_the_chosen_size_and_a_true_scale_bar(cubes, tmp_path, kind):
     run = RUNS[kind][0](cubes)
     geometry = Geometry(turns=1, sample_size=9, line_size=2.5)
-    run = replace(run, model=replace(run.model, routine=replace(run.model.routine, geometry=geometry)), scans=run.scans)
+    run = replace(
+        run,
+        model=replace(run.model, batch_template=replace(run.model.batch_template, geometry=geometry)),
+        scans=run.scans,
+    )
     paths = cubelens.export(run, tmp_path / "out", ["figure-png"], figure_width=101.6, dpi=100)
     assert {Image.open(path).width for path in paths} == {400}
     assert any(path.name.startswith("all_scans") for path in paths)

@@ -57,6 +57,14 @@ def test_scans_that_share_only_the_root_keep_only_their_names():
     assert [source.path for source, _ in below_common_folder(sources)] == [Path("a.raw"), Path("b.raw")]
 
 
+def test_scans_in_two_users_home_folders_name_neither_user(monkeypatch, tmp_path):
+    monkeypatch.setattr(Path, "home", lambda: tmp_path / "users" / "ONE")
+    sources = [
+        Source(tmp_path / "users" / user / "scans" / name) for user, name in (("ONE", "a.raw"), ("TWO", "b.raw"))
+    ]
+    assert [source.path for source, _ in below_common_folder(sources)] == [Path("a.raw"), Path("b.raw")]
+
+
 def test_the_same_user_need_not_say_where_the_scans_are_wherever_the_bundle_goes(run, bundle, tmp_path):
     cubelens.export(run, bundle, ["recipe"])
     assert cubelens.repeat(bundle.rename(tmp_path / "sent")).differing == 0

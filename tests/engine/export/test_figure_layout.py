@@ -109,7 +109,7 @@ def test_a_scale_label_is_on_the_page_when_the_image_just_fills_its_panel(runs, 
 @pytest.mark.parametrize("kind", ["clusters", "values"])
 def test_the_text_of_a_contact_sheet_is_on_the_page(runs, kind, page, suffix, drawn, tmp_path):
     scans = [(replace(runs[kind].scans[0], name=SCAN), SIZED)] * 3
-    write_contact_sheet(runs[kind].model, scans, 0, tmp_path / f"sheet.{suffix}", page)
+    write_contact_sheet(runs[kind].model, scans, 0 if kind == "values" else None, tmp_path / f"sheet.{suffix}", page)
     assert_legible(drawn)
 
 
@@ -134,7 +134,7 @@ def test_the_text_of_charts_is_on_the_page(runs, kind, page, suffix, drawn, tmp_
 def test_long_names_leave_a_lattice_its_size(runs, drawn, tmp_path):
     som = runs["map"]
     colouring = by_majority(som, replace(runs["clusters"], scans=cubelens.cluster(SCENE, 3).scans))
-    write_lattice_figure(drawing_of(som.model.sight, colouring), som.model.title, tmp_path / "lattice.png")
+    write_lattice_figure(drawing_of(som.model.snapshot, colouring), som.model.title, tmp_path / "lattice.png")
     assert_legible(drawn)
     (figure,) = drawn
     assert figure.axes[0].get_position().width > 0.6

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from cubelens import CubelensError
 from cubelens.engine.io.grids import split_text
-from cubelens.engine.lab.joining import best_joined, join
+from cubelens.engine.lab.joining import choose_join, join
 from cubelens.engine.lab.reading import lab_table, read_dissimilarities, read_lab_table
 
 ROWS = [
@@ -152,7 +152,7 @@ def test_real_tables_of_spectra(data, file, id_column, others, shape):
 def test_joining_goes_by_id_and_lists_the_rest():
     items = [SimpleNamespace(id=name) for name in ("007", "Leaf A", "twice", "same", "alone")]
     scans = [SimpleNamespace(name="tray", objects=SimpleNamespace(items=items, doubts={}), regions=())]
-    table = best_joined(
+    table = choose_join(
         table_of("no,leaf,v\n1,twice,1\n2,7,2\n3,leaf  a,3\n4,twice,4\n5,007,5\n6,same,6\n6,same,6"), scans
     )
     joined = join(table, scans)

@@ -116,3 +116,12 @@ def test_a_table_without_spectra_is_refused(tmp_path):
     (tmp_path / "a.csv").write_text("id,fat\na,1\nb,2\n")
     with pytest.raises(CubelensError, match="holds no spectra"):
         cubelens.load_library(tmp_path / "a.csv")
+
+
+@pytest.mark.parametrize("text", ["", "\n\n", ",,\n,,\n"])
+@pytest.mark.parametrize("name", ["empty.csv", "empty.txt"])
+def test_an_empty_file_is_refused_by_name(tmp_path, name, text):
+    (tmp_path / name).write_text(text)
+    for read in (cubelens.load_library, cubelens.read_table):
+        with pytest.raises(cubelens.CubelensError, match=name):
+            read(tmp_path / name)

@@ -64,7 +64,7 @@ def test_it_shows_in_the_methods(cube):
 
 def test_decisions_go_by_the_whole_list(cube):
     with pytest.raises(CubelensError, match="but Baseline correction spectra go below zero"):
-        plan_preparation([cube], PLAIN, cubelens.measure("gamma"), [Baseline()])
+        plan_preparation([cube], PreparationSettings(further=(Baseline(),)), cubelens.measure("gamma"))
     plain, scaled = (
         plan_preparation([cube], PreparationSettings(further=(one,))) for one in (Baseline(), UnitScaling())
     )

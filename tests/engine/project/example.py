@@ -13,9 +13,9 @@ from cubelens.engine.report.legend import Entry
 from cubelens.engine.selection.grid import lay_grid
 from cubelens.engine.selection.indices import Index
 from cubelens.engine.selection.objects import Layout
-from cubelens.engine.selection.regions import Region, box_around
+from cubelens.engine.selection.regions import Region, bounding_box
 from cubelens.engine.selection.rules import region_step, threshold_steps
-from cubelens.engine.selection.segmentation import by_outlines
+from cubelens.engine.selection.segmentation import find_by_outlines
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 from tests.helpers import striped_scene, write_capture
 
@@ -45,7 +45,9 @@ def example_experiment(folder):
     a, b = experiment.scans
     outlines = None
     for inside in (top, a.mask.inside.array):  # the first object is lost
-        outlines = by_outlines("a", inside, OutlineSettings(least_area=5, erosion=1), a.geometry, Layout(), outlines)
+        outlines = find_by_outlines(
+            "a", inside, OutlineSettings(least_area=5, erosion=1), a.geometry, Layout(), outlines
+        )
     outlines = outlines.renamed(1, "007")
     alien = scene.copy()
     alien[4:6, :2] = 0.3
@@ -55,7 +57,7 @@ def example_experiment(folder):
         top,
         b.mask.inside.array,
         GridSettings(rows=1, columns=4),
-        Layout(box_around(~top), PackedImage.of(top)),
+        Layout(bounding_box(~top), PackedImage.of(top)),
         b.geometry,
     )
     return replace(

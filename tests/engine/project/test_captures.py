@@ -15,7 +15,7 @@ from cubelens.engine.project import checksums
 from cubelens.engine.project.applying import with_objects
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.folder import Project
-from cubelens.engine.project.linking import relink, reopened
+from cubelens.engine.project.linking import relink, reopen_scan
 from cubelens.engine.selection.regions import Region
 from cubelens.engine.selection.settings import OutlineSettings
 from cubelens.plugins import registry
@@ -61,7 +61,7 @@ def test_work_on_another_capture_gives_no_numbers_until_it_is_confirmed(experime
     for title in ("pixels", FIRST_BAND, "Cluster 1 fraction"):
         assert np.isnan(column(opened, title, run)).all()
     assert all("replaced" in note for note in column(opened, "note"))
-    for use in (scan.masked_cube, lambda: scan.sound_regions):
+    for use in (scan.masked_cube, lambda: scan.checked_regions):
         with pytest.raises(CubelensError, match="replaced"):
             use()
     confirmed = opened.with_scans(scan.confirmed())
@@ -71,10 +71,10 @@ def test_work_on_another_capture_gives_no_numbers_until_it_is_confirmed(experime
 
 def test_work_is_sound_again_when_its_capture_comes_back_and_after_a_new_calibration(experiment, tmp_path):
     (scan,) = experiment.scans
-    assert not reopened(scan, replace(scan.source, white=None)).is_stale
+    assert not reopen_scan(scan, replace(scan.source, white=None)).is_stale
     for image in (TUESDAY, MONDAY):
         write_tray(tmp_path / "scans", "a", image, VALUES, interleave="bsq")
-        scan = reopened(scan)
+        scan = reopen_scan(scan)
         assert scan.is_stale == (image is TUESDAY)
 
 
@@ -82,9 +82,9 @@ def test_work_is_sound_again_when_its_capture_comes_back_and_after_a_new_calibra
 @pytest.mark.parametrize("is_edited", [False, True])
 def test_an_edit_that_the_signature_misses_outdates_runs_and_a_copy_does_not(experiment, tmp_path, is_edited, moved):
     cube, home = experiment.scans[0].cube, tmp_path / "scans"
-    checksums.remember(cube, SILENT)
+    checksums.remember_checksum(cube, SILENT)
     saved(experiment, home / "project")
-    checksums.KNOWN.clear()
+    checksums.KNOWN_CHECKSUMS.clear()
     content = bytearray((file := cube.source.path).read_bytes())
     content[4200:4300] = bytes(100) if is_edited else content[4200:4300]
     file.write_bytes(content)
@@ -99,7 +99,7 @@ def test_an_edit_that_the_signature_misses_outdates_runs_and_a_copy_does_not(exp
 def test_without_a_checksum_a_file_that_was_written_again_counts_as_changed(experiment):
     (scan,) = experiment.scans
     os.utime(scan.source.path, ns=(0, scan.signature.written + 10**9))
-    assert experiment.with_scans(reopened(scan)).is_outdated(experiment.runs[0])
+    assert experiment.with_scans(reopen_scan(scan)).is_outdated(experiment.runs[0])
 
 
 @pytest.mark.parametrize(

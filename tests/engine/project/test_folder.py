@@ -87,7 +87,7 @@ def test_mappings_imports_votes_tables_libraries_and_recipes_stored_in_format_1_
     np.testing.assert_allclose(imported.memberships(), clustering.memberships(), atol=0.1)
     assert np.mean(consensus.model.apply(cube).labels == consensus.labels) > 0.97
     again = cubelens.repeat(HERE / "format_1" / "bundle")
-    assert (again.refitted, again.differing, again.run.model.routine.objects.columns) == (True, 0, 2)
+    assert (again.refitted, again.differing, again.run.model.batch_template.objects.columns) == (True, 0, 2)
 
 
 def test_a_map_stored_in_format_1_opens_whole():
@@ -142,7 +142,7 @@ def test_a_change_on_disk_is_noticed(experiment, lab, folder, name):
     assert linking.change_notes(experiment.scans, opened.scans)[0].startswith(
         "Changed on disk, or now read differently: a."
     )
-    assert [scan.name for scan in linking.refreshed(experiment.scans)] == ["a"]
+    assert [scan.name for scan in linking.reopen_changed(experiment.scans)] == ["a"]
     with pytest.raises(CubelensError, match="offline or has changed"):
         opened.runs[0].memberships(0)
 

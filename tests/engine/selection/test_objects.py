@@ -15,7 +15,7 @@ from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.report.legend import Entry
 from cubelens.engine.selection.grid import lay_grid
 from cubelens.engine.selection.objects import Layout
-from cubelens.engine.selection.segmentation import by_outlines
+from cubelens.engine.selection.segmentation import find_by_outlines
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 from tests.helpers import demo_truth, read_sheet, striped_scene, write_envi
 
@@ -28,7 +28,7 @@ def discs(*centres, radius=10):
 
 
 def find(inside, earlier=None, geometry=UPRIGHT, **settings):
-    return by_outlines("t", inside, OutlineSettings(**settings), geometry, Layout(), earlier)
+    return find_by_outlines("t", inside, OutlineSettings(**settings), geometry, Layout(), earlier)
 
 
 def grid_over(seen, inside, settings, geometry, earlier=None):

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 import cubelens
 from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.selection.objects import Layout
-from cubelens.engine.selection.segmentation import by_outlines
+from cubelens.engine.selection.segmentation import find_by_outlines
 from cubelens.engine.selection.settings import OutlineSettings
 from tests.trays import tray_image, tray_scene
 
@@ -16,7 +16,7 @@ SETTINGS = OutlineSettings(least_area=20)
 
 
 def find(image, layout=None):
-    return by_outlines("t", image > 0, SETTINGS, Geometry(), layout or Layout())
+    return find_by_outlines("t", image > 0, SETTINGS, Geometry(), layout or Layout())
 
 
 def places_by_id(objects, image):

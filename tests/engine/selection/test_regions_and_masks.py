@@ -10,7 +10,7 @@ from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.demo.writing import TRAYS
 from cubelens.engine.io import raster
 from cubelens.engine.selection import regions
-from cubelens.engine.selection.indices import NAMED, Index
+from cubelens.engine.selection.indices import NAMED_INDICES, Index
 from cubelens.engine.selection.rules import threshold_steps
 from cubelens.engine.selection.summary import summarise
 from tests.helpers import demo_truth
@@ -57,18 +57,18 @@ def test_indices():
     cube = cubelens.open_cube(
         np.array([[[0.1, 0.3, 0.5, 0.7], [0, 0, 0, 0], [0.1, 0.4, np.nan, 0.6]]]), wavelengths=[668, 795, 801, 807]
     )
-    np.testing.assert_allclose(NAMED["NDVI"].image(cube), [[0.4 / 0.6, np.nan, 0.4 / 0.6]])
+    np.testing.assert_allclose(NAMED_INDICES["NDVI"].image(cube), [[0.4 / 0.6, np.nan, 0.4 / 0.6]])
     np.testing.assert_allclose(Index(formula="ratio", a=807, b=670).image(cube), [[7, np.nan, 6]])
     with pytest.raises(CubelensError, match="PRI needs 531 nm"):
-        NAMED["PRI"].image(cube)
+        NAMED_INDICES["PRI"].image(cube)
     with pytest.raises(CubelensError, match="band numbers from 1 to 4"):
-        NAMED["NDVI"].image(cubelens.open_cube(cube.read()))
+        NAMED_INDICES["NDVI"].image(cubelens.open_cube(cube.read()))
 
 
 def test_otsu_on_ndvi_keeps_the_demo_leaves(demo):
     cube = cubelens.open_cube(demo / TRAYS[0])
-    step = threshold_steps([cube], NAMED["NDVI"], None, True)[cube.name]
-    ndvi = NAMED["NDVI"].image(cube)
+    step = threshold_steps([cube], NAMED_INDICES["NDVI"], None, True)[cube.name]
+    ndvi = NAMED_INDICES["NDVI"].image(cube)
 
     def variance_within(level):
         return sum(side.size * side.var() for side in (ndvi[ndvi > level], ndvi[ndvi <= level]))

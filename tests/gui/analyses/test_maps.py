@@ -71,7 +71,7 @@ def test_each_colouring_shows_its_values_and_exports(mapped, tmp_path):
     assert shown("Hits").scale.values[unit] == np.sum(run.labels == unit + 1)
     angles = np.degrees(np.arccos(model.weights[[1, 5]] @ model.weights[0]))
     assert shown("U-matrix").scale.values[0] == pytest.approx(angles.mean(), rel=1e-4)
-    user.workspace.look(band=7)
+    user.workspace.set_view(band=7)
     assert shown("One band").scale.values[unit] == pytest.approx(cube[run.labels == unit + 1, 7].mean())
     curve = shown("Spectra").curves[unit]
     assert np.corrcoef(-curve[:, 1], cube[run.labels == unit + 1].mean(axis=0))[0, 1] == pytest.approx(1)
@@ -149,7 +149,7 @@ def test_other_kinds_of_map_and_the_study(mapped, tmp_path, monkeypatch):
     assert user.workspace.run.model.title.startswith("Euclidean SOM graph")
     assert len(user.find("lattice").drawing.edges)
 
-    monkeypatch.setattr(study, "MOST_MAPS", 2)
+    monkeypatch.setattr(study, "MAX_MAPS", 2)
     user.press("Ensemble study…")
     assert len(user.find("ensemble study").plots) == 5
     for title, name in (("Save figure…", "study.svg"), ("Save table…", "study.xlsx")):

@@ -10,7 +10,7 @@ from cubelens.gui.analyses.clustering.sweep import SweepWindow
 from cubelens.gui.analyses.comparison.window import ComparisonWindow
 from cubelens.gui.analyses.maps.ensemble_study import EnsembleWindow
 from cubelens.gui.shell.manual import Manual
-from cubelens.gui.widgets.forms import Folded
+from cubelens.gui.widgets.forms import Collapsible
 from cubelens.gui.workflows.batch_window import BatchWindow
 from cubelens.gui.workflows.export_dialog import ExportDialog
 from cubelens.gui.workflows.layout_dialog import LayoutDialog
@@ -139,7 +139,7 @@ VIEWS = {
 
 def task_buttons(window):
     """Return the button that leads to each task."""
-    return {TASKS[title]: button for title, button in window.tabs.buttons.items()}
+    return {TASKS.get(title, title): button for title, button in window.tabs.buttons.items()}
 
 
 def task_controls(window):
@@ -149,7 +149,7 @@ def task_controls(window):
 
 def store(window):
     """Return the store in which the window saves its work."""
-    return window.keeper.store
+    return window.autosaver.store
 
 
 def image_layer(window):
@@ -179,7 +179,7 @@ def clicks_to_reveal(window, widget):
 
 def _click_to_open(window, hidden):
     parent = hidden.parentWidget()
-    if isinstance(parent, Folded):
+    if isinstance(parent, Collapsible):
         return partial(QTest.mouseClick, parent.toggle, Qt.MouseButton.LeftButton)
     if isinstance(parent, QStackedWidget):
         tabs, index = parent.parentWidget(), parent.indexOf(hidden)

@@ -48,7 +48,7 @@ def test_drawing_erasing_and_undoing_regions(user, capture, turns):
 def test_the_later_stroke_wins(user, capture):
     user.drop(capture)
     user.draw("Brush", (12, 2), (12, 28))
-    user.workspace.look(regions=frozenset())
+    user.workspace.set_view(regions=frozenset())
     user.draw("Brush", (2, 15), (22, 15))
     first, second = (region.inside.array for region in user.workspace.scan.regions)
     assert second[12, 15]

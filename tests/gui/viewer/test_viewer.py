@@ -28,7 +28,7 @@ def test_pan_zoom_and_fit(user, capture):
 
 
 def test_a_large_scan_is_thinned_until_zoomed_in(user, tmp_path, monkeypatch):
-    monkeypatch.setattr(canvas, "MOST_PIXELS", 40_000)
+    monkeypatch.setattr(canvas, "MAX_PIXELS", 40_000)
     board = np.indices((600, 600)).sum(axis=0) % 2
     board[0, 0] = 0
     user.drop(write_envi(tmp_path / "a", board[..., None] * 100 + np.arange(600)[:, None, None] % 7))

@@ -14,7 +14,7 @@ from pathlib import Path
 from tests.gui.user import run_application
 
 def act(user):
-    print(user.workspace.catalogue.problems)
+    print(user.workspace.plugin_registry.problems)
     user.cluster({"Measure": "Mine"}, wait=False)
     user.wait_until(Path(sys.argv[2]).exists)
     user.close()

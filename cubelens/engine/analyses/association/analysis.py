@@ -5,25 +5,25 @@ from dataclasses import dataclass
 
 from cubelens.engine.analyses.analysis import Analysis, Inputs
 from cubelens.engine.analyses.association.fitting import fit_mapping
-from cubelens.engine.analyses.association.model import Mapping
-from cubelens.engine.analyses.association.screening import Problem
+from cubelens.engine.analyses.association.model import AssociationModel
+from cubelens.engine.analyses.association.screening import TrainingData
 from cubelens.engine.analyses.association.settings import AssociationSettings
 from cubelens.engine.core.progress import Progress
 
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class AssociationInputs(Inputs):
-    training_data: Callable[[Progress], Problem]
+    training_data: Callable[[Progress], TrainingData]
     """Gathers the samples and their references, which may take a pass through the scans."""
-    earlier: Mapping | None = None
+    earlier: AssociationModel | None = None
     """A mapping whose choices are kept."""
 
 
-def fit(inputs: AssociationInputs, settings: AssociationSettings, progress: Progress) -> Mapping:
+def fit(inputs: AssociationInputs, settings: AssociationSettings, progress: Progress) -> AssociationModel:
     problem = inputs.training_data(progress.part(0, 0.25, "Measuring"))
     return fit_mapping(problem, settings, inputs.earlier, progress.part(0.25, 1))
 
 
 ASSOCIATE = Analysis(
-    "associate", "Associate", AssociationSettings, fit, (Mapping,), takes_measure=True, fitting_share=0.7
+    "associate", "Associate", AssociationSettings, fit, (AssociationModel,), takes_measure=True, fitting_share=0.7
 )

@@ -10,7 +10,7 @@ from cubelens.engine.core.pca import pca
 from cubelens.engine.core.statistics import column_means
 
 FILLING_RIDGE = 1e-10
-FEWEST_COMPLETE = 5
+MIN_COMPLETE = 5
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,7 +35,7 @@ class Basis:
         It comes from the complete spectra or, if those are few, from all spectra with their gaps interpolated.
         """
         complete = np.isfinite(x).all(axis=1)
-        if complete.sum() >= max(len(x) / 2, FEWEST_COMPLETE):
+        if complete.sum() >= max(len(x) / 2, MIN_COMPLETE):
             return cls.of(x[complete])
         mean, bands = column_means(x), np.arange(x.shape[1])
         rows = zip(x - mean, np.isfinite(x), strict=True)
@@ -45,7 +45,7 @@ class Basis:
         """Return the principal scores, (n, rank), of the spectra `x`, which are (n, bands)."""
         return (x - self.mean) @ self.axes
 
-    def filled(self, x: np.ndarray) -> np.ndarray:
+    def fill_gaps(self, x: np.ndarray) -> np.ndarray:
         """Return a copy of `x` in which each NaN is replaced by its expected value given the spectrum's other bands.
 
         Filling with zeros would wreck a prediction.

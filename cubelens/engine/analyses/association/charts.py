@@ -15,18 +15,18 @@ from cubelens.engine.report.deferred import Deferred
 from cubelens.engine.report.legend import PALETTE
 
 if TYPE_CHECKING:
-    from cubelens.engine.analyses.association.model import Mapping
+    from cubelens.engine.analyses.association.model import AssociationModel
 
 
 GREY = "#808080"
 MIXING_FORMS = {"whitened": "whitened", "scaled": "times each band's deviation", "raw": "raw"}
 SCORE_FORMATS = {"accuracy": ".1%", "balanced": ".1%", "r": "z.3f", "r2": "z.3f", "auc": "z.3f"}
-MOST_POINTS, MOST_MIXED = 4000, 400
+MAX_POINTS, MAX_MIXED = 4000, 400
 REPORTED = ("predicted", "distances", "residuals", "roc", "projection", "importance")
 MIN_SECOND_AXIS = 0.1  # of a projection's first, so that rounding noise is not blown up into a pattern
 
 
-def charts_of(model: Mapping, target: int) -> dict[str, Deferred[Chart]]:
+def charts_of(model: AssociationModel, target: int) -> dict[str, Deferred[Chart]]:
     """List the charts that suit a mapping, by id."""
     validation, charts = model.validation, dict[str, Deferred[Chart]]()
     if len(validation.rows_for(target)):
@@ -45,7 +45,7 @@ def charts_of(model: Mapping, target: int) -> dict[str, Deferred[Chart]]:
     return charts | {form: Deferred(f"Mixing matrix, {form}", partial(_mixing, model, form)) for form in MIXING_FORMS}
 
 
-def reported_charts(model: Mapping) -> list[Deferred[Chart]]:
+def reported_charts(model: AssociationModel) -> list[Deferred[Chart]]:
     """List the charts of the validation figure. Each further target adds its predicted against its measured values."""
     first, *rest = (chart for key, chart in charts_of(model, 0).items() if key in REPORTED)
     targets = range(1, len(model.validation.names) if model.validation.kind == "values" else 1)
@@ -58,7 +58,7 @@ def shown_score(name: str, score: float) -> str:
     return format(score, SCORE_FORMATS.get(name, ".3g"))
 
 
-def shown_scores(model: Mapping, target: int) -> list[list[str]]:
+def shown_scores(model: AssociationModel, target: int) -> list[list[str]]:
     """A row of titles, and a row for each method. Empty if nothing was tested."""
     if not (scores := model.validation.scores(target)):
         return []
@@ -66,14 +66,14 @@ def shown_scores(model: Mapping, target: int) -> list[list[str]]:
     return [["", *(TITLES[key] for key in scores[METHODS[0]])], *rows]
 
 
-def importance_curve(model: Mapping) -> tuple[np.ndarray, np.ndarray]:
+def importance_curve(model: AssociationModel) -> tuple[np.ndarray, np.ndarray]:
     """With NaN across bands that were left out."""
     x = model.preparation.shown_positions
     gaps = np.flatnonzero(np.abs(np.diff(x)) > 2.5 * band_step(x)) + 1
     return np.insert(x, gaps, x[gaps]), np.insert(model.importance, gaps, np.nan)
 
 
-def _predicted(model: Mapping, target: int) -> Chart:
+def _predicted(model: AssociationModel, target: int) -> Chart:
     validation = model.validation
     rows, name, scores = validation.rows_for(target), validation.names[target], validation.scores(target)[METHODS[0]]
     measured, predicted = validation.measured[rows, target], validation.predicted[0, rows, target]
@@ -83,7 +83,7 @@ def _predicted(model: Mapping, target: int) -> Chart:
     return Chart(f"Measured {name}", "Predicted, held out", series, title=title.replace("Bias", "bias"))
 
 
-def _residuals(model: Mapping, target: int) -> Chart:
+def _residuals(model: AssociationModel, target: int) -> Chart:
     validation = model.validation
     rows = validation.rows_for(target)
     measured, predicted = validation.measured[rows, target], validation.predicted[0, rows, target]
@@ -94,8 +94,8 @@ def _residuals(model: Mapping, target: int) -> Chart:
     )
 
 
-def _distances(model: Mapping) -> Chart:
-    reference, mapped = model.validation.distances[:2, :: 1 + model.validation.distances.shape[1] // MOST_POINTS]
+def _distances(model: AssociationModel) -> Chart:
+    reference, mapped = model.validation.distances[:2, :: 1 + model.validation.distances.shape[1] // MAX_POINTS]
     points = Series("", PALETTE[0], reference, mapped, samples=np.full(len(mapped), -1))
     return Chart(
         model.subject,
@@ -105,7 +105,7 @@ def _distances(model: Mapping) -> Chart:
     )
 
 
-def _roc(model: Mapping) -> Chart:
+def _roc(model: AssociationModel) -> Chart:
     from sklearn.metrics import roc_curve
 
     validation = model.validation
@@ -117,7 +117,7 @@ def _roc(model: Mapping) -> Chart:
     return Chart("False positive rate", "True positive rate", series, title=f"Finding {validation.names[1]}, held out")
 
 
-def _confusion(model: Mapping) -> Chart:
+def _confusion(model: AssociationModel) -> Chart:
     """Each sample over its own class, at its chance of being that class, in the colour of what it was taken for."""
     validation = model.validation
     rows = validation.rows_for(0)
@@ -140,7 +140,7 @@ def _confusion(model: Mapping) -> Chart:
     )
 
 
-def _projection(model: Mapping, target: int, index: int) -> Chart:
+def _projection(model: AssociationModel, target: int, index: int) -> Chart:
     validation, (x, y), rows = model.validation, model.projections[index].T, np.arange(len(model.places))
     is_pairs, is_flat = validation.kind == "pairs", model.predictor.matrix.shape[1] == 1
     title, x_title, y_title = (
@@ -161,16 +161,16 @@ def _projection(model: Mapping, target: int, index: int) -> Chart:
     return Chart(x_title, y_title, series, title=title, y_range=(middle - half, middle + half))
 
 
-def _importance(model: Mapping) -> Chart:
+def _importance(model: AssociationModel) -> Chart:
     curve = Series("", PALETTE[0], *importance_curve(model))
     return Chart(model.preparation.axis.title, "Importance", [curve], title="Band importance")
 
 
-def _mixing(model: Mapping, form: str) -> Chart:
+def _mixing(model: AssociationModel, form: str) -> Chart:
     """On an even axis, so that bands that were left out stay blank."""
     positions, loadings = model.preparation.shown_positions, model.loadings[list(MIXING_FORMS).index(form)]
     step = band_step(positions) or 1
-    even = np.linspace(positions.min(), positions.max(), int(np.clip(np.ptp(positions) / step + 1.5, 2, MOST_MIXED)))
+    even = np.linspace(positions.min(), positions.max(), int(np.clip(np.ptp(positions) / step + 1.5, 2, MAX_MIXED)))
     misses = np.abs(even[:, None] - positions)
     picked = np.where(misses.min(axis=1, keepdims=True) <= 1.01 * step, loadings[misses.argmin(axis=1)], np.nan)
     axis, mixing = model.preparation.axis.title, np.abs(picked @ picked.T)

@@ -13,10 +13,10 @@ import numpy as np
 
 from cubelens.engine.analyses.association.basis import Basis
 from cubelens.engine.analyses.association.learning import MAPPING, PLS, SCORED_PAIRS, Learner, Predictor, learn
-from cubelens.engine.analyses.association.model import Mapping, prepared_rows
+from cubelens.engine.analyses.association.model import AssociationModel, prepared_rows
 from cubelens.engine.analyses.association.pairs import correlation, draw_pairs, pair_distances
 from cubelens.engine.analyses.association.samples import Samples
-from cubelens.engine.analyses.association.screening import Problem, screen_samples
+from cubelens.engine.analyses.association.screening import TrainingData, screen_samples
 from cubelens.engine.analyses.association.settings import AssociationSettings
 from cubelens.engine.analyses.association.targets import Targets
 from cubelens.engine.analyses.association.validation import METHODS, Validation
@@ -26,7 +26,7 @@ from cubelens.engine.core.parallel import map_reporting, serial_blas
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.statistics import column_means, means_and_spreads, unit_length
 from cubelens.engine.model.model import provenance
-from cubelens.engine.preparation.novelty import Familiarity, coarse
+from cubelens.engine.preparation.novelty import NoveltyDetector, in_wide_bands
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.prepared import PreparedCube, Spectra
 from cubelens.engine.preparation.sampling import draw_sample
@@ -48,8 +48,11 @@ class Fit:
 
 
 def fit_mapping(
-    problem: Problem, settings: AssociationSettings, earlier: Mapping | None = None, progress: Progress = SILENT
-) -> Mapping:
+    problem: TrainingData,
+    settings: AssociationSettings,
+    earlier: AssociationModel | None = None,
+    progress: Progress = SILENT,
+) -> AssociationModel:
     """Fit a mapping to the problem, and test it on held-out samples.
 
     With `earlier`, the final fit keeps that mapping's choices and starts from its matrix. The test always starts
@@ -100,7 +103,7 @@ def _build_model(
     validation: Validation,
     settings: AssociationSettings,
     progress: Progress,
-) -> Mapping:
+) -> AssociationModel:
     predictor, is_classes = fit.predictors[MAPPING], targets.kind == "classes"
     raw = samples.spectra[np.ix_(training, samples.preparation.kept)]
     basis, members = Basis.of_incomplete(raw), (targets.data.T > 0) & training if is_classes else training[None]
@@ -110,7 +113,7 @@ def _build_model(
     preparation = replace(samples.preparation, needs_signal=by_shape)
     projections, projection_fits = _projections(predictor, fit.x, targets)
     class_legend = tuple(Entry(name, colour(index)) for index, name in enumerate(targets.names))
-    return Mapping(
+    return AssociationModel(
         **(provenance(samples.cubes, preparation) if samples.cubes else {"preparation": preparation}),
         legend=class_legend if is_classes else (PREDICTED,),
         means=means,
@@ -122,7 +125,7 @@ def _build_model(
         subject=targets.title,
         predictor=predictor,
         basis=basis,
-        familiarity=_familiarity(basis.filled(raw), samples, preparation, progress),
+        novelty=_familiarity(basis.fill_gaps(raw), samples, preparation, progress),
         validation=validation,
         sample_kind=samples.kind,
         of_all_pixels=samples.of_all_pixels,
@@ -147,7 +150,7 @@ def _outer_folds(
     return tested - 1
 
 
-def _continue_fit(learner: Learner, earlier: Mapping, samples: Samples, progress: Progress) -> Predictor:
+def _continue_fit(learner: Learner, earlier: AssociationModel, samples: Samples, progress: Progress) -> Predictor:
     ours, theirs, old = samples.preparation, earlier.preparation, earlier.predictor
     same_bands = old.matrix.shape[0] == len(ours.positions) and np.allclose(ours.positions, theirs.positions)
     if not same_bands or ours.settings != theirs.settings:
@@ -177,15 +180,17 @@ def _validation(targets: Targets, groups: np.ndarray, folds: np.ndarray, fits: S
     return Validation(targets.kind, targets.names, measured, groups, folds, predicted, np.hstack(distances))
 
 
-def _familiarity(spectra: np.ndarray, samples: Samples, preparation: Preparation, progress: Progress) -> Familiarity:
+def _familiarity(
+    spectra: np.ndarray, samples: Samples, preparation: Preparation, progress: Progress
+) -> NoveltyDetector:
     usable = np.ones(len(spectra), bool)
-    points, _ = coarse(Spectra(preparation, spectra, spectra, spectra.mean(axis=1), usable, Counter()))
+    points, _ = in_wide_bands(Spectra(preparation, spectra, spectra, spectra.mean(axis=1), usable, Counter()))
     if not samples.measured:
-        return Familiarity.of([points])
+        return NoveltyDetector.of([points])
     scans = [PreparedCube(cube, preparation) for cube in samples.measured]
     pixels = draw_sample(scans, NOVELTY_PIXELS, 0, progress).coarse
     # What is painted must be what was averaged, or the map would not add up to the values that were tested.
-    return Familiarity.of([pixels]) if samples.of_all_pixels else Familiarity.of([points]).widened_for(pixels)
+    return NoveltyDetector.of([pixels]) if samples.of_all_pixels else NoveltyDetector.of([points]).widened_for(pixels)
 
 
 def _projections(predictor: Predictor, x: np.ndarray, targets: Targets) -> tuple[np.ndarray, np.ndarray]:

@@ -13,7 +13,7 @@ from cubelens.engine.analyses.association.links import fit_link, terms
 from cubelens.engine.analyses.association.pairs import correlation, draw_pairs, pair_distances
 from cubelens.engine.analyses.association.settings import AssociationSettings
 from cubelens.engine.analyses.association.solvers import (
-    MOST_COMPONENTS,
+    MAX_COMPONENTS,
     PENALTIES,
     association_maps,
     pls_maps,
@@ -27,7 +27,7 @@ from cubelens.engine.preparation.transforms import snv
 
 INNER_FOLDS = 5
 SCORED_PAIRS = 20_000  # in a fold
-FEWEST_FOR_SNV = 4  # bands
+MIN_FOR_SNV = 4  # bands
 SWITCH_LOSS_RATIO = 0.7  # another averaging than the preferred one must bring the loss below this share
 MAPPING, PLS = "Mapping", "PLS"
 
@@ -113,7 +113,7 @@ class Learner:
 
     @property
     def _snv_options(self) -> list[bool]:
-        is_possible = self.x.shape[1] >= FEWEST_FOR_SNV and self.settings.start == "ridge"
+        is_possible = self.x.shape[1] >= MIN_FOR_SNV and self.settings.start == "ridge"
         return [False, True] if self.settings.snv == "auto" and is_possible else [self.settings.snv == "yes"]
 
     @property
@@ -135,7 +135,7 @@ class Learner:
 
     def _strengths(self, method: str) -> Sequence[float]:
         if method == PLS:
-            return range(1, MOST_COMPONENTS + 1)
+            return range(1, MAX_COMPONENTS + 1)
         return [self.settings.penalty] if self.settings.penalty else PENALTIES
 
     def _maps(

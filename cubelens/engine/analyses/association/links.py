@@ -4,12 +4,12 @@ import numpy as np
 
 from cubelens.engine.analyses.association.targets import Targets
 
-MOST_CROSSED = 3  # with more dimensions, the quadratic link takes only their squares
+MAX_CROSSED = 3  # with more dimensions, the quadratic link takes only their squares
 
 
 def terms(y: np.ndarray, *, quadratic: bool) -> np.ndarray:
     """Return the design matrix of a link: a column of ones, `y`, and the products of its columns if `quadratic`."""
-    first, second = np.triu_indices(y.shape[1]) if y.shape[1] <= MOST_CROSSED else np.diag_indices(y.shape[1])
+    first, second = np.triu_indices(y.shape[1]) if y.shape[1] <= MAX_CROSSED else np.diag_indices(y.shape[1])
     return np.column_stack([np.ones(len(y)), y, *([y[:, first] * y[:, second]] if quadratic else [])])
 
 

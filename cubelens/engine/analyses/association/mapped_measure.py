@@ -11,7 +11,7 @@ import numpy as np
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import ProductMeasure
 from cubelens.engine.core.statistics import row_lengths
-from cubelens.engine.preparation.bands import band_step, carried_over
+from cubelens.engine.preparation.bands import band_step, interpolate_weights
 from cubelens.engine.preparation.transforms import snv
 
 FORMS = ("plain", "snv", "shape")
@@ -46,10 +46,10 @@ class MappedMeasure(ProductMeasure):
 
     @classmethod
     def of(cls, form: str, mean: np.ndarray, matrix: np.ndarray, positions: np.ndarray) -> MappedMeasure:
-        return cls.stored({"form": form, "matrix": matrix, "centre": mean @ matrix, "positions": positions})
+        return cls.from_stored({"form": form, "matrix": matrix, "centre": mean @ matrix, "positions": positions})
 
     @classmethod
-    def stored(cls, values: Mapping[str, Any], _: object = None) -> MappedMeasure:
+    def from_stored(cls, values: Mapping[str, Any], _: object = None) -> MappedMeasure:
         """Rebuild a measure from what `values` returned."""
         centre, positions = (tuple(map(float, values[key])) for key in ("centre", "positions"))
         matrix = tuple(tuple(map(float, row)) for row in values["matrix"])
@@ -84,10 +84,10 @@ class MappedMeasure(ProductMeasure):
         finer = band_step(np.array(self.positions)) / (band_step(positions) or 1)
         size = np.sqrt(len(positions) / len(self.positions)) / finer
         columns = [
-            np.append(size * carried_over(column[:-1], self.positions, positions), column[-1])
+            np.append(size * interpolate_weights(column[:-1], self.positions, positions), column[-1])
             for column in self._matrix.T
         ]
-        return self.stored(self.values() | {"matrix": np.transpose(columns), "positions": positions})
+        return self.from_stored(self.values() | {"matrix": np.transpose(columns), "positions": positions})
 
     def features(self, x: np.ndarray) -> np.ndarray:
         if x.shape[1] != len(self.positions):

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections import abc
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import astuple, dataclass, replace
 from functools import cached_property, partial
 from typing import Any, Self
@@ -31,7 +30,7 @@ from cubelens.engine.model.layers import Block, Layer, ObjectPrediction
 from cubelens.engine.model.model import Model
 from cubelens.engine.model.record import MakeMeasure, Record
 from cubelens.engine.model.run import Run, ScanResult
-from cubelens.engine.preparation.novelty import Familiarity
+from cubelens.engine.preparation.novelty import NoveltyDetector
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.prepared import PreparedCube, Spectra
 from cubelens.engine.preparation.transforms import SNV
@@ -40,9 +39,9 @@ from cubelens.engine.report.citations import MIWOCI_2010, Citation, Paragraph
 from cubelens.engine.report.deferred import Deferred
 from cubelens.engine.report.table import Table
 
-MOST_MISSING = 0.5  # of a sample's bands
+MAX_MISSING = 0.5  # of a sample's bands
 MARGIN = 0.2  # of the measured range; single pixels vary more than the means that were measured
-MOST_AXES = 3
+MAX_AXES = 3
 STRICKERT_2010 = Citation(
     "Strickert, 2010",
     f"Strickert M (2010). Linear data association mapping by supervised metric adaptation. {MIWOCI_2010}.",
@@ -51,15 +50,15 @@ STRICKERT_2010 = Citation(
 
 def prepared_rows(x: np.ndarray, basis: Basis | None, preparation: Preparation) -> np.ndarray:
     """Of (samples, kept bands), with gaps filled from `basis`. A row that cannot be used is all NaN."""
-    unusable = (np.isnan(x).mean(axis=1) > MOST_MISSING) | ~np.nan_to_num(x).any(axis=1)
+    unusable = (np.isnan(x).mean(axis=1) > MAX_MISSING) | ~np.nan_to_num(x).any(axis=1)
     x = np.where(unusable[:, None], 1, x)
-    x = basis.filled(x) if basis and np.isnan(x).any() else x
-    values, fates = preparation.finish(x, x.mean(axis=1))
-    return np.where((unusable | fates.get("undefined", False))[:, None], np.nan, values)
+    x = basis.fill_gaps(x) if basis and np.isnan(x).any() else x
+    values, flags = preparation.finish(x, x.mean(axis=1))
+    return np.where((unusable | flags.get("undefined", False))[:, None], np.nan, values)
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
-class Mapping(Model):
+class AssociationModel(Model):
     kind = "mapping"
 
     settings: AssociationSettings
@@ -68,7 +67,7 @@ class Mapping(Model):
     predictor: Predictor
     basis: Basis
     """Of the training spectra before any transform, for filling gaps."""
-    familiarity: Familiarity
+    novelty: NoveltyDetector
     validation: Validation
     cautions: tuple[str, ...]
     """Those of the notes that put the result in doubt."""
@@ -166,10 +165,10 @@ class Mapping(Model):
 
     def predict_block(self, spectra: Spectra, *, only_familiar: bool = False) -> Block:
         known = spectra.usable & (
-            not only_familiar or self.familiarity.knows(spectra, np.zeros(len(spectra.usable), int))
+            not only_familiar or self.novelty.is_inlier(spectra, np.zeros(len(spectra.usable), int))
         )
         if only_familiar and spectra.are_means:
-            known &= self._residual_limit.holds_for(spectra.filled)
+            known &= self._residual_limit.is_inlier(spectra.filled)
         if self.has_classes:
             return Block(known * (self._outputs(spectra).argmax(axis=1) + 1))
         return Block(known * 1, self._outputs(spectra)[:, : len(self.layers)])
@@ -223,14 +222,14 @@ class Mapping(Model):
         return {"validation": reported_charts(self)}
 
     def to_record(self, *without: str) -> Record:
-        record = super().to_record("predictor", "basis", "validation", "familiarity", "places", *without)
+        record = super().to_record("predictor", "basis", "validation", "novelty", "places", *without)
         record.values.update(
             **record.write(self.predictor, folder="predictor/"),
             **record.write(self.basis, folder="basis/"),
             targets=record.write(self.validation, folder="validation/"),
             places=list(map(astuple, self.places)),
         )
-        record.arrays["landmarks"], record.arrays["limits"] = self.familiarity.tables()
+        record.arrays["landmarks"], record.arrays["limits"] = self.novelty.tables()
         return record
 
     @classmethod
@@ -242,12 +241,12 @@ class Mapping(Model):
             predictor=record.read(Predictor, values, folder="predictor/"),
             basis=record.read(Basis, values, folder="basis/"),
             validation=record.read(Validation, values["targets"], folder="validation/"),
-            familiarity=Familiarity(lambda: tables),
+            novelty=NoveltyDetector(lambda: tables),
             places=tuple(Place(*place) for place in values["places"]),
             **given,
         )
 
-    def with_scan_names(self, names: abc.Mapping[str, str]) -> Mapping:
+    def with_scan_names(self, names: Mapping[str, str]) -> AssociationModel:
         return replace(self, places=tuple(replace(one, scan=names.get(one.scan, one.scan)) for one in self.places))
 
     def was_fitted_on(self, cube: Cube) -> bool:
@@ -256,17 +255,17 @@ class Mapping(Model):
 
     @cached_property
     def _residual_limit(self) -> ResidualLimit:
-        return ResidualLimit.of(self.basis.filled(self.spectra[:, self.preparation.kept].astype(float)))
+        return ResidualLimit.of(self.basis.fill_gaps(self.spectra[:, self.preparation.kept].astype(float)))
 
     @property
     def _axes_of_samples(self) -> np.ndarray:
-        return self.predictor.predict(self._prepared(self.spectra))[:, :MOST_AXES]
+        return self.predictor.predict(self._prepared(self.spectra))[:, :MAX_AXES]
 
     def _prepared(self, rows: np.ndarray) -> np.ndarray:
         return prepared_rows(rows[:, self.preparation.kept].astype(float), self.basis, self.preparation)
 
     def _outputs(self, spectra: Spectra) -> np.ndarray:
-        return self.predictor.predict(spectra.exactly(slice(None))[0])
+        return self.predictor.predict(spectra.as_float64(slice(None))[0])
 
     def _over(self, spectra: Cubes, compute: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
         scan = PreparedCube(cube := one_cube_or_table(spectra), self.preparation)
@@ -275,7 +274,7 @@ class Mapping(Model):
             if cube.is_table and scan.match.weights is None:
                 return compute(self._prepared(cube.read(lines)[:, 0]))
             pixels = scan.block(lines)
-            return np.where(pixels.usable[:, None], compute(pixels.exactly(slice(None))[0]), np.nan)
+            return np.where(pixels.usable[:, None], compute(pixels.as_float64(slice(None))[0]), np.nan)
 
         results = np.concatenate(map_threads(block, cube.raster.blocks()))
         return results if cube.is_table else results.reshape(*cube.shape[:2], -1)

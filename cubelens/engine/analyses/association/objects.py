@@ -12,10 +12,10 @@ from cubelens.engine.cube.cube import Cube
 from cubelens.engine.model.layers import ObjectPrediction
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.selection.summary import summarise
-from cubelens.engine.selection.typical import FEW_ODD, typical_labels
+from cubelens.engine.selection.typical import MIN_OUTLIER_SHARE, typical_labels
 
 if TYPE_CHECKING:
-    from cubelens.engine.analyses.association.model import Mapping
+    from cubelens.engine.analyses.association.model import AssociationModel
 
 
 UNUSABLE = "It has no usable spectrum, so nothing is predicted."
@@ -23,13 +23,13 @@ UNFAMILIAR = "Its spectrum is unlike those that the mapping was fitted on, so no
 
 
 def predict_from_means(
-    model: Mapping, cube: Cube, labels: np.ndarray, count: int, progress: Progress
+    model: AssociationModel, cube: Cube, labels: np.ndarray, count: int, progress: Progress
 ) -> list[ObjectPrediction]:
     """Predict from the mean spectrum of each number from 1 in the image `labels`."""
     if not (model.of_all_pixels or model.settings.pixels == "all"):
-        by_shape = replace(model.preparation, needs_signal=not cube.survey.signed)
+        by_shape = replace(model.preparation, needs_signal=not cube.band_statistics.signed)
         typical = typical_labels(PreparedCube(cube, by_shape), labels, progress.part(0, 0.6))
-        labels = typical if np.count_nonzero(typical) < (1 - FEW_ODD) * np.count_nonzero(labels) else labels
+        labels = typical if np.count_nonzero(typical) < (1 - MIN_OUTLIER_SHARE) * np.count_nonzero(labels) else labels
     means = summarise(cube, labels, count, progress.part(0.6, 1)).means
     spectra = replace(PreparedCube(cube, model.preparation).prepare(means), are_means=True)
     block, predictions = model.predict_block(spectra, only_familiar=True), []

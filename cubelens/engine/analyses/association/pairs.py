@@ -4,7 +4,7 @@ import numpy as np
 
 from cubelens.engine.analyses.association.targets import Targets
 
-LEAST_PARTNERS = 3
+MIN_PARTNERS = 3
 
 
 def draw_pairs(count: int, max_pairs: int) -> tuple[np.ndarray, np.ndarray]:
@@ -13,7 +13,7 @@ def draw_pairs(count: int, max_pairs: int) -> tuple[np.ndarray, np.ndarray]:
     All pairs are returned if there are at most `max_pairs`. Otherwise about that many are drawn, with every sample in
     equally many.
     """
-    steps = max(max_pairs // max(count, 1), LEAST_PARTNERS)
+    steps = max(max_pairs // max(count, 1), MIN_PARTNERS)
     if 2 * steps >= count - 1:
         first, second = np.triu_indices(count, 1)
         return first, second

@@ -37,7 +37,7 @@ class ResidualLimit:
         least = DRIFT**2 * np.square(x).sum(axis=1).mean()
         return cls(Basis.of(x), components, float(max(MARGIN * np.quantile(np.concatenate(held_out), 0.95), least)))
 
-    def holds_for(self, x: np.ndarray) -> np.ndarray:
+    def is_inlier(self, x: np.ndarray) -> np.ndarray:
         """Return whether the residual of each spectrum is within the limit, allowing for its noise."""
         residuals, errors = _residuals(self.basis, self.components, x)
         return residuals <= self.limit + NOISE_ALLOWANCE * errors

@@ -20,7 +20,7 @@ from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.selection.scan import Scan, masked_cubes
 from cubelens.engine.selection.summary import summarise
-from cubelens.engine.selection.typical import FEW_ODD, typical_labels
+from cubelens.engine.selection.typical import MIN_OUTLIER_SHARE, typical_labels
 
 
 @dataclass(frozen=True, eq=False)
@@ -92,7 +92,7 @@ def scan_samples(
     scans = [scan for scan in scans if any(place.scan == scan.name for place in places)]
     cubes = masked_cubes(scans)
     preparation = plan_preparation(cubes, settings, measure)
-    by_shape = replace(preparation, needs_signal=not any(cube.survey.signed for cube in cubes))
+    by_shape = replace(preparation, needs_signal=not any(cube.band_statistics.signed for cube in cubes))
     spectra = np.full((2, len(places), len(preparation.kept)), np.nan)
     measured: tuple[list[Cube], list[Cube]] = [], []
     areas = np.zeros(2)
@@ -114,7 +114,7 @@ def scan_samples(
         for masked, inside in zip(measured, insides, strict=True):
             masked.append(cube.with_mask(inside))
     typical = None
-    if areas[1] < (1 - FEW_ODD) * areas[0]:
+    if areas[1] < (1 - MIN_OUTLIER_SHARE) * areas[0]:
         typical = np.where(np.isnan(spectra[1]), spectra[0], spectra[1]), measured[1]
     notes = tuple(preparation_notes(cubes[0], preparation))
     return Samples(kind, tuple(places), spectra[0], preparation, cubes, measured[0], notes, typical=typical)

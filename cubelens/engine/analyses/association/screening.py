@@ -8,9 +8,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cubelens.engine.analyses.association.basis import Basis
-from cubelens.engine.analyses.association.folds import group_equal_rows, merge_groups
+from cubelens.engine.analyses.association.groups import group_equal_rows, merge_groups
 from cubelens.engine.analyses.association.learning import SCORED_PAIRS
-from cubelens.engine.analyses.association.model import MOST_MISSING, prepared_rows
+from cubelens.engine.analyses.association.model import MAX_MISSING, prepared_rows
 from cubelens.engine.analyses.association.pairs import Pairs
 from cubelens.engine.analyses.association.samples import Samples
 from cubelens.engine.analyses.association.targets import Targets, self_targets
@@ -20,7 +20,7 @@ from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.statistics import column_means
 from cubelens.engine.core.wording import counted, listed
 
-FEWEST = 8  # independent samples to fit on
+MIN_SAMPLES = 8  # independent samples to fit on
 RARE_SHARE = 1 / 16  # a value that so few samples share costs nothing to keep in one fold
 
 
@@ -33,7 +33,7 @@ class SelfAssociation:
 
 
 @dataclass(frozen=True, eq=False)
-class Problem:
+class TrainingData:
     """The samples and targets of a mapping, before they are screened."""
 
     samples: Samples
@@ -46,7 +46,7 @@ class Problem:
     """A mask of the samples in the user's own test set, if there is one."""
 
 
-def screen_samples(problem: Problem, progress: Progress) -> tuple[Samples, Targets, np.ndarray, np.ndarray | None]:
+def screen_samples(problem: TrainingData, progress: Progress) -> tuple[Samples, Targets, np.ndarray, np.ndarray | None]:
     """Return the samples that have both a spectrum and a reference, with their targets, groups and test mask.
 
     Replicates must not be split between training and testing. If the user gave no groups, samples with the same lab
@@ -81,12 +81,12 @@ def screen_samples(problem: Problem, progress: Progress) -> tuple[Samples, Targe
     return (replace(samples, notes=(*samples.notes, *notes), cautions=cautions), targets, groups, tested)
 
 
-def _usable_rows(problem: Problem) -> tuple[np.ndarray, list[str]]:
+def _usable_rows(problem: TrainingData) -> tuple[np.ndarray, list[str]]:
     """Return the rows that have both a spectrum and a reference, and notes on the others."""
     samples, targets = problem.samples, problem.targets
     raw, ids = samples.spectra[:, samples.preparation.kept], np.array([place.id for place in samples.places])
     gaps = np.isnan(raw)
-    bridged = np.where(gaps & (gaps.mean(axis=1, keepdims=True) <= MOST_MISSING), column_means(raw), raw)
+    bridged = np.where(gaps & (gaps.mean(axis=1, keepdims=True) <= MAX_MISSING), column_means(raw), raw)
     has_spectrum = np.isfinite(prepared_rows(bridged, None, samples.preparation)).all(axis=1)
     has_reference = targets.known if isinstance(targets, Targets) else np.ones(len(raw), bool)
     notes = [
@@ -94,9 +94,9 @@ def _usable_rows(problem: Problem) -> tuple[np.ndarray, list[str]]:
         for what, gone in (("a usable spectrum", ~has_spectrum), ("a reference", has_spectrum & ~has_reference))
         if gone.any()
     ]
-    if len(rows := np.flatnonzero(has_spectrum & has_reference)) < FEWEST:
+    if len(rows := np.flatnonzero(has_spectrum & has_reference)) < MIN_SAMPLES:
         raise CubelensError(
-            " ".join([f"A mapping needs at least {FEWEST} samples, and there are {len(rows)}.", *notes])
+            " ".join([f"A mapping needs at least {MIN_SAMPLES} samples, and there are {len(rows)}.", *notes])
         )
     return rows, notes
 
@@ -126,9 +126,9 @@ def _check_targets(targets: Targets, groups: np.ndarray, kind: str) -> None:
     def independent(rows: np.ndarray) -> int:
         return len(set(groups[rows]))
 
-    if (count := len(set(groups))) < FEWEST:
+    if (count := len(set(groups))) < MIN_SAMPLES:
         raise CubelensError(
-            f"A mapping needs at least {FEWEST} independent samples to fit on, and there are {count}. "
+            f"A mapping needs at least {MIN_SAMPLES} independent samples to fit on, and there are {count}. "
             "The members of a group count as one, and so do like spectra of exactly equal value."
         )
     for name, column in zip(targets.names, targets.data.T, strict=False):
@@ -136,8 +136,10 @@ def _check_targets(targets: Targets, groups: np.ndarray, kind: str) -> None:
             raise CubelensError(
                 f"The class {name} has {counted(count, 'independent sample')} to fit on. Each needs at least 2."
             )
-        if targets.kind == "values" and (count := independent(np.isfinite(column))) < FEWEST:
-            raise CubelensError(f"{name} has a value for {counted(count, 'independent sample')}; it needs {FEWEST}.")
+        if targets.kind == "values" and (count := independent(np.isfinite(column))) < MIN_SAMPLES:
+            raise CubelensError(
+                f"{name} has a value for {counted(count, 'independent sample')}; it needs {MIN_SAMPLES}."
+            )
         if np.nanmin(column) == np.nanmax(column):
             what, value = (targets.title, name) if targets.kind == "classes" else (name, f"{np.nanmin(column):g}")
             raise CubelensError(f"Every sample has {value} for {what}. A constant target cannot be predicted.")

@@ -14,7 +14,7 @@ from cubelens.engine.analyses.association.targets import Targets
 from cubelens.engine.core.progress import Progress
 
 PENALTIES = tuple(np.logspace(-2, -12, 21).tolist())
-MOST_COMPONENTS = 20
+MAX_COMPONENTS = 20
 SEARCH_PAIRS, SEARCH_STEPS = 6000, 20  # while penalties are compared
 FINAL_PAIRS, FINAL_STEPS = 500_000, 300
 
@@ -106,15 +106,15 @@ def published_start(bands: int, dimensions: int) -> np.ndarray:
 
 
 def pls_maps(z: np.ndarray, targets: Targets, dimensions: int) -> np.ndarray:
-    """Return the maps of PLS regression with 1 to `MOST_COMPONENTS` components. Past the rank, the last is repeated."""
+    """Return the maps of PLS regression with 1 to `MAX_COMPONENTS` components. Past the rank, the last is repeated."""
     from sklearn.cross_decomposition import PLSRegression
 
     wanted = targets.coordinates(dimensions if targets.kind == "pairs" else targets.dimensions)
     if not (z.T @ wanted).any():
-        return np.zeros((MOST_COMPONENTS, z.shape[1], wanted.shape[1]))
+        return np.zeros((MAX_COMPONENTS, z.shape[1], wanted.shape[1]))
     size = np.linalg.norm(z)  # its tolerances are absolute
     with np.errstate(all="ignore"):
-        pls = PLSRegression(min(MOST_COMPONENTS, z.shape[1], len(z) - 1), scale=False)
+        pls = PLSRegression(min(MAX_COMPONENTS, z.shape[1], len(z) - 1), scale=False)
         pls.fit(z / size, wanted / np.linalg.norm(wanted))
     maps = np.cumsum(pls.x_rotations_.T[:, :, None] * pls.y_loadings_.T[:, None], axis=0)
-    return maps[np.minimum(np.arange(MOST_COMPONENTS), len(maps) - 1)]
+    return maps[np.minimum(np.arange(MAX_COMPONENTS), len(maps) - 1)]

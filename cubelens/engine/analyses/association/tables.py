@@ -15,13 +15,13 @@ from cubelens.engine.lab.table import LabTable
 from cubelens.engine.report.table import Table
 
 if TYPE_CHECKING:
-    from cubelens.engine.analyses.association.model import Mapping
+    from cubelens.engine.analyses.association.model import AssociationModel
 
 
-MOST_TABLED = 2000
+MAX_TABLED = 2000
 
 
-def predictions_table(model: Mapping) -> Table:
+def predictions_table(model: AssociationModel) -> Table:
     """A row for each sample: what was measured, what each method predicted without it, and where it is drawn."""
     validation = model.validation
     columns: dict[str, list[object]] = {
@@ -43,7 +43,7 @@ def predictions_table(model: Mapping) -> Table:
     return [list(columns), *map(list, zip(*columns.values(), strict=True))]
 
 
-def scores_table(model: Mapping) -> Table:
+def scores_table(model: AssociationModel) -> Table:
     validation = model.validation
     rows: Table = [["target", "method", "score", "value", "held-out samples"]]
     for target, name in enumerate(validation.names if validation.kind == "values" else [model.subject]):
@@ -54,7 +54,7 @@ def scores_table(model: Mapping) -> Table:
     return rows
 
 
-def bands_table(model: Mapping) -> Table:
+def bands_table(model: AssociationModel) -> Table:
     """Each band's importance and its row of the matrix L in three forms. A mixing matrix is |L L'|."""
     titles = [f"{form} {axis + 1}" for form in MIXING_FORMS for axis in range(model.loadings.shape[2])]
     values = np.column_stack([model.preparation.shown_positions, model.importance, *model.loadings])
@@ -64,16 +64,16 @@ def bands_table(model: Mapping) -> Table:
     ]
 
 
-def mixing_table(model: Mapping, form: str) -> Table:
+def mixing_table(model: AssociationModel, form: str) -> Table:
     positions = model.preparation.shown_positions
-    if len(positions) > MOST_TABLED:
+    if len(positions) > MAX_TABLED:
         raise CubelensError(
-            f"A matrix of over {MOST_TABLED:,} bands is too large. The table by band holds its factor L."
+            f"A matrix of over {MAX_TABLED:,} bands is too large. The table by band holds its factor L."
         )
     return [[MIXING_FORMS[form], *positions], *map(list, np.column_stack([positions, model.mixing_matrix(form)]))]
 
 
-def applied_table(model: Mapping, table: LabTable) -> Table:
+def applied_table(model: AssociationModel, table: LabTable) -> Table:
     """What it predicts for each familiar row of a table. If most rows are not, the table is from another instrument."""
     table = table.read_like(model.preparation.axis)
     spectra = open_table(table.spectra_on_axis, table.axis)
@@ -91,7 +91,7 @@ def applied_table(model: Mapping, table: LabTable) -> Table:
     ]
 
 
-TABLES: dict[str, tuple[str, Callable[[Mapping], Table]]] = {
+TABLES: dict[str, tuple[str, Callable[[AssociationModel], Table]]] = {
     "predictions": ("Predictions by sample", predictions_table),
     "scores": ("Scores", scores_table),
     "bands": ("Importance and weights by band", bands_table),

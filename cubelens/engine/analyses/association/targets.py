@@ -15,8 +15,8 @@ from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.statistics import column_means
 from cubelens.engine.core.wording import listed
 
-MOST_OUTPUTS = 30
-MOST_PAIRED = 3000  # samples in a table of all pairs
+MAX_OUTPUTS = 30
+MAX_PAIRED = 3000  # samples in a table of all pairs
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,18 +30,16 @@ class Targets:
 
     @classmethod
     def of_values(cls, names: Sequence[str], values: np.ndarray) -> Targets:
-        if len(names) > MOST_OUTPUTS:
-            raise CubelensError(f"At most {MOST_OUTPUTS} values can be predicted at once, not {len(names)}.")
+        if len(names) > MAX_OUTPUTS:
+            raise CubelensError(f"At most {MAX_OUTPUTS} values can be predicted at once, not {len(names)}.")
         return cls("values", listed(names, 3), tuple(names), np.where(np.isfinite(values), values, np.nan))
 
     @classmethod
     def of_classes(cls, title: str, labels: Sequence[str]) -> Targets:
         """Make targets from the class label of each sample. An empty label counts as missing."""
         names = sorted(set(labels) - {""})
-        if len(names) > MOST_OUTPUTS:
-            raise CubelensError(
-                f"{title} holds {len(names)} classes ({listed(names, 3)}); the limit is {MOST_OUTPUTS}."
-            )
+        if len(names) > MAX_OUTPUTS:
+            raise CubelensError(f"{title} holds {len(names)} classes ({listed(names, 3)}); the limit is {MAX_OUTPUTS}.")
         return cls("classes", title, tuple(names), np.equal.outer(list(labels), np.array(names, str)).astype(float))
 
     @classmethod
@@ -128,8 +126,8 @@ class Targets:
 
 
 def refuse_too_many_pairs(samples: int) -> None:
-    if samples > MOST_PAIRED:
-        raise CubelensError(f"A table of all pairs takes at most {MOST_PAIRED:,} samples, not {samples:,}.")
+    if samples > MAX_PAIRED:
+        raise CubelensError(f"A table of all pairs takes at most {MAX_PAIRED:,} samples, not {samples:,}.")
 
 
 def self_targets(x: np.ndarray, measure: Measure | None, progress: Progress) -> Targets:

@@ -8,12 +8,12 @@ from cubelens.engine.analyses.clustering.settings import ClusterSettings
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.progress import SILENT
 from cubelens.engine.preparation.preparation import Preparation
-from cubelens.engine.preparation.sampling import Sample
+from cubelens.engine.preparation.sampling import PixelSample
 from cubelens.engine.prototypes.methods import settle, spread_out
 from cubelens.engine.prototypes.objective import Objective, Prototypes
 from cubelens.engine.report.notes import Note
 
-LEAST_SPREAD = 0.1  # of log brightness; less is mere noise in it
+MIN_SPREAD = 0.1  # of log brightness; less is mere noise in it
 MATERIAL_SPREAD = 1.0  # about that of a scene with dark and bright materials
 SHADE_TEST_PIXELS, SHADE_TEST_SHAPES = 600, 3
 MAX_SHADE_RATIO = 3  # times darker
@@ -22,8 +22,8 @@ IF_SHADE = "If that is shade, ask for fewer clusters or set Brightness to 0."
 MAYBE_SHADE = "maybe-shade"  # the code of the note that ends with IF_SHADE
 
 
-def weighed(
-    sample: Sample, measure: Measure, settings: ClusterSettings, preparation: Preparation
+def build_objective(
+    sample: PixelSample, measure: Measure, settings: ClusterSettings, preparation: Preparation
 ) -> tuple[Objective, list[str]]:
     """Build the clustering objective and choose its brightness weight.
 
@@ -42,7 +42,7 @@ def weighed(
     # With the background masked out, shade may be all that is left of brightness, and must not be magnified.
     tested = slice(None, None, 1 + len(objective) // SHADE_TEST_PIXELS)
     is_shade = _varies_like_shade(objective[tested]) and _shapes_differ(sample.calibrated[tested, preparation.kept])
-    min_spread = MATERIAL_SPREAD if is_shade else LEAST_SPREAD
+    min_spread = MATERIAL_SPREAD if is_shade else MIN_SPREAD
     # The floor under the cost lets brightness separate spectra that have exactly the same shape.
     beta = settings.brightness * max(shape_cost, 1e-9) / max(variance, min_spread**2)
     return replace(objective, beta=float(beta)), [AS_SHADE] if is_shade else []
@@ -63,7 +63,7 @@ def _varies_like_shade(pixels: Objective) -> bool:
 
     In contrast, a darker material of one shape leaves the other materials even.
     """
-    if not LEAST_SPREAD < np.ptp(np.quantile(pixels.z, [0.05, 0.95])) < np.log(MAX_SHADE_RATIO):
+    if not MIN_SPREAD < np.ptp(np.quantile(pixels.z, [0.05, 0.95])) < np.log(MAX_SHADE_RATIO):
         return False
     start = spread_out(pixels, min(SHADE_TEST_SHAPES, len(pixels)), np.random.default_rng(0), SILENT)
     shapes = settle(pixels, start, SILENT)[1].argmin(axis=1)

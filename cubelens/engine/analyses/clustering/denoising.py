@@ -6,16 +6,16 @@ that alone can split it in two. Such noise is not shared between bands, while re
 
 import numpy as np
 
-FEWEST_BANDS = 32  # with fewer, what one band alone shows may well be real
+MIN_BANDS = 32  # with fewer, what one band alone shows may well be real
 
 
-def without_band_noise(x: np.ndarray) -> np.ndarray:
+def remove_band_noise(x: np.ndarray) -> np.ndarray:
     """Replace each band of `x`, (pixels, bands), by its least-squares prediction from all the other bands.
 
     With too few bands or pixels, `x` is returned as it is.
     """
     pixels, bands = x.shape
-    if bands < FEWEST_BANDS or pixels < 2 * bands:
+    if bands < MIN_BANDS or pixels < 2 * bands:
         return x
     centred = x - x.mean(axis=0)
     scatter = centred.T @ centred

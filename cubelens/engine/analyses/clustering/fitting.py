@@ -6,8 +6,8 @@ from dataclasses import replace
 import numpy as np
 
 from cubelens.engine.analyses.clustering import library_start
-from cubelens.engine.analyses.clustering.brightness import shade_notes, weighed
-from cubelens.engine.analyses.clustering.denoising import without_band_noise
+from cubelens.engine.analyses.clustering.brightness import build_objective, shade_notes
+from cubelens.engine.analyses.clustering.denoising import remove_band_noise
 from cubelens.engine.analyses.clustering.model import ClusterModel
 from cubelens.engine.analyses.clustering.settings import ClusterSettings
 from cubelens.engine.analyses.clustering.small_materials import find_small_materials
@@ -19,10 +19,10 @@ from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.library import Library
 from cubelens.engine.model.model import provenance
-from cubelens.engine.preparation.novelty import Familiarity
-from cubelens.engine.preparation.preparation import Preparation, floored, preparation_notes
+from cubelens.engine.preparation.novelty import NoveltyDetector
+from cubelens.engine.preparation.preparation import Preparation, apply_floor, preparation_notes
 from cubelens.engine.preparation.prepared import PreparedCube
-from cubelens.engine.preparation.sampling import Sample, draw_sample
+from cubelens.engine.preparation.sampling import PixelSample, draw_sample
 from cubelens.engine.prototypes.methods import METHODS, medoid_note, rearrange, spread_out
 from cubelens.engine.prototypes.objective import Objective, Prototypes
 from cubelens.engine.report.legend import default_legend
@@ -48,7 +48,7 @@ def fit_clusters(
 
 def fit_sample(
     cubes: Sequence[Cube],
-    sample: Sample,
+    sample: PixelSample,
     preparation: Preparation,
     measure: Measure,
     settings: ClusterSettings,
@@ -62,11 +62,11 @@ def fit_sample(
         raise CubelensError(f"{settings.clusters} clusters cannot be made of {usable}. Ask for fewer.")
     measure = measure.for_bands(preparation.positions)
     with serial_blas():
-        objective, as_shade = weighed(sample, measure, settings, preparation)
+        objective, as_shade = build_objective(sample, measure, settings, preparation)
         if library:
-            to_known = library_start.known_costs(objective, library, cubes[0], preparation)
+            to_known = library_start.library_costs(objective, library, cubes[0], preparation)
             prototypes, costs = _fit_from(
-                library_start.first_prototypes(objective, to_known), objective, settings, progress
+                library_start.initial_prototypes(objective, to_known), objective, settings, progress
             )
         else:
             prototypes, costs = _fit(objective, preparation, settings, progress)
@@ -86,7 +86,7 @@ def fit_sample(
     notes += as_shade + shade_notes(objective, prototypes[order])
     legend = default_legend(len(order))
     if library:
-        legend, said = library_start.named(legend, costs[:, order], to_known, library)
+        legend, said = library_start.name_clusters(legend, costs[:, order], to_known, library)
         notes += said
     model = ClusterModel(
         **provenance(cubes, preparation),
@@ -100,7 +100,7 @@ def fit_sample(
         measure=measure,
         prototypes=prototypes[order],
         beta=objective.beta,
-        familiarity=Familiarity.of([sample.coarse[members[index]] for index in order]),
+        novelty=NoveltyDetector.of([sample.coarse[members[index]] for index in order]),
         masked=any(cube.mask.steps for cube in cubes),
     )
     return model, costs[:, order], objective.weight
@@ -131,9 +131,9 @@ def _fit(
         rng.permutation(np.flatnonzero(ordinary))[: max(SEARCH_PIXELS, SEARCH_PIXELS_PER_CLUSTER * count)]
     ]
     if settings.ignore_noise and objective.measure.scale_free and objective.measure.has("update"):
-        cleaned = without_band_noise(search.x)
+        cleaned = remove_band_noise(search.x)
         if preparation.positive:
-            cleaned, _ = floored(cleaned, search.x.mean(axis=1))
+            cleaned, _ = apply_floor(cleaned, search.x.mean(axis=1))
         search = Objective.of(search.measure, cleaned, search.z, beta=search.beta, weight=search.weight)
     prototypes = method.search(search, count, rng, progress.part(0.2, 0.55))
     prototypes = rearrange(search, prototypes, rng, progress.part(0.55, 0.7))

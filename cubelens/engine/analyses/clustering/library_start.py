@@ -16,7 +16,7 @@ from cubelens.engine.prototypes.objective import Objective, Prototypes
 from cubelens.engine.report.legend import Legend
 
 
-def known_costs(objective: Objective, library: Library, cube: Cube, preparation: Preparation) -> np.ndarray:
+def library_costs(objective: Objective, library: Library, cube: Cube, preparation: Preparation) -> np.ndarray:
     """Return the cost of each pixel under each library spectrum, as (pixels, library spectra).
 
     Brightness is left out, since a library is measured in another light.
@@ -31,17 +31,19 @@ def known_costs(objective: Objective, library: Library, cube: Cube, preparation:
             raise CubelensError(f"{error} Narrow the band range, or do not start from that spectrum.") from error
         if not spectra.usable[0]:
             raise CubelensError(f"The library spectrum {known.name} is black or mostly invalid in these bands.")
-        prepared.append(spectra.exactly(slice(None))[0])
+        prepared.append(spectra.as_float64(slice(None))[0])
     return replace(objective, beta=0.0).costs(Prototypes(np.vstack(prepared), np.zeros(len(library))))
 
 
-def first_prototypes(objective: Objective, to_known: np.ndarray) -> Prototypes:
+def initial_prototypes(objective: Objective, to_known: np.ndarray) -> Prototypes:
     """Return a prototype for each library spectrum that is nearest to some pixels, at the centre of those pixels."""
     _, first_pixels, groups = np.unique(to_known.argmin(axis=1), return_index=True, return_inverse=True)
     return objective.improve(objective.at(first_pixels), one_hot(groups, len(first_pixels)))
 
 
-def named(legend: Legend, costs: np.ndarray, to_known: np.ndarray, library: Library) -> tuple[Legend, list[str]]:
+def name_clusters(
+    legend: Legend, costs: np.ndarray, to_known: np.ndarray, library: Library
+) -> tuple[Legend, list[str]]:
     """Name clusters after library spectra, and return the new legend with notes on the matching.
 
     Prototypes move while they are fitted. So a cluster takes a name only if it and that spectrum are each other's

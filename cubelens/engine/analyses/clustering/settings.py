@@ -2,7 +2,7 @@
 
 from cubelens.engine.core.parameters import Parameters, parameter, seed_parameter
 from cubelens.engine.prototypes.methods import METHODS
-from cubelens.engine.report.legend import MOST_CLUSTERS
+from cubelens.engine.report.legend import MAX_CLUSTERS
 
 
 class ClusterSettings(Parameters):
@@ -11,7 +11,7 @@ class ClusterSettings(Parameters):
         label="Clusters",
         help="How many kinds of spectrum to tell apart",
         minimum=1,
-        maximum=MOST_CLUSTERS,
+        maximum=MAX_CLUSTERS,
     )
     method: str = parameter(
         "neural-gas",

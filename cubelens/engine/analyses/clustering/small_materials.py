@@ -8,14 +8,14 @@ quick, and the noise of single bands cannot pass for a material.
 import numpy as np
 
 from cubelens.engine.core.progress import Progress
-from cubelens.engine.core.statistics import draw_by
+from cubelens.engine.core.statistics import draw_weighted
 from cubelens.engine.prototypes.objective import Objective
 
 COARSE_BANDS = 24
 ROUNDS = 8
 CELLS_PER_ROUND = 8
 MAX_SHARE = 0.02
-FEWEST_PIXELS = 5
+MIN_PIXELS = 5
 ROUNDING = 1e-5  # of a squared distance in single precision
 # Mixed pixels at a speck's rim lie in the gap, so it is taken to end where half as many pixels again are reached.
 REACH = 1.5
@@ -28,7 +28,7 @@ def find_small_materials(
     objective: Objective, max_count: int, rng: np.random.Generator, progress: Progress
 ) -> list[np.ndarray]:
     """Return the pixel indices of up to `max_count` small materials, the most distinct first."""
-    sizes = np.arange(FEWEST_PIXELS, int(MAX_SHARE * len(objective)) + 1)
+    sizes = np.arange(MIN_PIXELS, int(MAX_SHARE * len(objective)) + 1)
     if not max_count or not len(sizes):
         return []
     points = _coarse_spectra(objective)
@@ -79,7 +79,7 @@ def _cut_into_cells(
     for index in range(ROUNDS):
         progress.report(index / ROUNDS)
         # Squaring once more favours what is far from every seed over what is merely plentiful.
-        seeds = points[:, draw_by(weight * nearest**2, CELLS_PER_ROUND, rng)]
+        seeds = points[:, draw_weighted(weight * nearest**2, CELLS_PER_ROUND, rng)]
         for cell, row in enumerate(_squared_distances(seeds, points, lengths), 1 + index * CELLS_PER_ROUND):
             cells[row < nearest] = cell
             np.minimum(nearest, row, out=nearest)

@@ -21,7 +21,7 @@ from cubelens.engine.model.run import Run
 from cubelens.engine.preparation.prepared import Spectra
 from cubelens.engine.prototypes.model import PrototypeModel
 from cubelens.engine.report.citations import Paragraph
-from cubelens.engine.report.legend import MOST_CLUSTERS, Entry, spare_colour
+from cubelens.engine.report.legend import MAX_CLUSTERS, Entry, spare_colour
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -69,8 +69,8 @@ def split_cluster(run: Run, label: int, parts: int = 2, progress: Progress = SIL
     (index,) = checked_labels(model, [label]) - 1
     if not isinstance(origin := origin_of(model), PrototypeModel):
         raise CubelensError(f"{model.title} has no clusters to split. Keep its pixels as a mask, and cluster those.")
-    if not 2 <= parts <= MOST_CLUSTERS + 1 - len(model.legend):
-        raise CubelensError(f"A cluster splits into 2 or more parts, and a run holds at most {MOST_CLUSTERS} clusters.")
+    if not 2 <= parts <= MAX_CLUSTERS + 1 - len(model.legend):
+        raise CubelensError(f"A cluster splits into 2 or more parts, and a run holds at most {MAX_CLUSTERS} clusters.")
     cubes = [
         result.its_cube().with_mask(Mask((Step("", "", PackedImage.of(result.labels == label)),)))
         for result in run.scans

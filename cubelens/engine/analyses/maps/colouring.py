@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from cubelens.engine.analyses.maps.drawing import Sight, by_legend
+from cubelens.engine.analyses.maps.drawing import MapSnapshot, by_legend
 from cubelens.engine.analyses.maps.model import MapModel
 from cubelens.engine.analyses.maps.quality import u_heights
 from cubelens.engine.core.errors import CubelensError
@@ -12,7 +12,7 @@ from cubelens.engine.core.parallel import slices
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.statistics import finite_quantiles
 from cubelens.engine.cube.display import paint
-from cubelens.engine.model.model import Run
+from cubelens.engine.model.run import Run
 from cubelens.engine.report.drawing import Colouring, Scale
 from cubelens.engine.report.legend import colour_table
 
@@ -26,9 +26,9 @@ def by_values(title: str, values: np.ndarray, colours: np.ndarray) -> Colouring:
     return Colouring(title, paint(values, levels, colours), Scale(values, levels, colours), about=about)
 
 
-def by_u_matrix(sight: Sight, colours: np.ndarray) -> Colouring:
-    title = "Distance to neighbours" + (" (°)" if sight.space.settings.is_spherical else "")
-    return by_values(title, u_heights(sight.net, sight.space), colours)
+def by_u_matrix(snapshot: MapSnapshot, colours: np.ndarray) -> Colouring:
+    title = "Distance to neighbours" + (" (°)" if snapshot.space.settings.is_spherical else "")
+    return by_values(title, u_heights(snapshot.codebook, snapshot.space), colours)
 
 
 def by_hits(run: Run, colours: np.ndarray) -> Colouring:

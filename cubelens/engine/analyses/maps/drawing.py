@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cubelens.engine.analyses.maps.groups import groups_of
-from cubelens.engine.analyses.maps.lattice import Lattice, Net
+from cubelens.engine.analyses.maps.lattice import Codebook, Lattice
 from cubelens.engine.analyses.maps.plane import Plane
 from cubelens.engine.analyses.maps.space import Space
 from cubelens.engine.report.drawing import Colouring, Drawing
@@ -15,10 +15,10 @@ from cubelens.engine.report.legend import Legend, colour_table
 
 
 @dataclass(frozen=True, eq=False)
-class Sight:
+class MapSnapshot:
     """What it takes to draw a map, also while it trains."""
 
-    net: Net
+    codebook: Codebook
     space: Space
     plane: Plane
     cloud: np.ndarray
@@ -30,9 +30,9 @@ def by_legend(legend: Legend) -> Colouring:
     return Colouring("Colour code", colour_table(legend)[1 : len(legend) + 1])
 
 
-def drawing_of(sight: Sight, colouring: Colouring, legend: Legend = (), *, in_data: bool = False) -> Drawing:
+def drawing_of(snapshot: MapSnapshot, colouring: Colouring, legend: Legend = (), *, in_data: bool = False) -> Drawing:
     """The name of each group in `legend` goes on its middle unit."""
-    drawing = _in_data(sight, colouring) if in_data else _on_lattice(sight.net.lattice, colouring)
+    drawing = _in_data(snapshot, colouring) if in_data else _on_lattice(snapshot.codebook.lattice, colouring)
     places = {entry.name: drawing.centres[units] for entry, units in groups_of(legend).items()}
     captions = [(own[np.square(own - own.mean(axis=0)).sum(axis=1).argmin()], name) for name, own in places.items()]
     return replace(drawing, captions=captions)
@@ -53,13 +53,13 @@ def _on_lattice(lattice: Lattice, colouring: Colouring) -> Drawing:
     return drawing if lattice.links is None else replace(drawing, edges=lattice.links)
 
 
-def _in_data(sight: Sight, colouring: Colouring) -> Drawing:
+def _in_data(snapshot: MapSnapshot, colouring: Colouring) -> Drawing:
     """The lattice lying among the pixels, seen along their first two principal components."""
-    lattice, cloud = sight.net.lattice, sight.cloud * (1, -1)
-    centres = sight.plane.project(sight.net.weights) * (1, -1)
+    lattice, cloud = snapshot.codebook.lattice, snapshot.cloud * (1, -1)
+    centres = snapshot.plane.project(snapshot.codebook.weights) * (1, -1)
     edges = lattice.edges if lattice.kind != "rect" else lattice.edges[lattice.chords[tuple(lattice.edges.T)] < 1.1]
     radius = np.ptp(np.vstack([centres, np.quantile(cloud, [0.005, 0.995], axis=0)]), axis=0).max() / 90
-    titles = tuple(f"PC{axis} ({share:.0%})" for axis, share in enumerate(sight.plane.shares, 1))
+    titles = tuple(f"PC{axis} ({share:.0%})" for axis, share in enumerate(snapshot.plane.shares, 1))
     cells = centres[:, None] + _polygon(12, radius * min(1, (100 / len(lattice)) ** 0.3))
     return Drawing(colouring, centres, cells, np.full(2, radius), edges, cloud, titles)
 

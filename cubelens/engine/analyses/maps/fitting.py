@@ -6,12 +6,12 @@ from dataclasses import replace
 import numpy as np
 
 from cubelens.engine.analyses.maps.colour_code import colour_code, unit_legend
-from cubelens.engine.analyses.maps.drawing import Sight
-from cubelens.engine.analyses.maps.fusion import bagged, fuse
-from cubelens.engine.analyses.maps.lattice import Lattice, Net
+from cubelens.engine.analyses.maps.drawing import MapSnapshot
+from cubelens.engine.analyses.maps.fusion import fuse, train_ensemble
+from cubelens.engine.analyses.maps.lattice import Codebook, Lattice
 from cubelens.engine.analyses.maps.model import MapModel
 from cubelens.engine.analyses.maps.plane import Plane
-from cubelens.engine.analyses.maps.quality import judge
+from cubelens.engine.analyses.maps.quality import evaluate_map
 from cubelens.engine.analyses.maps.rules import Trainer
 from cubelens.engine.analyses.maps.settings import MapSettings
 from cubelens.engine.analyses.maps.space import Space, as_prototypes
@@ -22,10 +22,10 @@ from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.model.model import provenance
-from cubelens.engine.preparation.novelty import Familiarity
+from cubelens.engine.preparation.novelty import NoveltyDetector
 from cubelens.engine.preparation.preparation import Preparation, plan_preparation, preparation_notes
 from cubelens.engine.preparation.prepared import PreparedCube
-from cubelens.engine.preparation.sampling import Sample, draw_sample
+from cubelens.engine.preparation.sampling import PixelSample, draw_sample
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.prototypes.methods import medoid_note, spread_out
 
@@ -49,14 +49,17 @@ def fit_map(
         pixels = space.pixels(sample.values)
         trainer = trainer_for(space, sample.values, training)
         cloud = trainer.plane.project(sample.values[training[:CLOUD_PIXELS]])
-        trainer = replace(trainer, watch=lambda net: Sight(net, space, trainer.plane, cloud))
-        net, unfused_error = _train(trainer, rng, progress.part(0.1, 0.9, "Training the map"))
-        quality, (winners, errors) = judge(net, pixels[held_out], space), space.place(pixels, net.weights)
-        hits = np.bincount(winners, minlength=len(net.lattice))
+        trainer = replace(trainer, watch=lambda codebook: MapSnapshot(codebook, space, trainer.plane, cloud))
+        codebook, unfused_error = _train(trainer, rng, progress.part(0.1, 0.9, "Training the map"))
+        quality, (winners, errors) = (
+            evaluate_map(codebook, pixels[held_out], space),
+            space.assign(pixels, codebook.weights),
+        )
+        hits = np.bincount(winners, minlength=len(codebook.lattice))
         # One typical pixel joins each unit's own, so that a unit with few or none has a sound scatter too.
         scatters = (np.bincount(winners, errors, len(hits)) + max(errors.mean(), 1e-50)) / (hits + 1)
-        code = colour_code(net.lattice, space.gaps(net.weights), scatters)
-        zones = _zones(net, hits, space, rng)
+        code = colour_code(codebook.lattice, space.unit_distances(codebook.weights), scatters)
+        zones = _zones(codebook, hits, space, rng)
     notes = preparation_notes(cubes[0], preparation)
     if len(held_out) < ENOUGH_A_UNIT * len(hits):
         quality = replace(quality, dead_share=float(np.mean(hits == 0)))
@@ -83,10 +86,10 @@ def fit_map(
         notes=tuple(notes),
         settings=settings,
         measure=space.measure,
-        prototypes=as_prototypes(net.weights),
+        prototypes=as_prototypes(codebook.weights),
         beta=0.0,
-        familiarity=Familiarity.of([sample.coarse[zones[winners] == zone] for zone in range(zones.max() + 1)]),
-        lattice=net.lattice,
+        novelty=NoveltyDetector.of([sample.coarse[zones[winners] == zone] for zone in range(zones.max() + 1)]),
+        lattice=codebook.lattice,
         plane=trainer.plane,
         cloud=cloud,
         zones=zones,
@@ -103,7 +106,7 @@ def map_sample(
     measure: Measure,
     settings: MapSettings,
     progress: Progress,
-) -> tuple[Preparation, Space, Sample]:
+) -> tuple[Preparation, Space, PixelSample]:
     preparation = plan_preparation(cubes, preparation_settings, measure)
     scans = [PreparedCube(cube, preparation) for cube in cubes]
     sample = draw_sample(scans, settings.sample_size, settings.seed, progress.part(0, 1, "Sampling"))
@@ -118,22 +121,22 @@ def trainer_for(space: Space, x: np.ndarray, training: np.ndarray) -> Trainer:
     return Trainer(space, lattice, space.pixels(x[training]), Plane.of(x[training[:CLOUD_PIXELS]], space.measure))
 
 
-def train_single(trainer: Trainer, rng: np.random.Generator, progress: Progress) -> Net:
-    return Net(trainer.lattice, trainer.train(np.arange(len(trainer.pixels)), rng, progress))
+def train_single(trainer: Trainer, rng: np.random.Generator, progress: Progress) -> Codebook:
+    return Codebook(trainer.lattice, trainer.train(np.arange(len(trainer.pixels)), rng, progress))
 
 
-def _train(trainer: Trainer, rng: np.random.Generator, progress: Progress) -> tuple[Net, float]:
+def _train(trainer: Trainer, rng: np.random.Generator, progress: Progress) -> tuple[Codebook, float]:
     """With the mean error of the maps that were fused, if any were."""
     settings = trainer.space.settings
     if settings.ensemble == 1:
         return train_single(trainer, rng, progress), np.inf
-    members = bagged(trainer, settings.ensemble, rng, progress)
+    members = train_ensemble(trainer, settings.ensemble, rng, progress)
     fused = fuse(members, settings.fusion, trainer.lattice, trainer.space)
     return fused, float(np.mean([one.errors for one in members]))
 
 
-def _zones(net: Net, hits: np.ndarray, space: Space, rng: np.random.Generator) -> np.ndarray:
+def _zones(codebook: Codebook, hits: np.ndarray, space: Space, rng: np.random.Generator) -> np.ndarray:
     """Each unit's zone, from 0. Every zone has pixels."""
-    units = space.pixels(net.weights, weight=hits.astype(float))
+    units = space.pixels(codebook.weights, weight=hits.astype(float))
     costs = units.costs(spread_out(units, min(ZONES, int(np.count_nonzero(hits))), rng, SILENT))
     return costs[:, np.unique(costs[hits > 0].argmin(axis=1))].argmin(axis=1)

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cubelens.engine.analyses.maps.lattice import Lattice, Net, neighbourhood
+from cubelens.engine.analyses.maps.lattice import Codebook, Lattice, neighbourhood
 from cubelens.engine.analyses.maps.rules import Trainer
 from cubelens.engine.analyses.maps.space import Space
 from cubelens.engine.core.progress import Progress
@@ -23,7 +23,7 @@ class Member:
     errors: np.ndarray
 
 
-def bagged(trainer: Trainer, count: int, rng: np.random.Generator, progress: Progress) -> list[Member]:
+def train_ensemble(trainer: Trainer, count: int, rng: np.random.Generator, progress: Progress) -> list[Member]:
     """Train `count` maps on bootstrap samples of the pixels, and turn each to lie like those before it."""
     pixels, symmetries = len(trainer.pixels), trainer.lattice.symmetries()
     members: list[Member] = []
@@ -31,7 +31,7 @@ def bagged(trainer: Trainer, count: int, rng: np.random.Generator, progress: Pro
         weights = trainer.train(rng.integers(pixels, size=pixels), rng, step)
         if members:
             weights = align_weights(weights, np.mean([member.weights for member in members], axis=0), symmetries)
-        members.append(Member(weights, *trainer.space.place(trainer.pixels, weights)))
+        members.append(Member(weights, *trainer.space.assign(trainer.pixels, weights)))
     return members
 
 
@@ -40,15 +40,15 @@ def align_weights(weights: np.ndarray, target: np.ndarray, symmetries: Sequence[
     return weights[min(symmetries, key=lambda order: np.square(weights[order] - target).sum())]
 
 
-def fuse(members: Sequence[Member], fusion: str, lattice: Lattice, space: Space) -> Net:
+def fuse(members: Sequence[Member], fusion: str, lattice: Lattice, space: Space) -> Codebook:
     """Fuse an ensemble into one map. `fusion` is a key of `FUSIONS`."""
     if fusion == "voronoi":
-        net = _fuse_by_voronoi(members, lattice)
+        codebook = _fuse_by_voronoi(members, lattice)
     elif fusion == "wevos":
-        net = Net(lattice, _fuse_by_vote(members, lattice))
+        codebook = Codebook(lattice, _fuse_by_vote(members, lattice))
     else:
-        net = Net(lattice, _fuse_by_distance(members, space, greedy=fusion == "greedy"))
-    return Net(net.lattice, space.normalise(net.weights))
+        codebook = Codebook(lattice, _fuse_by_distance(members, space, greedy=fusion == "greedy"))
+    return Codebook(codebook.lattice, space.normalise(codebook.weights))
 
 
 def _fuse_by_vote(members: Sequence[Member], lattice: Lattice) -> np.ndarray:
@@ -72,7 +72,7 @@ def _fuse_by_distance(members: Sequence[Member], space: Space, *, greedy: bool) 
 
     fused = members[0].weights
     for count, member in enumerate(members[1:], 2):
-        costs = space.gaps(fused, member.weights) ** 2
+        costs = space.unit_distances(fused, member.weights) ** 2
         matches = _match_greedily(costs) if greedy else linear_sum_assignment(costs)[1]
         fused = fused + (member.weights[matches] - fused) / count
     return fused
@@ -90,7 +90,7 @@ def _match_greedily(costs: np.ndarray) -> list[int]:
     return taken
 
 
-def _fuse_by_voronoi(members: Sequence[Member], lattice: Lattice) -> Net:
+def _fuse_by_voronoi(members: Sequence[Member], lattice: Lattice) -> Codebook:
     """Fuse the maps into a graph, in which units that win much the same pixels become one node."""
     from scipy.cluster.hierarchy import fcluster, linkage
     from scipy.sparse import csr_array
@@ -108,7 +108,7 @@ def _fuse_by_voronoi(members: Sequence[Member], lattice: Lattice) -> Net:
     links = np.unique(pairs[pairs[:, 0] < pairs[:, 1]], axis=0)
     positions = _lay_out_nodes(means @ lattice.positions[live % len(lattice)], lattice)
     weights = means @ np.vstack([member.weights for member in members])[live]
-    return Net(Lattice("graph", (1, len(weights)), positions, links), weights)
+    return Codebook(Lattice("graph", (1, len(weights)), positions, links), weights)
 
 
 def _lay_out_nodes(wanted: np.ndarray, lattice: Lattice) -> np.ndarray:

@@ -12,9 +12,9 @@ from cubelens.engine.core.parallel import serial_blas
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import counted
 from cubelens.engine.model.editing import regrouped
-from cubelens.engine.model.model import Run
+from cubelens.engine.model.run import Run
 from cubelens.engine.prototypes.methods import k_means, rearrange
-from cubelens.engine.report.legend import MOST_CLUSTERS, Entry, default_legend, spare_colour
+from cubelens.engine.report.legend import MAX_CLUSTERS, Entry, default_legend, spare_colour
 
 OTHER = Entry("Other units", "#bbbbbb")
 
@@ -36,8 +36,8 @@ def named(run: Run, labels: Collection[int], name: str | None) -> Run:
 def clusters_from_groups(run: Run, progress: Progress = SILENT) -> Run:
     """A cluster for each named group, and one for the other units if they have pixels."""
     groups = groups_of(_map_of(run).legend)
-    if not 0 < len(groups) < MOST_CLUSTERS:
-        raise CubelensError(f"Name from 1 to {MOST_CLUSTERS - 1} groups of units first.")
+    if not 0 < len(groups) < MAX_CLUSTERS:
+        raise CubelensError(f"Name from 1 to {MAX_CLUSTERS - 1} groups of units first.")
     owners = np.full(len(run.model.legend), len(groups))
     for owner, units in enumerate(groups.values()):
         owners[units] = owner
@@ -51,9 +51,9 @@ def group_units(run: Run, clusters: int, progress: Progress = SILENT) -> Run:
     """
     model = _map_of(run)
     hits = model.sample_sizes.astype(float)
-    if clusters not in range(1, (most := min(int(np.count_nonzero(hits)), MOST_CLUSTERS)) + 1):
+    if clusters not in range(1, (most := min(int(np.count_nonzero(hits)), MAX_CLUSTERS)) + 1):
         raise CubelensError(f"This map makes from 1 to {counted(most, 'cluster')}, not {clusters!r}.")
-    rng, units = np.random.default_rng(0), model.sight.space.pixels(model.weights, weight=hits / model.scatters**2)
+    rng, units = np.random.default_rng(0), model.snapshot.space.pixels(model.weights, weight=hits / model.scatters**2)
     with serial_blas():
         live = units[np.flatnonzero(hits)]
         centres = rearrange(live, k_means(live, clusters, rng, progress.part(0, 0.3)), rng, progress.part(0.3, 0.5))

@@ -87,7 +87,7 @@ class Lattice:
 
 
 @dataclass(frozen=True, eq=False)
-class Net:
+class Codebook:
     """A lattice with a weight vector for each unit, which places it among the spectra."""
 
     lattice: Lattice

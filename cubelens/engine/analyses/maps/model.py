@@ -8,10 +8,10 @@ from typing import Any, Self
 
 import numpy as np
 
-from cubelens.engine.analyses.maps.drawing import Sight, by_legend, drawing_of
-from cubelens.engine.analyses.maps.lattice import Lattice, Net
+from cubelens.engine.analyses.maps.drawing import MapSnapshot, by_legend, drawing_of
+from cubelens.engine.analyses.maps.lattice import Codebook, Lattice
 from cubelens.engine.analyses.maps.plane import Plane
-from cubelens.engine.analyses.maps.quality import Quality, judge
+from cubelens.engine.analyses.maps.quality import Quality, evaluate_map
 from cubelens.engine.analyses.maps.settings import FUSIONS, MapSettings
 from cubelens.engine.analyses.maps.space import Space
 from cubelens.engine.core.measure import Measure
@@ -26,7 +26,7 @@ from cubelens.engine.prototypes.model import PrototypeModel
 from cubelens.engine.report.citations import Citation, Paragraph
 from cubelens.engine.report.drawing import Drawing
 
-MOST_JUDGED = 100_000
+MAX_JUDGED = 100_000
 KOHONEN_1995 = Citation("Kohonen, 1995", "Kohonen T (1995). Self-Organizing Maps. Springer.")
 BARUQUE_2009 = Citation(
     "Baruque and Corchado, 2009",
@@ -55,7 +55,7 @@ class MapModel(PrototypeModel):
 
     @property
     def family(self) -> str:
-        return f"{self.sight.space.title} {self.lattice.title}"
+        return f"{self.snapshot.space.title} {self.lattice.title}"
 
     @property
     def title(self) -> str:
@@ -68,8 +68,10 @@ class MapModel(PrototypeModel):
         return self.prototypes.spectra
 
     @property
-    def sight(self) -> Sight:
-        return Sight(Net(self.lattice, self.weights), Space(self.measure, self.settings), self.plane, self.cloud)
+    def snapshot(self) -> MapSnapshot:
+        return MapSnapshot(
+            Codebook(self.lattice, self.weights), Space(self.measure, self.settings), self.plane, self.cloud
+        )
 
     def winners(self, spectra: Cubes) -> np.ndarray:
         """The unit, from 0, of each of (n, bands) or of each pixel of a cube; -1 where a spectrum is unusable."""
@@ -83,19 +85,19 @@ class MapModel(PrototypeModel):
 
     def quality(self, spectra: Cubes) -> Quality:
         """On (n, bands) or a cube; of more than 100,000 spectra, on a sample."""
-        scan, sight = PreparedCube(one_cube_or_table(spectra), self.preparation), self.sight
+        scan, snapshot = PreparedCube(one_cube_or_table(spectra), self.preparation), self.snapshot
         lines, samples, _ = scan.cube.shape
-        sample = draw_sample([scan], min(lines * samples, MOST_JUDGED), 0, SILENT)
+        sample = draw_sample([scan], min(lines * samples, MAX_JUDGED), 0, SILENT)
         with serial_blas():
-            return judge(sight.net, sight.space.pixels(sample.values), sight.space)
+            return evaluate_map(snapshot.codebook, snapshot.space.pixels(sample.values), snapshot.space)
 
     def nearest(self, spectra: Spectra) -> np.ndarray:
         if self.settings.published:
-            return (spectra.exactly(slice(None))[0] @ self.weights.T).argmax(axis=1)
+            return (spectra.as_float64(slice(None))[0] @ self.weights.T).argmax(axis=1)
         return super().nearest(spectra)
 
-    def knows(self, spectra: Spectra, winners: np.ndarray) -> np.ndarray:
-        return super().knows(spectra, self.zones[winners])
+    def is_inlier(self, spectra: Spectra, winners: np.ndarray) -> np.ndarray:
+        return super().is_inlier(spectra, self.zones[winners])
 
     def memberships(self, spectra: Spectra) -> np.ndarray:
         if self.settings.published:  # its winner need not be the nearest unit
@@ -123,7 +125,7 @@ class MapModel(PrototypeModel):
         )
 
     def lattice_drawing(self) -> Drawing:
-        return drawing_of(self.sight, by_legend(self.legend), self.legend)
+        return drawing_of(self.snapshot, by_legend(self.legend), self.legend)
 
     def to_record(self, *without: str) -> Record:
         record, plane = super().to_record("lattice", "plane", *without), self.plane

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cubelens.engine.analyses.maps.lattice import Net, neighbourhood, path_lengths
+from cubelens.engine.analyses.maps.lattice import Codebook, neighbourhood, path_lengths
 from cubelens.engine.analyses.maps.space import Space, in_degrees
 from cubelens.engine.core.statistics import unit_sum
 from cubelens.engine.core.wording import percent
@@ -51,18 +51,18 @@ class Quality:
         return text
 
 
-def judge(net: Net, pixels: Objective, space: Space) -> Quality:
+def evaluate_map(codebook: Codebook, pixels: Objective, space: Space) -> Quality:
     """Return the quality of a map on the given pixels."""
-    lattice, gaps = net.lattice, space.gaps(net.weights)
+    lattice, gaps = codebook.lattice, space.unit_distances(codebook.weights)
     h = unit_sum(neighbourhood(lattice.distances))
 
     def best_two(piece: slice) -> tuple[np.ndarray, ...]:
-        scores, distances = space.compare(pixels[piece], net.weights)
+        scores, distances = space.compare(pixels[piece], codebook.weights)
         rows, first = np.arange(len(scores)), scores.argmin(axis=1)
         scores[rows, first] = np.inf
         return first, scores.argmin(axis=1), distances[rows, first], np.einsum("ij,ij->i", h[first], distances**2)
 
-    pieces = map(best_two, space.pieces(pixels, net.weights))
+    pieces = map(best_two, space.pieces(pixels, codebook.weights))
     first, second, errors, distortions = map(np.concatenate, zip(*pieces, strict=True))
     paths = path_lengths(lattice.edges, gaps[tuple(lattice.edges.T)], len(lattice))
     pathless = np.isinf(paths)
@@ -78,8 +78,8 @@ def judge(net: Net, pixels: Objective, space: Space) -> Quality:
     )
 
 
-def u_heights(net: Net, space: Space) -> np.ndarray:
+def u_heights(codebook: Codebook, space: Space) -> np.ndarray:
     """Return the U-matrix: each unit's mean distance from its neighbours, in degrees if the map compares by angle."""
-    gaps, adjacent = space.gaps(net.weights), net.lattice.adjacent
+    gaps, adjacent = space.unit_distances(codebook.weights), codebook.lattice.adjacent
     with np.errstate(invalid="ignore"):  # a node of a graph may have no neighbour
         return ((in_degrees(gaps) if space.settings.is_spherical else gaps) * adjacent).sum(axis=1) / adjacent.sum(1)

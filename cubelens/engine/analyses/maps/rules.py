@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from cubelens.engine.analyses.maps.lattice import Lattice, Net, neighbourhood
+from cubelens.engine.analyses.maps.lattice import Codebook, Lattice, neighbourhood
 from cubelens.engine.analyses.maps.plane import Plane
 from cubelens.engine.analyses.maps.space import Space, as_prototypes
 from cubelens.engine.core.errors import CubelensError
@@ -30,7 +30,7 @@ class Trainer:
     lattice: Lattice
     pixels: Objective
     plane: Plane
-    watch: Callable[[Net], object] = lambda net: net
+    watch: Callable[[Codebook], object] = lambda codebook: codebook
     """The function that turns a half-trained map into a preview."""
 
     def train(self, pool: np.ndarray, rng: np.random.Generator, progress: Progress) -> np.ndarray:
@@ -40,7 +40,7 @@ class Trainer:
         rule = self._som if settings.rule == "som" else sim
         for done, weights in rule(pool, rng):
             progress.report(done)
-            progress.preview(lambda weights=weights: self.watch(Net(self.lattice, weights.astype(float))))  # type: ignore[misc]
+            progress.preview(lambda weights=weights: self.watch(Codebook(self.lattice, weights.astype(float))))  # type: ignore[misc]
         return self.space.normalise(weights.astype(float))
 
     @cached_property

@@ -7,8 +7,8 @@ from cubelens.engine.core.parameters import Parameters, parameter, seed_paramete
 
 RULES = {"sim": "SIM", "max-sim": "MAX-SIM", "som": "SOM"}
 FUSIONS = {"wevos": "WeVoS", "distance": "Distance", "greedy": "Greedy distance", "voronoi": "Voronoi similarity"}
-MOST_SIDE = 32
-MOST_COMPARED = 4000  # Voronoi fusion compares every unit of the ensemble with every other
+MAX_SIDE = 32
+MAX_COMPARED = 4000  # Voronoi fusion compares every unit of the ensemble with every other
 
 
 class MapSettings(Parameters):
@@ -33,9 +33,9 @@ class MapSettings(Parameters):
         help="How the units are arranged. A line or a ring suits one gradual change",
         choices={"hex": "Hexagonal", "rect": "Rectangular", "ring": "Ring", "line": "Line"},
     )
-    rows: int = parameter(10, label="Rows", help="Of a hexagonal or rectangular lattice", minimum=1, maximum=MOST_SIDE)
+    rows: int = parameter(10, label="Rows", help="Of a hexagonal or rectangular lattice", minimum=1, maximum=MAX_SIDE)
     columns: int = parameter(
-        10, label="Columns", help="Of a hexagonal or rectangular lattice", minimum=1, maximum=MOST_SIDE
+        10, label="Columns", help="Of a hexagonal or rectangular lattice", minimum=1, maximum=MAX_SIDE
     )
     units: int = parameter(20, label="Units", help="Of a ring or a line", minimum=2, maximum=250)
     ensemble: int = parameter(
@@ -89,9 +89,9 @@ class MapSettings(Parameters):
         super().__post_init__()
         if self.size < (least := 3 if self.lattice == "ring" else 2):
             raise CubelensError(f"This lattice needs at least {least} units.")
-        if self.ensemble > 1 and self.fusion == "voronoi" and self.ensemble * self.size > MOST_COMPARED:
+        if self.ensemble > 1 and self.fusion == "voronoi" and self.ensemble * self.size > MAX_COMPARED:
             raise CubelensError(
-                f"Voronoi fusion takes at most {MOST_COMPARED:,} units in all, not {self.ensemble * self.size:,}. "
+                f"Voronoi fusion takes at most {MAX_COMPARED:,} units in all, not {self.ensemble * self.size:,}. "
                 "Use fewer or smaller maps."
             )
 

@@ -46,7 +46,7 @@ class Space:
         costs = pixels.costs(as_prototypes(weights))
         return -pixels.x @ weights.T if self.settings.published else costs, self._distances(costs)
 
-    def place(self, pixels: Objective, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def assign(self, pixels: Objective, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each pixel's winning unit, and its distance from that unit."""
         winners, errors = np.empty(len(pixels), np.intp), np.empty(len(pixels))
         for piece in self.pieces(pixels, weights):
@@ -55,7 +55,7 @@ class Space:
             errors[piece] = distances[np.arange(len(scores)), winners[piece]]
         return winners, errors
 
-    def gaps(self, weights: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
+    def unit_distances(self, weights: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
         """Return the distances between the units, or from them to `others`, averaged over both directions."""
         if others is None:
             one_way = self.compare(self.pixels(weights), weights)[1]

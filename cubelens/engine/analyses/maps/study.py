@@ -6,10 +6,10 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cubelens.engine.analyses.maps.fitting import FOLDS, map_sample, train_single, trainer_for
-from cubelens.engine.analyses.maps.fusion import bagged, fuse
-from cubelens.engine.analyses.maps.lattice import Lattice, Net
-from cubelens.engine.analyses.maps.quality import TITLES, judge
-from cubelens.engine.analyses.maps.settings import FUSIONS, MOST_COMPARED, MapSettings
+from cubelens.engine.analyses.maps.fusion import fuse, train_ensemble
+from cubelens.engine.analyses.maps.lattice import Codebook, Lattice
+from cubelens.engine.analyses.maps.quality import TITLES, evaluate_map
+from cubelens.engine.analyses.maps.settings import FUSIONS, MAX_COMPARED, MapSettings
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parallel import map_reporting
@@ -22,7 +22,7 @@ from cubelens.engine.report.charts import Chart, Series
 from cubelens.engine.report.legend import PALETTE
 from cubelens.engine.report.table import Table
 
-MOST_MAPS = 15
+MAX_MAPS = 15
 STUDY_PIXELS = 10_000
 STUDIED = ("wevos", "distance", "voronoi")
 NAMES = {"single": "Single map", **FUSIONS}
@@ -85,7 +85,7 @@ def study_ensembles(
     *,
     fusions: Sequence[str] = STUDIED,
 ) -> EnsembleStudy:
-    """Cross-validate each fusion for every ensemble size up to `MOST_MAPS`.
+    """Cross-validate each fusion for every ensemble size up to `MAX_MAPS`.
 
     The settings' own ensemble size and fusion are ignored. An ensemble of one is the single map.
     """
@@ -101,17 +101,17 @@ def study_ensembles(
         rng, held_out = np.random.default_rng([settings.seed, 2, fold]), space.pixels(sample.values[folds[fold]])
         trainer = trainer_for(space, sample.values, np.concatenate(folds[:fold] + folds[fold + 1 :]))
 
-        def score(net: Net) -> list[float]:
-            quality = judge(net, held_out, space)
+        def score(codebook: Codebook) -> list[float]:
+            quality = evaluate_map(codebook, held_out, space)
             error, *others = (getattr(quality, name) for name in TITLES)
             return [error if quality.degrees is None else quality.degrees, *others]
 
         single = score(train_single(trainer, rng, progress.part(0, 0.04)))
-        scores = np.tile(single, (1 + len(fusions), MOST_MAPS, 1))
-        members = bagged(trainer, MOST_MAPS, rng, progress.part(0.04, 0.6))
-        for size, _ in progress.part(0.6, 1).each(range(2, MOST_MAPS + 1)):
+        scores = np.tile(single, (1 + len(fusions), MAX_MAPS, 1))
+        members = train_ensemble(trainer, MAX_MAPS, rng, progress.part(0.04, 0.6))
+        for size, _ in progress.part(0.6, 1).each(range(2, MAX_MAPS + 1)):
             for row, fusion in enumerate(fusions, 1):
-                if fusion == "voronoi" and size * settings.size > MOST_COMPARED:
+                if fusion == "voronoi" and size * settings.size > MAX_COMPARED:
                     scores[row, size - 1] = np.nan
                 else:
                     scores[row, size - 1] = score(fuse(members[:size], fusion, trainer.lattice, space))

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from cubelens.engine.analyses.analysis import Analysis, Inputs
 from cubelens.engine.analyses.teaching.fitting import Measures, teach_model
-from cubelens.engine.analyses.teaching.lessons import Lesson
+from cubelens.engine.analyses.teaching.label_sources import TrainingLabels
 from cubelens.engine.analyses.teaching.model import TaughtModel
 from cubelens.engine.analyses.teaching.settings import TeachSettings
 from cubelens.engine.core.measure import Measure
@@ -14,7 +14,7 @@ from cubelens.engine.core.progress import Progress
 
 @dataclass(frozen=True, eq=False, kw_only=True)
 class TeachingInputs(Inputs):
-    labels: Lesson
+    labels: TrainingLabels
     candidates: Sequence[Measure] = ()
     """The measures that are tried beside the two that are learned."""
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cubelens.engine.analyses.teaching.families import EuclideanFamily, Family, GammaFamily, MappedFamily
+from cubelens.engine.analyses.teaching.label_sources import TrainingLabels
 from cubelens.engine.analyses.teaching.learners import LEARNERS, Candidate, Classifier, Examples
-from cubelens.engine.analyses.teaching.lessons import Lesson
 from cubelens.engine.analyses.teaching.model import TaughtModel
 from cubelens.engine.analyses.teaching.settings import STROKE_CAUTION, TeachSettings
 from cubelens.engine.core.errors import CubelensError
@@ -19,7 +19,7 @@ from cubelens.engine.core.statistics import means_and_spreads
 from cubelens.engine.core.wording import counted, listed
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.model.model import provenance
-from cubelens.engine.preparation.novelty import Familiarity, coarse
+from cubelens.engine.preparation.novelty import NoveltyDetector, in_wide_bands
 from cubelens.engine.preparation.preparation import Preparation, plan_preparation, preparation_notes
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.sampling import draw_sample
@@ -42,7 +42,7 @@ class Measures:
 
 def teach_model(
     cubes: Sequence[Cube],
-    lesson: Lesson,
+    training_labels: TrainingLabels,
     preparation_settings: PreparationSettings,
     measures: Measures,
     settings: TeachSettings,
@@ -52,16 +52,16 @@ def teach_model(
 
     `cubes` are the scans that the model is meant for, which include the labelled ones.
     """
-    signed = preparation_settings.goes_negative or any(cube.survey.signed for cube in cubes)
+    signed = preparation_settings.goes_negative or any(cube.band_statistics.signed for cube in cubes)
     has_shapes = not signed and len(plan_preparation(cubes, preparation_settings).positions) > 1
     preparation = plan_preparation(cubes, preparation_settings, measures.gamma if has_shapes else None)
     rng = np.random.default_rng(settings.seed)
     examples, calibrated, points, strokes, notes = _gather_examples(
-        lesson, preparation, settings, rng, progress.part(0, 0.05, "Reading")
+        training_labels, preparation, settings, rng, progress.part(0, 0.05, "Reading")
     )
     folds, single_stroke = deal_folds_within_classes(strokes, FOLDS, rng, examples.classes)
     if single_stroke:
-        names = listed(lesson.legend[index].name for index in single_stroke)
+        names = listed(training_labels.legend[index].name for index in single_stroke)
         caution = f"Only one stroke of {names}, so it was tested on neighbouring pixels, which flatters the score."
         notes.append(Note(caution, STROKE_CAUTION))
 
@@ -84,7 +84,7 @@ def teach_model(
     # With a few easy strokes, many candidates tie. The one with the smallest worst error in its shares wins.
     best = np.lexsort([np.abs(predicted - examples.targets).sum(axis=2).max(axis=1), -scores])[0]
 
-    classes = len(lesson.legend)
+    classes = len(training_labels.legend)
     with serial_blas():
         classifier = learn(candidates[best], examples, progress.part(0.85, 0.95, "Learning"))
         # Strokes show little of a class; what is familiar comes from all that the scans hold of it.
@@ -101,13 +101,13 @@ def teach_model(
     return TaughtModel(
         **provenance(cubes, preparation),
         **vars(classifier),
-        legend=lesson.legend,
+        legend=training_labels.legend,
         means=means,
         spreads=spreads,
         sample_sizes=np.bincount(examples.classes, minlength=classes),
-        notes=(*preparation_notes(cubes[0], preparation), *lesson.notes, *notes),
+        notes=(*preparation_notes(cubes[0], preparation), *training_labels.notes, *notes),
         settings=settings,
-        familiarity=Familiarity.of([pixels if len(pixels) else points[:1] for pixels in seen]),
+        novelty=NoveltyDetector.of([pixels if len(pixels) else points[:1] for pixels in seen]),
         scores={candidate.label: float(score) for candidate, score in zip(candidates, scores, strict=True)},
         chosen=candidates[best].label,
         confusion=confusion.reshape(classes, classes),
@@ -140,13 +140,17 @@ def _candidates(measures: Measures, preparation: Preparation, settings: TeachSet
 
 
 def _gather_examples(
-    lesson: Lesson, preparation: Preparation, settings: TeachSettings, rng: np.random.Generator, progress: Progress
+    training_labels: TrainingLabels,
+    preparation: Preparation,
+    settings: TeachSettings,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> tuple[Examples, np.ndarray, np.ndarray, np.ndarray, list[str]]:
     """Draw the training pixels of each class evenly from its strokes, and read them.
 
     Return the examples, their calibrated spectra, their coarse spectra, their stroke numbers, and notes.
     """
-    scans = [marked for marked in lesson.scans if len(marked.positions)]
+    scans = [marked for marked in training_labels.scans if len(marked.positions)]
     if not scans:
         raise CubelensError("Nothing is painted yet. Teaching needs pixels of two or more classes.")
     classes = np.concatenate([marked.targets.argmax(axis=1) for marked in scans])
@@ -165,13 +169,13 @@ def _gather_examples(
         calibrated, spectra = PreparedCube(marked.cube, preparation).pixels(marked.positions[picks])
         usable = np.flatnonzero(spectra.usable)
         if usable.size:
-            kept = (calibrated, coarse(spectra)[0], marked.targets[picks], own[picks])
-            parts.append((*spectra.exactly(usable), *(values[usable] for values in kept)))
+            kept = (calibrated, in_wide_bands(spectra)[0], marked.targets[picks], own[picks])
+            parts.append((*spectra.as_float64(usable), *(values[usable] for values in kept)))
     if not parts:
         raise CubelensError("The painted pixels are all saturated, invalid or black.")
     x, level, calibrated, points, targets, strokes = map(np.concatenate, zip(*parts, strict=True))
-    counts = np.bincount(targets.argmax(axis=1), minlength=len(lesson.legend))
-    if short := [lesson.legend[index].name for index in np.unique(classes) if counts[index] < 2]:
+    counts = np.bincount(targets.argmax(axis=1), minlength=len(training_labels.legend))
+    if short := [training_labels.legend[index].name for index in np.unique(classes) if counts[index] < 2]:
         raise CubelensError(f"{listed(short)} has fewer than 2 usable pixels. Saturated and black pixels do not count.")
     if np.count_nonzero(counts) < 2:
         raise CubelensError("Teaching needs two or more classes. Paint another, under another name.")

@@ -11,7 +11,7 @@ import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure, ProductMeasure
-from cubelens.engine.preparation.bands import carried_over
+from cubelens.engine.preparation.bands import interpolate_weights
 
 
 class LearnedMeasure(ProductMeasure):
@@ -36,7 +36,7 @@ class LearnedMeasure(ProductMeasure):
         object.__setattr__(self, "label", f"Learned {self.base.label.lower() if self.gamma else self.base.label}")
 
     @classmethod
-    def stored(
+    def from_stored(
         cls, values: Mapping[str, Any], make_measure: Callable[[str, Mapping[str, Any]], Measure]
     ) -> LearnedMeasure:
         """Rebuild a measure from what `values` returned."""
@@ -63,7 +63,7 @@ class LearnedMeasure(ProductMeasure):
     def for_bands(self, positions: np.ndarray) -> LearnedMeasure:
         if np.array_equal(self.positions, positions):
             return self
-        relevances = carried_over(np.array(self.relevances), self.positions, positions)
+        relevances = interpolate_weights(np.array(self.relevances), self.positions, positions)
         return replace(self, relevances=tuple(relevances.tolist()), positions=tuple(positions.tolist()))
 
     def templates(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

@@ -38,8 +38,6 @@ BUILT_IN_READERS: Readers = (
     NpyReader(),
     BandImagesReader(),
 )
-READERS = {suffix: reader for reader in BUILT_IN_READERS for suffix in reader.suffixes}
-SUFFIXES = (*READERS, *EnviReader.companion_suffixes)
 AS_STORED = ReadOptions()
 
 
@@ -88,11 +86,8 @@ def scan_name(path: Path, readers: Readers = BUILT_IN_READERS) -> str:
     return reader.scan_name(path) if (reader := reader_by_suffix(path, readers)) else path.name
 
 
-def read_contents(
-    path: Path, options: ReadOptions = AS_STORED, readers: Readers = BUILT_IN_READERS, *, allow_incomplete: bool = False
-) -> Contents:
+def read_contents(path: Path, options: ReadOptions = AS_STORED, readers: Readers = BUILT_IN_READERS) -> Contents:
     """List the cubes in a file or folder. Its content decides which reader is used, and only then its name."""
-    options = replace(options, allow_incomplete=True) if allow_incomplete else options
     main = main_file(path, readers)
     reader = reader_by_content(main, readers)
     if reader is None and not unread_format(main):

@@ -13,8 +13,8 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.engine.core.limits import MOST_BANDS, check_piece
-from cubelens.engine.io.formats.stored import MOST_PICTURE_PLANES, Contents, Piece, StoredCube, listed_numbers
+from cubelens.engine.core.limits import MAX_BANDS, check_piece
+from cubelens.engine.io.formats.stored import MAX_PICTURE_PLANES, Contents, Piece, StoredCube, listed_numbers
 from cubelens.engine.io.formats.wavelengths import listed_wavelengths
 from cubelens.engine.io.reference_names import role_of_data_set
 
@@ -71,7 +71,7 @@ class Array:
     @property
     def is_list(self) -> bool:
         """Whether the array has just one axis that is longer than 1, and so may have an entry for each band."""
-        return bool(self.shape) and 1 < math.prod(self.shape) == max(self.shape) <= MOST_BANDS
+        return bool(self.shape) and 1 < math.prod(self.shape) == max(self.shape) <= MAX_BANDS
 
     @property
     def may_be_wavelengths(self) -> bool:
@@ -94,7 +94,7 @@ def build_contents(path: Path, cubes: list[StoredCube], arrays: Sequence[Array])
             band_lists[array.name] = {"bbl": listed_numbers(good.astype(int))}
     flat = (array for array in arrays if len(array.shape) in (1, 2) and all(array.shape))
     frames = [_frame(path, array) for array in flat if role_of_data_set(array.name)]
-    if all(min(cube.shape) <= MOST_PICTURE_PLANES for cube in cubes):
+    if all(min(cube.shape) <= MAX_PICTURE_PLANES for cube in cubes):
         cubes = [*cubes, *_pixel_matrices(path, arrays)]
     return Contents(path, cubes, wavelengths, band_lists=band_lists, frames=frames)
 

@@ -22,7 +22,7 @@ from cubelens.engine.io.read_options import ReadOptions
 
 DATA_TYPES = {1: "u1", 2: "i2", 3: "i4", 4: "f4", 5: "f8", 12: "u2", 13: "u4", 14: "i8", 15: "u8"}
 DATA_SUFFIXES = ("", ".raw", ".dat", ".img", ".bil", ".bip", ".bsq", ".bin", ".hyspex", ".cube", ".sli", ".spec", ".gz")
-MOST_PADDING = 2**20
+MAX_PADDING = 2**20
 TRAILER = 16  # bytes
 
 
@@ -141,8 +141,8 @@ def _pieces(path: Path, frames: Frames, compressed: bool) -> Iterator[Piece]:
 def _padding(header: Header, key: str) -> tuple[int, int]:
     """Return the numbers of spare bytes before and after each frame."""
     values = header.numbers(key, 2) if header.get(key) else np.zeros(2)
-    if values is None or len(values) != 2 or (values % 1).any() or not 0 <= min(values) <= max(values) <= MOST_PADDING:
-        raise CubelensError(f"{header.name}: '{key}' must be two whole numbers from 0 to {MOST_PADDING:,}.")
+    if values is None or len(values) != 2 or (values % 1).any() or not 0 <= min(values) <= max(values) <= MAX_PADDING:
+        raise CubelensError(f"{header.name}: '{key}' must be two whole numbers from 0 to {MAX_PADDING:,}.")
     return int(values[0]), int(values[1])
 
 

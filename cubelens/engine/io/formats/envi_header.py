@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError, file_errors
-from cubelens.engine.io.text import decoded
+from cubelens.engine.io.text import decode_text
 
-MOST_BYTES = 16 * 2**20
+MAX_BYTES = 16 * 2**20
 ENCODINGS = ("utf_8", "cp1252", locale.getencoding(), "latin_1")  # the last takes any bytes, so no comment stops a scan
 ESRI_KEYS = {
     "nrows": "lines",
@@ -67,7 +67,7 @@ class Header(dict[str, str]):
 
 
 def read_header(path: Path) -> Header:
-    return parse_header(decoded(_read_bytes(path), ENCODINGS, max_noise=1) or "", path.name)
+    return parse_header(decode_text(_read_bytes(path), ENCODINGS, max_noise=1) or "", path.name)
 
 
 def signed_header(path: Path, header: Header) -> Header:
@@ -79,9 +79,9 @@ def signed_header(path: Path, header: Header) -> Header:
 
 def _read_bytes(path: Path) -> bytes:
     with file_errors("read", path), path.open("rb") as file:
-        content = file.read(MOST_BYTES + 1)
-    if len(content) > MOST_BYTES:
-        raise CubelensError(f"{path.name} is larger than {MOST_BYTES // 2**20} MB, the limit for a header.")
+        content = file.read(MAX_BYTES + 1)
+    if len(content) > MAX_BYTES:
+        raise CubelensError(f"{path.name} is larger than {MAX_BYTES // 2**20} MB, the limit for a header.")
     return content
 
 

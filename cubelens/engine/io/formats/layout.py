@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.wording import listed
-from cubelens.engine.io.formats.stored import MOST_PICTURE_PLANES, Contents, StoredCube, list_length
+from cubelens.engine.io.formats.stored import MAX_PICTURE_PLANES, Contents, StoredCube, list_length
 from cubelens.engine.io.formats.wavelengths import typed_fields
 from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.io.reference_names import role_of_data_set
@@ -136,7 +136,7 @@ def _axes_by_shape(contents: Contents, cube: StoredCube, notes: list[str]) -> st
 
     A picture of the same scene tells which axes are the image's. MATLAB's users keep the bands last.
     """
-    pictures = [one.shape[:2] for one in contents.cubes if one is not cube and one.shape[2] <= MOST_PICTURE_PLANES]
+    pictures = [one.shape[:2] for one in contents.cubes if one is not cube and one.shape[2] <= MAX_PICTURE_PLANES]
     fitting = [
         axes for axes in ("byx", "ybx", "yxb") if (cube.shape[axes.index("y")], cube.shape[axes.index("x")]) in pictures
     ]

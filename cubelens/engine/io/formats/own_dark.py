@@ -13,7 +13,7 @@ from cubelens.engine.report.notes import Note
 
 CHECKED_LINES = 8
 LIT = 1.05  # a line this many times as bright as a dark one had light on it
-MOST_BELOW_DARK = 0.02  # the share of raw counts that may lie below half of their dark
+MAX_BELOW_DARK = 0.02  # the share of raw counts that may lie below half of their dark
 
 
 def with_own_dark(raster: StoredRaster) -> StoredRaster:
@@ -54,7 +54,7 @@ def _with_hyspex_frames(raster: FileRaster) -> StoredRaster:
     dark, response = frames
     # The camera can also correct its counts as it records them, and then still writes both frames.
     middle = raster.read(slice(raster.shape[0] // 2, raster.shape[0] // 2 + 1))[0]
-    if "corr" in raster.name.lower().split("_") or np.mean(middle < dark / 2) > MOST_BELOW_DARK:
+    if "corr" in raster.name.lower().split("_") or np.mean(middle < dark / 2) > MAX_BELOW_DARK:
         return raster
     note = Note("The file's binary header holds the camera's dark frame and response.", Revision.BINARY_HEADER)
     frame = replace(array_raster(dark[None], Metadata(ceiling=raster.metadata.ceiling)), name=_dark_name(raster))

@@ -10,7 +10,7 @@ import numpy as np
 from cubelens.engine.core.errors import Cancelled, CubelensError, file_errors
 from cubelens.engine.io.reference_names import role_of_data_set
 
-MOST_PICTURE_PLANES = 4
+MAX_PICTURE_PLANES = 4
 
 Piece = tuple[tuple[slice | int, ...], np.ndarray]
 """A piece is an index into a stored cube, and the values that belong there."""
@@ -82,10 +82,10 @@ class Contents:
     def is_picture(self, cube: StoredCube) -> bool:
         """Tell whether a cube has so few planes that it may be a preview, a mask or abundances."""
         if cube.axes:
-            return cube.shape[cube.axes.index("b")] <= MOST_PICTURE_PLANES
+            return cube.shape[cube.axes.index("b")] <= MAX_PICTURE_PLANES
         listed = {list_length(one["wavelength"]) for one in self.wavelengths.values()}
-        has_bands = any(length > MOST_PICTURE_PLANES for length in listed & set(cube.shape))
-        return not has_bands and min(cube.shape[0], cube.shape[2]) <= MOST_PICTURE_PLANES
+        has_bands = any(length > MAX_PICTURE_PLANES for length in listed & set(cube.shape))
+        return not has_bands and min(cube.shape[0], cube.shape[2]) <= MAX_PICTURE_PLANES
 
     def is_like(self, other: "Contents") -> bool:
         """Tell whether one program may have written both files: their data sets differ in at most one axis."""

@@ -12,10 +12,10 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.limits import MOST_BANDS, check_piece
+from cubelens.engine.core.limits import MAX_BANDS, check_piece
 from cubelens.engine.io.formats.reader import Reader
 from cubelens.engine.io.formats.stored import (
-    MOST_PICTURE_PLANES,
+    MAX_PICTURE_PLANES,
     Contents,
     IncompleteFile,
     Piece,
@@ -49,8 +49,8 @@ class TiffReader(Reader):
 def read_tiff(path: Path) -> Contents:
     """List the cubes in a TIFF file. Pages of one shape and type make one cube."""
     with library_errors(path, KIND), _open_file(path) as file:
-        if len(file.pages) > MOST_BANDS:
-            raise CubelensError(f"{path.name} has {len(file.pages):,} pages; the limit is {MOST_BANDS:,}.")
+        if len(file.pages) > MAX_BANDS:
+            raise CubelensError(f"{path.name} has {len(file.pages):,} pages; the limit is {MAX_BANDS:,}.")
         # A chain of pages that is cut off would otherwise pass for a cube with fewer bands.
         file.filehandle.seek(file.pages.next_page_offset or 0)
         if file.filehandle.read(file.tiff.offsetsize) != bytes(file.tiff.offsetsize):
@@ -64,7 +64,7 @@ def read_tiff(path: Path) -> Contents:
                 groups.setdefault(key, []).append(number)
         cubes = [_cube(path, file, numbers, named=len(groups) > 1) for numbers in groups.values()]
     # Beside a cube, a colour picture or a single page is a preview.
-    return Contents(path, [cube for cube in cubes if min(cube.shape) > MOST_PICTURE_PLANES] or cubes)
+    return Contents(path, [cube for cube in cubes if min(cube.shape) > MAX_PICTURE_PLANES] or cubes)
 
 
 def _open_file(path: Path) -> tifffile.TiffFile:

@@ -20,8 +20,8 @@ NANOMETRES_PER |= {"cm": 1e7, "centi": 1e7, "meter": 1e9, "metre": 1e9, "angs": 
 WAVENUMBERS = r"wave[ _]?numbers?|wellenzahl|cm\^?-1|cm⁻¹|1/cm"
 UNIT = rf"{WAVENUMBERS}|nm|[uµμ]m|(?:nano|micro)(?:met\w+|ns?)|[aå]ngstr\w+"
 NUMBER = r"\d+(?:\.\d+)?"
-FEWEST_NANOMETRES, MOST_MICROMETRES = 30, 100  # no spectral camera sees beyond these
-MOST_UNPLACED = 0.25  # the share of bands that may lack a wavelength
+MIN_NANOMETRES, MAX_MICROMETRES = 30, 100  # no spectral camera sees beyond these
+MAX_UNPLACED = 0.25  # the share of bands that may lack a wavelength
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +56,7 @@ def read_axis(header: Header, bands: int, notes: list[str]) -> ListedAxis:
     elif not header.get(key) or unit == "index":
         notes.append("The file gives no wavelengths; bands go by number.")
         return ListedAxis(bands)
-    if values is None or np.count_nonzero(values > 0) < max(min(bands, 2), len(values) * (1 - MOST_UNPLACED)):
+    if values is None or np.count_nonzero(values > 0) < max(min(bands, 2), len(values) * (1 - MAX_UNPLACED)):
         notes.append("The file's wavelengths are not all numbers above 0; bands go by number.")
         return ListedAxis(bands)
     if len(values) != bands:
@@ -105,7 +105,7 @@ def typed_fields(text: str, bands: int) -> Mapping[str, str]:
         raise CubelensError(
             f"Wavelengths are different numbers above 0, or a range such as 400-1000, not {text[:40]!r}."
         )
-    if unit.startswith("n") and values.min() < FEWEST_NANOMETRES:
+    if unit.startswith("n") and values.min() < MIN_NANOMETRES:
         raise CubelensError(f"Is {values.min():g} nm meant? Write wavelengths with no thousands separators.")
     if len(values) != bands:
         raise CubelensError(f"{counted(len(values), 'wavelength')} given for {counted(bands, 'band')}.")
@@ -144,19 +144,19 @@ def _nanometres_per(unit: str, values: np.ndarray, notes: list[str]) -> float:
     stated = (
         1e9 if unit == "m" else next((one for prefix, one in NANOMETRES_PER.items() if unit.startswith(prefix)), None)
     )
-    if stated == 1e3 and values.min() > MOST_MICROMETRES:
+    if stated == 1e3 and values.min() > MAX_MICROMETRES:
         notes.append(
             Note("The wavelengths are too large for the micrometres stated; taken as nanometres.", Revision.WAVELENGTHS)
         )
         return 1.0
-    if stated == 1 and values.max() < FEWEST_NANOMETRES and (values % 1).any():
+    if stated == 1 and values.max() < MIN_NANOMETRES and (values % 1).any():
         notes.append(
             Note("The wavelengths are too small for the nanometres stated; taken as micrometres.", Revision.WAVELENGTHS)
         )
         return 1e3
     if stated:
         return stated
-    guesses = (1e-4, "", 1e9), (FEWEST_NANOMETRES, "micro", 1e3)
+    guesses = (1e-4, "", 1e9), (MIN_NANOMETRES, "micro", 1e3)
     name, factor = next(((name, factor) for top, name, factor in guesses if values.max() < top), ("nano", 1.0))
     notes.append(f"The wavelengths have no known unit; taken as {name}metres.")
     return factor

@@ -8,9 +8,9 @@ from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.io.numbers import is_missing
-from cubelens.engine.lab.table import LabTable, loosely
+from cubelens.engine.lab.table import LabTable, normalise_text
 from cubelens.gui.widgets.controls import ROOT, Cell, Role, tooltip
-from cubelens.gui.widgets.theme import ALERT, NEUTRAL, faded
+from cubelens.gui.widgets.theme import ALERT, NEUTRAL, with_alpha
 
 BLANK = LabTable("Typed values", ("id", "value"), (), "id")
 
@@ -46,12 +46,16 @@ class LabModel(QAbstractTableModel):
 
     def data(self, cell: Cell, role: int = Role.DisplayRole) -> Any:
         text = self.table.rows[cell.row()][cell.column()] if cell.row() < len(self.table.rows) else ""
-        why = self._amiss.get(loosely(text), "") if self.table.titles[cell.column()] == self.table.id_column else ""
+        why = (
+            self._amiss.get(normalise_text(text), "")
+            if self.table.titles[cell.column()] == self.table.id_column
+            else ""
+        )
         by_role: dict[int, object] = {
             Role.DisplayRole: text,
             Role.EditRole: text,
             Role.ToolTipRole: tooltip(why),
-            Role.BackgroundRole: faded(ALERT, 60) if why else None,
+            Role.BackgroundRole: with_alpha(ALERT, 60) if why else None,
             Role.ForegroundRole: QColor(NEUTRAL) if is_missing(text) else None,
         }
         return by_role.get(role)

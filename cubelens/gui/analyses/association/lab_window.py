@@ -8,12 +8,11 @@ from PySide6.QtGui import QKeySequence, QShowEvent
 from PySide6.QtWidgets import QAbstractItemDelegate, QApplication, QDialog, QPlainTextEdit, QTableView, QWidget
 
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.wording import first_applying
 from cubelens.engine.io.grids import split_text
 from cubelens.engine.io.numbers import is_missing, is_number, plain_cells
-from cubelens.engine.lab.joining import PLACES, best_joined, join, places
+from cubelens.engine.lab.joining import PLACES, choose_join, join, places
 from cubelens.engine.lab.reading import lab_table
-from cubelens.engine.lab.table import LabTable, loosely
+from cubelens.engine.lab.table import LabTable, normalise_text
 from cubelens.gui.analyses.association.lab_cells import BLANK, LabModel
 from cubelens.gui.analyses.association.spectra_columns import SpectraColumns
 from cubelens.gui.state.workspace import Workspace
@@ -21,7 +20,7 @@ from cubelens.gui.widgets.controls import Memo, action, button, column, enable, 
 from cubelens.gui.widgets.dialogs import ask_for_text
 from cubelens.gui.widgets.forms import ChoiceBox
 from cubelens.gui.widgets.notices import error_notice
-from cubelens.gui.workflows.lab_tables import lab_state
+from cubelens.gui.workflows.lab_tables import lab_table_status
 
 HINT = "Type or paste values. Pasted with its titles into the first cell, a whole table takes this one's place."
 
@@ -82,8 +81,7 @@ class LabWindow(QDialog):
         if table := self._workspace.experiment.lab:
             return table
         scans = self._workspace.experiment.scans
-        found = {"objects": any(scan.objects for scan in scans), "regions": any(scan.regions for scan in scans)}
-        kind = first_applying(found) or "scans"
+        kind = next((kind for kind in ("objects", "regions") if any(getattr(scan, kind) for scan in scans)), "scans")
         return self._completed(replace(BLANK, joined_to=kind))
 
     def showEvent(self, event: QShowEvent) -> None:
@@ -96,9 +94,11 @@ class LabWindow(QDialog):
             return
         table, current = self._table, self.cells.currentIndex()
         joined = None if table.joined_to == "spectra" else join(table, experiment.scans)
-        amiss = dict.fromkeys(map(loosely, joined.without_place), "Nothing here has this id.") if joined else {}
+        amiss = dict.fromkeys(map(normalise_text, joined.without_place), "Nothing here has this id.") if joined else {}
         amiss |= (
-            dict.fromkeys(map(loosely, joined.repeated), "This id is repeated with other values.") if joined else {}
+            dict.fromkeys(map(normalise_text, joined.repeated), "This id is repeated with other values.")
+            if joined
+            else {}
         )
         self.model.show_table(table, amiss)
         self.spectra.show_table(experiment.lab)
@@ -117,7 +117,7 @@ class LabWindow(QDialog):
             with QSignalBlocker(choice):
                 choice.set_choices(choices)
                 choice.setCurrentIndex(max(choice.findData(chosen), 0))
-        state, notes = lab_state(experiment)
+        state, notes = lab_table_status(experiment)
         gaps = [table.gaps(title) for title in table.others if table.is_numeric(title)]
         self.preview.setPlainText("\n".join(filter(None, [state, *notes.values(), *gaps])))
         enable(
@@ -178,7 +178,7 @@ class LabWindow(QDialog):
         if is_whole:
             self._edit(
                 "Paste lab table",
-                lambda: best_joined(lab_table(grid, "Pasted values"), self._workspace.experiment.scans),
+                lambda: choose_join(lab_table(grid, "Pasted values"), self._workspace.experiment.scans),
             )
         elif rows:
             left = max(corner.column(), 0)
@@ -188,7 +188,9 @@ class LabWindow(QDialog):
         """Whether a column was copied with its title."""
         top, is_id = rows[0][-1], self._table.titles[left] == self._table.id_column and len(rows[0]) == 1
         over_numbers = not (is_id or is_number(top) or is_missing(top)) and any(is_number(own[-1]) for own in rows[1:])
-        return len(rows) > 1 and (over_numbers or loosely(rows[0][0]) == loosely(self._table.titles[left]))
+        return len(rows) > 1 and (
+            over_numbers or normalise_text(rows[0][0]) == normalise_text(self._table.titles[left])
+        )
 
     def _are_titles(self, cells: list[str]) -> bool:
         """A row of values begins with an id that is known, or has a number."""

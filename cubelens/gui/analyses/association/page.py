@@ -8,14 +8,13 @@ from PySide6.QtWidgets import QFileDialog, QWidget
 
 from cubelens.engine.analyses.analysis import Analysis
 from cubelens.engine.analyses.association.analysis import AssociationInputs
-from cubelens.engine.analyses.association.asking import Question, pose
-from cubelens.engine.analyses.association.model import Mapping
+from cubelens.engine.analyses.association.from_table import TargetChoice, build_training_data
+from cubelens.engine.analyses.association.model import AssociationModel
 from cubelens.engine.analyses.association.screening import SelfAssociation
 from cubelens.engine.analyses.association.settings import AssociationSettings
 from cubelens.engine.core.progress import Progress
-from cubelens.engine.core.wording import first_applying
 from cubelens.engine.lab.table import LabTable
-from cubelens.engine.model.model import Run
+from cubelens.engine.model.run import Run
 from cubelens.engine.selection.scan import masked_cubes
 from cubelens.gui.analyses.association.lab_window import LabWindow
 from cubelens.gui.analyses.measure_picker import MeasurePicker
@@ -23,19 +22,19 @@ from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import (
     ItemList,
     Memo,
-    boxed,
+    as_widget,
     button,
     check_box,
     column,
     enable,
     row,
-    scrolled,
+    scroll_area,
     text_label,
     tooltip,
 )
 from cubelens.gui.widgets.dialogs import ask_for_paths
-from cubelens.gui.widgets.forms import ChoiceBox, Folded, Form, ParameterForm
-from cubelens.gui.workflows.lab_tables import LAB_FILTER, lab_state, open_tables
+from cubelens.gui.widgets.forms import ChoiceBox, Collapsible, Form, ParameterForm
+from cubelens.gui.workflows.lab_tables import LAB_FILTER, lab_table_status, open_tables
 from cubelens.plugins.registry import make_measure
 
 REFERENCES = {
@@ -68,9 +67,9 @@ class AssociatePage(QWidget):
         upper.add("Map to", self.reference, "What distances between the mapped spectra should follow")
         lower.add("Keep together", self.group, "Samples of one plant, batch or day must not be tested on each other")
         lower.add("Test on", self.test, "A column that says train or test")
-        advanced = Folded(boxed(column(self.as_classes, self.go_on, self.advanced)))
+        advanced = Collapsible(as_widget(column(self.as_classes, self.go_on, self.advanced)))
         parts = row(self.open, self.edit), self.state, upper, self.columns, self.picker, lower, advanced
-        self.setLayout(column(scrolled(column(*parts, None, margin=8)), column(self.run_button, margin=8)))
+        self.setLayout(column(scroll_area(column(*parts, None, margin=8)), column(self.run_button, margin=8)))
         self.columns.itemClicked.connect(lambda item: self._tick(item.text(0)))
         for changed in (workspace.changed, self.reference.currentIndexChanged):
             changed.connect(self._refresh)
@@ -98,7 +97,7 @@ class AssociatePage(QWidget):
         workspace, reference = self._workspace, self.reference.currentData()
         experiment, table = workspace.experiment, workspace.experiment.lab
         if self._memo.is_new("join", id(table), experiment.scans):
-            state, amiss = lab_state(experiment)
+            state, amiss = lab_table_status(experiment)
             self.state.setText(" ".join([state, *amiss]))
             self.state.setToolTip(tooltip(*amiss.values()))
         if self._memo.is_new("table", table):
@@ -113,25 +112,23 @@ class AssociatePage(QWidget):
         self.picker.setVisible(reference == "measure")
         enable(
             self.go_on,
-            "" if workspace.model_of(Mapping) else "Select a mapping under Runs.",
+            "" if workspace.model_of(AssociationModel) else "Select a mapping under Runs.",
             "Keeps its choices, for when samples were added",
         )
         has_objects = any(scan.objects for scan in experiment.scans)
-        why_not = first_applying(
-            {
-                "Open a lab table, or type values.": reference == "columns" and not table,
-                "Tick a column to predict.": reference == "columns" and not self._ticked,
-                "Find objects, or open a table of spectra.": not (table or has_objects),
-                self.picker.problem: reference == "measure",
-            }
-        )
+        if reference == "columns" and not (table and self._ticked):
+            why_not = "Tick a column to predict." if table else "Open a lab table, or type values."
+        elif not (table or has_objects):
+            why_not = "Find objects, or open a table of spectra."
+        else:
+            why_not = self.picker.problem if reference == "measure" else ""
         enable(self.run_button, why_not, "Fit and test a mapping, and apply it to the ticked scans (Ctrl+R)")
 
     def _offer(self, table: LabTable | None) -> None:
         titles = table.others if table else []
         self._ticked = [title for title in self._ticked if title in titles] or titles[: len(titles) == 1]
         with QSignalBlocker(self.columns):
-            for item, title in zip(self.columns.resized_to(len(titles)), titles, strict=True):
+            for item, title in zip(self.columns.set_item_count(len(titles)), titles, strict=True):
                 assert table is not None
                 item.setText(0, title)
                 item.setToolTip(0, tooltip(title))
@@ -155,9 +152,9 @@ class AssociatePage(QWidget):
 
     def _associate(self, about: tuple[str, ...] | SelfAssociation | Path) -> None:
         workspace, settings = self._workspace, AssociationSettings(**self.advanced.values())
-        question = Question(about, self.as_classes.isChecked(), self.group.currentData(), self.test.currentData())
+        question = TargetChoice(about, self.as_classes.isChecked(), self.group.currentData(), self.test.currentData())
         earlier, names = (
-            workspace.model_of(Mapping) if self.go_on.isChecked() else None,
+            workspace.model_of(AssociationModel) if self.go_on.isChecked() else None,
             [scan.name for scan in workspace.chosen],
         )
         workspace.renew_masks()
@@ -166,7 +163,7 @@ class AssociatePage(QWidget):
             experiment, scans = workspace.experiment, workspace.scans_named(names)
             table, preparation = experiment.lab, experiment.preparation
             cubes = [] if table and table.spectra and table.joined_to == "spectra" else masked_cubes(scans)
-            data = partial(pose, table, scans, question, preparation)
+            data = partial(build_training_data, table, scans, question, preparation)
             inputs = AssociationInputs(cubes, preparation, make_measure, training_data=data, earlier=earlier)
             return self._analysis.run(inputs, settings, progress)
 

@@ -7,7 +7,7 @@ from typing import Any
 from PySide6.QtWidgets import QMenu, QPushButton, QWidget
 
 from cubelens.engine.analyses.association.charts import MIXING_FORMS, shown_scores
-from cubelens.engine.analyses.association.model import Mapping
+from cubelens.engine.analyses.association.model import AssociationModel
 from cubelens.engine.analyses.association.tables import TABLES, applied_table, mixing_table
 from cubelens.engine.export.tables import write_table
 from cubelens.engine.report.charts import Chart
@@ -48,13 +48,13 @@ class MappingReport(QWidget):
             control.setFixedWidth(self.fontMetrics().horizontalAdvance("Notes") + 32)
         self.setLayout(column(self.outcome, self.cautions, choices, self.view, self.scores, grow=self.view, margin=6))
         self.choice.currentIndexChanged.connect(self._refresh)
-        self.target.activated.connect(lambda index: workspace.look(layer=index))
+        self.target.activated.connect(lambda index: workspace.set_view(layer=index))
         self.view.plot.clicked.connect(self._pick)
         workspace.changed.connect(self._refresh)
         self._refresh()
 
     def _refresh(self) -> None:
-        workspace, model = self._workspace, self._workspace.model_of(Mapping)
+        workspace, model = self._workspace, self._workspace.model_of(AssociationModel)
         self.setVisible(model is not None)
         if model is None:
             return
@@ -86,7 +86,7 @@ class MappingReport(QWidget):
         self.view.show_chart(chart)
         self._refresh()
 
-    def _picked(self, model: Mapping) -> list[int]:
+    def _picked(self, model: AssociationModel) -> list[int]:
         """The samples of the object or the regions that are picked anywhere; else the one that was clicked."""
         scan, view = self._workspace.scan, self._workspace.view
         ids = view.regions if model.sample_kind == "regions" else set[str]()
@@ -101,7 +101,7 @@ class MappingReport(QWidget):
 
     def _pick(self, sample: int | None) -> None:
         """A sample that is still there is picked as what it is, with its own spectrum."""
-        model = self._workspace.model_of(Mapping)
+        model = self._workspace.model_of(AssociationModel)
         view: dict[str, Any] = {"sample": sample, "object": None, "regions": frozenset()}
         if (
             model
@@ -114,10 +114,10 @@ class MappingReport(QWidget):
                 view |= {"object": ids.index(place.id), "sample": None}
             elif model.sample_kind == "regions" and scan.cube and place.id in [region.name for region in scan.regions]:
                 view |= {"regions": frozenset([place.id]), "sample": None}
-        self._workspace.look(**view)
+        self._workspace.set_view(**view)
 
     def _show_notes(self) -> None:
-        if model := self._workspace.model_of(Mapping):
+        if model := self._workspace.model_of(AssociationModel):
             validation = model.validation
             folds = f"{len(model.places):,} samples in {len(set(validation.groups)):,} independent groups."
             notes = [f"{model.summary} {folds}", *model.notes]
@@ -126,7 +126,7 @@ class MappingReport(QWidget):
             show_text(self, model.title, notes)
 
     def _save_figure(self) -> None:
-        if model := self._workspace.model_of(Mapping):
+        if model := self._workspace.model_of(AssociationModel):
             save_charts(
                 self,
                 self._workspace,
@@ -135,8 +135,8 @@ class MappingReport(QWidget):
                 f"{model.title} - {self.choice.currentText()}",
             )
 
-    def _save_table(self, name: str, make: Callable[[Mapping], Table]) -> None:
-        if model := self._workspace.model_of(Mapping):
+    def _save_table(self, name: str, make: Callable[[AssociationModel], Table]) -> None:
+        if model := self._workspace.model_of(AssociationModel):
             file = f"{model.title} - {name}.xlsx"
             save_result(self, self._workspace, "Save table", file, TABLE_FILTERS, lambda _: make(model), write_table)
 
@@ -150,5 +150,5 @@ class MappingReport(QWidget):
             self._save_table(table.name, partial(applied_table, table=table))
 
     def _save_measure(self) -> None:
-        if model := self._workspace.model_of(Mapping):
+        if model := self._workspace.model_of(AssociationModel):
             ask_to_save_measure(self, self._workspace, model.measure)

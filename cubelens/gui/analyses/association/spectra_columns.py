@@ -6,8 +6,8 @@ from dataclasses import replace
 from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QWidget
 
-from cubelens.engine.lab.joining import best_joined
-from cubelens.engine.lab.reading import turned_over, with_bands
+from cubelens.engine.lab.joining import choose_join
+from cubelens.engine.lab.reading import transpose_table, with_bands
 from cubelens.engine.lab.settings import TITLE_UNITS
 from cubelens.engine.lab.table import LabTable
 from cubelens.gui.state.workspace import Workspace
@@ -20,7 +20,7 @@ class SpectraColumns(QWidget):
         super().__init__()
         self._workspace, self._failed = workspace, failed
         self.first, self.last, self.unit = ChoiceBox({}), ChoiceBox({}), ChoiceBox(TITLE_UNITS)
-        self.turn = button("Turn", lambda: self._change("Turn lab table", turned_over), "Swap its rows and columns")
+        self.turn = button("Turn", lambda: self._change("Turn lab table", transpose_table), "Swap its rows and columns")
         self.turn.setAutoDefault(False)
         words = [text_label(text, wrap=False) for text in ("Spectra run from", "to", "in")]
         self.setLayout(row(words[0], self.first, words[1], self.last, words[2], self.unit, None, self.turn))
@@ -64,7 +64,7 @@ class SpectraColumns(QWidget):
 
         def work(_: object) -> LabTable | None:
             table = workspace.experiment.lab
-            return table and best_joined(change(table), workspace.experiment.scans)
+            return table and choose_join(change(table), workspace.experiment.scans)
 
         workspace.jobs.submit(
             work, lambda table: workspace.edit_lab(title, table), failed=self._failed, title="Reading the table"

@@ -8,13 +8,13 @@ from cubelens.engine.analyses.clustering.settings import ClusterSettings
 from cubelens.engine.analyses.clustering.sweep import SweepPoint, sweep_clusters
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.cube.cube import Cube
-from cubelens.engine.model.model import Run
+from cubelens.engine.model.run import Run
 from cubelens.engine.report.notes import code_of
 from cubelens.gui.analyses.clustering.sweep import SweepWindow
 from cubelens.gui.analyses.page import AnalysisPage
 from cubelens.gui.widgets.controls import button, check_box, enable
 
-LEAST_SWEPT = 12
+MIN_SWEPT = 12
 
 
 class ClusterPage(AnalysisPage):
@@ -35,14 +35,14 @@ class ClusterPage(AnalysisPage):
     def finished(self, run: Run) -> None:
         for note in run.model.notes:
             if code_of(note) == MAYBE_SHADE:
-                self._workspace.tell(note, {"Run without brightness": self._run_without_brightness})
+                self._workspace.notify(note, {"Run without brightness": self._run_without_brightness})
 
     def refresh(self) -> None:
         super().refresh()
         library = self._workspace.experiment.library
         self.from_library.setVisible(bool(library))
         self.from_library.setText(f"Start from the library spectra ({len(library)})")
-        tip = f"Try each number of clusters up to {LEAST_SWEPT}, or up to the one above if it is more"
+        tip = f"Try each number of clusters up to {MIN_SWEPT}, or up to the one above if it is more"
         enable(self.sweep_button, self.why_not, tip)
 
     def _run_without_brightness(self) -> None:
@@ -51,7 +51,7 @@ class ClusterPage(AnalysisPage):
 
     def _sweep(self) -> None:
         def work(inputs: Inputs, settings: ClusterSettings, progress: Progress) -> tuple[list[Cube], list[SweepPoint]]:
-            settings = replace(settings, clusters=max(settings.clusters, LEAST_SWEPT))
+            settings = replace(settings, clusters=max(settings.clusters, MIN_SWEPT))
             points = sweep_clusters(inputs.cubes, inputs.preparation, inputs.measure_or_default, settings, progress)
             return list(inputs.cubes), points
 

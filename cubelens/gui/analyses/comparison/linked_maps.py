@@ -96,4 +96,4 @@ class LinkedMaps(QWidget):
     def _follow(self, leader: Tile, *_: object) -> None:
         for tile in self.tiles:
             if tile is not leader:
-                tile.canvas.look_at(leader.canvas.box.viewRect())
+                tile.canvas.zoom_to(leader.canvas.box.viewRect())

@@ -18,7 +18,7 @@ from cubelens.gui.plots.spectrum_plot import Curve, SpectrumPlot
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import column, text_label
 from cubelens.gui.widgets.text_table import TextTable
-from cubelens.gui.widgets.theme import ACCENT, ALERT, PICKED, faded
+from cubelens.gui.widgets.theme import ACCENT, ALERT, PICKED, with_alpha
 
 HINT = "Click a cell to see its pixels and their spectrum."
 
@@ -61,7 +61,7 @@ class Overlap(QWidget):
             rows,
             columns,
             lambda row, across: f"{counts[row, across]:,}" if counts[row, across] else "",
-            lambda row, across: faded(
+            lambda row, across: with_alpha(
                 ACCENT if agreeing[row, self._order[across]] else ALERT, round(140 * strength[row, across])
             ),
         )

@@ -15,24 +15,24 @@ from cubelens.engine.comparison.settings import ComparisonSettings, StabilitySet
 from cubelens.engine.comparison.studies import Stability, study_measures, study_stability, why_not_repeatable
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.progress import Progress
-from cubelens.engine.model.model import Run
+from cubelens.engine.model.run import Run
 from cubelens.engine.project.experiment import Experiment
 from cubelens.gui.analyses.comparison.window import ComparisonWindow
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import (
     ItemList,
     Memo,
-    boxed,
+    as_widget,
     button,
     column,
     enable,
     row,
-    scrolled,
+    scroll_area,
     text_label,
     tooltip,
 )
 from cubelens.gui.widgets.dialogs import LABEL_FILTERS, ask_for_paths
-from cubelens.gui.widgets.forms import Folded, ParameterForm
+from cubelens.gui.widgets.forms import Collapsible, ParameterForm
 from cubelens.plugins.registry import all_measures, gamma_series
 
 REGIONS = "regions"
@@ -60,12 +60,12 @@ class ComparePanel(QWidget):
             self.list,
             self.truth,
             self.plain,
-            Folded(boxed(column(self.advanced, self.repeats))),
+            Collapsible(as_widget(column(self.advanced, self.repeats))),
             grow=self.list,
             margin=8,
         )
         actions = column(self.run_button, self.subject, row(self.stability, self.measures, self.gammas), margin=8)
-        self.setLayout(column(area := scrolled(choices), actions, grow=area))
+        self.setLayout(column(area := scroll_area(choices), actions, grow=area))
         self.list.itemClicked.connect(lambda item: self._tick(item.data(0, KEY)))
         workspace.changed.connect(self._refresh)
         self._refresh()
@@ -106,7 +106,7 @@ class ComparePanel(QWidget):
         self._ticked = [key for key in self._ticked if key in offered]
         if self._memo.is_new("list", offered, tuple(self._ticked)):
             with QSignalBlocker(self.list):
-                for item, (key, texts) in zip(self.list.resized_to(len(offered)), offered.items(), strict=True):
+                for item, (key, texts) in zip(self.list.set_item_count(len(offered)), offered.items(), strict=True):
                     item.setData(0, KEY, key)
                     item.setCheckState(0, Qt.CheckState.Checked if key in self._ticked else Qt.CheckState.Unchecked)
                     item.setText(0, texts[0])

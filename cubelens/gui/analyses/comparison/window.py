@@ -8,23 +8,22 @@ from PySide6.QtCore import QModelIndex
 from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
 
 from cubelens.engine.comparison import views
-from cubelens.engine.comparison.comparison import TITLES, remark, shown
+from cubelens.engine.comparison.comparison import TITLES, format_score, remark
 from cubelens.engine.comparison.report import Report
 from cubelens.engine.comparison.studies import MeasureStudy, Stability
 from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.core.progress import Progress
-from cubelens.engine.core.wording import first_applying
 from cubelens.gui.analyses.comparison.linked_maps import LinkedMaps
 from cubelens.gui.analyses.comparison.overlap import Overlap
 from cubelens.gui.analyses.study_window import StudyWindow
 from cubelens.gui.plots.chart_plot import chart_key, key_text
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import Memo, boxed, button, column, enable, heading, row, text_label
+from cubelens.gui.widgets.controls import Memo, as_widget, button, column, enable, heading, row, text_label
 from cubelens.gui.widgets.dialogs import resize_within_screen
 from cubelens.gui.widgets.forms import ChoiceBox
 from cubelens.gui.widgets.notices import Notice
 from cubelens.gui.widgets.text_table import TextTable
-from cubelens.gui.widgets.theme import ACCENT, faded
+from cubelens.gui.widgets.theme import ACCENT, with_alpha
 from cubelens.gui.workflows.exporting import export_folder, figure_suffixes
 
 
@@ -59,7 +58,7 @@ class ComparisonWindow(StudyWindow):
         for control in (self.adopt, self.keep, self.export, fit):
             control.setAutoDefault(False)
         halves = QSplitter(childrenCollapsible=False)
-        halves.addWidget(boxed(column(self.maps, row(key, self.scan, fit, grow=key), grow=self.maps)))
+        halves.addWidget(as_widget(column(self.maps, row(key, self.scan, fit, grow=key), grow=self.maps)))
         halves.addWidget(self.tabs)
         halves.setSizes([1000, 1020])
         against = text_label("against", wrap=False)
@@ -98,7 +97,7 @@ class ComparisonWindow(StudyWindow):
         clusters, settings = TextTable(), TextTable()
 
         def add(title: str, table: TextTable, about: str) -> None:
-            self.tabs.addTab(boxed(column(text_label(about, quiet=True), table, grow=table, margin=4)), title)
+            self.tabs.addTab(as_widget(column(text_label(about, quiet=True), table, grow=table, margin=4)), title)
 
         if isinstance(report.study, MeasureStudy):
             self.ranking.show_table(report.study.ranking())
@@ -129,7 +128,7 @@ class ComparisonWindow(StudyWindow):
                 [f"{number}  {one.title}" for number, one in numbered],
                 [str(number) for number, _ in numbered],
                 lambda a, b: "" if a == b else f"{kappas[a, b]:z.2f}".replace("nan", "undefined"),
-                lambda a, b: faded(ACCENT, round(170 * np.clip(np.nan_to_num(kappas[a, b]), 0, 1) ** 3)),
+                lambda a, b: with_alpha(ACCENT, round(170 * np.clip(np.nan_to_num(kappas[a, b]), 0, 1) ** 3)),
             )
             self.pairs.clicked.connect(self._pick_pair)
             add("Pairs", self.pairs, "Cohen's kappa of each two runs. Click one to see their overlap.")
@@ -139,7 +138,7 @@ class ComparisonWindow(StudyWindow):
     def _show_indices(self) -> None:
         scores, agreement = self.report.scores, self.report.agreement
         rows = [
-            (shown(scores[name]), remark(agreement, name, scores[name])) if name in scores else ("…", "")
+            (format_score(scores[name]), remark(agreement, name, scores[name])) if name in scores else ("…", "")
             for name in TITLES
         ]
         self.indices.show_cells(list(TITLES.values()), ["Value", "Remark"], lambda line, across: rows[line][across])
@@ -167,13 +166,14 @@ class ComparisonWindow(StudyWindow):
         run = labellings[second].run
         is_listed = bool(run and experiment.run(run.id))
         ours, theirs = labellings[first].title, labellings[second].title
-        why_not = {
-            "Choose two different runs.": first == second,
-            f"{ours} has far more clusters. Swap the two.": self.report.agreement.is_finer(first, second),
-            f"{theirs} is not among the runs.": not is_listed,
-        }
-        enable(self.adopt, first_applying(why_not), f"Give {theirs} those of {ours}")
-        why_not_kept = first_applying({"It is there.": is_listed, "It is no run.": not run})
+        if first == second:
+            why_not = "Choose two different runs."
+        elif self.report.agreement.is_finer(first, second):
+            why_not = f"{ours} has far more clusters. Swap the two."
+        else:
+            why_not = "" if is_listed else f"{theirs} is not among the runs."
+        enable(self.adopt, why_not, f"Give {theirs} those of {ours}")
+        why_not_kept = "It is there." if is_listed else "" if run else "It is no run."
         enable(self.keep, why_not_kept, f"Keep {theirs} in the project")
 
     def _pick_picture(self, number: int) -> None:

@@ -10,7 +10,7 @@ from cubelens.engine.report.charts import Chart
 from cubelens.gui.analyses.study_window import StudyWindow
 from cubelens.gui.plots.chart_plot import ChartPlot, chart_key
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import boxed, button, check_box, column, row, text_label
+from cubelens.gui.widgets.controls import as_widget, button, check_box, column, row, text_label
 from cubelens.gui.workflows.exporting import TABLE_FILTERS, save_charts, save_one_file
 
 HINT = (
@@ -28,7 +28,7 @@ class EnsembleWindow(StudyWindow):
         self.key, self.outcome = chart_key(charts), text_label(study.outcome)
         self.voronoi = check_box("Voronoi similarity", checked=True, tip="Untick it to see the others more closely")
         self.voronoi.toggled.connect(lambda shown: self._show(study.charts(without="" if shown else "voronoi")))
-        words = boxed(column(self.key, self.outcome, text_label(HINT, quiet=True), None, margin=6))
+        words = as_widget(column(self.key, self.outcome, text_label(HINT, quiet=True), None, margin=6))
         cells: list[QWidget] = [*self.plots, words]
         for number, cell in enumerate(cells):
             grid.addWidget(cell, *divmod(number, 3))

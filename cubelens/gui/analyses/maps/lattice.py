@@ -10,13 +10,13 @@ from PySide6.QtCore import QSignalBlocker, Qt, Signal
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.analyses.maps import colouring as colourings
-from cubelens.engine.analyses.maps.drawing import Sight, by_legend, drawing_of
+from cubelens.engine.analyses.maps.drawing import MapSnapshot, by_legend, drawing_of
 from cubelens.engine.analyses.maps.model import MapModel
 from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import counted
 from cubelens.engine.lab.joining import values_by_label
-from cubelens.engine.model.model import Run
+from cubelens.engine.model.run import Run
 from cubelens.engine.report.drawing import Colouring, Drawing
 from cubelens.engine.report.legend import Entry
 from cubelens.gui.analyses.maps.lattice_view import LatticeView
@@ -26,11 +26,11 @@ from cubelens.gui.plots.colour_bar import ColourBar
 from cubelens.gui.state.view import Pixel
 from cubelens.gui.state.workers import Worker
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.clipboard import copy_whole, offer_copy
+from cubelens.gui.widgets.clipboard import add_copy_action, mark_as_figure
 from cubelens.gui.widgets.controls import (
     Memo,
     action,
-    boxed,
+    as_widget,
     button,
     check_box,
     column,
@@ -45,7 +45,7 @@ from cubelens.gui.widgets.theme import PICKED, colour_map
 from cubelens.gui.workflows.exporting import FIGURE_FILTERS, save_one_file
 
 COLOURINGS = {"code": "Colour code", "u-matrix": "U-matrix", "hits": "Hits", "band": "One band", "spectra": "Spectra"}
-MOST_KEYED = 12
+MAX_KEYED = 12
 LAB = "Lab values: "
 
 Area = tuple[Entry, PackedImage, int]
@@ -58,8 +58,8 @@ class LatticePanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._memo = workspace, Memo()
-        self._painter = Worker(workspace, workspace.complain)
-        self._training: Sight | None = None
+        self._painter = Worker(workspace, workspace.show_error)
+        self._training: MapSnapshot | None = None
         self._lab_titles: list[str] = []
         self.colouring = ChoiceBox(dict(COLOURINGS))
         self.colouring.setToolTip(tooltip("What the units show. In the U-matrix, bright ridges part materials"))
@@ -71,12 +71,12 @@ class LatticePanel(QWidget):
         self.about.setFixedHeight(2 * self.fontMetrics().lineSpacing())
         self.about.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.actions_on_units = UnitActions(workspace)
-        offer_copy(self.view)
-        clear = action(self.view, "Clear selection", lambda: workspace.look(clusters=frozenset()), "Esc")
+        add_copy_action(self.view)
+        clear = action(self.view, "Clear selection", lambda: workspace.set_view(clusters=frozenset()), "Esc")
         clear.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
         self.view.addActions([self.actions_on_units.ungroup, clear])
         choices = row(self.colouring, self.in_data, self.export, grow=self.colouring)
-        picture = copy_whole(boxed(row(self.view, self.colour_bar, grow=self.view)))
+        picture = mark_as_figure(as_widget(row(self.view, self.colour_bar, grow=self.view)))
         self.setLayout(column(choices, self.band, picture, self.about, self.actions_on_units, grow=picture, margin=4))
         self.view.picked.connect(self._pick)
         self.view.hovered.connect(self._light)
@@ -98,8 +98,8 @@ class LatticePanel(QWidget):
         return bool(self._training or self._workspace.model_of(MapModel))
 
     def _watch(self, preview: object) -> None:
-        if self._training or isinstance(preview, Sight):
-            self._training = preview if isinstance(preview, Sight) else None
+        if self._training or isinstance(preview, MapSnapshot):
+            self._training = preview if isinstance(preview, MapSnapshot) else None
             self._refresh()
 
     def _refresh(self) -> None:
@@ -156,8 +156,8 @@ class LatticePanel(QWidget):
     def _work(self, colouring: Run | str, areas: list[Area]) -> Callable[[Progress], Drawing]:
         run, model, result = self._workspace.run, self._workspace.model_of(MapModel), self._workspace.result
         colours, band, in_data = colour_map("viridis"), self.band.value(), self.in_data.isChecked()
-        if sight := self._training:
-            return lambda _: drawing_of(sight, colourings.by_u_matrix(sight, colours), in_data=in_data)
+        if snapshot := self._training:
+            return lambda _: drawing_of(snapshot, colourings.by_u_matrix(snapshot, colours), in_data=in_data)
         experiment = self._workspace.experiment
         assert run is not None
         assert model is not None
@@ -165,7 +165,7 @@ class LatticePanel(QWidget):
         def work(progress: Progress) -> Drawing:
             ways: dict[object, Callable[[], Colouring]] = {
                 "code": partial(by_legend, model.legend),
-                "u-matrix": partial(colourings.by_u_matrix, model.sight, colours),
+                "u-matrix": partial(colourings.by_u_matrix, model.snapshot, colours),
                 "hits": partial(colourings.by_hits, run, colours),
                 "band": partial(colourings.by_band, model, band, colours),
                 "spectra": partial(colourings.by_spectra, model),
@@ -181,7 +181,7 @@ class LatticePanel(QWidget):
                 for entry, image, number in areas
                 if result
             ]
-            return replace(drawing_of(model.sight, coloured, model.legend, in_data=in_data), marks=marks)
+            return replace(drawing_of(model.snapshot, coloured, model.legend, in_data=in_data), marks=marks)
 
         return work
 
@@ -214,13 +214,13 @@ class LatticePanel(QWidget):
                 + tooltip(*colouring.about[unit : unit + 1])
             )
             return
-        keyed = [(entry.name, entry.colour) for entry in drawing.key[:MOST_KEYED]]
+        keyed = [(entry.name, entry.colour) for entry in drawing.key[:MAX_KEYED]]
         title = f"{colouring.title}. " if colouring.scale else ""
         self.about.setText(key_text(keyed) or tooltip(title + model.held_out.brief))
 
     def _pick(self, units: set[int]) -> None:
         if not self._training:
-            self._workspace.look(clusters=frozenset(unit + 1 for unit in units))
+            self._workspace.set_view(clusters=frozenset(unit + 1 for unit in units))
 
     def _export(self) -> None:
         if (drawing := self.view.drawing) and (model := self._workspace.model_of(MapModel)):

@@ -9,7 +9,7 @@ from PySide6.QtWidgets import QApplication, QWidget
 
 from cubelens.engine.core.wording import shortened
 from cubelens.engine.report.drawing import Drawing
-from cubelens.gui.widgets.theme import faded, ink, paper
+from cubelens.gui.widgets.theme import background_colour, text_colour, with_alpha
 
 MARGIN = 8
 NEAR = 9  # screen pixels from a small unit that still count as on it
@@ -94,7 +94,7 @@ class LatticeView(QWidget):
         with QPainter(self) as painter:
             # What stays while the pointer moves is painted once.
             sharpness = painter.deviceTransform().m11()
-            state = self.drawing, self._picked, self.size(), sharpness, paper(self)
+            state = self.drawing, self._picked, self.size(), sharpness, background_colour(self)
             if state != self._painted[0]:
                 self._painted = state, self._still_part(sharpness)
             painter.drawPixmap(0, 0, self._painted[1])
@@ -103,14 +103,14 @@ class LatticeView(QWidget):
                 for colour, width in (("black", 5), ("white", 2.5)):
                     painter.setPen(QPen(QColor(colour), width, j=Qt.PenJoinStyle.RoundJoin))
                     painter.drawPolygon(_polygon(self.on_screen(self.drawing.cells[self.lit])))
-            painter.setPen(QPen(ink(self), 1.5, Qt.PenStyle.DashLine))
-            painter.setBrush(ink(self, 30))
+            painter.setPen(QPen(text_colour(self), 1.5, Qt.PenStyle.DashLine))
+            painter.setBrush(text_colour(self, 30))
             painter.drawPolygon(QPolygonF(self._lasso), Qt.FillRule.WindingFill)
 
     def _still_part(self, sharpness: float) -> QPixmap:
         pixmap = QPixmap(self.size() * sharpness)
         pixmap.setDevicePixelRatio(sharpness)
-        pixmap.fill(paper(self))
+        pixmap.fill(background_colour(self))
         if self.drawing:
             with QPainter(pixmap) as painter:
                 painter.setRenderHint(QPainter.RenderHint.Antialiasing)
@@ -121,12 +121,12 @@ class LatticeView(QWidget):
         return pixmap
 
     def _paint_behind(self, painter: QPainter, drawing: Drawing) -> None:
-        painter.setPen(QPen(ink(self, 60), 2))
+        painter.setPen(QPen(text_colour(self, 60), 2))
         painter.drawPoints(_polygon(self.on_screen(drawing.cloud)))
-        painter.setPen(QPen(ink(self, 150), 0.8))
+        painter.setPen(QPen(text_colour(self, 150), 0.8))
         painter.drawLines([QLineF(*ends.ravel()) for ends in self.on_screen(drawing.centres[drawing.edges])])
         if drawing.axis_titles:
-            painter.setPen(ink(self, 210))
+            painter.setPen(text_colour(self, 210))
             painter.drawText(
                 self.rect(), Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom, drawing.axis_titles[0]
             )
@@ -140,14 +140,21 @@ class LatticeView(QWidget):
         cells = list(map(_polygon, self.on_screen(drawing.cells)))
         for unit in sorted(range(len(cells)), key=self._picked.__contains__):
             fill = QColor(*drawing.colouring.fills[unit].tolist())
-            painter.setPen(QPen(paper(self) if fill.alpha() == 255 and not len(drawing.edges) else ink(self, 70), 0.8))
+            painter.setPen(
+                QPen(
+                    background_colour(self)
+                    if fill.alpha() == 255 and not len(drawing.edges)
+                    else text_colour(self, 70),
+                    0.8,
+                )
+            )
             if unit in self._picked:
-                painter.setPen(QPen(ink(self), 1.6))
+                painter.setPen(QPen(text_colour(self), 1.6))
             elif self._picked:
                 fill.setAlphaF(fill.alphaF() * 0.35)
             painter.setBrush(fill)
             painter.drawPolygon(cells[unit])
-        painter.setPen(QPen(ink(self), 1))
+        painter.setPen(QPen(text_colour(self), 1))
         for curve in self.on_screen(drawing.curves):
             painter.drawPolyline(_polygon(curve[np.isfinite(curve[:, 1])]))
 
@@ -159,7 +166,7 @@ class LatticeView(QWidget):
             box.moveCenter(QPointF(*self.on_screen(place)))
             box.moveTop(box.top() + box.height() * (0.8 if box.top() < box.height() else -0.8))  # beside its unit
             box.moveLeft(min(max(box.left(), 0), self.width() - box.width()))
-            painter.fillRect(box, faded("black", 150))
+            painter.fillRect(box, with_alpha("black", 150))
             painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
         centres = self.on_screen(drawing.centres)
         zoom = float(np.ptp(self.on_screen(np.eye(2))[:, 0]))

@@ -3,7 +3,7 @@
 from cubelens.engine.analyses.analysis import Inputs
 from cubelens.engine.analyses.maps.analysis import map_measure
 from cubelens.engine.analyses.maps.settings import MapSettings
-from cubelens.engine.analyses.maps.study import MOST_MAPS, EnsembleStudy, study_ensembles
+from cubelens.engine.analyses.maps.study import MAX_MAPS, EnsembleStudy, study_ensembles
 from cubelens.engine.core.progress import Progress
 from cubelens.gui.analyses.maps.ensemble_study import EnsembleWindow
 from cubelens.gui.analyses.page import AnalysisPage
@@ -28,8 +28,8 @@ class MapPage(AnalysisPage):
     def refresh(self) -> None:
         super().refresh()
         for form in (self.plain, self.advanced):
-            form.hide_only(MapSettings.unused(self.plain.shown_values() | self.advanced.shown_values()))
-        enable(self.study_button, self.why_not, f"See whether fusing up to {MOST_MAPS} such maps pays on these scans")
+            form.set_hidden_fields(MapSettings.unused(self.plain.shown_values() | self.advanced.shown_values()))
+        enable(self.study_button, self.why_not, f"See whether fusing up to {MAX_MAPS} such maps pays on these scans")
 
     def _study(self) -> None:
         def work(inputs: Inputs, settings: MapSettings, progress: Progress) -> EnsembleStudy:

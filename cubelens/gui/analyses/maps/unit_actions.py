@@ -12,8 +12,8 @@ from cubelens.engine.analyses.maps.model import MapModel
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.model.in_clusters import cluster_steps, pixels_in
-from cubelens.engine.report.legend import MOST_CLUSTERS, spare_colour
-from cubelens.engine.selection.regions import Region, painted_over, with_region
+from cubelens.engine.report.legend import MAX_CLUSTERS, spare_colour
+from cubelens.engine.selection.regions import Region, erase_from_others, with_region
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import Memo, action, button, enable, row, tooltip
 from cubelens.gui.widgets.dialogs import ask_for_text
@@ -27,7 +27,7 @@ class UnitActions(QWidget):
         self._workspace, self._memo = workspace, Memo()
         self.group, self.keep = button("Group…", self._ask_for_group), button("Keep", self._keep)
         self.teach, self.cluster = button("Class…", self._ask_for_class), button("Cluster in", self._cluster)
-        self.count = QSpinBox(minimum=BY_GROUPS, maximum=MOST_CLUSTERS, value=ClusterSettings.clusters)
+        self.count = QSpinBox(minimum=BY_GROUPS, maximum=MAX_CLUSTERS, value=ClusterSettings.clusters)
         self.count.setToolTip(tooltip("How many clusters; at the lowest, one for each group that you have named"))
         self.count.setMinimumWidth(self.fontMetrics().horizontalAdvance("groups") + 30)
         self.ungroup = action(self, "Take out of its group", partial(self._name, None))
@@ -73,7 +73,7 @@ class UnitActions(QWidget):
             try:
                 run = named(workspace.run, workspace.view.clusters, name)
             except CubelensError as error:
-                workspace.complain(error)
+                workspace.show_error(error)
             else:
                 workspace.edit("Group units", workspace.experiment.with_run(run), clusters=frozenset())
 
@@ -98,10 +98,10 @@ class UnitActions(QWidget):
         def done(regions: dict[str, Region]) -> None:
             scans = [scan for scan in workspace.scans_named(regions) if regions[scan.name].area]
             if not scans:
-                workspace.complain(CubelensError("These units have no pixels."))
+                workspace.show_error(CubelensError("These units have no pixels."))
                 return
             changed = (
-                replace(scan, regions=painted_over(with_region(scan.regions, new), name, new.inside.array))
+                replace(scan, regions=erase_from_others(with_region(scan.regions, new), name, new.inside.array))
                 for scan, new in ((scan, regions[scan.name]) for scan in scans)
             )
             workspace.edit("Make a class", workspace.experiment.with_scans(*changed), clusters=frozenset())

@@ -7,23 +7,23 @@ from pathlib import Path
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.analyses.analysis import Analysis
-from cubelens.engine.analyses.teaching import lessons
+from cubelens.engine.analyses.teaching import label_sources
 from cubelens.engine.analyses.teaching.analysis import TeachingInputs
 from cubelens.engine.analyses.teaching.settings import TeachSettings
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import listed
 from cubelens.engine.cube.cube import Cube
-from cubelens.engine.model.model import Run
+from cubelens.engine.model.run import Run
 from cubelens.engine.selection.scan import Scan, masked_cubes
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import button, check_box, column, enable, scrolled, text_label
+from cubelens.gui.widgets.controls import button, check_box, column, enable, scroll_area, text_label
 from cubelens.gui.widgets.dialogs import LABEL_FILTERS, ask_for_paths, ask_for_text
-from cubelens.gui.widgets.forms import ChoiceBox, Folded, Form, ParameterForm
+from cubelens.gui.widgets.forms import ChoiceBox, Collapsible, Form, ParameterForm
 from cubelens.plugins.registry import make_measure
 
 SOURCES = {"regions": "Painted regions", "run": "This run's memberships", "file": "Labels or abundances…"}
 
-MakeLesson = Callable[[list[Scan], list[Cube]], lessons.Lesson]
+MakeLabels = Callable[[list[Scan], list[Cube]], label_sources.TrainingLabels]
 
 
 class TeachPage(QWidget):
@@ -38,8 +38,8 @@ class TeachPage(QWidget):
         self.run_button = button("Run", self._run, main=True)
         form = Form()
         form.add("Learn from", self.source)
-        parts = form, self.paint, self.hint, self.plain, self.own_measure, Folded(self.advanced)
-        self.setLayout(column(scrolled(column(*parts, None, margin=8)), column(self.run_button, margin=8)))
+        parts = form, self.paint, self.hint, self.plain, self.own_measure, Collapsible(self.advanced)
+        self.setLayout(column(scroll_area(column(*parts, None, margin=8)), column(self.run_button, margin=8)))
         self.source.currentIndexChanged.connect(self._choose_source)
         workspace.changed.connect(self._refresh)
         self._refresh()
@@ -87,24 +87,24 @@ class TeachPage(QWidget):
         run, name = self._workspace.run, self._workspace.view.scan
 
         def from_file(paths: list[Path]) -> None:
-            def lesson(_: list[Scan], cubes: list[Cube]) -> lessons.Lesson:
+            def training_labels(_: list[Scan], cubes: list[Cube]) -> label_sources.TrainingLabels:
                 cube = next((cube for cube in cubes if cube.name == name), cubes[0])
-                return lessons.from_file(cube, paths[0])
+                return label_sources.from_file(cube, paths[0])
 
-            self._teach(lesson)
+            self._teach(training_labels)
 
         if self.source.currentData() == "file":
             ask_for_paths(self, f"Labels or abundances of {name}", from_file, filters=LABEL_FILTERS)
         elif self.source.currentData() == "run" and run:
-            self._teach(lambda _, cubes: lessons.from_run(run, cubes))
+            self._teach(lambda _, cubes: label_sources.from_run(run, cubes))
         else:
             self._teach(
-                lambda scans, cubes: lessons.from_regions(
-                    [(c, s.sound_regions) for s, c in zip(scans, cubes, strict=True)]
+                lambda scans, cubes: label_sources.from_regions(
+                    [(c, s.checked_regions) for s, c in zip(scans, cubes, strict=True)]
                 )
             )
 
-    def _teach(self, make_lesson: MakeLesson) -> None:
+    def _teach(self, make_labels: MakeLabels) -> None:
         workspace, settings = self._workspace, TeachSettings(**self.plain.values(), **self.advanced.values())
         preparation = workspace.experiment.preparation
         candidates = [workspace.view.measure] if self.own_measure.isChecked() else []
@@ -112,7 +112,7 @@ class TeachPage(QWidget):
         def work(scans: list[Scan], progress: Progress) -> Run:
             cubes = masked_cubes(scans)
             inputs = TeachingInputs(
-                cubes, preparation, make_measure, labels=make_lesson(scans, cubes), candidates=candidates
+                cubes, preparation, make_measure, labels=make_labels(scans, cubes), candidates=candidates
             )
             return self._analysis.run(inputs, settings, progress)
 

@@ -11,7 +11,7 @@ from cubelens.engine.core.wording import percent, sentence_case
 from cubelens.gui.plots.plot import ThemedPlot
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import ItemList, Memo, button, column, enable, row, text_label, tooltip
-from cubelens.gui.widgets.theme import ACCENT, ALERT, faded, pen, swatch
+from cubelens.gui.widgets.theme import ACCENT, ALERT, pen, swatch, with_alpha
 from cubelens.gui.workflows.saved_measures import ask_to_save_measure
 
 
@@ -56,7 +56,7 @@ class TeachingReport(QWidget):
             return
         ranked = sorted(model.scores.items(), key=lambda pair: (pair[0] != model.chosen, -pair[1])) if model else []
         for number, (item, (name, score)) in enumerate(
-            zip(self.candidates.resized_to(len(ranked)), ranked, strict=True)
+            zip(self.candidates.set_item_count(len(ranked)), ranked, strict=True)
         ):
             font = self.font()
             font.setBold(number == 0)
@@ -97,7 +97,7 @@ class TeachingReport(QWidget):
                 cell = QTableWidgetItem(str(count or ""))
                 cell.setTextAlignment(Qt.AlignmentFlag.AlignCenter)
                 cell.setBackground(
-                    faded(ACCENT if other == place else ALERT, round(130 * (count / counts.sum()) ** 0.5))
+                    with_alpha(ACCENT if other == place else ALERT, round(130 * (count / counts.sum()) ** 0.5))
                 )
                 cell.setToolTip(tooltip(f"{count} of {entry.name} taken for {model.legend[taught[other]].name}"))
                 self.confusion.setItem(place, other, cell)

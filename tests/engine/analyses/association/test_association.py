@@ -68,16 +68,16 @@ def test_defaults_chosen_on_the_training_rows_of_tecator(tecator):
     assert mse(associate(x[:172], fat[:172], folds=1), x[172:], fat[172:]) <= 2.5
 
 
-@pytest.mark.parametrize(("dimensions", "most_pairs"), [(1, 1000), (3, 1000), (2, 50)])
-def test_the_cost_and_its_gradient_match_plain_formulas(dimensions, most_pairs):
+@pytest.mark.parametrize(("dimensions", "max_pairs"), [(1, 1000), (3, 1000), (2, 50)])
+def test_the_cost_and_its_gradient_match_plain_formulas(dimensions, max_pairs):
     rng = np.random.default_rng(0)
     x, values = rng.normal(size=(14, 5)), rng.normal(size=(14, 2))
     basis, alphas = Basis.of(x), np.array([0.3, 0.01])
     scales = (basis.variances[:, None] + alphas)[..., None] ** -0.5
     cost = association_cost(
-        basis.scores(x), basis.variances, Pairs(Targets.of_values("ab", values), most_pairs), alphas, scales
+        basis.scores(x), basis.variances, Pairs(Targets.of_values("ab", values), max_pairs), alphas, scales
     )
-    w, pairs, expected = rng.normal(size=(5, 2, dimensions)), draw_pairs(14, most_pairs), 0
+    w, pairs, expected = rng.normal(size=(5, 2, dimensions)), draw_pairs(14, max_pairs), 0
     for alpha, matrix in zip(alphas, basis.axes @ (w * scales).transpose(1, 0, 2), strict=True):
         r = np.corrcoef([squareform(pdist(points))[pairs] for points in (x @ matrix, values / values.std(axis=0))])[
             0, 1
@@ -111,7 +111,7 @@ def test_gaps_are_filled_by_the_conditional_mean():
     expected = x.mean(0)[missing] + c[np.ix_(missing, ~missing)] @ np.linalg.solve(
         inner, (row[0] - x.mean(0))[~missing]
     )
-    assert Basis.of(x).filled(np.where(missing, np.nan, row))[0, missing] == pytest.approx(expected)
+    assert Basis.of(x).fill_gaps(np.where(missing, np.nan, row))[0, missing] == pytest.approx(expected)
 
 
 def test_several_values_with_gaps_on_both_sides():

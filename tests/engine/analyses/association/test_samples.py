@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import cubelens
-from cubelens.engine.analyses.association.asking import Question, pose
 from cubelens.engine.analyses.association.fitting import fit_mapping
+from cubelens.engine.analyses.association.from_table import TargetChoice, build_training_data
 from cubelens.engine.analyses.association.settings import AssociationSettings
 from cubelens.engine.lab.table import LabTable
 from cubelens.engine.project.experiment import Experiment
@@ -31,7 +31,8 @@ def test_odd_pixels_are_left_out_unless_they_carry_the_value(tmp_path, target):
     )
     scan = replace(experiment.scans[0], regions=regions)
     mapping = fit_mapping(
-        pose(table, [scan], Question(("v",)), experiment.preparation), AssociationSettings(snv="no", link="linear")
+        build_training_data(table, [scan], TargetChoice(("v",)), experiment.preparation),
+        AssociationSettings(snv="no", link="linear"),
     )
     painted = mapping.apply(scan.cube).values[..., 0]
     assert mapping.validation.scores()["Mapping"]["r2"] > 0.9

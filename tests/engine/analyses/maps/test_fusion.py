@@ -63,16 +63,16 @@ def test_voronoi_fusion_joins_units_that_win_the_same_pixels():
     maps = unit(np.random.default_rng(0).random((2, 4, 3)))
     winners = [0] * 4 + [1] * 8 + [2] * 2, [0] * 4 + [1] * 5 + [3] * 3 + [2] * 2  # the first map's last unit is dead
     members = [Member(weights, np.array(won), np.ones(14)) for weights, won in zip(maps, winners, strict=True)]
-    net = fuse(members, "voronoi", Lattice.of("line", (1, 4)), SPHERE)
+    codebook = fuse(members, "voronoi", Lattice.of("line", (1, 4)), SPHERE)
     expected = unit(np.vstack([maps[:, :3].mean(axis=0), maps[1, 3]]))
-    nodes = (expected @ net.weights.T).argmax(axis=1)
-    assert len(net.weights) == 4
-    assert net.weights[nodes] == pytest.approx(expected)
-    assert net.lattice.links.tolist() == [sorted(nodes[[1, 3]])]
+    nodes = (expected @ codebook.weights.T).argmax(axis=1)
+    assert len(codebook.weights) == 4
+    assert codebook.weights[nodes] == pytest.approx(expected)
+    assert codebook.lattice.links.tolist() == [sorted(nodes[[1, 3]])]
 
 
 def test_the_study_scores_held_out_folds(monkeypatch):
-    monkeypatch.setattr(study, "MOST_MAPS", 3)
+    monkeypatch.setattr(study, "MAX_MAPS", 3)
     x = plain.five_gaussians(300)
     result = cubelens.study_ensembles(x, rule="som", measure="euclidean", shape=(6, 6))
     assert list(result.scores) == ["single", "wevos", "distance", "voronoi"]

@@ -202,7 +202,7 @@ def test_training_can_be_watched_and_cancelled():
     seen = []
 
     def watch(make):
-        seen.append(make().net.weights)
+        seen.append(make().codebook.weights)
         if len(seen) == 20:
             progress.cancel()
 

@@ -11,18 +11,18 @@ import numpy as np
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.cube import Cube
-from cubelens.engine.cube.label_images import fitted_to, read_label_image, read_label_names
-from cubelens.engine.model.model import Run
+from cubelens.engine.cube.label_images import check_label_shape, read_label_image, read_label_names
+from cubelens.engine.model.run import Run
 from cubelens.engine.preparation.prepared import PreparedCube
-from cubelens.engine.report.legend import MOST_CLUSTERS, Entry, Legend, colour
+from cubelens.engine.report.legend import MAX_CLUSTERS, Entry, Legend, colour
 from cubelens.engine.selection.regions import Region, painted_classes
 
-MOST_PER_SCAN = 5000  # pixels of one class, before they are drawn evenly over its strokes
+MAX_PER_SCAN = 5000  # pixels of one class, before they are drawn evenly over its strokes
 TILES = 5  # soft labels have no strokes; they are held out in tiles, this many each way
 
 
 @dataclass(frozen=True, eq=False)
-class Marked:
+class LabelledPixels:
     """The taught pixels of one scan, by their flat positions in rising order."""
 
     cube: Cube
@@ -33,13 +33,13 @@ class Marked:
 
 
 @dataclass(frozen=True, eq=False)
-class Lesson:
+class TrainingLabels:
     legend: Legend
-    scans: tuple[Marked, ...]
+    scans: tuple[LabelledPixels, ...]
     notes: tuple[str, ...] = ()
 
 
-def from_regions(scans: Sequence[tuple[Cube, Sequence[Region]]]) -> Lesson:
+def from_regions(scans: Sequence[tuple[Cube, Sequence[Region]]]) -> TrainingLabels:
     """Regions of one name are one class, in whichever scan they lie."""
     legend, images = painted_classes([(cube.shape[:2], regions) for cube, regions in scans])
     marked, disputed = [], 0
@@ -47,63 +47,67 @@ def from_regions(scans: Sequence[tuple[Cube, Sequence[Region]]]) -> Lesson:
         disputed += int(np.count_nonzero(labels < 0))
         marked.append(_strokes(cube, labels.clip(0), len(legend)))
     notes = (f"{counted(disputed, 'pixel')} painted in two classes: left out.",) if disputed else ()
-    return Lesson(legend, tuple(marked), notes)
+    return TrainingLabels(legend, tuple(marked), notes)
 
 
-def from_image(cube: Cube, image: np.ndarray) -> Lesson:
+def from_image(cube: Cube, image: np.ndarray) -> TrainingLabels:
     """Labels as (lines, samples) with 0 for none, or abundances with the classes as the last or the first axis."""
-    image = fitted_to(cube, image)
+    image = check_label_shape(cube, image)
     values = np.nan_to_num(image.astype(np.float32), posinf=-1)
     classes = image.shape[2] if image.ndim == 3 else int(values.max())
-    if values.min() < 0 or classes > MOST_CLUSTERS or (image.ndim == 2 and (values % 1).any()):
-        raise CubelensError(f"Labels are whole numbers from 0 to {MOST_CLUSTERS}, and abundances are not below 0.")
+    if values.min() < 0 or classes > MAX_CLUSTERS or (image.ndim == 2 and (values % 1).any()):
+        raise CubelensError(f"Labels are whole numbers from 0 to {MAX_CLUSTERS}, and abundances are not below 0.")
     if image.ndim == 2:
         marked = _strokes(cube, values.astype(np.int16), classes)
     else:
-        positions = _drawn(np.flatnonzero(values.any(axis=2)), 4 * MOST_PER_SCAN)
+        positions = _drawn(np.flatnonzero(values.any(axis=2)), 4 * MAX_PER_SCAN)
         marked = _tiled(cube, positions, values.reshape(-1, classes)[positions])
     present = marked.targets.sum(axis=0)
-    return Lesson(tuple(Entry(f"Class {n + 1}", colour(n), hidden=not present[n]) for n in range(classes)), (marked,))
+    return TrainingLabels(
+        tuple(Entry(f"Class {n + 1}", colour(n), hidden=not present[n]) for n in range(classes)), (marked,)
+    )
 
 
-def from_file(cube: Cube, path: Path) -> Lesson:
+def from_file(cube: Cube, path: Path) -> TrainingLabels:
     """With the names and colours of a classification file."""
-    lesson, known = from_image(cube, read_label_image(path)), read_label_names(path)
-    legend = (replace(known.get(label, entry), hidden=entry.hidden) for label, entry in enumerate(lesson.legend, 1))
-    return replace(lesson, legend=tuple(legend))
+    training_labels, known = from_image(cube, read_label_image(path)), read_label_names(path)
+    legend = (
+        replace(known.get(label, entry), hidden=entry.hidden) for label, entry in enumerate(training_labels.legend, 1)
+    )
+    return replace(training_labels, legend=tuple(legend))
 
 
-def from_run(run: Run, cubes: Sequence[Cube]) -> Lesson:
+def from_run(run: Run, cubes: Sequence[Cube]) -> TrainingLabels:
     """The memberships of another run, on those of the scans that it covers."""
-    if len(run.model.legend) > MOST_CLUSTERS or not run.model.has_labels:
-        raise CubelensError(f"Teaching takes from 2 to {MOST_CLUSTERS} classes, which {run.title} does not have.")
+    if len(run.model.legend) > MAX_CLUSTERS or not run.model.has_labels:
+        raise CubelensError(f"Teaching takes from 2 to {MAX_CLUSTERS} classes, which {run.title} does not have.")
     marked = []
     for cube in cubes:
         if result := run.result(cube.name):
-            positions = _drawn(np.flatnonzero(result.labels), 4 * MOST_PER_SCAN // len(cubes))
+            positions = _drawn(np.flatnonzero(result.labels), 4 * MAX_PER_SCAN // len(cubes))
             if run.model.labels_any_scan:
                 shares = run.model.memberships(PreparedCube(cube, run.model.preparation).pixels(positions)[1])
             else:
                 shares = run.memberships().reshape(result.labels.size, -1)[positions]
             marked.append(_tiled(cube, positions, shares))
-    return Lesson(tuple(replace(entry, hidden=False) for entry in run.model.legend), tuple(marked))
+    return TrainingLabels(tuple(replace(entry, hidden=False) for entry in run.model.legend), tuple(marked))
 
 
-def _strokes(cube: Cube, labels: np.ndarray, classes: int) -> Marked:
+def _strokes(cube: Cube, labels: np.ndarray, classes: int) -> LabelledPixels:
     from skimage.measure import label
 
     flat = labels.ravel()
-    parts = (_drawn(np.flatnonzero(flat == value), MOST_PER_SCAN) for value in np.unique(flat[flat > 0]))
+    parts = (_drawn(np.flatnonzero(flat == value), MAX_PER_SCAN) for value in np.unique(flat[flat > 0]))
     positions = np.sort(np.concatenate([np.empty(0, np.intp), *parts]))
-    return Marked(
+    return LabelledPixels(
         cube, positions, np.eye(classes, dtype=np.float32)[flat[positions] - 1], label(labels).ravel()[positions]
     )
 
 
-def _tiled(cube: Cube, positions: np.ndarray, shares: np.ndarray) -> Marked:
+def _tiled(cube: Cube, positions: np.ndarray, shares: np.ndarray) -> LabelledPixels:
     lines, samples = np.divmod(positions, cube.shape[1])
     tiles = lines * TILES // cube.shape[0] * TILES + samples * TILES // cube.shape[1]
-    return Marked(cube, positions, shares / shares.sum(axis=1, keepdims=True), tiles)
+    return LabelledPixels(cube, positions, shares / shares.sum(axis=1, keepdims=True), tiles)
 
 
 def _drawn(positions: np.ndarray, most: int) -> np.ndarray:

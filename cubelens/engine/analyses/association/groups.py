@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 
-def numbered(labels: Sequence[object]) -> np.ndarray:
+def group_numbers(labels: Sequence[object]) -> np.ndarray:
     """Return a group number for each label. Equal labels share a number, but each empty label gets its own."""
     numbers: dict[object, int] = {}
     return np.array([numbers.setdefault(object() if label == "" else label, len(numbers)) for label in labels], int)
@@ -24,4 +24,4 @@ def merge_groups(*groupings: np.ndarray) -> np.ndarray:
 
 def group_equal_rows(values: np.ndarray) -> np.ndarray:
     """Return a group number for each row. Equal rows share a number, and NaN counts as equal to NaN."""
-    return numbered([row.tobytes() for row in np.nan_to_num(values + 0.0, nan=np.inf)])
+    return group_numbers([row.tobytes() for row in np.nan_to_num(values + 0.0, nan=np.inf)])

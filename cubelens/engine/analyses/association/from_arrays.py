@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.engine.analyses.association.folds import numbered
+from cubelens.engine.analyses.association.groups import group_numbers
 from cubelens.engine.analyses.association.samples import table_samples
-from cubelens.engine.analyses.association.screening import Problem, SelfAssociation
+from cubelens.engine.analyses.association.screening import SelfAssociation, TrainingData
 from cubelens.engine.analyses.association.targets import Targets
 from cubelens.engine.core.band_axis import BandAxis
 from cubelens.engine.core.errors import CubelensError
@@ -42,7 +42,7 @@ def array_problem(
     groups: Any,
     test: Any,
     settings: PreparationSettings,
-) -> Problem:
+) -> TrainingData:
     groups, test = (None if given is None else np.array(given, object, ndmin=1) for given in (groups, test))
     for name, given in (
         ("targets", targets if isinstance(targets, Targets) else None),
@@ -56,7 +56,9 @@ def array_problem(
     tested, ids = None if test is None else test.astype(bool), [f"Row {row + 1}" for row in range(len(spectra))]
     measure = targets.measure if isinstance(targets, SelfAssociation) else None
     samples = table_samples(spectra, axis, ids, tested, settings, measure)
-    return Problem(samples, targets, [] if groups is None else [numbered(_labels(groups))], groups is not None, tested)
+    return TrainingData(
+        samples, targets, [] if groups is None else [group_numbers(_labels(groups))], groups is not None, tested
+    )
 
 
 def _labels(cells: np.ndarray) -> list[str]:

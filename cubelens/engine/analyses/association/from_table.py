@@ -6,22 +6,22 @@ from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.analyses.association.folds import numbered
+from cubelens.engine.analyses.association.groups import group_numbers
 from cubelens.engine.analyses.association.samples import scan_samples, table_samples
-from cubelens.engine.analyses.association.screening import Problem, SelfAssociation
+from cubelens.engine.analyses.association.screening import SelfAssociation, TrainingData
 from cubelens.engine.analyses.association.targets import Targets, refuse_too_many_pairs
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import counted, listed
 from cubelens.engine.lab.joining import join, places
 from cubelens.engine.lab.reading import read_dissimilarities
-from cubelens.engine.lab.table import LabTable, loosely
+from cubelens.engine.lab.table import LabTable, normalise_text
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.selection.scan import Scan
 
 
 @dataclass(frozen=True)
-class Question:
+class TargetChoice:
     about: tuple[str, ...] | SelfAssociation | Path
     """Columns, the spectra's own dissimilarities, or a file of dissimilarities."""
     as_classes: bool = False
@@ -30,13 +30,13 @@ class Question:
     test: str | None = None
 
 
-def pose(
+def build_training_data(
     table: LabTable | None,
     scans: Sequence[Scan],
-    question: Question,
+    question: TargetChoice,
     settings: PreparationSettings,
     progress: Progress = SILENT,
-) -> Problem:
+) -> TrainingData:
     """Without a table, the samples are the scans' objects."""
     about = question.about
     measure = about.measure if isinstance(about, SelfAssociation) else None
@@ -63,14 +63,17 @@ def pose(
         raise CubelensError(
             f"{question.group} is empty for {listed(np.array(ids)[members == ''])}. Give every sample its group."
         )
-    groups = [numbered(list(map(loosely, ids))), *([] if members is None else [numbered(members.tolist())])]
+    groups = [
+        group_numbers(list(map(normalise_text, ids))),
+        *([] if members is None else [group_numbers(members.tolist())]),
+    ]
     if isinstance(about, tuple) and asked and asked.kind == "values":
         notes += filter(None, map(table.gaps, asked.names))
     otherwise = _from_file(about, ids) if isinstance(about, Path) else about
     targets = asked[rows] if asked else otherwise
     assert isinstance(targets, Targets | SelfAssociation)
     samples = replace(samples, notes=(*samples.notes, *notes), cautions=tuple(cautions))
-    return Problem(samples, targets, groups, bool(question.group), None if tested is None else tested[rows])
+    return TrainingData(samples, targets, groups, bool(question.group), None if tested is None else tested[rows])
 
 
 def _from_columns(table: LabTable, columns: tuple[str, ...], as_classes: bool) -> Targets:
@@ -89,8 +92,8 @@ def _from_file(path: Path, ids: list[str]) -> Targets:
     """Samples that it does not name have no reference."""
     refuse_too_many_pairs(len(ids))
     names, matrix = read_dissimilarities(path)
-    known = {loosely(name): row for row, name in enumerate(names)}
-    rows = np.array([known.get(loosely(name), -1) for name in ids])
+    known = {normalise_text(name): row for row, name in enumerate(names)}
+    rows = np.array([known.get(normalise_text(name), -1) for name in ids])
     if (rows < 0).all():
         raise CubelensError(
             f"None of the {counted(len(names), 'id')} in {path.name} ({listed(names, 3)}) is a sample's."
