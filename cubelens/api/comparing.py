@@ -43,7 +43,7 @@ def compare(
     unassigned : int or None, default=0
         The label that is left out of an array of labels. Pass None for labels that count from 0.
     progress : Progress, optional
-        Receives the fraction that is done, and can cancel the work.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------
@@ -101,7 +101,7 @@ def study_stability(
     t_norm : {"min", "product", "lukasiewicz"}, default="min"
         How two memberships combine. Only under the minimum does a fuzzy run agree fully with itself.
     progress : Progress, optional
-        Receives the fraction that is done, and can cancel the work.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------
@@ -154,7 +154,7 @@ def study_measures(
     t_norm : {"min", "product", "lukasiewicz"}, default="min"
         How two memberships combine. Only under the minimum does a fuzzy run agree fully with itself.
     progress : Progress, optional
-        Receives the fraction that is done, and can cancel the work.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------

@@ -21,7 +21,7 @@ def merge_clusters(run: Run, labels: Collection[int], progress: Progress = SILEN
     labels : collection of int
         The labels of the clusters to merge, counted from 1.
     progress : Progress, optional
-        Receives the fraction that is done, and can cancel the work.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------
@@ -56,7 +56,7 @@ def split_cluster(run: Run, label: int, parts: int = 2, progress: Progress = SIL
     parts : int, default=2
         The number of clusters to make of it.
     progress : Progress, optional
-        Receives the fraction that is done, and can cancel the work.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------
@@ -94,7 +94,7 @@ def group_units(run: Run, clusters: int, progress: Progress = SILENT) -> Run:
     clusters : int
         The number of clusters, at most that of the units that won any pixels.
     progress : Progress, optional
-        Receives the fraction that is done, and can cancel the work.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------

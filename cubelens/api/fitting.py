@@ -134,7 +134,7 @@ def cluster(
     seed : int, default=0
         The seed of all random choices. The same seed gives the same result.
     progress : Progress, optional
-        Receives the fraction that is done, and can cancel the work.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------
@@ -203,7 +203,7 @@ def teach(
     seed : int, default=0
         The seed of all random choices. The same seed gives the same result.
     progress : Progress, optional
-        Receives the fraction that is done, and can cancel the work.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------
@@ -234,9 +234,8 @@ def teach(
     True
     """
     settings, scan = as_settings(TeachSettings, locals()), open_cube(cube)
-    training_labels = (
-        from_file(scan, as_path(labels)) if isinstance(labels, str | PathLike) else from_image(scan, np.asarray(labels))
-    )
+    is_file = isinstance(labels, str | PathLike)
+    training_labels = from_file(scan, as_path(labels)) if is_file else from_image(scan, np.asarray(labels))
     inputs = TeachingInputs(
         [scan], as_preparation(preparation), make_measure, labels=training_labels, candidates=as_measures(measures)
     )
@@ -305,7 +304,7 @@ def train_map(
     sample_size : int, default=20000
         The number of pixels to draw, from 500 to 200,000. A fifth of them are held out to judge the map.
     progress : Progress, optional
-        Receives the fraction that is done, and can cancel the work.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------
@@ -381,7 +380,7 @@ def study_ensembles(
     sample_size : int, default=20000
         The number of pixels to draw. The study uses at most 10,000.
     progress : Progress, optional
-        Receives the fraction that is done, and can cancel the work.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------
@@ -485,7 +484,7 @@ def associate(
     folds : int, default=5
         The number of test folds, up to 20. With 1, the mapping is not tested.
     progress : Progress, optional
-        Receives the fraction that is done, and can cancel the work.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------
@@ -522,17 +521,12 @@ def associate(
         raise CubelensError("Give either targets or dissimilarities.")
     if isinstance(targets, str | Measure):
         targets = SelfAssociation(None if targets == "kendall" else as_measure(targets))
-    problem = array_problem(
-        x.read()[:, 0],
-        as_axis(wavelengths, wavenumbers),
-        targets if isinstance(targets, SelfAssociation) else array_targets(targets, dissimilarities, classes, names),
-        groups,
-        test,
-        as_preparation(preparation),
-    )
-    inputs = AssociationInputs(
-        (), as_preparation(preparation), make_measure, training_data=lambda _: problem, earlier=earlier
-    )
+    axis = as_axis(wavelengths, wavenumbers)
+    if not isinstance(targets, SelfAssociation):
+        targets = array_targets(targets, dissimilarities, classes, names)
+    preparation = as_preparation(preparation)
+    problem = array_problem(x.read()[:, 0], axis, targets, groups, test, preparation)
+    inputs = AssociationInputs((), preparation, make_measure, training_data=lambda _: problem, earlier=earlier)
     return ASSOCIATE.fit(inputs, settings, progress)
 
 
@@ -547,9 +541,8 @@ def _map_settings(shape: int | Sequence[int] | None, arguments: Mapping[str, Any
     given = {name: arguments[name] for name in MapSettings.declared() if name in arguments.keys() - left_out}
     if shape is not None:
         sides, is_sheet = np.ravel(shape).tolist(), given["lattice"] in ("hex", "rect")
-        if len(sides) not in ((2,) if is_sheet else (1, 2)) or not all(
-            isinstance(side, int) and side > 0 for side in sides
-        ):
+        are_counts = all(isinstance(side, int) and side > 0 for side in sides)
+        if not are_counts or len(sides) not in ((2,) if is_sheet else (1, 2)):
             raise CubelensError(
                 f"A shape is (rows, columns), or a number of units for a ring or a line, not {shape!r:.60}."
             )

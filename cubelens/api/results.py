@@ -250,7 +250,7 @@ def repeat(bundle: File, scans: File | None = None, *, progress: Progress = SILE
     scans : path, optional
         The folder that holds the scans, if they have moved.
     progress : Progress, optional
-        Receives the fraction that is done, and can cancel the work.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------
@@ -303,7 +303,7 @@ def batch(
     overwrite : bool, default=False
         Whether results that are not this batch's own may be replaced.
     progress : Progress, optional
-        Receives the fraction that is done, and can cancel the work.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------

@@ -107,23 +107,15 @@ def open_cube(
     certificate = None if isinstance(panel, Real) else _certificate(panel)
     panel = ReadOptions.panel if certificate else panel
     as_text = wavelengths is not None and isinstance(path, str | PathLike | Cube)
-    read_options = as_settings(
-        ReadOptions, locals() | {"wavelengths": _wavelength_text(wavelengths) if as_text else ""}
-    )
+    options = as_settings(ReadOptions, locals() | {"wavelengths": _wavelength_text(wavelengths) if as_text else ""})
     if isinstance(path, str | PathLike):
         white, dark, white_dark = (None if file is None else as_path(file) for file in (white, dark, white_dark))
         region = None if white_region is None else PackedImage.of(np.asarray(white_region, bool))
-        return open_source(
-            Source(as_path(path), white, dark, white_dark, find_references, read_options, certificate, region)
-        )
-    if (
-        any(given is not None for given in (white, dark, white_dark, certificate, white_region))
-        or read_options.changed()
-    ):
+        source = Source(as_path(path), white, dark, white_dark, find_references, options, certificate, region)
+        return open_source(source)
+    if options.changed() or any(given is not None for given in (white, dark, white_dark, certificate, white_region)):
         raise CubelensError("References and reading options apply only to a scan opened from a file.")
-    if isinstance(path, Cube):
-        return path
-    return open_array(np.asanyarray(path), as_axis(wavelengths))
+    return path if isinstance(path, Cube) else open_array(np.asanyarray(path), as_axis(wavelengths))
 
 
 @on_unknown_keywords(OutlineSettings.from_values)
@@ -151,7 +143,7 @@ def find_objects(
     fill_holes : bool, default=False
         Whether what the mask leaves out inside an object counts as part of it.
     progress : Progress, optional
-        Receives the fraction that is done, and can cancel the work.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------
@@ -260,7 +252,7 @@ def export_cube(
     overwrite : bool, default=False
         Whether existing files may be replaced.
     progress : Progress, optional
-        Receives the fraction that is done, and can cancel the work.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------

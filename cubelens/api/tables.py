@@ -115,19 +115,11 @@ def read_table(
     >>> print(table.ids[0], table["chlorophyll"][0])
     simulated_tray_1_01 41.5
     """
-    return Table(
-        joined_table(path, sheet, as_settings(TableOptions, locals()), values, values_sheet, by_order=by_order)
-    )
+    return Table(joined_table(path, sheet, as_settings(TableOptions, locals()), values, values_sheet, by_order))
 
 
 def joined_table(
-    path: File,
-    sheet: str | None,
-    options: TableOptions,
-    values: File | None,
-    values_sheet: str | None,
-    *,
-    by_order: bool,
+    path: File, sheet: str | None, options: TableOptions, values: File | None, values_sheet: str | None, by_order: bool
 ) -> LabTable:
     """Read a table, and join to it the lab values of a second file or sheet if one is given."""
     table = read_lab_table(as_path(path), sheet, options, by_order=by_order)

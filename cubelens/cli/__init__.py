@@ -23,6 +23,7 @@ ANALYSIS_COMMANDS = {"cluster": ClusterCommand, "teach": TeachCommand, "map": Ma
 
 
 def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command line, and return its exit status."""
     argv = list(sys.argv[1:] if argv is None else argv)
     if len(argv) == 2 and argv[0] == TRIAL_OPTION:
         run_trial(Path(argv[1]))
@@ -60,7 +61,11 @@ def _parse(argv: list[str]) -> argparse.Namespace:
 
 
 def _asks_for_plugins(argv: list[str]) -> bool:
-    """Look at --measure and --help alone: a whole parser could take a plugin's option as short for one of its own."""
+    """Return whether the command line asks for help or for a measure that is not built in.
+
+    Only --measure and --help are parsed, because a whole parser could take a plugin's option as short for one of its
+    own.
+    """
     parser = argparse.ArgumentParser("cubelens", add_help=False)
     parser.add_argument("--measure", nargs="?")
     parser.add_argument("-h", "--help", action="store_true")

@@ -10,16 +10,15 @@ from cubelens.cli.options import (
     add_options,
     add_output,
     add_scans,
+    given_measure,
     given_settings,
     given_sources,
-    optional_measure,
 )
-from cubelens.cli.printing import print_notes, progress_bar
+from cubelens.cli.printing import print_notes, print_written, progress_bar
 from cubelens.engine.analyses.analysis import Analysis, Inputs
 from cubelens.engine.core.files import refuse_existing
 from cubelens.engine.core.measure import DEFAULT_MEASURE
 from cubelens.engine.core.progress import Progress
-from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.opening import open_source, with_distinct_names
 from cubelens.engine.export.page import Page
 from cubelens.engine.export.results import DEFAULT_KINDS, export_run, exported_names
@@ -29,7 +28,10 @@ from cubelens.plugins.registry import PluginRegistry, make_measure
 
 
 class AnalysisCommand:
-    """Opens scans, runs an analysis and exports its result. A subclass adds what only its analysis has."""
+    """A command that opens scans, runs an analysis and exports its result.
+
+    A subclass adds what only its analysis has.
+    """
 
     help = "analyse scans with one model and export the result"
     settings_title = "settings"
@@ -45,8 +47,8 @@ class AnalysisCommand:
         parser = subparsers.add_parser(self.analysis.id, help=self.help)
         self.add_inputs(parser)
         add_output(parser)
-        self.add_settings(add_options(parser, self.settings_title, self.analysis.settings.declared()))
-        add_options(parser, "preparation", PreparationSettings.declared())
+        self.add_settings(add_options(parser, self.settings_title, self.analysis.settings))
+        add_options(parser, "preparation", PreparationSettings)
         if self.analysis.takes_measure:
             add_measure(parser, known, self.default_measure, self.measure_help)
         parser.set_defaults(run=self.run)
@@ -59,7 +61,7 @@ class AnalysisCommand:
 
     def inputs(self, arguments: argparse.Namespace, settings: Any) -> Inputs:
         """Return all inputs but the cubes, so that a wrong option is refused before any scan is opened."""
-        measure = optional_measure(arguments) if self.analysis.takes_measure else None
+        measure = given_measure(arguments) if self.analysis.takes_measure else None
         return Inputs((), given_settings(PreparationSettings, arguments), make_measure, measure)
 
     def analyse(self, arguments: argparse.Namespace, inputs: Inputs, settings: Any, progress: Progress) -> Run:
@@ -79,9 +81,10 @@ class AnalysisCommand:
         for cube, scan in zip(cubes, run.scans, strict=True):
             print(scan.name)
             print_notes([*cube.notes, *scan.notes])
-        print(f"Wrote {counted(len(written), 'file')} to {arguments.out}")
+        print_written(written, arguments.out)
 
     def kinds(self, arguments: argparse.Namespace) -> list[str]:
+        """Return the kinds of file to export."""
         return [*DEFAULT_KINDS, *arguments.also, *self.further_kinds]
 
     def export(self, arguments: argparse.Namespace, run: Run, progress: Progress) -> list[Path]:

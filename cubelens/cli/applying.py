@@ -8,8 +8,8 @@ from pathlib import Path
 from typing import Any
 
 from cubelens.api.results import batch_runner, load_model
-from cubelens.cli.options import add_options, add_output, add_scans, given_places, given_settings
-from cubelens.cli.printing import progress_bar
+from cubelens.cli.options import add_options, add_output, add_scans, given_places, given_settings, given_values
+from cubelens.cli.printing import print_written, progress_bar
 from cubelens.engine.analyses.association.model import AssociationModel
 from cubelens.engine.analyses.association.tables import applied_table
 from cubelens.engine.batch.folder import BatchFolder
@@ -31,7 +31,7 @@ def add_commands(subparsers: Any) -> None:
     parser = subparsers.add_parser("apply", help="apply a saved model to scans; run it again to resume")
     parser.add_argument("model", type=Path, metavar="MODEL", help="a model.h5")
     add_scans(parser)
-    add_options(parser, "tables of spectra, for a mapping", TableOptions.declared())
+    add_options(parser, "tables of spectra, for a mapping", TableOptions)
     add_output(parser, whole_run=False)
     parser.add_argument("--watch", action="store_true", help="go on with each new capture in the folders, until Ctrl+C")
     parser.add_argument("--scheduler", metavar="ADDRESS", help="run on the Dask cluster at this address")
@@ -45,29 +45,23 @@ def add_commands(subparsers: Any) -> None:
 
 
 def apply(arguments: argparse.Namespace) -> int:
+    """Apply a model to scans or tables. The exit status is 1 if any scan failed or is still waiting."""
     from tqdm import tqdm
 
     model = load_model(arguments.model)
     if isinstance(model, AssociationModel) and all(path.suffix.lower() in TABLE_SUFFIXES for path in arguments.scans):
         return _apply_to_tables(model, arguments)
 
-    def tell(outcome: Outcome | Holdup) -> None:
-        """A holdup is logged as a warning, which shows it already."""
+    def print_outcome(outcome: Outcome | Holdup) -> None:
+        """Print what became of a scan. A holdup is not printed, because it is logged as a warning."""
         if isinstance(outcome, Outcome) and (outcome.status != "waiting" or outcome.remark):
-            tqdm.write(
-                f"{outcome.name}: {outcome.status}. {outcome.remark}".strip(),
-                sys.stderr if outcome.status == "failed" else sys.stdout,
-            )
+            stream = sys.stderr if outcome.status == "failed" else sys.stdout
+            tqdm.write(f"{outcome.name}: {outcome.status}. {outcome.remark}".strip(), stream)
             sys.stdout.flush()
 
-    batch = BatchFolder(
-        arguments.out.absolute(),
-        model,
-        [*DEFAULT_KINDS, *arguments.also],
-        overwrite=arguments.overwrite,
-        chosen=[name for name in ReadOptions.declared() if getattr(arguments, name) is not None],
-    )
-    job = batch, given_places(arguments), batch_runner(arguments.scheduler), tell
+    kinds, chosen = [*DEFAULT_KINDS, *arguments.also], list(given_values(ReadOptions, arguments))
+    batch = BatchFolder(arguments.out.absolute(), model, kinds, overwrite=arguments.overwrite, chosen=chosen)
+    job = batch, given_places(arguments), batch_runner(arguments.scheduler), print_outcome
     with progress_bar() as progress:
         if arguments.watch:
             print("Watching; Ctrl+C stops.", flush=True)
@@ -83,12 +77,12 @@ def _apply_to_tables(model: AssociationModel, arguments: argparse.Namespace) -> 
     read = partial(read_lab_table, options=given_settings(TableOptions, arguments))
     tables = zip(file_stems(path.stem for path in arguments.scans), map(read, arguments.scans), strict=True)
     writers = {f"{stem}_predicted.csv": partial(write_csv, rows=applied_table(model, table)) for stem, table in tables}
-    written = write_files(arguments.out, writers, overwrite=arguments.overwrite)
-    print(f"Wrote {counted(len(written), 'file')} to {arguments.out}")
+    print_written(write_files(arguments.out, writers, overwrite=arguments.overwrite), arguments.out)
     return 0
 
 
 def repeat(arguments: argparse.Namespace) -> int:
+    """Repeat a bundle's analysis. The exit status is 1 if any pixel differs."""
     with progress_bar() as progress:
         again = recipe.repeat(arguments.bundle, make_measure, arguments.scans, progress)
         if arguments.out:

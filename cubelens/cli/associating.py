@@ -8,8 +8,8 @@ from typing import Any, cast
 from cubelens.api.results import load_model, load_project
 from cubelens.api.tables import joined_table
 from cubelens.cli.analysis_command import AnalysisCommand
-from cubelens.cli.options import add_options, given_settings, optional_measure
-from cubelens.cli.printing import print_notes, print_table, progress_bar
+from cubelens.cli.options import add_options, given_measure, given_settings
+from cubelens.cli.printing import print_notes, print_table, print_written, progress_bar
 from cubelens.engine.analyses.association.analysis import AssociationInputs
 from cubelens.engine.analyses.association.charts import shown_scores
 from cubelens.engine.analyses.association.from_table import TargetChoice, build_training_data
@@ -19,7 +19,6 @@ from cubelens.engine.analyses.association.settings import AssociationSettings
 from cubelens.engine.analyses.association.tables import TABLES
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.files import refuse_existing
-from cubelens.engine.core.wording import counted
 from cubelens.engine.lab.joining import choose_join
 from cubelens.engine.lab.settings import TableOptions
 from cubelens.engine.preparation.settings import PreparationSettings
@@ -34,7 +33,7 @@ class AssociateCommand(AnalysisCommand):
     def add_inputs(self, parser: argparse.ArgumentParser) -> None:
         parser.add_argument("table", type=Path, metavar="TABLE", help="CSV, TSV or a workbook")
         parser.add_argument("--sheet", metavar="NAME", help="of a workbook with several tables")
-        group = add_options(parser, "table", TableOptions.declared())
+        group = add_options(parser, "table", TableOptions)
         group.add_argument("--values", type=Path, metavar="FILE", help="lab values for the spectra, joined by id")
         group.add_argument("--values-sheet", metavar="NAME", help="the sheet that holds them")
         group.add_argument("--by-order", action="store_true", help="join them row by row if there are no shared ids")
@@ -43,11 +42,7 @@ class AssociateCommand(AnalysisCommand):
         )
         group = parser.add_argument_group("reference")
         group.add_argument(
-            "--target",
-            action="append",
-            default=[],
-            metavar="COLUMN",
-            help="values or classes; repeat it for several values",
+            "--target", action="append", metavar="COLUMN", help="values or classes; repeat it for several values"
         )
         group.add_argument("--classes", action="store_true", help="take a column of numbers as classes")
         group.add_argument(
@@ -63,9 +58,9 @@ class AssociateCommand(AnalysisCommand):
     def run(self, arguments: argparse.Namespace) -> None:
         settings = given_settings(AssociationSettings, arguments)
         preparation = given_settings(PreparationSettings, arguments)
-        measure = optional_measure(arguments)
+        measure = given_measure(arguments)
         asked: list[Any] = [
-            tuple(arguments.target),
+            tuple(arguments.target or ()),
             arguments.dissimilarities,
             measure and SelfAssociation(measure),
             arguments.kendall and SelfAssociation(None),
@@ -79,22 +74,17 @@ class AssociateCommand(AnalysisCommand):
             refuse_existing(arguments.out, ["model.h5", *(f"{name}.csv" for name in TABLES)])
         scans = load_project(arguments.project).scans if arguments.project else ()
         reading = arguments.sheet, given_settings(TableOptions, arguments), arguments.values, arguments.values_sheet
-        table = choose_join(joined_table(arguments.table, *reading, by_order=arguments.by_order), scans)
+        table = choose_join(joined_table(arguments.table, *reading, arguments.by_order), scans)
         if not table.spectra and not scans:
             raise CubelensError(
                 f"{table.name} has no spectra: at least 8 columns whose titles differ only in a number. "
                 "Name them with --spectra FIRST:LAST. To join it to scans, give their --project."
             )
         test = table.test_column if arguments.test is None else arguments.test
+        choice = TargetChoice(asked[0], arguments.classes, arguments.group, test)
+        data = partial(build_training_data, table, scans, choice, preparation)
+        inputs = AssociationInputs((), preparation, make_measure, training_data=data, earlier=earlier)
         with progress_bar() as progress:
-            data = partial(
-                build_training_data,
-                table,
-                scans,
-                TargetChoice(asked[0], arguments.classes, arguments.group, test),
-                preparation,
-            )
-            inputs = AssociationInputs((), preparation, make_measure, training_data=data, earlier=earlier)
             run = self.analysis.run(inputs, settings, progress.part(0, 0.9))
             written = self.export(arguments, run, progress.part(0.9, 1))
         model = cast(AssociationModel, run.model)
@@ -104,4 +94,5 @@ class AssociateCommand(AnalysisCommand):
             if table_of_scores := shown_scores(model, target):
                 table_of_scores[0][0] = name
                 print_table(table_of_scores)
-        print(model.outcome, f"Wrote {counted(len(written), 'file')} to {arguments.out}", sep="\n")
+        print(model.outcome)
+        print_written(written, arguments.out)

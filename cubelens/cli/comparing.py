@@ -6,7 +6,7 @@ from typing import Any
 
 from cubelens.api.results import load_model, load_project
 from cubelens.cli.options import add_options, given_settings
-from cubelens.cli.printing import print_table, progress_bar
+from cubelens.cli.printing import print_table, print_written, progress_bar
 from cubelens.engine.comparison.agreement import find_agreement
 from cubelens.engine.comparison.comparison import TITLES, format_score, remark
 from cubelens.engine.comparison.labellings import Labelling, of_run
@@ -15,7 +15,6 @@ from cubelens.engine.comparison.report import Report
 from cubelens.engine.comparison.settings import ComparisonSettings
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.progress import Progress
-from cubelens.engine.core.wording import counted
 from cubelens.engine.project.folder import project_at
 
 
@@ -23,17 +22,12 @@ def add_commands(subparsers: Any) -> None:
     parser = subparsers.add_parser(
         "compare", help="say how far label images, abundances, models or a project's runs agree"
     )
-    parser.add_argument(
-        "runs",
-        nargs="+",
-        type=Path,
-        metavar="RUN",
-        help="an image, a model.h5, or a project; the first is the reference",
-    )
+    text = "an image, a model.h5, or a project; the first is the reference"
+    parser.add_argument("runs", nargs="+", type=Path, metavar="RUN", help=text)
     parser.add_argument("--scan", nargs="+", type=Path, metavar="SCAN", help="what the models are applied to")
     parser.add_argument("--out", type=Path, metavar="DIR", help="a folder for tables, figures and the disagreement map")
     parser.add_argument("--overwrite", action="store_true", help="replace files that are already there")
-    add_options(parser, "comparison", ComparisonSettings.declared())
+    add_options(parser, "comparison", ComparisonSettings)
     parser.set_defaults(run=compare)
 
 
@@ -42,25 +36,20 @@ def compare(arguments: argparse.Namespace) -> None:
     with progress_bar() as progress:
         paths = progress.part(0, 0.4).each(arguments.runs)
         labellings = [one for path, step in paths for one in _labellings(path, arguments.scan, step)]
-        report = Report.of(find_agreement(labellings, settings, progress.part(0.4, 0.7))).completed(
-            progress.part(0.7, 1)
-        )
+        agreement = find_agreement(labellings, settings, progress.part(0.4, 0.7))
+        report = Report.of(agreement).completed(progress.part(0.7, 1))
     print(report.sentence, report.about, sep="\n")
-    print_table(
-        [
-            [TITLES[name], format_score(score), remark(report.agreement, name, score)]
-            for name, score in report.scores.items()
-        ],
-        align="<><",
-    )
+    scores = report.scores.items()
+    rows = [[TITLES[name], format_score(score), remark(report.agreement, name, score)] for name, score in scores]
+    print_table(rows, align="<><")
     if arguments.out:
         from cubelens.engine.export.comparison import export_report
 
-        written = export_report(report, arguments.out, overwrite=arguments.overwrite)
-        print(f"Wrote {counted(len(written), 'file')} to {arguments.out}")
+        print_written(export_report(report, arguments.out, overwrite=arguments.overwrite), arguments.out)
 
 
 def _labellings(path: Path, scans: list[Path] | None, progress: Progress) -> list[Labelling]:
+    """Return the labellings in a project or an image, or the one that a saved model gives on the `scans`."""
     if project := project_at(path):
         return [of_run(run) for run in load_project(project).runs if run.scans and run.model.has_labels]
     if path.suffix.lower() != ".h5":

@@ -3,9 +3,7 @@
 import argparse
 import sys
 
-from cubelens.cli.options import (
-    flag,
-)
+from cubelens.cli.options import flag
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.files import FilesExist
 from cubelens.engine.cube.reference_search import AmbiguousReference
@@ -17,11 +15,13 @@ from cubelens.engine.lab.reading import SeveralSheets
 
 
 def fail(error: CubelensError, arguments: argparse.Namespace) -> int:
+    """Print the error with a hint, and return the command's exit status."""
     print(f"cubelens: {error}{_hint(error, arguments)}", file=sys.stderr)
     return 1
 
 
 def _hint(error: CubelensError, arguments: argparse.Namespace) -> str:
+    """Return a sentence on the option that gets past the error, or an empty text if there is none."""
     if isinstance(error, FilesExist):
         return " Choose another folder" + (", or pass --overwrite." if "overwrite" in arguments else ".")
     if isinstance(error, SeveralSheets):

@@ -63,9 +63,8 @@ class TeachCommand(AnalysisCommand):
 
     def analyse(self, arguments: argparse.Namespace, inputs: Inputs, settings: Any, progress: Progress) -> Run:
         labels, candidates = from_file(inputs.cubes[0], arguments.labels), [inputs.measure] if inputs.measure else []
-        run = self.analysis.run(
-            TeachingInputs(**vars(inputs), labels=labels, candidates=candidates), settings, progress
-        )
+        inputs = TeachingInputs(**vars(inputs), labels=labels, candidates=candidates)
+        run = self.analysis.run(inputs, settings, progress)
         model = cast(TaughtModel, run.model)
         print(*(f"{percent(score):>7}  {name}" for name, score in model.scores.items()), model.outcome, sep="\n")
         if arguments.save_measure:

@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
-from cubelens.engine.core.parameters import Parameter, Parameters
+from cubelens.engine.core.parameters import Parameters
 from cubelens.engine.core.wording import listed
 from cubelens.engine.cube.opening import scans_in
 from cubelens.engine.export.page import Page
@@ -22,8 +22,9 @@ Settings = TypeVar("Settings", bound=Parameters)
 
 
 def add_scans(parser: argparse.ArgumentParser) -> None:
+    """Add the scans to open, and the options for reading and calibrating them."""
     parser.add_argument("scans", nargs="+", type=Path, metavar="SCAN", help="a file or a folder")
-    group = add_options(parser, "reading", ReadOptions.declared())
+    group = add_options(parser, "reading", ReadOptions)
     for role in ROLES:
         group.add_argument(flag(role), type=Path, metavar="FILE", help=f"the {role_name(role)}")
     group.add_argument("--certificate", type=Path, metavar="FILE", help="the panel's reflectance by wavelength")
@@ -31,18 +32,20 @@ def add_scans(parser: argparse.ArgumentParser) -> None:
 
 
 def add_output(parser: argparse.ArgumentParser, *, whole_run: bool = True) -> None:
+    """Add the options for exporting. Without `whole_run`, offer only the files that are written scan by scan."""
     group = parser.add_argument_group("output")
     group.add_argument("--out", required=True, type=Path, metavar="DIR", help="the folder for the results")
     extra = [key for key, kind in KINDS.items() if key not in DEFAULT_KINDS and (whole_run or kind.of_labels)]
     if whole_run:
-        add_options(parser, "figures", Page.declared())
+        add_options(parser, "figures", Page)
     group.add_argument("--also", nargs="+", action="extend", default=[], choices=extra, help="further files")
     group.add_argument("--overwrite", action="store_true", help="replace files that are already there")
 
 
-def add_options(parser: argparse.ArgumentParser, title: str, declared: dict[str, Parameter]) -> Any:
+def add_options(parser: argparse.ArgumentParser, title: str, settings: type[Parameters]) -> Any:
+    """Add an option for each declared setting, and return the new group that holds them."""
     group = parser.add_argument_group(title)
-    for name, parameter in declared.items():
+    for name, parameter in settings.declared().items():
         text = f"{parameter.help} (default {parameter.default!r})".replace("%", "%%")
         kind = type(parameter.default)
         if kind is bool:
@@ -54,65 +57,61 @@ def add_options(parser: argparse.ArgumentParser, title: str, declared: dict[str,
 
 
 def flag(name: str) -> str:
+    """Return the option for a setting's name, such as --sample-size for sample_size."""
     return "--" + name.replace("_", "-")
 
 
 def add_measure(parser: argparse.ArgumentParser, known: PluginRegistry, default: str | None, help: str) -> None:
-    """Last, so that a parameter with the name of another option can become --measure-NAME."""
+    """Add --measure and an option for each parameter of any known measure.
+
+    Call this last, so that a parameter with the name of another option can become --measure-NAME.
+    """
     group = parser.add_argument_group("measure")
     group.add_argument("--measure", default=default, metavar="ID", help=f"{', '.join(known.measures)}; {help}")
     parameters = {name: declared for kind in known.measures.values() for name, declared in kind.declared().items()}
     for name, declared in parameters.items():
-        options = {
-            "dest": f"measure_{name}",
-            "metavar": "X",
-            "help": f"{declared.help or declared.label}".replace("%", "%%"),
-        }
+        dest, text = f"measure_{name}", (declared.help or declared.label).replace("%", "%%")
         try:
-            group.add_argument(flag(name), **options)  # type: ignore[arg-type]
+            group.add_argument(flag(name), dest=dest, metavar="X", help=text)
         except argparse.ArgumentError:
-            group.add_argument(flag(f"measure_{name}"), **options)  # type: ignore[arg-type]
+            group.add_argument(flag(dest), dest=dest, metavar="X", help=text)
 
 
-def _given_parameters(arguments: argparse.Namespace) -> dict[str, str]:
-    return {
+def given_values(kind: type[Parameters], arguments: argparse.Namespace) -> dict[str, Any]:
+    """Return the values of those settings that the command line names."""
+    return {name: value for name in kind.declared() if (value := getattr(arguments, name)) is not None}
+
+
+def given_settings(kind: type[Settings], arguments: argparse.Namespace) -> Settings:
+    return kind.from_given(given_values(kind, arguments))
+
+
+def given_measure(arguments: argparse.Namespace) -> Measure | None:
+    """Return the measure that --measure names, with its parameters, or None if it names none.
+
+    Two measures may have parameters of one name and different types, so their texts are parsed only now.
+    """
+    texts = {
         name.removeprefix("measure_"): text
         for name, text in vars(arguments).items()
         if name.startswith("measure_") and text is not None
     }
-
-
-def _given(arguments: argparse.Namespace, declared: dict[str, Parameter]) -> dict[str, Any]:
-    return {name: value for name in declared if (value := getattr(arguments, name)) is not None}
-
-
-def given_settings(kind: type[Settings], arguments: argparse.Namespace) -> Settings:
-    return kind.from_given(_given(arguments, kind.declared()))
-
-
-def given_measure(arguments: argparse.Namespace) -> Measure:
-    """Two measures may have parameters of one name and different types, so the text is read only now."""
+    if not arguments.measure:
+        if texts:
+            raise CubelensError(f"{listed(map(flag, texts))} needs --measure.")
+        return None
     declared = make_measure(arguments.measure, {}).declared()
-    given = _given_parameters(arguments)
-    return make_measure(
-        arguments.measure,
-        {name: declared[name].parse(text) if name in declared else text for name, text in given.items()},
-    )
-
-
-def optional_measure(arguments: argparse.Namespace) -> Measure | None:
-    if arguments.measure:
-        return given_measure(arguments)
-    if names := _given_parameters(arguments):
-        raise CubelensError(f"{listed(map(flag, names))} needs --measure.")
-    return None
+    values = {name: declared[name].parse(text) if name in declared else text for name, text in texts.items()}
+    return make_measure(arguments.measure, values)
 
 
 def given_sources(arguments: argparse.Namespace) -> list[Source]:
+    """Return a source for each scan that was named or that lies in a named folder."""
     return scans_in(given_places(arguments))
 
 
 def given_places(arguments: argparse.Namespace) -> list[Source]:
+    """Return each named file or folder with the reading options, without searching the folders for scans."""
     references = (arguments.white, arguments.dark, arguments.white_dark, not arguments.no_references)
     arguments.wavelengths = arguments.wavelengths and resolve_wavelengths(arguments.wavelengths)
     reading = given_settings(ReadOptions, arguments), arguments.certificate and read_certificate(arguments.certificate)

@@ -6,11 +6,7 @@ from typing import Any
 from cubelens.engine.core.errors import CubelensError
 from cubelens.plugins import check_measure
 from cubelens.plugins.discovery import user_folder
-from cubelens.plugins.registry import (
-    find_plugins,
-    new_plugin,
-    plugin_registry,
-)
+from cubelens.plugins.registry import find_plugins, new_plugin, plugin_registry
 
 
 def add_commands(subparsers: Any) -> None:
@@ -28,9 +24,8 @@ def add_commands(subparsers: Any) -> None:
 
 def list_plugins(_: argparse.Namespace) -> None:
     for plugin in plugin_registry().plugins:
-        print(
-            f"{plugin.kind.id:18}{plugin.name:30}{plugin.origin}" if plugin.kind else f"{'FAILED':18}{plugin.problem}"
-        )
+        kind = plugin.kind
+        print(f"{kind.id:18}{plugin.name:30}{plugin.origin}" if kind else f"{'FAILED':18}{plugin.problem}")
     print(f"Your plugin folder is {user_folder()}")
 
 

@@ -1,22 +1,19 @@
-"""What commands show on the terminal."""
+"""The tables, notes and progress bar that commands show on the terminal."""
 
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 
 from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.wording import counted
 
 
 def print_table(rows: Sequence[Sequence[str]], align: str = "<") -> None:
-    """`align` holds '<' or '>' for the first columns; the others go to the right."""
+    """Print rows in columns. `align` holds '<' or '>' for the first columns, and the others are aligned right."""
     widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
     for row in rows:
-        print(
-            "  "
-            + "  ".join(
-                f"{cell:{side}{width}}"
-                for cell, side, width in zip(row, align.ljust(len(row), ">"), widths, strict=True)
-            ).rstrip()
-        )
+        cells = zip(row, align.ljust(len(row), ">"), widths, strict=True)
+        print("  " + "  ".join(f"{cell:{side}{width}}" for cell, side, width in cells).rstrip())
 
 
 def print_notes(notes: Sequence[str]) -> None:
@@ -24,8 +21,13 @@ def print_notes(notes: Sequence[str]) -> None:
         print(f"  - {note}")
 
 
+def print_written(files: Sequence[Path], folder: Path) -> None:
+    print(f"Wrote {counted(len(files), 'file')} to {folder}")
+
+
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
+    """Yield a `Progress` that draws a bar, if the output is a terminal."""
     from tqdm import tqdm
 
     with tqdm(total=1, disable=None, leave=False, bar_format="{desc} {percentage:3.0f}% {bar}") as bar:

@@ -5,12 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cubelens.cli.failing import fail
-from cubelens.cli.options import (
-    add_options,
-    add_scans,
-    given_settings,
-    given_sources,
-)
+from cubelens.cli.options import add_options, add_scans, given_settings, given_sources
 from cubelens.cli.printing import print_notes, progress_bar
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.wording import counted, listed
@@ -26,7 +21,7 @@ from cubelens.engine.preparation.settings import PreparationSettings
 def add_commands(subparsers: Any) -> None:
     parser = subparsers.add_parser("info", help="print a scan's size, wavelengths, references and notes")
     add_scans(parser)
-    add_options(parser, "preparation", PreparationSettings.declared())
+    add_options(parser, "preparation", PreparationSettings)
     parser.set_defaults(run=info)
 
     parser = subparsers.add_parser("convert", help="write a scan as a calibrated, prepared or cropped cube")
@@ -36,7 +31,7 @@ def add_commands(subparsers: Any) -> None:
     parser.add_argument("--prepared", action="store_true", help="as analyses see it; implied by a preparation option")
     for axis in ("lines", "samples"):
         parser.add_argument(f"--{axis}", nargs=2, type=int, metavar=("START", "STOP"), help="from 0, without STOP")
-    add_options(parser, "preparation", PreparationSettings.declared())
+    add_options(parser, "preparation", PreparationSettings)
     parser.set_defaults(run=convert)
 
     parser = subparsers.add_parser("demo", help="write simulated captures and their lab table")
@@ -76,7 +71,7 @@ def convert(arguments: argparse.Namespace) -> None:
     source, *others = given_sources(arguments)
     if others:
         raise CubelensError("Cubes are exported one at a time.")
-    crop = tuple(slice(*(ends or [None])) for ends in (arguments.lines, arguments.samples))
+    crop = slice(*arguments.lines or [None]), slice(*arguments.samples or [None])
     settings = given_settings(PreparationSettings, arguments)
     with progress_bar() as progress:
         cube = open_source(source, progress.part(0, 0.2))
@@ -85,7 +80,7 @@ def convert(arguments: argparse.Namespace) -> None:
             arguments.out,
             settings,
             prepared=arguments.prepared or bool(settings.changed()),
-            crop=(crop[0], crop[1]),
+            crop=crop,
             overwrite=arguments.overwrite,
             progress=progress.part(0.2, 1),
         )

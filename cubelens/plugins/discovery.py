@@ -60,10 +60,6 @@ class _Candidate:
     module: str = ""
     """The module that an entry point names."""
 
-    @property
-    def is_code(self) -> bool:
-        return bool(self.module) or not self.origin.endswith(".json")
-
 
 class DeclarationError(CubelensError):
     """A plugin loaded, but does not declare a usable measure. The message already names the file."""
@@ -118,7 +114,8 @@ def _try_and_load(candidates: Sequence[_Candidate]) -> Iterator[Plugin]:
     """Try the candidates in a child process, then load here those that did not hang or crash it."""
     if _is_loading.get():  # each child process would start another, without end
         raise CubelensError("While it is being loaded, a plugin can use only the built-in measures.")
-    failures = try_loading({each: partial(_load, each) for each in candidates if each.is_code})
+    with_code = [each for each in candidates if each.module or not each.origin.endswith(".json")]
+    failures = try_loading({each: partial(_load, each) for each in with_code})
     for candidate in candidates:
         if candidate in failures:
             yield _skip(candidate, failures[candidate])

@@ -84,9 +84,8 @@ def _guard_hook(hook: Callable[..., Any], name: str) -> Callable[..., Any]:
         elif name in MEASURE_HOOKS and not isinstance(result, Measure):
             fault = f"{type(result).__name__} instead of a measure"
         if fault:
-            raise CubelensError(
-                f"The plugin {_label(self)} failed at {function_location(hook)}: {name} returned {fault}."
-            )
+            place = function_location(hook)
+            raise CubelensError(f"The plugin {_label(self)} failed at {place}: {name} returned {fault}.")
         if name in MEASURE_HOOKS:
             return _guard_instance(result)
         return np.maximum(result, 0) if name == "pairwise" else result

@@ -2,34 +2,28 @@
 
 import tempfile
 from collections.abc import Mapping
-from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
 from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.core.measure import Measure
+from cubelens.engine.model.record import MakeMeasure
 from cubelens.engine.project.model_file import read_model_file
 from cubelens.plugins.discovery import plugins_in_file
 from cubelens.plugins.faults import guard_class
 from cubelens.plugins.registry import built_in, make_measure, plugin_registry
 
 
-@dataclass(frozen=True)
-class PortableMeasures:
-    """A picklable replacement for `make_measure` that carries the source of the plugins it needs."""
-
-    files: Mapping[str, tuple[str, bytes]]
-    """The name and content of each plugin file, by the id of its measure."""
-
-    def __call__(self, measure_id: str, values: Mapping[str, Any]) -> Measure:
-        if measure_id in self.files:
-            return _load_from_source(measure_id, *self.files[measure_id]).from_values(values)
-        return make_measure(measure_id, values)
+def _make_from_files(files: Mapping[str, tuple[str, bytes]], measure_id: str, values: Mapping[str, Any]) -> Measure:
+    """Make a measure from `files`, which hold the name and content of each plugin file by the id of its measure."""
+    if measure_id in files:
+        return _load_from_source(measure_id, *files[measure_id]).from_values(values)
+    return make_measure(measure_id, values)
 
 
-def portable_measures(model_file: Path) -> PortableMeasures:
-    """Collect the plugin files that define the measures of a saved model."""
+def portable_measures(model_file: Path) -> MakeMeasure:
+    """Return a picklable `make_measure` that carries the plugin files which a saved model's measures need."""
     files = {}
 
     def collect_and_make(measure_id: str, values: Mapping[str, Any]) -> Measure:
@@ -40,7 +34,7 @@ def portable_measures(model_file: Path) -> PortableMeasures:
         return make_measure(measure_id, values)
 
     read_model_file(model_file, collect_and_make)
-    return PortableMeasures(files)
+    return partial(_make_from_files, files)
 
 
 @cache

@@ -45,16 +45,15 @@ class PluginRegistry:
 
 @cache
 def built_in() -> PluginRegistry:
-    """Return the catalogue of the built-in measures alone, without running any of the user's plugins."""
+    """Return the registry of the built-in measures alone, without running any of the user's plugins."""
     kinds = sorted(built_in_measures(), key=lambda kind: (kind.id != DEFAULT_MEASURE, kind.label))
-    return PluginRegistry(
-        tuple(Plugin(kind.label, BUILT_IN, kind) for kind in kinds), {kind.id: kind for kind in kinds}
-    )
+    plugins = tuple(Plugin(kind.label, BUILT_IN, kind) for kind in kinds)
+    return PluginRegistry(plugins, {kind.id: kind for kind in kinds})
 
 
 @cache
 def plugin_registry() -> PluginRegistry:
-    """Return the catalogue of all measures. The first call runs the user's plugins."""
+    """Return the registry of all measures. The first call runs the user's plugins."""
     external = _mark_clashes(external_plugins(make_measure))
     measures = {plugin.kind.id: guard_class(plugin.kind) for plugin in external if plugin.kind}
     return PluginRegistry((*built_in().plugins, *external), {**built_in().measures, **measures})
@@ -100,7 +99,7 @@ def find_plugins(id_or_file: str) -> list[Plugin]:
 
 
 def all_measures() -> list[Measure]:
-    """Return every measure in the catalogue, with its default parameters."""
+    """Return every measure in the registry, with its default parameters."""
     return [kind.from_values({}) for kind in plugin_registry().measures.values()]
 
 

@@ -184,11 +184,10 @@ def move(source: Path, target: Path) -> None:
     On Windows, a virus scanner or indexer may hold a new file for a moment.
     """
     for pause in (0.05, 0.2, 0.8):
-        try:
+        with suppress(PermissionError):
             source.replace(target)
             return
-        except PermissionError:
-            time.sleep(pause)
+        time.sleep(pause)
     source.replace(target)
 
 

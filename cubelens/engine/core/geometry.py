@@ -9,27 +9,15 @@ import numpy as np
 from cubelens.engine.core.parameters import Parameters, parameter
 
 
+def _pixel_size(label: str, help: str) -> float:
+    return parameter(0.0, label=label, help=help, minimum=0, maximum=1e7, unit="mm", lowest="Unknown")
+
+
 class Geometry(Parameters):
     turns: int = parameter(0, label="Quarter turns", help="Clockwise, after any mirroring", minimum=0, maximum=3)
     mirrored: bool = parameter(False, label="Mirrored", help="Left to right")
-    sample_size: float = parameter(
-        0.0,
-        label="Across the line",
-        help="The size of a pixel along the camera's line of samples",
-        minimum=0,
-        maximum=1e7,
-        unit="mm",
-        lowest="Unknown",
-    )
-    line_size: float = parameter(
-        0.0,
-        label="Along the scan",
-        help="How far the stage moves from one line to the next",
-        minimum=0,
-        maximum=1e7,
-        unit="mm",
-        lowest="Unknown",
-    )
+    sample_size: float = _pixel_size("Across the line", "The size of a pixel along the camera's line of samples")
+    line_size: float = _pixel_size("Along the scan", "How far the stage moves from one line to the next")
 
     @property
     def pixel_area(self) -> float | None:

@@ -147,10 +147,8 @@ class Parameters:
     def from_values(cls, values: Mapping[str, Any]) -> Self:
         """Make settings from values by name, and refuse names that are not declared."""
         if unknown := values.keys() - cls.declared().keys():
-            owner, known = getattr(cls, "label", "This"), listed(cls.declared(), 20)
-            raise CubelensError(
-                f"{owner} has no setting {listed(sorted(unknown))}." + (f" It has: {known}." if known else "")
-            )
+            known = f" It has: {listed(cls.declared(), 20)}." if cls.declared() else ""
+            raise CubelensError(f"{getattr(cls, 'label', 'This')} has no setting {listed(sorted(unknown))}.{known}")
         return cls(**values)
 
     @classmethod
@@ -164,10 +162,8 @@ class Parameters:
 
     def described(self) -> str:
         """Describe the values that differ from their defaults, as in 'Method: k-means. Seed: 3.'"""
-        declared = self.declared()
-        return " ".join(
-            f"{declared[name].label}: {declared[name].format(value)}." for name, value in self.changed().items()
-        )
+        declared, changed = self.declared(), self.changed()
+        return " ".join(f"{declared[name].label}: {declared[name].format(value)}." for name, value in changed.items())
 
     def labelled(self) -> dict[str, str]:
         """Return every value as it is shown to the user, by its label."""

@@ -41,12 +41,8 @@ class Progress:
 
     def part(self, start: float, end: float, message: str = "") -> Progress:
         """Return the progress of a step that takes the stretch from `start` to `end` of this one."""
-        return replace(
-            self,
-            _start=self._start + start * self._width,
-            _width=(end - start) * self._width,
-            _message=message or self._message,
-        )
+        offset, width = self._start + start * self._width, (end - start) * self._width
+        return replace(self, _start=offset, _width=width, _message=message or self._message)
 
     def step(self, index: int, count: int, message: str = "") -> Progress:
         """Return the progress of one of `count` equal steps."""

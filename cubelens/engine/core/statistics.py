@@ -52,9 +52,8 @@ def quantiles_by_band(spectra: np.ndarray, shares: list[float]) -> np.ndarray:
     """
     ordered = np.sort(spectra.T, axis=1)
     positions = np.outer(shares, np.maximum(np.count_nonzero(~np.isnan(ordered), axis=1) - 1, 0))
-    below, above = (
-        ordered[np.arange(len(ordered)), ends(positions).astype(int)].astype(np.float64) for ends in (np.floor, np.ceil)
-    )
+    ranks = np.array([np.floor(positions), np.ceil(positions)], int)
+    below, above = ordered[np.arange(len(ordered)), ranks].astype(np.float64)
     return below + (above - below) * (positions % 1)
 
 

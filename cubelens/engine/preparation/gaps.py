@@ -25,10 +25,8 @@ class Gaps:
         below, above = np.where(below < 0, above, below), np.where(above == bands, below, above)
         if segments is not None:
             own_below, own_above = (segments[side] == segments[band] for side in (below, above))
-            below, above = (
-                np.where(own_above & ~own_below, above, below),
-                np.where(own_below & ~own_above, below, above),
-            )
+            below = np.where(own_above & ~own_below, above, below)
+            above = np.where(own_below & ~own_above, below, above)
         self._gaps, self._below, self._above = ((..., pixel, side) for side in (band, below, above))
         self._share = (band - below) / np.maximum(above - below, 1)
 

@@ -63,10 +63,8 @@ def covers(axis: BandAxis, bands: np.ndarray, wanted: np.ndarray) -> np.ndarray:
 
 def usable_bands(cube: Cube) -> np.ndarray:
     """Return the numbers of the bands that are not marked bad, constant or mostly invalid."""
-    marked = cube.raster.metadata.marked_bad
-    return np.flatnonzero(
-        ~(cube.band_statistics.mostly_invalid | cube.band_statistics.constant | (False if marked is None else marked))
-    )
+    marked, statistics = cube.raster.metadata.marked_bad, cube.band_statistics
+    return np.flatnonzero(~(statistics.mostly_invalid | statistics.constant | (False if marked is None else marked)))
 
 
 def _resampling_matrix(have: np.ndarray, wanted: np.ndarray, width: float) -> np.ndarray:

@@ -73,8 +73,7 @@ class NoveltyDetector:
         return cls(tables)
 
     def widened_for(self, pixels: np.ndarray) -> NoveltyDetector:
-        """Return a detector that also accepts single pixels, which scatter more than the means that it was fitted
-        on.
+        """Return a detector that also accepts single pixels, which scatter more than the means it was fitted on.
 
         The detector must have one cluster. `pixels` are some of the pixels behind the means, in wide bands.
         """

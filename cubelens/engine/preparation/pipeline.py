@@ -1,7 +1,5 @@
 """Applying a list of transforms, one after another, to the kept bands of a scan."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
@@ -64,7 +62,7 @@ def _guard(transform: Transform, stage: Stage) -> Stage:
         result[undefined | ~np.isfinite(result).all(axis=1)] = np.nan
         return result
 
-    return replace(stage, apply=apply)
+    return Stage(apply, stage.segments, stage.notes)
 
 
 def _split_at_gaps(axis: np.ndarray, kept: np.ndarray, *, joins_strays: bool) -> list[np.ndarray]:

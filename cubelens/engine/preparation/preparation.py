@@ -129,9 +129,8 @@ def preparation_notes(first: Cube, preparation: Preparation) -> list[str]:
     """Return the sentences for a model's notes that say which bands were left out."""
     lost = kept_bands(first, preparation.settings).sum() - preparation.kept.sum()
     shared = [f"{counted(lost, 'band')} left out: not usable in every scan."] if lost else []
-    return (
-        band_notes(first, preparation.settings) + shared + (preparation.pipeline.notes if preparation.pipeline else [])
-    )
+    from_transforms = preparation.pipeline.notes if preparation.pipeline else []
+    return band_notes(first, preparation.settings) + shared + from_transforms
 
 
 def conflict_with(
@@ -142,11 +141,9 @@ def conflict_with(
         cause = f"{signed[-1].result_name} spectra go below zero"
     else:
         cause = f"much of {negative_scan} is negative" if negative_scan else ""
-    if cause and measure.accepts == "positive":
-        return (
-            f"{measure.label} needs spectra above zero, but {cause}. Choose the spectral angle or Euclidean distance."
-        )
-    return ""
+    if not cause or measure.accepts != "positive":
+        return ""
+    return f"{measure.label} needs spectra above zero, but {cause}. Choose the spectral angle or Euclidean distance."
 
 
 def _kept_on_bands_of(first: Cube, cube: Cube, settings: PreparationSettings) -> np.ndarray:

@@ -29,10 +29,10 @@ class Stage:
 
 
 class Transform(Parameters):
-    """A transform needs only an `id`, a `label` and `apply`. Its parameters are declared as fields."""
+    """A transform needs only a `label` and `apply`. Its parameters are declared as fields."""
 
-    id: ClassVar[str]
     label: ClassVar[str]
+    """The name of the step, as it stands within a sentence."""
     goes_negative: ClassVar[bool] = False
     """Whether the result swings below zero, which rules out the measures that need positive spectra."""
     normalises: ClassVar[bool] = False
@@ -62,5 +62,5 @@ class Transform(Parameters):
 
     @property
     def result_name(self) -> str:
-        """The word that messages use for the result, as in "SNV spectra"."""
+        """The word that messages use for a result that goes negative, as in "SNV spectra go below zero"."""
         return self.label

@@ -30,8 +30,7 @@ MIN_SCALE = 1e-12  # relative to a spectrum's largest value; a smaller scale is 
 class Binning(Transform):
     """Average neighbouring bands. The last bin of a segment may hold fewer of them."""
 
-    id = "binning"
-    label = "Binning"
+    label = "binning"
     size: int = parameter(2, label="Bands in a bin", minimum=1)
 
     def for_bands(self, segments: Segments) -> Stage:
@@ -40,9 +39,7 @@ class Binning(Transform):
             bins = np.arange(len(segment)) // self.size
             members = bins == np.unique(bins)[:, None]
             matrices.append(members / members.sum(axis=1, keepdims=True))
-        return Stage(
-            _by_segment(matrices), [matrix @ segment for matrix, segment in zip(matrices, segments, strict=True)]
-        )
+        return Stage(_by_segment(matrices), list(map(np.matmul, matrices, segments)))
 
     def methods(self) -> Paragraph:
         return Paragraph(f"binning by {self.size} bands")
@@ -51,8 +48,7 @@ class Binning(Transform):
 class ContinuumRemoval(Transform):
     """Divide by the upper convex hull, whose slopes are the best falling fit to the spectrum's own slopes."""
 
-    id = "continuum"
-    label = "Continuum removal"
+    label = "continuum removal"
     normalises = True
 
     def apply(self, x: np.ndarray, positions: np.ndarray) -> np.ndarray:
@@ -73,15 +69,11 @@ class ContinuumRemoval(Transform):
     def check(self, cubes: Sequence[Cube]) -> None:
         _refuse_negative(cubes)
 
-    def methods(self) -> Paragraph:
-        return Paragraph("continuum removal")
-
 
 class Absorbance(Transform):
     """Take log10(1 / reflectance). A value at or below 0 has no absorbance, and leaves a gap to be filled."""
 
-    id = "absorbance"
-    label = "Absorbance"
+    label = "conversion to absorbance"
     magnifies_dark = True
 
     def apply(self, x: np.ndarray, positions: np.ndarray) -> np.ndarray:
@@ -92,15 +84,12 @@ class Absorbance(Transform):
             raise CubelensError(f"Absorbance is made from reflectance, but {cubes[0].name} holds {cubes[0].quantity}.")
         _refuse_negative(cubes)
 
-    def methods(self) -> Paragraph:
-        return Paragraph("conversion to absorbance")
-
 
 class SavitzkyGolay(Transform):
     """Smooth or differentiate by polynomials fitted at the true positions, so that a derivative is per nm."""
 
-    id = "savitzky-golay"
     label = "Savitzky-Golay"
+    result_name = "derivative"
     window: int = parameter(1, label="Window", minimum=1, unit="bands", lowest="Narrowest")
     polynomial: int = parameter(2, label="Polynomial", minimum=0)
     derivative: int = parameter(0, label="Derivative", minimum=0, maximum=2)
@@ -108,10 +97,6 @@ class SavitzkyGolay(Transform):
     @property
     def goes_negative(self) -> bool:  # type: ignore[override]
         return self.derivative > 0
-
-    @property
-    def result_name(self) -> str:
-        return "derivative" if self.derivative else "smoothed"
 
     def for_bands(self, segments: Segments) -> Stage:
         kept = [segment for segment in segments if len(segment) > self.derivative]
@@ -142,16 +127,14 @@ class SavitzkyGolay(Transform):
             offsets = positions[start : start + width] - positions[band]
             scale = np.abs(offsets).max() or 1
             powers = np.vander(offsets / scale, order + 1, increasing=True)
-            weights[band, start : start + width] = (
-                np.linalg.pinv(powers)[derivative] * factorial(derivative) / scale**derivative
-            )
+            coefficients = np.linalg.pinv(powers)[derivative]
+            weights[band, start : start + width] = coefficients * factorial(derivative) / scale**derivative
         return weights
 
 
 class SNV(Transform):
     """Centre each spectrum and divide it by its standard deviation (the standard normal variate)."""
 
-    id = "snv"
     label = "SNV"
     goes_negative = True
     normalises = True
@@ -166,8 +149,7 @@ class SNV(Transform):
 class UnitScaling(Transform):
     """Divide each spectrum by its length, its mean or its peak."""
 
-    id = "unit-scaling"
-    label = "Unit scaling"
+    label = "unit scaling"
     normalises = True
     by: str = parameter("length", label="Divide by", choices={"length": "Length", "mean": "Mean", "peak": "Peak"})
 
@@ -207,8 +189,5 @@ def _by_segment(matrices: list[np.ndarray]) -> Callable[[np.ndarray], np.ndarray
 
 
 def _refuse_negative(cubes: Sequence[Cube]) -> None:
-    for cube in cubes:
-        if cube.band_statistics.signed:
-            raise CubelensError(
-                f"Absorbance and continuum removal need positive spectra, but much of {cube.name} is negative."
-            )
+    for name in (cube.name for cube in cubes if cube.band_statistics.signed):
+        raise CubelensError(f"Absorbance and continuum removal need positive spectra, but much of {name} is negative.")

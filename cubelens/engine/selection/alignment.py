@@ -72,11 +72,8 @@ def _without_large_parts(
 
     def small(image: np.ndarray) -> np.ndarray:
         parts, _ = ndimage.label(image)
-        fits = [
-            all(side.stop - side.start < 1.5 * length for side, length in zip(box, cell, strict=True))
-            for box in ndimage.find_objects(parts)
-        ]
-        return np.array([False, *fits])[parts]
+        sizes = np.reshape([parts[box].shape for box in ndimage.find_objects(parts)], (-1, 2))
+        return np.append(False, (sizes < 1.5 * cell).all(axis=1))[parts]
 
     samples = small(template)
     return [samples, small(seen)] if 2 * samples[grid].sum() > template[grid].sum() else [template, seen]
@@ -117,14 +114,11 @@ def _best_turn(
     def correlation(degrees: float) -> np.ndarray:
         window, energy = turned(around, degrees), np.square(pattern).sum()
         spread = fft.irfft2(squared * window, size) - fft.irfft2(plain * window, size) ** 2 / around.sum()
-        return fft.irfft2(plain * turned(pattern, degrees), size) / np.sqrt(
-            energy * np.maximum(spread, 0.02 * energy) + 1e-9
-        )
+        norm = np.sqrt(energy * np.maximum(spread, 0.02 * energy) + 1e-9)
+        return fft.irfft2(plain * turned(pattern, degrees), size) / norm
 
     best = max(turns.tolist(), key=lambda degrees: correlation(degrees).max() * (1 - TURN_COST * abs(degrees)))
-    along = (
-        np.where((index := np.arange(length)) < own, index, index - length)
-        for length, own in zip(size, seen.shape, strict=True)
-    )
+    # The transform wraps round, so the positions beyond the scan stand for negative shifts.
+    along = (np.r_[:own, own - length : 0] for length, own in zip(size, seen.shape, strict=True))
     shifts = step * np.stack(np.meshgrid(*along, indexing="ij"), axis=-1)
     return best, correlation(best), fft.irfft2(plain * turned(grid, best), size), shifts

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -39,7 +38,6 @@ STEP = 0.2  # in log brightness; shade changes by less from one pixel to the nex
 class WithoutBackground(Rule):
     """The default mask rule, which takes the material along each scan's own border for its background."""
 
-    kind: ClassVar[str] = "background"
     keeps_fixtures: bool = False
 
     def step(self, cube: Cube, progress: Progress = SILENT) -> Step:
@@ -91,9 +89,8 @@ def foreground(cube: Cube, *, keeps_fixtures: bool, progress: Progress) -> np.nd
 
     def measure(lines: slice) -> None:
         points, shape = _read_wide_bands(scan, lines), level[lines].shape
-        difference[lines], level[lines] = (
-            one.reshape(shape) for one in (background.difference(points), background.level(points))
-        )
+        difference[lines] = background.difference(points).reshape(shape)
+        level[lines] = background.level(points).reshape(shape)
         stands_out = difference[lines] > limit
         material[lines][stands_out] = material_of(points[stands_out.ravel()], materials)
 
@@ -172,8 +169,7 @@ def _without_halo(inside: np.ndarray, difference: np.ndarray) -> np.ndarray:
 
 
 def _reaching_border(parts: np.ndarray) -> np.ndarray:
-    reaches = np.zeros(parts.max() + 1, bool)
-    reaches[border_values(parts)] = True
+    reaches = np.bincount(border_values(parts), minlength=parts.max() + 1) > 0
     return reaches[parts] & (parts > 0)
 
 
@@ -189,12 +185,10 @@ def _grey_samples(level: np.ndarray, inside: np.ndarray) -> np.ndarray:
     even, _ = ndimage.label(~inside & (steps < max(STEP, 3 * np.median(steps[::4, ::4]))))
     is_ground = _reaching_border(even)
     patches, count = ndimage.label(~is_ground, EIGHT_CONNECTED)
-    is_no_shadow = np.bincount(patches[inside], minlength=count + 1) < np.bincount(
-        patches[even > 0], minlength=count + 1
-    )
+    sample_areas, even_areas = (np.bincount(patches[part], minlength=count + 1) for part in (inside, even > 0))
     found = np.zeros_like(inside)
     for number, box in enumerate(ndimage.find_objects(patches), 1):
-        if is_no_shadow[number]:
+        if sample_areas[number] < even_areas[number]:
             box = pad_box(box, 1)
             own, seen = patches[box] == number, brightness[box]
             if is_ground[box].any():

@@ -34,26 +34,24 @@ def lay_grid(
     if template is not None and not FEATURELESS < template.mean() < 1 - FEATURELESS:
         template = seen
     laid = footprints = _cells(scan, seen.shape if template is None else template.shape, settings, layout, geometry)
+    no_margin = replace(settings, margin=0)
     if template is None:  # a model of format 1 does not say how its tray looked
-        is_lost = cuts_through(_cells(scan, seen.shape, replace(settings, margin=0), layout, geometry), seen)
+        is_lost = cuts_through(_cells(scan, seen.shape, no_margin, layout, geometry), seen)
     elif np.array_equal(template, seen):
         is_lost = False
     else:
-        whole = _cells(scan, template.shape, replace(settings, margin=0), layout, geometry)
+        whole = _cells(scan, template.shape, no_margin, layout, geometry)
         motion = find_motion(template, seen, whole > 0, np.ptp(np.argwhere(whole == 1), axis=0) + 1, geometry.stretch)
-        footprints, is_lost = (
-            (motion.apply(laid, seen.shape), False) if motion else (_crop_or_pad(laid, seen.shape), True)
-        )
+        footprints = motion.apply(laid, seen.shape) if motion else _crop_or_pad(laid, seen.shape)
+        is_lost = motion is None
     count = settings.rows * settings.columns
     whole, kept = (np.bincount(image.ravel(), minlength=count + 1) for image in (laid, footprints))
     edge = border_values(footprints * seen)
     is_cut = (kept < whole / 2) | ((kept < 0.95 * whole) & (np.bincount(edge, minlength=count + 1) > 0))
     letters = [first + second for first in ("", "A", "B", "C") for second in ascii_uppercase]
     names = [f"{letter}{column + 1}" for letter in letters[: settings.rows] for column in range(settings.columns)]
-    cells = [
-        Placement(label, name, LOST if is_lost else CUT_OFF * bool(is_cut[label]))
-        for label, name in enumerate(names, 1)
-    ]
+    doubts = [LOST if is_lost else CUT_OFF if cut else "" for cut in is_cut]
+    cells = [Placement(label, name, doubts[label]) for label, name in enumerate(names, 1)]
     pixels = footprints if inside is None else footprints * inside
     return replace(identify(scan, settings, inside, footprints, pixels, cells, earlier), layout=layout)
 

@@ -18,9 +18,7 @@ class Index(Parameters):
     """A formula over the bands nearest to the positions A and B."""
 
     formula: str = parameter(
-        "difference",
-        label="Formula",
-        choices={"difference": "(A − B) / (A + B)", "ratio": "A / B", "band": "A alone"},
+        "difference", label="Formula", choices={"difference": "(A − B) / (A + B)", "ratio": "A / B", "band": "A alone"}
     )
     a: float = parameter(800.0, label="A", help=BAND_HELP, minimum=0, maximum=1e7)
     b: float = parameter(670.0, label="B", help=BAND_HELP, minimum=0, maximum=1e7)

@@ -158,7 +158,7 @@ class Objects:
     @property
     def unmatched(self) -> tuple[str, ...]:
         """The ids of the lost objects, except those that the user has since typed for another object."""
-        present = {item.id for item in self.items}
+        present = set(self.ids)
         return tuple(item.id for item in self.lost if item.id not in present)
 
     def renamed(self, index: int, new_id: str) -> Objects:
@@ -168,12 +168,8 @@ class Objects:
             raise CubelensError("An object's id cannot be empty.")
         if any(item.id == new_id for number, item in enumerate(self.items) if number != index):
             raise CubelensError(f"Another object of this scan already has the id {new_id}.")
-        items = (
-            *self.items[:index],
-            replace(self.items[index], id=new_id, typed=True, doubt=""),
-            *self.items[index + 1 :],
-        )
-        return replace(self, items=items)
+        entry = replace(self.items[index], id=new_id, typed=True, doubt="")
+        return replace(self, items=(*self.items[:index], entry, *self.items[index + 1 :]))
 
 
 def identify(

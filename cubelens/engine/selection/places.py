@@ -10,8 +10,7 @@ from itertools import compress
 import numpy as np
 
 from cubelens.engine.core.wording import listed
-from cubelens.engine.selection.images import border_values
-from cubelens.engine.selection.necks import split_at_necks
+from cubelens.engine.selection.images import border_values, split_at_necks
 from cubelens.engine.selection.trays import Tray, TrayShape, are_straight, row_middles, split_into_rows, tray_axes
 
 # Areas are multiples of the usual area, which is the median area of the objects that are not dust.

@@ -65,10 +65,8 @@ def apply_stroke(
 
 def erase_from_others(regions: Sequence[Region], name: str, stroke: np.ndarray) -> tuple[Region, ...]:
     """Erase a stroke from all regions but the named one. A region that becomes empty is dropped."""
-    changed = (
-        one.painted(stroke, erase=True) if one.name != name and (one.inside.array & stroke).any() else one
-        for one in regions
-    )
+    touched = {one.name for one in regions if one.name != name and (one.inside.array & stroke).any()}
+    changed = (one.painted(stroke, erase=True) if one.name in touched else one for one in regions)
     return tuple(region for region in changed if region.area)
 
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import ClassVar
 
 import numpy as np
 
@@ -24,7 +23,6 @@ OTSU_PIXELS = 200_000  # from each scan
 class Threshold(Rule):
     """A mask rule that keeps the pixels on one side of a level of an index."""
 
-    kind: ClassVar[str] = "threshold"
     index: Index
     level: float
     above: bool = True

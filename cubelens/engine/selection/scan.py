@@ -94,53 +94,37 @@ class Scan:
     def renamed(self, name: str, *, with_ids: bool) -> Scan:
         """Return the scan under a new name. With `with_ids`, the ids that were made from the old name change too."""
 
-        def follow(items: tuple[ObjectEntry, ...]) -> tuple[ObjectEntry, ...]:
-            prefix = f"{self.name}_"
-            return tuple(
-                item
-                if item.typed or not with_ids or not item.id.startswith(prefix)
-                else replace(item, id=f"{name}_{item.id.removeprefix(prefix)}")
-                for item in items
-            )
+        def follow(item: ObjectEntry) -> ObjectEntry:
+            is_derived = not item.typed and item.id.startswith(f"{self.name}_")
+            return replace(item, id=name + item.id.removeprefix(self.name)) if with_ids and is_derived else item
 
-        objects = self.objects and replace(
-            self.objects, items=follow(self.objects.items), lost=follow(self.objects.lost)
-        )
+        if objects := self.objects:
+            objects = replace(objects, items=tuple(map(follow, objects.items)), lost=tuple(map(follow, objects.lost)))
         return replace(self, name=name, cube=self.cube and self.cube.renamed(name), objects=objects)
 
     def oriented(self, geometry: Geometry) -> Scan:
         """Return the scan with a new geometry. A grid's rows and columns are those on screen, so they turn with it."""
-        objects = self.objects
-        if (
-            objects
-            and isinstance(grid := objects.settings, GridSettings)
-            and (geometry.turns - self.geometry.turns) % 2
-        ):
+        objects, swaps_axes = self.objects, (geometry.turns - self.geometry.turns) % 2
+        if swaps_axes and objects and isinstance(grid := objects.settings, GridSettings):
             objects = replace(objects, settings=replace(grid, rows=grid.columns, columns=grid.rows))
         return replace(self, geometry=geometry, objects=objects)
 
     def with_cube(self, cube: Cube) -> Scan:
         """Return the scan with a newly opened cube. If that is another capture, what was drawn is marked as stale."""
         assert cube.source is not None
-        if (
-            cube.shape[:2] != self.shape
-            and isinstance(cube.raster, Lines)
-            and cube.raster.whole.shape[:2] == self.shape
-        ):
-            return self._cut_to(cube.shape[0]).with_cube(cube)
         if cube.shape[:2] != self.shape:
+            if isinstance(cube.raster, Lines) and cube.raster.whole.shape[:2] == self.shape:
+                return self._cut_to(cube.shape[0]).with_cube(cube)
             raise CubelensError(
                 f"{cube.source.path} has {cube.shape[0]} × {cube.shape[1]} pixels, but {self.name} had "
                 f"{self.shape[0]} × {self.shape[1]}. It can be opened as a new scan."
             )
         old, new, scan = self.signature, cube.signature, self
         if old.content != new.content and (old.capture != new.capture if old.capture else old.written != new.written):
-            scan = self._map_made_on(
-                lambda made_on: "" if made_on == new.capture else made_on or old.capture or old.content
-            )
-        return replace(
-            scan, source=cube.source, signature=new, cube=cube.renamed(self.name), problem="", has_moved=False
-        )
+            earlier = old.capture or old.content
+            scan = self._map_made_on(lambda made_on: "" if made_on == new.capture else made_on or earlier)
+        renamed = cube.renamed(self.name)
+        return replace(scan, source=cube.source, signature=new, cube=renamed, problem="", has_moved=False)
 
     def _map_made_on(self, made_on: Callable[[str], str]) -> Scan:
         """Return the scan with the `made_on` of each region, mask step and set of objects passed through a function."""
@@ -199,10 +183,8 @@ def rebuild_masks(scans: Sequence[Scan], progress: Progress) -> dict[str, Mask]:
         lacking = shared if scan.mask.keeps_background else []
         old = [*scan.mask.steps, *(replace(step, made_on="another scan") for step in lacking)]
         if scan.cube and any(step.made_on and step.rule for step in old):
-            masks[scan.name] = Mask(
-                tuple(
-                    replace(step.rule.step(scan.cube, own), source=step.source) if step.made_on and step.rule else step
-                    for step, own in part.each(old)
-                )
+            masks[scan.name] = Mask().with_steps(
+                replace(step.rule.step(scan.cube, own), source=step.source) if step.made_on and step.rule else step
+                for step, own in part.each(old)
             )
     return masks

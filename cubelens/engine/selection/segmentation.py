@@ -10,8 +10,7 @@ from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.selection.background import WithoutBackground
 from cubelens.engine.selection.grid import lay_grid
-from cubelens.engine.selection.images import EIGHT_CONNECTED
-from cubelens.engine.selection.necks import distance_to_edge, split_at_necks
+from cubelens.engine.selection.images import EIGHT_CONNECTED, distance_to_edge, split_at_necks
 from cubelens.engine.selection.objects import Layout, Objects, identify
 from cubelens.engine.selection.places import place_objects
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings

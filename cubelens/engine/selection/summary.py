@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 
 import numpy as np
 
@@ -14,9 +15,6 @@ from cubelens.engine.cube.cube import Cube
 
 BLOCKS_AT_ONCE = 16
 MAX_BY_PRODUCT = 64  # labels in one block; with more, sorting its pixels is quicker than a matrix product
-
-Moments = tuple[np.ndarray, np.ndarray, np.ndarray]
-"""The number of valid values, their mean and their sum of squares about it, each as (labels, bands)."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -45,16 +43,11 @@ def summarise_scans(
     for (cube, image), step in progress.each(list(zip(cubes, images, strict=True))):
         labels = image.array if isinstance(image, PackedImage) else image
         blocks = [lines for lines in cube.raster.blocks() if labels[lines].any()]
-
-        def measure(
-            lines: slice, cube: Cube = cube, labels: np.ndarray = labels
-        ) -> tuple[np.ndarray, np.ndarray, Moments]:
-            rows, owners, sizes = np.unique(labels[lines].ravel(), return_inverse=True, return_counts=True)
-            return rows, sizes, _moments(cube.read(lines).reshape(-1, cube.shape[2]), owners, sizes)
-
         for some, part in step.each(slices(len(blocks), BLOCKS_AT_ONCE)):
             # Each block's own mean and squares are pooled with those so far, which loses no precision.
-            for rows, sizes, (here, mean, own_squares) in map_threads(measure, blocks[some], part):
+            for rows, sizes, here, mean, own_squares in map_threads(
+                partial(_moments, cube, labels), blocks[some], part
+            ):
                 shift, share = mean - means[rows], here / np.maximum(valid[rows] + here, 1)
                 squares[rows] += own_squares + shift**2 * valid[rows] * share
                 means[rows] += shift * share
@@ -66,10 +59,15 @@ def summarise_scans(
     return Summary(np.where(valid > 0, means, np.nan)[1:], np.sqrt(squares / valid)[1:], left_out[1:], coverage[1:])
 
 
-def _moments(x: np.ndarray, owners: np.ndarray, sizes: np.ndarray) -> Moments:
-    """Return the moments of (pixels, bands) by label, overwriting `x`. `owners` are the labels, counted from 0."""
+def _moments(cube: Cube, labels: np.ndarray, lines: slice) -> tuple[np.ndarray, ...]:
+    """Return the labels that occur in some lines, their areas, and three moments of their spectra.
+
+    The moments are the number of valid values, their mean and their sum of squares about it, each as (labels, bands).
+    """
     from scipy.sparse import csr_array
 
+    rows, owners, sizes = np.unique(labels[lines].ravel(), return_inverse=True, return_counts=True)
+    x = cube.read(lines).reshape(-1, cube.shape[2])
     if len(sizes) <= MAX_BY_PRODUCT:
         members = (owners == np.arange(len(sizes))[:, None]).astype(x.dtype)
     else:
@@ -83,4 +81,4 @@ def _moments(x: np.ndarray, owners: np.ndarray, sizes: np.ndarray) -> Moments:
     x -= (rough.T @ members).T if x.flags.f_contiguous else members.T @ rough
     x[gaps] = 0
     rest = members @ x / np.maximum(valid, 1)  # what single precision left of the mean
-    return valid, rough + rest, np.maximum(members @ np.square(x, out=x) - valid * rest**2, 0)
+    return rows, sizes, valid, rough + rest, np.maximum(members @ np.square(x, out=x) - valid * rest**2, 0)

@@ -37,9 +37,8 @@ def typical_labels(scan: PreparedCube, labels: np.ndarray, progress: Progress) -
     centres, limits = np.zeros((len(chances), points.shape[1])), np.zeros(len(chances))
     for owner, pieces in drawn.items():
         centres[owner] = centre = np.median(own := np.vstack(pieces), axis=0)
-        limits[owner] = max(
-            PIXEL_REACH * np.median(np.linalg.norm(own - centre, axis=1)), TOLERANCE * np.linalg.norm(centre)
-        )
+        scatter = np.median(np.linalg.norm(own - centre, axis=1))
+        limits[owner] = max(PIXEL_REACH * scatter, TOLERANCE * np.linalg.norm(centre))
     typical = np.zeros_like(labels)
 
     def keep(lines: slice) -> None:

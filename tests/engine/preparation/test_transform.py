@@ -23,7 +23,6 @@ PLAIN = PreparationSettings()
 
 
 class Baseline(Transform):
-    id = "baseline"
     label = "Baseline correction"
     goes_negative = True
     order: int = parameter(1, label="Order")
@@ -86,13 +85,13 @@ def test_it_never_sees_a_spectrum_that_an_earlier_step_left_undefined():
 
 def test_it_may_change_the_bands_if_it_says_so(cube):
     class Silent(Transform):
-        id = label = "Halving"
+        label = "Halving"
 
         def apply(self, x, positions):
             return x[:, ::2]
 
     class Declared(Transform):
-        id = label = "Halving"
+        label = "Halving"
 
         def for_bands(self, segments):
             return Stage(lambda x: x[:, ::2], [segments[0][::2]], ("Every other band was dropped.",))

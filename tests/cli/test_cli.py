@@ -7,7 +7,7 @@ import pytest
 import tifffile
 
 import cubelens
-from cubelens.cli import main, qt_libraries
+from cubelens.cli import main, window
 from tests.helpers import striped_scene, write_capture
 
 
@@ -131,12 +131,12 @@ def test_apply_repeats_the_preparation_of_the_model(scan, tmp_path):
 
 
 def test_missing_system_libraries_are_named_by_their_packages(monkeypatch):
-    monkeypatch.setattr(qt_libraries, "ALWAYS", {})
-    monkeypatch.setattr(qt_libraries, "FOR_X11", {"libnot-there.so.0": ("libnot-there0", "not-there")})
+    monkeypatch.setattr(window, "ALWAYS", {})
+    monkeypatch.setattr(window, "FOR_X11", {"libnot-there.so.0": ("libnot-there0", "not-there")})
     monkeypatch.setenv("QT_QPA_PLATFORM", "xcb")
     monkeypatch.setenv("DISPLAY", "unused")
     with pytest.raises(cubelens.CubelensError, match=r"apt install libnot-there0\n.*dnf install not-there"):
-        qt_libraries.check_linux_desktop()
+        window.check_linux_desktop()
 
 
 def test_a_measure_that_could_not_be_saved_is_refused_before_teaching(scan, tmp_path, capsys):
