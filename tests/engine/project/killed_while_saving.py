@@ -17,11 +17,7 @@ from cubelens.engine.selection.regions import Region
 from cubelens.plugins.registry import make_measure
 
 
-def save_until(step, folder, new_run):
-    project = Project(folder)
-    experiment = project.read(make_measure).experiment
-    scan = replace(experiment.scans[0], regions=(Region.of("new", "#ffffff", np.eye(10, 16) > 0),), objects=None)
-    project.save(experiment)
+def save_until(step, project, experiment):
     steps = itertools.count()
 
     def maybe_die():
@@ -42,17 +38,33 @@ def save_until(step, folder, new_run):
 
     Path.open = open_piecemeal
     sys.addaudithook(lambda event, _: maybe_die() if event == "open" or event.startswith(("os.r", "os.mk")) else None)
-    project.save(experiment.with_scans(scan).with_run(new_run).without_run(experiment.runs[2].id))
+    project.save(experiment)
 
 
 def main(original, copies):
     new_run = cubelens.split_cluster(cubelens.load_project(original).runs[2], 1)
+    # Reading takes far longer than saving, so the project is read once, and every child inherits what was read.
+    folder = shutil.copytree(original, copies / "saving")
+    opened = Project(folder)
+    experiment = opened.read(make_measure).experiment
+    opened.save(experiment)
+    opened.close()
+    before = folder.rename(copies.with_name("before"))
+    scan = replace(experiment.scans[0], regions=(Region.of("new", "#ffffff", np.eye(10, 16) > 0),), objects=None)
+    changed = experiment.with_scans(scan).with_run(new_run).without_run(experiment.runs[2].id)
+    rehearsal = Project(copies.with_name("rehearsal"))  # fills the caches that each child would otherwise fill again
+    rehearsal.save(changed)
+    rehearsal.close()
     for step in itertools.count():
-        folder = shutil.copytree(original, copies / f"{step:04}")
+        shutil.copytree(before, folder)
         if (child := os.fork()) == 0:
-            save_until(step, folder, new_run)
+            project = Project(folder)  # the child takes the lock itself, and dies holding it
+            project._known = opened._known
+            save_until(step, project, changed)
             os._exit(0)
-        if (status := os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])) != -signal.SIGKILL:
+        status = os.waitstatus_to_exitcode(os.waitpid(child, 0)[1])
+        folder.rename(copies / f"{step:04}")
+        if status != -signal.SIGKILL:
             return status
     return None
 

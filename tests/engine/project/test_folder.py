@@ -274,7 +274,16 @@ def test_only_one_window_may_write_and_a_new_project_replaces_nothing(experiment
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="needs fork")
-def test_killing_the_saving_process_at_any_point_loses_nothing(experiment, folder, tmp_path):
+def test_killing_the_saving_process_at_any_point_loses_nothing(experiment, folder, tmp_path, monkeypatch):
+    runs = {}
+
+    def read_once(path, make_measure):
+        # A run depends on its file's name and bytes alone, and most copies hold the same files.
+        if (key := (path.name, path.read_bytes())) not in runs:
+            runs[key] = read_run_file(path, make_measure)
+        return runs[key]
+
+    monkeypatch.setattr("cubelens.engine.project.folder.read_run_file", read_once)
     script = [sys.executable, "-m", "tests.engine.project.killed_while_saving", folder, tmp_path / "killed"]
     subprocess.run(script, cwd=HERE.parents[2], check=True)
     *killed, finished = sorted((tmp_path / "killed").iterdir())
