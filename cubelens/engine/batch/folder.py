@@ -10,10 +10,18 @@ from functools import partial
 from pathlib import Path
 
 from cubelens.engine.batch import format_1
-from cubelens.engine.batch.index import INDEX, Index
 from cubelens.engine.batch.matching import Capture, Matching
 from cubelens.engine.batch.places import Places
-from cubelens.engine.batch.records import RECORDS, Outcome, Record, latest_record, record_file, setback_file
+from cubelens.engine.batch.records import (
+    INDEX,
+    RECORDS,
+    Index,
+    Outcome,
+    Record,
+    latest_record,
+    record_file,
+    setback_file,
+)
 from cubelens.engine.batch.tables import table_writers
 from cubelens.engine.batch.task import Task
 from cubelens.engine.core.digests import short_digest
@@ -44,22 +52,26 @@ MODEL, PROTOTYPES = "model.h5", "prototypes.csv"
 
 
 class BatchFolder:
-    """`chosen` names the reading options that the user gave, which outrank the model's even at their default."""
+    """The folder into which a batch writes one model's results, with its index and records.
+
+    `chosen` names the reading options that the user gave, which outrank the model's even at their default.
+    """
 
     def __init__(
         self, folder: Path, model: Model, kinds: Iterable[str], *, overwrite: bool, chosen: Collection[str] = ()
     ) -> None:
-        self.folder = folder
-        self.model = model
-        self._kinds = tuple(kinds)
-        self._overwrite = overwrite
-        self._chosen = chosen
+        self.folder, self.model = folder, model
+        self._kinds, self._overwrite, self._chosen = tuple(kinds), overwrite, chosen
+        of_objects = ["objects.csv"] if model.batch_template.objects else []
+        self._table_files = ["scans.csv", *(["clusters.csv"] if model.has_labels else []), *of_objects]
+        self._shared_files = [MODEL, *([PROTOTYPES] if model.has_labels else []), *self._table_files]
         self._index = Index("")
         self._results: dict[str, Record] = {}  # without their tables
         self._setbacks: set[str] = set()
 
     @contextmanager
     def held(self) -> Iterator[BatchFolder]:
+        """Lock the folder, and start it afresh or take up the results that it holds."""
         from filelock import FileLock, Timeout
 
         sweep = partial(sweep_scratch, self.folder, self.folder / RECORDS)
@@ -73,7 +85,7 @@ class BatchFolder:
                 except Timeout:
                     raise CubelensError(f"Another batch is writing to {self.folder}.") from None
                 sweep()
-                self._begin()
+                self._start_or_resume()
             stack.callback(sweep)
             yield self
 
@@ -155,17 +167,8 @@ class BatchFolder:
                 behind.append(name)
         return behind
 
-    @property
-    def _table_files(self) -> list[str]:
-        of_objects = ["objects.csv"] if self.model.batch_template.objects else []
-        return ["scans.csv", *(["clusters.csv"] if self.model.has_labels else []), *of_objects]
-
-    @property
-    def _shared_files(self) -> list[str]:
-        return [MODEL, *([PROTOTYPES] if self.model.has_labels else []), *self._table_files]
-
-    def _begin(self) -> None:
-        content, removed = self._written(self.model), list[str]()
+    def _start_or_resume(self) -> None:
+        content, removed = self._serialise(self.model), list[str]()
         earlier, writers = self._read_index()
         if not (earlier and self._is_of_this_model(earlier, content)):
             if (self.folder / INDEX).exists() and not self._overwrite:
@@ -204,18 +207,18 @@ class BatchFolder:
         return None, {}
 
     def _is_of_this_model(self, index: Index, content: bytes) -> bool:
-        """Compare it with the model that is written as `content`. An older release wrote the same model otherwise."""
+        """Tell whether the index is of the model stored as `content`, which an older release wrote in other bytes."""
         with suppress(CubelensError):
             return index.model == short_digest(content) or (
                 index.model == short_digest(self._stored_model())
-                and self._written(read_model_file(self.folder / MODEL, no_plugins)) == content
+                and self._serialise(read_model_file(self.folder / MODEL, no_plugins)) == content
             )
         return False
 
     def _stored_model(self) -> bytes:
         return path.read_bytes() if (path := self.folder / MODEL).exists() else b""
 
-    def _written(self, model: Model) -> bytes:
+    def _serialise(self, model: Model) -> bytes:
         with scratch_folder(self.folder) as scratch:
             write_model_file(model, scratch / MODEL)
             return (scratch / MODEL).read_bytes()

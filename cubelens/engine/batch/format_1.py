@@ -7,9 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.engine.batch.index import Entry, Index
 from cubelens.engine.batch.places import Places, name_below, without_folders
-from cubelens.engine.batch.records import RECORDS, Record, record_file
+from cubelens.engine.batch.records import RECORDS, Entry, Index, Record, record_file
 from cubelens.engine.batch.task import Task, process
 from cubelens.engine.core.digests import short_digest
 from cubelens.engine.core.errors import CubelensError, FileInUse

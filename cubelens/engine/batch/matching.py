@@ -12,9 +12,8 @@ from typing import TypeVar
 
 from cubelens.engine.batch import format_1
 from cubelens.engine.batch.content import Checksums, first_line
-from cubelens.engine.batch.index import Entry
 from cubelens.engine.batch.places import Places, name_below
-from cubelens.engine.batch.records import Record
+from cubelens.engine.batch.records import Entry, Record
 from cubelens.engine.batch.task import Task
 from cubelens.engine.core.digests import short_digest
 from cubelens.engine.core.errors import CubelensError, file_errors
@@ -133,9 +132,8 @@ class Matching:
 
     def _find_moved(self, by_line: Mapping[object, list[str]], capture: Capture, progress: Progress) -> Iterable[str]:
         """Yield the results that were made from the capture's content, and whose own capture has left its place."""
-        raster = open_raster(
-            capture.task.source.path, capture.task.source.options, progress, capture.task.source.readers
-        )
+        source = capture.task.source
+        raster = open_raster(source.path, source.options, progress, source.readers)
         checksums = cache(lambda: Checksums.of(raster, progress))
         alike = (name for name in by_line.get(first_line(raster), ()) if name in self._free)
         for name in sorted(alike, key=lambda name: _is_renamed(self._entries[name], capture)):

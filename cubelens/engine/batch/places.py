@@ -24,9 +24,8 @@ class Places:
     def of(self, path: Path) -> str:
         """Return the place of a path."""
         relative = relative_to(self._results, path) or path
-        return PurePath(
-            *(part if part in ("..", relative.anchor) else _name_digest(part) for part in relative.parts)
-        ).as_posix()
+        parts = (part if part in ("..", relative.anchor) else _name_digest(part) for part in relative.parts)
+        return PurePath(*parts).as_posix()
 
     def find(self, place: str) -> Path | None:
         """Return what lies at the place now, if anything does."""

@@ -1,17 +1,22 @@
-"""What a batch reports, and the hidden record that it keeps of each scan."""
+"""What a batch reports, and what it keeps hidden in its folder: a record of each scan, and an index of them all."""
 
 from __future__ import annotations
 
 import json
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from cubelens.engine.batch.content import Content
+from cubelens.engine.core.converter import converter
+from cubelens.engine.io.formats import scan_name
+from cubelens.engine.project.hdf5 import FORMAT_VERSION
 from cubelens.engine.report.table import Table
 
 RECORDS = ".batch"
+INDEX = f"{RECORDS}/index"
 
 
 @dataclass(frozen=True)
@@ -96,3 +101,46 @@ def latest_record(folder: Path, name: str) -> Record:
     """Read a scan's setback, or else its result. A scan that has neither is waiting."""
     found = Record.read(folder / setback_file(name)) or Record.read(folder / record_file(name))
     return found or Record(Outcome(name, "waiting"))
+
+
+@dataclass(frozen=True)
+class Entry:
+    """Where a scan was last seen."""
+
+    place: str
+    """The path from the results to the scan, with its names hidden; see `Places`."""
+    file: str
+    """The scan's path as the table of scans shows it."""
+    folders: tuple[str, ...] = ()
+    """The folder names that are put in front of the scan's name, to tell it from others."""
+    stamps: tuple[str, ...] = ()
+    """A stamp for each of the scan's files, the main file first. While they match, the scan is known without reading
+    it.
+    """
+
+    @property
+    def stem(self) -> str:
+        return scan_name(Path(self.file))
+
+
+@dataclass(frozen=True)
+class Index:
+    """The list of what a batch's folder holds: which model made it, its scans, and the files that belong to it."""
+
+    model: str
+    """The digest of the model's file."""
+    scans: dict[str, Entry] = field(default_factory=dict)
+    files: frozenset[str] = frozenset()
+    """The files that the batch may replace. They are claimed before they are written, and no others are ever
+    touched.
+    """
+
+    @classmethod
+    def from_json(cls, stored: dict[str, Any]) -> Index:
+        return cls(stored["model"], converter.structure(stored["scans"], dict[str, Entry]), frozenset(stored["files"]))
+
+    def write(self, path: Path) -> None:
+        header = {"format": "cubelens-batch", "format_version": FORMAT_VERSION, "model": self.model}
+        scans = {name: vars(entry) for name, entry in self.scans.items()}
+        text = json.dumps({**header, "scans": scans, "files": sorted(self.files)}, indent=1)
+        path.write_text(text, encoding="utf-8")

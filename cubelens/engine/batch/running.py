@@ -131,7 +131,9 @@ class _Watcher:
     def poll(self, places: Sequence[Source], progress: Progress) -> list[Task]:
         """Return the tasks of the captures that are complete and not yet done."""
         try:
-            captures = self._captures(places)
+            captures = []
+            with suppress(NoScan):
+                captures = self._batch.captures(places)
             now = time.monotonic()  # one time for all, so that two captures that swapped names are ready together
             delays = {capture: self._reason_to_wait(capture, now) for capture, _ in progress.each(captures)}
         except CubelensError as error:  # a share that has gone may come back
@@ -152,12 +154,6 @@ class _Watcher:
             self._forget(main)
         self._names = names
         return [capture.task for capture, delay in delays.items() if self._is_due(capture, delay)]
-
-    def _captures(self, places: Sequence[Source]) -> list[Capture]:
-        try:
-            return self._batch.captures(places)
-        except NoScan:
-            return []
 
     def _reason_to_wait(self, capture: Capture, now: float) -> str:
         task, main = capture.task, capture.main

@@ -4,8 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
-from cubelens.engine.batch.index import Entry
-from cubelens.engine.batch.records import latest_record
+from cubelens.engine.batch.records import Entry, latest_record
 from cubelens.engine.core.files import Writer
 from cubelens.engine.export.tables import write_csv
 from cubelens.engine.io.naming import natural_order

@@ -1,4 +1,4 @@
-"""One scan of a batch. Its record is written last, so a scan with a record is whole."""
+"""Processing one scan of a batch. Its record is written last, so a scan that has a record is complete."""
 
 from __future__ import annotations
 
@@ -33,6 +33,8 @@ from cubelens.engine.report.table import Table
 
 @dataclass(frozen=True)
 class Task:
+    """One scan to process, with the folder and the kinds of export for its results."""
+
     name: str
     source: Source
     folder: Path
@@ -41,20 +43,21 @@ class Task:
     """The scans' common folder. The results name nothing above it."""
 
     def references(self) -> Candidates:
-        """Those that were picked, and those that lie beside its scan now."""
+        """Return the references that were picked, and those that lie beside the scan now."""
         return reference_candidates(self.source, self.source.read_contents())
 
     def stamps(self) -> list[tuple[str, tuple[int, int]]]:
-        """List the name, size and time of its files and its references'. Raises if one of them is incomplete."""
+        """List the name, size and time of the scan's and its references' files. Raise an error if one is incomplete."""
         references = (path for paths in self.references().values() for path in paths)
-        contents = [
-            self.source.read_contents(),
-            *(read_contents(path, readers=self.source.readers) for path in references),
-        ]
+        readers = self.source.readers
+        contents = [self.source.read_contents(), *(read_contents(path, readers=readers) for path in references)]
         return [(file.name, stamp_of(file)) for one in contents for file in (one.path, *one.files)]
 
     def state(self) -> str:
-        """Changes whenever its result would, as it may with a new format. Raises if one of its files is incomplete."""
+        """Return a digest that changes whenever the result would. Raise an error if a file is incomplete.
+
+        The format's version is part of it, since a new format may read the same files differently.
+        """
         # Windows knows times to 100 ns, and must agree with a Linux worker.
         stamps = [(name, size, time // 100) for name, (size, time) in self.stamps()]
         return short_digest(repr((stamps, self.choices, sorted(self.kinds), FORMAT_VERSION)).encode())
@@ -71,7 +74,7 @@ class Task:
 
 
 def process(model: Model, task: Task, progress: Progress) -> Outcome:
-    """Whatever goes wrong with one scan must not stop the others."""
+    """Process a scan. An error becomes its outcome, since one scan must not stop the others."""
     try:
         return _process(model, task, progress)
     except Cancelled:
@@ -101,23 +104,16 @@ def _process(model: Model, task: Task, progress: Progress) -> Outcome:
     if model.layers:
         facts |= _averages(model, result, tables.get("objects"), progress.muted())
     writers, used = scan_writers(run, task.kinds), cube.source.references if cube.source else {}
-    outcome = Outcome(
-        task.name,
-        "done",
-        " ".join(cautions),
-        facts,
-        tuple(writers),
-        tuple(map(task.without_folders, (*cube.notes, *result.notes))),
-        state,
-        {role: name_below(task.root, path) for role, path in used.items()},
-    )
+    notes = tuple(map(task.without_folders, (*cube.notes, *result.notes)))
+    references = {role: name_below(task.root, path) for role, path in used.items()}
+    outcome = Outcome(task.name, "done", " ".join(cautions), facts, tuple(writers), notes, state, references)
     record = Record(outcome, tables, Checksums.of(cube.raster, progress.muted()).content())
     replace_files(task.folder, writers | {record_file(task.name): record.write}, progress=progress.part(0.9, 1))
     return outcome
 
 
 def _averages(model: Model, result: ScanResult, objects: Table | None, progress: Progress) -> dict[str, float]:
-    """The mean of a scan's objects; or without any, the prediction for the scan as one sample."""
+    """Return each layer's mean over a scan's objects or, without any, the prediction for the scan as one sample."""
     names = [layer.name for layer in model.layers]
     if objects:
         columns = [objects[0].index(title) for title in model.object_columns[: len(names)]]

@@ -72,9 +72,7 @@ def _simulate(folder: Path, progress: Progress) -> None:
         }
         for kind, image in truth.items():
             tifffile.imwrite(folder / "truth" / f"{name}_{kind}.tif", image, compression="zlib")
-        rows += [
-            [f"{name}_{number:02}", leaf.genotype, leaf.chlorophyll, leaf.water]
-            for number, leaf in enumerate(tray.leaves, 1)
-        ]
+        for number, leaf in enumerate(tray.leaves, 1):
+            rows.append([f"{name}_{number:02}", leaf.genotype, leaf.chlorophyll, leaf.water])
     write_csv(folder / LAB_TABLE, rows)
     (folder / "SIMULATED.txt").write_text(ABOUT, encoding="utf-8")

@@ -1,1 +1,1 @@
-"""Results as images, tables and figures."""
+"""Exporting results as images, tables, figures and text."""

@@ -1,4 +1,4 @@
-"""Charts side by side. Their legend stands under them all, where it covers no data."""
+"""Figures of charts side by side. Their legend stands under them all, where it covers no data."""
 
 import math
 from collections.abc import Sequence
@@ -16,15 +16,15 @@ from cubelens.engine.export.text import elided, text_width
 from cubelens.engine.report.charts import Chart, Series, key_of
 
 MAX_COLUMNS, MIN_LETTERS = 3, 32
-TALLEST = 9.0  # inches of a journal's page, unless the charts would get too flat to read
+MAX_HEIGHT = 9.0  # inches of a journal's page, unless the charts would get too flat to read
 
 
 def write_charts(charts: Sequence[Chart], title: str, path: Path, page: Page | None = None) -> None:
-    """Without a `page`, a single chart is narrower than several."""
+    """Write the charts as one figure. Without a `page`, a single chart is narrower than several."""
     page = page or (USUAL_PAGE if charts[1:] else Page(figure_width=110))
     rows = math.ceil(len(charts) / min(max(page.letters // MIN_LETTERS, 1), MAX_COLUMNS))
     columns = math.ceil(len(charts) / rows)
-    each = min(0.85 * page.inches / columns, (TALLEST - 0.5) / rows)
+    each = min(0.85 * page.inches / columns, (MAX_HEIGHT - 0.5) / rows)
     height = 0.5 + rows * np.clip(each, 0.26 * page.font_size, 0.36 * page.font_size)
     bar_side = "right" if page.letters >= MIN_LETTERS else "bottom"  # beside it, a colour bar would leave no chart
     with saved_figure(path, page.inches, height, page=page) as figure:

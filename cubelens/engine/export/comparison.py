@@ -1,4 +1,4 @@
-"""The files of a comparison."""
+"""Exporting a comparison of runs as a summary, tables, figures and images."""
 
 import math
 from collections.abc import Mapping, Sequence
@@ -21,7 +21,7 @@ from cubelens.engine.export.style import WIDTH, saved_figure
 from cubelens.engine.export.tables import write_csv
 from cubelens.engine.export.text import elided
 
-MAX_WRITTEN = 14
+MAX_ANNOTATED = 14
 NAME_WIDTH = 1.5  # inches beside a matrix
 
 
@@ -52,29 +52,25 @@ def _write_image(report: Report, scan: str, path: Path) -> None:
     import tifffile
 
     study = report.study
-    tifffile.imwrite(
-        path,
-        study.confidence[scan].array if isinstance(study, Stability) else disagreement(report.agreement, scan),
-        compression="zlib",
-    )
+    image = study.confidence[scan].array if isinstance(study, Stability) else disagreement(report.agreement, scan)
+    tifffile.imwrite(path, image, compression="zlib")
 
 
 def _write_maps(report: Report, scan: str, geometry: Geometry, path: Path) -> None:
     pictures, legend = report.pictures(scan), report.key()
-    columns = min(len(pictures), math.ceil(len(pictures) / math.ceil(len(pictures) / 5)))
+    columns = math.ceil(len(pictures) / math.ceil(len(pictures) / 5))
     rows, (lines, samples) = math.ceil(len(pictures) / columns), geometry.shown(pictures[0].labels).shape
     height = WIDTH / columns * np.clip(lines * geometry.shown_stretch / samples, 0.2, 2)
     with saved_figure(path, WIDTH, 0.3 + rows * (height + (0.5 if geometry.sample_size else 0.3))) as figure:
         figure.suptitle(report.sentence)
         for number, picture in enumerate(pictures, 1):
-            draw_image(
-                figure.add_subplot(rows, columns, number), picture.labels, geometry, picture.title, picture.colours
-            )
+            axes = figure.add_subplot(rows, columns, number)
+            draw_image(axes, picture.labels, geometry, picture.title, picture.colours)
         add_legend(figure, [Patch(facecolor=entry.colour) for entry in legend], [entry.name for entry in legend])
 
 
 def _write_matrix(report: Report, path: Path) -> None:
-    """The overlap of two runs, or the kappa of each pair of many."""
+    """Write a heat map of the overlap of two runs or, for more runs, of the kappa of each pair."""
     agreement = report.agreement
     if len(agreement.labellings) == 2:
         values, label, digits = 100 * agreement.overlap(0, 1) / agreement.pixels, "Share of the pixels (%)", 1
@@ -90,13 +86,9 @@ def _write_matrix(report: Report, path: Path) -> None:
         axes.set(ylabel=titles[0], xlabel=titles[1])
         for axis, names, slant in ((axes.yaxis, rows, 0), (axes.xaxis, columns, 40)):
             step = 1 + len(names) // 30
-            axis.set_ticks(
-                range(0, len(names), step),
-                [elided(name, NAME_WIDTH) for name in names[::step]],
-                rotation=slant,
-                ha="right",
-            )
-        for (row, column), value in np.ndenumerate(values if max(values.shape) <= MAX_WRITTEN else []):
+            labels = [elided(name, NAME_WIDTH) for name in names[::step]]
+            axis.set_ticks(range(0, len(names), step), labels, rotation=slant, ha="right")
+        for (row, column), value in np.ndenumerate(values if max(values.shape) <= MAX_ANNOTATED else []):
             if abs(value) >= 0.5 / 10**digits:
                 shade = "white" if value > 0.6 * np.nanmax(values) else "black"
                 axes.text(column, row, f"{value:.{digits}f}", ha="center", va="center", color=shade, fontsize="small")

@@ -1,4 +1,4 @@
-"""A calibrated, prepared or cropped cube as ENVI or HDF5, written block by block."""
+"""Exporting a calibrated, prepared or cropped cube as ENVI or HDF5, block by block."""
 
 import math
 import shutil
@@ -32,11 +32,11 @@ Crop = tuple[slice, slice]
 
 
 @dataclass(frozen=True, eq=False)
-class Outgoing:
+class ExportedCube:
     shape: tuple[int, int, int]
     dtype: np.dtype
     fields: dict[str, Any]
-    """Under the keys of an ENVI header."""
+    """The metadata, under the keys of an ENVI header."""
     blocks: Callable[[], Iterator[np.ndarray]]
 
 
@@ -50,25 +50,25 @@ def export_cube(
     overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> list[Path]:
-    """Invalid values and pixels outside the mask are NaN. Unless `prepared`, left-out bands are only marked."""
+    """Write a cube in the format that the path's suffix names, and return the files.
+
+    Invalid values and pixels outside the mask are NaN. Unless the cube is `prepared`, left-out bands are only marked.
+    """
     if path.suffix.lower() not in ENVI + HDF5:
         raise CubelensError(f"A cube is exported as {listed(ENVI + HDF5)}; {path.name} is none of these.")
-    outgoing = _outgoing(cube, settings, prepared, crop, progress)
-    writers: dict[str, Writer] = {path.name: partial(_write_hdf5, outgoing)}
-    if path.suffix.lower() in ENVI:
+    exported = _exported_cube(cube, settings, prepared, crop, progress)
+    writers: dict[str, Writer] = {path.name: partial(_write_hdf5, exported)}
+    if is_envi := path.suffix.lower() in ENVI:
         writers = {
-            f"{path.stem}.img": partial(_write_values, outgoing, 0),
-            f"{path.stem}.hdr": partial(write_envi_header, outgoing.shape, outgoing.dtype, outgoing.fields),
+            f"{path.stem}.img": partial(_write_values, exported, 0),
+            f"{path.stem}.hdr": partial(write_envi_header, exported.shape, exported.dtype, exported.fields),
         }
     own = [file for raster in (cube.raster, *cube.references.values()) for file in getattr(raster, "stamps", ())]
     with file_errors("write to", path.parent):
-        if any(
-            (path.parent / name).exists() and (path.parent / name).samefile(file) for name in writers for file in own
-        ):
+        targets = (path.parent / name for name in writers)
+        if any(target.exists() and target.samefile(file) for target in targets for file in own):
             raise CubelensError(f"{path.name} would replace a file of the scan itself. Choose another name.")
-        pairs = (
-            path.with_suffix(suffix) for suffix in DATA_SUFFIXES if suffix != ".img" and path.suffix.lower() in ENVI
-        )
+        pairs = (path.with_suffix(suffix) for suffix in DATA_SUFFIXES if is_envi and suffix != ".img")
         if other := next((file for file in pairs if file.is_file()), None):
             raise CubelensError(f"{path.stem}.hdr would be taken for the header of {other.name}. Choose another name.")
     return write_files(path.parent, writers, overwrite=overwrite)
@@ -79,7 +79,9 @@ def crop_around(inside: np.ndarray) -> Crop:
     return slice(top, bottom), slice(left, right)
 
 
-def _outgoing(cube: Cube, settings: PreparationSettings, prepared: bool, crop: Crop, progress: Progress) -> Outgoing:
+def _exported_cube(
+    cube: Cube, settings: PreparationSettings, prepared: bool, crop: Crop, progress: Progress
+) -> ExportedCube:
     lines, samples = (range(length)[part] for length, part in zip(cube.shape, crop, strict=False))
     if not (lines and samples and lines.step == samples.step == 1):
         raise CubelensError(f"A crop is a run of lines and a run of samples within {cube.shape[0]} × {cube.shape[1]}.")
@@ -117,10 +119,8 @@ def _outgoing(cube: Cube, settings: PreparationSettings, prepared: bool, crop: C
         **georeference(header, lines[0], samples[0]),
     }
     if cube.wavelengths is not None:
-        fields |= {
-            "wavelength units": "Wavenumber" if cube.axis.in_wavenumbers else "nm",
-            "wavelength": positions.tolist(),
-        }
+        fields["wavelength units"] = "Wavenumber" if cube.axis.in_wavenumbers else "nm"
+        fields["wavelength"] = positions.tolist()
     if widths is not None:
         fields["fwhm"] = widths.tolist()
     if quantity == "counts" and (exposure := cube.raster.metadata.exposure):  # for a white that is applied later
@@ -131,11 +131,11 @@ def _outgoing(cube: Cube, settings: PreparationSettings, prepared: bool, crop: C
         fields |= {key: header[key] for key in ("gain", "shutter") if header.number(key) is not None}
     if not good.all():
         fields["bbl"] = good.astype(int).tolist()
-    return Outgoing((len(lines), len(samples), len(good)), dtype, fields, blocks)
+    return ExportedCube((len(lines), len(samples), len(good)), dtype, fields, blocks)
 
 
 def _widths(header: Header, cube: Cube) -> np.ndarray | None:
-    """The bands' widths in the unit of the exported positions. A header has them in that of its own positions."""
+    """Return the bands' widths in the unit of the exported positions, which may differ from the header's."""
     widths, listed = (header.numbers(key, cube.shape[2]) for key in ("fwhm", "wavelength"))
     if widths is None or listed is None or cube.wavelengths is None or not len(widths) == len(listed) == cube.shape[2]:
         return None
@@ -143,29 +143,28 @@ def _widths(header: Header, cube: Cube) -> np.ndarray | None:
     return (widths * cube.axis.positions[middle] / listed[middle]).round(6)
 
 
-def _write_values(outgoing: Outgoing, offset: int, path: Path) -> None:
+def _write_values(exported: ExportedCube, offset: int, path: Path) -> None:
     with path.open("r+b" if offset else "wb") as file:
         file.seek(offset)
-        for block in outgoing.blocks():
+        for block in exported.blocks():
             file.write(block.data)
 
 
-def _write_hdf5(outgoing: Outgoing, path: Path) -> None:
-    """HDF5 can crash the process when a write fails, so it only lays the file out."""
+def _write_hdf5(exported: ExportedCube, path: Path) -> None:
+    """Write the cube as HDF5. That library can crash the process when a write fails, so it only lays the file out."""
     import h5py
 
-    if shutil.disk_usage(path.parent).free < math.prod(outgoing.shape) * outgoing.dtype.itemsize + 2**24:
+    if shutil.disk_usage(path.parent).free < math.prod(exported.shape) * exported.dtype.itemsize + 2**24:
         raise CubelensError(f"There is not enough room on the disk for {path.name}.")
-    layout, fields = h5py.h5p.create(h5py.h5p.DATASET_CREATE), dict(outgoing.fields)
+    layout, fields = h5py.h5p.create(h5py.h5p.DATASET_CREATE), dict(exported.fields)
     layout.set_alloc_time(h5py.h5d.ALLOC_TIME_EARLY)
     with h5py.File(path, "w", libver=("v108", "v110"), locking=False) as file:
         if "wavelength" in fields:
-            file.create_dataset("wavelengths", data=fields.pop("wavelength")).attrs["units"] = fields.pop(
-                "wavelength units"
-            )
-        dataset = file.create_dataset("cube", outgoing.shape, outgoing.dtype, dcpl=layout, fill_time="never")
+            wavelengths = file.create_dataset("wavelengths", data=fields.pop("wavelength"))
+            wavelengths.attrs["units"] = fields.pop("wavelength units")
+        dataset = file.create_dataset("cube", exported.shape, exported.dtype, dcpl=layout, fill_time="never")
         for axis, label in zip(dataset.dims, ("line", "sample", "band"), strict=True):
             axis.label = label
         dataset.attrs.update(fields | {"description": fields["description"][0]})
         offset = dataset.id.get_offset()
-    _write_values(outgoing, offset, path)
+    _write_values(exported, offset, path)

@@ -1,4 +1,4 @@
-"""A figure for a paper: the cluster image beside the clusters' spectra, over one legend."""
+"""Figures for a paper that show scans: their labels beside the clusters' spectra, or their values."""
 
 import math
 from collections.abc import Sequence
@@ -31,7 +31,10 @@ MAX_ASPECT = 8  # a narrower image is stretched, or it would be a line
 
 
 def write_figure(model: Model, scan: ScanResult, geometry: Geometry, path: Path, page: Page = USUAL_PAGE) -> None:
-    """A map's lattice is its legend, and takes the place of the spectra. On a narrow page it goes below the image."""
+    """Write a figure of a scan's labels beside the clusters' spectra, or above them on a narrow page.
+
+    A map's lattice is its legend, and takes the place of the spectra.
+    """
     is_narrow = page.letters < NARROW
     with saved_figure(path, page.inches, page.inches * (1.45 if is_narrow else 0.41), page=page) as figure:
         image, beside = figure.subplots(*(2, 1) if is_narrow else (1, 2))
@@ -46,7 +49,7 @@ def write_figure(model: Model, scan: ScanResult, geometry: Geometry, path: Path,
 def write_contact_sheet(
     model: Model, scans: Sequence[tuple[ScanResult, Geometry]], layer: int | None, path: Path, page: Page
 ) -> None:
-    """Scans side by side, under one legend or beside one colour bar. `layer` is None for their labels."""
+    """Write scans side by side, under one legend or beside one colour bar. `layer` is None for their labels."""
     lines, samples = scans[0][1].shown(scans[0][0].labels).shape
     proportion = np.clip(lines * scans[0][1].shown_stretch / samples, 1 / MAX_ASPECT, 3)
     count = len(scans) + (layer is None and model.has_lattice)
@@ -84,11 +87,10 @@ def write_map_figure(
     grey: np.ndarray | None = None,
     page: Page = USUAL_PAGE,
 ) -> None:
-    """One number for each pixel, with a colour bar. `colours` is (256, 3) bytes; `grey` marks unfamiliar pixels."""
+    """Write an image of values with a colour bar. `colours` is (256, 3) bytes; `grey` marks unfamiliar pixels."""
     lines, samples = geometry.shown(values).shape
-    height = np.clip(
-        0.75 + (page.inches - 0.8) * lines * geometry.shown_stretch / samples, page.font_size / 4.5, 1.2 * page.inches
-    )
+    height = 0.75 + (page.inches - 0.8) * lines * geometry.shown_stretch / samples
+    height = np.clip(height, page.font_size / 4.5, 1.2 * page.inches)
     with saved_figure(path, page.inches, height, page=page) as figure:
         figure.set_layout_engine("compressed")  # keeps the colour bar as tall as the image, and next to it
         axes = figure.subplots()
@@ -100,14 +102,13 @@ def write_map_figure(
 
 def _draw_values(axes: Axes, values: np.ndarray, grey: np.ndarray | None, geometry: Geometry, title: str) -> AxesImage:
     if grey is not None:
-        draw_image(
-            axes, grey.view(np.uint8), geometry, title, np.array([[255] * 3, UNFAMILIAR_GREY], np.uint8), bar=False
-        )
+        colours = np.array([[255] * 3, UNFAMILIAR_GREY], np.uint8)
+        draw_image(axes, grey.view(np.uint8), geometry, title, colours, bar=False)
     return draw_image(axes, values, geometry, title)
 
 
 def _draw_scale_bar(axes: Axes, samples: int, millimetres: float) -> None:
-    """A round length of about a fifth of the width. `millimetres` is the width of one pixel."""
+    """Draw a bar of a round length, about a fifth of the image's width. `millimetres` is the width of a pixel."""
     power = 10 ** math.floor(math.log10(fifth := samples * millimetres / 5))
     length = power * max(step for step in (1, 2, 5) if step * power <= fifth * 1.0001)
     size, unit = next((known for known in ((1000, "m"), (1, "mm")) if length >= known[0]), (0.001, "µm"))
@@ -125,7 +126,7 @@ def _draw_scale_bar(axes: Axes, samples: int, millimetres: float) -> None:
 def draw_image(
     axes: Axes, image: np.ndarray, geometry: Geometry, title: str, table: np.ndarray | None = None, *, bar: bool = True
 ) -> AxesImage:
-    """The way up and in the proportions that the window shows it. `table` holds the colours of labels."""
+    """Draw an image in the orientation and proportions that the window shows. `table` holds the labels' colours."""
     image = geometry.shown(image)
     lines, samples = image.shape
     thinned = image[:: math.ceil(lines / MAX_SIDE), :: math.ceil(samples / MAX_SIDE)]

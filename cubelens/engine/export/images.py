@@ -1,6 +1,6 @@
-"""Images at full resolution."""
+"""Writing the labels or a layer of a scan as PNG, TIFF, ENVI or a figure."""
 
-from collections.abc import Mapping
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -8,26 +8,51 @@ import numpy as np
 
 from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.cube.display import UNFAMILIAR_GREY, paint
+from cubelens.engine.export.page import Page
+from cubelens.engine.io.formats.georeference import georeference
+from cubelens.engine.model.layers import Layer
+from cubelens.engine.model.model import Model
+from cubelens.engine.model.run import ScanResult
 from cubelens.engine.report.legend import Legend, colour_table
 
 
+@dataclass(frozen=True)
+class ScanImage:
+    """The labels or one layer of one scan, as they are exported."""
+
+    model: Model
+    scan: ScanResult
+    geometry: Geometry
+    index: int | None
+    """The index of the layer, or None for the labels."""
+    page: Page
+
+    @property
+    def layer(self) -> Layer:
+        return self.model.layers[self.index or 0]
+
+    @property
+    def values(self) -> np.ndarray:
+        return self.scan.layers[self.index or 0].packed.array
+
+    @property
+    def georeferencing(self) -> dict[str, str]:
+        """The header fields that georeference the image, if its scan is at hand and has any."""
+        return georeference(self.scan.cube.raster.metadata.header) if self.scan.cube else {}
+
+    @property
+    def unfamiliar(self) -> np.ndarray | None:
+        return self.scan.unfamiliar.array if self.scan.unfamiliar else None
+
+
 def write_label_tiff(labels: np.ndarray, legend: Legend, path: Path) -> None:
-    """Pixel values are the labels. The palette only makes viewers show them in colour."""
+    """Write the labels as pixel values. The palette only makes viewers show them in colour."""
     import tifffile
 
     colours = colour_table(legend, hide=False)[:, :3].T.astype(np.uint16) * 257
     palette = np.pad(colours, ((0, 0), (0, 256**labels.itemsize - colours.shape[1])))
-    names = [entry.name for entry in legend]
-    tifffile.imwrite(
-        path, labels, photometric="palette", colormap=palette, compression="zlib", metadata={"names": names}
-    )
-
-
-def write_colour_png(labels: np.ndarray, legend: Legend, path: Path) -> None:
-    """Unassigned pixels and hidden clusters are black."""
-    from PIL import Image
-
-    Image.fromarray(colour_table(legend)[:, :3][labels]).save(path, compress_level=3)
+    metadata = {"names": [entry.name for entry in legend]}
+    tifffile.imwrite(path, labels, photometric="palette", colormap=palette, compression="zlib", metadata=metadata)
 
 
 def write_value_tiff(values: np.ndarray, path: Path) -> None:
@@ -36,15 +61,35 @@ def write_value_tiff(values: np.ndarray, path: Path) -> None:
     tifffile.imwrite(path, values.astype(np.float32), compression="zlib")
 
 
-def write_value_png(
-    values: np.ndarray, grey: np.ndarray | None, levels: tuple[float, float], geometry: Geometry, path: Path
-) -> None:
-    """Pixels without a value are black, unless they are marked in `grey`."""
+def write_png(image: ScanImage, path: Path) -> None:
+    """Write the image in colour. Hidden and unassigned pixels are black, but a layer's unfamiliar ones are grey."""
     from PIL import Image
 
-    picture = paint(values, levels, viridis())[..., :3]
-    picture[False if grey is None else grey] = UNFAMILIAR_GREY
-    Image.fromarray(geometry.shown(picture)).save(path, compress_level=3)
+    if image.index is None:
+        picture = colour_table(image.model.legend)[:, :3][image.scan.labels]
+    else:
+        picture = paint(image.values, image.layer.levels, viridis())[..., :3]
+        picture[False if image.unfamiliar is None else image.unfamiliar] = UNFAMILIAR_GREY
+    Image.fromarray(image.geometry.shown(picture)).save(path, compress_level=3)
+
+
+def write_scan_figure(image: ScanImage, path: Path) -> None:
+    from cubelens.engine.export.figure import write_figure, write_map_figure  # matplotlib takes half a second to import
+
+    if image.index is None:
+        write_figure(image.model, image.scan, image.geometry, path, image.page)
+    else:
+        scale: dict[str, Any] = {"label": image.layer.title, "levels": image.layer.levels, "colours": viridis()}
+        title, grey = image.scan.name, image.unfamiliar
+        write_map_figure(image.values, image.geometry, path, title=title, grey=grey, page=image.page, **scale)
+
+
+def write_overview(images: list[ScanImage], path: Path) -> None:
+    """Write the same image of several scans as a contact sheet."""
+    from cubelens.engine.export.figure import write_contact_sheet
+
+    first = images[0]
+    write_contact_sheet(first.model, [(one.scan, one.geometry) for one in images], first.index, path, first.page)
 
 
 def viridis() -> np.ndarray:
@@ -53,54 +98,45 @@ def viridis() -> np.ndarray:
     return colormaps["viridis"](np.arange(256), bytes=True)[:, :3]
 
 
-def write_envi_classes(labels: np.ndarray, legend: Legend, place: Mapping[str, str], path: Path) -> None:
+def write_class_header(image: ScanImage, path: Path) -> None:
+    labels, legend = image.scan.labels, image.model.legend
     fields = {
+        "description": ["Cubelens labels"],
         "file type": "ENVI Classification",
         "classes": len(legend) + 1,
         "class names": ["Unclassified", *(entry.name for entry in legend)],
         "class lookup": colour_table(legend, hide=False)[: len(legend) + 1, :3].ravel().tolist(),
     }
-    write_envi_header((*labels.shape, 1), labels.dtype, {"description": ["Cubelens labels"], **fields, **place}, path)
+    write_envi_header((*labels.shape, 1), labels.dtype, fields | image.georeferencing, path)
 
 
-def write_envi_values(values: np.ndarray, name: str, place: Mapping[str, str], path: Path) -> None:
-    write_envi_header(
-        (*values.shape, 1), values.dtype, {"description": ["Cubelens values"], "band names": [name], **place}, path
-    )
+def write_value_header(image: ScanImage, path: Path) -> None:
+    fields = {"description": ["Cubelens values"], "band names": [image.layer.name], **image.georeferencing}
+    write_envi_header((*image.values.shape, 1), image.values.dtype, fields, path)
 
 
 def write_envi_header(shape: tuple[int, ...], dtype: np.dtype, fields: dict[str, Any], path: Path) -> None:
-    """For a data file of an array's own bytes.
+    """Write the header for a data file that holds an array's own bytes.
 
-    Not written by `spectral`, which uses the system's code page and so fails on many names under Windows.
+    The `spectral` package is not used, since it writes in the system's code page and so fails on many names on Windows.
     """
 
     def written(value: Any) -> str:
         if not isinstance(value, list):
             return str(value)
         # The format has no escapes, so its own punctuation is swapped for the nearest look-alikes.
-        return (
-            "{" + ", ".join(" ".join(str(item).translate(str.maketrans(",{}", ";()")).split()) for item in value) + "}"
-        )
+        items = (str(item).translate(str.maketrans(",{}", ";()")) for item in value)
+        return "{" + ", ".join(" ".join(item.split()) for item in items) + "}"
 
     layout = dict(zip(("lines", "samples", "bands"), shape, strict=True))
     data_type = {"uint8": 1, "uint16": 12, "float32": 4, "float64": 5}[dtype.name]
-    fields = {
-        **layout,
-        "header offset": 0,
-        "file type": "ENVI Standard",
-        "data type": data_type,
-        "interleave": "bip",
-        "byte order": 0,
-        **fields,
-    }
-    path.write_text(
-        "ENVI\n" + "".join(f"{key} = {written(value)}\n" for key, value in fields.items()), encoding="utf-8"
-    )
+    storage = {"header offset": 0, "file type": "ENVI Standard", "data type": data_type, "interleave": "bip"}
+    lines = (f"{key} = {written(value)}\n" for key, value in {**layout, **storage, "byte order": 0, **fields}.items())
+    path.write_text("ENVI\n" + "".join(lines), encoding="utf-8")
 
 
 def write_map(values: np.ndarray, geometry: Geometry, path: Path, **appearance: Any) -> None:
-    """By the file's suffix: a figure with a colour bar, or the values themselves in the scan's own layout."""
+    """Write an image of values. A TIFF holds them in the scan's own layout; any other suffix gives a figure."""
     if path.suffix.lower() in (".tif", ".tiff"):
         write_value_tiff(values, path)
     else:

@@ -1,4 +1,4 @@
-"""A drawing of a map's lattice as a figure."""
+"""Drawing a map's lattice in a figure."""
 
 from pathlib import Path
 
@@ -14,7 +14,7 @@ from cubelens.engine.export.style import WIDTH, saved_figure
 from cubelens.engine.export.text import elided
 from cubelens.engine.report.drawing import Drawing
 
-MAX_KEYED = 24
+MAX_LEGEND_ENTRIES = 24
 CAPTION_WIDTH = 1.2  # inches
 
 
@@ -22,7 +22,7 @@ def write_lattice_figure(drawing: Drawing, title: str, path: Path) -> None:
     width, height = np.ptp(drawing.bounds, axis=0)
     with saved_figure(path, WIDTH * 2 / 3, np.clip(0.8 + 3.8 * height / width, 1.8, 6), cropped=True) as figure:
         draw_lattice(figure.subplots(), drawing, title)
-        if len(drawing.key) <= MAX_KEYED:
+        if len(drawing.key) <= MAX_LEGEND_ENTRIES:
             patches = [Patch(facecolor=entry.colour) for entry in drawing.key]
             heading = drawing.colouring.title if drawing.colouring.key else ""
             add_legend(figure, patches, [entry.name for entry in drawing.key], heading)
@@ -39,18 +39,10 @@ def draw_lattice(axes: Axes, drawing: Drawing, title: str) -> None:
     for entry, radii in drawing.marked:
         for centre, radius in zip(drawing.centres[radii > 0] * up, radii[radii > 0], strict=True):
             axes.add_patch(Circle(centre, radius, facecolor=entry.colour, edgecolor="white", linewidth=0.5, zorder=4))
+    box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1.5}
     for place, name in drawing.captions:
-        box = {"facecolor": "white", "alpha": 0.8, "linewidth": 0, "pad": 1.5}
-        axes.annotate(
-            elided(name, CAPTION_WIDTH),
-            tuple(place * up),
-            (0, -5),
-            textcoords="offset points",
-            ha="center",
-            va="top",
-            bbox=box,
-            zorder=5,
-        )
+        text, point = elided(name, CAPTION_WIDTH), tuple(place * up)
+        axes.annotate(text, point, (0, -5), textcoords="offset points", ha="center", va="top", bbox=box, zorder=5)
     low, high = drawing.bounds + np.ptp(drawing.bounds, axis=0).max() * np.array([[-0.02], [0.02]])
     axes.set(xlim=(low[0], high[0]), ylim=(-high[1], -low[1]), aspect="equal", title=title)
     if drawing.axis_titles:

@@ -13,7 +13,7 @@ from cubelens.engine.export.fonts import families_for
 from cubelens.engine.export.text import POINTS_PER_INCH, text_width, wrapped
 
 MARGIN = 0.05  # inches between a text and the page's edge
-MAX_PASSES, SETTLED = 8, 0.01  # a layout has settled when no panel moves by that many inches
+MAX_PASSES, TOLERANCE = 8, 0.01  # a layout has settled when no panel moves by that many inches
 # A legend's measures are in multiples of its text's size.
 SWATCH, SWATCH_GAP, COLUMN_GAP, BORDER = 1.2, 0.6, 1.6, 0.4
 
@@ -70,7 +70,7 @@ def lay_out(figure: Figure) -> None:
             row = place.rowspan.start if (place := axes.get_subplotspec()) else -1
             growth[row] = max(growth.get(row, 0), taller)
         _lengthen(figure, sum(growth.values()))
-        if moved < SETTLED and texts == [text.get_text() for text in whole]:
+        if moved < TOLERANCE and texts == [text.get_text() for text in whole]:
             break
     figure.set_layout_engine(None)
 

@@ -1,4 +1,4 @@
-"""A methods paragraph for a paper, from what was really done."""
+"""Writing a paper's methods paragraph from what a run really did."""
 
 import math
 import platform
@@ -29,14 +29,9 @@ def methods_text(run: Run) -> str:
     paragraph = Paragraph.joined(" ", sentences)
     cited = [citation.reference for citation in sorted(paragraph.citations)]
     settings = [f"{label}: {value}" for label, value in model.choices.items()]
-    notes = [
-        *model.notes,
-        *(
-            f"{one.name}: {note}"
-            for one, cube in zip(run.scans, cubes, strict=True)
-            for note in (*cube.notes, *one.notes)
-        ),
-    ]
+    notes = list(model.notes)
+    for result, cube in zip(run.scans, cubes, strict=True):
+        notes += [f"{result.name}: {note}" for note in (*cube.notes, *result.notes)]
     parts = {"Methods": [paragraph.text], "References": cited, "Settings": settings, "Notes": notes}
     return "\n\n".join("\n".join([title, "", *lines]) for title, lines in parts.items() if lines) + "\n"
 
@@ -66,22 +61,18 @@ def _masking(run: Run) -> list[str | Paragraph]:
     share = sum(result.sizes.sum() for result in masked) / sum(math.prod(result.shape) for result in masked)
     ways = listed(dict.fromkeys(result.mask_title for result in masked), 3)
     where = "" if len(masked) == len(run.scans) else f" in {counted(len(masked), 'scan')}"
-    origins = (
-        Paragraph.of(
-            f"Its {'classes' if rule.model.has_classes else 'clusters'} came from an earlier run. ",
-            rule.model.methods(),
-        )
-        for rule in run.model.mask_rules
-        if isinstance(rule, InClusters) and any(rule.title in result.mask_title for result in masked)
-    )
-    return [f"A mask ({ways}) kept {percent(share)} of the pixels{where}.", *origins]
+    sentences: list[str | Paragraph] = [f"A mask ({ways}) kept {percent(share)} of the pixels{where}."]
+    for rule in run.model.mask_rules:
+        # A stored run keeps its masks' pixels and titles but not their rules, so only a title shows what was used.
+        if isinstance(rule, InClusters) and any(rule.title in result.mask_title for result in masked):
+            groups = "classes" if rule.model.has_classes else "clusters"
+            sentences.append(Paragraph.of(f"Its {groups} came from an earlier run. ", rule.model.methods()))
+    return sentences
 
 
 def _origin(run: Run) -> list[str]:
-    trained, ours = (
-        {one.content for one in signatures}
-        for signatures in (run.model.trained_on, (result.signature for result in run.scans))
-    )
+    trained = {signature.content for signature in run.model.trained_on}
+    ours = {result.signature.content for result in run.scans}
     if not ours or trained == ours:
         return []
     shared = f"{len(trained & ours)} of these scans" if trained & ours else "other data"
@@ -94,10 +85,8 @@ def _labelling(run: Run, cubes: Sequence[Cube]) -> list[str]:
         return []
     unassigned = sum(result.sizes[0] for result in run.scans) / max(sum(result.sizes.sum() for result in run.scans), 1)
     where = " inside the mask" if any(result.inside for result in run.scans) else ""
-    sentences = [
-        f"The model was applied to every pixel{where}; "
-        f"{percent(unassigned)} were unassigned as invalid, dark or unfamiliar."
-    ]
+    left_out = f"{percent(unassigned)} were unassigned as invalid, dark or unfamiliar"
+    sentences = [f"The model was applied to every pixel{where}; {left_out}."]
     if objects := run.model.batch_template.objects:
         way = (
             f"a grid of {objects.rows} × {objects.columns} cells"

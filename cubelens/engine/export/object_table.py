@@ -1,4 +1,4 @@
-"""One row for each object: its size, its share of each cluster or its prediction, and its mean spectrum.
+"""The table of objects, with each one's size, share of each cluster or prediction, and mean spectrum.
 
 A number that cannot be relied on is left out, and the row's note says why.
 """
@@ -25,7 +25,7 @@ MIN_COVERAGE = 0.75  # of an object's pixels must be valid in a band
 DIM_WHITE = "An object is far brighter than the white, so the spectra are left out. Check the references and the panel."
 
 Predictions = dict[tuple[str, int], ObjectPrediction]
-"""By the name of the scan and the index of the object."""
+"""The predictions, by the name of the scan and the index of the object."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,19 +35,21 @@ class ObjectRow:
     id: str
     centre: tuple[float, float]
     area: int | None
-    """None for an object that is not measured."""
+    """The number of pixels, or None for an object that is not measured."""
     square_mm: float
-    """NaN until the pixel size is known."""
+    """The area in mm², which is NaN until the pixel size is known."""
     fractions: np.ndarray
-    """Of its area, by label, the unassigned first. NaN for an empty object or a scan outside the run."""
+    """Each label's share of the area, the unassigned first. They are NaN for an empty object or a scan outside the
+    run.
+    """
     note: str
-    """Why the row is incomplete, if it is."""
+    """The reason why the row is incomplete, if it is."""
 
 
 @dataclass(frozen=True)
 class _Spectrum:
     cells: dict[str, object] = field(default_factory=dict)
-    """By the titles of their columns."""
+    """The values, by the titles of their columns."""
     note: str = ""
 
 
@@ -77,26 +79,20 @@ def object_rows(scans: Sequence[Scan], run: Run | None, progress: Progress = SIL
 def object_predictions(scans: Sequence[Scan], run: Run | None, progress: Progress = SILENT) -> Predictions:
     """Ask the model about each whole object, if it has anything to say. That may take a pass through every cube."""
     predictions: Predictions = {}
-    if run and run.model.object_columns:
-        for scan, step in progress.each(scans):
-            if (
-                (objects := scan.checked_objects)
-                and objects.items
-                and scan.cube
-                and (result := _current_result(scan, run))
-            ):
-                result = replace(result, cube=scan.cube)
-                found = run.model.predict_objects(result, objects.measured, len(objects.items), step)
-                predictions |= {
-                    (scan.name, index): found[index]
-                    for index, item in enumerate(objects.items)
-                    if not objects.doubt_about(item)
-                }
+    if not (run and run.model.object_columns):
+        return predictions
+    for scan, step in progress.each(scans):
+        objects, result = scan.checked_objects, _current_result(scan, run)
+        if objects and objects.items and scan.cube and result:
+            result = replace(result, cube=scan.cube)
+            found = run.model.predict_objects(result, objects.measured, len(objects.items), step)
+            measured = (index for index, item in enumerate(objects.items) if not objects.doubt_about(item))
+            predictions |= {(scan.name, index): found[index] for index in measured}
     return predictions
 
 
 def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SILENT, *, dated: bool = True) -> Table:
-    """With a column for each wavelength. A scan that is offline, or lacks that band, leaves it empty."""
+    """Make the table, with a column for each band. A scan that is offline, or lacks a band, leaves it empty."""
     spectra: dict[tuple[str, int], _Spectrum] = {}
     from_spectra: dict[str, None] = {"invalid_values": None}
     for scan, step in progress.part(0, 0.4).each(scans):
@@ -109,27 +105,17 @@ def object_table(scans: Sequence[Scan], run: Run | None, progress: Progress = SI
     made_by = run.title if run else ""
     if run and dated:
         made_by += f", {run.created.astimezone():%Y-%m-%d %H:%M}"
-    table: Table = [
-        [
-            *("id", "scan", "x", "y", "pixels", "area_mm2"),
-            *(f"{name} fraction" for name in clusters),
-            *predicted,
-            *("run", "note", *from_spectra),
-        ]
-    ]
+    shares = [f"{name} fraction" for name in clusters]
+    table: Table = [["id", "scan", "x", "y", "pixels", "area_mm2", *shares, *predicted, "run", "note", *from_spectra]]
     for row in object_rows(scans, run):
         prediction = predictions.get((row.scan, row.index), ObjectPrediction())
         spectrum = _Spectrum() if row.area is None else spectra.get((row.scan, row.index), _Spectrum())
-        table.append(
-            [
-                *(row.id, row.scan, row.centre[1] - 0.5, row.centre[0] - 0.5),
-                *(np.nan if row.area is None else row.area, row.square_mm),
-                *np.roll(row.fractions, -1),
-                *(prediction.cells or [np.nan] * len(predicted)),
-                *(made_by, " ".join(filter(None, [row.note, prediction.note, spectrum.note]))),
-                *(spectrum.cells.get(title, np.nan) for title in from_spectra),
-            ]
-        )
+        place = row.id, row.scan, row.centre[1] - 0.5, row.centre[0] - 0.5
+        size = np.nan if row.area is None else row.area, row.square_mm
+        answers = prediction.cells or [np.nan] * len(predicted)
+        note = " ".join(filter(None, [row.note, prediction.note, spectrum.note]))
+        bands = (spectrum.cells.get(title, np.nan) for title in from_spectra)
+        table.append([*place, *size, *np.roll(row.fractions, -1), *answers, made_by, note, *bands])
     return table
 
 
@@ -149,7 +135,7 @@ def _spectra(cube: Cube, objects: Objects, progress: Progress) -> list[_Spectrum
 
 
 def _is_brighter_than_possible(cube: Cube, means: np.ndarray) -> bool:
-    """Glare passes the white in places, but a whole object does so only if the white was too dim."""
+    """Tell whether the white was too dim. Glare passes the white in places, but a whole object should not."""
     has_white = "white" in cube.references or (cube.source and cube.source.white_region)
     return bool(has_white and ((means > BRIGHTEST_SCENE).mean(axis=1) > 0.5).any())
 

@@ -1,3 +1,5 @@
+"""The size, resolution and text size of exported figures."""
+
 from cubelens.engine.core.parameters import Parameters, parameter
 
 MILLIMETRES = 25.4  # in an inch
@@ -25,7 +27,7 @@ class Page(Parameters):
 
     @property
     def letters(self) -> int:
-        """About how many fit across it."""
+        """The approximate number of letters that fit across the page."""
         return round(self.inches * 115 / self.font_size)
 
 

@@ -7,8 +7,6 @@ from itertools import product
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.files import Writer, file_name, write_files
 from cubelens.engine.core.geometry import Geometry
@@ -16,14 +14,13 @@ from cubelens.engine.core.parallel import slices
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import distinct, listed
 from cubelens.engine.export import images
+from cubelens.engine.export.images import ScanImage
 from cubelens.engine.export.methods import methods_text
 from cubelens.engine.export.object_table import object_table
 from cubelens.engine.export.page import USUAL_PAGE, Page
 from cubelens.engine.export.tables import write_csv
-from cubelens.engine.io.formats.georeference import georeference
-from cubelens.engine.model.layers import Layer
 from cubelens.engine.model.model import Model
-from cubelens.engine.model.run import Run, ScanResult
+from cubelens.engine.model.run import Run
 from cubelens.engine.project import recipe
 from cubelens.engine.project.model_file import write_model_file
 from cubelens.engine.project.run_file import write_run_file
@@ -35,48 +32,21 @@ from cubelens.engine.selection.scan import Scan
 
 @dataclass(frozen=True)
 class Export:
+    """A run that is being exported, with what its writers need to know."""
+
     run: Run
     folder: Path = Path()
     page: Page = USUAL_PAGE
     scans: Sequence[Scan] = ()
-    """As they are in an experiment, each with its own orientation and objects."""
+    """The scans as they are in an experiment, each with its own orientation and objects."""
     progress: Progress = SILENT
-    """By which a table that reads the scans can be cancelled."""
+    """The progress through which a table that reads the scans can be cancelled."""
 
     def geometry(self, name: str) -> Geometry:
         return next((scan.geometry for scan in self.scans if scan.name == name), self.run.model.batch_template.geometry)
 
-    def sheets(self, layer: int | None) -> list["Sheet"]:
-        return [Sheet(self.run.model, scan, self.geometry(scan.name), layer, self.page) for scan in self.run.scans]
-
-
-@dataclass(frozen=True)
-class Sheet:
-    """The labels or one layer of one scan, as they are exported."""
-
-    model: Model
-    scan: ScanResult
-    geometry: Geometry
-    index: int | None
-    """The index of the layer, or None for the labels."""
-    page: Page
-
-    @property
-    def layer(self) -> Layer:
-        return self.model.layers[self.index or 0]
-
-    @property
-    def values(self) -> np.ndarray:
-        return self.scan.layers[self.index or 0].packed.array
-
-    @property
-    def place(self) -> dict[str, str]:
-        """The header fields that put it on a map, if its scan is at hand and has any."""
-        return georeference(self.scan.cube.raster.metadata.header) if self.scan.cube else {}
-
-    @property
-    def unfamiliar(self) -> np.ndarray | None:
-        return self.scan.unfamiliar.array if self.scan.unfamiliar else None
+    def images(self, layer: int | None) -> list[ScanImage]:
+        return [ScanImage(self.run.model, scan, self.geometry(scan.name), layer, self.page) for scan in self.run.scans]
 
 
 @dataclass(frozen=True)
@@ -84,46 +54,11 @@ class Kind:
     """A kind of export, which the user can tick. Its images are keyed by what follows the scan's and layer's name."""
 
     label: str
-    of_labels: dict[str, Callable[[Sheet, Path], object]] = field(default_factory=dict)
-    of_values: dict[str, Callable[[Sheet, Path], object]] = field(default_factory=dict)
-    of_many: dict[str, Callable[[list[Sheet], Path], object]] = field(default_factory=dict)
+    of_labels: dict[str, Callable[[ScanImage, Path], object]] = field(default_factory=dict)
+    of_values: dict[str, Callable[[ScanImage, Path], object]] = field(default_factory=dict)
+    of_many: dict[str, Callable[[list[ScanImage], Path], object]] = field(default_factory=dict)
     of_run: Callable[[Export], dict[str, Writer]] = lambda _: {}
-    """Lists the files that are about the whole run."""
-
-
-def _colour(sheet: Sheet, path: Path) -> None:
-    images.write_colour_png(sheet.geometry.shown(sheet.scan.labels), sheet.model.legend, path)
-
-
-def _value_colour(sheet: Sheet, path: Path) -> None:
-    images.write_value_png(sheet.values, sheet.unfamiliar, sheet.layer.levels, sheet.geometry, path)
-
-
-def _figure(sheet: Sheet, path: Path) -> None:
-    from cubelens.engine.export.figure import write_figure  # matplotlib takes half a second to import
-
-    write_figure(sheet.model, sheet.scan, sheet.geometry, path, sheet.page)
-
-
-def _value_figure(sheet: Sheet, path: Path) -> None:
-    appearance = {"label": sheet.layer.title, "levels": sheet.layer.levels, "grey": sheet.unfamiliar}
-    images.write_map(
-        sheet.values,
-        sheet.geometry,
-        path,
-        title=sheet.scan.name,
-        colours=images.viridis(),
-        page=sheet.page,
-        **appearance,
-    )
-
-
-def _contact_sheet(sheets: list[Sheet], path: Path) -> None:
-    from cubelens.engine.export.figure import write_contact_sheet
-
-    write_contact_sheet(
-        sheets[0].model, [(one.scan, one.geometry) for one in sheets], sheets[0].index, path, sheets[0].page
-    )
+    """A function that lists the files that are about the whole run."""
 
 
 def _chart_figures(suffix: str, export: Export) -> dict[str, Writer]:
@@ -157,7 +92,7 @@ def _recipe(export: Export) -> dict[str, Writer]:
 
 
 KINDS = {
-    "colour": Kind("Colour image (PNG)", of_labels={"_clusters.png": _colour}, of_values={".png": _value_colour}),
+    "colour": Kind("Colour image (PNG)", {"_clusters.png": images.write_png}, {".png": images.write_png}),
     "labels": Kind(
         "Labels or values (TIFF)",
         of_labels={"_labels.tif": lambda one, path: images.write_label_tiff(one.scan.labels, one.model.legend, path)},
@@ -167,21 +102,16 @@ KINDS = {
         "Labels or values (ENVI)",
         of_labels={
             "_classes.img": lambda one, path: path.write_bytes(one.scan.labels.tobytes()),
-            "_classes.hdr": lambda one, path: images.write_envi_classes(
-                one.scan.labels, one.model.legend, one.place, path
-            ),
+            "_classes.hdr": images.write_class_header,
         },
-        of_values={
-            ".img": lambda one, path: path.write_bytes(one.values.tobytes()),
-            ".hdr": lambda one, path: images.write_envi_values(one.values, one.layer.name, one.place, path),
-        },
+        of_values={".img": lambda one, path: path.write_bytes(one.values.tobytes()), ".hdr": images.write_value_header},
     ),
     **{
         f"figure-{suffix}": Kind(
             f"Figure ({suffix.upper()})",
-            of_labels={f"_figure.{suffix}": _figure},
-            of_values={f"_figure.{suffix}": _value_figure},
-            of_many={f"_figure.{suffix}": _contact_sheet},
+            of_labels={f"_figure.{suffix}": images.write_scan_figure},
+            of_values={f"_figure.{suffix}": images.write_scan_figure},
+            of_many={f"_figure.{suffix}": images.write_overview},
             of_run=partial(_chart_figures, suffix),
         )
         for suffix in ("png", "svg", "pdf")
@@ -199,7 +129,7 @@ USUAL_RUN_FILES = {
     "methods": ("methods.txt",),
     "recipe": (recipe.RECIPE, recipe.RUN),
 }
-ALL_SCANS, ON_A_SHEET = "all_scans", 24
+ALL_SCANS, MAX_SCANS_PER_SHEET = "all_scans", 24
 
 
 def export_run(
@@ -212,10 +142,8 @@ def export_run(
     overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> list[Path]:
-    export = Export(
-        run, folder, page, [scan for scan in scans if run.result(scan.name)] or scans_of(run), progress.muted()
-    )
-    if not (writers := _writers(export, kinds)):
+    scans = [scan for scan in scans if run.result(scan.name)] or scans_of(run)
+    if not (writers := _writers(Export(run, folder, page, scans, progress.muted()), kinds)):
         if run.model.tables(run):
             raise CubelensError(f"{run.title} is on no scan, so it has no images. Export its tables or figure.")
         raise CubelensError(f"{run.title} is on no scan, so it has no images or tables. Apply it to a scan first.")
@@ -223,7 +151,7 @@ def export_run(
 
 
 def scans_of(run: Run) -> list[Scan]:
-    """The scans in which applying the run's model has found objects."""
+    """List the scans in which applying the run's model has found objects."""
     found = (result for result in run.scans if result.objects and result.cube)
     return [result.completing(Scan.of(result.its_cube()), run.model.batch_template) for result in found]
 
@@ -255,8 +183,8 @@ def _writers(export: Export, kinds: Iterable[str]) -> dict[str, Writer]:
 
 def _image_writers(export: Export, kinds: Iterable[str]) -> dict[str, Writer]:
     files = _images([scan.name for scan in export.run.scans], kinds, export.run.model)
-    sheets = cache(export.sheets)
-    return {name: partial(write, sheets(layer)[scans]) for name, write, layer, scans in files}
+    of_layer = cache(export.images)
+    return {name: partial(write, of_layer(layer)[scans]) for name, write, layer, scans in files}
 
 
 def _images(
@@ -266,7 +194,7 @@ def _images(
     pictures: list[tuple[int | None, str]] = [(None, "")] if model is None or model.has_labels else []
     pictures += enumerate(f"_{stem}" for stem in file_stems(layer.name for layer in (model.layers if model else ())))
     *stems, together = file_stems([*names, ALL_SCANS])
-    pages = slices(len(names), ON_A_SHEET) if len(names) > 1 else []
+    pages = slices(len(names), MAX_SCANS_PER_SHEET) if len(names) > 1 else []
     for (layer, part), kind in product(pictures, _chosen(kinds)):
         for number, stem in enumerate(stems):
             for end, write in (kind.of_labels if layer is None else kind.of_values).items():

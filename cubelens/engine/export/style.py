@@ -1,4 +1,4 @@
-"""What every exported figure shares."""
+"""The style that all exported figures share."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,10 +24,7 @@ def saved_figure(
     """
     style = {
         "font.family": MAIN_FONT,
-        "font.size": page.font_size,
-        "axes.titlesize": page.font_size,
-        "figure.titlesize": page.font_size,
-        "figure.labelsize": page.font_size,
+        **dict.fromkeys(("font.size", "axes.titlesize", "figure.titlesize", "figure.labelsize"), page.font_size),
         "text.hinting": "no_hinting",  # so that a text is as wide at any resolution, and in every format
         "text.parse_math": False,
         "text.usetex": False,

@@ -1,4 +1,4 @@
-"""Results as CSV."""
+"""Writing tables as CSV files and Excel workbooks."""
 
 import csv
 import io
@@ -17,7 +17,7 @@ XLSX_ROWS, XLSX_COLUMNS = 2**20, 2**14
 
 
 def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
-    """Excel needs the byte-order mark to read UTF-8, but only where the text goes beyond ASCII."""
+    """Write rows as UTF-8. The byte-order mark, which Excel needs, is added only if the text goes beyond ASCII."""
     is_ascii = True
     with tempfile.SpooledTemporaryFile(2**22, "w+", encoding="utf-8", newline="", dir=str(path.parent)) as spool:
         for cells in ([cell_text(value) for value in row] for row in rows):
@@ -29,7 +29,7 @@ def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
 
 
 def write_table(path: Path, table: Table) -> None:
-    """A workbook or a CSV, by the file's suffix."""
+    """Write a table as a workbook or as CSV, according to the file's suffix."""
     if path.suffix.lower() != ".xlsx":
         write_csv(path, table)
         return
@@ -45,9 +45,8 @@ def write_table(path: Path, table: Table) -> None:
         sheet.freeze_panes(1, 1)
         for column, title in enumerate(table[0]):
             first = table[1][column] if len(table) > 1 else ""
-            sheet.set_column(
-                column, column, 2 + min(max(len(str(title)), len(first) if isinstance(first, str) else 8), 40)
-            )
+            letters = max(len(str(title)), len(first) if isinstance(first, str) else 8)
+            sheet.set_column(column, column, 2 + min(letters, 40))
         for row, values in enumerate(table):
             for column, value in enumerate(values):
                 if isinstance(value, str):  # never a formula, a number or a link

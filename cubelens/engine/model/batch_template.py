@@ -19,37 +19,35 @@ from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 @dataclass(frozen=True)
 class BatchTemplate:
     example: Source | None = None
-    """Of its files, only the names."""
+    """The source of the first training scan, with only the names of its files."""
     geometry: Geometry = field(default_factory=Geometry)
     objects: OutlineSettings | GridSettings | None = None
     object_mask: tuple[Rule, ...] = ()
     layout: Layout = field(default_factory=Layout)
     unfamiliar: float = 0.0
-    """The largest share in those scans. A mapping of whole leaves never knows their veins."""
+    """The largest share of unfamiliar pixels in the training scans. A model of whole leaves never knows their veins."""
 
     @classmethod
     def like(cls, source: Source | None) -> BatchTemplate:
-        """A model is passed around, and must not tell where its owner keeps things."""
+        """Make a template from a source, without its folders: a model is passed around, and must not reveal them."""
         return cls(replace(source.moved(lambda path: Path(path.name)), revision="") if source else None)
 
     def lacking_reference(self, cube: Cube) -> str:
-        """Says so if a scan lacks a reference that the example had, which would shift all its values."""
+        """Return a warning if a scan lacks a reference that the example had, which would shift all its values."""
         white, dark = (self.example and role in self.example.references for role in ("white", "dark"))
         if dark and "white" in cube.references and "dark" not in cube.references:
             return "There is no dark reference."
         return "There is no white reference." if white and cube.source and cube.quantity is Quantity.UNKNOWN else ""
 
     def completed(self, source: Source, chosen: Collection[str], *, is_raw: bool) -> Source:
-        """With the example's choices wherever `source` makes none of its own.
+        """Return `source` with the example's choices wherever it makes none of its own.
 
-        A model of raw counts wants no references.
+        For a model of raw counts, no references are looked for unless the example had a dark one.
         """
         if (example := self.example) is None:
             return source
-        dropped = {
-            "allow_incomplete",
-            *(() if source.has_format_of(example) else ("dataset", "axes", "wavelengths", "quantity", "scale")),
-        }
+        of_format = ("dataset", "axes", "wavelengths", "quantity", "scale")
+        dropped = {"allow_incomplete", *(() if source.has_format_of(example) else of_format)}
         usual = {name: value for name, value in example.options.changed().items() if name not in dropped}
         own = source.options.changed() | {name: getattr(source.options, name) for name in chosen}
         borrows_region = example.white_region and not source.white_region

@@ -21,7 +21,10 @@ from cubelens.engine.preparation.settings import PreparationSettings
 
 @dataclass(frozen=True)
 class MembershipMap:
-    """The summed membership in some clusters; with none, the uncertainty: 0 if one has it all, 1 if all are equal."""
+    """An image of the summed membership in some clusters or, if none is given, of the uncertainty.
+
+    The uncertainty is 0 where one cluster has all the membership, and 1 where all have the same.
+    """
 
     model: Model = field(compare=False)
     """It is left out of comparisons, so that a change of name or colour does not read the cube again."""
@@ -50,12 +53,12 @@ class MembershipMap:
 
 @dataclass(frozen=True)
 class DissimilarityMap:
-    """D(pixel || reference), both prepared alike."""
+    """An image of the dissimilarity D(pixel || reference), with both spectra prepared alike."""
 
     measure: Measure
     settings: PreparationSettings
     reference: bytes
-    """Its values as doubles. Unlike numbers, bytes compare equal where they are NaN."""
+    """The reference spectrum as the bytes of doubles. Unlike numbers, bytes compare equal where they are NaN."""
     reference_name: str
 
     @property
@@ -68,12 +71,11 @@ class DissimilarityMap:
         measure = self.measure.for_bands(prepared.preparation.positions)
         if not reference.usable[0]:
             raise CubelensError("That spectrum is too dark or has too many invalid bands to compare with.")
-        return _over_pixels(
-            prepared,
-            lambda spectra: measure.pairwise(spectra.as_float64(slice(None))[0], reference.values)[:, 0],
-            window,
-            progress,
-        )
+
+        def dissimilarity(spectra: Spectra) -> np.ndarray:
+            return measure.pairwise(spectra.as_float64(slice(None))[0], reference.values)[:, 0]
+
+        return _over_pixels(prepared, dissimilarity, window, progress)
 
 
 def _over_pixels(

@@ -18,7 +18,7 @@ from cubelens.engine.model.model import Model
 from cubelens.engine.model.run import Run
 from cubelens.engine.preparation.prepared import Spectra
 from cubelens.engine.report.citations import Paragraph
-from cubelens.engine.report.legend import Entry, Legend, label_type
+from cubelens.engine.report.legend import Legend, label_type
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -71,7 +71,7 @@ class EditedModel(Model):
 
 
 def origin_of(model: Model) -> Model:
-    """The model that all the edits began with."""
+    """Return the model that all the edits began with."""
     return origin_of(model.parent) if isinstance(model, EditedModel) else model
 
 
@@ -80,7 +80,7 @@ class MergedModel(EditedModel):
     kind = "merge"
 
     new_labels: np.ndarray
-    """By the parent's label, 0 included."""
+    """The new label for each of the parent's labels, 0 included."""
 
     @property
     def edit(self) -> str:
@@ -101,16 +101,15 @@ class MergedModel(EditedModel):
         return regrouped(parent, self.new_labels[1:] - 1, self.legend, progress)
 
     def methods(self) -> Paragraph:
-        return Paragraph.of(
-            self.parent.methods(), f" These were then merged into {counted(len(self.legend), 'cluster')}."
-        )
+        clusters = counted(len(self.legend), "cluster")
+        return Paragraph.of(self.parent.methods(), f" These were then merged into {clusters}.")
 
     def memberships(self, spectra: Spectra) -> np.ndarray:
         return self.parent.memberships(spectra) @ np.eye(len(self.legend))[self.new_labels[1:] - 1]
 
 
 def merge_clusters(run: Run, labels: Collection[int], progress: Progress = SILENT) -> Run:
-    """The merged cluster takes the name and colour of the largest in it; the others keep theirs."""
+    """Merge some clusters into one, which takes the name and colour of the largest. The others keep theirs."""
     model = run.model
     merged = checked_labels(model, labels) - 1
     if len(merged) < 2:
@@ -124,7 +123,7 @@ def merge_clusters(run: Run, labels: Collection[int], progress: Progress = SILEN
 
 
 def regrouped(run: Run, owners: np.ndarray, legend: Legend, progress: Progress) -> Run:
-    """Each cluster goes to the entry of `legend` that `owners` gives for it."""
+    """Return a run in which each cluster has joined the entry of `legend` that `owners` gives for it."""
     model = run.model
     means, spreads = np.full((2, len(legend), model.means.shape[1]), np.nan)
     for owner in np.unique(owners[model.sample_sizes > 0]):
@@ -139,15 +138,12 @@ def regrouped(run: Run, owners: np.ndarray, legend: Legend, progress: Progress) 
         **inherited_fields(model, legend, means, spreads, np.bincount(owners, model.sample_sizes)),
         new_labels=np.append(0, owners + 1).astype(label_type(legend)),
     )
-    results = []
+    results, merging = [], np.eye(len(legend), dtype=np.float32)[owners]
     for result, _ in progress.each(run.scans):
         pixels = np.bincount(edited.new_labels, result.sizes).astype(int)
-        shares = result.abundances and PackedImage.of(
-            result.abundances.array @ np.eye(len(legend), dtype=np.float32)[owners]
-        )
-        results.append(
-            replace(result, packed=PackedImage.of(edited.new_labels[result.labels]), sizes=pixels, abundances=shares)
-        )
+        shares = result.abundances and PackedImage.of(result.abundances.array @ merging)
+        labels = PackedImage.of(edited.new_labels[result.labels])
+        results.append(replace(result, packed=labels, sizes=pixels, abundances=shares))
     return Run(edited, tuple(results))
 
 
@@ -158,7 +154,7 @@ def checked_labels(model: Model, labels: Collection[int]) -> np.ndarray:
 
 
 def inherited_fields(
-    parent: Model, legend: tuple[Entry, ...], means: np.ndarray, spreads: np.ndarray, sizes: np.ndarray
+    parent: Model, legend: Legend, means: np.ndarray, spreads: np.ndarray, sizes: np.ndarray
 ) -> dict[str, Any]:
     common = {field.name: getattr(parent, field.name) for field in fields(Model)}
     common["notes"] = parent.lasting_notes

@@ -28,7 +28,7 @@ class InClusters(Rule):
         return self.step_from(self.model.label_scan(cube.with_mask(Mask()), progress), "clusters")
 
     def is_like(self, other: Rule) -> bool:
-        """Read from a file, one model may have become two objects."""
+        """Compare two rules by their models' content, since one model may be read from a file as two objects."""
         if not isinstance(other, InClusters) or (type(self.model), self.labels) != (type(other.model), other.labels):
             return False
         return self.model.means.tobytes() == other.model.means.tobytes()
@@ -52,11 +52,9 @@ def pixels_in(result: ScanResult, labels: Collection[int]) -> np.ndarray:
 
 
 def cluster_steps(run: Run, labels: Collection[int], progress: Progress = SILENT) -> dict[str, Step]:
-    """The step that keeps some clusters, for each scan of a run."""
-    rule, steps = InClusters(run.model, tuple(sorted(labels))), {}
-    for result, _ in progress.each(run.scans):
-        steps[result.name] = rule.step_from(result, run.id)
-    return steps
+    """Return the mask step that keeps some clusters, for each scan of a run."""
+    rule = InClusters(run.model, tuple(sorted(labels)))
+    return {result.name: rule.step_from(result, run.id) for result, _ in progress.each(run.scans)}
 
 
 def step_after_labelling(rule: Rule, model: Model, result: ScanResult, progress: Progress) -> Step:

@@ -42,9 +42,7 @@ def source_json(source: Source) -> Json:
 
 def source_from_json(stored: Json) -> Source:
     files: Json = {role: Path(stored["files"][role]) for role in ("path", *ROLES) if role in stored["files"]}
-    calibration = {
-        name: converter.structure(stored[name], kind) for name, kind in CALIBRATION.items() if name in stored
-    }
+    calibration = {key: converter.structure(stored[key], kind) for key, kind in CALIBRATION.items() if key in stored}
     return Source(**files, find_references=False, options=ReadOptions.from_values(stored["options"]), **calibration)
 
 

@@ -16,7 +16,10 @@ if TYPE_CHECKING:
 
 
 def counted_prototypes_table(run: Run, progress: Progress = SILENT) -> Table:
-    """Of the very pixels that the table of sizes counts. Without the scans, the model's own sample must stand in."""
+    """Tabulate the spectra of the very pixels that the table of sizes counts.
+
+    Without the scans, the model's own pixel sample stands in.
+    """
     cubes = [result.cube for result in run.scans if result.cube and result.cube.is_current()]
     axis = run.model.preparation.axis
     if len(cubes) < len(run.scans) or not all(cube.has_bands(axis.wavelengths, axis.count) for cube in cubes):
@@ -26,7 +29,7 @@ def counted_prototypes_table(run: Run, progress: Progress = SILENT) -> Table:
 
 
 def prototypes_table(model: Model) -> Table:
-    """Each cluster's mean spectrum, then each one's standard deviation."""
+    """Tabulate each cluster's mean spectrum, and then each one's standard deviation."""
     columns = [
         (f"{entry.name} {kind}", spectrum)
         for kind, spectra in (("mean", model.means), ("sd", model.spreads))
@@ -36,13 +39,11 @@ def prototypes_table(model: Model) -> Table:
 
 
 def sizes_table(run: Run) -> Table:
-    """A row for each scan and cluster, and one for the unassigned pixels of a scan that has any."""
+    """Make a table with a row for each scan and cluster, and one for a scan's unassigned pixels if it has any."""
     named = [(UNASSIGNED, ""), *((entry.name, entry.colour) for entry in run.model.legend)]
     rows: Table = [["scan", "cluster", "name", "colour", "pixels", "fraction"]]
     for scan in run.scans:
-        rows += [
-            [scan.name, label, *named[label], size, scan.shares[label]]
-            for label, size in enumerate(scan.sizes)
-            if label or size
-        ]
+        for label, (size, share) in enumerate(zip(scan.sizes, scan.shares, strict=True)):
+            if label or size:
+                rows.append([scan.name, label, *named[label], size, share])
     return rows

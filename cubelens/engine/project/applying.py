@@ -21,7 +21,7 @@ from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 def apply_model(
     experiment: Experiment, model: Model, scans: Sequence[Scan], progress: Progress
 ) -> tuple[Run, list[Scan]]:
-    """The run, and the scans with whatever they lacked: a new scan is treated as a batch would treat it."""
+    """Return the run, and the scans with whatever they lacked. A new scan is treated as a batch would treat it."""
     results, treated = [], []
     for index, scan in enumerate(scans):
         step, batch_template = progress.step(index, len(scans), f"Labelling {scan.name}"), model.batch_template
@@ -45,24 +45,20 @@ def with_objects(
     example: str | None,
     progress: Progress,
 ) -> list[Scan]:
-    """The scans with their objects found. A grid is laid over `box` in the scan `example`, and follows its tray.
+    """Return the scans with their objects found.
 
-    Without a box, a grid that one of the scans has is laid again. Outlines need a mask, so a scan that has none gets
-    the default one; and their places are checked against the largest tray.
+    A grid is laid over `box` in the scan `example`, and follows its tray. Without a box, a grid that one of the scans
+    has is laid again. Outlines need a mask, so a scan that has none gets the default one, and their places are checked
+    against the largest tray.
     """
 
     def find(scan: Scan, layout: Layout, step: Progress) -> Scan:
-        return replace(
-            scan, objects=find_objects(scan.masked_cube(), settings, scan.geometry, layout, scan.objects, step)
-        )
+        objects = find_objects(scan.masked_cube(), settings, scan.geometry, layout, scan.objects, step)
+        return replace(scan, objects=objects)
 
     first = next((scan for scan in scans if scan.name == example), scans[0])
-    earlier = [
-        scan.objects.layout
-        for scan in (first, *scans)
-        if scan.objects and scan.objects.is_grid == isinstance(settings, GridSettings)
-    ]
     if isinstance(settings, GridSettings):
+        earlier = [scan.objects.layout for scan in (first, *scans) if scan.objects and scan.objects.is_grid]
         layout = next((one for one in earlier if one.template and not box), None) or Layout(
             box or next((one.box for one in earlier), None),
             PackedImage.of(foreground_of(first.masked_cube(), progress.part(0, 0.2))),
@@ -70,9 +66,7 @@ def with_objects(
         return [find(scan, layout, step) for scan, step in progress.part(0.2, 1).each(scans)]
     if bare := [scan.masked_cube() for scan in scans if scan.mask.keeps_background]:
         steps = background_steps(bare, WithoutBackground(), progress.part(0, 0.7))
-        scans = [
-            replace(scan, mask=scan.mask.with_step(steps[scan.name])) if scan.name in steps else scan for scan in scans
-        ]
+        scans = Experiment(tuple(scans)).with_steps(steps).scans
     found = [find(scan, Layout(), step) for scan, step in progress.part(0.7 * bool(bare), 0.95).each(scans)]
     layouts = [cast(Objects, scan.objects).layout for scan in found]
     # Objects that are in doubt remember the tray that they fell short of.

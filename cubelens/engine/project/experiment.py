@@ -72,23 +72,17 @@ class Experiment:
         return replace(run, scans=tuple(results))
 
     def for_export(self, run: Run) -> Run:
-        """Return the run with its cubes, and with a model that knows how its scans are now turned and split into
-        objects.
-        """
+        """Return the run with its cubes, and with its scans' present orientation and objects in its model."""
         run = self.linked(run)
         scans = list(filter(None, (self.scan(result.name) for result in run.scans)))
         if (scan := min(scans, key=_example_rank, default=None)) is None:
             return run
-        batch_template = replace(
-            run.model.batch_template, geometry=scan.geometry
-        )  # its calibration stays that of its training
+        template = replace(run.model.batch_template, geometry=scan.geometry)  # it keeps the calibration of its training
         if own := [result.unfamiliar_share for result in run.scans if result.signature in run.model.trained_on]:
-            batch_template = replace(batch_template, unfamiliar=float(max(own)))
+            template = replace(template, unfamiliar=float(max(own)))
         if found := scan.objects:
-            batch_template = replace(
-                batch_template, objects=found.settings, object_mask=scan.mask.rules, layout=found.layout
-            )
-        return replace(run, model=replace(run.model, batch_template=batch_template))
+            template = replace(template, objects=found.settings, object_mask=scan.mask.rules, layout=found.layout)
+        return replace(run, model=replace(run.model, batch_template=template))
 
     def with_cubes(self, cubes: Sequence[Cube]) -> Experiment:
         """Add a scan for each new cube. A scan that is there already keeps the references that it was given.
@@ -99,10 +93,8 @@ class Experiment:
         experiment = self
         sources = {cube.source.identity: cube for cube in cubes if cube.source and not self.scan_of(cube)}
         old = [scan for scan in self.scans if scan.cube]
-        named = [
-            (cube.raster.name, cast(Source, cube.source).path)
-            for cube in (*(cast(Cube, scan.cube) for scan in old), *sources.values())
-        ]
+        all_cubes = (*(cast(Cube, scan.cube) for scan in old), *sources.values())
+        named = [(cube.raster.name, cast(Source, cube.source).path) for cube in all_cubes]
         names = names_by_folder(named)
         for scan, (own, _), name in zip(old if sources else (), named, names, strict=False):
             is_used = scan.objects or self.lab or any(run.result(scan.name) for run in self.runs)
@@ -145,9 +137,7 @@ class Experiment:
         return replace(self, scans=tuple(scan for scan in self.scans if scan.name != name))
 
     def with_run(self, changed: Run) -> Experiment:
-        """Add or replace a run. Runs stay in the order in which they were made, even if one is kept from a study
-        later.
-        """
+        """Add or replace a run. Runs stay in order of creation, even if one is kept from a study later."""
         runs = {run.id: run for run in (*self.runs, changed)}.values()
         return replace(self, runs=tuple(sorted(runs, key=lambda run: run.created)))
 
@@ -156,9 +146,7 @@ class Experiment:
 
 
 def _example_rank(scan: Scan) -> tuple[bool, bool, int]:
-    """Rank a scan as the example for later scans. The lowest has objects, none of them in doubt, and the largest
-    tray.
-    """
+    """Rank a scan as the example for later ones. The lowest has objects, none in doubt, and the largest tray."""
     objects = scan.objects
     counts = objects.layout.tray.counts if objects and objects.layout.tray else (0, 0)
     return objects is None, bool(objects and objects.doubts), -counts[0] * counts[1]

@@ -182,15 +182,13 @@ class Project:
         names = known.names | {run.id: run.name for run in experiment.runs}
         scan_names = known.scan_names | {run.id: [result.name for result in run.scans] for run in experiment.runs}
         by_source = {one.scan.source.identity: one for one in known.scans.values()}  # a source outlasts renaming
+        stored = (known.scans.get(scan.name) or by_source.get(scan.source.identity) for scan in experiment.scans)
         index = {
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
             "cubelens_version": VERSION,
             "preparation": experiment.preparation.values(),
-            "scans": [
-                writer.scan(scan, known.scans.get(scan.name) or by_source.get(scan.source.identity))
-                for scan in experiment.scans
-            ],
+            "scans": list(map(writer.scan, experiment.scans, stored)),
             "legends": legends,
             "names": {key: name for key, name in names.items() if name},
             "scan_names": scan_names,
@@ -219,8 +217,8 @@ class Project:
         for path in (*unused, *(self.folder / "deleted" / f"{run.id}.h5" for run in experiment.runs)):
             with suppress(OSError):  # the work is saved; a file left over does no harm
                 path.unlink()
-        known.experiment, known.legends, known.names, known.parts = experiment, legends, names, set(writer.parts)
-        known.scan_names = scan_names
+        known.experiment, known.parts = experiment, set(writer.parts)
+        known.legends, known.names, known.scan_names = legends, names, scan_names
 
     def close(self) -> None:
         self._lock.release()

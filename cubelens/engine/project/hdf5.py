@@ -24,6 +24,7 @@ FORMAT_VERSION = 2
 
 @contextmanager
 def writing(path: Path, kind: str) -> Iterator[h5py.File]:
+    """Yield a new file that states its kind and version, and save it on leaving."""
     import h5py
 
     # Made in memory, because HDF5 can crash the process when a write fails.
@@ -38,6 +39,7 @@ def writing(path: Path, kind: str) -> Iterator[h5py.File]:
 
 @contextmanager
 def reading(path: Path, *kinds: str) -> Iterator[h5py.File]:
+    """Yield a file of one of the `kinds`. Any sign of damage, also while it is read, becomes a `CubelensError`."""
     import h5py
 
     if not path.is_file():
@@ -58,7 +60,7 @@ def reading(path: Path, *kinds: str) -> Iterator[h5py.File]:
 
 
 def write_json(group: h5py.Group, name: str, value: object) -> None:
-    """As a data set of fixed length, since HDF5 has no checksum for other text."""
+    """Store a value as JSON in a data set of fixed length, since HDF5 has no checksum for other text."""
     group.create_dataset(name, data=np.array([json.dumps(value).encode()]), fletcher32=True)
 
 

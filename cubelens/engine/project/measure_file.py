@@ -1,4 +1,4 @@
-"""A learned measure as JSON."""
+"""Storing a learned measure as JSON."""
 
 import json
 from pathlib import Path
@@ -15,10 +15,8 @@ FORMAT = "cubelens-measure"
 def write_measure_file(measure: Measure, path: Path) -> None:
     if not isinstance(measure, tuple(LEARNED_MEASURES.values())):
         raise CubelensError(f"{measure.title} was not learned, so there is nothing to save.")
-    path.write_text(
-        json.dumps({"format": FORMAT, "format_version": FORMAT_VERSION, "id": measure.id, **measure.values()}),
-        encoding="utf-8",
-    )
+    stored = {"format": FORMAT, "format_version": FORMAT_VERSION, "id": measure.id, **measure.values()}
+    path.write_text(json.dumps(stored), encoding="utf-8")
 
 
 def read_measure_file(path: Path, make_measure: MakeMeasure) -> Measure:

@@ -22,7 +22,7 @@ RECORD = "recipe"  # the name of the data set that holds a record's JSON
 
 
 def no_plugins(measure_id: str, parameters: Mapping[str, Any]) -> Measure:
-    """For a model that is only read to be written again."""
+    """Refuse to make a measure. This serves for a model that is only read to be written again."""
     raise CubelensError(f"The measure {measure_id} was not looked up.")
 
 
@@ -32,7 +32,7 @@ def write_model_file(model: Model, path: Path) -> None:
 
 
 def read_model_file(path: Path, make_measure: MakeMeasure) -> Model:
-    """From a model file, or from a run's."""
+    """Read the model from a model file or a run file."""
     with hdf5.reading(path, "model", "run") as file:
         return read_model(file["model"], make_measure)
 

@@ -24,10 +24,12 @@ RECIPE, RUN = "recipe.json", "recipe.h5"
 
 @dataclass(frozen=True)
 class Repeat:
+    """The run that repeating a recipe gave, and how it compares with the stored one."""
+
     run: Run
     refitted: bool
     differing: int
-    """Pixels whose label is not the recipe's, or whose value is off by more than single precision allows."""
+    """The number of pixels with another label than the recipe's, or a value that is off beyond single precision."""
     first_version: str
 
     @property
@@ -52,18 +54,14 @@ def write_recipe(run: Run, folder: Path, path: Path) -> None:
         {"name": result.name, **source_json(source), "outside": outside}
         for result, (source, outside) in zip(run.scans, below_common_folder(sources), strict=True)
     ]
-    recipe = {
-        "format": "cubelens-recipe",
-        "format_version": FORMAT_VERSION,
-        "cubelens_version": run.version,
-        "scans": scans,
-    }
-    path.write_text(json.dumps(recipe, indent=1), encoding="utf-8")
+    header = {"format": "cubelens-recipe", "format_version": FORMAT_VERSION, "cubelens_version": run.version}
+    path.write_text(json.dumps({**header, "scans": scans}, indent=1), encoding="utf-8")
 
 
 def repeat(
     bundle: Path, make_measure: MakeMeasure, scans_at: Path | None = None, progress: Progress = SILENT
 ) -> Repeat:
+    """Find a recipe's scans, and fit its model again if that can be done, or else apply the stored one."""
     folder = from_relative(Path.cwd(), bundle.parent if bundle.suffix == ".json" else bundle)
     with file_errors("read", folder / RECIPE):
         content = (folder / RECIPE).read_bytes()

@@ -77,8 +77,7 @@ def _folders_near(bundle: Path) -> list[Path]:
 
 def _with_references_in(folder: Path, source: Source, roles: Sequence[str]) -> Iterator[Source]:
     """Yield `source` with each choice, among the files below `folder`, of references that have the right names."""
-    choices = (
-        sorted(folder.absolute().rglob(glob.escape(source.files[role].name))) or [source.files[role]] for role in roles
-    )
+    wanted = (source.files[role] for role in roles)
+    choices = (sorted(folder.absolute().rglob(glob.escape(file.name))) or [file] for file in wanted)
     for files in product(*choices):
         yield source.with_files(dict(zip(roles, files, strict=True)))

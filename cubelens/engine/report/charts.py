@@ -12,23 +12,23 @@ NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
 @dataclass(frozen=True, eq=False)
 class Series:
     name: str
-    """For the key; an unnamed series is not in it."""
+    """The name in the legend. An unnamed series is left out of it."""
     colour: str
     x: np.ndarray
     y: np.ndarray
     spread: np.ndarray | None = None
-    """Shaded on either side of a line."""
+    """The distance that is shaded on either side of a line."""
     dashed: bool = False
     samples: np.ndarray | None = None
-    """Makes it points, each of the sample with that number, or of none for -1."""
+    """The number of each point's sample, or -1 for none. A series that has these is drawn as points, not as a line."""
     values: np.ndarray | None = None
-    """Colours its points on a scale, which takes its name."""
+    """The values that colour the points, on a colour bar that takes the series' name."""
 
 
 @dataclass(frozen=True, eq=False)
 class Matrix:
     values: np.ndarray
-    """Square, with rows running upwards."""
+    """A square array, whose rows run upwards."""
     ends: tuple[float, float]
     label: str
 
@@ -42,7 +42,7 @@ class Chart:
     """Whether x counts something."""
     title: str = ""
     x_names: Sequence[str] = ()
-    """For x = 0, 1..."""
+    """The tick labels for x = 0, 1 and so on."""
     matrix: Matrix | None = None
     y_range: tuple[float, float] | None = None
     """The y axis shows this range, which holds all the data. Without it, the data fill the height."""
@@ -54,7 +54,7 @@ def with_numbers_tied(text: str) -> str:
 
 
 def key_of(charts: Sequence[Chart]) -> dict[str, Series]:
-    """The first series of each name."""
+    """Return the first series of each name, which stands for that name in the legend."""
     key: dict[str, Series] = {}
     for series in (series for chart in charts for series in chart.series if series.name and series.values is None):
         key.setdefault(series.name, series)

@@ -14,28 +14,28 @@ from cubelens.engine.report.legend import Entry, Legend
 @dataclass(frozen=True, eq=False)
 class Scale:
     values: np.ndarray
-    """By unit; NaN where there is none."""
+    """Each unit's value, or NaN where it has none."""
     levels: tuple[float, float]
     colours: np.ndarray
-    """(256, 3) bytes."""
+    """The colour map, as (256, 3) bytes."""
 
 
 @dataclass(frozen=True, eq=False)
 class Colouring:
     title: str
     fills: np.ndarray
-    """(units, 4) bytes; transparent for a unit with nothing to show."""
+    """The units' colours, as (units, 4) bytes. A unit with nothing to show is transparent."""
     scale: Scale | None = None
     key: Legend = ()
     about: Sequence[str] = ()
     """Each unit's value in words."""
     curves: np.ndarray | None = None
-    """(units, points, 2), within -1 to 1."""
+    """A curve to draw in each unit, as (units, points, 2) between -1 and 1."""
 
 
 @dataclass(frozen=True, eq=False)
 class Drawing:
-    """y runs downwards."""
+    """The shapes of a lattice, in coordinates whose y runs downwards."""
 
     colouring: Colouring
     centres: np.ndarray
@@ -48,7 +48,7 @@ class Drawing:
     axis_titles: tuple[str, ...] = ()
     captions: Sequence[tuple[np.ndarray, str]] = ()
     marks: Sequence[tuple[Entry, np.ndarray]] = ()
-    """Regions, each with its number of pixels in every unit."""
+    """The marked regions, each with its number of pixels in every unit."""
 
     @property
     def key(self) -> Legend:
@@ -56,7 +56,9 @@ class Drawing:
 
     @property
     def marked(self) -> list[tuple[Entry, np.ndarray]]:
-        """The radii of dots whose areas go by those numbers. The smallest can still be seen."""
+        """Each marked region with the radii of its dots, whose areas go by its pixels. The smallest can still be
+        seen.
+        """
         largest = self.room.min() * (2 if self.axis_titles else 1.2)
         return [
             (entry, largest * np.sqrt(np.maximum(hits / max(hits.max(), 1), 0.04)) * (hits > 0))

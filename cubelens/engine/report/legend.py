@@ -42,7 +42,7 @@ def colour(index: int) -> str:
 
 
 def spare_colour(taken: Iterable[str], start: int = 6) -> str:
-    """By default from past the colours of the first clusters, so that pins and regions stand apart from them."""
+    """Return a colour that is not taken. By default it skips the first clusters', so pins and regions stand apart."""
     taken = set(taken)
     return next(candidate for index in count(start) if (candidate := colour(index)) not in taken)
 
@@ -52,12 +52,12 @@ def default_legend(clusters: int) -> Legend:
 
 
 def label_type(legend: Legend) -> np.dtype:
-    """One byte, or two for a large map."""
+    """Return the type of a label image: one byte, or two for a large map."""
     return np.min_scalar_type(len(legend))
 
 
 def colour_table(legend: Legend, *, hide: bool = True) -> np.ndarray:
-    """RGBA by label, at least 256 rows. Unassigned and hidden labels are transparent black."""
+    """Return the RGBA colour of each label, in at least 256 rows. Unassigned and hidden are transparent black."""
     table = np.zeros((max(256, len(legend) + 1), 4), np.uint8)
     for label, entry in enumerate(legend, 1):
         if not (hide and entry.hidden):

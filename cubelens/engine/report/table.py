@@ -11,7 +11,7 @@ Table = list[list[object]]
 
 
 def spectra_table(axis: BandAxis, used: np.ndarray, columns: Sequence[tuple[str, np.ndarray]]) -> Table:
-    """A row for each band and a column for each named spectrum."""
+    """Make a table with a row for each band and a column for each named spectrum."""
     bands: Mapping[str, Sequence[object] | np.ndarray] = {
         "band": range(1, len(used) + 1),
         **({} if axis.wavelengths is None else {axis.column_title: axis.positions}),
