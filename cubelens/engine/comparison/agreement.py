@@ -95,9 +95,8 @@ class Agreement:
 
     def majority_kappa(self, first: int, second: int) -> Kappa:
         """Once each cluster of the run with more of them has gone to its majority in the other."""
-        return majority_kappa(
-            self.overlap(first, second) if self.is_finer(first, second, 1) else self.overlap(second, first)
-        )
+        pair = (first, second) if self.is_finer(first, second, 1) else (second, first)
+        return majority_kappa(self.overlap(*pair))
 
     def fair_kappa(self, first: int, second: int, by: int = FINER) -> Kappa:
         """One to one, unless one run has more than `by` times the other's clusters."""
@@ -126,7 +125,7 @@ def find_agreement(
     all_fuzzy = all(one.is_fuzzy for one in labellings)
     wanted = [settings.on == "memberships" or (settings.on == "auto" and (all_fuzzy or is_given)) for is_given in given]
     fuzzy = [is_wanted and one.shares_at is not None for one, is_wanted in zip(labellings, wanted, strict=True)]
-    parts = _with_shares(labellings, hard, fuzzy, positions, progress.part(0.1, 0.5, "Reading memberships"))
+    parts = _with_memberships(labellings, hard, fuzzy, positions, progress.part(0.1, 0.5, "Reading memberships"))
     count, t_norm, pairs = max(part.count for part in parts), settings.t_norm, list(combinations(range(len(parts)), 2))
     ranks = [_natural_order(part, count) for part in parts]
     overlaps, observed, orders, kappas = {}, {}, {}, {}
@@ -135,26 +134,20 @@ def find_agreement(
         for (a, b), step in progress.part(0.65, 0.9, "Matching clusters").each(pairs):
             overlaps[a, b] = contingency(hard[a], hard[b])
             is_counted = parts[a] is hard[a] and parts[b] is hard[b]
-            observed[a, b] = pad_table(
-                overlaps[a, b] / len(hard[a]) if is_counted else observed_table(parts[a], parts[b], t_norm, step), count
-            )
+            table = overlaps[a, b] / len(hard[a]) if is_counted else observed_table(parts[a], parts[b], t_norm, step)
+            observed[a, b] = pad_table(table, count)
             size = max(parts[a].count, parts[b].count)
             rows, columns = ranks[a][:size], ranks[b][:size]
-            pins = {
-                int(np.argmax(rows == ours)): int(np.argmax(columns == theirs))
-                for ours, theirs in match_by_name(parts[a], parts[b]).items()
-            }
-            order, kappas[a, b] = best_match(
-                observed[a, b][np.ix_(rows, columns)], chance.table(a, b)[np.ix_(rows, columns)], pins
-            )
+            named = match_by_name(parts[a], parts[b]).items()
+            pins = {int(np.argmax(rows == ours)): int(np.argmax(columns == theirs)) for ours, theirs in named}
+            cells = np.ix_(rows, columns)
+            order, kappas[a, b] = best_match(observed[a, b][cells], chance.table(a, b)[cells], pins)
             orders[a, b] = np.append(columns[order][np.argsort(rows)], np.arange(size, count))
         alignment = align(parts, orders, ranks, t_norm, progress.part(0.9, 0.95))
         together = kappas[0, 1] if len(parts) == 2 else fleiss(parts, alignment, t_norm, chance, progress.part(0.95, 1))
-        own = (
-            Kappa(1, 0)
-            if t_norm == "min"
-            else Kappa(np.trace(observed_table(parts[0], parts[0], t_norm)), np.trace(chance.table(0, 0)))
-        )
+        own = Kappa(1, 0)
+        if t_norm != "min":
+            own = Kappa(np.trace(observed_table(parts[0], parts[0], t_norm)), np.trace(chance.table(0, 0)))
         classical = pairwise_fleiss(observed, alignment, chance)
     return Agreement(
         tuple(labellings),
@@ -183,7 +176,7 @@ def _natural_order(part: Partition, count: int) -> np.ndarray:
 def _on_common_scans(labellings: Sequence[Labelling]) -> tuple[list[Labelling], tuple[str, ...]]:
     if not 2 <= len(labellings) <= MAX_RUNS:
         raise CubelensError(f"A comparison takes from 2 to {MAX_RUNS} runs, not {len(labellings)}.")
-    titles = _told_apart(labellings)
+    titles = _distinct_titles(labellings)
     named = {scan for one in labellings for scan in one.images} - {ARRAY}
     # An array does not say which scan it is of.
     labellings = [
@@ -200,7 +193,7 @@ def _on_common_scans(labellings: Sequence[Labelling]) -> tuple[list[Labelling], 
     return labellings, scans
 
 
-def _told_apart(labellings: Sequence[Labelling]) -> list[str]:
+def _distinct_titles(labellings: Sequence[Labelling]) -> list[str]:
     """Runs of one title get the settings in which they differ, or else a number."""
     titles: list[str] = []
     for one in labellings:
@@ -234,7 +227,7 @@ def _common_pixels(
     return parts, common, left_out
 
 
-def _with_shares(
+def _with_memberships(
     labellings: Sequence[Labelling],
     hard: list[Partition],
     fuzzy: list[bool],

@@ -27,13 +27,8 @@ TITLES = {
     "hullermeier": "Hüllermeier-Rifqi",
 }
 FLEISS_KAPPAS = "fleiss_kappa", "pairwise_fleiss_kappa"
-VERDICTS = {
-    -0.01: "Poor",
-    0.2: "Slight",
-    0.4: "Fair",
-    0.6: "Moderate",
-    0.8: "Substantial",
-}  # the word for a kappa up to each value
+VERDICTS = {-0.01: "Poor", 0.2: "Slight", 0.4: "Fair", 0.6: "Moderate", 0.8: "Substantial"}
+"""The word for a kappa up to each value."""
 
 
 @dataclass(frozen=True, eq=False, repr=False)

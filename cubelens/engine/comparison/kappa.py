@@ -89,9 +89,8 @@ def fleiss(
     """Return fuzzy Fleiss' kappa in its published form, which asks for all runs to agree at once."""
     expected = sum(chance.of(clusters) for clusters, _ in progress.each(alignment.T.tolist()))
     if all(part.shares is None for part in parts):
-        first, *others = (
-            np.argsort(own).astype(np.uint16)[part.labels] for part, own in zip(parts, alignment, strict=True)
-        )
+        slots = np.argsort(alignment, axis=1).astype(np.uint16)
+        first, *others = (own[part.labels] for part, own in zip(parts, slots, strict=True))
         return Kappa(float(np.mean(reduce(np.logical_and, (other == first for other in others)))), expected)
     observed = sum(_unanimity(parts, clusters, t_norm) for clusters, _ in progress.each(alignment.T.tolist()))
     return Kappa(observed, expected)
@@ -137,10 +136,8 @@ def align(
         tried = [np.array([ranks[0], *rest]) for rest in product(*map(permutations, ranks[1:]))]
     else:
         towards = {**orders, **{(b, a): np.argsort(order) for (a, b), order in orders.items()}}
-        tried = [
-            np.array([towards.get((leader, run), np.arange(count)) for run in runs])[:, ranks[leader]]
-            for leader in runs
-        ]
+        led = (np.array([towards.get((leader, run), np.arange(count)) for run in runs]) for leader in runs)
+        tried = [alignment[:, rank] for alignment, rank in zip(led, ranks, strict=True)]
         tried.append(_refine_alignment(few, max(tried, key=merit), t_norm, progress))
     best = max(tried, key=merit)
     return best[:, np.argsort(best[0])]

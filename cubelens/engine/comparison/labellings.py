@@ -43,12 +43,9 @@ class Labelling:
     def names(self) -> tuple[str, ...]:
         """Those that mean something: 'Cluster 2' of one run has nothing to do with that of another."""
         # 'water' beside 'water_2' is only a part of the water.
-        split = {entry.name for entry in self.legend} & {
-            re.sub(r"_\d+$", "", entry.name) for entry in self.legend if re.search(r"_\d+$", entry.name)
-        }
-        names = (
-            "" if re.sub(r"_\d+$", "", entry.name) in split else normalise_text(entry.name) for entry in self.legend
-        )
+        stems = {entry.name: re.sub(r"_\d+$", "", entry.name) for entry in self.legend}
+        split = {stem for name, stem in stems.items() if stem != name and stem in stems}
+        names = ("" if stems[entry.name] in split else normalise_text(entry.name) for entry in self.legend)
         return tuple("" if NUMBERED.fullmatch(name) else name for name in names)
 
     def labels(self, scan: str) -> np.ndarray:
@@ -77,9 +74,8 @@ def of_run(run: Run) -> Labelling:
         def read(piece: slice) -> np.ndarray:
             return model.memberships(prepared.pixels(positions[piece])[1]).astype(np.float32)
 
-        return np.vstack(
-            [np.empty((0, len(model.legend)), np.float32), *map_threads(read, slices(len(positions), 4096), progress)]
-        )
+        pieces = map_threads(read, slices(len(positions), 4096), progress)
+        return np.vstack([np.empty((0, len(model.legend)), np.float32), *pieces])
 
     has_shares = model.labels_any_scan or all(result.abundances for result in run.scans)
     images = {result.name: result.packed for result in run.scans}
@@ -129,9 +125,8 @@ def of_memberships(array: np.ndarray, title: str) -> Labelling:
     legend = tuple(Entry(f"Class {index + 1}", colour(index)) for index in range(shares.shape[1]))
     labels = ((shares.argmax(axis=1) + 1) * is_assigned).astype(label_type(legend)).reshape(array.shape[:-1])
     is_fuzzy = bool(np.count_nonzero(shares > 0) > np.count_nonzero(is_assigned))
-    return Labelling(
-        title, legend, {ARRAY: labels}, (lambda _, pixels, __: shares[pixels]) if is_fuzzy else None, is_fuzzy
-    )
+    shares_at = (lambda _, pixels, __: shares[pixels]) if is_fuzzy else None
+    return Labelling(title, legend, {ARRAY: labels}, shares_at, is_fuzzy)
 
 
 def holds_memberships(array: np.ndarray) -> bool:
@@ -146,6 +141,5 @@ def _of_labels(array: np.ndarray, is_assigned: np.ndarray, title: str, name: Cal
     if len(values := np.unique(array[is_assigned])) > MAX_CLASSES:
         raise CubelensError(f"{title} has {len(values):,} different labels; the limit is {MAX_CLASSES:,}.")
     legend = tuple(Entry(name(value), colour(index)) for index, value in enumerate(values))
-    return Labelling(
-        title, legend, {ARRAY: ((np.searchsorted(values, array) + 1) * is_assigned).astype(label_type(legend))}
-    )
+    labels = (np.searchsorted(values, array) + 1) * is_assigned
+    return Labelling(title, legend, {ARRAY: labels.astype(label_type(legend))})

@@ -114,9 +114,8 @@ def of_file(path: Path, cube: Cube | None = None) -> Labelling:
     image = read_label_image(path) if cube is None else check_label_shape(cube, read_label_image(path))
     if cube is None and image.ndim == 3 and image.shape[0] < image.shape[2] and not holds_memberships(image):
         image = np.moveaxis(image, 0, 2)  # the classes come first
-    labelling = (
-        of_memberships(np.nan_to_num(image), path.name) if image.ndim == 3 else of_array(image.ravel(), path.name)
-    )
+    title = path.name
+    labelling = of_memberships(np.nan_to_num(image), title) if image.ndim == 3 else of_array(image.ravel(), title)
     names = read_label_names(path)
     numbers = (int(entry.name.removeprefix("Class ")) for entry in labelling.legend)
     legend = tuple(names.get(number) or entry for number, entry in zip(numbers, labelling.legend, strict=True))
@@ -137,15 +136,8 @@ def import_truth(cube: Cube, path: Path, progress: Progress = SILENT) -> Run:
         sample_sizes=sizes[1:],
         file=path.name,
     )
-    shares = labelling.shares_at and labelling.shares_at(ARRAY, slice(None), progress).astype(np.float32).reshape(
-        *labels.shape, -1
-    )
-    packed = None if shares is None else PackedImage.of(shares)
-    return Run(
-        model,
-        (
-            ScanResult(
-                cube.name, labels.shape, PackedImage.of(labels), sizes, cube.signature, cube=cube, abundances=packed
-            ),
-        ),
-    )
+    result = ScanResult(cube.name, labels.shape, PackedImage.of(labels), sizes, cube.signature, cube=cube)
+    if labelling.shares_at:
+        shares = labelling.shares_at(ARRAY, slice(None), progress).astype(np.float32)
+        result = replace(result, abundances=PackedImage.of(shares.reshape(*labels.shape, -1)))
+    return Run(model, (result,))

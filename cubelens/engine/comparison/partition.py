@@ -62,9 +62,8 @@ class Partition:
 def contingency(first: Partition, second: Partition) -> np.ndarray:
     """Count the pixels by their label in the first partition (rows) and in the second (columns)."""
     size = first.count * second.count
-    codes = (
-        first.labels[piece].astype(np.intp) * second.count + second.labels[piece] for piece in slices(len(first), PIECE)
-    )
+    pieces = slices(len(first), PIECE)
+    codes = (first.labels[piece].astype(np.intp) * second.count + second.labels[piece] for piece in pieces)
     return np.sum([np.bincount(code, minlength=size) for code in codes], axis=0).reshape(first.count, second.count)
 
 

@@ -35,9 +35,8 @@ class Report:
             return cls("Comparison", sentence(result), scope(result), result, kappa_scores(result))
         plain = replace(cls.of(result.agreement), study=result)
         if isinstance(result, MeasureStudy):
-            return replace(
-                plain, title="Measures", sentence=result.sentence, about=" ".join([plain.about, *result.notes])
-            )
+            about = " ".join([plain.about, *result.notes])
+            return replace(plain, title="Measures", sentence=result.sentence, about=about)
         first, shares = result.agreement.labellings[0], views.cluster_agreement(result.agreement).mean(axis=1)
         weakest = int(np.nanargmin(shares))
         least = f" {first.legend[weakest].name} is the least stable, at {shares[weakest]:.2f}."

@@ -45,14 +45,11 @@ class MeasureStudy:
         _, (title, kappa, *_), *others = self.ranking()
         if np.isnan(kappa):  # type: ignore[call-overload]
             return "These cannot be ranked: there is a single class on their pixels."
-        against = (
-            f"agrees best with {self.agreement.labellings[0].title}"
-            if self.has_truth
-            else "agrees best with the others"
-        )
+        reference = self.agreement.labellings[0].title
+        against = f"agrees best with {reference if self.has_truth else 'the others'}"
         caution = "" if self.has_truth else " With no ground truth, that does not make it right."
         if others and f"{others[-1][1]:.2f}" == f"{kappa:.2f}":
-            whom = self.agreement.labellings[0].title if self.has_truth else "one another"
+            whom = reference if self.has_truth else "one another"
             return f"All {len(others) + 1} agree equally with {whom}, {self._merit} {kappa:.2f}.{caution}"
         last = f"; the last of {len(others) + 1} has {others[-1][1]:.2f}" if others else ""
         if tied := sum(f"{other[1]:.3f}" == f"{kappa:.3f}" for other in others):
@@ -81,9 +78,8 @@ class MeasureStudy:
 def why_not_repeatable(model: Model, *, under_other_measures: bool = False) -> str:
     if model.can_change_measure if under_other_measures else model.can_refit and model.has_labels:
         return ""
-    return (
-        f"This needs a clustering{'' if under_other_measures else ' or a map'} as Run gave it, and not {model.title}."
-    )
+    needed = "a clustering" if under_other_measures else "a clustering or a map"
+    return f"This needs {needed} as Run gave it, and not {model.title}."
 
 
 def study_stability(run: Run, repeats: int, settings: ComparisonSettings, progress: Progress = SILENT) -> Stability:
@@ -113,9 +109,8 @@ def study_stability(run: Run, repeats: int, settings: ComparisonSettings, progre
         votes = (labellings[0].labels(result.name) == result.labels).astype(np.uint16)
         for one, labels in zip(labellings[1:], new_labels.astype(np.uint16), strict=True):
             votes += labels[one.labels(result.name)] == result.labels
-        confidence[result.name] = PackedImage.of(
-            (votes * 100 // len(labellings) * (result.labels > 0)).astype(np.uint8)
-        )
+        percentages = votes * 100 // len(labellings) * (result.labels > 0)
+        confidence[result.name] = PackedImage.of(percentages.astype(np.uint8))
     return Stability(agreement, consensus, confidence)
 
 
@@ -156,9 +151,8 @@ def study_measures(
 def _merits(agreement: Agreement, has_truth: bool) -> np.ndarray:
     """Clusters beyond the truth's classes are no fault, so then each goes to its majority."""
     if has_truth:
-        return np.array(
-            [None, *(agreement.fair_kappa(0, run, 1).value for run in range(1, len(agreement.parts)))], float
-        )
+        against_truth = [agreement.fair_kappa(0, run, 1).value for run in range(1, len(agreement.parts))]
+        return np.array([None, *against_truth], float)
     kappas = kappa_matrix(agreement)
     return np.nansum(kappas, axis=1) / (len(kappas) - 1)
 

@@ -98,16 +98,11 @@ def kappa_matrix(agreement: Agreement) -> np.ndarray:
 
 
 def indices_table(agreement: Agreement, scores: Mapping[str, Score]) -> Table:
-    rows: Table = [
-        [
-            TITLES[name],
-            "undefined" if score.value is None else score.value,
-            score.error or "",
-            remark(agreement, name, score),
-        ]
-        for name, score in scores.items()
-    ]
-    return [["Index", "Value", "Standard error", "Remark"], *rows]
+    rows: Table = [["Index", "Value", "Standard error", "Remark"]]
+    for name, score in scores.items():
+        value = "undefined" if score.value is None else score.value
+        rows.append([TITLES[name], value, score.error or "", remark(agreement, name, score)])
+    return rows
 
 
 def overlap_table(agreement: Agreement) -> Table:
@@ -137,8 +132,6 @@ def pairs_table(agreement: Agreement) -> Table:
 def settings_table(agreement: Agreement) -> Table:
     """Only those that differ, among the runs that have any."""
     runs = [one for one in agreement.labellings if one.settings]
-    rows: Table = [
-        [name, *(one.settings.get(name, "") for one in runs)]
-        for name in dict.fromkeys(name for one in runs for name in one.settings)
-    ]
+    names = dict.fromkeys(name for one in runs for name in one.settings)
+    rows: Table = [[name, *(one.settings.get(name, "") for one in runs)] for name in names]
     return [["Setting", *(one.title for one in runs)], *(row for row in rows if len(set(row[1:])) > 1)]

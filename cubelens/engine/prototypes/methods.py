@@ -18,7 +18,7 @@ FINAL_RANGE = 0.02
 MAX_MOVES = 8
 CANDIDATES = 24
 MAX_STEPS = 50
-SETTLED = 1e-3  # a step that lowers the cost by less than this share is the last
+TOLERANCE = 1e-3  # a step that lowers the cost by less than this share is the last
 
 MEDIAN_PIXELS, MEDIAN_CANDIDATES = 3000, 2000
 
@@ -42,7 +42,7 @@ def k_means(objective: Objective, count: int, rng: np.random.Generator, progress
     for restart in range(RESTARTS):
         step = progress.step(restart, RESTARTS)
         start = spread_out(objective, count, rng, step.part(0, 0.3))
-        prototypes, costs = settle(objective, start, step.part(0.3, 1))
+        prototypes, costs = lloyd(objective, start, step.part(0.3, 1))
         results.append((objective.weight @ costs.min(axis=1), restart, prototypes))
     return min(results)[2]
 
@@ -63,7 +63,7 @@ def spread_out(
     return chosen
 
 
-def settle(objective: Objective, prototypes: Prototypes, progress: Progress) -> tuple[Prototypes, np.ndarray]:
+def lloyd(objective: Objective, prototypes: Prototypes, progress: Progress) -> tuple[Prototypes, np.ndarray]:
     """Lloyd's iteration. Returns the prototypes and their costs. An empty cluster moves to the worst pixel."""
     previous = np.inf
     costs = objective.costs(prototypes)
@@ -72,7 +72,7 @@ def settle(objective: Objective, prototypes: Prototypes, progress: Progress) -> 
         losses = objective.weight * costs.min(axis=1)
         winners = costs.argmin(axis=1)
         empty = np.bincount(winners, minlength=len(prototypes)) == 0
-        if losses.sum() >= previous * (1 - SETTLED):
+        if losses.sum() >= previous * (1 - TOLERANCE):
             break
         previous = losses.sum()
         prototypes = objective.improve(prototypes, one_hot(winners, len(prototypes)))
@@ -88,7 +88,7 @@ def rearrange(objective: Objective, prototypes: Prototypes, rng: np.random.Gener
     Neural gas follows the bulk of the pixels, and so can leave two prototypes in one large material while two
     smaller ones share a third.
     """
-    prototypes, costs = settle(objective, prototypes, progress.part(0, 0.2))
+    prototypes, costs = lloyd(objective, prototypes, progress.part(0, 0.2))
     for move in range(min(len(prototypes) - 1, MAX_MOVES)):
         best, second = np.partition(costs, 1, axis=1)[:, :2].T
         winners = one_hot(costs.argmin(axis=1), len(prototypes))
@@ -96,45 +96,45 @@ def rearrange(objective: Objective, prototypes: Prototypes, rng: np.random.Gener
         candidates = objective.at(draw_weighted(objective.weight * best, CANDIDATES, rng))
         gains = objective.weight @ np.maximum(best[:, None] - objective.costs(candidates), 0)
         start = prototypes[np.arange(len(prototypes)) != least_needed] + candidates[[gains.argmax()]]
-        moved, moved_costs = settle(objective, start, progress.part(0.2, 1).step(move, MAX_MOVES))
-        if objective.weight @ moved_costs.min(axis=1) >= (1 - SETTLED) * (objective.weight @ best):
+        moved, moved_costs = lloyd(objective, start, progress.part(0.2, 1).step(move, MAX_MOVES))
+        if objective.weight @ moved_costs.min(axis=1) >= (1 - TOLERANCE) * (objective.weight @ best):
             break
         prototypes, costs = moved, moved_costs
     return prototypes
 
 
-def settle_fuzzily(objective: Objective, prototypes: Prototypes, progress: Progress) -> tuple[Prototypes, np.ndarray]:
+def fuzzy_c_means(objective: Objective, prototypes: Prototypes, progress: Progress) -> tuple[Prototypes, np.ndarray]:
     """Fuzzy c-means: every pixel pulls on every prototype by its squared membership."""
     previous, costs = np.inf, objective.costs(prototypes)
     for step in range(MAX_STEPS):
         progress.report(1 - 0.8**step)
         h = fuzzy_shares(costs) ** 2
-        if (loss := objective.weight @ (h * costs).sum(axis=1)) >= previous * (1 - SETTLED / 10):
+        if (loss := objective.weight @ (h * costs).sum(axis=1)) >= previous * (1 - TOLERANCE / 10):
             break
         previous, prototypes = loss, objective.improve(prototypes, h)
         costs = objective.costs(prototypes)
     return prototypes, costs
 
 
-def settle_on_pixels(objective: Objective, prototypes: Prototypes, progress: Progress) -> tuple[Prototypes, np.ndarray]:
+def median_c_means(objective: Objective, prototypes: Prototypes, progress: Progress) -> tuple[Prototypes, np.ndarray]:
     """Median fuzzy c-means: each prototype is the candidate pixel of least weighted cost."""
     weighted = np.flatnonzero(objective.weight)
-    # The same pixels judge and stand, in an order that does not follow the scan's stripes.
-    jury = objective[np.random.default_rng(0).permutation(weighted)[: max(MEDIAN_PIXELS, 12 * len(prototypes))]]
+    # The same pixels give the costs and the candidates, in an order that does not follow the scan's stripes.
+    subset = objective[np.random.default_rng(0).permutation(weighted)[: max(MEDIAN_PIXELS, 12 * len(prototypes))]]
     # Without the matrix product, the table of all pairs is what takes the time.
-    count = min(len(jury), MEDIAN_CANDIDATES // (1 if isinstance(objective.measure, ProductMeasure) else 4))
-    table = np.hstack([jury.costs(jury.at(np.arange(count)[part])) for part, _ in progress.each(slices(count, 50))])
-    costs = jury.costs(prototypes)
+    count = min(len(subset), MEDIAN_CANDIDATES // (1 if isinstance(objective.measure, ProductMeasure) else 4))
+    table = np.hstack([subset.costs(subset.at(np.arange(count)[part])) for part, _ in progress.each(slices(count, 50))])
+    costs = subset.costs(prototypes)
     chosen: list[int] = []
     for _ in range(MAX_STEPS):
         previous, chosen = chosen, []
-        for losses in (jury.weight[:, None] * fuzzy_shares(costs) ** 2).T @ table:
+        for losses in (subset.weight[:, None] * fuzzy_shares(costs) ** 2).T @ table:
             losses[chosen] = np.inf  # two prototypes on one pixel would be one cluster
             chosen.append(int(losses.argmin()))
         if chosen == previous:
             break
         costs = table[:, chosen]
-    return jury.at(chosen), objective.costs(jury.at(chosen))
+    return subset.at(chosen), objective.costs(subset.at(chosen))
 
 
 @dataclass(frozen=True)
@@ -167,21 +167,17 @@ MARTINETZ_1993 = Citation(
     "Martinetz TM, Berkovich SG, Schulten KJ (1993). 'Neural-gas' network for vector quantization and its "
     "application to time-series prediction. IEEE Transactions on Neural Networks 4, 558–569.",
 )
+NEURAL_GAS = Paragraph.of("neural gas (", MARTINETZ_1993, ") in batch form (", COTTRELL_2006, ")")
 FUZZY_C_MEANS = Paragraph.of("fuzzy c-means (", BEZDEK_1981, ")")
 METHODS = {
-    "neural-gas": Method(
-        "Neural gas",
-        Paragraph.of("neural gas (", MARTINETZ_1993, ") in batch form (", COTTRELL_2006, ")"),
-        neural_gas,
-        settle,
-    ),
-    "k-means": Method("k-means", Paragraph.of("k-means (", LLOYD_1982, ")"), k_means, settle),
-    "fuzzy-c-means": Method("Fuzzy c-means", FUZZY_C_MEANS, neural_gas, settle_fuzzily, is_fuzzy=True),
+    "neural-gas": Method("Neural gas", NEURAL_GAS, neural_gas, lloyd),
+    "k-means": Method("k-means", Paragraph.of("k-means (", LLOYD_1982, ")"), k_means, lloyd),
+    "fuzzy-c-means": Method("Fuzzy c-means", FUZZY_C_MEANS, neural_gas, fuzzy_c_means, is_fuzzy=True),
     "median-fuzzy-c-means": Method(
         "Median fuzzy c-means",
         Paragraph.of(FUZZY_C_MEANS, " with pixels as prototypes"),
         neural_gas,
-        settle_on_pixels,
+        median_c_means,
         is_fuzzy=True,
         on_pixels=True,
     ),

@@ -54,13 +54,8 @@ class PrototypeModel(Model):
     def choices(self) -> dict[str, str]:
         bands = f"{self.preparation.kept.sum()} of {len(self.preparation.kept)}"
         mask = "yes" if getattr(self, "masked", self.mask_rules) else "no"
-        return {
-            "Measure": self.measure.title,
-            **self.settings.labelled(),
-            **self.preparation.settings.labelled(),
-            "Bands used": bands,
-            "Masked": mask,
-        }
+        settings = self.settings.labelled() | self.preparation.settings.labelled()
+        return {"Measure": self.measure.title, **settings, "Bands used": bands, "Masked": mask}
 
     def predict_block(self, spectra: Spectra, *, only_familiar: bool = False) -> Block:
         winners = self.nearest(spectra)

@@ -47,13 +47,7 @@ class Objective:
 
     @classmethod
     def of(
-        cls,
-        measure: Measure,
-        x: np.ndarray,
-        z: np.ndarray,
-        *,
-        beta: float = 0.0,
-        weight: np.ndarray | None = None,
+        cls, measure: Measure, x: np.ndarray, z: np.ndarray, *, beta: float = 0.0, weight: np.ndarray | None = None
     ) -> Objective:
         measure, parts = measure.fitted_as(), None
         if isinstance(measure, ProductMeasure):

@@ -89,20 +89,15 @@ def _residuals(model: AssociationModel, target: int) -> Chart:
     measured, predicted = validation.measured[rows, target], validation.predicted[0, rows, target]
     level = Series("", GREY, np.array([predicted.min(), predicted.max()]), np.zeros(2), dashed=True)
     points = Series("", PALETTE[0], predicted, predicted - measured, samples=rows)
-    return Chart(
-        f"Predicted {validation.names[target]}", "Predicted − measured", [level, points], title="Residuals, held out"
-    )
+    x_title = f"Predicted {validation.names[target]}"
+    return Chart(x_title, "Predicted − measured", [level, points], title="Residuals, held out")
 
 
 def _distances(model: AssociationModel) -> Chart:
     reference, mapped = model.validation.distances[:2, :: 1 + model.validation.distances.shape[1] // MAX_POINTS]
     points = Series("", PALETTE[0], reference, mapped, samples=np.full(len(mapped), -1))
-    return Chart(
-        model.subject,
-        "Mapped distance",
-        [points],
-        title=f"Held-out pairs, r = {model.validation.scores()[METHODS[0]]['r']:.3f}",
-    )
+    title = f"Held-out pairs, r = {model.validation.scores()[METHODS[0]]['r']:.3f}"
+    return Chart(model.subject, "Mapped distance", [points], title=title)
 
 
 def _roc(model: AssociationModel) -> Chart:
@@ -130,14 +125,8 @@ def _confusion(model: AssociationModel) -> Chart:
         if (taken := odds.argmax(axis=1) == index).any()
     ]
     ticks = [entry.name for entry in model.legend]
-    return Chart(
-        f"Measured {model.subject}",
-        "Probability of that class",
-        series,
-        title="Held out, coloured by predicted class",
-        x_names=ticks,
-        y_range=(0, 1),
-    )
+    x_title, title = f"Measured {model.subject}", "Held out, coloured by predicted class"
+    return Chart(x_title, "Probability of that class", series, title=title, x_names=ticks, y_range=(0, 1))
 
 
 def _projection(model: AssociationModel, target: int, index: int) -> Chart:

@@ -125,7 +125,7 @@ def _build_model(
         subject=targets.title,
         predictor=predictor,
         basis=basis,
-        novelty=_familiarity(basis.fill_gaps(raw), samples, preparation, progress),
+        novelty=_novelty_detector(basis.fill_gaps(raw), samples, preparation, progress),
         validation=validation,
         sample_kind=samples.kind,
         of_all_pixels=samples.of_all_pixels,
@@ -180,7 +180,7 @@ def _validation(targets: Targets, groups: np.ndarray, folds: np.ndarray, fits: S
     return Validation(targets.kind, targets.names, measured, groups, folds, predicted, np.hstack(distances))
 
 
-def _familiarity(
+def _novelty_detector(
     spectra: np.ndarray, samples: Samples, preparation: Preparation, progress: Progress
 ) -> NoveltyDetector:
     usable = np.ones(len(spectra), bool)

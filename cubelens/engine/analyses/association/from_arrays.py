@@ -44,11 +44,8 @@ def array_problem(
     settings: PreparationSettings,
 ) -> TrainingData:
     groups, test = (None if given is None else np.array(given, object, ndmin=1) for given in (groups, test))
-    for name, given in (
-        ("targets", targets if isinstance(targets, Targets) else None),
-        ("groups", groups),
-        ("test marks", test),
-    ):
+    reference = targets if isinstance(targets, Targets) else None
+    for name, given in {"targets": reference, "groups": groups, "test marks": test}.items():
         if given is not None and (len(given) != len(spectra) or getattr(given, "ndim", 1) != 1):
             raise CubelensError(f"There are {len(spectra)} spectra, but {len(given)} {name}.")
     if test is not None and not set(test) <= {True, False}:
@@ -56,9 +53,8 @@ def array_problem(
     tested, ids = None if test is None else test.astype(bool), [f"Row {row + 1}" for row in range(len(spectra))]
     measure = targets.measure if isinstance(targets, SelfAssociation) else None
     samples = table_samples(spectra, axis, ids, tested, settings, measure)
-    return TrainingData(
-        samples, targets, [] if groups is None else [group_numbers(_labels(groups))], groups is not None, tested
-    )
+    groupings = [] if groups is None else [group_numbers(_labels(groups))]
+    return TrainingData(samples, targets, groupings, groups is not None, tested)
 
 
 def _labels(cells: np.ndarray) -> list[str]:

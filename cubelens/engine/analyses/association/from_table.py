@@ -49,25 +49,21 @@ def build_training_data(
         rows, notes, cautions = np.arange(len(table.rows)), list(table.every_note), []
     else:
         if not (joined := join(table, scans)).rows:
-            raise CubelensError(
-                " ".join([f"No id in {table.name} is that of any {table.joined_to} here.", *joined.notes])
-            )
+            problem = f"No id in {table.name} is that of any {table.joined_to} here."
+            raise CubelensError(" ".join([problem, *joined.notes]))
         samples = scan_samples(scans, table.joined_to, list(joined.rows), settings, measure, progress)
         rows, notes = np.array(list(joined.rows.values())), joined.notes
         amiss = len(joined.without_row) + len(joined.without_place) + len(joined.repeated)
         caution = f"{counted(amiss, 'id')} could not be joined. Check that the others are what the lab means by them."
         cautions = [caution] if amiss else []
     ids = [place.id for place in samples.places]
-    members = np.array(table.labels(question.group))[rows] if question.group else None
-    if members is not None and (members == "").any():
-        raise CubelensError(
-            f"{question.group} is empty for {listed(np.array(ids)[members == ''])}. Give every sample its group."
-        )
-    groups = [
-        group_numbers(list(map(normalise_text, ids))),
-        *([] if members is None else [group_numbers(members.tolist())]),
-    ]
-    if isinstance(about, tuple) and asked and asked.kind == "values":
+    groups = [group_numbers(list(map(normalise_text, ids)))]
+    if question.group:
+        members = np.array(table.labels(question.group))[rows]
+        if ungrouped := np.array(ids)[members == ""].tolist():
+            raise CubelensError(f"{question.group} is empty for {listed(ungrouped)}. Give every sample its group.")
+        groups.append(group_numbers(members.tolist()))
+    if asked and asked.kind == "values":
         notes += filter(None, map(table.gaps, asked.names))
     otherwise = _from_file(about, ids) if isinstance(about, Path) else about
     targets = asked[rows] if asked else otherwise

@@ -154,9 +154,8 @@ class Learner:
         else:
             if start is None and self.settings.start == "published":
                 start = published_start(len(basis.mean), self.dimensions)
-            maps = association_maps(
-                z, basis, targets, strengths, self.dimensions, progress, start, quick=len(strengths) > 1
-            )
+            quick = len(strengths) > 1
+            maps = association_maps(z, basis, targets, strengths, self.dimensions, progress, start, quick=quick)
         sizes = np.sqrt(np.einsum("r,mrd->m", basis.variances, maps**2))
         return maps / (sizes + (sizes == 0))[:, None, None]
 

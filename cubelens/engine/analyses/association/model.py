@@ -123,7 +123,7 @@ class AssociationModel(Model):
             return ()
         names, values = self.validation.names, self.validation.measured
         if self.validation.kind == "pairs":
-            values = self._axes_of_samples
+            values = self.predictor.predict(self._prepared(self.spectra))[:, :MAX_AXES]
             names = tuple(f"Axis {axis + 1}" for axis in range(values.shape[1]))
         lows, highs = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
         lowest = np.where(lows >= 0, np.maximum(lows - MARGIN * (highs - lows), 0), lows - MARGIN * (highs - lows))
@@ -164,9 +164,9 @@ class AssociationModel(Model):
         return self._over(spectra, self.predictor.project)
 
     def predict_block(self, spectra: Spectra, *, only_familiar: bool = False) -> Block:
-        known = spectra.usable & (
-            not only_familiar or self.novelty.is_inlier(spectra, np.zeros(len(spectra.usable), int))
-        )
+        known = spectra.usable
+        if only_familiar:
+            known = known & self.novelty.is_inlier(spectra, np.zeros(len(known), int))
         if only_familiar and spectra.are_means:
             known &= self._residual_limit.is_inlier(spectra.filled)
         if self.has_classes:
@@ -211,9 +211,8 @@ class AssociationModel(Model):
         return Paragraph.joined(" ", [fitting, test, self.outcome])
 
     def tables(self, run: Run, progress: Progress = SILENT) -> dict[str, Deferred[Table]]:
-        return super().tables(run, progress) | {
-            key: Deferred(title, partial(make, self)) for key, (title, make) in TABLES.items()
-        }
+        own = {key: Deferred(title, partial(make, self)) for key, (title, make) in TABLES.items()}
+        return super().tables(run, progress) | own
 
     def charts(self, layer: int = 0) -> dict[str, Deferred[Chart]]:
         return charts_of(self, layer if self.validation.kind == "values" else 0)
@@ -256,10 +255,6 @@ class AssociationModel(Model):
     @cached_property
     def _residual_limit(self) -> ResidualLimit:
         return ResidualLimit.of(self.basis.fill_gaps(self.spectra[:, self.preparation.kept].astype(float)))
-
-    @property
-    def _axes_of_samples(self) -> np.ndarray:
-        return self.predictor.predict(self._prepared(self.spectra))[:, :MAX_AXES]
 
     def _prepared(self, rows: np.ndarray) -> np.ndarray:
         return prepared_rows(rows[:, self.preparation.kept].astype(float), self.basis, self.preparation)

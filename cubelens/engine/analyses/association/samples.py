@@ -44,9 +44,8 @@ class Samples:
 
     def __getitem__(self, rows: np.ndarray) -> Samples:
         typical = self.typical and (self.typical[0][rows], self.typical[1])
-        return replace(
-            self, places=tuple(self.places[row] for row in rows), spectra=self.spectra[rows], typical=typical
-        )
+        places = tuple(self.places[row] for row in rows)
+        return replace(self, places=places, spectra=self.spectra[rows], typical=typical)
 
     def averagings(self, pixels: str) -> list[Samples]:
         """Return the samples under each way of averaging that the setting `pixels` allows, the preferred one first."""
@@ -100,9 +99,8 @@ def scan_samples(
         cube.raster.check_unchanged()
         rows = np.flatnonzero([place.scan == scan.name for place in places])
         insides = np.zeros((2, *scan.shape), bool)
-        for (own, image), part in step.each(
-            _label_images(scan, kind, rows, [places[row].index for row in rows.tolist()])
-        ):
+        indices = [places[row].index for row in rows.tolist()]
+        for (own, image), part in step.each(_label_images(scan, kind, rows, indices)):
             labels = image()
             typical_pixels = typical_labels(PreparedCube(cube, by_shape), labels, part.part(0, 0.6))
             for averaging, pixels in enumerate((labels, typical_pixels)):
@@ -128,10 +126,11 @@ def _label_images(
     Objects share one image. Regions may overlap, so each gets its own.
     """
     if kind != "objects" or not (objects := scan.objects):
-        return [
-            (rows[[n]], partial(lambda index: pixels_of(scan, kind, index).view(np.uint8), index))
-            for n, index in enumerate(indices)
-        ]
+
+        def image(index: int) -> np.ndarray:
+            return pixels_of(scan, kind, index).view(np.uint8)
+
+        return [(rows[[n]], partial(image, index)) for n, index in enumerate(indices)]
     if scan.objects_outdated:
         raise CubelensError(f"The mask of {scan.name} has changed since its objects were found. Find them again.")
     numbers = np.zeros(len(objects.items) + 1, np.uint32)

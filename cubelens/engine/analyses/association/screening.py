@@ -95,9 +95,8 @@ def _usable_rows(problem: TrainingData) -> tuple[np.ndarray, list[str]]:
         if gone.any()
     ]
     if len(rows := np.flatnonzero(has_spectrum & has_reference)) < MIN_SAMPLES:
-        raise CubelensError(
-            " ".join([f"A mapping needs at least {MIN_SAMPLES} samples, and there are {len(rows)}.", *notes])
-        )
+        too_few = f"A mapping needs at least {MIN_SAMPLES} samples, and there are {len(rows)}."
+        raise CubelensError(" ".join([too_few, *notes]))
     return rows, notes
 
 

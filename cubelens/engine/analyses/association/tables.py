@@ -33,9 +33,8 @@ def predictions_table(model: AssociationModel) -> Table:
     sources = dict(zip(("measured", *METHODS), (validation.measured, *validation.predicted), strict=True))
     for source, values in sources.items():
         if validation.kind == "classes":
-            columns[f"{model.subject}, {source}"] = [
-                "" if np.isnan(row[0]) else validation.names[row.argmax()] for row in values
-            ]
+            classes: list[object] = ["" if np.isnan(row[0]) else validation.names[row.argmax()] for row in values]
+            columns[f"{model.subject}, {source}"] = classes
         else:
             columns |= {f"{name}, {source}": list(values[:, index]) for index, name in enumerate(validation.names)}
     for title, points in zip(("Projection", "PCA", "PCoA"), model.projections, strict=True):
@@ -48,9 +47,8 @@ def scores_table(model: AssociationModel) -> Table:
     rows: Table = [["target", "method", "score", "value", "held-out samples"]]
     for target, name in enumerate(validation.names if validation.kind == "values" else [model.subject]):
         for method, scores in validation.scores(target).items():
-            rows += [
-                [name, method, TITLES[key], score, len(validation.rows_for(target))] for key, score in scores.items()
-            ]
+            held_out = len(validation.rows_for(target))
+            rows += [[name, method, TITLES[key], score, held_out] for key, score in scores.items()]
     return rows
 
 
@@ -58,10 +56,7 @@ def bands_table(model: AssociationModel) -> Table:
     """Each band's importance and its row of the matrix L in three forms. A mixing matrix is |L L'|."""
     titles = [f"{form} {axis + 1}" for form in MIXING_FORMS for axis in range(model.loadings.shape[2])]
     values = np.column_stack([model.preparation.shown_positions, model.importance, *model.loadings])
-    return [
-        [model.preparation.axis.column_title, "importance", *titles],
-        *map(list, values),
-    ]
+    return [[model.preparation.axis.column_title, "importance", *titles], *map(list, values)]
 
 
 def mixing_table(model: AssociationModel, form: str) -> Table:
@@ -81,14 +76,10 @@ def applied_table(model: AssociationModel, table: LabTable) -> Table:
     predicted = model.predict(spectra).reshape(len(table.rows), -1).tolist()
     familiar = model.apply(spectra).labels[:, 0] > 0
     familiar &= familiar.mean() >= 0.5
-    rows = zip(table.ids, predicted, familiar, strict=True)
-    return [
-        ["id", *names, "familiar"],
-        *(
-            [name, *(own[: len(names)] if known else [""] * len(names)), "yes" if known else "no"]
-            for name, own, known in rows
-        ),
-    ]
+    rows: Table = [["id", *names, "familiar"]]
+    for name, own, known in zip(table.ids, predicted, familiar, strict=True):
+        rows.append([name, *own[: len(names)], "yes"] if known else [name, *[""] * len(names), "no"])
+    return rows
 
 
 TABLES: dict[str, tuple[str, Callable[[AssociationModel], Table]]] = {

@@ -99,13 +99,9 @@ class Validation:
 def _value_scores(measured: np.ndarray, predicted: np.ndarray) -> dict[str, float]:
     squares, variance = np.mean(np.square(predicted - measured)), measured.var()
     with np.errstate(all="ignore"):
-        rpd = np.sqrt(variance * len(measured) / (len(measured) - 1) / squares)
-        return {
-            "rmse": float(squares**0.5),
-            "r2": float(1 - squares / variance),
-            "bias": float(np.mean(predicted - measured)),
-            "rpd": float(rpd),
-        }
+        r2, rpd = 1 - squares / variance, np.sqrt(variance * len(measured) / (len(measured) - 1) / squares)
+    bias = np.mean(predicted - measured)
+    return {"rmse": float(squares**0.5), "r2": float(r2), "bias": float(bias), "rpd": float(rpd)}
 
 
 def _class_scores(members: np.ndarray, odds: np.ndarray) -> dict[str, float]:
@@ -113,10 +109,8 @@ def _class_scores(members: np.ndarray, odds: np.ndarray) -> dict[str, float]:
 
     classes, present = members.argmax(axis=1), members.sum(axis=0) > 0
     right = odds.argmax(axis=1) == classes
-    scores = {
-        "accuracy": right.mean(),
-        "balanced": np.mean(right @ members[:, present] / members[:, present].sum(axis=0)),
-    }
+    recalls = right @ members[:, present] / members[:, present].sum(axis=0)
+    scores = {"accuracy": right.mean(), "balanced": np.mean(recalls)}
     if len(present) == present.sum() == 2:
         scores["auc"] = roc_auc_score(classes, odds[:, 1] - odds[:, 0])
     return {name: float(score) for name, score in scores.items()}

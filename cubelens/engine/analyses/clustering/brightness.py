@@ -9,7 +9,7 @@ from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.progress import SILENT
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.sampling import PixelSample
-from cubelens.engine.prototypes.methods import settle, spread_out
+from cubelens.engine.prototypes.methods import lloyd, spread_out
 from cubelens.engine.prototypes.objective import Objective, Prototypes
 from cubelens.engine.report.notes import Note
 
@@ -66,7 +66,7 @@ def _varies_like_shade(pixels: Objective) -> bool:
     if not MIN_SPREAD < np.ptp(np.quantile(pixels.z, [0.05, 0.95])) < np.log(MAX_SHADE_RATIO):
         return False
     start = spread_out(pixels, min(SHADE_TEST_SHAPES, len(pixels)), np.random.default_rng(0), SILENT)
-    shapes = settle(pixels, start, SILENT)[1].argmin(axis=1)
+    shapes = lloyd(pixels, start, SILENT)[1].argmin(axis=1)
     common = np.flatnonzero(np.bincount(shapes) > len(pixels) / 20)
     return all(pixels.z[shapes == shape].std() > pixels.z.std() / 2 for shape in common)
 

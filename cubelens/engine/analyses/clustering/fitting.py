@@ -41,9 +41,8 @@ def fit_clusters(
 ) -> ClusterModel:
     scans = [PreparedCube(cube, preparation) for cube in cubes]
     sample = draw_sample(scans, settings.sample_size, settings.seed, progress.part(0, 0.3, "Sampling"))
-    return fit_sample(
-        cubes, sample, preparation, measure, settings, progress.part(0.3, 1, "Finding clusters"), library
-    )[0]
+    fitting = progress.part(0.3, 1, "Finding clusters")
+    return fit_sample(cubes, sample, preparation, measure, settings, fitting, library)[0]
 
 
 def fit_sample(
@@ -61,15 +60,16 @@ def fit_sample(
         usable = counted(len(sample.values), "usable pixel")
         raise CubelensError(f"{settings.clusters} clusters cannot be made of {usable}. Ask for fewer.")
     measure = measure.for_bands(preparation.positions)
+    rng = np.random.default_rng([settings.seed, 1])
     with serial_blas():
         objective, as_shade = build_objective(sample, measure, settings, preparation)
         if library:
             to_known = library_start.library_costs(objective, library, cubes[0], preparation)
-            prototypes, costs = _fit_from(
-                library_start.initial_prototypes(objective, to_known), objective, settings, progress
-            )
+            start = library_start.initial_prototypes(objective, to_known)
+            start = spread_out(objective, settings.clusters, rng, progress.part(0, 0.3), start)
+            prototypes, costs = METHODS[settings.method].finish(objective, start, progress.part(0.3, 1))
         else:
-            prototypes, costs = _fit(objective, preparation, settings, progress)
+            prototypes, costs = _fit(objective, preparation, settings, rng, progress)
     winners = costs.argmin(axis=1)
 
     # Clusters are numbered from dark to bright, so that colours repeat from run to run.
@@ -86,8 +86,8 @@ def fit_sample(
     notes += as_shade + shade_notes(objective, prototypes[order])
     legend = default_legend(len(order))
     if library:
-        legend, said = library_start.name_clusters(legend, costs[:, order], to_known, library)
-        notes += said
+        legend, library_notes = library_start.name_clusters(legend, costs[:, order], to_known, library)
+        notes += library_notes
     model = ClusterModel(
         **provenance(cubes, preparation),
         legend=legend,
@@ -106,30 +106,24 @@ def fit_sample(
     return model, costs[:, order], objective.weight
 
 
-def _fit_from(
-    start: Prototypes, objective: Objective, settings: ClusterSettings, progress: Progress
-) -> tuple[Prototypes, np.ndarray]:
-    rng = np.random.default_rng([settings.seed, 1])
-    start = spread_out(objective, settings.clusters, rng, progress.part(0, 0.3), start)
-    return METHODS[settings.method].finish(objective, start, progress.part(0.3, 1))
-
-
 def _fit(
-    objective: Objective, preparation: Preparation, settings: ClusterSettings, progress: Progress
+    objective: Objective,
+    preparation: Preparation,
+    settings: ClusterSettings,
+    rng: np.random.Generator,
+    progress: Progress,
 ) -> tuple[Prototypes, np.ndarray]:
     """The prototypes, and their costs for each pixel."""
-    rng = np.random.default_rng([settings.seed, 1])
     method = METHODS[settings.method]
-    most_small = settings.clusters // 3 if settings.small_materials else 0
-    small = find_small_materials(objective, most_small, rng, progress.part(0, 0.2))
+    max_small = settings.clusters // 3 if settings.small_materials else 0
+    small = find_small_materials(objective, max_small, rng, progress.part(0, 0.2))
     count = settings.clusters - len(small)
     ordinary = np.ones(len(objective), bool)
     for pixels in small:
         ordinary[pixels] = False
 
-    search = objective[
-        rng.permutation(np.flatnonzero(ordinary))[: max(SEARCH_PIXELS, SEARCH_PIXELS_PER_CLUSTER * count)]
-    ]
+    search_size = max(SEARCH_PIXELS, SEARCH_PIXELS_PER_CLUSTER * count)
+    search = objective[rng.permutation(np.flatnonzero(ordinary))[:search_size]]
     if settings.ignore_noise and objective.measure.scale_free and objective.measure.has("update"):
         cleaned = remove_band_noise(search.x)
         if preparation.positive:

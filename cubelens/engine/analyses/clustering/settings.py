@@ -7,11 +7,7 @@ from cubelens.engine.report.legend import MAX_CLUSTERS
 
 class ClusterSettings(Parameters):
     clusters: int = parameter(
-        6,
-        label="Clusters",
-        help="How many kinds of spectrum to tell apart",
-        minimum=1,
-        maximum=MAX_CLUSTERS,
+        6, label="Clusters", help="How many kinds of spectrum to tell apart", minimum=1, maximum=MAX_CLUSTERS
     )
     method: str = parameter(
         "neural-gas",

@@ -71,10 +71,8 @@ def split_cluster(run: Run, label: int, parts: int = 2, progress: Progress = SIL
         raise CubelensError(f"{model.title} has no clusters to split. Keep its pixels as a mask, and cluster those.")
     if not 2 <= parts <= MAX_CLUSTERS + 1 - len(model.legend):
         raise CubelensError(f"A cluster splits into 2 or more parts, and a run holds at most {MAX_CLUSTERS} clusters.")
-    cubes = [
-        result.its_cube().with_mask(Mask((Step("", "", PackedImage.of(result.labels == label)),)))
-        for result in run.scans
-    ]
+    masks = (Mask((Step("", "", PackedImage.of(result.labels == label)),)) for result in run.scans)
+    cubes = [result.its_cube().with_mask(mask) for result, mask in zip(run.scans, masks, strict=True)]
     settings = replace(origin.settings if isinstance(origin, ClusterModel) else ClusterSettings(), clusters=parts)
     inner = fit_clusters(cubes, model.preparation, origin.measure, settings, progress.part(0, 0.5))
     inner_run = inner.apply(cubes, progress=progress.part(0.5, 1))
@@ -85,20 +83,12 @@ def split_cluster(run: Run, label: int, parts: int = 2, progress: Progress = SIL
     legend = list(model.legend)
     legend[index] = replace(legend[index], name=f"{legend[index].name}.1")
     for number in range(2, len(inner.legend) + 1):
-        legend.append(
-            Entry(f"{model.legend[index].name}.{number}", spare_colour((entry.colour for entry in legend), 0))
-        )
-    edited = SplitModel(
-        **inherited_fields(
-            model,
-            tuple(legend),
-            with_parts(model.means, inner.means),
-            with_parts(model.spreads, inner.spreads),
-            with_parts(model.sample_sizes, model.sample_sizes[index] * inner.sample_sizes / inner.sample_sizes.sum()),
-        ),
-        label=int(label),
-        inner=inner,
-    )
+        colour = spare_colour((entry.colour for entry in legend), 0)
+        legend.append(Entry(f"{model.legend[index].name}.{number}", colour))
+    means, spreads = with_parts(model.means, inner.means), with_parts(model.spreads, inner.spreads)
+    part_sizes = model.sample_sizes[index] * inner.sample_sizes / inner.sample_sizes.sum()
+    inherited = inherited_fields(model, tuple(legend), means, spreads, with_parts(model.sample_sizes, part_sizes))
+    edited = SplitModel(**inherited, label=int(label), inner=inner)
     results = []
     for result, parted in zip(run.scans, inner_run.scans, strict=True):
         labels = np.where(result.labels == label, edited.part_labels[parted.labels], result.labels)

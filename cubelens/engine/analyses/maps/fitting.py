@@ -32,7 +32,7 @@ from cubelens.engine.prototypes.methods import medoid_note, spread_out
 FOLDS = 5  # one is held out
 CLOUD_PIXELS = 2000
 ZONES = 8
-ENOUGH_A_UNIT = 10  # with fewer held-out pixels, units would count as dead by chance
+MIN_HELD_OUT_PER_UNIT = 10  # with fewer held-out pixels, units would count as dead by chance
 
 
 def fit_map(
@@ -51,25 +51,21 @@ def fit_map(
         cloud = trainer.plane.project(sample.values[training[:CLOUD_PIXELS]])
         trainer = replace(trainer, watch=lambda codebook: MapSnapshot(codebook, space, trainer.plane, cloud))
         codebook, unfused_error = _train(trainer, rng, progress.part(0.1, 0.9, "Training the map"))
-        quality, (winners, errors) = (
-            evaluate_map(codebook, pixels[held_out], space),
-            space.assign(pixels, codebook.weights),
-        )
+        quality = evaluate_map(codebook, pixels[held_out], space)
+        winners, errors = space.assign(pixels, codebook.weights)
         hits = np.bincount(winners, minlength=len(codebook.lattice))
         # One typical pixel joins each unit's own, so that a unit with few or none has a sound scatter too.
         scatters = (np.bincount(winners, errors, len(hits)) + max(errors.mean(), 1e-50)) / (hits + 1)
         code = colour_code(codebook.lattice, space.unit_distances(codebook.weights), scatters)
         zones = _zones(codebook, hits, space, rng)
     notes = preparation_notes(cubes[0], preparation)
-    if len(held_out) < ENOUGH_A_UNIT * len(hits):
+    if len(held_out) < MIN_HELD_OUT_PER_UNIT * len(hits):
         quality = replace(quality, dead_share=float(np.mean(hits == 0)))
         notes.append("There are few pixels for so many units, so dead ones were counted on the training pixels too.")
     notes.append(f"On {counted(len(held_out), 'held-out pixel')}: {quality}")
     if errors[training].mean() > 1.1 * unfused_error:
-        loss = errors[training].mean() / unfused_error - 1
-        notes.append(
-            f"The quantisation error is {loss:.0%} worse than that of the single maps. Fuse more maps, or none."
-        )
+        loss = f"{errors[training].mean() / unfused_error - 1:.0%}"
+        notes.append(f"The quantisation error is {loss} worse than that of the single maps. Fuse more maps, or none.")
     if settings.published and quality.dead_share > 0.5:
         notes.append("The map has collapsed, as the published rule does on data that is not centred on zero.")
     if not measure.has("update"):

@@ -69,9 +69,8 @@ class MapModel(PrototypeModel):
 
     @property
     def snapshot(self) -> MapSnapshot:
-        return MapSnapshot(
-            Codebook(self.lattice, self.weights), Space(self.measure, self.settings), self.plane, self.cloud
-        )
+        codebook = Codebook(self.lattice, self.weights)
+        return MapSnapshot(codebook, Space(self.measure, self.settings), self.plane, self.cloud)
 
     def winners(self, spectra: Cubes) -> np.ndarray:
         """The unit, from 0, of each of (n, bands) or of each pixel of a cube; -1 where a spectrum is unusable."""

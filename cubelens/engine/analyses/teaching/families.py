@@ -153,6 +153,5 @@ class MappedFamily(Family):
 
 
 def _learned_measure(base: ProductMeasure, log_relevances: np.ndarray, positions: np.ndarray) -> LearnedMeasure:
-    return LearnedMeasure(
-        base=base, relevances=tuple(np.exp(log_relevances).tolist()), positions=tuple(positions.tolist())
-    )
+    relevances = tuple(np.exp(log_relevances).tolist())
+    return LearnedMeasure(base=base, relevances=relevances, positions=tuple(positions.tolist()))

@@ -69,17 +69,17 @@ def teach_model(
         family = candidate.family.fit_measure(seen.x, seen.targets, seen.positions, step)
         return LEARNERS[settings.method](replace(candidate, family=family), seen, settings.seed, step)
 
-    def held_out(trial: tuple[Candidate, int]) -> np.ndarray:
-        candidate, fold = trial
-        return learn(candidate, examples[folds != fold], progress.muted()).predict(examples[folds == fold])
+    candidates = _candidates(measures, preparation, settings)
 
-    candidates, used_folds = _candidates(measures, preparation, settings), np.unique(folds)
-    trials = [(candidate, fold) for candidate in candidates for fold in used_folds]
-    shares = iter(map_threads(held_out, trials, progress.part(0.05, 0.85, "Trying candidates")))
+    def held_out(trial: tuple[int, int]) -> np.ndarray:
+        number, fold = trial
+        return learn(candidates[number], examples[folds != fold], progress.muted()).predict(examples[folds == fold])
+
+    trials = [(number, fold) for number in range(len(candidates)) for fold in np.unique(folds)]
+    shares = map_threads(held_out, trials, progress.part(0.05, 0.85, "Trying candidates"))
     predicted = np.empty((len(candidates), *examples.targets.shape))
-    for number in range(len(candidates)):
-        for fold in used_folds:
-            predicted[number, folds == fold] = next(shares)
+    for (number, fold), own in zip(trials, shares, strict=True):
+        predicted[number, folds == fold] = own
     scores = ((predicted.argmax(axis=2) == examples.classes) @ examples.weight).round(9)
     # With a few easy strokes, many candidates tie. The one with the smallest worst error in its shares wins.
     best = np.lexsort([np.abs(predicted - examples.targets).sum(axis=2).max(axis=1), -scores])[0]
@@ -88,12 +88,10 @@ def teach_model(
     with serial_blas():
         classifier = learn(candidates[best], examples, progress.part(0.85, 0.95, "Learning"))
         # Strokes show little of a class; what is familiar comes from all that the scans hold of it.
-        sample = draw_sample(
-            [PreparedCube(cube, preparation) for cube in cubes], NOVELTY_PIXELS, settings.seed, progress.part(0.95, 1)
-        )
-        unlabelled = Examples(
-            sample.values, _log_brightness(sample.level, preparation), np.empty(0), examples.positions
-        )
+        scans = [PreparedCube(cube, preparation) for cube in cubes]
+        sample = draw_sample(scans, NOVELTY_PIXELS, settings.seed, progress.part(0.95, 1))
+        log_levels = _log_brightness(sample.level, preparation)
+        unlabelled = Examples(sample.values, log_levels, np.empty(0), examples.positions)
         found = classifier.predict(unlabelled).argmax(axis=1)
     seen = [np.vstack([sample.coarse[found == index], points[examples.classes == index]]) for index in range(classes)]
     means, spreads = means_and_spreads(calibrated[examples.classes == index] for index in range(classes))

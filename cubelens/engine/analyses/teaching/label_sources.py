@@ -45,7 +45,7 @@ def from_regions(scans: Sequence[tuple[Cube, Sequence[Region]]]) -> TrainingLabe
     marked, disputed = [], 0
     for (cube, _), labels in zip(scans, images, strict=True):
         disputed += int(np.count_nonzero(labels < 0))
-        marked.append(_strokes(cube, labels.clip(0), len(legend)))
+        marked.append(_in_strokes(cube, labels.clip(0), len(legend)))
     notes = (f"{counted(disputed, 'pixel')} painted in two classes: left out.",) if disputed else ()
     return TrainingLabels(legend, tuple(marked), notes)
 
@@ -58,23 +58,20 @@ def from_image(cube: Cube, image: np.ndarray) -> TrainingLabels:
     if values.min() < 0 or classes > MAX_CLUSTERS or (image.ndim == 2 and (values % 1).any()):
         raise CubelensError(f"Labels are whole numbers from 0 to {MAX_CLUSTERS}, and abundances are not below 0.")
     if image.ndim == 2:
-        marked = _strokes(cube, values.astype(np.int16), classes)
+        marked = _in_strokes(cube, values.astype(np.int16), classes)
     else:
-        positions = _drawn(np.flatnonzero(values.any(axis=2)), 4 * MAX_PER_SCAN)
-        marked = _tiled(cube, positions, values.reshape(-1, classes)[positions])
+        positions = _subsample(np.flatnonzero(values.any(axis=2)), 4 * MAX_PER_SCAN)
+        marked = _in_tiles(cube, positions, values.reshape(-1, classes)[positions])
     present = marked.targets.sum(axis=0)
-    return TrainingLabels(
-        tuple(Entry(f"Class {n + 1}", colour(n), hidden=not present[n]) for n in range(classes)), (marked,)
-    )
+    legend = tuple(Entry(f"Class {n + 1}", colour(n), hidden=not present[n]) for n in range(classes))
+    return TrainingLabels(legend, (marked,))
 
 
 def from_file(cube: Cube, path: Path) -> TrainingLabels:
     """With the names and colours of a classification file."""
-    training_labels, known = from_image(cube, read_label_image(path)), read_label_names(path)
-    legend = (
-        replace(known.get(label, entry), hidden=entry.hidden) for label, entry in enumerate(training_labels.legend, 1)
-    )
-    return replace(training_labels, legend=tuple(legend))
+    labels, known = from_image(cube, read_label_image(path)), read_label_names(path)
+    legend = (replace(known.get(label, entry), hidden=entry.hidden) for label, entry in enumerate(labels.legend, 1))
+    return replace(labels, legend=tuple(legend))
 
 
 def from_run(run: Run, cubes: Sequence[Cube]) -> TrainingLabels:
@@ -84,31 +81,30 @@ def from_run(run: Run, cubes: Sequence[Cube]) -> TrainingLabels:
     marked = []
     for cube in cubes:
         if result := run.result(cube.name):
-            positions = _drawn(np.flatnonzero(result.labels), 4 * MAX_PER_SCAN // len(cubes))
+            positions = _subsample(np.flatnonzero(result.labels), 4 * MAX_PER_SCAN // len(cubes))
             if run.model.labels_any_scan:
                 shares = run.model.memberships(PreparedCube(cube, run.model.preparation).pixels(positions)[1])
             else:
                 shares = run.memberships().reshape(result.labels.size, -1)[positions]
-            marked.append(_tiled(cube, positions, shares))
+            marked.append(_in_tiles(cube, positions, shares))
     return TrainingLabels(tuple(replace(entry, hidden=False) for entry in run.model.legend), tuple(marked))
 
 
-def _strokes(cube: Cube, labels: np.ndarray, classes: int) -> LabelledPixels:
+def _in_strokes(cube: Cube, labels: np.ndarray, classes: int) -> LabelledPixels:
     from skimage.measure import label
 
     flat = labels.ravel()
-    parts = (_drawn(np.flatnonzero(flat == value), MAX_PER_SCAN) for value in np.unique(flat[flat > 0]))
+    parts = (_subsample(np.flatnonzero(flat == value), MAX_PER_SCAN) for value in np.unique(flat[flat > 0]))
     positions = np.sort(np.concatenate([np.empty(0, np.intp), *parts]))
-    return LabelledPixels(
-        cube, positions, np.eye(classes, dtype=np.float32)[flat[positions] - 1], label(labels).ravel()[positions]
-    )
+    targets = np.eye(classes, dtype=np.float32)[flat[positions] - 1]
+    return LabelledPixels(cube, positions, targets, label(labels).ravel()[positions])
 
 
-def _tiled(cube: Cube, positions: np.ndarray, shares: np.ndarray) -> LabelledPixels:
+def _in_tiles(cube: Cube, positions: np.ndarray, shares: np.ndarray) -> LabelledPixels:
     lines, samples = np.divmod(positions, cube.shape[1])
     tiles = lines * TILES // cube.shape[0] * TILES + samples * TILES // cube.shape[1]
     return LabelledPixels(cube, positions, shares / shares.sum(axis=1, keepdims=True), tiles)
 
 
-def _drawn(positions: np.ndarray, most: int) -> np.ndarray:
-    return positions if len(positions) <= most else np.sort(np.random.default_rng(0).choice(positions, most, False))
+def _subsample(positions: np.ndarray, limit: int) -> np.ndarray:
+    return positions if len(positions) <= limit else np.sort(np.random.default_rng(0).choice(positions, limit, False))

@@ -45,12 +45,8 @@ class LearnedMeasure(ProductMeasure):
         return cls(base=base, relevances=relevances, positions=positions)  # type: ignore[arg-type]
 
     def values(self) -> dict[str, Any]:
-        return {
-            "base": self.base.id,
-            "parameters": self.base.values(),
-            "relevances": self.relevances,
-            "positions": self.positions,
-        }
+        base = {"base": self.base.id, "parameters": self.base.values()}
+        return base | {"relevances": self.relevances, "positions": self.positions}
 
     @property
     def gamma(self) -> float | None:

@@ -11,7 +11,7 @@ from cubelens.engine.analyses.teaching.families import Bounds, Family
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.statistics import softmax, unit_sum
-from cubelens.engine.prototypes.methods import FINAL_RANGE, GAS_EPOCHS, settle, spread_out
+from cubelens.engine.prototypes.methods import FINAL_RANGE, GAS_EPOCHS, lloyd, spread_out
 from cubelens.engine.prototypes.objective import Objective, Prototypes, fuzzy_shares
 
 STEEPNESS = 4.0
@@ -239,7 +239,7 @@ def _class_prototypes(candidate: Candidate, examples: Examples, seed: int, progr
         members = objective[np.flatnonzero(examples.classes == index)]
         count = int(np.clip(len(members) // 5, 1, candidate.per_class))
         start = spread_out(members, count, rng, quiet) if count > 1 else members.centre()
-        parts.append(settle(members, start, quiet)[0])
+        parts.append(lloyd(members, start, quiet)[0])
         owners += [index] * count
     label_vectors = np.eye(examples.targets.shape[1])[owners]
     return Classifier(candidate.family.base, float(beta), sum(parts[1:], parts[0]), label_vectors)
