@@ -1,4 +1,4 @@
-"""What is quick to know about some runs: which clusters match, their kappa, and where they differ."""
+"""The quick part of a comparison: which clusters of the runs match, their kappas, and where they differ."""
 
 from __future__ import annotations
 
@@ -39,27 +39,27 @@ Pair = tuple[int, int]
 
 @dataclass(frozen=True, eq=False)
 class Agreement:
-    """Tables are by pair of runs, the earlier first."""
+    """The matching and the kappas of some runs. Its dictionaries are keyed by pairs of runs, the earlier first."""
 
     labellings: tuple[Labelling, ...]
     t_norm: str
     scans: tuple[str, ...]
     pixels: int
-    """That all runs have assigned."""
+    """The number of pixels that all runs have assigned."""
     left_out: int
-    """That only some have."""
+    """The number of pixels that only some runs have assigned."""
     parts: tuple[Partition, ...]
-    """What the indices are of."""
+    """The partition by each run, from which the indices are computed."""
     overlaps: dict[Pair, np.ndarray]
-    """Pixels by their two hard labels."""
+    """The contingency table of each pair's hard labels."""
     orders: dict[Pair, np.ndarray]
-    """The later run's cluster for each of the earlier one's, both padded."""
+    """The later run's cluster for each cluster of the earlier run. Both are padded with empty clusters."""
     kappas: dict[Pair, Kappa]
     alignment: np.ndarray
     fleiss: Kappa
     pairwise_fleiss: Kappa
     own_kappa: Kappa
-    """The first run's against itself."""
+    """The kappa of the first run against itself."""
     _pair_scores: dict[Pair, dict[str, Score]] = field(default_factory=dict)
 
     @property
@@ -70,7 +70,10 @@ class Agreement:
         return self.overlaps[first, second] if first < second else self.overlaps[second, first].T
 
     def partners(self, first: int, second: int) -> np.ndarray:
-        """For each cluster of `second`, the one of `first` that it stands for; beyond that run's own if none."""
+        """Return the cluster of `first` that each cluster of `second` stands for.
+
+        A cluster without a match gets an index beyond the clusters of `first`.
+        """
         if first == second:
             return np.arange(self.parts[first].count)
         if self.is_finer(second, first):
@@ -80,31 +83,32 @@ class Agreement:
         return order[: self.parts[second].count]
 
     def agreeing(self, first: int, second: int) -> np.ndarray:
-        """The cells of their overlap whose two clusters stand for one another."""
+        """Return a mask of the cells of the two runs' overlap whose clusters stand for one another."""
         if self.is_finer(first, second):
             return self.agreeing(second, first).T
         return self.partners(first, second) == np.arange(self.parts[first].count)[:, None]
 
     def matching_share(self, run: int) -> float:
-        """Of the pixels, those whose label stands for the first run's."""
+        """Return the share of the pixels whose label in `run` stands for their label in the first run."""
         return float(self.overlap(0, run)[self.agreeing(0, run)].sum() / self.pixels)
 
     def is_finer(self, run: int, than: int, by: int = FINER) -> bool:
+        """Return whether `run` has more than `by` times the clusters of `than`, and none of them match by name."""
         ours, theirs = (np.count_nonzero(self.parts[one].means) for one in (run, than))
         return bool(ours > by * theirs > by) and not match_by_name(self.parts[run], self.parts[than])
 
     def majority_kappa(self, first: int, second: int) -> Kappa:
-        """Once each cluster of the run with more of them has gone to its majority in the other."""
+        """Return the kappa after each cluster of the run with more clusters has gone to its majority in the other."""
         pair = (first, second) if self.is_finer(first, second, 1) else (second, first)
         return majority_kappa(self.overlap(*pair))
 
     def fair_kappa(self, first: int, second: int, by: int = FINER) -> Kappa:
-        """One to one, unless one run has more than `by` times the other's clusters."""
+        """Return the one-to-one kappa, or the majority kappa if one run has over `by` times the other's clusters."""
         uneven = self.is_finer(first, second, by) or self.is_finer(second, first, by)
         return self.majority_kappa(first, second) if uneven else self.kappas[first, second]
 
     def pair_scores(self, pair: Pair, progress: Progress = SILENT) -> dict[str, Score]:
-        """The slower indices."""
+        """Return the slower indices over pairs of pixels for two runs. They are computed only once."""
         if pair not in self._pair_scores:
             first, second = (self.parts[run] for run in pair)
             max_pairs = max(MAX_PAIRS // len(self.kappas), MAX_PAIRS // 10)
@@ -118,6 +122,7 @@ class Agreement:
 def find_agreement(
     labellings: Sequence[Labelling], settings: ComparisonSettings, progress: Progress = SILENT
 ) -> Agreement:
+    """Match the clusters of the runs on the pixels that all have assigned, and compute their kappas."""
     labellings, scans = _on_common_scans(labellings)
     hard, positions, left_out = _common_pixels(labellings, scans, progress.part(0, 0.1))
     # A fuzzy method scores poorly even against its own labels, so beside a crisp run those are what counts.
@@ -167,13 +172,17 @@ def find_agreement(
 
 
 def _natural_order(part: Partition, count: int) -> np.ndarray:
-    """By size, then by where their pixels lie, so that ties fall alike however they are numbered. Padding is last."""
+    """Order the clusters by size and then by where their pixels lie, with the padding last.
+
+    Ties in matching then fall alike however the clusters are numbered.
+    """
     few = part[thin_pixels(len(part), 20_000)]
     places = few.columns() @ np.sqrt(np.arange(2, len(few) + 2))
     return np.append(np.lexsort([places.round(6), -part.means.round(9)]), np.arange(part.count, count))
 
 
 def _on_common_scans(labellings: Sequence[Labelling]) -> tuple[list[Labelling], tuple[str, ...]]:
+    """Check that the runs can be compared, and return them with distinct titles, and the scans that all cover."""
     if not 2 <= len(labellings) <= MAX_RUNS:
         raise CubelensError(f"A comparison takes from 2 to {MAX_RUNS} runs, not {len(labellings)}.")
     titles = _distinct_titles(labellings)
@@ -194,7 +203,7 @@ def _on_common_scans(labellings: Sequence[Labelling]) -> tuple[list[Labelling], 
 
 
 def _distinct_titles(labellings: Sequence[Labelling]) -> list[str]:
-    """Runs of one title get the settings in which they differ, or else a number."""
+    """Return the runs' titles. Equal titles get the settings in which the runs differ, or else a number."""
     titles: list[str] = []
     for one in labellings:
         twins = [other for other in labellings if other.title == one.title]
@@ -211,7 +220,10 @@ def _distinct_titles(labellings: Sequence[Labelling]) -> list[str]:
 def _common_pixels(
     labellings: Sequence[Labelling], scans: Sequence[str], progress: Progress
 ) -> tuple[list[Partition], dict[str, np.ndarray], int]:
-    """Each run's labels on the pixels that all have assigned; those pixels as bits; and how many are left out."""
+    """Find the pixels that all runs have assigned.
+
+    Return each run's labels on them, a mask of them for each scan as packed bits, and the number of pixels left out.
+    """
     labels: list[list[np.ndarray]] = [[] for _ in labellings]
     common, left_out = {}, 0
     for scan, _ in progress.each(scans):
@@ -234,6 +246,7 @@ def _with_memberships(
     common: dict[str, np.ndarray],
     progress: Progress,
 ) -> list[Partition]:
+    """Return the partitions with memberships for the `fuzzy` runs, on a pixel sample if all would be too many."""
     if not any(fuzzy):
         return hard
     columns = sum(len(one.legend) for one, is_fuzzy in zip(labellings, fuzzy, strict=True) if is_fuzzy and one.run)

@@ -37,6 +37,15 @@ class Comparison:
 
     Each index is an attribute, which is None if it is undefined. With more than two runs, the indices that compare two
     are means over the pairs.
+
+    Attributes
+    ----------
+    cohen_kappa, majority_kappa, fleiss_kappa, pairwise_fleiss_kappa : float or None
+        The kappas, which compare the clusters after matching them.
+    rand, adjusted_rand, jaccard, fowlkes_mallows, minkowski, gamma, hullermeier : float or None
+        The indices over pairs of pixels, which need no matching.
+    scores : dict of str to Score
+        Each index by its name, with its standard `error` if it was estimated from a draw.
     """
 
     agreement: Agreement

@@ -1,4 +1,4 @@
-"""Whatever can be compared, in one form: a run, painted regions, or an array of labels or memberships."""
+"""One form for all that can be compared: a run, painted regions, or an array of labels or memberships."""
 
 from __future__ import annotations
 
@@ -32,16 +32,16 @@ class Labelling:
     title: str
     legend: Legend
     images: Mapping[str, PackedImage | np.ndarray]
-    """By scan: labels from 1, and 0 for none."""
+    """The label image of each scan, with labels from 1 and 0 for none."""
     shares_at: Callable[[str, Pixels, Progress], np.ndarray] | None = None
-    """The memberships at some flat positions of a scan."""
+    """A function that returns the memberships at some flat positions of a scan, or None if there are none."""
     is_fuzzy: bool = False
     settings: Mapping[str, str] = field(default_factory=dict)
     run: Run | None = None
 
     @property
     def names(self) -> tuple[str, ...]:
-        """Those that mean something: 'Cluster 2' of one run has nothing to do with that of another."""
+        """The cluster names to match by. A name that is only a number, as 'Cluster 2', means nothing and is empty."""
         # 'water' beside 'water_2' is only a part of the water.
         stems = {entry.name: re.sub(r"_\d+$", "", entry.name) for entry in self.legend}
         split = {stem for name, stem in stems.items() if stem != name and stem in stems}
@@ -52,7 +52,7 @@ class Labelling:
         return image.array if isinstance(image := self.images[scan], PackedImage) else image
 
     def on_scan(self, name: str) -> Labelling:
-        """With its only scan under another name."""
+        """Return the labelling with its only scan under another name."""
         ((own, image),), shares_at = self.images.items(), self.shares_at
         return replace(self, images={name: image}, shares_at=shares_at and (lambda _, *rest: shares_at(own, *rest)))
 
@@ -90,7 +90,10 @@ def of_regions(scans: Sequence[Scan]) -> Labelling:
 
 
 def of_array(given: Any, title: str, unassigned: int | None = 0) -> Labelling:
-    """Memberships along the last axis, or else labels: whole numbers or names. NaN and '' are unassigned too."""
+    """Make a labelling from memberships along the last axis, or else from labels that are whole numbers or names.
+
+    The label `unassigned`, NaN and empty text mark the unassigned pixels.
+    """
     try:
         array = np.asarray(given)
     except ValueError:
@@ -112,7 +115,7 @@ def of_array(given: Any, title: str, unassigned: int | None = 0) -> Labelling:
 
 
 def of_memberships(array: np.ndarray, title: str) -> Labelling:
-    """Rows are scaled to sum to 1; those of zeros or with NaN are unassigned."""
+    """Make a labelling from memberships. Rows are scaled to sum to 1, and rows of zeros or with NaN are unassigned."""
     shares = array.reshape(-1, array.shape[-1]).astype(np.result_type(array, np.float32), copy=False)
     totals = shares @ np.ones(shares.shape[1], shares.dtype)
     if np.nanmin(shares, initial=0) < -1e-6 or np.isinf(totals).any() or shares.shape[1] > MAX_CLASSES:
@@ -130,6 +133,7 @@ def of_memberships(array: np.ndarray, title: str) -> Labelling:
 
 
 def holds_memberships(array: np.ndarray) -> bool:
+    """Return whether the array sums to about 1 along its last axis, judged on some of its nonzero rows."""
     if array.ndim < 2:
         return False
     rows = array.reshape(-1, array.shape[-1])

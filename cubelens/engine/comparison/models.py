@@ -30,13 +30,13 @@ from cubelens.engine.selection.summary import summarise
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class ConsensusModel(EditedModel):
-    """The parent and its repeats vote. A tie goes to the parent."""
+    """A model whose labels are the vote of its parent and the parent's repeats. A tie goes to the parent."""
 
     kind = "consensus"
 
     repeats: tuple[Model, ...]
     new_labels: np.ndarray
-    """By repeat and its label. 0 is for a cluster that matches none of the parent's."""
+    """The parent's label for each label of each repeat, as (repeats, labels), or 0 where none matches."""
 
     @property
     def edit(self) -> str:
@@ -78,6 +78,8 @@ class ConsensusModel(EditedModel):
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class ImportedModel(Model):
+    """The stand-in model of ground truth that was read from a file for one scan."""
+
     kind = "imported"
 
     file: str
@@ -110,7 +112,7 @@ class ImportedModel(Model):
 
 
 def of_file(path: Path, cube: Cube | None = None) -> Labelling:
-    """Labels with 0 for none, or abundances."""
+    """Read a labelling from an image of abundances, or of labels with 0 for none."""
     image = read_label_image(path) if cube is None else check_label_shape(cube, read_label_image(path))
     if cube is None and image.ndim == 3 and image.shape[0] < image.shape[2] and not holds_memberships(image):
         image = np.moveaxis(image, 0, 2)  # the classes come first
@@ -123,6 +125,7 @@ def of_file(path: Path, cube: Cube | None = None) -> Labelling:
 
 
 def import_truth(cube: Cube, path: Path, progress: Progress = SILENT) -> Run:
+    """Read an image of labels or abundances as a run on the scan."""
     labelling = of_file(path, cube)
     labels, legend = labelling.labels(ARRAY), labelling.legend
     if not legend:

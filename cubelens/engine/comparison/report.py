@@ -21,12 +21,14 @@ CONFIDENT, DOUBTFUL = (*views.AGREE.rgb, 255), (*views.DIFFER.rgb, 255)
 
 @dataclass(frozen=True, eq=False)
 class Report:
+    """The verdict, indices, pictures and tables of a comparison or a study."""
+
     title: str
     sentence: str
     about: str
     agreement: Agreement
     scores: dict[str, Score]
-    """At first only the quick ones."""
+    """The indices by name. Until the report is `completed`, it holds only the kappas, which are quick."""
     study: Stability | MeasureStudy | None = None
 
     @classmethod
@@ -44,10 +46,11 @@ class Report:
         return replace(plain, title=f"Stability of {first.title}", sentence=plain.sentence + verdict)
 
     def completed(self, progress: Progress) -> Report:
+        """Return the report with the slower indices added."""
         return replace(self, scores=compare_fully(self.agreement, progress).scores)
 
     def pictures(self, scan: str) -> list[views.Picture]:
-        """Those of the runs come first, in their order."""
+        """Return the pictures of one scan. The pictures of the runs come first, in their order."""
         agreement = self.agreement
         if isinstance(self.study, Stability):
             first, result = views.run_picture(agreement, 0, scan), self.study.consensus.result(scan)
@@ -60,7 +63,7 @@ class Report:
         return [*runs, views.disagreement_picture(agreement, scan)]
 
     def key(self) -> list[Entry]:
-        """What the colours of the pictures mean."""
+        """Return the entries that explain the colours of the pictures."""
         legends = (views.matched_legend(self.agreement, run) for run in range(len(self.agreement.labellings)))
         by_colour: dict[str, Entry] = {}
         for entry in (entry for legend in legends if len(legend) <= MAX_KEYED for entry in legend):

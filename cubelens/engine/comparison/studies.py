@@ -1,4 +1,4 @@
-"""Fitting a run again: on other seeds and pixels, or under other measures."""
+"""Studies that fit a run again, either on other seeds and pixels or under other measures."""
 
 from __future__ import annotations
 
@@ -27,16 +27,20 @@ RESAMPLED = 1 - np.exp(-1)  # the share of the pixels that a bootstrap sample ho
 
 @dataclass(frozen=True, eq=False)
 class Stability:
+    """The agreement between a run and its repeats, and the run that their vote gives."""
+
     agreement: Agreement
     consensus: Run
     confidence: dict[str, PackedImage]
-    """By scan: the share of the runs that vote for the consensus, in percent; 0 where unassigned."""
+    """An image for each scan of the percentage of runs that vote for the consensus, with 0 where unassigned."""
 
 
 @dataclass(frozen=True, eq=False)
 class MeasureStudy:
+    """The agreement between clusterings of the same scans under several measures."""
+
     agreement: Agreement
-    """With any ground truth first, and then the runs from best to worst."""
+    """The agreement of the runs, which go from best to worst. Any ground truth comes before them."""
     has_truth: bool
     notes: tuple[str, ...]
 
@@ -63,6 +67,15 @@ class MeasureStudy:
         return "fuzzy kappa" if any(part.shares is not None for part in self.agreement.parts) else "kappa"
 
     def ranking(self) -> Table:
+        """Tabulate the measures from best to worst.
+
+        Returns
+        -------
+        list of lists
+            A row of titles, and then a row for each measure. With ground truth, a row holds the measure's name, its
+            kappa, its adjusted Rand index and its share of matching labels. Otherwise it holds the name and the mean
+            kappa with the other measures.
+        """
         titles, kappas = [one.title for one in self.agreement.labellings], _merits(self.agreement, self.has_truth)
         if not self.has_truth:
             return [["Run", f"Mean {self._merit} with the others"], *map(list, zip(titles, kappas, strict=True))]
@@ -76,6 +89,7 @@ class MeasureStudy:
 
 
 def why_not_repeatable(model: Model, *, under_other_measures: bool = False) -> str:
+    """Return the reason why the model cannot be fitted again, or an empty string if it can."""
     if model.can_change_measure if under_other_measures else model.can_refit and model.has_labels:
         return ""
     needed = "a clustering" if under_other_measures else "a clustering or a map"
@@ -83,6 +97,7 @@ def why_not_repeatable(model: Model, *, under_other_measures: bool = False) -> s
 
 
 def study_stability(run: Run, repeats: int, settings: ComparisonSettings, progress: Progress = SILENT) -> Stability:
+    """Fit a run again on other seeds and resampled pixels, compare the results, and let them vote."""
     model = run.model
     if why_not := why_not_repeatable(model):
         raise CubelensError(why_not)
@@ -121,7 +136,10 @@ def study_measures(
     settings: ComparisonSettings,
     progress: Progress = SILENT,
 ) -> MeasureStudy:
-    """A measure that cannot work on these spectra is left out, with a note."""
+    """Cluster the run's scans under each measure, and rank the results.
+
+    A measure that cannot work on these spectra is left out, with a note.
+    """
     model = run.model
     if why_not := why_not_repeatable(model, under_other_measures=True):
         raise CubelensError(why_not)
@@ -149,7 +167,10 @@ def study_measures(
 
 
 def _merits(agreement: Agreement, has_truth: bool) -> np.ndarray:
-    """Clusters beyond the truth's classes are no fault, so then each goes to its majority."""
+    """Return each run's kappa with the ground truth or, without one, its mean kappa with the others.
+
+    Clusters beyond the truth's classes are no fault, so if there are any, each cluster goes to its majority.
+    """
     if has_truth:
         against_truth = [agreement.fair_kappa(0, run, 1).value for run in range(1, len(agreement.parts))]
         return np.array([None, *against_truth], float)
@@ -158,5 +179,5 @@ def _merits(agreement: Agreement, has_truth: bool) -> np.ndarray:
 
 
 def _cubes(run: Run) -> list[Cube]:
-    """The run's scans, masked as they were for it."""
+    """Return the run's scans, masked as they were for the run."""
     return [result.its_cube().with_mask(result.mask) for result in run.scans]

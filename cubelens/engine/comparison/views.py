@@ -21,11 +21,11 @@ class Picture:
     title: str
     labels: np.ndarray
     colours: np.ndarray
-    """RGBA by label."""
+    """The RGBA colour of each label."""
 
 
 def matched_legend(agreement: Agreement, run: int, like: int = 0) -> Legend:
-    """A run's legend, in the names and colours of the clusters that its own stand for."""
+    """Return a run's legend in the names and colours of the matching clusters of the run `like`."""
     model, own = agreement.labellings[like].legend, agreement.labellings[run].legend
     if run == like:
         return own
@@ -53,7 +53,7 @@ def run_picture(agreement: Agreement, run: int, scan: str) -> Picture:
 
 
 def disagreement(agreement: Agreement, scan: str) -> np.ndarray:
-    """0 where a run has no label; else 1 plus the number of runs that differ from the first."""
+    """Return an image of 1 plus the number of runs that differ from the first, with 0 where any run has no label."""
     first = agreement.labellings[0].labels(scan)
     differing, shared = np.ones(first.shape, np.uint8), first > 0
     for run, one in enumerate(agreement.labellings[1:], 1):
@@ -75,7 +75,7 @@ def disagreement_picture(agreement: Agreement, scan: str) -> Picture:
 
 
 def cluster_agreement(agreement: Agreement) -> np.ndarray:
-    """(the first run's clusters, the other runs): the pixels that both put there, over those that either does."""
+    """Return the Jaccard index of each of the first run's clusters with its match, as (clusters, other runs)."""
     columns = []
     for run in range(1, len(agreement.labellings)):
         table = agreement.overlap(0, run)
@@ -90,7 +90,7 @@ def cluster_agreement(agreement: Agreement) -> np.ndarray:
 
 
 def kappa_matrix(agreement: Agreement) -> np.ndarray:
-    """NaN on the diagonal, and where it is undefined."""
+    """Return the kappa of every two runs, with NaN on the diagonal and where it is undefined."""
     matrix = np.full((len(agreement.labellings),) * 2, np.nan)
     for (a, b), kappa in agreement.kappas.items():
         matrix[a, b] = matrix[b, a] = np.nan if kappa.value is None else kappa.value
@@ -130,7 +130,7 @@ def pairs_table(agreement: Agreement) -> Table:
 
 
 def settings_table(agreement: Agreement) -> Table:
-    """Only those that differ, among the runs that have any."""
+    """Tabulate the settings in which the runs differ. Runs without settings are left out."""
     runs = [one for one in agreement.labellings if one.settings]
     names = dict.fromkeys(name for one in runs for name in one.settings)
     rows: Table = [[name, *(one.settings.get(name, "") for one in runs)] for name in names]

@@ -1,4 +1,4 @@
-"""The methods. Each repeats one step: turn costs into shares, and ask the measure for better prototypes."""
+"""The clustering methods. Each repeats one step: turn costs into shares, and ask the measure for better prototypes."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -24,7 +24,10 @@ MEDIAN_PIXELS, MEDIAN_CANDIDATES = 3000, 2000
 
 
 def neural_gas(objective: Objective, count: int, rng: np.random.Generator, progress: Progress) -> Prototypes:
-    """Every prototype learns from every pixel, by its rank, over a range that shrinks to the winner alone."""
+    """Run batch neural gas.
+
+    Every prototype learns from every pixel by its rank, over a range that shrinks to the winner alone.
+    """
     prototypes = spread_out(objective, count, rng, progress.part(0, 0.2))
     h = np.empty((len(objective), count))
     for epoch, reach in enumerate(np.geomspace(count / 2, FINAL_RANGE, GAS_EPOCHS)):
@@ -37,7 +40,7 @@ def neural_gas(objective: Objective, count: int, rng: np.random.Generator, progr
 
 
 def k_means(objective: Objective, count: int, rng: np.random.Generator, progress: Progress) -> Prototypes:
-    """The best of several starts."""
+    """Run k-means from several starts, and return the prototypes of the lowest cost."""
     results = []
     for restart in range(RESTARTS):
         step = progress.step(restart, RESTARTS)
@@ -50,7 +53,7 @@ def k_means(objective: Objective, count: int, rng: np.random.Generator, progress
 def spread_out(
     objective: Objective, count: int, rng: np.random.Generator, progress: Progress, start: Prototypes | None = None
 ) -> Prototypes:
-    """Greedy k-means++: each prototype is the best of a few pixels drawn by how badly they are served."""
+    """Seed by greedy k-means++: each new prototype is the best of a few pixels that are drawn by their cost."""
     chosen = start or objective.at(draw_weighted(objective.weight, 1, rng))
     nearest = objective.costs(chosen).min(axis=1)
     while len(chosen) < count:
@@ -64,7 +67,7 @@ def spread_out(
 
 
 def lloyd(objective: Objective, prototypes: Prototypes, progress: Progress) -> tuple[Prototypes, np.ndarray]:
-    """Lloyd's iteration. Returns the prototypes and their costs. An empty cluster moves to the worst pixel."""
+    """Run Lloyd's iteration, and return the prototypes and their costs. An empty cluster moves to the worst pixel."""
     previous = np.inf
     costs = objective.costs(prototypes)
     for step in range(MAX_STEPS):
@@ -104,7 +107,7 @@ def rearrange(objective: Objective, prototypes: Prototypes, rng: np.random.Gener
 
 
 def fuzzy_c_means(objective: Objective, prototypes: Prototypes, progress: Progress) -> tuple[Prototypes, np.ndarray]:
-    """Fuzzy c-means: every pixel pulls on every prototype by its squared membership."""
+    """Run fuzzy c-means, in which every pixel pulls on every prototype by its squared membership."""
     previous, costs = np.inf, objective.costs(prototypes)
     for step in range(MAX_STEPS):
         progress.report(1 - 0.8**step)
@@ -117,7 +120,7 @@ def fuzzy_c_means(objective: Objective, prototypes: Prototypes, progress: Progre
 
 
 def median_c_means(objective: Objective, prototypes: Prototypes, progress: Progress) -> tuple[Prototypes, np.ndarray]:
-    """Median fuzzy c-means: each prototype is the candidate pixel of least weighted cost."""
+    """Run median fuzzy c-means, in which each prototype is the candidate pixel of least weighted cost."""
     weighted = np.flatnonzero(objective.weight)
     # The same pixels give the costs and the candidates, in an order that does not follow the scan's stripes.
     subset = objective[np.random.default_rng(0).permutation(weighted)[: max(MEDIAN_PIXELS, 12 * len(prototypes))]]
@@ -139,11 +142,14 @@ def median_c_means(objective: Objective, prototypes: Prototypes, progress: Progr
 
 @dataclass(frozen=True)
 class Method:
-    """`search` finds a good arrangement among a few thousand pixels; `finish` settles it by the method's own rule."""
+    """A clustering method in two stages.
+
+    `search` finds a good arrangement among a few thousand pixels, and `finish` refines it by the method's own rule.
+    """
 
     label: str
     cited: Paragraph
-    """Its name in a methods paragraph."""
+    """The method's name in a methods paragraph, with its citations."""
     search: Callable[[Objective, int, np.random.Generator, Progress], Prototypes]
     finish: Callable[[Objective, Prototypes, Progress], tuple[Prototypes, np.ndarray]]
     is_fuzzy: bool = False

@@ -69,7 +69,7 @@ class PrototypeModel(Model):
         return fuzzy_shares(self.costs(spectra))
 
     def nearest(self, spectra: Spectra) -> np.ndarray:
-        """Each pixel's nearest prototype."""
+        """Return the index of each pixel's nearest prototype."""
         if self._fast is None:
             return self.costs(spectra).argmin(axis=1)
         winners, certain = self._fast.screen(spectra.values, self._log(spectra.level))
@@ -79,7 +79,7 @@ class PrototypeModel(Model):
         return winners
 
     def costs(self, spectra: Spectra) -> np.ndarray:
-        """(pixels, prototypes); 0 for the pixels that are not usable, which the measure never sees."""
+        """Return the costs as (pixels, prototypes). Unusable pixels get 0, and the measure never sees them."""
         costs = np.zeros((len(spectra.usable), len(self.prototypes)))
         if (usable := np.flatnonzero(spectra.usable)).size:
             x, level = spectra.as_float64(usable)
@@ -87,7 +87,7 @@ class PrototypeModel(Model):
         return costs
 
     def cited_measure(self) -> Paragraph:
-        """Name its measure for a methods paragraph."""
+        """Name the model's measure for a methods paragraph."""
         brightness = f" plus {self.beta:.3g} times the squared difference in log brightness" if self.beta else ""
         return Paragraph.of(f"the measure {self.measure.title}", MEASURE_SOURCES.get(self.measure.id, ""), brightness)
 
@@ -116,7 +116,7 @@ class PrototypeModel(Model):
         return Winners(measure, self.prototypes, self.beta) if isinstance(measure, ProductMeasure) else None
 
     def _log(self, level: np.ndarray) -> np.ndarray:
-        """Without a brightness term the level may be negative, and is not used."""
+        """Return the log brightness. Without a brightness term the level may be negative, and is not used."""
         return np.log(level) if self.beta else level
 
 

@@ -1,4 +1,4 @@
-"""A mapping's charts."""
+"""The charts of a mapping, and the way in which its scores are shown."""
 
 from __future__ import annotations
 
@@ -59,7 +59,7 @@ def shown_score(name: str, score: float) -> str:
 
 
 def shown_scores(model: AssociationModel, target: int) -> list[list[str]]:
-    """A row of titles, and a row for each method. Empty if nothing was tested."""
+    """Return a row of titles and a row of scores for each method, or no rows if nothing was tested."""
     if not (scores := model.validation.scores(target)):
         return []
     rows = ([method, *map(shown_score, own, own.values())] for method, own in scores.items())
@@ -67,7 +67,7 @@ def shown_scores(model: AssociationModel, target: int) -> list[list[str]]:
 
 
 def importance_curve(model: AssociationModel) -> tuple[np.ndarray, np.ndarray]:
-    """With NaN across bands that were left out."""
+    """Return the positions and importances of the bands, with NaN across the bands that were left out."""
     x = model.preparation.shown_positions
     gaps = np.flatnonzero(np.abs(np.diff(x)) > 2.5 * band_step(x)) + 1
     return np.insert(x, gaps, x[gaps]), np.insert(model.importance, gaps, np.nan)
@@ -113,7 +113,7 @@ def _roc(model: AssociationModel) -> Chart:
 
 
 def _confusion(model: AssociationModel) -> Chart:
-    """Each sample over its own class, at its chance of being that class, in the colour of what it was taken for."""
+    """Plot each sample's probability of its own class over that class, in the colour of its predicted class."""
     validation = model.validation
     rows = validation.rows_for(0)
     odds, classes = validation.predicted[0, rows], validation.measured[rows].argmax(axis=1)
@@ -156,7 +156,7 @@ def _importance(model: AssociationModel) -> Chart:
 
 
 def _mixing(model: AssociationModel, form: str) -> Chart:
-    """On an even axis, so that bands that were left out stay blank."""
+    """Draw the mixing matrix on an even axis, so that the bands that were left out stay blank."""
     positions, loadings = model.preparation.shown_positions, model.loadings[list(MIXING_FORMS).index(form)]
     step = band_step(positions) or 1
     even = np.linspace(positions.min(), positions.max(), int(np.clip(np.ptp(positions) / step + 1.5, 2, MAX_MIXED)))

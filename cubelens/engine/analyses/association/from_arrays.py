@@ -1,4 +1,4 @@
-"""From the arrays of a script to a problem that can be fitted."""
+"""Building a mapping's training data from the arrays that a script passes."""
 
 from collections.abc import Sequence
 from typing import Any
@@ -15,6 +15,7 @@ from cubelens.engine.preparation.settings import PreparationSettings
 
 
 def array_targets(targets: Any, dissimilarities: Any, classes: bool, names: Sequence[str]) -> Targets:
+    """Return the targets that a script gave as dissimilarities, class labels or numbers."""
     names = [names] if isinstance(names, str) else list(map(str, names))
     try:
         if dissimilarities is not None:
@@ -43,6 +44,7 @@ def array_problem(
     test: Any,
     settings: PreparationSettings,
 ) -> TrainingData:
+    """Check that the targets, groups and test marks fit the spectra, and return them as training data."""
     groups, test = (None if given is None else np.array(given, object, ndmin=1) for given in (groups, test))
     reference = targets if isinstance(targets, Targets) else None
     for name, given in {"targets": reference, "groups": groups, "test marks": test}.items():
@@ -58,6 +60,6 @@ def array_problem(
 
 
 def _labels(cells: np.ndarray) -> list[str]:
-    """None and NaN are missing."""
+    """Return the cells as text. None and NaN count as missing, and become empty."""
     texts = (f"{cell:.15g}" if isinstance(cell, float) else str(cell) for cell in cells)
     return ["" if cell is None or cell != cell else text for cell, text in zip(cells, texts, strict=True)]

@@ -1,4 +1,4 @@
-"""From a lab table and what is asked of it to a problem that can be fitted."""
+"""Building a mapping's training data from a lab table and the user's choice of target."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -22,10 +22,12 @@ from cubelens.engine.selection.scan import Scan
 
 @dataclass(frozen=True)
 class TargetChoice:
+    """The user's choice of what to predict, and of the columns that hold the groups and the test set."""
+
     about: tuple[str, ...] | SelfAssociation | Path
-    """Columns, the spectra's own dissimilarities, or a file of dissimilarities."""
+    """The target: the titles of columns, the spectra's own dissimilarities, or a file of dissimilarities."""
     as_classes: bool = False
-    """A column of text is classes in any case."""
+    """Whether a column of numbers is taken as classes. A column of text always is."""
     group: str | None = None
     test: str | None = None
 
@@ -37,7 +39,7 @@ def build_training_data(
     settings: PreparationSettings,
     progress: Progress = SILENT,
 ) -> TrainingData:
-    """Without a table, the samples are the scans' objects."""
+    """Join the table to its spectra or to the scans. Without a table, the samples are the scans' objects."""
     about = question.about
     measure = about.measure if isinstance(about, SelfAssociation) else None
     if table is None:
@@ -85,7 +87,7 @@ def _from_columns(table: LabTable, columns: tuple[str, ...], as_classes: bool) -
 
 
 def _from_file(path: Path, ids: list[str]) -> Targets:
-    """Samples that it does not name have no reference."""
+    """Read the samples' dissimilarities from a file. Samples that it does not name have no reference."""
     refuse_too_many_pairs(len(ids))
     names, matrix = read_dissimilarities(path)
     known = {normalise_text(name): row for row, name in enumerate(names)}

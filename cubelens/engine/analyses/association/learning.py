@@ -98,8 +98,9 @@ class Learner:
         return chosen, least[0]
 
     def fit(self, method: str, choice: Choice, progress: Progress, start: np.ndarray | None = None) -> Predictor:
-        """Fit a predictor with the given options on all samples. `start` is a (bands, dimensions) matrix to go on
-        from.
+        """Fit a predictor with the given options on all samples.
+
+        `start` is a (bands, dimensions) matrix from which the search begins.
         """
         x = choice.scale(self.x)
         z = (basis := Basis.of(x)).scores(x)

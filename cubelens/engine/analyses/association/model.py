@@ -1,4 +1,7 @@
-"""A fitted mapping. It gives each pixel a class, or values; with values, the one label marks the familiar pixels."""
+"""A fitted mapping, which gives each pixel a class or some values.
+
+A mapping to values has a single label, which marks the familiar pixels.
+"""
 
 from __future__ import annotations
 
@@ -49,7 +52,10 @@ STRICKERT_2010 = Citation(
 
 
 def prepared_rows(x: np.ndarray, basis: Basis | None, preparation: Preparation) -> np.ndarray:
-    """Of (samples, kept bands), with gaps filled from `basis`. A row that cannot be used is all NaN."""
+    """Return the prepared form of `x`, which is (samples, kept bands), with its gaps filled from `basis`.
+
+    A row that cannot be used becomes all NaN.
+    """
     unusable = (np.isnan(x).mean(axis=1) > MAX_MISSING) | ~np.nan_to_num(x).any(axis=1)
     x = np.where(unusable[:, None], 1, x)
     x = basis.fill_gaps(x) if basis and np.isnan(x).any() else x
@@ -59,28 +65,42 @@ def prepared_rows(x: np.ndarray, basis: Basis | None, preparation: Preparation) 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class AssociationModel(Model):
+    """A mapping from spectra to lab values, classes or dissimilarities, together with its test.
+
+    Attributes
+    ----------
+    validation : Validation
+        The held-out predictions of the mapping, of PLS and of the plain mean. Its `scores` method scores them.
+    outcome : str
+        Sentences that say how well each target was predicted for held-out samples.
+    importance : numpy.ndarray
+        The importance of each prepared band, from 0 to 1.
+    measure : Measure
+        The squared distance between mapped spectra.
+    """
+
     kind = "mapping"
 
     settings: AssociationSettings
     subject: str
-    """What it predicts, in words."""
+    """The name of what the mapping predicts."""
     predictor: Predictor
     basis: Basis
-    """Of the training spectra before any transform, for filling gaps."""
+    """The PCA of the training spectra before any transform, from which gaps are filled."""
     novelty: NoveltyDetector
     validation: Validation
     cautions: tuple[str, ...]
-    """Those of the notes that put the result in doubt."""
+    """The notes that put the result in doubt."""
     sample_kind: str
     of_all_pixels: bool
-    """Whether the samples' odd pixels were averaged with the others."""
+    """Whether the samples' atypical pixels were averaged with the others."""
     places: tuple[Place, ...]
     spectra: np.ndarray
-    """The samples', on all bands."""
+    """The spectra of the samples, as (samples, all bands)."""
     projections: np.ndarray
-    """(3, samples, 2): by the mapping, by PCA and by PCoA."""
+    """The samples in the planes of the mapping, of PCA and of PCoA, as (3, samples, 2)."""
     projection_fits: np.ndarray
-    """How the distances in each correlate with the reference's."""
+    """The correlation of the distances in each projection with the reference distances."""
     loadings: np.ndarray
     """The matrix in each of the `MIXING_FORMS`, as (3, bands, dimensions)."""
 
@@ -132,27 +152,49 @@ class AssociationModel(Model):
 
     @property
     def measure(self) -> MappedMeasure:
-        """For clustering and maps."""
+        """The squared distance between mapped spectra, as a measure for clustering and maps."""
         own = self.predictor
         return MappedMeasure.of("snv" if own.choice.snv else "plain", own.mean, own.matrix, self.preparation.positions)
 
     @property
     def importance(self) -> np.ndarray:
-        """Of each prepared band: the root of the whitened mixing matrix's diagonal, with 1 for the highest."""
+        """The root of the whitened mixing matrix's diagonal for each prepared band, scaled to a maximum of 1."""
         lengths = np.linalg.norm(self.loadings[0], axis=1)
         return lengths / (lengths.max() or 1)
 
     def mixing_matrix(self, form: str = "whitened") -> np.ndarray:
-        """|L L'|, as (bands, bands)."""
+        """Return the mixing matrix |L L'|, which shows the pairs of bands that the mapping L combines.
+
+        Parameters
+        ----------
+        form : {'whitened', 'scaled', 'raw'}, default 'whitened'
+            Whether L is first multiplied by the root of the spectra's covariance, by each band's standard deviation, or
+            by nothing.
+
+        Returns
+        -------
+        numpy.ndarray
+            The matrix, as (prepared bands, prepared bands).
+        """
         if form not in MIXING_FORMS:
             raise CubelensError(f"The forms of the mixing matrix are {', '.join(MIXING_FORMS)}, not {form!r}.")
         loadings = self.loadings[list(MIXING_FORMS).index(form)]
         return np.abs(loadings @ loadings.T)
 
     def predict(self, spectra: Cubes) -> np.ndarray:
-        """For (n, bands) or a cube: values in the targets' units, class names, or coordinates for dissimilarities.
+        """Predict the targets of some spectra, whether or not they are like the training spectra.
 
-        A single value has no axis of its own. An unusable spectrum gives NaN, or no name.
+        Parameters
+        ----------
+        spectra : array of (n, bands), Cube or path
+            A table of spectra, or one scan.
+
+        Returns
+        -------
+        numpy.ndarray
+            Values in the targets' units, class names, or coordinates for dissimilarities. The shape is (n,) for a table
+            and (lines, samples) for a scan, with a last axis for several values or coordinates. An unusable spectrum
+            gives NaN, or an empty name.
         """
         outputs = self._over(spectra, self.predictor.predict)
         if self.has_classes:
@@ -160,7 +202,18 @@ class AssociationModel(Model):
         return outputs[..., 0] if len(self.validation.names) == 1 else outputs
 
     def transform(self, spectra: Cubes) -> np.ndarray:
-        """The mapped spectra, with the subspace as the last axis."""
+        """Project some spectra into the mapping's subspace.
+
+        Parameters
+        ----------
+        spectra : array of (n, bands), Cube or path
+            A table of spectra, or one scan.
+
+        Returns
+        -------
+        numpy.ndarray
+            The mapped spectra, as (n, dimensions) or (lines, samples, dimensions). An unusable spectrum gives NaN.
+        """
         return self._over(spectra, self.predictor.project)
 
     def predict_block(self, spectra: Spectra, *, only_familiar: bool = False) -> Block:
@@ -249,7 +302,7 @@ class AssociationModel(Model):
         return replace(self, places=tuple(replace(one, scan=names.get(one.scan, one.scan)) for one in self.places))
 
     def was_fitted_on(self, cube: Cube) -> bool:
-        """It saw means, and never a pixel."""
+        """Return False, because a mapping is fitted on mean spectra and never on a pixel."""
         return False
 
     @cached_property
@@ -263,6 +316,7 @@ class AssociationModel(Model):
         return self.predictor.predict(spectra.as_float64(slice(None))[0])
 
     def _over(self, spectra: Cubes, compute: Callable[[np.ndarray], np.ndarray]) -> np.ndarray:
+        """Apply `compute` to the prepared spectra of a table or a scan, block by block."""
         scan = PreparedCube(cube := one_cube_or_table(spectra), self.preparation)
 
         def block(lines: slice) -> np.ndarray:

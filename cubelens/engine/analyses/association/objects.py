@@ -1,4 +1,4 @@
-"""What a mapping predicts for whole objects. They are averaged as its samples were, since that is what was tested."""
+"""Predictions for whole objects. They are averaged as the mapping's samples were, since that is what was tested."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ UNFAMILIAR = "Its spectrum is unlike those that the mapping was fitted on, so no
 def predict_from_means(
     model: AssociationModel, cube: Cube, labels: np.ndarray, count: int, progress: Progress
 ) -> list[ObjectPrediction]:
-    """Predict from the mean spectrum of each number from 1 in the image `labels`."""
+    """Predict from the mean spectrum of each object. The image `labels` numbers the objects from 1 to `count`."""
     if not (model.of_all_pixels or model.settings.pixels == "all"):
         by_shape = replace(model.preparation, needs_signal=not cube.band_statistics.signed)
         typical = typical_labels(PreparedCube(cube, by_shape), labels, progress.part(0, 0.6))

@@ -57,8 +57,9 @@ class Pairs:
         self._reference = centred / (size or 1)
 
     def correlation(self, y: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return r for each of several mappings, and its derivative by `y`, which is (samples, mappings,
-        dimensions).
+        """Return r for each of several mappings, and its derivative by `y`.
+
+        `y` holds the mapped spectra, as (samples, mappings, dimensions).
         """
         differences = (self._difference @ y.reshape(len(y), -1)).reshape(-1, *y.shape[1:])
         if y.shape[2] == 1:

@@ -1,4 +1,4 @@
-"""A mapping's tables."""
+"""The tables of a mapping: its predictions, its scores and its weights."""
 
 from __future__ import annotations
 
@@ -22,7 +22,7 @@ MAX_TABLED = 2000
 
 
 def predictions_table(model: AssociationModel) -> Table:
-    """A row for each sample: what was measured, what each method predicted without it, and where it is drawn."""
+    """Tabulate each sample's reference, its held-out prediction by each method, and its place in the projections."""
     validation = model.validation
     columns: dict[str, list[object]] = {
         "id": [place.id for place in model.places],
@@ -53,7 +53,7 @@ def scores_table(model: AssociationModel) -> Table:
 
 
 def bands_table(model: AssociationModel) -> Table:
-    """Each band's importance and its row of the matrix L in three forms. A mixing matrix is |L L'|."""
+    """Tabulate each band's importance and its row of the matrix L in three forms. A mixing matrix is |L L'|."""
     titles = [f"{form} {axis + 1}" for form in MIXING_FORMS for axis in range(model.loadings.shape[2])]
     values = np.column_stack([model.preparation.shown_positions, model.importance, *model.loadings])
     return [[model.preparation.axis.column_title, "importance", *titles], *map(list, values)]
@@ -69,7 +69,10 @@ def mixing_table(model: AssociationModel, form: str) -> Table:
 
 
 def applied_table(model: AssociationModel, table: LabTable) -> Table:
-    """What it predicts for each familiar row of a table. If most rows are not, the table is from another instrument."""
+    """Tabulate the mapping's prediction for each familiar row of a table of spectra.
+
+    If most rows are unfamiliar, the table is from another instrument, and nothing is predicted.
+    """
     table = table.read_like(model.preparation.axis)
     spectra = open_table(table.spectra_on_axis, table.axis)
     names = model.predicted_names

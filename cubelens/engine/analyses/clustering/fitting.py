@@ -1,4 +1,4 @@
-"""From scans to a clustering."""
+"""Fitting a clustering to pixels that are drawn from scans."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -27,7 +27,7 @@ from cubelens.engine.prototypes.methods import METHODS, medoid_note, rearrange, 
 from cubelens.engine.prototypes.objective import Objective, Prototypes
 from cubelens.engine.report.legend import default_legend
 
-SEARCH_PIXELS = 3000  # the method searches among this many; the result is then settled on the whole sample
+SEARCH_PIXELS = 3000  # the method searches among this many; the result is then refined on the whole sample
 SEARCH_PIXELS_PER_CLUSTER = 100
 
 
@@ -54,7 +54,7 @@ def fit_sample(
     progress: Progress,
     library: Library = (),
 ) -> tuple[ClusterModel, np.ndarray, np.ndarray]:
-    """The model; the costs of the sample's pixels to its prototypes; and the pixels' weights."""
+    """Cluster a pixel sample. Return the model, the pixels' costs to its prototypes, and the pixels' weights."""
     settings = replace(settings, clusters=max(settings.clusters, len(library)))
     if len(sample.values) < settings.clusters:
         usable = counted(len(sample.values), "usable pixel")
@@ -113,7 +113,7 @@ def _fit(
     rng: np.random.Generator,
     progress: Progress,
 ) -> tuple[Prototypes, np.ndarray]:
-    """The prototypes, and their costs for each pixel."""
+    """Return the prototypes, and their costs for each pixel. Small materials get prototypes of their own."""
     method = METHODS[settings.method]
     max_small = settings.clusters // 3 if settings.small_materials else 0
     small = find_small_materials(objective, max_small, rng, progress.part(0, 0.2))

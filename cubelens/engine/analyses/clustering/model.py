@@ -1,4 +1,4 @@
-"""A fitted clustering."""
+"""The model that a clustering gives, with its title and its methods paragraph."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class ClusterModel(PrototypeModel):
     settings: ClusterSettings
     masked: bool
     library: Library = ()
-    """The known spectra that it started from."""
+    """The known spectra that the clustering started from."""
 
     @property
     def is_fuzzy(self) -> bool:

@@ -30,7 +30,7 @@ class SplitModel(EditedModel):
 
     label: int
     inner: Model
-    """Parts the pixels of that label. Its first part keeps the label; the others come last."""
+    """The model that divides the pixels of that label. Its first part keeps the label, and the others come last."""
 
     @property
     def edit(self) -> str:
@@ -42,7 +42,7 @@ class SplitModel(EditedModel):
 
     @property
     def part_labels(self) -> np.ndarray:
-        """By the inner model's label, 0 included."""
+        """The label that each label of the inner model becomes, starting with 0 for unassigned."""
         return np.array([0, self.label, *range(len(self.parent.legend) + 1, len(self.legend) + 1)], np.uint8)
 
     def predict_block(self, spectra: Spectra, *, only_familiar: bool = False) -> Block:

@@ -21,9 +21,9 @@ from cubelens.engine.preparation.settings import PreparationSettings
 @dataclass(frozen=True, eq=False)
 class SweepPoint:
     model: ClusterModel
-    """The very model that Run gives for this number."""
+    """The same model that a plain clustering gives for this number of clusters."""
     cost: float
-    """The weighted mean over the sample."""
+    """The weighted mean cost over the pixel sample."""
     silhouette: float
     """The mean of 1 - a / b, for the distances a and b to the nearest two prototypes. Higher is better."""
 
@@ -35,7 +35,7 @@ def sweep_clusters(
     settings: ClusterSettings,
     progress: Progress = SILENT,
 ) -> list[SweepPoint]:
-    """From 2 clusters up to `settings.clusters`."""
+    """Fit and score a clustering for each number of clusters from 2 up to `settings.clusters`."""
     preparation = plan_preparation(cubes, preparation_settings, measure)
     scans = [PreparedCube(cube, preparation) for cube in cubes]
     sample = draw_sample(scans, settings.sample_size, settings.seed, progress.part(0, 0.1))

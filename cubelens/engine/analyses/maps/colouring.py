@@ -1,4 +1,4 @@
-"""What a map's units can show."""
+"""The ways to colour a map's units, such as by their distances, their pixel counts or their spectra."""
 
 from __future__ import annotations
 
@@ -37,13 +37,13 @@ def by_hits(run: Run, colours: np.ndarray) -> Colouring:
 
 
 def by_band(model: MapModel, band: int, colours: np.ndarray) -> Colouring:
-    """The mean of each unit's pixels."""
+    """Colour each unit by the mean of its pixels in one band."""
     where = model.preparation.axis.band_name(band)
     return by_values(f"{model.preparation.quantity.label} at {where}", model.means[:, band], colours)
 
 
 def by_spectra(model: MapModel) -> Colouring:
-    """Each unit's mean spectrum, all on one scale, over a tint of its colour."""
+    """Draw each unit's mean spectrum over a tint of its colour, with all spectra on one scale."""
     kept = np.flatnonzero(model.preparation.kept)
     bands = kept[np.unique(np.linspace(0, len(kept) - 1, CURVE_POINTS).astype(int))]
     x, y = model.preparation.axis.positions[bands], model.means[:, bands]
@@ -55,7 +55,7 @@ def by_spectra(model: MapModel) -> Colouring:
 
 
 def by_majority(run: Run, other: Run, progress: Progress = SILENT) -> Colouring:
-    """The cluster or class of another run that most of each unit's pixels have."""
+    """Colour each unit by the cluster or class of another run that most of its pixels have."""
     legend = other.model.legend
     counts = np.zeros((len(run.model.legend) + 1, len(legend) + 1))
     for own, _ in progress.each(run.scans):

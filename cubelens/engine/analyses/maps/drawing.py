@@ -16,13 +16,13 @@ from cubelens.engine.report.legend import Legend, colour_table
 
 @dataclass(frozen=True, eq=False)
 class MapSnapshot:
-    """What it takes to draw a map, also while it trains."""
+    """All that is needed to draw a map, even while it is being trained."""
 
     codebook: Codebook
     space: Space
     plane: Plane
     cloud: np.ndarray
-    """Some training pixels in the plane."""
+    """The coordinates of some training pixels in the plane."""
 
 
 def by_legend(legend: Legend) -> Colouring:
@@ -31,7 +31,7 @@ def by_legend(legend: Legend) -> Colouring:
 
 
 def drawing_of(snapshot: MapSnapshot, colouring: Colouring, legend: Legend = (), *, in_data: bool = False) -> Drawing:
-    """The name of each group in `legend` goes on its middle unit."""
+    """Draw the map on its lattice or among the pixels, with each group's name from `legend` on its middle unit."""
     drawing = _in_data(snapshot, colouring) if in_data else _on_lattice(snapshot.codebook.lattice, colouring)
     places = {entry.name: drawing.centres[units] for entry, units in groups_of(legend).items()}
     captions = [(own[np.square(own - own.mean(axis=0)).sum(axis=1).argmin()], name) for name, own in places.items()]
@@ -54,7 +54,7 @@ def _on_lattice(lattice: Lattice, colouring: Colouring) -> Drawing:
 
 
 def _in_data(snapshot: MapSnapshot, colouring: Colouring) -> Drawing:
-    """The lattice lying among the pixels, seen along their first two principal components."""
+    """Draw the lattice among the pixels, seen along their first two principal components."""
     lattice, cloud = snapshot.codebook.lattice, snapshot.cloud * (1, -1)
     centres = snapshot.plane.project(snapshot.codebook.weights) * (1, -1)
     edges = lattice.edges if lattice.kind != "rect" else lattice.edges[lattice.chords[tuple(lattice.edges.T)] < 1.1]
@@ -70,6 +70,7 @@ def _polygon(corners: int, radius: float) -> np.ndarray:
 
 
 def _sectors(ring: Lattice) -> tuple[np.ndarray, np.ndarray]:
+    """Return the outline of each unit's sector of a ring, and the room inside a sector."""
     radius = float(np.linalg.norm(ring.positions[0]))
     half = min(max(0.5, radius / 6), radius / 2)
     angles = 2 * np.pi * (np.arange(len(ring))[:, None] + np.linspace(-0.5, 0.5, 9)) / len(ring)

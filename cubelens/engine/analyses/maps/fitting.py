@@ -1,4 +1,4 @@
-"""From scans to a map."""
+"""Training a map on pixels that are drawn from scans."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -42,6 +42,7 @@ def fit_map(
     settings: MapSettings,
     progress: Progress = SILENT,
 ) -> MapModel:
+    """Train a map on a pixel sample of the scans, and measure its quality on a part that is held out."""
     preparation, space, sample = map_sample(cubes, preparation_settings, measure, settings, progress.part(0, 0.1))
     rng = np.random.default_rng([settings.seed, 1])
     held_out, training = np.split(rng.permutation(len(sample.values)), [len(sample.values) // FOLDS])
@@ -103,6 +104,7 @@ def map_sample(
     settings: MapSettings,
     progress: Progress,
 ) -> tuple[Preparation, Space, PixelSample]:
+    """Plan the preparation of the scans, and return it with the map's space and a pixel sample."""
     preparation = plan_preparation(cubes, preparation_settings, measure)
     scans = [PreparedCube(cube, preparation) for cube in cubes]
     sample = draw_sample(scans, settings.sample_size, settings.seed, progress.part(0, 1, "Sampling"))
@@ -112,7 +114,7 @@ def map_sample(
 
 
 def trainer_for(space: Space, x: np.ndarray, training: np.ndarray) -> Trainer:
-    """`training` picks rows of `x`, in random order."""
+    """Return a trainer for the rows of `x` that `training` lists, which must be in random order."""
     lattice = Lattice.of(space.settings.lattice, space.settings.shape)
     return Trainer(space, lattice, space.pixels(x[training]), Plane.of(x[training[:CLOUD_PIXELS]], space.measure))
 
@@ -122,7 +124,7 @@ def train_single(trainer: Trainer, rng: np.random.Generator, progress: Progress)
 
 
 def _train(trainer: Trainer, rng: np.random.Generator, progress: Progress) -> tuple[Codebook, float]:
-    """With the mean error of the maps that were fused, if any were."""
+    """Train one map or a fused ensemble. Return it with the members' mean error, which is infinite for one map."""
     settings = trainer.space.settings
     if settings.ensemble == 1:
         return train_single(trainer, rng, progress), np.inf
@@ -132,7 +134,7 @@ def _train(trainer: Trainer, rng: np.random.Generator, progress: Progress) -> tu
 
 
 def _zones(codebook: Codebook, hits: np.ndarray, space: Space, rng: np.random.Generator) -> np.ndarray:
-    """Each unit's zone, from 0. Every zone has pixels."""
+    """Return each unit's zone, counted from 0. Every zone has pixels."""
     units = space.pixels(codebook.weights, weight=hits.astype(float))
     costs = units.costs(spread_out(units, min(ZONES, int(np.count_nonzero(hits))), rng, SILENT))
     return costs[:, np.unique(costs[hits > 0].argmin(axis=1))].argmin(axis=1)

@@ -20,7 +20,7 @@ OTHER = Entry("Other units", "#bbbbbb")
 
 
 def named(run: Run, labels: Collection[int], name: str | None) -> Run:
-    """The same run with some units in the group of that name, or in none."""
+    """Return the run with some units moved into the group of that name or, without a name, out of any group."""
     model = _map_of(run)
     known, plain = groups_of(model.legend), unit_legend(model.code)
     if name in (OTHER.name, *(entry.name for entry in plain)):
@@ -34,7 +34,7 @@ def named(run: Run, labels: Collection[int], name: str | None) -> Run:
 
 
 def clusters_from_groups(run: Run, progress: Progress = SILENT) -> Run:
-    """A cluster for each named group, and one for the other units if they have pixels."""
+    """Return a run with a cluster for each named group, and one for the other units if they have pixels."""
     groups = groups_of(_map_of(run).legend)
     if not 0 < len(groups) < MAX_CLUSTERS:
         raise CubelensError(f"Name from 1 to {MAX_CLUSTERS - 1} groups of units first.")
@@ -45,9 +45,9 @@ def clusters_from_groups(run: Run, progress: Progress = SILENT) -> Run:
 
 
 def group_units(run: Run, clusters: int, progress: Progress = SILENT) -> Run:
-    """A clustering of a map's units under its measure.
+    """Cluster the units of a map under its own measure.
 
-    A unit counts by its pixels over their squared scatter, or the noise of a dark background would split it.
+    A unit is weighted by its pixels over their squared scatter, or the noise of a dark background would split it.
     """
     model = _map_of(run)
     hits = model.sample_sizes.astype(float)

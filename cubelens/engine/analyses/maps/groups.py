@@ -5,7 +5,7 @@ from cubelens.engine.report.legend import Entry, Legend
 
 
 def groups_of(legend: Legend) -> dict[Entry, list[int]]:
-    """The units, from 0, of each named group."""
+    """Return the units, counted from 0, of each named group."""
     groups: dict[Entry, list[int]] = {}
     for unit, entry in enumerate(legend):
         if entry.name != unit_name(unit):
@@ -14,6 +14,7 @@ def groups_of(legend: Legend) -> dict[Entry, list[int]]:
 
 
 def in_group(group: Entry, unit: int) -> Entry:
+    """Return the legend entry of a unit that belongs to the group."""
     return Entry(group.name + _suffix(unit), group.colour)
 
 

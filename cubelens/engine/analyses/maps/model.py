@@ -37,6 +37,16 @@ BARUQUE_2009 = Citation(
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class MapModel(PrototypeModel):
+    """A topographic map, whose units lie on a lattice and each stand for some spectra.
+
+    Attributes
+    ----------
+    weights : numpy.ndarray
+        The weight vector of each unit, as (units, prepared bands).
+    held_out : Quality
+        The quality of the map on the pixels that were held out of training.
+    """
+
     kind = "map"
     can_refit = has_lattice = True
 
@@ -44,8 +54,9 @@ class MapModel(PrototypeModel):
     lattice: Lattice
     plane: Plane
     cloud: np.ndarray
+    """The coordinates of some training pixels in the `plane`."""
     zones: np.ndarray
-    """By unit. A unit has too few pixels to tell what is familiar, so similar units do that together."""
+    """The zone of each unit. A unit has too few pixels to detect novelty alone, so similar units share a zone."""
     scatters: np.ndarray
     """The mean distance from each unit to its pixels."""
     code: np.ndarray
@@ -64,7 +75,7 @@ class MapModel(PrototypeModel):
 
     @property
     def weights(self) -> np.ndarray:
-        """(units, prepared bands)"""
+        """The weight vector of each unit, as (units, prepared bands)."""
         return self.prototypes.spectra
 
     @property
@@ -73,7 +84,18 @@ class MapModel(PrototypeModel):
         return MapSnapshot(codebook, Space(self.measure, self.settings), self.plane, self.cloud)
 
     def winners(self, spectra: Cubes) -> np.ndarray:
-        """The unit, from 0, of each of (n, bands) or of each pixel of a cube; -1 where a spectrum is unusable."""
+        """Find the winning unit of each spectrum.
+
+        Parameters
+        ----------
+        spectra : array of (n, bands), Cube or path
+            A table of spectra, or one scan.
+
+        Returns
+        -------
+        numpy.ndarray
+            The row of `weights` that wins each spectrum, as (n,) or (lines, samples). An unusable spectrum gives -1.
+        """
         scan = PreparedCube(one_cube_or_table(spectra), self.preparation)
 
         def block(lines: slice) -> np.ndarray:
@@ -83,7 +105,18 @@ class MapModel(PrototypeModel):
         return winners if scan.cube.is_table else winners.reshape(scan.cube.shape[:2])
 
     def quality(self, spectra: Cubes) -> Quality:
-        """On (n, bands) or a cube; of more than 100,000 spectra, on a sample."""
+        """Measure how well the map represents some spectra.
+
+        Parameters
+        ----------
+        spectra : array of (n, bands), Cube or path
+            A table of spectra, or one scan. Of more than 100,000 spectra, that many are drawn.
+
+        Returns
+        -------
+        Quality
+            The quantisation error, topographic error, distortion, goodness and share of dead units. Lower is better.
+        """
         scan, snapshot = PreparedCube(one_cube_or_table(spectra), self.preparation), self.snapshot
         lines, samples, _ = scan.cube.shape
         sample = draw_sample([scan], min(lines * samples, MAX_JUDGED), 0, SILENT)

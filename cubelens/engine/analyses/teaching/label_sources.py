@@ -1,4 +1,4 @@
-"""What is taught: some pixels of some scans, each with its class or its shares of the classes."""
+"""The labels that a classifier learns from: pixels of some scans, each with its class or its class shares."""
 
 from __future__ import annotations
 
@@ -23,13 +23,14 @@ TILES = 5  # soft labels have no strokes; they are held out in tiles, this many 
 
 @dataclass(frozen=True, eq=False)
 class LabelledPixels:
-    """The taught pixels of one scan, by their flat positions in rising order."""
+    """The labelled pixels of one scan, by their flat positions in rising order."""
 
     cube: Cube
     positions: np.ndarray
     targets: np.ndarray
+    """The class shares, as (pixels, classes)."""
     strokes: np.ndarray
-    """Pixels with one number are neighbours, and so are held out together."""
+    """The stroke number of each pixel. The pixels of one stroke are neighbours, and so are held out together."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,7 +41,7 @@ class TrainingLabels:
 
 
 def from_regions(scans: Sequence[tuple[Cube, Sequence[Region]]]) -> TrainingLabels:
-    """Regions of one name are one class, in whichever scan they lie."""
+    """Take the labels from painted regions. Regions of one name are one class, in whichever scan they lie."""
     legend, images = painted_classes([(cube.shape[:2], regions) for cube, regions in scans])
     marked, disputed = [], 0
     for (cube, _), labels in zip(scans, images, strict=True):
@@ -51,7 +52,10 @@ def from_regions(scans: Sequence[tuple[Cube, Sequence[Region]]]) -> TrainingLabe
 
 
 def from_image(cube: Cube, image: np.ndarray) -> TrainingLabels:
-    """Labels as (lines, samples) with 0 for none, or abundances with the classes as the last or the first axis."""
+    """Take the labels from an image of labels or of abundances.
+
+    Labels are (lines, samples), with 0 for none. Abundances have the classes as their last or their first axis.
+    """
     image = check_label_shape(cube, image)
     values = np.nan_to_num(image.astype(np.float32), posinf=-1)
     classes = image.shape[2] if image.ndim == 3 else int(values.max())
@@ -68,14 +72,14 @@ def from_image(cube: Cube, image: np.ndarray) -> TrainingLabels:
 
 
 def from_file(cube: Cube, path: Path) -> TrainingLabels:
-    """With the names and colours of a classification file."""
+    """Take the labels from an image file, with its class names and colours if it has any."""
     labels, known = from_image(cube, read_label_image(path)), read_label_names(path)
     legend = (replace(known.get(label, entry), hidden=entry.hidden) for label, entry in enumerate(labels.legend, 1))
     return replace(labels, legend=tuple(legend))
 
 
 def from_run(run: Run, cubes: Sequence[Cube]) -> TrainingLabels:
-    """The memberships of another run, on those of the scans that it covers."""
+    """Take the memberships of another run as labels, on those of the scans that it covers."""
     if len(run.model.legend) > MAX_CLUSTERS or not run.model.has_labels:
         raise CubelensError(f"Teaching takes from 2 to {MAX_CLUSTERS} classes, which {run.title} does not have.")
     marked = []
@@ -91,6 +95,7 @@ def from_run(run: Run, cubes: Sequence[Cube]) -> TrainingLabels:
 
 
 def _in_strokes(cube: Cube, labels: np.ndarray, classes: int) -> LabelledPixels:
+    """Return the labelled pixels of an image, with each connected area as one stroke."""
     from skimage.measure import label
 
     flat = labels.ravel()
@@ -101,6 +106,7 @@ def _in_strokes(cube: Cube, labels: np.ndarray, classes: int) -> LabelledPixels:
 
 
 def _in_tiles(cube: Cube, positions: np.ndarray, shares: np.ndarray) -> LabelledPixels:
+    """Return pixels with class shares, with the tiles of the image in place of strokes."""
     lines, samples = np.divmod(positions, cube.shape[1])
     tiles = lines * TILES // cube.shape[0] * TILES + samples * TILES // cube.shape[1]
     return LabelledPixels(cube, positions, shares / shares.sum(axis=1, keepdims=True), tiles)

@@ -1,4 +1,4 @@
-"""A taught classifier, and how it fared on pixels that it was not shown."""
+"""A taught classifier, with its scores on held-out pixels."""
 
 from dataclasses import dataclass
 from typing import ClassVar
@@ -27,18 +27,30 @@ LEARNERS = {
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
 class TaughtModel(PrototypeModel):
+    """A prototype classifier that was learned from labelled pixels. Its `apply` method classifies scans.
+
+    Attributes
+    ----------
+    scores : dict of str to float
+        Each candidate's mean recall over the classes, on held-out strokes.
+    chosen : str
+        The key in `scores` of the candidate that was fitted on all strokes.
+    confusion : numpy.ndarray
+        The chosen candidate's held-out pixels, counted by taught class (rows) and predicted class (columns).
+    measure : Measure
+        The chosen measure with any learned band weights, which can be saved and used for clustering.
+    """
+
     kind = "taught"
     stored_note_codes: ClassVar = {"Only one stroke of": STROKE_CAUTION}
 
     settings: TeachSettings
     label_vectors: np.ndarray
-    """(prototypes, classes)"""
+    """The class shares of each prototype, as (prototypes, classes)."""
     softness: float
     scores: dict[str, float]
-    """Each candidate's mean recall over the classes, on held-out strokes."""
     chosen: str
     confusion: np.ndarray
-    """The chosen candidate's held-out pixels, by taught class (rows) and predicted class."""
 
     @property
     def title(self) -> str:
@@ -58,13 +70,13 @@ class TaughtModel(PrototypeModel):
 
     @property
     def outcome(self) -> str:
-        """In a sentence or two."""
+        """A sentence on the share of held-out pixels that were classified correctly, followed by any caution."""
         cautions = [note for note in self.notes if code_of(note) == STROKE_CAUTION]
         measure = f"{self.measure.title}{' with brightness' if self.beta else ''}"
         return " ".join([f"{measure} gets {percent(self.scores[self.chosen])} of held-out pixels right.", *cautions])
 
     def nearest(self, spectra: Spectra) -> np.ndarray:
-        """Each pixel's class, from 0."""
+        """Return each pixel's class, counted from 0."""
         if self.softness:
             return self.memberships(spectra).argmax(axis=1)
         return self.label_vectors.argmax(axis=1)[super().nearest(spectra)]
