@@ -17,11 +17,11 @@ from cubelens.engine.io.formats import (
     read_contents,
     refusal,
     scan_name,
+    unread_format,
 )
 from cubelens.engine.io.formats.envi_header import read_header
-from cubelens.engine.io.formats.reader import Reader, Readers, fallback_reader, reader_by_content, reader_by_suffix
+from cubelens.engine.io.formats.reader import Reader, Readers, reader_by_content, reader_by_suffix
 from cubelens.engine.io.formats.stored import NoScan
-from cubelens.engine.io.formats.unread import unread_format
 from cubelens.engine.io.listing import MAX_KEPT, Listing, listing
 from cubelens.engine.io.reference_names import is_surely_reference, names_another_capture, owner_of, split_role
 from cubelens.engine.io.source import Source
@@ -133,7 +133,7 @@ def _listings(top: Listing, depth: int, readers: Readers) -> Iterator[Listing]:
 
 def _band_count(found: Listing, readers: Readers) -> int:
     """Return the length of the folder's longest series of images. A folder of results has series too, but counts 0."""
-    reader = fallback_reader(found.folder, readers)
+    reader = next((reader for reader in readers if reader.may_read(found.folder)), None)
     if reader is None or "model.h5" in found.files or _is_reference(found.folder, readers):
         return 0
     try:

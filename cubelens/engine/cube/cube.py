@@ -215,7 +215,7 @@ class Cube:
         return self._with(mask=mask)
 
     def _with(self, **changes: object) -> Cube:
-        cube = copy(self)  # unlike `replace`, this keeps the survey and the signature
+        cube = copy(self)  # unlike `replace`, this keeps the band statistics and the signature
         vars(cube).update(changes)
         return cube
 

@@ -64,9 +64,8 @@ def read_composite(cube: Cube, composite: Composite, window: Window, progress: P
     """Return a composite as (lines, samples, 3), scaled so that 0 to 1 is the usual contrast."""
     # Neighbouring bands, where they are close, calm the noise and hide dead elements.
     reach = int(cube.shape[2] >= 48)
-    channels = np.dstack(
-        [read_bands(cube, slice(max(band - reach, 0), band + reach + 1), window, progress) for band in composite.bands]
-    )
+    runs = (slice(max(band - reach, 0), band + reach + 1) for band in composite.bands)
+    channels = np.dstack([read_bands(cube, run, window, progress) for run in runs])
     low, high = (ends[list(composite.bands)] for ends in (cube.band_statistics.low, cube.band_statistics.high))
     if composite.true_colour:
         low[:] = 0

@@ -33,9 +33,8 @@ class KnownSpectrum:
 
     def on_scale_of(self, cube: Cube) -> np.ndarray:
         """Return the values as fractions, percent or ten-thousandths, whichever the cube seems to hold."""
-        return np.array(self.values) * (
-            1 if cube.quantity is Quantity.ABSORBANCE else usual_scale(cube.band_statistics.high)
-        )
+        scale = 1 if cube.quantity is Quantity.ABSORBANCE else usual_scale(cube.band_statistics.high)
+        return np.array(self.values) * scale
 
 
 Library = tuple[KnownSpectrum, ...]
@@ -45,14 +44,6 @@ def usual_scale(values: np.ndarray) -> int:
     """Guess the number that stands for a reflectance of 1: 1, 100 or 10,000. Most files do not say."""
     top = typical_top(values)
     return next((scale for scale, highest in HIGHEST_BY_SCALE.items() if top <= highest), 10_000)
-
-
-def stored_library(records: list[dict]) -> Library:
-    """Rebuild a library from the records in a project or model file."""
-    return tuple(
-        KnownSpectrum(one["name"], tuple(one["values"]), tuple(one["wavelengths"]), one.get("unit", "nm"))
-        for one in records
-    )
 
 
 def select_spectra(library: Library, names: Sequence[str]) -> Library:

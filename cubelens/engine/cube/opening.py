@@ -142,9 +142,8 @@ def open_source(source: Source, progress: Progress = SILENT) -> Cube:
     options, white = source.options, references.white or references.region
     notes = [*referencing.notes, *reference_notes(references, verdict)]
     ceiling = float(options.saturation) or None
-    if not ceiling and (
-        white or verdict.quantity is Quantity.COUNTS or (scan.dtype.kind in "iu" and not verdict.evidence)
-    ):
+    may_be_counts = white or verdict.quantity is Quantity.COUNTS or (scan.dtype.kind in "iu" and not verdict.evidence)
+    if may_be_counts and not ceiling:
         ceiling = find_ceiling(probe, white.stored_peak if white else None, scan.metadata.ceiling, notes)
 
     panel = np.full(scan.shape[2], options.panel)
@@ -156,6 +155,7 @@ def open_source(source: Source, progress: Progress = SILENT) -> Cube:
         calibration = with_evictable_tables(
             calibration, lambda: calibrated_by(average_references(scan, rasters, used, SILENT))
         )
+    scaling = scaling_notes(scan, probe, verdict, options)
     cube = Cube(
         name=scan.name,
         raster=scan,
@@ -164,21 +164,14 @@ def open_source(source: Source, progress: Progress = SILENT) -> Cube:
         ceiling=ceiling,
         quantity=Quantity.REFLECTANCE if white else verdict.quantity,
         verdict=verdict,
-        notes=(
-            verdict.sentence,
-            *scan.metadata.notes,
-            *scaling_notes(scan, probe, verdict, options),
-            *notes,
-            *calibration.notes,
-        ),
+        notes=(verdict.sentence, *scan.metadata.notes, *scaling, *notes, *calibration.notes),
         references=rasters,
     )
     _ = cube.band_statistics, cube.signature  # read now, so that asking about the cube later never waits for the disk
     is_guess = used.white and not source.white and not verdict.is_final
     if is_guess and (level := finite_quantiles(cube.band_statistics.mean, 0.5, 0.5)[0]) > BRIGHTEST_SCENE:
-        raise quantity_conflict(
-            scan, verdict, f"its references would make it {level:.1f} times as bright as a perfect white"
-        )
+        reason = f"its references would make it {level:.1f} times as bright as a perfect white"
+        raise quantity_conflict(scan, verdict, reason)
     if white and np.median(cube.band_statistics.high) > HIGHEST_REFLECTANCE:
         return cube.with_note("Part of the scan is more than twice as bright as its white. Check the references.")
     return cube

@@ -80,9 +80,7 @@ def with_fill_ignored(scan: StoredRaster, probe: Probe) -> StoredRaster:
     low, high = finite_quantiles(others, 0.001, 0.999)
     flat_values = np.unique(marks[is_flat])
     fills = [value for value in flat_values if _is_fill(float(value), low, high) and not is_ignored(scan, value)]
-    notes = [
-        Note(f"Pixels of {value:g} in every band hold no data; they are invalid.", Revision.FILL) for value in fills
-    ]
+    notes = [Note(f"Pixels of {fill:g} in every band hold no data; they are invalid.", Revision.FILL) for fill in fills]
     metadata = scan.metadata
     return scan.with_metadata(ignore=(*metadata.ignore, *map(float, fills)), notes=(*metadata.notes, *notes))
 

@@ -107,7 +107,8 @@ def resolve_references(
         if source.white or (probe.is_whole and probe.top(scan) > HIGHEST_REFLECTANCE):
             raise quantity_conflict(scan, verdict, reason)
         return use_picked_only(ALREADY_CALIBRATED)
-    if whole.source.white == source.path != source.white and _holds_fractions(scan, probe, whole.verdict):
+    found_white_inside = whole.source.white == source.path != source.white
+    if found_white_inside and whole.verdict.quantity is Quantity.UNKNOWN and probe.top(scan) < HIGHEST_REFLECTANCE:
         raise quantity_conflict(scan, verdict, "its values are fractions, though references lie in its file")
     if verdict.doubt and not source.white:
         raise quantity_conflict(scan, verdict, MAY_BE_COUNTS)
@@ -162,13 +163,10 @@ def _load_references(scan: StoredRaster, verdict: Verdict, source: Source, progr
     if is_open and Quantity.COUNTS in map(stated_quantity, rasters.values()):
         verdict = Verdict(Quantity.COUNTS, (Evidence(Quantity.COUNTS, "references", "its references do"),))
     if not source.options.per_pixel:
-        own = {
-            "dark": _own_dark(scan, verdict),
-            "white_dark": "white" in rasters and _own_dark(rasters["white"], verdict),
-        }
-        rasters |= {role: dark for role, dark in own.items() if dark and role not in rasters}
-        if "white_dark" in rasters and "dark" not in rasters and own["white_dark"] is rasters["white_dark"]:
-            rasters["dark"] = rasters.pop("white_dark")
+        if "dark" not in rasters and (dark := _own_dark(scan, verdict)):
+            rasters["dark"] = dark
+        if "white" in rasters and "white_dark" not in rasters and (dark := _own_dark(rasters["white"], verdict)):
+            rasters["white_dark" if "dark" in rasters else "dark"] = dark
     source = locate_panel(scan, rasters.get("dark"), source)
     return Referencing(verdict, source, rasters, average_references(scan, rasters, source, progress))
 
@@ -196,10 +194,6 @@ def _may_be_counts(scan: Raster, probe: Probe, verdict: Verdict) -> bool:
     stated = {one.source for one in verdict.evidence if one.is_stated} - {"values"}
     is_weak = not stated & {"name", "prefix", "data set"} if verdict.quantity is Quantity.REFLECTANCE else not stated
     return is_weak and bool(np.all(scan.metadata.span == 1)) and probe.top(scan) > HIGHEST_PERCENT
-
-
-def _holds_fractions(scan: Raster, probe: Probe, verdict: Verdict) -> bool:
-    return verdict.quantity is Quantity.UNKNOWN and probe.top(scan) < HIGHEST_REFLECTANCE
 
 
 def _check_quantity(scan: Raster, verdict: Verdict, reference: Raster, role: str) -> None:

@@ -39,12 +39,8 @@ def signature_of(
     Stored runs hold these hashes, so what goes into them must not change for a scan that is read as before.
     """
     rasters = (scan, *references.values())
-    choices = (
-        list(references),
-        source.options.changed(),
-        source.certificate,
-        source.white_region and source.white_region.digest,
-    )
+    region = source.white_region and source.white_region.digest
+    choices = (list(references), source.options.changed(), source.certificate, region)
     every_note = (*notes, *(note for raster in rasters for note in raster.metadata.notes))
     rules = set(map(code_of, every_note)).intersection(Revision)
     if scan.dtype.kind in "iu" and verdict.quantity.is_calibrated and not verdict.sources & FORMAT_1_EVIDENCE:

@@ -119,9 +119,7 @@ def without_stale_scale(scan: StoredRaster, probe: Probe, options: ReadOptions) 
 
 def scaling_notes(scan: Raster, probe: Probe, verdict: Verdict, options: ReadOptions) -> list[str]:
     """Say how stored numbers became values, unless the header's own notes have."""
-    zero, span = (
-        np.unique(term[np.isfinite(term)]) for term in map(np.atleast_1d, (scan.metadata.zero, scan.metadata.span))
-    )
+    zero, span = (np.unique(term[np.isfinite(term)]) for term in scan.scaling())
     if verdict.quantity is Quantity.REFLECTANCE and (top := probe.top(scan)) > HIGHEST_REFLECTANCE:
         fault = "states no scale" if np.all(span == 1) else "states a scale that does not fit"
         return [f"The file {fault}, so values reach about {top:,.0f}. Set Scale to get fractions."]

@@ -1,4 +1,4 @@
-"""Reading the binary files of ASD's FieldSpec, LabSpec and TerraSpec spectrometers."""
+"""This module reads the binary files of ASD's FieldSpec, LabSpec and TerraSpec spectrometers."""
 
 import re
 import struct

@@ -1,4 +1,4 @@
-"""Reading a white panel's reflectance by wavelength from the table that came with it."""
+"""This module reads a white panel's reflectance by wavelength from the table that came with it."""
 
 import csv
 import re
@@ -7,11 +7,11 @@ from pathlib import Path
 
 import numpy as np
 
-from cubelens.engine.core.errors import CubelensError, file_errors
-from cubelens.engine.io.grids import WORKBOOKS, read_sheets, read_text
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.io.grids import WORKBOOKS, read_sheets, read_text, refuse_large
 from cubelens.engine.io.numbers import certificate_number
 
-MAX_BYTES = 16 * 2**20
+MAX_MEGABYTES = 16
 OVERHANG = 0.02  # a scan may reach this share of the wavelength beyond the table
 MAX_UNCERTAINTY = 0.1  # as a share of the reflectance
 
@@ -20,7 +20,10 @@ Row = tuple[int, list[str]]
 
 @dataclass(frozen=True)
 class Certificate:
-    """A white panel's reflectance, as fractions. Signatures hash its repr, so its name and fields must not change."""
+    """A certificate gives a white panel's reflectance, as fractions.
+
+    Signatures hash its repr, so its name and fields must not change.
+    """
 
     name: str
     reflectance: tuple[float, ...]
@@ -82,14 +85,9 @@ def read_certificate(path: Path) -> Certificate:
 
 def _candidate_tables(path: Path) -> list[list[Row]]:
     """List the ways in which the file may be a table: one for each sheet, or one for each separator."""
-    with file_errors("read", path):
-        if path.stat().st_size > MAX_BYTES:
-            raise CubelensError(f"{path.name} is larger than {MAX_BYTES // 2**20} MB, the limit for a certificate.")
-    tables = (
-        [grid.rows for grid in read_sheets(path).values()]
-        if path.suffix.lower() in WORKBOOKS
-        else _split_every_way(path)
-    )
+    refuse_large(path, MAX_MEGABYTES, "a certificate")
+    is_workbook = path.suffix.lower() in WORKBOOKS
+    tables = [grid.rows for grid in read_sheets(path).values()] if is_workbook else _split_every_way(path)
     return [[(line, [str(cell).strip() for cell in cells]) for line, cells in enumerate(table, 1)] for table in tables]
 
 

@@ -1,4 +1,4 @@
-"""Reading the cells of a workbook or of a text table."""
+"""This module reads the cells of a workbook or of a text table."""
 
 import csv
 import io
@@ -20,7 +20,7 @@ SEPARATORS = "\t;|, "  # on a tie the first wins, so a comma separates only if n
 
 @dataclass(frozen=True)
 class Grid:
-    """The cells of one sheet or text file, before titles and columns are looked for."""
+    """A grid holds the cells of one sheet or text file, before titles and columns are looked for."""
 
     rows: list[list[Cell]]
     """The rows of cells. A workbook's numbers are floats; all else is stripped text."""
@@ -30,12 +30,12 @@ class Grid:
 
 def read_grids(path: Path) -> dict[str, Grid]:
     """Read each sheet of a file, by name. A text file gives one grid with an empty name."""
+    refuse_large(path, MAX_MEGABYTES, "a table")
     return read_sheets(path) if path.suffix.lower() in WORKBOOKS else {"": split_text(read_text(path), path.name)}
 
 
 def read_text(path: Path) -> str:
     with file_errors("read", path):
-        _refuse_large(path)
         text = decode_text(path.read_bytes())
     if text is None:
         raise CubelensError(f"{path.name} holds no table in a known encoding. Save it as CSV UTF-8, or as a workbook.")
@@ -48,7 +48,6 @@ def read_sheets(path: Path) -> dict[str, Grid]:
     grids = {}
     try:
         with file_errors("read", path):
-            _refuse_large(path)
             _refuse_bomb(path)
             with CalamineWorkbook.from_path(path) as book:
                 for name in book.sheet_names:
@@ -89,9 +88,11 @@ def split_text(text: str, name: str, separators: str = SEPARATORS) -> Grid:
     return Grid(rows(text, separator), separator)
 
 
-def _refuse_large(path: Path) -> None:
-    if path.stat().st_size > MAX_MEGABYTES * 2**20:
-        raise CubelensError(f"{path.name} is larger than {MAX_MEGABYTES} MB, the limit for a table.")
+def refuse_large(path: Path, megabytes: int, kind: str) -> None:
+    """Refuse a file that is too large for its `kind`, such as 'a table'."""
+    with file_errors("read", path):
+        if path.stat().st_size > megabytes * 2**20:
+            raise CubelensError(f"{path.name} is larger than {megabytes} MB, the limit for {kind}.")
 
 
 def _refuse_bomb(path: Path) -> None:

@@ -75,11 +75,10 @@ def listing(folder: Path) -> Listing:
         with os.scandir(folder) as found:
             entries = {entry.name: entry.is_dir() for entry in found if not entry.name.startswith(".")}
     current = cached.listing if cached and cached.listing.entries == entries else Listing(folder, entries)
+    expires = started + is_settled * REUSE_FACTOR * (time.monotonic() - started)
     with _lock:
         _cache.pop(key, None)
-        _cache[key] = _CacheEntry(
-            current, folder_time, started + is_settled * REUSE_FACTOR * (time.monotonic() - started)
-        )
+        _cache[key] = _CacheEntry(current, folder_time, expires)
         if len(_cache) > MAX_KEPT:
             del _cache[next(iter(_cache))]
     return current

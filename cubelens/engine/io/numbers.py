@@ -1,4 +1,6 @@
-"""Reading numbers as labs write them: with decimal commas, thousands separators, units and marks for missing values."""
+"""This module reads numbers as labs write them: with decimal commas, thousands separators, units and marks for
+missing values.
+"""
 
 import re
 import unicodedata

@@ -191,12 +191,9 @@ class UnpackedRaster(StoredRaster, ArrayRaster):
 
     def fingerprint(self) -> bytes:
         values = self.array.transpose(INTERLEAVES[self.interleave]).reshape(-1)
-        pieces = [
-            values[start : start + PIECE_BYTES].tobytes()
-            for start in range(0, values.size, max(PIECE_BYTES, values.size // PIECES))
-        ]
+        starts = range(0, values.size, max(PIECE_BYTES, values.size // PIECES))
         described = repr((self.shape, sorted(self.signed_fields.items()))).encode()
-        return b"".join([described, *pieces])
+        return described + b"".join(values[start : start + PIECE_BYTES].tobytes() for start in starts)
 
     @property
     def written(self) -> int:
@@ -238,9 +235,8 @@ class FileRaster(StoredRaster):
         target, size = planes.reshape(-1).view(np.uint8).data, planes.nbytes if at_once else (stop - start) * row_bytes
         with file_errors("read", self.path), self.path.open("rb", buffering=0) as file:
             for number, index in enumerate(outer[:1] if at_once else outer):
-                self._fill(
-                    target[number * size : (number + 1) * size], file, self.offset + (index * rows + start) * row_bytes
-                )
+                position = self.offset + (index * rows + start) * row_bytes
+                self._fill(target[number * size : (number + 1) * size], file, position)
         wanted = planes[:, first - start : last + 1 - start][:, :: middle.step, (lines, samples, bands)[order[2]]]
         return wanted.transpose([order.index(axis) for axis in range(3)])
 

@@ -5,10 +5,8 @@ from cubelens.engine.core.wording import sentence_case
 from cubelens.engine.io.quantity import Quantity
 
 AXIS_TITLES = {"y": "lines", "x": "samples", "b": "bands"}
-AXES = {
-    axes: ", ".join(map(AXIS_TITLES.__getitem__, axes)).capitalize()
-    for axes in ("yxb", "ybx", "byx", "xyb", "xby", "bxy")
-}
+ORDERS = ("yxb", "ybx", "byx", "xyb", "xby", "bxy")
+AXES = {axes: ", ".join(AXIS_TITLES[letter] for letter in axes).capitalize() for axes in ORDERS}
 
 
 class ReadOptions(Parameters):

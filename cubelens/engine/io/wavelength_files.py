@@ -1,4 +1,4 @@
-"""Reading the wavelengths that a user keeps in a file of their own."""
+"""This module reads the wavelengths that a user keeps in a file of their own."""
 
 import os
 import re
@@ -12,6 +12,8 @@ from cubelens.engine.io.formats.stored import listed_numbers
 from cubelens.engine.io.formats.wavelengths import UNIT, is_an_axis, read_axis, unit_in
 from cubelens.engine.io.grids import Grid, read_grids
 from cubelens.engine.io.numbers import Cell, column_numbers, is_number
+
+WAVELENGTH_TITLE = re.compile(rf"wave|wellen|lambda|λ|\b({UNIT})\b")
 
 
 def resolve_wavelengths(text: str) -> str:
@@ -31,17 +33,13 @@ def read_wavelength_file(path: Path) -> str:
         return f"{listed_numbers(axis.positions)} {axis.unit}"
     grids = read_grids(path).values()
     lists = [found for grid in grids for found in _candidate_axes(_rejoin_cells(grid), path.name)]
-    titled = [
-        found
-        for found in lists
-        if re.search(rf"wave|wellen|lambda|λ|\b({UNIT})\b", found[0]) and "fwhm" not in found[0]
-    ]
-    if len(lists := titled or lists) != 1:
-        problem = (
-            "several lists of numbers. Title one 'wavelength'" if lists else "no list of rising or falling numbers"
-        )
-        raise CubelensError(f"{path.name} holds {problem}.")
-    return f"{listed_numbers(lists[0][1])} {unit_in(lists[0][0])}".strip()
+    if not lists:
+        raise CubelensError(f"{path.name} holds no list of rising or falling numbers.")
+    titled = [(title, values) for title, values in lists if WAVELENGTH_TITLE.search(title) and "fwhm" not in title]
+    (title, values), *others = titled or lists
+    if others:
+        raise CubelensError(f"{path.name} holds several lists of numbers. Title one 'wavelength'.")
+    return f"{listed_numbers(values)} {unit_in(title)}".strip()
 
 
 def _rejoin_cells(grid: Grid) -> list[list[Cell]]:

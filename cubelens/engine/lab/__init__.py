@@ -1,1 +1,1 @@
-"""Reference data from the wet lab: reading it, and joining it to what was scanned."""
+"""This package reads reference data from the wet lab, and joins it to what was scanned."""

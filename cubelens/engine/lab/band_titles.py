@@ -1,4 +1,4 @@
-"""Finding the columns of a table that are the bands of a spectrum, and the unit of their titles."""
+"""This module finds the columns of a table that are the bands of a spectrum, and the unit of their titles."""
 
 import re
 import unicodedata
@@ -30,7 +30,7 @@ NOT_BANDS = re.compile(
 
 @dataclass(frozen=True)
 class Title:
-    """A column's title, split into its numbers and the text around them."""
+    """This is a column's title, split into its numbers and the text around them."""
 
     pattern: str
     """The title with `#` for each of its numbers."""

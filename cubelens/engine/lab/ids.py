@@ -1,4 +1,4 @@
-"""Finding the column of a table that names its samples."""
+"""This module finds the column of a table that names its samples."""
 
 import re
 from collections.abc import Mapping, Sequence
@@ -64,7 +64,5 @@ def _numbered_within(title: str, columns: Columns) -> str:
     pairs = {other: len(set(zip(numbers, cells, strict=True))) for other, cells in others.items()}
     if any(pairs[other] == count and not SPLIT_TITLE.fullmatch(other) for other in others):
         return ""
-    classes = (
-        other for other, cells in others.items() if len(set(cells)) <= len(cells) / 2 and not REPLICATES.search(other)
-    )
-    return next((other for other in classes if pairs[other] > count and not SPLIT_TITLE.fullmatch(other)), "")
+    classes = (other for other, cells in others.items() if len(set(cells)) <= len(cells) / 2 and pairs[other] > count)
+    return next((other for other in classes if not (REPLICATES.search(other) or SPLIT_TITLE.fullmatch(other))), "")

@@ -1,4 +1,6 @@
-"""Joining a lab table to objects, regions or scans. Rows are matched by id alone, and never by their order."""
+"""This module joins a lab table to objects, regions or scans. Rows are matched by id alone, and never by their
+order.
+"""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -16,7 +18,9 @@ PLACES = ("objects", "regions", "scans")
 
 @dataclass(frozen=True)
 class Place:
-    """The part of a scan that a lab value belongs to: an object or a region by its index, or the whole scan."""
+    """A place is the part of a scan that a lab value belongs to: an object or a region by its index, or the whole
+    scan.
+    """
 
     id: str
     scan: str
@@ -25,7 +29,7 @@ class Place:
 
 @dataclass(frozen=True)
 class Join:
-    """The result of matching a table's rows to places."""
+    """A join is the result of matching a table's rows to places."""
 
     kind: str
     """The kind of place, which is one of `PLACES`."""

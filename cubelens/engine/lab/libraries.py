@@ -1,4 +1,4 @@
-"""Reading known spectra from ENVI libraries, tables, text files and point spectrometers."""
+"""This module reads known spectra from ENVI libraries, tables, text files and point spectrometers."""
 
 import re
 from collections.abc import Sequence
@@ -35,6 +35,7 @@ SUFFIXES = (".sli", ".spec", ".hdr", *SPECTROMETER_SUFFIXES, *TABLE_SUFFIXES)
 # The titles that instruments give to the columns of one measurement.
 RATIO = re.compile(r"refle[ck]|tgt\./ref|absorb|transm|^%? ?([rt]|abs)\.? ?($|[(\[%])|^%$", re.IGNORECASE)
 TARGET, WHITE = re.compile(r"\(target\)|^tgt\.", re.IGNORECASE), re.compile(r"\(ref\.\)|^ref\.", re.IGNORECASE)
+NO_NAME = re.compile(r"Column \d+|y|value|intensity", re.IGNORECASE)
 BESIDE_A_RATIO = re.compile(
     r"uncert|std\.? ?dev|deviation|error|\bdn\b|rad\.|irr(\.|ad)|signal|^(std?|sd|sample|dark|reference)$",
     re.IGNORECASE,
@@ -43,7 +44,7 @@ BESIDE_A_RATIO = re.compile(
 
 @dataclass(frozen=True)
 class _Spectra:
-    """The spectra of one file, before they are scaled to fractions."""
+    """These are the spectra of one file, before they are scaled to fractions."""
 
     names: list[str]
     values: np.ndarray
@@ -77,9 +78,9 @@ def _files(paths: Sequence[Path]) -> list[Path]:
     """List the files to read. A header and its data file that were picked together count once."""
     files, suffixes = dict[Path, Path](), (*SPECTROMETER_SUFFIXES, ".txt")
     for path in paths:
-        found = (
-            [one for one in listing(path).files.values() if one.suffix.lower() in suffixes] if path.is_dir() else [path]
-        )
+        found = [path]
+        if path.is_dir():
+            found = [one for one in listing(path).files.values() if one.suffix.lower() in suffixes]
         if not found:
             raise CubelensError(f"{path} holds no spectra: none of its files ends in {listed(suffixes)}.")
         files |= {main_file(one) if _is_envi(one) else one: one for one in found}
@@ -154,9 +155,7 @@ def _extract_ratio(path: Path, spectra: _Spectra, preamble: list[str]) -> _Spect
         title = " ".join(names[row] for row in ratios) if len(ratios) == len(names) else ""
     title += "".join(f" {line}" for line in preamble if re.match("#*y ?units", line.lower()))
     is_fraction = re.search(r"\[1\.0]|\babs\b", title.lower()) or Quantity.ABSORBANCE in quantities_named(title)
-    if len(values) == 1 and (
-        len(names) > 1 or ratios or re.fullmatch(r"Column \d+|y|value|intensity", names[0], re.IGNORECASE)
-    ):
+    if len(values) == 1 and (len(names) > 1 or ratios or NO_NAME.fullmatch(names[0])):
         names = [facts.get("name") or path.stem]
     return replace(spectra, names=names, values=values, scale=1 if is_fraction else scale_in(title))
 

@@ -1,4 +1,4 @@
-"""Joining a table of spectra to a table of lab values for the same samples."""
+"""This module joins a table of spectra to a table of lab values for the same samples."""
 
 import re
 from collections import defaultdict
@@ -47,10 +47,9 @@ def with_values(spectra: LabTable, values: LabTable, *, by_order: bool = False) 
     own_ids = keys[0][0] if len(keys) == 1 else spectra.id_column
     added = [index for index, title in enumerate(values.titles) if title not in dict(keys).values()]
     names = {normalise_text(values.titles[index]) for index in added if not _is_untitled(values.titles[index])}
-    kept = [
-        index for index, title in enumerate(spectra.titles) if title == own_ids or normalise_text(title) not in names
-    ]
-    if replaced := [title for index, title in enumerate(spectra.titles) if index not in kept]:
+    replaced = [title for title in spectra.titles if title != own_ids and normalise_text(title) in names]
+    kept = [index for index, title in enumerate(spectra.titles) if title not in replaced]
+    if replaced:
         notes.append(f"{values.name} gave new values for {listed(replaced)}.")
     titles = distinct([*(spectra.titles[index] for index in kept), *(values.titles[index] for index in added)])
     return replace(
@@ -76,9 +75,8 @@ def _keys(spectra: LabTable, values: LabTable) -> list[Pair]:
     if ids and len(set(values.column(ids[0][1]))) == len(set(values.rows)):
         return ids
     shared = [pair for pair in _same_titles(spectra, values) if pair not in ids]
-    ours, theirs = (
-        set(_key_cells(table, [pair[side] for pair in ids + shared])) for side, table in enumerate((spectra, values))
-    )
+    ours = set(_key_cells(spectra, [title for title, _ in ids + shared]))
+    theirs = set(_key_cells(values, [title for _, title in ids + shared]))
     is_key = shared and len(theirs) == len(values.rows) and len(ours & theirs) > MIN_MATCHED * len(theirs)
     return ids + shared if is_key else ids
 
@@ -137,9 +135,8 @@ def _rows_by_id(spectra: LabTable, values: LabTable, keys: list[Pair]) -> tuple[
     by_id: dict[str, set[tuple[str, ...]]] = defaultdict(set)
     for name, row in zip(their_ids, values.rows, strict=True):
         if name:
-            by_id[key(name)].add(
-                tuple("" if title in theirs else cell for title, cell in zip(values.titles, row, strict=True))
-            )
+            cells = ("" if title in theirs else cell for title, cell in zip(values.titles, row, strict=True))
+            by_id[key(name)].add(tuple(cells))
     wanted = set(map(key, ids))
     mismatches = {
         "repeated with different values, and left out": [name for name in ids if len(by_id.get(key(name), ())) > 1],
@@ -147,10 +144,8 @@ def _rows_by_id(spectra: LabTable, values: LabTable, keys: list[Pair]) -> tuple[
         "without a spectrum": [name for name in their_ids if name and key(name) not in wanted],
     }
     notes = [f"{values.name} was joined by its {listed(theirs)}."]
-    notes += [
-        f"{counted(len(set(names)), 'id')} {text}: {listed(dict.fromkeys(names), 12)}."
-        for text, names in mismatches.items()
-        if names
-    ]
+    for text, names in mismatches.items():
+        if names:
+            notes.append(f"{counted(len(set(names)), 'id')} {text}: {listed(dict.fromkeys(names), 12)}.")
     blank = ("",) * len(values.titles)
     return [next(iter(own)) if len(own := by_id.get(key(name), set())) == 1 else blank for name in ids], notes

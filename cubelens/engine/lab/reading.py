@@ -1,4 +1,4 @@
-"""Making a lab table, with its ids and any spectra, from a file or a grid of cells."""
+"""This module makes a lab table, with its ids and any spectra, from a file or a grid of cells."""
 
 import re
 from dataclasses import replace
@@ -104,10 +104,8 @@ def with_bands(table: LabTable, bands: range) -> LabTable:
 
 def transpose_table(table: LabTable) -> LabTable:
     """Return the table with its rows as columns."""
-    rows: list[list[Cell]] = [
-        [title, *cells] for title, cells in zip(table.every_title, table.every_column(), strict=True)
-    ]
-    return lab_table(Grid(rows), table.name, TableOptions(spectra_in="rows"))
+    grid = Grid([[title, *cells] for title, cells in zip(table.every_title, table.every_column(), strict=True)])
+    return lab_table(grid, table.name, TableOptions(spectra_in="rows"))
 
 
 def table_of(
@@ -139,9 +137,8 @@ def table_of(
             columns = [list(compress(column, ~empty)) for column in columns]
         if not len(spectra):
             raise CubelensError(f"{name} has no numbers in its columns of spectra.")
-        band_columns = _describe_bands(
-            [titles[band] or f"Column {band + 1}" for band in bands], bands[0], marks, options, is_titled=any(titles)
-        )
+        band_titles = [titles[band] or f"Column {band + 1}" for band in bands]
+        band_columns = _describe_bands(band_titles, bands[0], marks, options, is_titled=any(titles))
     own: dict[str, list[Cell]] = {}
     taken = set[str]()
     for index in sorted(set(range(len(titles))) - set(bands)):
@@ -216,10 +213,8 @@ def _untitled_bands(columns: list[list[Cell]], name: str) -> list[int]:
     """Return the bands of a table without titles. A bare matrix of numbers is spectra, but a single column is lab
     values.
     """
-    runs = (
-        list(run) for is_numeric, run in groupby(range(len(columns)), lambda i: _is_numeric(columns[i])) if is_numeric
-    )
-    bands = max(runs, key=len, default=[])
+    runs = groupby(range(len(columns)), lambda index: _is_numeric(columns[index]))
+    bands = max((list(run) for is_numeric, run in runs if is_numeric), key=len, default=[])
     if len(bands) < MIN_UNTITLED_BANDS and len(columns) > 1:
         first_row = listed((as_text(column[0]) for column in columns), 3)
         raise CubelensError(f"{name} begins with {first_row}. Its first row must give the columns their titles.")

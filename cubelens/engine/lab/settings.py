@@ -1,4 +1,4 @@
-"""The options by which a user says how a table is laid out, where Cubelens would otherwise decide."""
+"""This module declares the options by which a user says how a table is laid out."""
 
 from cubelens.engine.core.parameters import Parameters, parameter
 

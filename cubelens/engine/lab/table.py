@@ -1,4 +1,4 @@
-"""A lab's table. Its cells stay text until a column is asked for as numbers, classes or groups."""
+"""This module defines a lab's table. Its cells stay text until a column is asked for as numbers, classes or groups."""
 
 from __future__ import annotations
 
@@ -37,7 +37,7 @@ def id_key(ids: Iterable[str]) -> Callable[[str], str]:
 
 @dataclass(frozen=True)
 class Bands:
-    """The columns of a table that hold its spectra."""
+    """These are the columns of a table that hold its spectra."""
 
     titles: tuple[str, ...]
     place: int
@@ -64,9 +64,9 @@ class Bands:
         if self.unit == "none":
             return BandAxis(len(self.titles))
         positions = np.array(self.positions)[self.is_on_axis]
-        return (
-            BandAxis.at((positions * 1000).round(6), "nm") if self.unit == "um" else BandAxis.at(positions, self.unit)
-        )
+        if self.unit == "um":
+            return BandAxis.at((positions * 1000).round(6), "nm")
+        return BandAxis.at(positions, self.unit)
 
     @property
     def note(self) -> str:
@@ -80,7 +80,7 @@ class Bands:
 
 @dataclass(frozen=True)
 class LabTable:
-    """A table with a row for each sample, which holds lab values and perhaps a spectrum."""
+    """A lab table has a row for each sample, which holds lab values and perhaps a spectrum."""
 
     name: str
     titles: tuple[str, ...]
@@ -141,10 +141,10 @@ class LabTable:
 
     def title_of(self, typed: str) -> str:
         """Return the title that a user means by `typed`, ignoring letter case, spacing and a final colon."""
-        alike = [
-            title for title in self.titles if normalise_text(title).rstrip(":") == normalise_text(typed).rstrip(":")
-        ]
-        found = [typed] if typed in self.titles else alike
+        if typed in self.titles:
+            return typed
+        wanted = normalise_text(typed).rstrip(":")
+        found = [title for title in self.titles if normalise_text(title).rstrip(":") == wanted]
         if len(found) != 1:
             raise CubelensError(f"{self.name} has no column {typed!r}. It has: {listed(self.titles, 20)}.")
         return found[0]
@@ -185,9 +185,8 @@ class LabTable:
             if "" in cells and len(set(cells) & {*NO}) > 1:
                 raise CubelensError(f"{title} must say yes or no in every row, but some of its cells are empty.")
             return np.isin(cells, YES if TESTING.search(title) else NO)
-        if odd := [
-            cell or "an empty cell" for cell in cells if not (TRAINING.fullmatch(cell) or TESTING.fullmatch(cell))
-        ]:
+        odd = [cell or "an empty cell" for cell in cells if not (TRAINING.fullmatch(cell) or TESTING.fullmatch(cell))]
+        if odd:
             raise CubelensError(f"{title} must say train or test in every row, not {listed(dict.fromkeys(odd), 3)}.")
         return np.array([bool(TESTING.fullmatch(cell)) for cell in cells])
 

@@ -1,4 +1,4 @@
-"""Finding a table in a grid of cells: its row of titles, and the columns under it."""
+"""This module finds a table in a grid of cells: its row of titles, and the columns under it."""
 
 import re
 from itertools import compress, islice, takewhile, zip_longest
@@ -67,9 +67,8 @@ def single_column(grid: Grid) -> list[Cell]:
     if any(len(row) > 1 for row in rows[1:]):
         if len(next(filter(count_filled, grid.rows))) > 1:  # the title of the first column is empty
             return []
-        return (
-            cells if grid.separator == "," and all(is_number(one) or is_missing(str(one)) for one in cells[1:]) else []
-        )
+        has_decimal_commas = grid.separator == "," and all(is_number(one) or is_missing(str(one)) for one in cells[1:])
+        return cells if has_decimal_commas else []
     return cells if are_numbers or len(set(cells)) <= len(cells) / 2 + 1 else []
 
 
@@ -124,9 +123,8 @@ def _title_row(rows: list[list[Cell]]) -> int:
     full = list(islice(compress(range(len(rows)), is_full), TITLE_ROWS))
 
     def is_wordy(row: list[Cell]) -> bool:
-        return count_filled(row) >= usual and not any(
-            is_number(cell) or (cell and is_missing(str(cell))) for cell in row
-        )
+        values = (is_number(cell) or (cell and is_missing(str(cell))) for cell in row)
+        return count_filled(row) >= usual and not any(values)
 
     def has_colon(row: list[Cell]) -> bool:
         return str(next(cell for cell in row if cell != "")).endswith(":")
@@ -137,11 +135,9 @@ def _title_row(rows: list[list[Cell]]) -> int:
         if count_filled(row) < usual or after is None:
             return has_colon(row) or (str(row[0]).startswith("#") and count_filled(row) < usual)
         has_only_titles = all(str(cell).endswith(":") for cell in row if cell != "")
-        return (
-            has_colon(row)
-            and not has_only_titles
-            and (has_colon(after) or (is_wordy(after) and not ID.search(str(row[0]))))
-        )
+        if has_only_titles or not has_colon(row):
+            return False
+        return has_colon(after) or (is_wordy(after) and not ID.search(str(row[0])))
 
     # Words alone, between an empty row and one with numbers, are titles whatever stands above them.
     parted = (
@@ -149,9 +145,8 @@ def _title_row(rows: list[list[Cell]]) -> int:
     )
     first = next((index for index in full if not is_remark(index)), 0)
     if not _names_ids(rows[first]):  # a remark may be as wide as a narrow table
-        first = next(
-            (i for i in takewhile(lambda i: is_wordy(rows[i]) or i == first, full) if _names_ids(rows[i])), first
-        )
+        leading = takewhile(lambda index: is_wordy(rows[index]) or index == first, full)
+        first = next((index for index in leading if _names_ids(rows[index])), first)
     later = next((index for index in parted if is_wordy(rows[index])), first)
     is_preamble = later - first <= 8 and rows[later] != rows[first] and not _has_numbers_under(rows, first, later)
     return later if is_preamble else first

@@ -1,9 +1,10 @@
-"""Transposing tables whose spectra run down the columns, beside one column of wavelengths, as spectrometers write
-them.
+"""This module transposes tables whose spectra run down the columns, beside one column of wavelengths, as
+spectrometers write them.
 """
 
 import re
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import takewhile, zip_longest
 
@@ -36,7 +37,7 @@ Row = list[Cell]
 
 @dataclass(frozen=True)
 class TransposedTable:
-    """A transposed table, which has a row for each spectrum."""
+    """A transposed table has a row for each spectrum."""
 
     titles: list[str]
     columns: list[list[Cell]]
@@ -47,7 +48,7 @@ class TransposedTable:
 
 @dataclass(frozen=True)
 class _Block:
-    """The rows that have a number in the column `axis`, and what stands above them."""
+    """A block holds the rows that have a number in the column `axis`, and what stands above them."""
 
     axis: int
     rows: list[Row]
@@ -85,7 +86,7 @@ def _width(row: Row) -> int:
     return next((len(row) - index for index, cell in enumerate(reversed(row)) if cell != ""), 0)
 
 
-def _cell(row: Row, index: int) -> Cell:
+def _cell(row: Sequence[Cell], index: int) -> Cell:
     return row[index] if index < len(row) else ""
 
 
@@ -115,22 +116,19 @@ def _find_block(rows: list[Row], axis: int) -> _Block | None:
     def is_full(row: Row) -> bool:
         return 1 < _width(row) <= width and count_filled(row) >= max(0.6 * used, min(used - 1, 2))
 
+    def holds_values(row: Row) -> bool:
+        return is_full(row) and sum(map(is_number, row)) > used / 2
+
     above = rows[: lines[0]]
     head = list(takewhile(is_full, reversed(above)))[::-1]
     titles = next((row for row in head if _names_axis(_cell(row, axis))), head[0] if head else [])
-    below = takewhile(lambda row: is_full(row) and sum(map(is_number, row)) > used / 2, rows[lines[-1] + 1 :])
+    below = takewhile(holds_values, rows[lines[-1] + 1 :])
     facts = [*(row for row in head if row is not titles), *below]
     if len(titles) == width - 1 and not _names_axis(titles[0]):  # R gives its row names no title
         titles = ["", *titles]
     between = (rows[line] for line in sorted(set(range(lines[0], lines[-1])) - set(lines)))
-    mistyped = (
-        row
-        for row in facts
-        if re.match(r"\W*\w?\d{2}", as_text(_cell(row, axis))) or is_missing(as_text(_cell(row, axis)))
-    )
-    strays = [
-        row for row in (*mistyped, *between) if is_full(row) and row != titles and sum(map(is_number, row)) > used / 2
-    ]
+    mistyped = (row for row in facts if re.match(r"\W*\w?\d{2}", text := as_text(_cell(row, axis))) or is_missing(text))
+    strays = [row for row in (*mistyped, *between) if holds_values(row) and row != titles]
     names = [as_text(_cell(titles, column)) for column in range(width)]
     return _Block(axis, [rows[line] for line in lines], names, facts, above, strays)
 
@@ -140,7 +138,7 @@ def _positions(block: _Block, *, is_sure: bool) -> np.ndarray | None:
 
     If the column has no title, the spectrum beside it must be smooth.
     """
-    title = _cell(list(block.titles), block.axis)
+    title = _cell(block.titles, block.axis)
     is_trusted = _names_axis(title) or (is_sure and not any(map(_names_axis, block.titles)))
     is_trusted |= block.axis == 0 and block.titles[:2] == ["band", "used"]  # as Cubelens saves bands that go by number
     may_be_untitled = block.axis == 0 and str(title).lower() in UNTITLED and not any(map(_names_axis, block.titles))
@@ -172,24 +170,15 @@ def _transpose_block(block: _Block, positions: np.ndarray) -> TransposedTable:
     axis, spectra = block.axis, _spectrum_names(block)
     preamble = [" ".join(map(as_text, row)).strip() for row in block.above]
     facts = {as_text(_cell(row, axis)): row for row in block.facts}
-    unit_sources = [
-        block.titles[axis],
-        *filter(_is_unit, facts),
-        *(line for line in preamble if re.match("#*x ?units?", line.lower())),
-    ]
-    unit = next(filter(None, map(stated_unit, unit_sources)), "")
+    unit_lines = [line for line in preamble if re.match("#*x ?units?", line.lower())]
+    unit = next(filter(None, map(stated_unit, (block.titles[axis], *filter(_is_unit, facts), *unit_lines))), "")
     if not unit and re.search(WAVELENGTH_WORD, block.titles[axis].lower()):
         unit = likely_unit(block.titles[axis], positions).replace("none", "")
     facts = {title: row for title, row in facts.items() if not (is_missing(title) or _is_unit(title))}  # units
-    return TransposedTable(
-        ["id", *facts, *(f"{as_text(row[axis])} {unit}".strip() for row in block.rows)],
-        [
-            list(spectra.values()),
-            *([_cell(row, column) for column in spectra] for row in (*facts.values(), *block.rows)),
-        ],
-        list(range(1 + len(facts), 1 + len(facts) + len(block.rows))),
-        preamble,
-    )
+    titles = ["id", *facts, *(f"{as_text(row[axis])} {unit}".strip() for row in block.rows)]
+    columns = [[_cell(row, column) for column in spectra] for row in (*facts.values(), *block.rows)]
+    bands = list(range(1 + len(facts), len(titles)))
+    return TransposedTable(titles, [list(spectra.values()), *columns], bands, preamble)
 
 
 def _spectrum_names(block: _Block) -> dict[int, Cell]:

@@ -21,7 +21,6 @@ COUNTS = (striped_scene(3, (9, 12, 20))[0] * 2000 + 100).astype("<u2")
 class ToyReader(Reader):
     """A toy file is four magic bytes, three for the shape, and then the counts."""
 
-    id = "toy"
     label = "Toy"
     suffixes = (".toy",)
     magic = (b"TOY!",)
@@ -34,7 +33,6 @@ class ToyReader(Reader):
 class StoreReader(Reader):
     """A store is a folder that is marked as Zarr marks its own, with the counts in a subfolder."""
 
-    id = "store"
     label = "Store"
     suffixes = (".store",)
 

@@ -1,6 +1,7 @@
 """This package opens a cube in any format. A new format is a `Reader` class and its line in `BUILT_IN_READERS`."""
 
 import math
+import os
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from pathlib import Path
@@ -21,10 +22,9 @@ from cubelens.engine.io.formats.metadata import read_metadata
 from cubelens.engine.io.formats.netcdf3 import NetCdf3Reader
 from cubelens.engine.io.formats.npy import NpyReader
 from cubelens.engine.io.formats.own_dark import with_own_dark
-from cubelens.engine.io.formats.reader import Reader, Readers, fallback_reader, reader_by_content, reader_by_suffix
+from cubelens.engine.io.formats.reader import Reader, Readers, read_head, reader_by_content, reader_by_suffix
 from cubelens.engine.io.formats.stored import Contents, IncompleteFile, Piece, StoredCube
 from cubelens.engine.io.formats.tiff import TiffReader
-from cubelens.engine.io.formats.unread import unread_format
 from cubelens.engine.io.listing import listing
 from cubelens.engine.io.raster import FileRaster, StoredRaster, UnpackedRaster, stamp_of
 from cubelens.engine.io.read_options import ReadOptions
@@ -39,6 +39,18 @@ BUILT_IN_READERS: Readers = (
     BandImagesReader(),
 )
 AS_STORED = ReadOptions()
+# No built-in reader opens these well-known formats, but a refusal can name them.
+UNREAD_MAGIC = {
+    b"\x0e\x03\x13\x01": "an HDF4 file",
+    b"CDF\x05": "a NetCDF file of the CDF-5 kind",
+    b"PK\x03\x04": "a zip archive",
+    b"SIMPLE  =": "a FITS file",
+    b"\0\0\0\x0cjP  ": "a JPEG 2000 image",
+    b"\xff\xd8\xff": "a JPEG picture",
+    b"\x89PNG": "a single PNG picture",
+    b"EHFA_HEADER_TAG": "an ERDAS Imagine file",
+}
+ZARR_FILES = (".zarray", ".zgroup", "zarr.json")
 
 
 def cube_suffixes(readers: Readers = BUILT_IN_READERS) -> list[str]:
@@ -76,6 +88,16 @@ def refusal(path: Path, readers: Readers) -> CubelensError:
     )
 
 
+def unread_format(path: Path) -> str:
+    """Return a phrase such as 'a zip archive' for a well-known format without a reader, or else an empty string."""
+    if path.is_dir():  # a search asks this of every folder, and making a Path for each name would double its cost
+        return "a Zarr store" if any(os.path.exists(f"{path}/{name}") for name in ZARR_FILES) else ""  # noqa: PTH110
+    if unread_format(path.parent):
+        return "part of a Zarr store"
+    head = read_head(path)
+    return next((kind for magic, kind in UNREAD_MAGIC.items() if head.startswith(magic)), "")
+
+
 def format_names(readers: Iterable[Reader], conjunction: str) -> str:
     """Join the labels of some readers for a message, as in 'HDF5, TIFF or NumPy'."""
     return f" {conjunction} ".join(", ".join(reader.label for reader in readers).rsplit(", ", 1))
@@ -89,12 +111,11 @@ def scan_name(path: Path, readers: Readers = BUILT_IN_READERS) -> str:
 def read_contents(path: Path, options: ReadOptions = AS_STORED, readers: Readers = BUILT_IN_READERS) -> Contents:
     """List the cubes in a file or folder. Its content decides which reader is used, and only then its name."""
     main = main_file(path, readers)
-    reader = reader_by_content(main, readers)
-    if reader is None and not unread_format(main):
-        reader = fallback_reader(main, readers)
-    if reader is None:
+    if reader := reader_by_content(main, readers):
+        return reader.read(path, options)
+    if unread_format(main) or not (fallbacks := [reader for reader in readers if reader.may_read(main)]):
         raise refusal(path, readers)
-    return reader.read(path, options)
+    return fallbacks[0].read(path, options)
 
 
 def open_raster(
@@ -107,14 +128,11 @@ def open_raster(
 def build_raster(
     contents: Contents, path: Path, options: ReadOptions, progress: Progress, readers: Readers
 ) -> StoredRaster:
-    """Open the cube that the options choose among the `contents` of `path`."""
-    main = main_file(path, readers)
-    return with_own_dark(_whole_raster(contents, main, scan_name(main, readers), options, progress))
+    """Open the cube that the options choose among the `contents` of `path`.
 
-
-def _whole_raster(contents: Contents, main: Path, name: str, options: ReadOptions, progress: Progress) -> StoredRaster:
-    """Open a cube with all its lines: in place if its values lie plainly in the file, and else by unpacking it."""
-    layout = resolve_layout(contents, options)
+    It is read in place if its values lie plainly in the file, and is otherwise unpacked.
+    """
+    main, layout = main_file(path, readers), resolve_layout(contents, options)
     cube, axes, file = layout.cube, layout.axes, contents.path
     lines, samples, bands = shape = tuple(cube.shape[axes.index(letter)] for letter in "yxb")
     if min(shape) < 1 or cube.dtype.kind not in "biuf" or cube.dtype.itemsize > 8:
@@ -127,7 +145,7 @@ def _whole_raster(contents: Contents, main: Path, name: str, options: ReadOption
     own_name = cube.name.rpartition("/")[2] if contents.scans != [cube] else ""
     files = (file, *contents.files) if file.is_file() else contents.files
     raster = StoredRaster(
-        name=f"{name} {own_name}".strip(),
+        name=f"{scan_name(main, readers)} {own_name}".strip(),
         shape=(lines, samples, bands),
         dtype=dtype,
         interleave=("bsq", "bil", "bip")[on_disk.index("b")],
@@ -144,7 +162,7 @@ def _whole_raster(contents: Contents, main: Path, name: str, options: ReadOption
                 f"{file.name} is incomplete: it calls for {cube.offset + size:,} bytes, but {found:,} were found."
             )
         if on_disk.index("y") < on_disk.index("x"):  # otherwise every line would be spread over the whole file
-            return FileRaster(**vars(raster), offset=cube.offset)
+            return with_own_dark(FileRaster(**vars(raster), offset=cube.offset))
     check_expansion(file.name, packed, size)
     key = (tuple(raster.stamps.items()), cube.name, axes)
     if (array := unpacking.in_use.get(key)) is None:
@@ -152,7 +170,7 @@ def _whole_raster(contents: Contents, main: Path, name: str, options: ReadOption
         array = unpacking.unpack(file.name, pieces, cube.shape, dtype, axes, raster.interleave, progress)
         raster.check_unchanged()
         unpacking.in_use[key] = array
-    return UnpackedRaster(**vars(replace(raster, dtype=array.dtype)), array=array)
+    return with_own_dark(UnpackedRaster(**vars(replace(raster, dtype=array.dtype)), array=array))
 
 
 def _planes(cube: StoredCube, raster: StoredRaster) -> Iterator[Piece]:

@@ -27,8 +27,18 @@ CASED_KEYS = {
     "missing_value": "missing value",
 }
 VALUE_KEYS = (
-    *("reflectance scale factor", "data ignore value", "valid range", "valid min", "valid max", "bbl"),
-    *("wavelength units", "tint", "tint2", "vimg1", "cubelens quantity"),
+    *CASED_KEYS.values(),
+    *(
+        "valid range",
+        "valid min",
+        "valid max",
+        "bbl",
+        "wavelength units",
+        "tint",
+        "tint2",
+        "vimg1",
+        "cubelens quantity",
+    ),
 )
 OWN_TEXT_KEYS = ("units", "long name", "standard name")
 TEXT_KEYS = (
@@ -64,9 +74,8 @@ class Array:
 
     @property
     def unit(self) -> str:
-        return next(
-            (attribute_text(self.attributes[key]) for key in self.attributes if key.lower() in ("units", "unit")), ""
-        )
+        units = (value for key, value in self.attributes.items() if key.lower() in ("units", "unit"))
+        return attribute_text(next(units, ""))
 
     @property
     def is_list(self) -> bool:
@@ -77,6 +86,18 @@ class Array:
     def may_be_wavelengths(self) -> bool:
         is_named = re.search(WAVELENGTH_NAMES, self.leaf) and not re.search(f"fwhm|{BAND_FLAG_NAMES}", self.leaf)
         return self.is_list and self.dtype.kind != "b" and bool(is_named or (self.is_band_scale and self.unit))
+
+    def as_cube(self, path: Path, shape: tuple[int, ...]) -> StoredCube:
+        """Describe the array, which lies in the file `path`, as a cube of `shape`."""
+        facts = cube_facts(self.name, self.dtype, self.attributes, {})
+        return StoredCube(name=self.name, shape=shape, pieces=partial(self.pieces, path, shape), **facts)
+
+    def pieces(self, path: Path, shape: tuple[int, ...]) -> Iterator[Piece]:
+        """Load the array whole, and yield it as the pieces of a cube. It is reshaped by columns, as in MATLAB."""
+        check_piece(path.name, shape, self.dtype.itemsize)
+        values = self.load().reshape(shape, order="F")
+        for plane in range(shape[2]):
+            yield np.s_[:, :, plane], values[:, :, plane]
 
 
 def build_contents(path: Path, cubes: list[StoredCube], arrays: Sequence[Array]) -> Contents:
@@ -93,7 +114,7 @@ def build_contents(path: Path, cubes: list[StoredCube], arrays: Sequence[Array])
             good = flags == (0 if "bad" in array.leaf and flags.mean() < 0.5 else 1)
             band_lists[array.name] = {"bbl": listed_numbers(good.astype(int))}
     flat = (array for array in arrays if len(array.shape) in (1, 2) and all(array.shape))
-    frames = [_frame(path, array) for array in flat if role_of_data_set(array.name)]
+    frames = [array.as_cube(path, (1, 1, *array.shape)[-3:]) for array in flat if role_of_data_set(array.name)]
     if all(min(cube.shape) <= MAX_PICTURE_PLANES for cube in cubes):
         cubes = [*cubes, *_pixel_matrices(path, arrays)]
     return Contents(path, cubes, wavelengths, band_lists=band_lists, frames=frames)
@@ -116,9 +137,7 @@ def named_axes(names: Sequence[str]) -> str:
 def cube_facts(name: str, dtype: np.dtype, own: Mapping[str, Any], inherited: Mapping[str, Any]) -> dict[str, Any]:
     """Return the `dtype`, `fields` and `about` of a stored cube, from its own attributes and those it inherits."""
     attributes = {CASED_KEYS.get(key, _as_header_key(key)): value for key, value in {**inherited, **own}.items()}
-    fields = {
-        key: attribute_text(value) for key, value in attributes.items() if key in (*CASED_KEYS.values(), *VALUE_KEYS)
-    }
+    fields = {key: attribute_text(value) for key, value in attributes.items() if key in VALUE_KEYS}
     limits = [key for key in ("valid range", "valid min", "valid max") if key in fields]
     fields |= {key: re.sub(r"(?<=[\d.]) +(?=[-\d])", ", ", fields[key]) for key in limits}  # as in "0 10000"
     if dtype.kind == "i" and attribute_text(own.get("_Unsigned", "")).lower() == "true":
@@ -128,19 +147,9 @@ def cube_facts(name: str, dtype: np.dtype, own: Mapping[str, Any], inherited: Ma
                 fields[key] = ", ".join(str(float(item) % 2 ** (8 * dtype.itemsize)) for item in fields[key].split(","))
     if dtype.kind in "iu" and any(np.asarray(attributes[key]).dtype.kind == "f" for key in limits):
         fields["valid range is fractional"] = "1"
-    about = {
-        _as_header_key(key): attribute_text(value) for key, value in own.items() if _as_header_key(key) in OWN_TEXT_KEYS
-    }
+    about = {ours: attribute_text(own[key]) for key in own if (ours := _as_header_key(key)) in OWN_TEXT_KEYS}
     about |= {key: attribute_text(attributes[key]) for key in TEXT_KEYS if key in attributes}
     return {"dtype": dtype, "fields": fields, "about": about | {"data set": re.split("[/.]", name)[-1]}}
-
-
-def whole_array_pieces(path: Path, array: Array, shape: tuple[int, ...]) -> Iterator[Piece]:
-    """Yield the pieces of an array that can only be loaded whole. It is reshaped by columns, as in MATLAB."""
-    check_piece(path.name, shape, array.dtype.itemsize)
-    values = array.load().reshape(shape, order="F")
-    for plane in range(shape[2]):
-        yield np.s_[:, :, plane], values[:, :, plane]
 
 
 def attribute_text(value: Any) -> str:
@@ -151,13 +160,6 @@ def attribute_text(value: Any) -> str:
 
 def _as_header_key(key: str) -> str:
     return key.lower().replace("_", " ")
-
-
-def _frame(path: Path, array: Array) -> StoredCube:
-    """Describe a reference frame or spectrum as a cube of one line."""
-    shape = (1, 1, *array.shape)[-3:]
-    facts = cube_facts(array.name, array.dtype, array.attributes, {})
-    return StoredCube(name=array.name, shape=shape, pieces=partial(whole_array_pieces, path, array, shape), **facts)
 
 
 def _pixel_matrices(path: Path, arrays: Sequence[Array]) -> list[StoredCube]:
@@ -172,14 +174,7 @@ def _pixel_matrices(path: Path, arrays: Sequence[Array]) -> list[StoredCube]:
             bands_first = array.shape[1] == rows * columns
             shape = (array.shape[0], rows, columns) if bands_first else (rows, columns, array.shape[1])
             note = f"The pixels of {array.name} were laid out in {rows:,} rows and {columns:,} columns, by columns."
-            cubes.append(
-                StoredCube(
-                    name=array.name,
-                    shape=shape,
-                    dtype=array.dtype,
-                    axes="byx" if bands_first else "yxb",
-                    pieces=partial(whole_array_pieces, path, array, shape),
-                    notes=(note,),
-                )
-            )
+            axes, pieces = "byx" if bands_first else "yxb", partial(array.pieces, path, shape)
+            cube = StoredCube(name=array.name, shape=shape, dtype=array.dtype, axes=axes, pieces=pieces, notes=(note,))
+            cubes.append(cube)
     return cubes

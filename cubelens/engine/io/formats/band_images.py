@@ -20,11 +20,10 @@ from cubelens.engine.io.read_options import ReadOptions
 SUFFIXES = (*TiffReader.suffixes, ".png", ".bmp")
 GREYS = {"1": "u1", "L": "u1", "I;16": "u2", "I;16B": "u2", "I": "i4", "F": "f4"}
 NUMBER = r"\d{3,}[_p]\d\d?(?=[ _-]?nm)|\d+(?:[.,]\d+)?"  # 400_5nm is 400.5
-FEWEST = 3
+MIN_IMAGES = 3
 
 
 class BandImagesReader(Reader):
-    id = "band-images"
     label = "Band images"
 
     def may_read(self, path: Path) -> bool:
@@ -36,7 +35,7 @@ class BandImagesReader(Reader):
         for name, image in listing(path).files.items():
             if image.suffix.lower() in SUFFIXES:
                 series.setdefault(re.sub(NUMBER, "#", name), []).append(image)
-        series = {name: _sort_by_band(paths) for name, paths in series.items() if len(paths) >= FEWEST}
+        series = {name: _sort_by_band(paths) for name, paths in series.items() if len(paths) >= MIN_IMAGES}
         cubes = [
             StoredCube(
                 name=name,

@@ -57,7 +57,6 @@ class Frames:
 
 
 class EnviReader(Reader):
-    id = "envi"
     label = "ENVI"
     suffixes = (".hdr",)
     companion_suffixes = (*filter(None, DATA_SUFFIXES), ".cue")
@@ -72,8 +71,8 @@ class EnviReader(Reader):
 
     def scan_name(self, path: Path) -> str:
         """Return 'a' for both a.hdr and a.bil.hdr."""
-        stem = Path(path.stem)
-        return stem.stem if stem.suffix.lower() in DATA_SUFFIXES else stem.name
+        name, _, suffix = path.stem.rpartition(".")
+        return name if name and f".{suffix.lower()}" in DATA_SUFFIXES else path.stem
 
     def read(self, path: Path, options: ReadOptions) -> Contents:
         header_path = path if path.suffix.lower() == ".hdr" else self.main_file(path, listing(path.parent)) or path
@@ -81,12 +80,9 @@ class EnviReader(Reader):
         shape = [header.whole_number(key, minimum=1) for key in ("lines", "samples", "bands")]
         check_shape(header.name, *shape)
         dtype, order = _dtype(header, notes), INTERLEAVES[_interleave(header, shape[2])]
-        frames = Frames(
-            tuple(shape[axis] for axis in order),
-            dtype,
-            header.whole_number("header offset", default=0),
-            *(_padding(header, f"{kind} frame offsets") for kind in ("major", "minor")),
-        )
+        offset = header.whole_number("header offset", default=0)
+        major, minor = _padding(header, "major frame offsets"), _padding(header, "minor frame offsets")
+        frames = Frames(tuple(shape[axis] for axis in order), dtype, offset, major, minor)
         picked_data = path != header_path and path.suffix.lower() in DATA_SUFFIXES
         data_path = path if picked_data else _find_data_file(header_path, frames, picked=path)
         compressed = bool(header.number("file compression")) or data_path.suffix.lower() == ".gz"
@@ -104,7 +100,7 @@ class EnviReader(Reader):
             shape=frames.shape,
             dtype=dtype,
             axes="".join("yxb"[axis] for axis in order),
-            offset=None if compressed or any(frames.major + frames.minor) else frames.offset,
+            offset=None if compressed or any(major + minor) else offset,
             pieces=partial(_pieces, data_path, frames, compressed),
             fields=signed_header(header_path, header),
             about=header,

@@ -12,6 +12,7 @@ from cubelens.engine.io.text import decode_text
 
 MAX_BYTES = 16 * 2**20
 ENCODINGS = ("utf_8", "cp1252", locale.getencoding(), "latin_1")  # the last takes any bytes, so no comment stops a scan
+NEXT_LIST = re.compile(r"[\w ]+=\s*\{")
 ESRI_KEYS = {
     "nrows": "lines",
     "ncols": "samples",
@@ -114,7 +115,7 @@ def _take_braced_value(first: str, unread: list[str], unclosed: str) -> str:
     """Return the text between braces that open in `first`, taking further lines from the end of `unread`."""
     lines = [first]
     while "}" not in lines[-1]:
-        if not unread or re.match(r"[\w ]+=\s*\{", unread[-1]):
+        if not unread or NEXT_LIST.match(unread[-1]):
             raise CubelensError(unclosed)
         if not (line := unread.pop()).startswith(";") or "}" in line:
             lines.append(line)
@@ -125,9 +126,8 @@ def _take_braced_value(first: str, unread: list[str], unclosed: str) -> str:
 def _from_esri(lines: list[str], name: str) -> Header:
     """Translate the `KEY value` lines of an ESRI header to ENVI's keys."""
     esri = Header({words[0].lower(): words[1] for line in lines if len(words := line.split()) > 1})
-    header = Header(
-        {"bands": "1", "interleave": "bil"} | {ours: esri[key] for key, ours in ESRI_KEYS.items() if key in esri}
-    )
+    header = Header(bands="1", interleave="bil")
+    header.update({ours: esri[key] for key, ours in ESRI_KEYS.items() if key in esri})
     esri.name = header.name = name
     bits, kind = esri.whole_number("nbits", default=8), esri.get("pixeltype", "unsigned").lower()
     size = -(-bits // 8)  # PSI's 12 bits lie in two bytes
@@ -147,8 +147,7 @@ def _from_esri(lines: list[str], name: str) -> Header:
     layout = header["interleave"].lower()
     band_row = max(row, esri.whole_number("bandrowbytes", default=0)) if layout == "bil" else row
     spare = esri.whole_number("totalrowbytes", default=0) - band_row * bands
-    header["major frame offsets"] = (
-        f"0, {esri.whole_number('bandgapbytes', default=0) if layout == 'bsq' else max(spare, 0)}"
-    )
+    gap = esri.whole_number("bandgapbytes", default=0) if layout == "bsq" else max(spare, 0)
+    header["major frame offsets"] = f"0, {gap}"
     header["minor frame offsets"] = f"0, {band_row - row}"
     return header

@@ -26,7 +26,6 @@ KIND = "an HDF5 file"
 
 
 class Hdf5Reader(Reader):
-    id = "hdf5"
     label = "HDF5"
     suffixes = (".h5", ".hdf5", ".he5", ".nc", ".nc4", ".nxs")
     magic = (b"\x89HDF\r\n\x1a\n",)
@@ -43,9 +42,7 @@ def read_hdf5(path: Path, *, column_major: bool = False) -> Contents:
         if attribute_text(file.attrs.get("format", "")).startswith("cubelens-"):
             raise NoScan(f"{path.name} is a Cubelens model or run, not a scan.")
         parts, elsewhere = own_parts(file)
-        datasets = {
-            name: part for name, part in parts.items() if isinstance(part, h5py.Dataset) and part.shape is not None
-        }
+        datasets = {name: one for name, one in parts.items() if isinstance(one, h5py.Dataset) and one.shape is not None}
         cubes = [_cube(path, name, part, column_major) for name, part in datasets.items() if three_axes(part.shape)]
         if not cubes and elsewhere:
             raise CubelensError(f"{path.name} only links to data in other files ({elsewhere[0]}). Open those.")

@@ -11,6 +11,8 @@ from cubelens.engine.io.formats.wavelengths import typed_fields
 from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.io.reference_names import role_of_data_set
 
+ORDERS = ("byx", "ybx", "yxb")  # the bands come first, second or third, and lines come before samples
+
 
 class UnclearLayout(CubelensError):
     """The file leaves something open, which the user must answer with the reading option `option`."""
@@ -51,9 +53,8 @@ def resolve_layout(contents: Contents, options: ReadOptions) -> Layout:
         fields |= typed_fields(options.wavelengths, bands)
         notes.append("The wavelengths are as you gave them.")
     elif len({one["wavelength"] for one in lists.values()}) > 1:
-        raise UnclearLayout(
-            contents, f"In {name}, the wavelengths could be any of {listed(lists)}.", "wavelengths", next(iter(lists))
-        )
+        question = f"In {name}, the wavelengths could be any of {listed(lists)}."
+        raise UnclearLayout(contents, question, "wavelengths", next(iter(lists)))
     fitting = {
         key: text for one in contents.band_lists.values() for key, text in one.items() if list_length(text) == bands
     }
@@ -86,10 +87,8 @@ def own_part(contents: Contents, cube: StoredCube) -> Contents:
         return name[: max(map(name.rfind, "/.")) + 1]
 
     others = [one.name for one in contents.scans if one is not cube]
-    foreign = (
-        *(group(name) for name in others if not cube.name.startswith(group(name))),
-        *(f"{name}@" for name in others),
-    )
+    other_groups = [group(name) for name in others if not cube.name.startswith(group(name))]
+    foreign = (*other_groups, *(f"{name}@" for name in others))
     return replace(
         contents,
         cubes=[one for one in contents.cubes if one in contents.scans or not one.name.startswith(foreign)],
@@ -127,7 +126,7 @@ def axes_by_wavelengths(contents: Contents, cube: StoredCube, wavelengths: str =
         except CubelensError:
             return False
 
-    fitting = [axes for axes, length in zip(("byx", "ybx", "yxb"), cube.shape, strict=True) if fits(length)]
+    fitting = [axes for axes, length in zip(ORDERS, cube.shape, strict=True) if fits(length)]
     return fitting[0] if len(fitting) == 1 else ""
 
 
@@ -137,9 +136,7 @@ def _axes_by_shape(contents: Contents, cube: StoredCube, notes: list[str]) -> st
     A picture of the same scene tells which axes are the image's. MATLAB's users keep the bands last.
     """
     pictures = [one.shape[:2] for one in contents.cubes if one is not cube and one.shape[2] <= MAX_PICTURE_PLANES]
-    fitting = [
-        axes for axes in ("byx", "ybx", "yxb") if (cube.shape[axes.index("y")], cube.shape[axes.index("x")]) in pictures
-    ]
+    fitting = [axes for axes in ORDERS if (cube.shape[axes.index("y")], cube.shape[axes.index("x")]) in pictures]
     if len(fitting) != 1:
         is_matlab = cube.column_major and contents.path.suffix.lower() != ".npy"
         fitting = ["yxb"] if is_matlab and cube.shape[2] > max(cube.shape[:2]) else []

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cubelens.engine.io.formats.arrays import Array, build_contents, cube_facts, three_axes, whole_array_pieces
+from cubelens.engine.io.formats.arrays import Array, build_contents, three_axes
 from cubelens.engine.io.formats.hdf5 import read_hdf5
 from cubelens.engine.io.formats.reader import Reader
 from cubelens.engine.io.formats.stored import Contents, StoredCube, library_errors
@@ -20,7 +21,6 @@ NUMBERS = {"logical": "bool", **{kind: kind for kind in ("double", "single", *IN
 
 
 class MatlabReader(Reader):
-    id = "matlab"
     label = "MATLAB"
     suffixes = (".mat",)
     magic = (b"MATLAB",)  # v7.3 files are HDF5 behind this text
@@ -47,10 +47,7 @@ class MatlabReader(Reader):
 
 def _cube(path: Path, array: Array) -> StoredCube:
     shape = tuple(array.shape[axis] for axis in three_axes(array.shape))
-    facts = cube_facts(array.name, array.dtype, {}, {})
-    return StoredCube(
-        name=array.name, shape=shape, column_major=True, pieces=partial(whole_array_pieces, path, array, shape), **facts
-    )
+    return replace(array.as_cube(path, shape), column_major=True)
 
 
 def _load(path: Path, name: str) -> np.ndarray:

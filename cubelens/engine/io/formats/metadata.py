@@ -48,9 +48,7 @@ def read_metadata(header: Header, bands: int, dtype: np.dtype, options: ReadOpti
         zero=np.nan_to_num(-offset / gain),
         span=scale / gain,
         scale=scale,
-        ignore=tuple(
-            mark for key in ("data ignore value", "missing value") if (mark := header.number(key)) is not None
-        ),
+        ignore=tuple(mark for mark in map(header.number, ("data ignore value", "missing value")) if mark is not None),
         valid_range=_valid_range(header, dtype, gain, offset),
         exposure=_exposure(header),
         second_detector=_second_detector(header, bands),

@@ -15,7 +15,6 @@ from cubelens.engine.io.read_options import ReadOptions
 
 
 class NetCdf3Reader(Reader):
-    id = "netcdf3"
     label = "NetCDF"
     suffixes = (".nc3",)
     magic = (b"CDF\x01", b"CDF\x02")
@@ -28,25 +27,18 @@ class NetCdf3Reader(Reader):
                 for name, one in file.variables.items()
                 if one.data.dtype.kind in "iuf"
             }
-        cubes, arrays = [], [Array(f"@{key}", one.shape, one.dtype, one.copy) for key, one in _lists(shared)]
+        lists = {key: value for key, value in shared.items() if isinstance(value, np.ndarray)}
+        cubes, arrays = [], [Array(f"@{key}", one.shape, one.dtype, one.copy) for key, one in lists.items()]
         for name, (shape, dtype, dimensions, attributes) in described.items():
             if kept := three_axes(shape):
+                sides, axes = tuple(shape[axis] for axis in kept), named_axes([dimensions[axis] for axis in kept])
+                facts = cube_facts(name, dtype, attributes, shared)
                 cubes.append(
-                    StoredCube(
-                        name=name,
-                        shape=tuple(shape[axis] for axis in kept),
-                        axes=named_axes([dimensions[axis] for axis in kept]),
-                        pieces=partial(_pieces, path, name),
-                        **cube_facts(name, dtype, attributes, shared),
-                    )
+                    StoredCube(name=name, shape=sides, axes=axes, pieces=partial(_pieces, path, name), **facts)
                 )
             else:
                 arrays.append(Array(name, shape, dtype, partial(_load, path, name), attributes))
         return build_contents(path, cubes, arrays)
-
-
-def _lists(attributes: dict[str, Any]) -> Iterator[tuple[str, np.ndarray]]:
-    return ((key, value) for key, value in attributes.items() if isinstance(value, np.ndarray))
 
 
 @contextmanager

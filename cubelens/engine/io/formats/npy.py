@@ -10,7 +10,6 @@ from cubelens.engine.io.read_options import ReadOptions
 
 
 class NpyReader(Reader):
-    id = "npy"
     label = "NumPy"
     suffixes = (".npy",)
     magic = (b"\x93NUMPY",)
@@ -26,7 +25,5 @@ class NpyReader(Reader):
         if len(shape) not in (2, 3):
             raise NoScan(f"{path.name} has the shape {shape}; a cube has three axes.")
         axes = "" if len(shape) == 3 else "yxb"
-        shape = (*shape, 1)[:3]
-        return Contents(
-            path, [StoredCube(shape=shape, dtype=dtype, axes=axes, column_major=column_major, offset=offset)]
-        )
+        cube = StoredCube(shape=(*shape, 1)[:3], dtype=dtype, axes=axes, column_major=column_major, offset=offset)
+        return Contents(path, [cube])

@@ -14,13 +14,12 @@ HEAD_BYTES = 512
 
 @dataclass(frozen=True)
 class Reader:
-    """A reader lists the cubes in the files of one format. It needs an `id`, a `label`, `suffixes` and `read`.
+    """A reader lists the cubes in the files of one format. It needs a `label`, `suffixes` and `read`.
 
     Asking about the layout, size limits, unpacking and calibration are shared by all formats. A reader keeps no state,
     so two of one class are equal. It is pickled along with its `Source` when a batch runs in other processes.
     """
 
-    id: ClassVar[str]
     label: ClassVar[str]
     """The name of the format, as messages show it."""
     suffixes: ClassVar[tuple[str, ...]] = ()
@@ -72,11 +71,6 @@ def reader_by_content(path: Path, readers: Readers) -> Reader | None:
     """Return the reader that recognises a file or folder."""
     head = read_head(path)
     return next((reader for reader in readers if reader.recognises(path, head)), None)
-
-
-def fallback_reader(path: Path, readers: Readers) -> Reader | None:
-    """Return the reader to try on a file or folder that no reader recognises."""
-    return next((reader for reader in readers if reader.may_read(path)), None)
 
 
 def read_head(path: Path) -> bytes:

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -37,7 +37,6 @@ GDAL_KEYS = {
 
 
 class TiffReader(Reader):
-    id = "tiff"
     label = "TIFF"
     suffixes = (".tif", ".tiff")
     magic = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
@@ -58,7 +57,7 @@ def read_tiff(path: Path) -> Contents:
         groups: dict[tuple[object, ...], list[int]] = {}
         stacks = [series for series in file.series if len(series) > 1 and len(file.series) > 1]
         stack_of = {page.offset: index for index, series in enumerate(stacks) for page in series if page}
-        for number, page in enumerate(_pages(file)):
+        for number, page in enumerate([page.aspage() for page in file.pages]):
             if not (page.is_reduced or page.is_mask):
                 key = page.shape, page.dtype, page.samplesperpixel > 1 and number, stack_of.get(page.offset)
                 groups.setdefault(key, []).append(number)
@@ -71,10 +70,6 @@ def _open_file(path: Path) -> tifffile.TiffFile:
     import tifffile
 
     return tifffile.TiffFile(path, _multifile=False)  # OME may name other files
-
-
-def _pages(file: tifffile.TiffFile) -> list[Any]:
-    return [page.aspage() for page in file.pages]
 
 
 def _cube(path: Path, file: tifffile.TiffFile, numbers: list[int], *, named: bool) -> StoredCube:

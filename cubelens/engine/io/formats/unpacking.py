@@ -36,9 +36,8 @@ def unpack(
     bands).
     """
     order = "".join("yxb"[axis] for axis in INTERLEAVES[interleave])
-    scratch = _scratch(
-        name, tuple(shape[axes.index(letter)] for letter in order), dtype.newbyteorder("="), progress.part(0, 0.1)
-    )
+    sides = tuple(shape[axes.index(letter)] for letter in order)
+    scratch = _scratch(name, sides, dtype.newbyteorder("="), progress.part(0, 0.1))
     as_stored, done = scratch.transpose([order.index(letter) for letter in axes]), 0
     for place, values in pieces:
         progress.part(0.1, 1, f"Unpacking {name}").report(done / scratch.size)

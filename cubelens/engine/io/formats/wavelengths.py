@@ -68,9 +68,8 @@ def read_axis(header: Header, bands: int, notes: list[str]) -> ListedAxis:
         notes.append(Note(f"The wavelengths are those of the header's list '{key}'.", Revision.WAVELENGTHS))
     if (unplaced := values <= 0).any():
         values = _interpolate_missing(values)
-        notes.append(
-            Note(f"The file gives {counted(unplaced.sum(), 'band')} no wavelength; left out.", Revision.WAVELENGTHS)
-        )
+        text = f"The file gives {counted(unplaced.sum(), 'band')} no wavelength; left out."
+        notes.append(Note(text, Revision.WAVELENGTHS))
     if _in_wavenumbers(header, unit):
         notes.append("Wavenumbers are what the file lists, and its bands are shown in them.")
         return ListedAxis(bands, _to_nanometres(NM_PER_CM, values, -1), "cm-1", unplaced)
@@ -141,18 +140,15 @@ def _in_wavenumbers(header: Header, unit: str) -> bool:
 
 def _nanometres_per(unit: str, values: np.ndarray, notes: list[str]) -> float:
     """Return the factor from the file's unit to nm. The values overrule a unit that is missing or impossible."""
-    stated = (
-        1e9 if unit == "m" else next((one for prefix, one in NANOMETRES_PER.items() if unit.startswith(prefix)), None)
-    )
+    factors = (factor for prefix, factor in NANOMETRES_PER.items() if unit.startswith(prefix))
+    stated = 1e9 if unit == "m" else next(factors, None)
     if stated == 1e3 and values.min() > MAX_MICROMETRES:
-        notes.append(
-            Note("The wavelengths are too large for the micrometres stated; taken as nanometres.", Revision.WAVELENGTHS)
-        )
+        text = "The wavelengths are too large for the micrometres stated; taken as nanometres."
+        notes.append(Note(text, Revision.WAVELENGTHS))
         return 1.0
     if stated == 1 and values.max() < MIN_NANOMETRES and (values % 1).any():
-        notes.append(
-            Note("The wavelengths are too small for the nanometres stated; taken as micrometres.", Revision.WAVELENGTHS)
-        )
+        text = "The wavelengths are too small for the nanometres stated; taken as micrometres."
+        notes.append(Note(text, Revision.WAVELENGTHS))
         return 1e3
     if stated:
         return stated
