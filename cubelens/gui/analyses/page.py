@@ -7,7 +7,6 @@ from typing import Any, TypeVar
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.analyses.analysis import Analysis, Inputs
-from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.parameters import Parameters
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import listed
@@ -23,7 +22,7 @@ Result = TypeVar("Result")
 
 
 class AnalysisPage(QWidget):
-    """A subclass adds its own controls to `extras` and `buttons`, and its own data in `inputs`."""
+    """The default page. A subclass adds its own controls to `extras` and `buttons`, and its own data in `inputs`."""
 
     run_tip = "Run on {scans}"
 
@@ -38,12 +37,8 @@ class AnalysisPage(QWidget):
         choices = scroll_area(column(self.plain, self.picker, self.extras, folded, None, margin=8))
         self.setLayout(column(choices, column(self.caution, self.buttons, margin=8)))
         self.add_controls()
-        for changed in (
-            workspace.changed,
-            self.plain.edited,
-            self.advanced.edited,
-            self.picker.choice.currentIndexChanged,
-        ):
+        edits = self.plain.edited, self.advanced.edited, self.picker.choice.currentIndexChanged
+        for changed in (workspace.changed, *edits):
             changed.connect(self.refresh)
         self.refresh()
 
@@ -56,7 +51,7 @@ class AnalysisPage(QWidget):
 
     @property
     def why_not(self) -> str:
-        """The reason why it cannot run now, if there is one."""
+        """The reason why the analysis cannot run now, or an empty string."""
         return self._workspace.why_no_cube or (self.picker.conflict if self.takes_measure else "")
 
     def settings(self) -> Parameters:
@@ -68,16 +63,14 @@ class AnalysisPage(QWidget):
         return Inputs((), self._workspace.experiment.preparation, make_measure, measure)
 
     def job(self, work: Callable[[Inputs, Any, Progress], Result]) -> Callable[[Progress], Result] | None:
-        """Bind some work to the choices as they are now, or say why they make no sense."""
+        """Bind `work` to the current settings and inputs. If they are invalid, show why and return None."""
         self.picker.commit()  # a shortcut can fire while a number is still being typed
-        try:
+        with self._workspace.showing_errors():
             settings, inputs = self.settings(), self.inputs()
-        except CubelensError as error:
-            self._workspace.show_error(error)
-            return None
-        return self._workspace.on_masked(
-            lambda scans, step: work(replace(inputs, cubes=masked_cubes(scans)), settings, step)
-        )
+            return self._workspace.job_on_masked(
+                lambda scans, step: work(replace(inputs, cubes=masked_cubes(scans)), settings, step)
+            )
+        return None
 
     def run(self) -> None:
         if job := self.job(self._analysis.run):
@@ -92,5 +85,5 @@ class AnalysisPage(QWidget):
         self.caution.setText((self.picker.conflict if self.takes_measure else "") or workspace.mask_caution)
         self.caution.setVisible(bool(self.caution.text()))
         self.run_button.setText(workspace.run_title)
-        tip = self.run_tip.format(scans=listed(scan.name for scan in workspace.chosen))
+        tip = self.run_tip.format(scans=listed(scan.name for scan in workspace.active_scans))
         enable(self.run_button, self.why_not, f"{tip} (Ctrl+R)")

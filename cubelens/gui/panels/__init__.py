@@ -1,1 +1,1 @@
-"""The parts of the window, one to a file."""
+"""The panels of the main window, one to a file."""

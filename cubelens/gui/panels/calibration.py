@@ -1,4 +1,4 @@
-"""The references and reading options of the current scan."""
+"""The form for the references and reading options of the current scan."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -17,22 +17,21 @@ from cubelens.engine.io.source import ROLES, Source
 from cubelens.engine.selection.regions import union_of
 from cubelens.engine.selection.scan import Scan
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import Memo, action, as_widget, column, enable, text_label, tooltip
+from cubelens.gui.widgets.controls import ChangeTracker, as_widget, column, enable, text_label, tooltip
 from cubelens.gui.widgets.dialogs import ask_for_paths
-from cubelens.gui.widgets.forms import Collapsible, Form, ParameterForm
-from cubelens.gui.widgets.theme import set_icon
+from cubelens.gui.widgets.forms import Collapsible, Form, ParameterForm, add_field_button
 from cubelens.gui.workflows.reopening import reopen
 
 
 class PickedField(QLineEdit):
-    """Shows what was picked, with a button to pick another and one to use none."""
+    """A field that shows what was picked, with a button to pick another and a button to use none."""
 
     def __init__(self, picture: str, tip: str, pick: Callable[[], object], drop: Callable[[], object]) -> None:
         super().__init__(readOnly=True, placeholderText="None")
-        self.pick, self.drop = action(self, tip, pick), action(self, "Use none", drop)
-        for entry, name in ((self.pick, picture), (self.drop, "close")):
-            set_icon(entry, name)
-            self.addAction(entry, QLineEdit.ActionPosition.TrailingPosition)
+        self.pick, self.drop = (
+            add_field_button(self, picture, tip, pick),
+            add_field_button(self, "close", "Use none", drop),
+        )
 
     def show_pick(self, text: str, tip: str = "") -> None:
         self.setText(text)
@@ -44,22 +43,16 @@ class PickedField(QLineEdit):
 class CalibrationForm(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._memo = workspace, Memo()
+        self._workspace, self._seen = workspace, ChangeTracker()
         self.references = {
             role: PickedField(
                 "folder", f"Pick the {role_name(role)}", partial(self._pick, role), partial(self._use, role, None)
             )
             for role in ROLES
         }
-        self.certificate = PickedField(
-            "folder",
-            "Pick the panel's certificate",
-            self._pick_certificate,
-            partial(self._change_all, certificate=None),
-        )
-        self.region = PickedField(
-            "rectangle", "Use the selected region", self._use_region, partial(self._set_region, None)
-        )
+        no_certificate, no_region = partial(self._change_all, certificate=None), partial(self._set_region, None)
+        self.certificate = PickedField("folder", "Pick the panel's certificate", self._pick_certificate, no_certificate)
+        self.region = PickedField("rectangle", "Use the selected region", self._use_region, no_region)
         plain, panel, advanced = Form(), Form(), Form()
         plain.add("White", self.references["white"])
         plain.add("Dark", self.references["dark"])
@@ -70,16 +63,8 @@ class CalibrationForm(QWidget):
         self.forms = [ParameterForm(ReadOptions, only=["panel"]), ParameterForm(ReadOptions, advanced=True), self.holds]
         for form in self.forms:
             form.edited.connect(self.change_option)
-        self.setLayout(
-            column(
-                self.holds,
-                self.verdict,
-                plain,
-                self.forms[0],
-                panel,
-                Collapsible(as_widget(column(advanced, self.forms[1]))),
-            )
-        )
+        more = Collapsible(as_widget(column(advanced, self.forms[1])))
+        self.setLayout(column(self.holds, self.verdict, plain, self.forms[0], panel, more))
         workspace.changed.connect(self._refresh)
         workspace.noticed.connect(self._show_options)  # after a refusal, the form goes back to what holds
         self._refresh()
@@ -87,16 +72,13 @@ class CalibrationForm(QWidget):
     def _refresh(self) -> None:
         scan = self._workspace.scan
         source = scan.source if scan else None
-        enable(self, "" if scan else "Open a scan first.")
-        enable(
-            self.region.pick,
-            "" if self._workspace.picked_regions else "Select a region on the white panel first.",
-            "Use the selected region",
-        )
+        enable(self, self._workspace.why_no_scan)
+        no_region = "" if self._workspace.picked_regions else "Select a region on the white panel first."
+        enable(self.region.pick, no_region, "Use the selected region")
         verdict = scan.cube.verdict if scan and scan.cube else None
         self.verdict.setText(verdict.sentence if verdict else "")
         self.verdict.setVisible(verdict is not None)
-        if self._memo.is_new("source", source):
+        if self._seen.is_new("source", source):
             for role, field in self.references.items():
                 path: Path | None = getattr(source, role, None)
                 field.show_pick(path.stem if path else "", str(path or ""))
@@ -114,19 +96,16 @@ class CalibrationForm(QWidget):
 
     def _pick(self, role: str) -> None:
         if scan := self._workspace.scan:
-            ask_for_paths(
-                self,
-                f"Pick the {role_name(role)}",
-                lambda paths: self._use(role, paths[0]),
-                start=scan.source.path.parent,
-            )
+            title, folder = f"Pick the {role_name(role)}", scan.source.path.parent
+            ask_for_paths(self, title, lambda paths: self._use(role, paths[0]), start=folder)
 
     def _use(self, role: str, path: Path | None) -> None:
-        """For this scan, and for those ticked with it that shared its reference or its lack of one."""
+        """Set a reference of this scan, and of the scans ticked with it that had the same reference or also had
+        none.
+        """
         if scan := self._workspace.scan:
-            alike = [
-                one.name for one in self._workspace.chosen if getattr(one.source, role) == getattr(scan.source, role)
-            ]
+            current = getattr(scan.source, role)
+            alike = [one.name for one in self._workspace.active_scans if getattr(one.source, role) == current]
             reopen(self._workspace, alike, lambda source: replace(source, **{role: path}))  # type: ignore[arg-type]
 
     def _pick_certificate(self) -> None:
@@ -138,34 +117,35 @@ class CalibrationForm(QWidget):
         ask_for_paths(self, "Pick the panel's certificate", read)
 
     def _use_region(self) -> None:
-        regions = self._workspace.picked_regions
-        self._set_region(PackedImage.of(union_of(regions)))
+        self._set_region(PackedImage.of(union_of(self._workspace.picked_regions)))
 
     def _set_region(self, region: PackedImage | None) -> None:
         if scan := self._workspace.scan:
             reopen(self._workspace, [scan.name], lambda source: replace(source, white_region=region, panel_look=None))
 
     def change_option(self, change: tuple[str, Any]) -> None:
-        """What a file holds and its scale are changed only for those ticked scans that are stored like this one."""
+        """Change a reading option of the ticked scans.
+
+        The quantity and the scale are changed only for those scans that are stored like the one in view.
+        """
         (name, value), scan = change, self._workspace.scan
 
         def changed(source: Source) -> Source:
             if name == "quantity":
                 return source.with_quantity(value)
             source = replace(source, options=replace(source.options, **{name: value}))
-            return (
-                source.with_quantity("reflectance")
-                if name == "scale" and value and source.references and source.options.quantity == "auto"
-                else source
-            )
+            if name == "scale" and value and source.references and source.options.quantity == "auto":
+                return source.with_quantity("reflectance")
+            return source
 
-        chosen = [one for one in self._workspace.chosen if name not in self.holds.fields or _stored_alike(one, scan)]
+        chosen = [
+            one for one in self._workspace.active_scans if name not in self.holds.fields or _stored_alike(one, scan)
+        ]
         reopen(self._workspace, [one.name for one in chosen], changed)
 
     def _change_all(self, **changes: Any) -> None:
-        reopen(
-            self._workspace, [scan.name for scan in self._workspace.chosen], lambda source: replace(source, **changes)
-        )
+        names = [scan.name for scan in self._workspace.active_scans]
+        reopen(self._workspace, names, lambda source: replace(source, **changes))
 
 
 def _stored_alike(scan: Scan, other: Scan | None) -> bool:

@@ -4,7 +4,6 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.analyses.association.charts import importance_curve
@@ -21,7 +20,7 @@ from cubelens.gui.plots.chart_plot import key_text
 from cubelens.gui.plots.spectrum_plot import IMPORTANCE_COLOUR, Curve, SpectrumPlot
 from cubelens.gui.state.view import Pixel
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import Memo, button, check_box, column, enable, row, text_label
+from cubelens.gui.widgets.controls import ChangeTracker, button, check_box, column, enable, row, text_label
 from cubelens.gui.widgets.theme import NEUTRAL, PICKED
 from cubelens.gui.workflows.exporting import save_one_file
 from cubelens.gui.workflows.libraries import LibraryDialog
@@ -33,19 +32,19 @@ NO_BANDS = BandAxis(0, np.empty(0))
 class Inspector(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._memo = workspace, Memo()
+        self._workspace, self._seen = workspace, ChangeTracker()
         self._axis = NO_BANDS
         self.plot, self.prepared = SpectrumPlot(), PreparedPlot(workspace)
         self.handles = [self.plot.add_handle(self._drag_range) for _ in range(2)]
-        self.hint = text_label(quiet=True)
+        self.hint = text_label(quiet=True, rich=True)
         self.hint.setWordWrap(False)
-        self.hint.setTextFormat(Qt.TextFormat.RichText)
         self.spread = check_box("Spread", checked=True, tip="Shade one standard deviation around each mean")
         self.unpin = button("Clear pins", lambda: workspace.set_view(pins=()))
         self.export = button("Save CSV…", self._export)
         self.library = button("Library…", lambda: LibraryDialog(self, workspace).open(), "Choose which spectra stay")
-        controls = row(self.hint, self.spread, self.unpin, self.library, self.export, grow=self.hint)
-        controls.setContentsMargins(6, 0, 6, 2)
+        controls = row(
+            self.hint, self.spread, self.unpin, self.library, self.export, grow=self.hint, margin=(6, 0, 6, 2)
+        )
         self.setLayout(column(row(self.plot, self.prepared), controls))
         self.plot.clicked.connect(self._pick_band)
         self.spread.toggled.connect(self._refresh)
@@ -59,7 +58,7 @@ class Inspector(QWidget):
         return self._axis.positions
 
     def _placed(self, axis: BandAxis, positions: np.ndarray | None = None) -> np.ndarray:
-        """Positions on another axis, by default those of all its bands, in the unit of the plot."""
+        """Convert positions on another axis, by default those of all its bands, to the unit of the plot."""
         positions = axis.positions if positions is None else positions
         return positions if axis.wavelengths is None else self._axis.from_nm(axis.to_nm(positions))
 
@@ -67,30 +66,11 @@ class Inspector(QWidget):
         workspace, view, cube = self._workspace, self._workspace.view, self._workspace.cube
         self._axis, y_title, kept = self._axes()
         drawn = self._summaries()
-        state = (
-            cube,
-            kept.tobytes(),
-            workspace.run,
-            workspace.result,
-            view.clusters,
-            view.regions,
-            view.pins,
-            view.sample,
-            drawn,
-            id(workspace.experiment.library),
-        )
-        if self._memo.is_new("curves", *state, self.spread.isChecked()):
+        data = cube, kept.tobytes(), workspace.run, workspace.result, drawn, id(workspace.experiment.library)
+        picked = view.clusters, view.regions, view.pins, view.sample
+        if self._seen.is_new("curves", *data, *picked, self.spread.isChecked()):
             own = [Curve(name, colour, self._x, one.means[row], one.spreads[row]) for name, colour, one, row in drawn]
-            self._draw(
-                [
-                    *self._library_curves(cube),
-                    *own,
-                    *self._sample_curves(),
-                    *(self._pin_curves(cube) if cube else ()),
-                ],
-                y_title,
-                kept,
-            )
+            self._draw([*self._library_curves(cube), *own, *self._sample_curves(), *self._pin_curves()], y_title, kept)
         self.plot.marker.setVisible(view.band is not None)
         if view.band is not None:
             self.plot.marker.setValue(self._x[view.band])
@@ -105,7 +85,10 @@ class Inspector(QWidget):
                 handle.setValue(float(np.clip(position, self._x.min(), self._x.max())))
 
     def _axes(self) -> tuple[BandAxis, str, np.ndarray]:
-        """The scan's bands, or the model's while there is no scan; what the values are; and which bands are used."""
+        """Return the band axis, the title of the values, and the mask of the bands that are used.
+
+        They are those of the scan, or of the model while there is no scan.
+        """
         cube, run = self._workspace.cube, self._workspace.run
         if cube:
             return cube.axis, cube.quantity.label, self._workspace.kept
@@ -115,45 +98,41 @@ class Inspector(QWidget):
         return NO_BANDS.in_unit(library[0].unit if library else "nm"), "Reflectance", np.empty(0, bool)
 
     def _summaries(self) -> list[tuple[str, str, Summary, int]]:
-        """Name, colour, summary and its row, for the regions and the picked object that have been measured."""
+        """Return the name, colour, summary and summary row of each measured region, and of the picked object."""
         scan, cube, picked = self._workspace.scan, self._workspace.cube, self._workspace.view.object
         if scan is None or cube is None:
             return []
-        measure = self._workspace.measurements.summary
-        found = [
-            (r.name, r.colour, measure(f"region {r.name}", cube, r.inside), 0) for r in scan.regions if not r.made_on
-        ]
+        measure = self._workspace.statistics.summary
+        regions = [region for region in scan.regions if not region.made_on]
+        found = [(one.name, one.colour, measure(f"region {one.name}", cube, one.inside), 0) for one in regions]
         if scan.objects and picked is not None and not scan.objects.made_on:
             summary = measure("objects", cube, scan.objects.pixels, len(scan.objects.items))
             found.append((scan.objects.items[picked].id, PICKED, summary, picked))
         return [(name, colour, summary, row) for name, colour, summary, row in found if summary]
 
     def _draw(self, own: list[Curve], y_title: str, kept: np.ndarray) -> None:
-        """`own` are the curves that the user has drawn, picked or pinned."""
+        """Draw the clusters' spectra together with `own`, the curves that the user has drawn, picked or pinned."""
         workspace, cube = self._workspace, self._workspace.cube
         curves = [*self._cluster_curves(), *own]
         if cube and all(curve.dashed for curve in curves):
-            curves.insert(
-                0, Curve("Scan sample", NEUTRAL, self._x, cube.band_statistics.mean, cube.band_statistics.spread)
-            )
+            statistics = cube.band_statistics
+            curves.insert(0, Curve("Scan sample", NEUTRAL, self._x, statistics.mean, statistics.spread))
         self.plot.show_curves(curves, spreads=self.spread.isChecked())
         self.plot.shade(self._x, ~kept)
         # Left-out bands are mostly noise, and must not set the scale.
         tops = [curve.mean + (0 if curve.spread is None else curve.spread) for curve in curves]
         usual = [cube.band_statistics.low[kept], cube.band_statistics.high[kept]] if cube else []
         samples = [*self._sample_curves(), *(() if cube else own)]  # those of a table or a library have their own bands
-        seen = np.concatenate(
-            [[0], *usual, *(top[kept] for top in tops if len(top) == len(kept)), *(one.mean for one in samples)]
-        )
+        kept_tops = [top[kept] for top in tops if len(top) == len(kept)]
+        seen = np.concatenate([[0], *usual, *kept_tops, *(one.mean for one in samples)])
         spanned = np.concatenate([self._x, *(one.x for one in samples)])
         x = (spanned.min() - 0.5, spanned.max() + 0.5) if len(spanned) else (400, 1000)
         self.plot.set_axes(self._axis.title, y_title, x, finite_quantiles(seen, 0, 1) if len(seen) > 1 else (0, 1))
         prefix = f"{workspace.view.scan}_"
         mapping = workspace.model_of(AssociationModel)
         positions, importance = importance_curve(mapping) if mapping else np.empty((2, 0))
-        self.plot.show_importance(
-            self._placed(mapping.preparation.axis, positions) if mapping else positions, importance
-        )
+        placed = self._placed(mapping.preparation.axis, positions) if mapping else positions
+        self.plot.show_importance(placed, importance)
         entries = [(curve.name.removeprefix(prefix), curve.colour) for curve in own[::-1]]
         key = key_text([("Band importance", IMPORTANCE_COLOUR), *entries] if mapping else entries)
         self.hint.setText(key or ("Click a pixel to pin it." if cube else ""))
@@ -170,25 +149,22 @@ class Inspector(QWidget):
         x = self._placed(model.preparation.axis)
         if model.has_lattice:  # too many to show at once
             units = [label - 1 for label in sorted(view.clusters) if model.sample_sizes[label - 1]]
-            few = len(units) <= MAX_SHADED
+            few, legend = len(units) <= MAX_SHADED, model.legend
             return [
                 Curve(
-                    model.legend[u].name, model.legend[u].colour, x, model.means[u], model.spreads[u] if few else None
+                    legend[unit].name, legend[unit].colour, x, model.means[unit], model.spreads[unit] if few else None
                 )
-                for u in units[:: 1 + len(units) // MAX_UNITS]
+                for unit in units[:: 1 + len(units) // MAX_UNITS]
             ]
-        return [
-            Curve(
-                entry.name if model.has_labels else "Samples",
-                entry.colour,
-                x,
-                mean,
-                spread,
-                faint=something_picked and label not in view.clusters,
-            )
-            for label, (entry, mean, spread) in enumerate(zip(model.legend, model.means, model.spreads, strict=True), 1)
-            if not entry.hidden
-        ]
+        curves = []
+        for label, (entry, mean, spread) in enumerate(zip(model.legend, model.means, model.spreads, strict=True), 1):
+            if not entry.hidden:
+                name, faint = (
+                    entry.name if model.has_labels else "Samples",
+                    something_picked and label not in view.clusters,
+                )
+                curves.append(Curve(name, entry.colour, x, mean, spread, faint=faint))
+        return curves
 
     def _sample_curves(self) -> list[Curve]:
         model, sample = self._workspace.model_of(AssociationModel), self._workspace.view.sample
@@ -197,7 +173,10 @@ class Inspector(QWidget):
         return [Curve(model.places[sample].id, PICKED, self._placed(model.preparation.axis), model.spectra[sample])]
 
     def _library_curves(self, cube: Cube | None) -> list[Curve]:
-        """On the scan's bands if there is one, in the colour of the cluster of the same name if there is one."""
+        """Return the library's spectra, on the scan's bands if there is a scan.
+
+        A spectrum takes the colour of a cluster that has its name.
+        """
         run, curves = self._workspace.run, list[Curve]()
         colours = {entry.name: entry.colour for entry in (run.model.legend if run else ())}
         for known in self._workspace.experiment.library:
@@ -205,9 +184,8 @@ class Inspector(QWidget):
             if by_wavelength or len(known.values) == self._axis.count:
                 colour = colours.get(known.name) or spare_colour([*colours.values(), *(one.colour for one in curves)])
                 x = self._placed(known.axis) if by_wavelength else self._x
-                curve = Curve(
-                    known.name, colour, x, known.on_scale_of(cube) if cube else np.array(known.values), dashed=True
-                )
+                values = known.on_scale_of(cube) if cube else np.array(known.values)
+                curve = Curve(known.name, colour, x, values, dashed=True)
                 curves.append(_on_bands(self._x, curve) if cube else curve)
         return curves
 
@@ -219,12 +197,13 @@ class Inspector(QWidget):
         at_ends = np.abs(np.array([first, last]) - [x.min(), x.max()]) <= np.ptp(x) / 300
         self._workspace.prepare(first_band=0 if at_ends[0] else first, last_band=0 if at_ends[1] else last)
 
-    def _pin_curves(self, cube: Cube) -> list[Curve]:
+    def _pin_curves(self) -> list[Curve]:
         def name(pin: Pixel) -> str:
-            return (f"{pin.cube.name} " if pin.cube is not cube else "") + f"x {pin.sample}, y {pin.line}"
+            return (
+                f"{pin.cube.name} " if pin.cube is not self._workspace.cube else ""
+            ) + f"x {pin.sample}, y {pin.line}"
 
-        pins = [pin for pin in self._workspace.view.pins if pin.cube.has_bands_of(cube)]
-        return [Curve(name(pin), pin.colour, self._x, pin.spectrum) for pin in pins]
+        return [Curve(name(pin), pin.colour, self._x, pin.spectrum) for pin in self._workspace.comparable_pins]
 
     def _show_live(self, pixel: Pixel | None) -> None:
         self.plot.live.setVisible(pixel is not None)
@@ -246,17 +225,12 @@ class Inspector(QWidget):
             table = spectra_table(cube.axis, self._workspace.kept, columns)
             name = f"{cube.name}_spectra.csv"
             save_one_file(
-                self,
-                self._workspace,
-                "Save spectra",
-                name,
-                "CSV (*.csv)",
-                lambda path: write_csv(path, table),
+                self, self._workspace, "Save spectra", name, "CSV (*.csv)", lambda path: write_csv(path, table)
             )
 
 
 def _on_bands(x: np.ndarray, curve: Curve) -> Curve:
-    """A model from another camera has its own bands, and a table has room for one set."""
+    """Interpolate a curve to the bands at `x`, since a model from another camera has its own bands."""
     if np.array_equal(x, curve.x):
         return curve
     order = np.argsort(curve.x)

@@ -1,4 +1,4 @@
-"""The clusters of the current run: names, colours, and what can be done with the picked ones."""
+"""The legend of the current run, in which clusters are renamed, recoloured, merged, split or kept."""
 
 from dataclasses import replace
 from functools import partial
@@ -7,7 +7,6 @@ from typing import Any
 from PySide6.QtWidgets import QSpinBox, QWidget
 
 from cubelens.engine.analyses.clustering.splitting import split_cluster
-from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.wording import counted, percent
 from cubelens.engine.model.editing import merge_clusters
 from cubelens.engine.model.in_clusters import cluster_steps
@@ -32,8 +31,7 @@ class LegendPanel(QWidget):
         self.parts = QSpinBox(minimum=2, maximum=20)
         for control in (self.keep, self.merge, self.split):
             control.setMinimumWidth(50)
-        actions = row(self.keep, self.merge, self.split, self.parts)
-        actions.setContentsMargins(4, 0, 4, 2)
+        actions = row(self.keep, self.merge, self.split, self.parts, margin=(4, 0, 4, 2))
         self.setLayout(column(self.outdated, self.list, actions))
         self.list.edited.connect(self._change)
         self.list.picked.connect(lambda rows: workspace.set_view(clusters=frozenset(row + 1 for row in rows)))
@@ -59,19 +57,12 @@ class LegendPanel(QWidget):
         self.list.show_swatches(swatches, [label - 1 for label in picked])
         self.outdated.setVisible(self._workspace.is_outdated)
         no_run = "" if result else "Press Run first."
-        nothing_to_keep = (
-            "Pick the clusters to keep, or untick the others." if len(self._to_keep()) in (0, len(swatches)) else ""
-        )
-        enable(
-            self.keep,
-            no_run or nothing_to_keep or self._workspace.why_outdated,
-            "Mask the scans to the picked clusters, or else the ticked ones",
-        )
-        enable(
-            self.merge,
-            no_run or ("Pick two or more clusters, with Ctrl." if len(picked) < 2 else ""),
-            "Make them one cluster",
-        )
+        is_choice = len(self._to_keep()) not in (0, len(swatches))
+        no_choice = "" if is_choice else "Pick the clusters to keep, or untick the others."
+        tip = "Mask the scans to the picked clusters, or else the ticked ones"
+        enable(self.keep, no_run or no_choice or self._workspace.why_outdated, tip)
+        too_few = "Pick two or more clusters, with Ctrl." if len(picked) < 2 else ""
+        enable(self.merge, no_run or too_few, "Make them one cluster")
         for control in (self.split, self.parts):
             enable(control, no_run or ("Pick one cluster." if len(picked) != 1 else ""), "Cluster its pixels again")
 
@@ -82,9 +73,7 @@ class LegendPanel(QWidget):
     def _change(self, edit: tuple[int, dict[str, Any]]) -> None:
         (index, changes), run = edit, self._workspace.run
         if run and changes.get("name") in [entry.name for n, entry in enumerate(run.model.legend) if n != index]:
-            self._workspace.show_error(
-                CubelensError(f"There is already a cluster {changes['name']}. To make them one, merge them.")
-            )
+            self._workspace.show_error(f"There is already a cluster {changes['name']}. To make them one, merge them.")
             self._refresh()
         elif run and index < len(run.model.legend):
             legend = list(run.model.legend)
@@ -96,9 +85,8 @@ class LegendPanel(QWidget):
 
     def _keep(self) -> None:
         if run := self._workspace.run:
-            self._workspace.jobs.submit(
-                partial(cluster_steps, run, self._to_keep()), self._workspace.narrow, title="Masking"
-            )
+            work = partial(cluster_steps, run, self._to_keep())
+            self._workspace.jobs.submit(work, self._workspace.narrow_masks, title="Masking")
 
     def _merge(self) -> None:
         if run := self._workspace.run:

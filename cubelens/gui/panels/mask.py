@@ -1,10 +1,10 @@
-"""Choosing which pixels are analysed."""
+"""The Mask page, on which the user chooses which pixels are analysed."""
 
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from PySide6.QtWidgets import QCheckBox, QWidget
+from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.core.parameters import Parameters, parameter
 from cubelens.engine.core.progress import Progress
@@ -16,9 +16,10 @@ from cubelens.engine.selection.rules import Threshold, region_step, threshold_st
 from cubelens.engine.selection.scan import Scan, masked_cubes
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import (
+    ChangeTracker,
     ItemList,
-    Memo,
     button,
+    check_box,
     column,
     enable,
     heading,
@@ -42,7 +43,7 @@ class ThresholdChoices(Parameters):
 class MaskPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._memo = workspace, Memo()
+        self._workspace, self._seen = workspace, ChangeTracker()
         self.state = heading("")
         self.steps = ItemList("Each step below, and Keep under Clusters, narrows the mask.")
         self.steps.setFixedHeight(3 * self.fontMetrics().height() + 8)
@@ -50,11 +51,8 @@ class MaskPanel(QWidget):
         self.clear = button("Clear", self._clear)
         self.index, self.choices = IndexPicker(stacked=True), ParameterForm(ThresholdChoices)
         self.apply = button("Apply threshold", self._threshold)
-        self.fixtures = QCheckBox("And tape, panels")
-        self.fixtures.setChecked(True)
-        self.fixtures.setToolTip(
-            tooltip("Also leaves out rectangles of another material, unless the samples are rectangles")
-        )
+        tip = "Also leaves out rectangles of another material, unless the samples are rectangles"
+        self.fixtures = check_box("And tape, panels", checked=True, tip=tip)
         self.remove_background = button("Remove background", self._remove_background, main=True)
         self.keep = button("Keep inside", partial(self._by_regions, keep=True))
         self.leave_out = button("Leave out", partial(self._by_regions, keep=False))
@@ -73,33 +71,23 @@ class MaskPanel(QWidget):
     def _refresh(self) -> None:
         workspace, scan = self._workspace, self._workspace.scan
         mask = scan.mask if scan else Mask()
-        if self._memo.is_new("mask", mask):
-            self.state.setText(
-                f"The mask keeps {percent(float(np.mean(mask.inside.array)))}" if mask.inside else "No mask"
-            )
+        if self._seen.is_new("mask", mask):
+            share = mask.inside and percent(float(np.mean(mask.inside.array)))
+            self.state.setText(f"The mask keeps {share}" if share else "No mask")
             for item, step in zip(self.steps.set_item_count(len(mask.steps)), mask.steps, strict=True):
                 item.setText(0, f"Stale: {step.title}" if step.made_on else step.title)
                 item.setToolTip(0, tooltip(step.title, "Press Delete to remove this step."))
-        if self._memo.is_new("index", workspace.cube, workspace.view.index) and workspace.cube:
+        if self._seen.is_new("index", workspace.cube, workspace.view.index) and workspace.cube:
             self.index.show_index(workspace.view.index or index_for(workspace.cube, self.index.index()))
         self.choices.fields["level"].setEnabled(not self.choices.values()["automatic"])
-        enable(
-            self.clear,
-            "" if any(one.mask.steps for one in workspace.chosen) else "There is no mask.",
-            "In all ticked scans",
-        )
+        has_mask = any(one.mask.steps for one in workspace.active_scans)
+        enable(self.clear, "" if has_mask else "There is no mask.", "In all ticked scans")
         enable(self.remove_background, workspace.why_no_cube, "Leaves out what fills the border, in all ticked scans")
-        enable(
-            self.apply,
-            workspace.why_no_cube,
-            "One threshold for all ticked scans. It replaces an earlier one on this index",
-        )
+        tip = "One threshold for all ticked scans. It replaces an earlier one on this index"
+        enable(self.apply, workspace.why_no_cube, tip)
+        no_region = "" if workspace.picked_regions else "Select a region first."
         for control in (self.keep, self.leave_out):
-            enable(
-                control,
-                "" if workspace.picked_regions else "Select a region first.",
-                "The selected regions of this scan",
-            )
+            enable(control, no_region, "The selected regions of this scan")
 
     def _remove_background(self) -> None:
         rule = WithoutBackground(keeps_fixtures=not self.fixtures.isChecked())
@@ -107,31 +95,33 @@ class MaskPanel(QWidget):
         def work(scans: list[Scan], progress: Progress) -> dict[str, Step]:
             return background_steps([replace(scan, mask=Mask()).masked_cube() for scan in scans], rule, progress)
 
-        self._workspace.jobs.submit(self._workspace.on_masked(work), self._workspace.narrow, title="Masking")
+        self._workspace.jobs.submit(self._workspace.job_on_masked(work), self._workspace.narrow_masks, title="Masking")
 
     def _threshold(self) -> None:
         choices = ThresholdChoices(**self.choices.values())
         rule = self.index.index(), None if choices.automatic else choices.level, choices.side == "above"
-        work = self._workspace.on_masked(lambda scans, progress: threshold_steps(masked_cubes(scans), *rule, progress))
+        work = self._workspace.job_on_masked(
+            lambda scans, progress: threshold_steps(masked_cubes(scans), *rule, progress)
+        )
         self._workspace.jobs.submit(work, self._thresholded, title="Masking")
 
     def _thresholded(self, steps: dict[str, Step]) -> None:
         rule = next(iter(steps.values())).rule
         assert isinstance(rule, Threshold)
         self.choices.show_values(self.choices.values() | {"level": float(f"{rule.level:.4g}")})
-        self._workspace.narrow(steps)
+        self._workspace.narrow_masks(steps)
 
     def _by_regions(self, *, keep: bool) -> None:
         if scan := self._workspace.scan:
-            self._workspace.narrow({scan.name: region_step(self._workspace.picked_regions, keep=keep)})
+            self._workspace.narrow_masks({scan.name: region_step(self._workspace.picked_regions, keep=keep)})
 
     def _remove_step(self) -> None:
         scan, number = self._workspace.scan, self.steps.currentIndex().row()
         if scan and number >= 0:
             step = scan.mask.steps[number]
-            scans = self._workspace.chosen if step.rule else [scan]
+            scans = self._workspace.active_scans if step.rule else [scan]
             changed = (replace(one, mask=one.mask.without(step.source)) for one in scans)
-            self._workspace.edit("Remove mask step", self._workspace.experiment.with_scans(*changed))
+            self._workspace.edit_scans("Remove mask step", changed)
 
     def _clear(self) -> None:
-        self._workspace.edit_chosen("Clear mask", lambda scan: replace(scan, mask=Mask()))
+        self._workspace.edit_active("Clear mask", lambda scan: replace(scan, mask=Mask()))

@@ -1,4 +1,4 @@
-"""The objects of all scans, a row each. Picking a row and picking an object in the viewer are the same."""
+"""The table of the objects of all scans. Picking a row picks that object in the viewer, and the other way round."""
 
 import math
 from dataclasses import replace
@@ -9,7 +9,6 @@ from PySide6.QtCore import QAbstractTableModel, QSignalBlocker, QSize, Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QTableView, QWidget
 
-from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import counted, percent
 from cubelens.engine.export.object_table import ObjectRow, Predictions, object_predictions, object_rows, object_table
@@ -20,7 +19,18 @@ from cubelens.engine.report.legend import UNASSIGNED, Legend
 from cubelens.engine.report.table import Table
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.clipboard import add_copy_action
-from cubelens.gui.widgets.controls import ROOT, Cell, Memo, Role, button, column, enable, row, text_label, tooltip
+from cubelens.gui.widgets.controls import (
+    ROOT,
+    Cell,
+    ChangeTracker,
+    Role,
+    button,
+    column,
+    enable,
+    row,
+    text_label,
+    tooltip,
+)
 from cubelens.gui.widgets.theme import swatch
 from cubelens.gui.workflows.exporting import TABLE_FILTERS, save_result
 
@@ -30,7 +40,10 @@ OF_SPECTRUM = "From its mean spectrum, which is what was tested."
 
 
 class ObjectModel(QAbstractTableModel):
-    """Columns: id, area, a mapping's values or class, then the share of each cluster that occurs in some object."""
+    """A row for each object, with its id, its area, its predicted values or class, and its shares of the clusters.
+
+    A cluster that occurs in no object has no column.
+    """
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -45,16 +58,11 @@ class ObjectModel(QAbstractTableModel):
         self.beginResetModel()
         self.rows, self._legend = rows, model.legend if model else ()
         layers, columns = (model.layers, model.object_columns) if model else ((), [])
-        self._titles = [
-            "Id",
-            "Area",
-            *(f"Mean {layer.name}" for layer in layers),
-            *[AS_A_WHOLE] * len(columns[len(layers) :]),
-        ]
+        self._titles = ["Id", "Area", *(f"Mean {layer.name}" for layer in layers)]
+        self._titles += [AS_A_WHOLE] * len(columns[len(layers) :])
         clusters = range(1, len(model.legend) + 1) if model and model.has_labels else ()
-        self._labels = [
-            label for label in (*clusters, 0) if model and any(entry.fractions[label] > 0 for entry in rows)
-        ]
+        labels = (*clusters, 0) if model else ()
+        self._labels = [label for label in labels if any(entry.fractions[label] > 0 for entry in rows)]
         self._titles += [self._legend[label - 1].name if label else UNASSIGNED for label in self._labels]
         self.endResetModel()
 
@@ -89,10 +97,9 @@ class ObjectModel(QAbstractTableModel):
         if role == Role.TextAlignmentRole and section:
             return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         if role == Role.ToolTipRole:
+            area = "" if entry.area is None else f": {counted(entry.area, 'pixel')}"
             return tooltip(
-                f"{entry.id}, in {entry.scan}" + ("" if entry.area is None else f": {counted(entry.area, 'pixel')}"),
-                self.note_of(entry),
-                "Double-click the id to change it.",
+                f"{entry.id}, in {entry.scan}{area}", self.note_of(entry), "Double-click the id to change it."
             )
         if role == Role.ForegroundRole and self.note_of(entry):
             return QColor("gray")
@@ -111,7 +118,7 @@ class ObjectModel(QAbstractTableModel):
         return "" if not cells else cells[0] if isinstance(cells[0], str) else f"{cells[0]:.4g}"
 
     def _label_in(self, section: int) -> int | None:
-        """The label whose shares are in a column."""
+        """Return the label whose shares a column holds, or None if it holds something else."""
         first = len(self._titles) - len(self._labels)
         return self._labels[section - first] if section >= first else None
 
@@ -119,23 +126,20 @@ class ObjectModel(QAbstractTableModel):
         return super().flags(cell) | (Qt.ItemFlag.ItemIsEditable if cell.column() == 0 else Qt.ItemFlag.NoItemFlags)
 
     def setData(self, cell: Cell, value: Any, role: int = Role.EditRole) -> bool:
-        entry, experiment = self.rows[cell.row()], self._workspace.experiment
-        scan = experiment.scan(entry.scan)
-        if scan is None or scan.objects is None or value == entry.id:
-            return False
-        try:
-            renamed = scan.objects.renamed(entry.index, value)
-        except CubelensError as error:
-            self._workspace.show_error(error)
-            return False
-        self._workspace.edit("Rename object", experiment.with_scans(replace(scan, objects=renamed)))
-        return True
+        entry = self.rows[cell.row()]
+        scan = self._workspace.experiment.scan(entry.scan)
+        if scan and scan.objects is not None and value != entry.id:
+            with self._workspace.showing_errors():
+                renamed = scan.objects.renamed(entry.index, value)
+                self._workspace.edit_scans("Rename object", [replace(scan, objects=renamed)])
+                return True
+        return False
 
 
 class ObjectTable(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._memo = workspace, Memo()
+        self._workspace, self._seen = workspace, ChangeTracker()
         self.model, self.table = ObjectModel(workspace), QTableView(wordWrap=False)
         self.table.setModel(self.model)
         add_copy_action(self.table)
@@ -147,9 +151,7 @@ class ObjectTable(QWidget):
         self.table.verticalHeader().hide()
         self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
         self.count, self.export = text_label(quiet=True), button("Save table…", self._export)
-        controls = row(self.count, self.export, grow=self.count)
-        controls.setContentsMargins(6, 0, 6, 2)
-        self.setLayout(column(self.table, controls))
+        self.setLayout(column(self.table, row(self.count, self.export, grow=self.count, margin=(6, 0, 6, 2))))
         self.table.selectionModel().selectionChanged.connect(self._pick)
         workspace.changed.connect(self._refresh)
         self._show([], None)
@@ -159,20 +161,17 @@ class ObjectTable(QWidget):
 
     def _refresh(self) -> None:
         scans, run = self._workspace.experiment.scans, self._workspace.run
-        if self._memo.is_new("rows", [scan for scan in scans if scan.objects], run):
+        if self._seen.is_new("rows", [scan for scan in scans if scan.objects], run):
             show = partial(self._show, model=run.model if run else None)
             self._workspace.views.submit(partial(object_rows, scans, run), show, key="objects")
         measured = [(scan.cube, scan.objects, scan.mask) for scan in scans if scan.objects]
-        names = run and (
-            run.id,
-            [entry.name for entry in run.model.legend],
-        )  # a new colour must not read the cubes again
-        if self._memo.is_new("predictions", measured, names):
+        # A new colour must not read the cubes again.
+        names = run and (run.id, [entry.name for entry in run.model.legend])
+        if self._seen.is_new("predictions", measured, names):
             self.model.show_predictions({})
             self._workspace.checks.cancel("predictions")
-            self._workspace.checks.submit(
-                partial(object_predictions, scans, run), self._show_predictions, key="predictions"
-            )
+            work = partial(object_predictions, scans, run)
+            self._workspace.checks.submit(work, self._show_predictions, key="predictions")
         self._show_picked()
 
     def _show(self, rows: list[ObjectRow], model: Model | None) -> None:
@@ -199,12 +198,8 @@ class ObjectTable(QWidget):
         self._show_picked()
 
     def _show_picked(self) -> None:
-        view = self._workspace.view
-        picked = [
-            number
-            for number, entry in enumerate(self.model.rows)
-            if (entry.scan, entry.index) == (view.scan, view.object)
-        ]
+        wanted = self._workspace.view.scan, self._workspace.view.object
+        picked = [number for number, entry in enumerate(self.model.rows) if (entry.scan, entry.index) == wanted]
         if picked != [cell.row() for cell in self.table.selectionModel().selectedRows()]:
             with QSignalBlocker(self):
                 self.table.clearSelection()
@@ -214,9 +209,8 @@ class ObjectTable(QWidget):
     def _pick(self) -> None:
         if not self.signalsBlocked():
             for cell in self.table.selectionModel().selectedRows():
-                self._workspace.set_view(
-                    scan=self.model.rows[cell.row()].scan, object=self.model.rows[cell.row()].index
-                )
+                entry = self.model.rows[cell.row()]
+                self._workspace.set_view(scan=entry.scan, object=entry.index)
 
     def _export(self) -> None:
         def table(progress: Progress) -> Table:

@@ -1,4 +1,4 @@
-"""The choices for finding objects."""
+"""The Objects page, on which the user finds objects by their outlines or by a tray grid."""
 
 from collections import defaultdict
 from collections.abc import Callable
@@ -17,11 +17,11 @@ from cubelens.engine.selection.scan import Scan
 from cubelens.engine.selection.segmentation import enclosed_pixels
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import Memo, button, column, enable, row, scroll_area, text_label
+from cubelens.gui.widgets.controls import ChangeTracker, button, column, enable, row, scroll_area, text_label
 from cubelens.gui.widgets.forms import ChoiceBox, Form, ParameterForm
 
 Job = Callable[[Progress], list[tuple[Scan, Scan]]]
-"""It gives each scan as it was, and with its new objects."""
+"""A job that returns each scan as it was, paired with the scan that has its new objects."""
 
 NO_MASK = "Without a mask, the background is removed first."
 
@@ -29,21 +29,18 @@ NO_MASK = "Without a mask, the background is removed first."
 class ObjectsPanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._memo = workspace, Memo()
+        self._workspace, self._seen = workspace, ChangeTracker()
         self.way = ChoiceBox({"outline": "Their outlines", "grid": "A tray grid"})
         self.outline, self.grid = ParameterForm(OutlineSettings), ParameterForm(GridSettings)
         self.hint, self.state = text_label(quiet=True), text_label()
         self.find_button = button("Find objects", self._find, main=True)
-        self.clear = button(
-            "Clear", lambda: workspace.edit_chosen("Clear objects", lambda scan: replace(scan, objects=None))
-        )
+        self.clear = button("Clear", self._clear)
         self.confirm = button("Confirm", self._confirm)
         form = Form()
         form.add("Find by", self.way)
-        choices = scroll_area(
-            column(form, self.outline, self.grid, self.hint, self.state, row(self.confirm, None), None, margin=8)
-        )
-        self.setLayout(column(choices, column(row(self.find_button, self.clear, grow=self.find_button), margin=8)))
+        choices = column(form, self.outline, self.grid, self.hint, self.state, row(self.confirm, None), None, margin=8)
+        buttons = row(self.find_button, self.clear, grow=self.find_button)
+        self.setLayout(column(scroll_area(choices), column(buttons, margin=8)))
         self.way.currentIndexChanged.connect(self._refresh)
         workspace.changed.connect(self._refresh)
         self._refresh()
@@ -54,9 +51,9 @@ class ObjectsPanel(QWidget):
 
     def _refresh(self) -> None:
         workspace = self._workspace
-        scan, chosen = workspace.scan, workspace.chosen
+        scan, scans = workspace.scan, workspace.active_scans
         used = scan.objects.settings if scan and scan.objects else None
-        if self._memo.is_new("settings", used) and used:  # so that next week's trays can be treated alike
+        if self._seen.is_new("settings", used) and used:  # so that next week's trays can be treated alike
             (self.grid if isinstance(used, GridSettings) else self.outline).show_values(used.values())
             self.way.choose("grid" if isinstance(used, GridSettings) else "outline")
         self.outline.setVisible(not self._by_grid)
@@ -68,7 +65,7 @@ class ObjectsPanel(QWidget):
             hint = "" if is_masked else NO_MASK
         elif picked:
             hint = f"The grid is laid over {picked}."
-        elif any(one.objects and one.objects.is_grid for one in chosen):
+        elif any(one.objects and one.objects.is_grid for one in scans):
             hint = "The grid follows the tray that it was laid on. Select a region to lay it anew."
         else:
             hint = "Select a region to lay the grid over; otherwise it covers the scan."
@@ -79,17 +76,19 @@ class ObjectsPanel(QWidget):
         self.state.setText(f"{counted(len(objects.items), 'object')} in this scan.{lost}{doubts}" if objects else "")
         self.confirm.setVisible(bool(doubts))
         self.confirm.setToolTip("Measure and join this scan's objects as they are")
-        self.find_button.setText(f"Find in {len(chosen)} scans" if chosen[1:] else "Find objects")
+        self.find_button.setText(f"Find in {len(scans)} scans" if scans[1:] else "Find objects")
         enable(self.find_button, why_not, "Objects that are found again keep their ids")
-        enable(
-            self.clear, "" if any(one.objects for one in chosen) else "There are no objects.", "Forget objects and ids"
-        )
+        has_objects = any(one.objects for one in scans)
+        enable(self.clear, "" if has_objects else "There are no objects.", "Forget objects and ids")
+
+    def _clear(self) -> None:
+        self._workspace.edit_active("Clear objects", lambda scan: replace(scan, objects=None))
 
     def _confirm(self) -> None:
-        """The ticked scans share a change of mask, and so they share this."""
+        """Confirm this scan's objects, and those of the ticked scans that the same change of mask has outdated."""
         workspace, scan = self._workspace, self._workspace.scan
         if scan:
-            alike = [one for one in workspace.chosen if one.objects_outdated and not one.is_stale]
+            alike = [one for one in workspace.active_scans if one.objects_outdated and not one.is_stale]
             workspace.confirm(alike if scan in alike else [scan])
 
     def _find(self) -> None:
@@ -100,14 +99,14 @@ class ObjectsPanel(QWidget):
             box = bounding_box(union_of(regions)) if regions else None
             return list(zip(scans, with_objects(scans, settings, box, in_view, progress), strict=True))
 
-        self._submit(self._workspace.on_masked(work))
+        self._submit(self._workspace.job_on_masked(work))
 
     def _submit(self, job: Job) -> None:
         self._workspace.jobs.submit(job, partial(self._found, job), title="Finding objects")
 
     def _found(self, job: Job, before_and_after: list[tuple[Scan, Scan]]) -> None:
         before, after = ({scan.name: scan for scan in side} for side in zip(*before_and_after, strict=True))
-        experiment, scans = self._workspace.experiment, self._workspace.scans_named(before)
+        scans = self._workspace.scans_named(before)
         if any((scan.objects, scan.mask) != (before[scan.name].objects, before[scan.name].mask) for scan in scans):
             self._submit(job)  # an id was typed meanwhile, and must be carried over too
             return
@@ -119,11 +118,8 @@ class ObjectsPanel(QWidget):
             for item in scan.objects.items
             if item.id in found[scan.name].unmatched
         ]
-        self._workspace.edit(
-            "Find objects",
-            experiment.with_scans(*(replace(s, mask=after[s.name].mask, objects=found[s.name]) for s in scans)),
-            object=None,
-        )
+        changed = (replace(scan, mask=after[scan.name].mask, objects=found[scan.name]) for scan in scans)
+        self._workspace.edit_scans("Find objects", changed, object=None)
         notes = [f"{counted(len(lost), 'object')} could not be matched again: {listed(lost, 12)}."] if lost else []
         if doubtful := [name for objects in found.values() for name in objects.doubts]:
             notes.append(f"{counted(len(doubtful), 'object')} in doubt, and not measured: {listed(doubtful, 12)}.")
@@ -140,7 +136,7 @@ class ObjectsPanel(QWidget):
 
 
 def _doubts(objects: Objects) -> str:
-    """The first few reasons, each with the objects that it is about."""
+    """Describe the first few reasons for doubting objects, each with the objects that it is about."""
     by_reason = defaultdict(list)
     for name, reason in objects.doubts.items():
         by_reason[reason].append(name)

@@ -1,4 +1,4 @@
-"""How scans are calibrated, which bands are analysed, and how spectra are changed first."""
+"""The Prepare page, which sets how scans are calibrated, which bands are used and how spectra are transformed."""
 
 from dataclasses import replace
 from typing import Any
@@ -12,7 +12,7 @@ from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.gui.panels.calibration import CalibrationForm
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import Memo, as_widget, column, enable, scroll_area, text_label
+from cubelens.gui.widgets.controls import ChangeTracker, as_widget, column, enable, scroll_area, text_label
 from cubelens.gui.widgets.forms import Collapsible, Form, ParameterForm
 from cubelens.gui.workflows.wavelength_field import WavelengthField
 
@@ -22,20 +22,18 @@ BAND_FIELDS = ("first_band", "last_band", "bad_bands", "signal_to_noise")
 class PreparePanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._memo = workspace, Memo()
+        self._workspace, self._seen = workspace, ChangeTracker()
         self.calibration = CalibrationForm(workspace)
         self.bands = ParameterForm(PreparationSettings, only=BAND_FIELDS)
-        self.steps = ParameterForm(
-            PreparationSettings, only=PreparationSettings.declared().keys() - {*BAND_FIELDS, "range_unit"}
-        )
+        step_fields = PreparationSettings.declared().keys() - {*BAND_FIELDS, "range_unit"}
+        self.steps = ParameterForm(PreparationSettings, only=step_fields)
         self.pixel = ParameterForm(Geometry, only=("sample_size", "line_size"))
         self.wavelengths, axis = WavelengthField(workspace, workspace.show_error), Form()
         self.wavelengths.submitted.connect(lambda text: self.calibration.change_option(("wavelengths", text)))
         axis.add("Wavelengths", self.wavelengths, ReadOptions.declared()["wavelengths"].help)
         self.hint = text_label(quiet=True)
-        self.caution = text_label(
-            "These spectra go below zero, so cluster them by spectral angle or Euclidean distance."
-        )
+        caution = "These spectra go below zero, so cluster them by spectral angle or Euclidean distance."
+        self.caution = text_label(caution)
         self.sections = {
             "Calibration": Collapsible(self.calibration, "Calibration", section=True, expanded=True),
             "Bands": Collapsible(as_widget(column(axis, self.bands, self.hint)), "Bands", section=True, expanded=True),
@@ -58,18 +56,18 @@ class PreparePanel(QWidget):
 
     def _refresh(self) -> None:
         scan, preparation = self._workspace.scan, self._workspace.experiment.preparation
-        if self._memo.is_new("preparation", preparation):
+        if self._seen.is_new("preparation", preparation):
             self._show_preparation()
         axis = self._workspace.axis
         unit = "band numbers" if axis and axis.wavelengths is None else f"in {UNITS[self._workspace.range_unit]}"
         self.hint.setText(f"These are {unit}. From and To can also be dragged in the plot.")
         geometry = scan.geometry if scan else Geometry()
-        if self._memo.is_new("geometry", geometry):
+        if self._seen.is_new("geometry", geometry):
             self.pixel.show_values(geometry.values())
-        if self._memo.is_new("source", scan and scan.source):
+        if self._seen.is_new("source", scan and scan.source):
             self._show_wavelengths()
         self.wavelengths.setEnabled(scan is not None)
-        enable(self.pixel, "" if scan else "Open a scan first.")
+        enable(self.pixel, self._workspace.why_no_scan)
 
     def _show_wavelengths(self) -> None:
         self.wavelengths.show_text(self._workspace.scan.source.options.wavelengths if self._workspace.scan else "")
@@ -84,6 +82,6 @@ class PreparePanel(QWidget):
         self._show_preparation()  # a refused value goes back to what holds
 
     def _change_pixel(self, change: tuple[str, Any]) -> None:
-        self._workspace.edit_chosen(
+        self._workspace.edit_active(
             "Change pixel size", lambda scan: replace(scan, geometry=replace(scan.geometry, **dict([change])))
         )

@@ -1,4 +1,4 @@
-"""Spectra as the analysis will see them, redrawn as the preparation changes."""
+"""The plot of spectra as the analysis will see them, which is redrawn as the preparation changes."""
 
 import numpy as np
 
@@ -9,14 +9,14 @@ from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.gui.plots.spectrum_plot import Curve, SpectrumPlot
 from cubelens.gui.state.view import Pixel
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import Memo
+from cubelens.gui.widgets.controls import ChangeTracker
 from cubelens.gui.widgets.theme import NEUTRAL
 
 
 class PreparedPlot(SpectrumPlot):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._memo = workspace, Memo()
+        self._workspace, self._seen = workspace, ChangeTracker()
         self._prepared: PreparedCube | None = None
         self.marker.hide()
         self.hide()
@@ -27,11 +27,11 @@ class PreparedPlot(SpectrumPlot):
         cube, view, settings = self._workspace.cube, self._workspace.view, self._workspace.experiment.preparation
         wanted = view.preparing and bool(settings.transforms) and cube is not None
         self.setVisible(wanted)
-        if not (self._memo.is_new("curves", wanted, cube, settings, view.pins) and wanted and cube):
+        if not (self._seen.is_new("curves", wanted, cube, settings, view.pins) and wanted and cube):
             return
-        pins = [pin for pin in view.pins if pin.cube.has_bands_of(cube)]
+        pins = self._workspace.comparable_pins
         spectra = np.vstack([cube.band_statistics.examples, *(pin.spectrum for pin in pins)])
-        colours = [NEUTRAL] * len(cube.band_statistics.examples) + [pin.colour for pin in pins]
+        styles = [(NEUTRAL, True)] * len(cube.band_statistics.examples) + [(pin.colour, False) for pin in pins]
 
         def work(_: Progress) -> tuple[PreparedCube, np.ndarray, np.ndarray]:
             prepared = PreparedCube(cube, plan_preparation([cube], settings))
@@ -39,14 +39,10 @@ class PreparedPlot(SpectrumPlot):
 
         def show(done: tuple[PreparedCube, np.ndarray, np.ndarray]) -> None:
             self._prepared, x, values = done
-            faint = len(cube.band_statistics.examples)
-            self.show_curves(
-                [Curve("", c, x, y, faint=n < faint) for n, (c, y) in enumerate(zip(colours, values, strict=True))],
-                spreads=False,
-            )
-            self.set_axes(
-                cube.axis.title, "Prepared", finite_quantiles(x, 0, 1), finite_quantiles(values, 0.0005, 0.9995)
-            )
+            curves = [Curve("", colour, x, y, faint=faint) for (colour, faint), y in zip(styles, values, strict=True)]
+            self.show_curves(curves, spreads=False)
+            ranges = finite_quantiles(x, 0, 1), finite_quantiles(values, 0.0005, 0.9995)
+            self.set_axes(cube.axis.title, "Prepared", *ranges)
 
         def failed(error: Exception) -> None:
             self.show_curves([], spreads=False)

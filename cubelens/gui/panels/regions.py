@@ -1,9 +1,8 @@
-"""The regions of the current scan."""
+"""The list of the current scan's regions."""
 
 from dataclasses import replace
 from typing import Any
 
-from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.selection.regions import Region
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.swatch_list import Swatch, SwatchList
@@ -24,23 +23,18 @@ class RegionList(SwatchList):
 
     def _refresh(self) -> None:
         area = self._workspace.scan.geometry.pixel_area if self._workspace.scan else None
-        swatches = [
-            Swatch(
-                r.name, r.colour, "stale" if r.made_on else f"{r.area:,} px", f"{r.area * area:.4g} mm²" if area else ""
-            )
-            for r in self._regions
-        ]
-        self.show_swatches(
-            swatches, [row for row, r in enumerate(self._regions) if r.name in self._workspace.view.regions]
-        )
+        swatches = []
+        for region in self._regions:
+            size = "stale" if region.made_on else f"{region.area:,} px"
+            swatches.append(Swatch(region.name, region.colour, size, f"{region.area * area:.4g} mm²" if area else ""))
+        picked = self._workspace.view.regions
+        self.show_swatches(swatches, [row for row, region in enumerate(self._regions) if region.name in picked])
 
     def _change(self, edit: tuple[int, dict[str, Any]]) -> None:
         row, changes = edit
-        regions = [
-            replace(region, **changes) if number == row else region for number, region in enumerate(self._regions)
-        ]
+        regions = [replace(one, **changes) if number == row else one for number, one in enumerate(self._regions)]
         if len({region.name for region in regions}) < len(regions):
-            self._workspace.show_error(CubelensError(f"This scan already has a region called {changes['name']}."))
+            self._workspace.show_error(f"This scan already has a region called {changes['name']}.")
             self._refresh()
         elif row < len(regions):
             self._replace("Change region", regions, regions=frozenset([regions[row].name]))
@@ -51,6 +45,4 @@ class RegionList(SwatchList):
 
     def _replace(self, title: str, new: list[Region], **view: Any) -> None:
         if scan := self._workspace.scan:
-            self._workspace.edit(
-                title, self._workspace.experiment.with_scans(replace(scan, regions=tuple(new))), **view
-            )
+            self._workspace.edit_scans(title, [replace(scan, regions=tuple(new))], **view)

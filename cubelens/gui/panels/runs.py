@@ -15,7 +15,7 @@ from cubelens.engine.project.applying import apply_model
 from cubelens.engine.project.model_file import read_model_file, write_model_file
 from cubelens.engine.selection.scan import Scan
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import Cell, ItemList, Memo, Role, enable, tooltip
+from cubelens.gui.widgets.controls import Cell, ChangeTracker, ItemList, Role, enable, tooltip
 from cubelens.gui.widgets.dialogs import ask_for_paths
 from cubelens.gui.workflows.exporting import MODEL_FILTER, save_one_file
 from cubelens.plugins.registry import make_measure
@@ -24,16 +24,15 @@ ID, SUBTITLE = Role.UserRole, Role.UserRole + 1
 PADDING, MAX_LETTERS = 3, 80
 
 
-class TwoLines(QStyledItemDelegate):
-    """A title that can be edited, over a quieter line."""
+class TwoLineDelegate(QStyledItemDelegate):
+    """A delegate that draws an editable title above a fainter subtitle."""
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Cell) -> QSize:
         return QSize(0, 2 * option.fontMetrics.height() + 2 * PADDING)
 
     def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Cell) -> None:
-        option.widget.style().drawPrimitive(
-            QStyle.PrimitiveElement.PE_PanelItemViewItem, option, painter, option.widget
-        )
+        view = option.widget
+        view.style().drawPrimitive(QStyle.PrimitiveElement.PE_PanelItemViewItem, option, painter, view)
         is_current = option.state & QStyle.StateFlag.State_Selected
         colour = (option.palette.highlightedText() if is_current else option.palette.text()).color()
         line = option.rect.adjusted(4, PADDING, -4, 0)
@@ -51,8 +50,8 @@ class TwoLines(QStyledItemDelegate):
 class RunList(ItemList):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__("Results of Run are kept here.")
-        self._workspace, self._memo = workspace, Memo()
-        self.setItemDelegate(TwoLines(self))
+        self._workspace, self._seen = workspace, ChangeTracker()
+        self.setItemDelegate(TwoLineDelegate(self))
         self.setEditTriggers(self.EditTrigger.DoubleClicked)
         self.currentItemChanged.connect(self._show)
         self.itemChanged.connect(self._renamed)
@@ -77,7 +76,7 @@ class RunList(ItemList):
             enable(entry, "" if workspace.run else "Select a run first.")
         outdated = list(filter(workspace.experiment.is_outdated, runs))
         # The rows hold still while a name is being typed.
-        if self.state() == self.State.EditingState or not self._memo.is_new("runs", runs, workspace.run, outdated):
+        if self.state() == self.State.EditingState or not self._seen.is_new("runs", runs, workspace.run, outdated):
             return
         with QSignalBlocker(self):
             self.setCurrentIndex(self.rootIndex())
@@ -97,7 +96,7 @@ class RunList(ItemList):
             self._workspace.show_run(run)
 
     def _renamed(self, item: QTreeWidgetItem) -> None:
-        """With no name, it goes by its model's title again."""
+        """Rename the item's run. A run whose name is cleared goes by its model's title again."""
         if run := self._workspace.experiment.run(item.data(0, ID)):
             renamed = replace(run, name=shortened(item.text(0).strip(), MAX_LETTERS))
             self._workspace.edit("Rename run", self._workspace.experiment.with_run(renamed))
@@ -127,19 +126,16 @@ class RunList(ItemList):
             experiment = workspace.experiment.with_scans(*untouched).with_run(run)
             workspace.edit("Apply model", experiment, run=run.id, object=None)
 
-        workspace.jobs.submit(workspace.on_chosen(work), done, title="Apply model")
+        workspace.jobs.submit(workspace.job_on_scans(work), done, title="Apply model")
 
     def _save_model(self) -> None:
         if run := self._workspace.run:
             experiment = self._workspace.experiment
-            save_one_file(
-                self,
-                self._workspace,
-                "Save model",
-                "model.h5",
-                MODEL_FILTER,
-                lambda path: write_model_file(experiment.for_export(run).model, path),
-            )
+
+            def write(path: Path) -> None:
+                write_model_file(experiment.for_export(run).model, path)
+
+            save_one_file(self, self._workspace, "Save model", "model.h5", MODEL_FILTER, write)
 
     def _delete(self) -> None:
         if run := self._workspace.run:

@@ -6,7 +6,6 @@ from dataclasses import replace
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QAbstractItemDelegate, QTreeWidgetItem, QWidget
 
-from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.preparation import quality
 from cubelens.engine.preparation.bands import band_notes
 from cubelens.gui.state.workspace import Workspace
@@ -35,12 +34,9 @@ class ScanList(ItemList):
 
     def _refresh(self) -> None:
         scans, current = self._workspace.experiment.scans, self._workspace.scan
-        enable(self.rename, "" if current else "Open a scan first.", "The ids of its objects follow")
-        enable(
-            self.confirm,
-            "" if current and current.is_stale else "They were made on this capture.",
-            "They fit this capture too",
-        )
+        enable(self.rename, self._workspace.why_no_scan, "The ids of its objects follow")
+        why_not = "" if current and current.is_stale else "They were made on this capture."
+        enable(self.confirm, why_not, "They fit this capture too")
         if self.state() == self.State.EditingState:  # the rows hold still while a name is being typed
             return
         with QSignalBlocker(self):
@@ -48,10 +44,9 @@ class ScanList(ItemList):
                 item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
                 item.setData(0, NAME, scan.name)
                 item.setText(0, scan.name)
-                item.setToolTip(
-                    0, tooltip(str(scan.source.path), "Ticked scans with the same bands are analysed together.")
-                )
-                item.setCheckState(0, Qt.CheckState.Checked if scan.ticked else Qt.CheckState.Unchecked)
+                tip = "Ticked scans with the same bands are analysed together."
+                item.setToolTip(0, tooltip(str(scan.source.path), tip))
+                self.set_checked(item, scan.ticked)
                 item.setData(0, Qt.ItemDataRole.ForegroundRole, None if scan.cube else self.palette().placeholderText())
                 if scan is self._workspace.scan:
                     self.setCurrentItem(item)
@@ -64,15 +59,12 @@ class ScanList(ItemList):
         workspace, name = self._workspace, item.data(0, NAME)
         if item.text(0) == name:
             self._tick({name: item.checkState(0) == Qt.CheckState.Checked})
-            return
-        try:
-            if workspace.jobs.busy:
-                raise CubelensError("A scan cannot be renamed while work on it is under way.")
-            experiment = workspace.experiment.with_scan_renamed(name, item.text(0))
-        except CubelensError as error:
-            workspace.show_error(error)
+        elif workspace.jobs.busy:
+            workspace.show_error("A scan cannot be renamed while work on it is under way.")
         else:
-            workspace.edit("Rename scan", experiment, scan=experiment.scans[self.indexOfTopLevelItem(item)].name)
+            with workspace.showing_errors():
+                experiment = workspace.experiment.with_scan_renamed(name, item.text(0))
+                workspace.edit("Rename scan", experiment, scan=experiment.scans[self.indexOfTopLevelItem(item)].name)
 
     def _tick(self, ticks: dict[str, bool]) -> None:
         experiment = self._workspace.experiment
@@ -88,14 +80,13 @@ class ScanList(ItemList):
 
 
 class ScanNotes(QWidget):
-    """Whatever was assumed or left out, with its count."""
+    """The size of the current scan, and the notes on whatever was assumed or left out."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace = workspace
         self.facts = heading("")
-        self.notes = text_label()
-        self.notes.setTextFormat(Qt.TextFormat.RichText)
+        self.notes = text_label(rich=True)
         self.setLayout(column(scroll_area(column(self.facts, self.notes, None, margin=6))))
         workspace.changed.connect(self._refresh)
         self._refresh()
@@ -103,11 +94,10 @@ class ScanNotes(QWidget):
     def _refresh(self) -> None:
         workspace, cube = self._workspace, self._workspace.cube
         if cube is None:
-            self.facts.setText("Offline" if workspace.scan else "")
+            scan = workspace.scan
+            self.facts.setText("Offline" if scan else "")
             self.notes.setText(
-                html.escape(workspace.scan.problem)
-                if workspace.scan
-                else "What was assumed or left out will be listed here."
+                html.escape(scan.problem) if scan else "What was assumed or left out will be listed here."
             )
             return
         self.facts.setText(quality.size_text(cube).replace(", ", "\n") + f", {cube.axis.span()}")

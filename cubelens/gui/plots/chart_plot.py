@@ -106,9 +106,8 @@ class ChartView(QWidget):
         self.title, self.plot, self.colour_bar, self.key = text_label(), ChartPlot(), ColourBar(), chart_key([])
         self.title.setAlignment(Qt.AlignmentFlag.AlignHCenter)
         self.plot.setMinimumSize(150, 130)
-        layout = column(self.title, picture := row(self.plot, self.colour_bar, grow=self.plot), self.key)
+        layout = column(self.title, picture := row(self.plot, self.colour_bar, grow=self.plot), self.key, spacing=2)
         layout.setStretchFactor(picture, 1)
-        layout.setSpacing(2)
         self.setLayout(layout)
         mark_as_figure(self)
 
@@ -126,10 +125,7 @@ class ChartView(QWidget):
 
 def chart_key(charts: Sequence[Chart]) -> QLabel:
     """Make a label that shows the key of one or more charts."""
-    label = text_label()
-    label.setTextFormat(Qt.TextFormat.RichText)
-    label.setText(_chart_key_text(charts))
-    return label
+    return text_label(_chart_key_text(charts), rich=True)
 
 
 def key_text(entries: Sequence[tuple[str, str]]) -> str:

@@ -86,12 +86,9 @@ class SpectrumPlot(ThemedPlot):
         for region in self.shades:
             self.box.removeItem(region)
         edges = band_edges(x)
-        self.shades = [
-            pg.LinearRegionItem(
-                (edges[gap.start], edges[gap.stop]), movable=False, brush=self._shade_colour(), pen=pg.mkPen(None)
-            )
-            for gap in true_slices(left_out)
-        ]
+        spans = [(edges[gap.start], edges[gap.stop]) for gap in true_slices(left_out)]
+        style = {"movable": False, "brush": self._shade_colour(), "pen": pg.mkPen(None)}
+        self.shades = [pg.LinearRegionItem(span, **style) for span in spans]
         for region in self.shades:
             region.setZValue(20)  # over the curves, to dim their noise
             self.box.addItem(region)

@@ -6,8 +6,8 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QSize, Qt, QUrl
-from PySide6.QtGui import QAction, QDesktopServices, QKeySequence
+from PySide6.QtCore import QObject, QSize, Qt
+from PySide6.QtGui import QAction, QKeySequence
 from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox
 
 from cubelens.engine.core.geometry import Geometry
@@ -19,7 +19,7 @@ from cubelens.gui.shell.manual import PAGES, Manual
 from cubelens.gui.state import recent
 from cubelens.gui.widgets.clipboard import copy_view
 from cubelens.gui.widgets.controls import action, enable
-from cubelens.gui.widgets.dialogs import ask_for_paths
+from cubelens.gui.widgets.dialogs import ask_for_paths, open_in_system
 from cubelens.gui.widgets.theme import set_icon
 from cubelens.gui.workflows import exporting, opening
 from cubelens.gui.workflows.batch_window import BatchWindow
@@ -43,7 +43,7 @@ class Commands(QObject):
         super().__init__(window)
         self._window, self._workspace = window, window.workspace
         workspace, command = window.workspace, partial(action, window)
-        ask = partial(ask_for_paths, window, chosen=window.projects.open_paths)
+        ask = partial(ask_for_paths, window, callback=window.projects.open_paths)
 
         files, folder = QFileDialog.FileMode.ExistingFiles, QFileDialog.FileMode.Directory
         self.open_file = command("&Open file…", partial(ask, "Open scans", mode=files, filters=CUBE_FILTERS), Key.Open)
@@ -66,9 +66,7 @@ class Commands(QObject):
         self.turn = command("&Turn right", partial(self._orient, lambda geometry: geometry.turned(1)), "Ctrl+]")
         self.turn_left = command("Turn &left", partial(self._orient, lambda geometry: geometry.turned(-1)), "Ctrl+[")
         self.flip = command("Fli&p left to right", partial(self._orient, Geometry.flipped))
-        self.flip_over = command(
-            "Flip top to &bottom", partial(self._orient, lambda geometry: geometry.flipped().turned(2))
-        )
+        self.flip_over = command("Flip top to &bottom", partial(self._orient, lambda old: old.flipped().turned(2)))
         self.run = command("&Run", window.run, "Ctrl+R")
         self.fit = command("&Fit", self._fit, "Ctrl+0")
         self.recent = QMenu("Open &recent", window)
@@ -105,18 +103,12 @@ class Commands(QObject):
             command("&Reset layout", window.reset_layout),
         )
         models = window.runs.apply_current, window.runs.apply_saved, window.runs.save_model
-        self._menu(
-            "&Analyse", self.run, None, *models, self.batch, None, command("C&ancel", workspace.jobs.cancel, "Ctrl+.")
-        )
+        cancel = command("C&ancel", workspace.jobs.cancel, "Ctrl+.")
+        self._menu("&Analyse", self.run, None, *models, self.batch, None, cancel)
         self._menu("&Plugins", self.show_plugins, command("&Reload", workspace.reload_plugins, "F5"))
-        show_log = command("Show &log", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(log_path())))
-        self._menu(
-            "&Help",
-            self.manual,
-            command("&Tutorial", partial(self._show_manual, "tutorial.md")),
-            show_log,
-            command("&About Cubelens", self._about),
-        )
+        tutorial = command("&Tutorial", partial(self._show_manual, "tutorial.md"))
+        show_log = command("Show &log", lambda: open_in_system(log_path()))
+        self._menu("&Help", self.manual, tutorial, show_log, command("&About Cubelens", self._about))
 
     def _add_toolbar(self) -> None:
         window = self._window
@@ -168,22 +160,15 @@ class Commands(QObject):
         enable(self.export_bundle, no_run, "Figures, labels, tables, the model, a methods paragraph and a recipe")
         enable(self.copy, self._workspace.why_no_cube, "Right-click any plot or table to copy that")
         enable(self.export_cube, self._workspace.why_no_cube, "Calibrated, prepared or cropped, as ENVI or HDF5")
-        enable(self.fit, "" if self._workspace.scan else "Open a scan first.", "Show the whole scan and plot")
-        enable(
-            self.export_picture,
-            ("" if self._window.viewer.shows_values else "Show a band, an index or a map first."),
-            "With its colour bar",
-        )
+        enable(self.fit, self._workspace.why_no_scan, "Show the whole scan and plot")
+        no_values = "" if self._window.viewer.shows_values else "Show a band, an index or a map first."
+        enable(self.export_picture, no_values, "With its colour bar")
         for entry in (self.turn, self.turn_left, self.flip, self.flip_over):
-            enable(
-                entry,
-                "" if self._workspace.scan else "Open a scan first.",
-                f"{entry.iconText()}, with all ticked scans",
-            )
+            enable(entry, self._workspace.why_no_scan, f"{entry.iconText()}, with all ticked scans")
 
     def _orient(self, change: Callable[[Geometry], Geometry]) -> None:
-        self._workspace.edit_chosen("Turn or flip", lambda scan: scan.oriented(change(scan.geometry)))
-        if any(scan.objects and scan.objects.is_grid for scan in self._workspace.chosen):
+        self._workspace.edit_active("Turn or flip", lambda scan: scan.oriented(change(scan.geometry)))
+        if any(scan.objects and scan.objects.is_grid for scan in self._workspace.active_scans):
             self._workspace.notify(
                 "The grid's cells keep their ids. Find, and a batch, will count from the new top left."
             )

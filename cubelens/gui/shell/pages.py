@@ -1,4 +1,4 @@
-"""Tabs in several rows, since one row of them all would not fit a small screen."""
+"""A tab widget with several rows of tabs, since one row would not fit a small screen."""
 
 from collections.abc import Mapping
 

@@ -25,9 +25,7 @@ class StatusBar(QStatusBar):
         self.bar = QProgressBar(maximum=STEPS, textVisible=False)
         self.bar.setFixedSize(160, 12)
         self.cancel = button("Cancel", workspace.jobs.cancel, "Stop the work in progress")
-        job_row = row(self.doing, self.bar, self.cancel)
-        job_row.setContentsMargins(12, 0, 0, 0)
-        self.job = as_widget(job_row)
+        self.job = as_widget(row(self.doing, self.bar, self.cancel, margin=(12, 0, 0, 0)))
         self.addWidget(self.pointer, 1)
         self.addPermanentWidget(self.bands)
         self.addPermanentWidget(self.saving)
@@ -68,14 +66,14 @@ class StatusBar(QStatusBar):
             value = f"{pixel.spectrum[band]:.4g}".replace("nan", "invalid")
             parts.append(f"{value} at {pixel.cube.axis.band_name(band)}")
         if model and reading and reading.result is self._workspace.result:
-            parts += _described(reading, model)
+            parts += _describe(reading, model)
         objects = self._workspace.scan.objects if self._workspace.scan else None
         if objects and (number := objects.footprints.array[pixel.line, pixel.sample]):
             parts.append(objects.items[number - 1].id)
         self.pointer.setText("   |   ".join(parts))
 
 
-def _described(reading: Reading, model: Model) -> list[str]:
+def _describe(reading: Reading, model: Model) -> list[str]:
     if not reading.label:
         return [UNASSIGNED + (": unfamiliar" if reading.is_unfamiliar else "")]
     membership = "" if reading.membership is None else f" ({reading.membership:.2f})"

@@ -1,4 +1,4 @@
-"""What the window shows before there is a scan."""
+"""The welcome page, which the window shows before there is a scan."""
 
 from collections.abc import Callable
 
@@ -18,6 +18,5 @@ class Welcome(QWidget):
         for label in (logo, title, text):
             label.setAlignment(Qt.AlignmentFlag.AlignCenter)
         self.demo = button("Try the simulated demo", open_demo)
-        buttons = row(None, button("Open a folder…", open_folder), self.demo, None)
-        buttons.setContentsMargins(0, 10, 0, 0)
+        buttons = row(None, button("Open a folder…", open_folder), self.demo, None, margin=(0, 10, 0, 0))
         self.setLayout(column(None, logo, title, text, buttons, None, margin=12))

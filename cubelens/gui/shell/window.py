@@ -1,4 +1,4 @@
-"""The main window: where the panels sit, and what may be dropped on it."""
+"""The main window, which lays out the panels and accepts dropped files."""
 
 from pathlib import Path
 from typing import Any
@@ -8,7 +8,7 @@ from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
 from PySide6.QtWidgets import QDockWidget, QMainWindow, QSplitter, QStackedWidget, QWidget
 
 from cubelens.engine.analyses.association.model import AssociationModel
-from cubelens.gui.analyses.association.report import MappingReport
+from cubelens.gui.analyses.association.report import AssociationReport
 from cubelens.gui.analyses.catalogue import analysis_pages
 from cubelens.gui.analyses.comparison.page import ComparePanel
 from cubelens.gui.analyses.maps.lattice import LatticePanel
@@ -31,7 +31,7 @@ from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.viewer.drawing import DrawingTools
 from cubelens.gui.viewer.offline import OfflineStrip
 from cubelens.gui.viewer.viewer import Viewer
-from cubelens.gui.widgets.controls import Memo, as_widget, column
+from cubelens.gui.widgets.controls import ChangeTracker, as_widget, column
 from cubelens.gui.widgets.notices import NoticeArea
 from cubelens.gui.widgets.theme import follow_theme, icon, text_colour
 from cubelens.gui.workflows.batch_window import BatchWindow
@@ -49,7 +49,7 @@ BOTTOM = Qt.DockWidgetArea.BottomDockWidgetArea
 class MainWindow(QMainWindow):
     def __init__(self) -> None:
         super().__init__()
-        self._memo = Memo()
+        self._seen = ChangeTracker()
         self._follow_theme()
         self.setWindowIcon(icon("cubelens"))
         self.setAcceptDrops(True)
@@ -65,11 +65,8 @@ class MainWindow(QMainWindow):
         self.regions, self.legend = RegionList(workspace), LegendPanel(workspace)
         self.prepare, self.masking = PreparePanel(workspace), MaskPanel(workspace)
         self.objects, self.analyses = ObjectsPanel(workspace), analysis_pages(workspace)
-        self.report, self.lattice, self.validation = (
-            TeachingReport(workspace),
-            LatticePanel(workspace),
-            MappingReport(workspace),
-        )
+        self.report, self.lattice = TeachingReport(workspace), LatticePanel(workspace)
+        self.validation = AssociationReport(workspace)
         self.compare = ComparePanel(workspace)
         self.plugins = PluginWindow(self, workspace)
         self.status = StatusBar(workspace, self.autosaver)
@@ -110,9 +107,10 @@ class MainWindow(QMainWindow):
         self.setCentralWidget(as_widget(column(self.notices, self.offline, self._middle, grow=self._middle)))
         self._arrange()
 
-        workspace.asked_for.connect(self.tabs.show_page)
+        workspace.page_requested.connect(self.tabs.show_page)
         workspace.noticed.connect(self.notices.add)
-        workspace.went_on.connect(lambda anew: self.notices.clear(persistent=anew))
+        workspace.user_acted.connect(self.notices.clear)
+        workspace.project_switched.connect(lambda: self.notices.clear(persistent=True))
         workspace.changed.connect(self._refresh)
         self.autosaver.changed.connect(self._refresh)
         self.lattice.wanted_changed.connect(self._refresh)
@@ -124,13 +122,14 @@ class MainWindow(QMainWindow):
         workspace.load_plugins()
 
     def run(self) -> None:
+        """Press the Run button of the current page, or that of the Cluster page if the current one has none."""
         page: Any = self.tabs.current if hasattr(self.tabs.current, "run_button") else self.analyses["Cluster"]
         page.run_button.click()
 
     def reset_layout(self) -> None:
         self.restoreState(self._first_layout, LAYOUT_VERSION)
         self._size_docks()
-        self._memo = Memo()
+        self._seen = ChangeTracker()
         self._refresh()
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
@@ -153,7 +152,7 @@ class MainWindow(QMainWindow):
             check_disk(self.workspace)  # the user may have been at the files in another program
 
     def closeEvent(self, event: QCloseEvent) -> None:
-        """Waits for saves and exports without blocking, and asks before losing what could not be saved."""
+        """Wait for saves and exports without blocking, and ask before losing what could not be saved."""
         self._closing = self.workspace.jobs.cancel_inessential() or self.autosaver.saves.busy
         if self._closing or self.autosaver.failing:
             event.ignore()
@@ -169,7 +168,7 @@ class MainWindow(QMainWindow):
         event.accept()
 
     def _follow_theme(self) -> None:
-        if self._memo.is_new("theme", text_colour(self)):
+        if self._seen.is_new("theme", text_colour(self)):
             follow_theme(self)
 
     def _make_room_for_report(self, in_front: bool) -> None:
@@ -177,7 +176,7 @@ class MainWindow(QMainWindow):
         QTimer.singleShot(0, self, self._refresh)  # Qt is in the middle of laying out the docks
 
     def _stay_open(self) -> None:
-        """So that the user sees what went wrong with a save or export that closing was waiting for."""
+        """Stop closing, so that the user sees what went wrong with the save or export that was waited for."""
         self._closing = False
 
     def _close_anyway(self) -> None:
@@ -221,7 +220,7 @@ class MainWindow(QMainWindow):
         self.setWindowTitle(
             " – ".join([*([scan.name] if scan else []), *([store.folder.stem] if store.is_named else []), "Cubelens"])
         )
-        if self._memo.is_new("lattice", mapped := self.lattice.is_wanted):
+        if self._seen.is_new("lattice", mapped := self.lattice.is_wanted):
             shown, hidden = ("Lattice", "Clusters") if mapped else ("Clusters", "Lattice")
             self.docks[hidden].hide()
             self.docks[shown].show()
@@ -229,16 +228,16 @@ class MainWindow(QMainWindow):
             self.resizeDocks([self.docks["Analyse"], self.docks[shown]], heights, Qt.Orientation.Vertical)
         self.docks["Clusters"].setWindowTitle("Classes" if run and run.model.has_classes else "Clusters")
         taught = self.report.model
-        if self._memo.is_new("taught", taught and id(taught.prototypes)):
+        if self._seen.is_new("taught", taught and id(taught.prototypes)):
             self.docks["Teaching"].setVisible(taught is not None)
             self.docks["Teaching" if taught else "Spectra"].raise_()
         experiment = self.workspace.experiment
         previewing = self.workspace.view.preparing and experiment.preparation.transforms
         found = [one.objects.pixels for one in experiment.scans if one.objects]
-        if self._memo.is_new("found", found) and found and self._report_in_front:
+        if self._seen.is_new("found", found) and found and self._report_in_front:
             self.docks["Spectra"].raise_()
         # The table takes room only once it has rows, and yields to the preview and to the teaching report.
         has_objects = bool(found) and not (previewing or self._report_in_front)
-        if self._memo.is_new("objects", has_objects):
+        if self._seen.is_new("objects", has_objects):
             self.docks["Object table"].setVisible(has_objects)
             self.resizeDocks([self.docks["Spectra"], self.docks["Object table"]], [385, 495], Qt.Orientation.Horizontal)

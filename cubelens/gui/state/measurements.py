@@ -1,4 +1,4 @@
-"""Things that take a pass through a cube to know. They are worked out in the background, when first asked for."""
+"""Statistics that take a pass through a cube. They are computed in the background when they are first requested."""
 
 from collections.abc import Callable, Hashable
 from typing import Any, TypeVar
@@ -16,10 +16,10 @@ from cubelens.gui.state.workers import Worker
 Result = TypeVar("Result")
 
 
-class Measurements(QObject):
-    """Each method gives None until its answer has `arrived`."""
+class StatisticsCache(QObject):
+    """The statistics of the cube in view. A method returns None until its result is there and `ready` is emitted."""
 
-    arrived = Signal()
+    ready = Signal()
 
     def __init__(self, parent: QObject, worker: Worker) -> None:
         super().__init__(parent)
@@ -27,26 +27,28 @@ class Measurements(QObject):
         self._known: dict[str, tuple[Hashable, Any]] = {}
 
     def saturation(self, cube: Cube, kept: np.ndarray) -> np.ndarray | None:
-        return self.ask("saturation", kept.tobytes(), lambda progress: saturated_pixels(cube, kept, progress))
+        return self.request("saturation", kept.tobytes(), lambda progress: saturated_pixels(cube, kept, progress))
 
     def summary(self, topic: str, cube: Cube, image: PackedImage, count: int = 1) -> Summary | None:
-        return self.ask(topic, image, lambda progress: summarise(cube, image.array.astype(np.uint16), count, progress))
+        return self.request(
+            topic, image, lambda progress: summarise(cube, image.array.astype(np.uint16), count, progress)
+        )
 
-    def ask(self, topic: str, question: Hashable, work: Callable[[Progress], Result]) -> Result | None:
-        """A new question on a topic cancels the last."""
-        if topic not in self._known or self._known[topic][0] != question:
-            self._known[topic] = question, None
+    def request(self, topic: str, arguments: Hashable, work: Callable[[Progress], Result]) -> Result | None:
+        """Return the result on a topic, starting `work` if the `arguments` are new. That cancels the earlier work."""
+        if topic not in self._known or self._known[topic][0] != arguments:
+            self._known[topic] = arguments, None
             self._worker.cancel(topic)
 
-            def done(answer: Result) -> None:
-                self._known[topic] = question, answer
-                self.arrived.emit()
+            def done(result: Result) -> None:
+                self._known[topic] = arguments, result
+                self.ready.emit()
 
             self._worker.submit(work, done, key=topic)
         return self._known[topic][1]
 
-    def forget(self) -> None:
-        """For when another cube comes into view."""
+    def clear(self) -> None:
+        """Drop all results and cancel their work, for when another cube comes into view."""
         for topic in self._known:
             self._worker.cancel(topic)
         self._known.clear()

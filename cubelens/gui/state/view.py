@@ -1,4 +1,4 @@
-"""What is being looked at, as a value. Changing it is not an edit."""
+"""What the user is looking at, as an immutable value. Changing it is not an edit."""
 
 from __future__ import annotations
 
@@ -44,16 +44,19 @@ class View:
     band: int | None = None
     index: Index | None = None
     derived: str = ""
-    """'membership', 'uncertainty', 'dissimilarity' or 'layer'. With no band or index either, the composite."""
+    """The derived map that is shown: 'membership', 'uncertainty', 'dissimilarity', 'layer', or '' for none.
+
+    Without a derived map, a band or an index, the viewer shows the composite.
+    """
     layer: int = 0
     """The index of the model's layer that is shown."""
     sample: int | None = None
-    """A sample of the mapping that is not there to be picked as an object or a region."""
+    """The picked sample of an association mapping, if it cannot be picked as an object or a region."""
     measure: Measure = field(default_factory=lambda: registry.make_measure(DEFAULT_MEASURE, {}))
     measure_id: str = DEFAULT_MEASURE
-    """In the catalogue, where a saved measure goes by its own name."""
+    """The measure's key in the plugin registry, where a saved measure goes by its own name."""
     clusters: frozenset[int] = frozenset()
-    """The labels that are picked out."""
+    """The labels of the picked clusters."""
     regions: frozenset[str] = frozenset()
     object: int | None = None
     pins: tuple[Pixel, ...] = ()

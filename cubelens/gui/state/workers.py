@@ -19,11 +19,13 @@ Result = TypeVar("Result")
 log = logging.getLogger(__name__)
 
 REPORT_INTERVAL = 0.04  # seconds
-PATIENCE = 5.0  # seconds for which one call to a plugin may hold up what the window is waiting to show
+PLUGIN_TIMEOUT = 5.0  # seconds for which one call to a plugin may hold up what the window is waiting to show
 
 
 @dataclass(eq=False)
 class Task:
+    """A function that a worker is to run, with the callbacks for its result and for its error."""
+
     function: Callable[[Progress], Any]
     done: Callable[[Any], object]
     failed: Callable[[Exception], object]
@@ -35,7 +37,7 @@ class Task:
 
 
 class Worker(QThread):
-    """Runs plain functions one after another, and calls back on the GUI thread."""
+    """A thread that runs plain functions one after another, and calls back on the GUI thread."""
 
     progressed = Signal(float, str)
     busy_changed = Signal(bool)
@@ -45,9 +47,10 @@ class Worker(QThread):
     _ended = Signal(object)
 
     def __init__(self, parent: QObject, failed: Callable[[Exception], object], *, yielding: bool = False) -> None:
-        """A `yielding` one is for long work, and gives way to the window when cores are few.
+        """Start the thread. A `yielding` worker is for long work, and gives way to the window when cores are few.
 
-        The others have no Cancel button, so they give up by themselves on a plugin that holds up their next task.
+        The other workers have no Cancel button, so they give up by themselves on a plugin that holds up their next
+        task.
         """
         super().__init__(parent)
         self._yielding = yielding
@@ -79,15 +82,12 @@ class Worker(QThread):
         key: str | None = None,
         essential: bool = False,
     ) -> None:
-        """A task with a `key` replaces one with that key that has not begun. Closing waits for an `essential` one."""
-        task = Task(
-            function,
-            done,
-            failed or self._failed,
-            key,
-            Progress(self._relay, self._relay_preview).part(0, 1, title),
-            essential,
-        )
+        """Queue a function, whose result is handed to `done`.
+
+        A task with a `key` replaces any task with that key that has not begun. Closing waits for an `essential` task.
+        """
+        progress = Progress(self._relay, self._relay_preview).part(0, 1, title)
+        task = Task(function, done, failed or self._failed, key, progress, essential)
         was_busy = self.busy
         with self._wake:
             for superseded in [other for other in self._waiting if key and other.key == key]:
@@ -106,7 +106,7 @@ class Worker(QThread):
                 task.progress.cancel()
 
     def cancel_inessential(self) -> bool:
-        """Returns whether any task is left."""
+        """Cancel the tasks that are not essential, and return whether any task is left."""
         for task in self._unreported:
             if not task.essential:
                 task.progress.cancel()
@@ -147,7 +147,7 @@ class Worker(QThread):
             return None, error.with_traceback(None)  # its frames hold large arrays
 
     def _gives_up(self, task: Task, seconds: float) -> bool:
-        return task.progress.cancelled or (not self._yielding and bool(self._waiting) and seconds > PATIENCE)
+        return task.progress.cancelled or (not self._yielding and bool(self._waiting) and seconds > PLUGIN_TIMEOUT)
 
     def _relay(self, fraction: float, message: str) -> None:
         if time.monotonic() - self._last_report > REPORT_INTERVAL:

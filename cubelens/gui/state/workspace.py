@@ -1,9 +1,9 @@
-"""The one object that panels talk to: the experiment, what is being looked at, and the threads."""
+"""The one object that panels talk to. It holds the experiment, the view and the worker threads."""
 
 from __future__ import annotations
 
-from collections.abc import Callable, Collection, Mapping, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import Any, TypeVar
 
@@ -25,7 +25,7 @@ from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.report.legend import spare_colour
 from cubelens.engine.selection.regions import Region
 from cubelens.engine.selection.scan import Scan, rebuild_masks
-from cubelens.gui.state.measurements import Measurements
+from cubelens.gui.state.measurements import StatisticsCache
 from cubelens.gui.state.view import Pixel, Reading, View
 from cubelens.gui.state.workers import Worker
 from cubelens.gui.widgets.notices import Notice, error_notice
@@ -40,18 +40,21 @@ MAX_PINS = 24
 
 class Workspace(QObject):
     changed = Signal()
-    """The experiment or the view changed. Each panel works out whether that concerns it."""
+    """Emitted when the experiment or the view has changed. Each panel works out whether that concerns it."""
     band_changed = Signal()
-    """In place of `changed` while the slider moves, since few panels care."""
+    """Emitted instead of `changed` while the band slider moves, since few panels depend on the band."""
     pointed = Signal(object)
-    """The `Pixel` under the pointer, or None."""
+    """Emitted with the `Pixel` under the pointer, or with None."""
     noticed = Signal(object)
-    painting = Signal(str)
-    """The user wants to paint the class of this name."""
-    asked_for = Signal(str)
-    """The user's next step is in the tab of this title."""
-    went_on = Signal(bool)
-    """The user has done something new, or (True) gone to another project: earlier notices are stale."""
+    """Emitted with each `Notice` for the user."""
+    painting_requested = Signal(str)
+    """Emitted with the name of a class that the user wants to paint."""
+    page_requested = Signal(str)
+    """Emitted with the title of the page on which the user's next step lies."""
+    user_acted = Signal()
+    """Emitted when the user does something new, so that earlier notices are stale."""
+    project_switched = Signal()
+    """Emitted when another project takes the place of the current one."""
 
     def __init__(self, parent: QObject | None = None) -> None:
         super().__init__(parent)
@@ -63,8 +66,8 @@ class Workspace(QObject):
         self.jobs = Worker(self, self.show_error, yielding=True)
         self.views = Worker(self, self.show_error)
         self.checks = Worker(self, self.show_error)
-        self.measurements = Measurements(self, self.checks)
-        self.measurements.arrived.connect(self.changed)
+        self.statistics = StatisticsCache(self, self.checks)
+        self.statistics.ready.connect(self.changed)
         self._kept: tuple[object, np.ndarray] = (None, np.empty(0, bool))
 
     @property
@@ -111,26 +114,29 @@ class Workspace(QObject):
 
     @property
     def why_outdated(self) -> str:
-        return "The scan has changed since this run. Run it again." * bool(
-            self.run and self.experiment.is_outdated(self.run)
-        )
+        is_outdated = self.run and self.experiment.is_outdated(self.run)
+        return "The scan has changed since this run. Run it again." if is_outdated else ""
+
+    @property
+    def why_no_scan(self) -> str:
+        return "" if self.scan else "Open a scan first."
 
     @property
     def why_no_cube(self) -> str:
-        return "" if self.cube else "This scan is offline." if self.scan else "Open a scan first."
+        return "" if self.cube else self.why_no_scan or "This scan is offline."
 
     @property
     def picked_regions(self) -> list[Region]:
-        """Without those that were drawn on another capture."""
+        """The selected regions of the current scan, except those that were drawn on another capture."""
         regions = self.scan.regions if self.scan else ()
         return [region for region in regions if region.name in self.view.regions and not region.made_on]
 
     @property
     def saturated(self) -> np.ndarray | None:
-        return self.measurements.saturation(self.cube, self.kept) if self.cube else None
+        return self.statistics.saturation(self.cube, self.kept) if self.cube else None
 
     @property
-    def chosen(self) -> list[Scan]:
+    def active_scans(self) -> list[Scan]:
         """The scans that the next analysis covers. They always include the one in view."""
         return self.experiment.analysed_with(self.scan) if self.scan else []
 
@@ -138,15 +144,20 @@ class Workspace(QObject):
     def run_title(self) -> str:
         if len(self.experiment.scans) < 2:
             return "Run"
-        return f"Run on {len(self.chosen)} scans" if len(self.chosen) > 1 else "Run on this scan"
+        return f"Run on {len(self.active_scans)} scans" if len(self.active_scans) > 1 else "Run on this scan"
 
     @property
     def mask_caution(self) -> str:
-        return "Only what the mask keeps is analysed." if any(scan.mask.steps for scan in self.chosen) else ""
+        return "Only what the mask keeps is analysed." if any(scan.mask.steps for scan in self.active_scans) else ""
+
+    @property
+    def comparable_pins(self) -> list[Pixel]:
+        """The pinned spectra that have the bands of the scan in view."""
+        return [pin for pin in self.view.pins if self.cube and pin.cube.has_bands_of(self.cube)]
 
     @property
     def kept(self) -> np.ndarray:
-        """Which bands of the current scan the next analysis would use."""
+        """The mask of the bands of the current scan that the next analysis would use."""
         key = (self.cube, self.experiment.preparation)
         if self._kept[0] != key:
             self._kept = key, kept_bands(self.cube, key[1]) if self.cube else np.empty(0, bool)
@@ -169,20 +180,20 @@ class Workspace(QObject):
         return self.axis.unit if self.axis and not settings.has_range else settings.range_unit
 
     def edit(self, title: str, experiment: Experiment, **view: Any) -> None:
-        """Go on to `experiment`, and change the view with it, as one step that can be undone."""
-        self.went_on.emit(False)
+        """Change to `experiment`, and change the view with it, as one step that can be undone."""
+        self.user_acted.emit()
         self.history.push(_Edit(self, title, experiment, view))
 
-    def amend(self, experiment: Experiment) -> None:
-        """Go on to `experiment` because the world has changed, which the user cannot undo."""
-        self._become(experiment, self.view)
+    def update_without_undo(self, experiment: Experiment) -> None:
+        """Change to `experiment` without an undo step, for a change that the user did not make, such as one on disk."""
+        self._set_state(experiment, self.view)
 
     def scans_named(self, names: Collection[str]) -> list[Scan]:
         return [scan for scan in self.experiment.scans if scan.name in names]
 
-    def on_chosen(self, work: Callable[[list[Scan], Progress], Result]) -> Callable[[Progress], Result]:
-        """A job on the scans that are chosen now, as they are once the jobs before it have done their part."""
-        names = [scan.name for scan in self.chosen]
+    def job_on_scans(self, work: Callable[[list[Scan], Progress], Result]) -> Callable[[Progress], Result]:
+        """Make a job of `work` on the scans that are active now, which gets them as the earlier jobs have left them."""
+        names = [scan.name for scan in self.active_scans]
 
         def job(progress: Progress) -> Result:
             if scans := self.scans_named(names):
@@ -191,10 +202,10 @@ class Workspace(QObject):
 
         return job
 
-    def on_masked(self, work: Callable[[list[Scan], Progress], Result]) -> Callable[[Progress], Result]:
-        """Like `on_chosen`, after `renew_masks`."""
+    def job_on_masked(self, work: Callable[[list[Scan], Progress], Result]) -> Callable[[Progress], Result]:
+        """Queue `renew_masks`, and then make a job as `job_on_scans` does."""
         self.renew_masks()
-        return self.on_chosen(work)
+        return self.job_on_scans(work)
 
     def renew_masks(self) -> None:
         """Queue a job that gives a new scan the others' mask, and masks a replaced one again by its rules."""
@@ -202,48 +213,47 @@ class Workspace(QObject):
         def done(masks: dict[str, Mask]) -> None:
             if masks:
                 renewed = (replace(scan, mask=masks[scan.name]) for scan in self.scans_named(masks))
-                self.edit("Mask", self.experiment.with_scans(*renewed))
+                self.edit_scans("Mask", renewed)
 
-        if self.jobs.busy or any(scan.mask.steps for scan in self.chosen):
-            self.jobs.submit(self.on_chosen(rebuild_masks), done, title="Masking")
+        if self.jobs.busy or any(scan.mask.steps for scan in self.active_scans):
+            self.jobs.submit(self.job_on_scans(rebuild_masks), done, title="Masking")
 
     def confirm(self, scans: Sequence[Scan]) -> None:
-        self.edit("Confirm", self.experiment.with_scans(*(scan.confirmed() for scan in scans)))
+        """Declare that the masks, regions and objects of these scans fit their current captures."""
+        self.edit_scans("Confirm", (scan.confirmed() for scan in scans))
 
-    def edit_chosen(self, title: str, change: Callable[[Scan], Scan]) -> None:
-        self.edit(title, self.experiment.with_scans(*map(change, self.chosen)))
+    def edit_scans(self, title: str, scans: Iterable[Scan], **view: Any) -> None:
+        """Put changed scans in place of those with the same names, as one edit."""
+        self.edit(title, self.experiment.with_scans(*scans), **view)
+
+    def edit_active(self, title: str, change: Callable[[Scan], Scan]) -> None:
+        """Change each of the active scans, as one edit."""
+        self.edit_scans(title, map(change, self.active_scans))
 
     def edit_lab(self, title: str, table: LabTable | None) -> None:
         self.edit(title, replace(self.experiment, lab=table))
 
     def prepare(self, **changes: Any) -> None:
-        try:
+        with self.showing_errors():
             preparation = replace(self.experiment.preparation, **changes)
             preparation = replace(preparation, range_unit=self.range_unit if preparation.has_range else "nm")
-        except CubelensError as error:
-            self.show_error(error)
-        else:
             if preparation != self.experiment.preparation:
                 self.edit("Change preparation", replace(self.experiment, preparation=preparation))
 
-    def narrow(self, steps: Mapping[str, Step]) -> None:
+    def narrow_masks(self, steps: Mapping[str, Step]) -> None:
+        """Add a step to the mask of each scan, by the scan's name."""
         self.edit("Mask", self.experiment.with_steps(steps), clusters=frozenset())
 
     def reset(self, experiment: Experiment) -> None:
-        """Begin on another project."""
+        """Switch to the experiment of another project, with an empty undo history."""
         self.jobs.cancel_inessential()
         self.checks.cancel("disk")
         self.history.clear()
-        self.went_on.emit(True)
+        self.project_switched.emit()
         self.last_run = None
-        self._become(
-            experiment,
-            View(
-                scan=experiment.scans[0].name if experiment.scans else None,
-                preparing=self.view.preparing,
-                measure=self.view.measure,
-                measure_id=self.view.measure_id,
-            ),
+        first, old = experiment.scans[0].name if experiment.scans else None, self.view
+        self._set_state(
+            experiment, View(first, preparing=old.preparing, measure=old.measure, measure_id=old.measure_id)
         )
 
     def set_view(self, **view: Any) -> None:
@@ -253,14 +263,14 @@ class Workspace(QObject):
             return
         if view.keys() & {"band", "index", "derived"}:  # the viewer shows one of them at a time
             view = {"band": None, "index": None, "derived": "", **view}
-        self._become(self.experiment, replace(self.view, **view))
+        self._set_state(self.experiment, replace(self.view, **view))
 
     def load_plugins(self, then: Callable[[], object] = lambda: None) -> None:
         def loaded(plugin_registry: registry.PluginRegistry) -> None:
             self.plugin_registry = plugin_registry
             self.changed.emit()
             if plugin_registry.problems:
-                self.show_error(CubelensError("\n".join(plugin_registry.problem_messages)))
+                self.show_error("\n".join(plugin_registry.problem_messages))
             then()
 
         # Essential, so that opening a project straight away does not cancel it.
@@ -271,7 +281,7 @@ class Workspace(QObject):
             if not self.plugin_registry.problems:
                 self.notify("The plugins were reloaded.")
 
-        self.went_on.emit(False)
+        self.user_acted.emit()
         self.load_plugins(confirm)
 
     def show_run(self, run: Run) -> None:
@@ -286,7 +296,7 @@ class Workspace(QObject):
         self.jobs.submit(work, done, title=title)
 
     def point_at(self, position: tuple[int, int] | None) -> None:
-        """`position` is (line, sample)."""
+        """Read the pixel at (line, sample) in the background, and emit it through `pointed`."""
         if position is None or self.cube is None:
             self.views.cancel("pointer")
             self.pointed.emit(None)
@@ -308,8 +318,16 @@ class Workspace(QObject):
     ) -> None:
         self.noticed.emit(Notice(text, actions=actions or {}, persistent=persistent))
 
-    def show_error(self, error: BaseException, actions: Mapping[str, Callable[[], object]] | None = None) -> None:
+    def show_error(self, error: BaseException | str, actions: Mapping[str, Callable[[], object]] | None = None) -> None:
         self.noticed.emit(error_notice(error, actions))
+
+    @contextmanager
+    def showing_errors(self) -> Iterator[None]:
+        """Show a `CubelensError` that ends the block as a notice, instead of raising it."""
+        try:
+            yield
+        except CubelensError as error:
+            self.show_error(error)
 
     def _scan_for(self, run: Run) -> str | None:
         scans = [result.name for result in run.scans if self.experiment.scan(result.name)]
@@ -340,8 +358,8 @@ class Workspace(QObject):
         taken = [pin.colour for pin in pins] + [region.colour for region in (self.scan.regions if self.scan else ())]
         self.set_view(pins=(*pins, replace(pixel, colour=spare_colour(taken))), regions=frozenset())
 
-    def _become(self, experiment: Experiment, view: View) -> None:
-        """Take on a state, dropping from the view whatever does not fit it."""
+    def _set_state(self, experiment: Experiment, view: View) -> None:
+        """Set the experiment and the view, dropping from the view whatever does not fit the experiment."""
         old_cube, old_view, self.experiment = self.cube, self.view, experiment
         scan = experiment.scan(view.scan) or next(reversed(experiment.scans), None)
         run = _run_to_show(experiment, scan, experiment.run(view.run))
@@ -369,12 +387,12 @@ class Workspace(QObject):
         if cube is not old_cube or self.view.run != old_view.run:
             self.point_at(None)
         if cube is not old_cube:
-            self.measurements.forget()
+            self.statistics.clear()
         self.changed.emit()
 
 
 def _run_to_show(experiment: Experiment, scan: Scan | None, wanted: Run | None) -> Run | None:
-    """One that is on the scan in view; or the wanted one, if all its scans have been removed."""
+    """Return a run on the scan in view, preferably `wanted`. Return `wanted` too if all its scans were removed."""
     if wanted and not any(experiment.scan(result.name) for result in wanted.scans):
         return wanted
     candidates = (run for run in (wanted, *reversed(experiment.runs)) if run and scan and run.result(scan.name))
@@ -388,7 +406,7 @@ class _Edit(QUndoCommand):
         self._view_before: dict[str, Any] = {"scan": workspace.view.scan, "run": workspace.view.run}
 
     def redo(self) -> None:
-        self._workspace._become(self._after, replace(self._workspace.view, **self._view))
+        self._workspace._set_state(self._after, replace(self._workspace.view, **self._view))
 
     def undo(self) -> None:
-        self._workspace._become(self._before, replace(self._workspace.view, **self._view_before))
+        self._workspace._set_state(self._before, replace(self._workspace.view, **self._view_before))

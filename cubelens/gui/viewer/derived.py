@@ -1,4 +1,4 @@
-"""Which derived map follows from what is picked."""
+"""The choice of the derived map that the viewer shows, which follows from what is picked."""
 
 from cubelens.engine.core.wording import listed
 from cubelens.engine.model.derived_maps import DissimilarityMap, MembershipMap
@@ -7,7 +7,7 @@ from cubelens.gui.state.workspace import Workspace
 
 
 def derived_map(workspace: Workspace) -> tuple[MembershipMap | DissimilarityMap | LayerImage | None, str]:
-    """The map, with what it shows; or None, with what to do first."""
+    """Return the map to show with its caption, or None with advice on what to do first."""
     view, run, result = workspace.view, workspace.run, workspace.result
     if view.derived == "dissimilarity":
         return _dissimilarity(workspace)
@@ -31,13 +31,12 @@ def derived_map(workspace: Workspace) -> tuple[MembershipMap | DissimilarityMap 
 def _dissimilarity(workspace: Workspace) -> tuple[DissimilarityMap | None, str]:
     cube, view = workspace.cube, workspace.view
     assert cube is not None
-    pins = [pin for pin in view.pins if pin.cube.has_bands_of(cube)]
     if regions := workspace.picked_regions:
-        summary = workspace.measurements.summary(f"region {regions[0].name}", cube, regions[0].inside)
+        summary = workspace.statistics.summary(f"region {regions[0].name}", cube, regions[0].inside)
         if summary is None:
             return None, f"Measuring {regions[0].name}…"
         spectrum, name = summary.means[0], regions[0].name
-    elif pins:
+    elif pins := workspace.comparable_pins:
         spectrum, name = pins[-1].spectrum, f"x {pins[-1].sample}, y {pins[-1].line}"
     else:
         return None, "Click a pixel, or select a region."

@@ -17,7 +17,7 @@ from cubelens.engine.selection import regions
 from cubelens.engine.selection.regions import Region
 from cubelens.gui.plots.canvas import Canvas, Point
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import action, enable
+from cubelens.gui.widgets.controls import action, enable, widget_action
 from cubelens.gui.widgets.theme import pen
 
 CLOSING_DISTANCE = 10  # screen pixels from a polygon's first corner
@@ -48,14 +48,12 @@ class DrawingTools(QObject):
             self.actions[tool].setCheckable(True)
         self.actions["pick"].setChecked(True)
         self.size = QSpinBox(minimum=1, maximum=500, value=9, suffix=" px")
-        give_up = action(canvas, "Give up", self._clear, "Esc")
-        give_up.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        canvas.addAction(give_up)
+        widget_action(canvas, "Give up", self._clear, "Esc")
         canvas.clicked.connect(self._click)
         canvas.box.dragged.connect(self._drag)
         canvas.scene().sigMouseMoved.connect(self._follow)
         workspace.changed.connect(self._refresh)
-        workspace.painting.connect(self._paint_class)
+        workspace.painting_requested.connect(self._paint_class)
         self._refresh()
 
     def _paint_class(self, name: str) -> None:
@@ -100,10 +98,8 @@ class DrawingTools(QObject):
         if event.isStart():
             self._points = [self._canvas.point_at(event.buttonDownScenePos())]
         if self._points:  # unless it was given up midway
-            self._points = [
-                *(self._points if self._is_stroke else self._points[:1]),
-                self._canvas.point_at(event.scenePos()),
-            ]
+            earlier = self._points if self._is_stroke else self._points[:1]
+            self._points = [*earlier, self._canvas.point_at(event.scenePos())]
             self._draw(self._points)
             if event.isFinish():
                 self._finish(event)
@@ -121,14 +117,10 @@ class DrawingTools(QObject):
             path.addEllipse(QRectF(*corners).normalized())
         elif self._is_stroke:
             # Drawn with square pixels and squeezed back, so that the brush is round on screen.
-            path.addPolygon(
-                QPolygonF(
-                    [QPointF(p.x(), p.y() * self._canvas.stretch) for p in (*corners, corners[-1] + QPointF(1e-3, 0))]
-                )
-            )
-            line = QPen(
-                QColor(255, 255, 255, 130), self.size.value(), c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin
-            )
+            corners.append(corners[-1] + QPointF(1e-3, 0))
+            path.addPolygon(QPolygonF([QPointF(p.x(), p.y() * self._canvas.stretch) for p in corners]))
+            white = QColor(255, 255, 255, 130)
+            line = QPen(white, self.size.value(), c=Qt.PenCapStyle.RoundCap, j=Qt.PenJoinStyle.RoundJoin)
         else:
             path.addPolygon(QPolygonF(corners))
         self._sketch.setTransform(QTransform.fromScale(1, 1 / self._canvas.stretch if self._is_stroke else 1))
@@ -178,4 +170,4 @@ class DrawingTools(QObject):
         if tool == "brush":
             new = regions.erase_from_others(new, next(iter(picked)), covered)
         if [region.inside for region in new] != [region.inside for region in scan.regions]:
-            workspace.edit(TOOLS[tool][0], workspace.experiment.with_scans(replace(scan, regions=new)), regions=picked)
+            workspace.edit_scans(TOOLS[tool][0], [replace(scan, regions=new)], regions=picked)

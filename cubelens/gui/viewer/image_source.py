@@ -1,4 +1,4 @@
-"""What the viewer's picture is of, and how to read it."""
+"""The source of the viewer's picture, and how its values are read."""
 
 from dataclasses import dataclass
 
@@ -17,6 +17,8 @@ Levels = tuple[float, float]
 
 @dataclass(frozen=True)
 class ImageSource:
+    """A cube and what is shown of it: a composite, an index, a derived map, a layer or the band of a number."""
+
     cube: Cube
     shown: display.Composite | Index | MembershipMap | DissimilarityMap | LayerImage | int
 
@@ -27,7 +29,7 @@ class ImageSource:
         return "" if isinstance(self.shown, display.Composite) else self.shown.name
 
     def read(self, window: display.Window, progress: Progress) -> tuple[np.ndarray, Levels]:
-        """Its values, and the range that holds most of them."""
+        """Return the values in a window, and the range that holds most of them."""
         cube, shown = self.cube, self.shown
         if isinstance(shown, display.Composite):
             return display.read_composite(cube, shown, window, progress), (0, 1)

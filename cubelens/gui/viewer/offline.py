@@ -1,7 +1,5 @@
 """The strip that stands over a scan whose files cannot be opened."""
 
-from pathlib import Path
-
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from cubelens.gui.state.workspace import Workspace
@@ -17,9 +15,7 @@ class OfflineStrip(QWidget):
         self.text = text_label()
         folder = button("Search a folder…", lambda: self._locate(QFileDialog.FileMode.Directory))
         file = button("Pick the file…", lambda: self._locate(QFileDialog.FileMode.ExistingFile))
-        layout = row(self.text, folder, file, grow=self.text)
-        layout.setContentsMargins(12, 4, 4, 4)
-        self.setLayout(layout)
+        self.setLayout(row(self.text, folder, file, grow=self.text, margin=(12, 4, 4, 4)))
         self.hide()
         workspace.changed.connect(self._refresh)
 
@@ -30,8 +26,5 @@ class OfflineStrip(QWidget):
 
     def _locate(self, mode: QFileDialog.FileMode) -> None:
         if scan := self._workspace.scan:
-
-            def chosen(paths: list[Path]) -> None:
-                relink_scan(self._workspace, scan, paths[0])
-
-            ask_for_paths(self, f"Where is {scan.name} now?", chosen, mode=mode)
+            title = f"Where is {scan.name} now?"
+            ask_for_paths(self, title, lambda paths: relink_scan(self._workspace, scan, paths[0]), mode=mode)

@@ -1,4 +1,6 @@
-"""What is drawn over the picture: clusters, the mask, saturation, regions, objects and pins."""
+"""The overlays on the viewer's picture: clusters, the mask, saturation, regions, objects and pins."""
+
+from functools import partial
 
 import numpy as np
 import pyqtgraph as pg
@@ -12,7 +14,7 @@ from cubelens.engine.report.legend import colour_table
 from cubelens.engine.selection.scan import Scan
 from cubelens.gui.plots.canvas import Canvas, Point
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import Memo
+from cubelens.gui.widgets.controls import ChangeTracker
 from cubelens.gui.widgets.theme import PICKED, pen
 
 SATURATED = np.array([[0, 0, 0, 0], *[[255, 0, 40, 255]] * 255], np.uint8)
@@ -20,12 +22,12 @@ MASKED = np.array([[15, 15, 20, 195], *[[0, 0, 0, 0]] * 255], np.uint8)
 UNFAMILIAR = np.array([[0, 0, 0, 0], *[[*UNFAMILIAR_GREY, 255]] * 255], np.uint8)
 DIMMED = (20, 20, 20, 220)
 MAX_EDGES = 300_000
-INSET = 0.08  # of its height
+INSET = 0.08  # of an object's height
 
 
 class Overlays:
     def __init__(self, canvas: Canvas, workspace: Workspace) -> None:
-        self._canvas, self._workspace, self._memo = canvas, workspace, Memo()
+        self._canvas, self._workspace, self._seen = canvas, workspace, ChangeTracker()
         self.clusters, self.unfamiliar, self.mask, self.saturation, self.regions = (
             canvas.add_layer() for _ in range(5)
         )
@@ -40,24 +42,21 @@ class Overlays:
         window, workspace = self._canvas.visible_window, self._workspace
         result, model = workspace.result, workspace.model
         self.clusters.setOpacity(opacity)
-        self._show_packed(
-            self.clusters, result.packed if result and model and model.has_labels else None, self._colours()
-        )
+        labels = result.packed if result and model and model.has_labels else None
+        self._show_packed(self.clusters, labels, self._colours())
         shows_layer = workspace.view.derived == "layer"
         self._show_packed(self.unfamiliar, result.unfamiliar if result and shows_layer else None, UNFAMILIAR)
         self._show_packed(self.mask, scan.mask.inside, MASKED)
         saturated = workspace.saturated
         self.saturation.setVisible(saturation and saturated is not None)
-        if (
-            self._memo.is_new("saturation", scan.cube, workspace.kept.tobytes(), saturated is None, window)
-            and saturated is not None
-        ):
+        state = scan.cube, workspace.kept.tobytes(), saturated is None, window
+        if self._seen.is_new("saturation", *state) and saturated is not None:
             self._canvas.show_image(self.saturation, saturated[window].view(np.uint8), window, SATURATED)
-        if self._memo.is_new("regions", scan.regions, workspace.view.regions, window):
+        if self._seen.is_new("regions", scan.regions, workspace.view.regions, window):
             self._draw_regions(scan, window)
-        if self._memo.is_new("objects", scan.objects, window):
+        if self._seen.is_new("objects", scan.objects, window):
             self._draw_objects(scan, window)
-        if self._memo.is_new("picked object", scan.objects, workspace.view.object, window):
+        if self._seen.is_new("picked object", scan.objects, workspace.view.object, window):
             self._draw_picked_object(scan, window)
         pins = [pin for pin in workspace.view.pins if pin.cube is scan.cube]
         self.pins.setData([{"pos": (pin.sample + 0.5, pin.line + 0.5), "brush": pin.colour} for pin in pins])
@@ -66,18 +65,17 @@ class Overlays:
         """Show an image of labels. It is unpacked in the background, since that takes long for a large scan."""
         window, key = self._canvas.visible_window, f"overlay {id(item)}"
         item.setVisible(image is not None)
-        if self._memo.is_new(key, image):
+        if self._seen.is_new(key, image):
             self._workspace.views.cancel(key)
             item.clear()  # the last image must not pass for this one
-        if self._memo.is_new(f"{key} drawn", image, window, colours.tobytes()) and image:
+        if self._seen.is_new(f"{key} drawn", image, window, colours.tobytes()) and image:
 
             def unpack(_: Progress) -> np.ndarray:
                 labels = image.array[window]
                 return labels.view(np.uint8) if labels.dtype == bool else labels
 
-            self._workspace.views.submit(
-                unpack, lambda labels: self._canvas.show_image(item, labels, window, colours), key=key
-            )
+            show = partial(self._canvas.show_image, item, window=window, table=colours)
+            self._workspace.views.submit(unpack, show, key=key)
 
     def _colours(self) -> np.ndarray:
         """Return the colour of each label, with those that are not picked dimmed."""
@@ -100,7 +98,7 @@ class Overlays:
             inside, picked = region.inside.array[window], region.name in self._workspace.view.regions
             np.copyto(numbers, np.uint8(number), where=inside)
             table[number] = *bytes.fromhex(region.colour[1:]), 130 if picked else 70
-            if self._memo.is_new(f"outline {number}", region.inside, window) or outline.path().isEmpty():
+            if self._seen.is_new(f"outline {number}", region.inside, window) or outline.path().isEmpty():
                 outline.setPath(outline_of(inside, window))
             outline.setPen(pen(region.colour, width=3 if picked else 1.5))
         self._canvas.show_image(self.regions, numbers, window, table)
@@ -118,20 +116,22 @@ class Overlays:
 
     def _draw_picked_object(self, scan: Scan, window: Window) -> None:
         picked, image = self._workspace.view.object, _object_image(scan, window)
-        self.picked_object.setPath(
-            QPainterPath() if image is None or picked is None else outline_of(image == picked + 1, window)
-        )
+        path = QPainterPath() if image is None or picked is None else outline_of(image == picked + 1, window)
+        self.picked_object.setPath(path)
 
 
 def _object_image(scan: Scan, window: Window) -> np.ndarray | None:
-    """A tray's cells are drawn whole; a leaf is drawn as far as it is measured."""
+    """Return the image of object numbers to outline. A tray's cells are whole; a leaf has only its measured pixels."""
     if (objects := scan.objects) is None:
         return None
     return (objects.footprints if objects.is_grid else objects.pixels).array[window]
 
 
 def corners_of(image: np.ndarray, window: Window) -> dict[int, Point]:
-    """Just inside the first corner of each number's box. A caption there hides little of a leaf or a kernel."""
+    """Return a point just inside the first corner of each number's bounding box.
+
+    A caption there hides little of a leaf or a kernel.
+    """
     y, x = np.nonzero(image != np.pad(image, ((0, 0), (1, 0)))[:, :-1])  # where each stretch of a line begins
     numbers, count = image[y, x], int(image.max(initial=0)) + 1
     top, left, bottom = np.full(count, image.size), np.full(count, image.size), np.zeros(count, int)
@@ -144,7 +144,7 @@ def corners_of(image: np.ndarray, window: Window) -> dict[int, Point]:
 
 
 def outline_of(image: np.ndarray, window: Window) -> QPainterPath:
-    """Along the pixel edges at which `image` changes."""
+    """Return the path along the pixel edges at which the value of `image` changes."""
     padded = np.pad(image, 1)
     y, x = np.nonzero(padded[1:-1, 1:] != padded[1:-1, :-1])
     upright = np.stack([x, y, x, y + 1], axis=1)

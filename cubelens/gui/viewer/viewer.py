@@ -23,7 +23,17 @@ from cubelens.gui.viewer.derived import derived_map
 from cubelens.gui.viewer.image_source import ImageSource, Levels
 from cubelens.gui.viewer.overlays import Overlays
 from cubelens.gui.widgets.clipboard import mark_as_figure
-from cubelens.gui.widgets.controls import Memo, as_widget, check_box, column, enable, row, slider, text_label, tooltip
+from cubelens.gui.widgets.controls import (
+    ChangeTracker,
+    as_widget,
+    check_box,
+    column,
+    enable,
+    row,
+    slider,
+    text_label,
+    tooltip,
+)
 from cubelens.gui.widgets.forms import ChoiceBox
 from cubelens.gui.widgets.index_picker import IndexPicker
 from cubelens.gui.widgets.theme import colour_map
@@ -47,23 +57,22 @@ PICTURE_FILTERS = f"{FIGURE_FILTERS};;Values (*.tif)"
 class Viewer(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._memo = workspace, Memo()
-        self._subject: ImageSource | None = None
+        self._workspace, self._seen = workspace, ChangeTracker()
+        self._source: ImageSource | None = None
         # The colour map and the clusters' opacity that each mode was last shown with.
-        self._mode, self._looks = "composite", {**dict.fromkeys(MODES, ("viridis", 0)), "band": ("grey", 0)}
+        self._mode, self._styles = "composite", {**dict.fromkeys(MODES, ("viridis", 0)), "band": ("grey", 0)}
         self._read: tuple[object, np.ndarray, Levels] | None = None  # so that a new contrast needs no new read
 
         self.canvas = Canvas()
         self.picture = self.canvas.add_layer()
         self.overlays = Overlays(self.canvas, workspace)
         self.colour_bar = ColourBar()
-        self.mode = ChoiceBox(dict(MODES))
-        self.mode.setMinimumContentsLength(10)
+        self.mode = ChoiceBox(MODES, letters=10)
         self.band = slider(tip="Drag to see one band")
         self.band_name = text_label(wrap=False)
         self.band_name.setMinimumWidth(self.fontMetrics().horizontalAdvance("00000.0 cm⁻¹"))
         self.index = IndexPicker(stacked=False)
-        self.caption, self.output = text_label(quiet=True), ChoiceBox({})
+        self.caption, self.layer_choice = text_label(quiet=True), ChoiceBox({})
         self.colours = ChoiceBox(COLOUR_MAPS)
         self.contrast = QRangeSlider(Qt.Orientation.Horizontal)
         self.contrast.setRange(*CONTRAST_RANGE)
@@ -72,7 +81,7 @@ class Viewer(QWidget):
         self.opacity = slider(OPACITY)
         self.saturation = check_box("Saturated", checked=True)
 
-        upper = row(self.mode, self.band, self.band_name, self.output, self.caption, self.colours, grow=self.band)
+        upper = row(self.mode, self.band, self.band_name, self.layer_choice, self.caption, self.colours, grow=self.band)
         upper.setStretchFactor(self.caption, 1)
         captions = [text_label(text, wrap=False) for text in ("Contrast", "  Clusters")]
         lower = row(captions[0], self.contrast, captions[1], self.opacity, self.saturation)
@@ -82,41 +91,34 @@ class Viewer(QWidget):
         self.mode.activated.connect(self._choose_mode)
         self.band.valueChanged.connect(lambda band: workspace.set_view(band=band))
         self.index.changed.connect(lambda: workspace.set_view(index=self.index.index()))
-        self.output.activated.connect(lambda index: workspace.set_view(layer=index))
+        self.layer_choice.activated.connect(lambda index: workspace.set_view(layer=index))
         self.canvas.pointed.connect(workspace.point_at)
-        for changed in (
-            workspace.changed,
-            workspace.band_changed,
-            self.canvas.window_changed,
-            self.colours.currentIndexChanged,
-            self.contrast.valueChanged,
-            self.opacity.valueChanged,
-            self.saturation.toggled,
-        ):
+        sliders = self.contrast.valueChanged, self.opacity.valueChanged
+        controls = self.colours.currentIndexChanged, *sliders, self.saturation.toggled
+        for changed in (workspace.changed, workspace.band_changed, self.canvas.window_changed, *controls):
             changed.connect(self._refresh)
 
     @property
     def shows_values(self) -> bool:
         """Whether the picture is of one number for each pixel."""
-        return self._subject is not None and not isinstance(self._subject.shown, display.Composite)
+        return self._source is not None and not isinstance(self._source.shown, display.Composite)
 
     def export_picture(self) -> None:
-        """The band or index at full resolution, in the colours and contrast that are showing, inside any mask."""
-        subject, scan, result = self._subject, self._workspace.scan, self._workspace.result
-        if subject and scan:
+        """Save the values in view at full resolution, in the current colours and contrast, and inside any mask."""
+        source, scan, result = self._source, self._workspace.scan, self._workspace.result
+        if source and scan:
             colours, levels = colour_map(self.colours.currentData()), self.colour_bar.levels
 
             def write(path: Path) -> None:
-                values, _ = subject.read(display.WHOLE, SILENT)
+                values, _ = source.read(display.WHOLE, SILENT)
                 if scan.mask.inside:
                     values = np.where(scan.mask.inside.array, values, np.nan)
-                unfamiliar = result.unfamiliar if result and isinstance(subject.shown, LayerImage) else None
+                unfamiliar = result.unfamiliar if result and isinstance(source.shown, LayerImage) else None
                 appearance = {"colours": colours, "levels": levels, "grey": unfamiliar and unfamiliar.array}
-                write_map(values, scan.geometry, path, title=scan.name, label=subject.label, **appearance)
+                write_map(values, scan.geometry, path, title=scan.name, label=source.label, **appearance)
 
-            save_one_file(
-                self, self._workspace, "Export picture", f"{scan.name} {subject.label}.png", PICTURE_FILTERS, write
-            )
+            name = f"{scan.name} {source.label}.png"
+            save_one_file(self, self._workspace, "Export picture", name, PICTURE_FILTERS, write)
 
     def _choose_mode(self) -> None:
         mode, cube = self.mode.currentData(), self._workspace.cube
@@ -128,22 +130,22 @@ class Viewer(QWidget):
         scan, cube, view = self._workspace.scan, self._workspace.cube, self._workspace.view
         if scan is None:
             return
-        if self._memo.is_new("scan", scan.name, cube is None):
+        if self._seen.is_new("scan", scan.name, cube is None):
             self._workspace.views.cancel("picture")
-            self._memo.is_new("picture")
+            self._seen.is_new("picture")
             self.picture.clear()
         self.canvas.set_scan(scan.shape, scan.geometry)
-        self._subject = None
+        self._source = None
         if cube:
             usual_bands = kept_bands(cube, PreparationSettings())  # whatever range is analysed
             composite = display.choose_composite(cube, usual_bands)
             derived, caption = derived_map(self._workspace)
             self.caption.setText(caption)
-            self._subject = ImageSource(cube, derived or view.index or (composite if view.band is None else view.band))
+            self._source = ImageSource(cube, derived or view.index or (composite if view.band is None else view.band))
             self._show_bands(cube, composite)
         self._show_controls()
-        if self._subject:
-            self._request_picture(self._subject)
+        if self._source:
+            self._request_picture(self._source)
         opacity = self.opacity.value() / 100 if cube else 1
         self.overlays.draw(scan, opacity=opacity, saturation=self.saturation.isChecked())
 
@@ -163,62 +165,47 @@ class Viewer(QWidget):
         mode = view.derived or ("index" if view.index else "composite" if view.band is None else "band")
         self.mode.choose(mode)
         if mode != self._mode:  # clusters over a band or an index would belie its colour bar
-            self._looks[self._mode] = self.colours.currentData(), self.opacity.value()
+            self._styles[self._mode] = self.colours.currentData(), self.opacity.value()
             self._mode = mode
             with QSignalBlocker(self.colours), QSignalBlocker(self.opacity):
-                self.colours.choose(self._looks[mode][0])
-                self.opacity.setValue(self._looks[mode][1])
-        if (
-            self._memo.is_new("run", view.run, view.clusters)
-            and view.run
-            and not (self.opacity.value() or view.derived)
-        ):
+                self.colours.choose(self._styles[mode][0])
+                self.opacity.setValue(self._styles[mode][1])
+        is_new_run = self._seen.is_new("run", view.run, view.clusters) and view.run
+        if is_new_run and not (self.opacity.value() or view.derived):
             with QSignalBlocker(self.opacity):
                 self.opacity.setValue(OPACITY)
-        if self._memo.is_new("index", view.index) and view.index:
+        if self._seen.is_new("index", view.index) and view.index:
             self.index.show_index(view.index)
         self.index.setVisible(mode == "index")
         for widget in (self.band, self.band_name):
             widget.setVisible(mode in ("composite", "band"))
         self.caption.setVisible(mode not in ("composite", "band"))
         layers = workspace.model.layers if workspace.model else ()
-        if self._memo.is_new("layers", layers, view.layer):
-            self.output.set_choices(dict(enumerate(layer.name for layer in layers)))
-            self.output.setCurrentIndex(view.layer)
-        self.output.setVisible(mode == "layer" and len(layers) > 1)
+        if self._seen.is_new("layers", layers, view.layer):
+            self.layer_choice.show_choices(dict(enumerate(layer.name for layer in layers)), view.layer)
+        self.layer_choice.setVisible(mode == "layer" and len(layers) > 1)
         for control in (self.mode, self.band, self.contrast):
             control.setEnabled(workspace.cube is not None)
         self.band_name.setEnabled(mode == "band")
         self.colour_bar.setVisible(self.shows_values)
-        enable(
-            self.colours, ("Colour maps do not apply to a colour picture." if mode == "composite" else ""), "Colour map"
-        )
-        enable(
-            self.opacity,
-            (
-                "There are no clusters for this scan yet."
-                if not (workspace.result and workspace.model and workspace.model.has_labels)
-                else ""
-            ),
-            "Opacity",
-        )
-        enable(
-            self.saturation,
-            ("No pixel is saturated." if workspace.saturated is None else ""),
-            "Mark saturated pixels in red",
-        )
+        is_colour = mode == "composite"
+        enable(self.colours, "Colour maps do not apply to a colour picture." if is_colour else "", "Colour map")
+        has_clusters = workspace.result and workspace.model and workspace.model.has_labels
+        enable(self.opacity, "" if has_clusters else "There are no clusters for this scan yet.", "Opacity")
+        why_not = "No pixel is saturated." if workspace.saturated is None else ""
+        enable(self.saturation, why_not, "Mark saturated pixels in red")
 
-    def _request_picture(self, subject: ImageSource) -> None:
+    def _request_picture(self, source: ImageSource) -> None:
         shares, map_name = np.array(self.contrast.value()) / 100, self.colours.currentData()
         window = self.canvas.visible_window
-        if not self._memo.is_new("picture", subject, window, *shares, map_name):
+        if not self._seen.is_new("picture", source, window, *shares, map_name):
             return
-        colours = None if isinstance(subject.shown, display.Composite) else colour_map(map_name)
+        colours = None if isinstance(source.shown, display.Composite) else colour_map(map_name)
 
         def paint(progress: Progress) -> tuple[np.ndarray, Levels]:
             read = self._read
-            if read is None or read[0] != (subject, window):
-                read = self._read = (subject, window), *subject.read(window, progress)
+            if read is None or read[0] != (source, window):
+                read = self._read = (source, window), *source.read(window, progress)
             _, values, (low, high) = read
             levels = float(low + shares[0] * (high - low)), float(low + shares[1] * (high - low))
             return display.paint(values, levels, colours), levels
@@ -226,18 +213,18 @@ class Viewer(QWidget):
         def show(painted: tuple[np.ndarray, Levels]) -> None:
             self.canvas.show_image(self.picture, painted[0], window)
             if colours is not None:
-                self.colour_bar.show_scale(colours, painted[1], subject.label)
+                self.colour_bar.show_scale(colours, painted[1], source.label)
 
         def failed(error: Exception) -> None:
             self.picture.clear()  # the last picture must not pass for this one
             self._workspace.show_error(error)
 
         # What takes a pass through the whole cube is a job, with progress and Cancel.
-        is_slow = isinstance(subject.shown, MembershipMap | DissimilarityMap)
+        is_slow = isinstance(source.shown, MembershipMap | DissimilarityMap)
         self._workspace.jobs.cancel("picture")
         if is_slow:
             self._workspace.views.cancel("picture")
-            if self._read is None or self._read[0] != (subject, window):
+            if self._read is None or self._read[0] != (source, window):
                 self.picture.clear()
         worker = self._workspace.jobs if is_slow else self._workspace.views
         worker.submit(paint, show, failed=failed, key="picture", title="Drawing")

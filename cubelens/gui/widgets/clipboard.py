@@ -12,7 +12,7 @@ from PySide6.QtWidgets import QApplication, QGraphicsView, QTableView, QWidget
 from cubelens.engine.export.tables import cell_text
 from cubelens.engine.preparation.bands import true_slices
 from cubelens.engine.selection.regions import bounding_box
-from cubelens.gui.widgets.controls import action
+from cubelens.gui.widgets.controls import widget_action
 
 PIXEL_RATIO = 3  # image pixels for each point on the screen, enough for a slide
 MARGIN, WHITE = 4 * PIXEL_RATIO, 0xFFFFFFFF
@@ -20,9 +20,7 @@ MARGIN, WHITE = 4 * PIXEL_RATIO, 0xFFFFFFFF
 
 def add_copy_action(view: QWidget) -> None:
     """Give a view a Copy entry in its context menu, and the usual shortcut."""
-    entry = action(view, "Copy", partial(copy_view, view), QKeySequence.StandardKey.Copy)
-    entry.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-    view.addAction(entry)
+    widget_action(view, "Copy", partial(copy_view, view), QKeySequence.StandardKey.Copy)
     view.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
 
 

@@ -1,7 +1,7 @@
 """Small widgets and helpers that several panels use."""
 
 import html
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt
 from PySide6.QtGui import QAction, QKeySequence, QPainter, QPaintEvent, QPalette
@@ -28,10 +28,12 @@ Shortcut = QKeySequence.StandardKey | str | None
 Part = QWidget | QLayout | None
 Role = Qt.ItemDataRole
 Cell = QModelIndex | QPersistentModelIndex
+Margins = int | tuple[int, int, int, int]
+"""One margin for all sides, or the left, top, right and bottom margins."""
 ROOT = QModelIndex()
 
 
-class Memo:
+class ChangeTracker:
     """A record of the state that each part of a panel was last drawn for, so that unchanged parts are not redrawn."""
 
     def __init__(self) -> None:
@@ -43,9 +45,9 @@ class Memo:
         return is_new
 
 
-def text_label(text: str = "", *, quiet: bool = False, wrap: bool = True) -> QLabel:
-    """Make a label that shows plain text, so that a user's `<b>` is never markup. A `quiet` label is grey."""
-    label = QLabel(text, textFormat=Qt.TextFormat.PlainText, wordWrap=wrap)
+def text_label(text: str = "", *, quiet: bool = False, wrap: bool = True, rich: bool = False) -> QLabel:
+    """Make a label. Unless it is `rich`, its text is plain, so a user's `<b>` is no markup. A `quiet` one is grey."""
+    label = QLabel(text, textFormat=Qt.TextFormat.RichText if rich else Qt.TextFormat.PlainText, wordWrap=wrap)
     if wrap:  # a long file name must not widen the panel
         policy = QSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
         policy.setHeightForWidth(True)
@@ -109,29 +111,33 @@ def action(parent: QWidget, title: str, triggered: Callable[[], object], shortcu
     return result
 
 
+def widget_action(widget: QWidget, title: str, triggered: Callable[[], object], shortcut: Shortcut = None) -> QAction:
+    """Add an action to a widget, with a shortcut that works only while the widget has the focus."""
+    result = action(widget, title, triggered, shortcut)
+    result.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
+    widget.addAction(result)
+    return result
+
+
 def enable(control: QWidget | QAction, why_not: str, tip: str = "") -> None:
     """Enable a control, or disable it if there is a reason `why_not`, which then becomes its tooltip."""
     control.setEnabled(not why_not)
     control.setToolTip(tooltip(why_not or tip))
 
 
-def row(*parts: Part, grow: QWidget | None = None) -> QHBoxLayout:
+def row(*parts: Part, grow: QWidget | None = None, margin: Margins = 0, spacing: int = 6) -> QBoxLayout:
     """Lay out parts from left to right. None adds a stretch, and the widget `grow` takes the spare width."""
-    layout = QHBoxLayout()
-    _fill(layout, parts, grow, margin=0)
-    return layout
+    return _fill(QHBoxLayout(), parts, grow, margin, spacing)
 
 
-def column(*parts: Part, grow: QWidget | None = None, margin: int = 0) -> QVBoxLayout:
+def column(*parts: Part, grow: QWidget | None = None, margin: Margins = 0, spacing: int = 6) -> QBoxLayout:
     """Lay out parts from top to bottom. None adds a stretch, and the widget `grow` takes the spare height."""
-    layout = QVBoxLayout()
-    _fill(layout, parts, grow, margin)
-    return layout
+    return _fill(QVBoxLayout(), parts, grow, margin, spacing)
 
 
-def _fill(layout: QBoxLayout, parts: tuple[Part, ...], grow: QWidget | None, margin: int) -> None:
-    layout.setContentsMargins(margin, margin, margin, margin)
-    layout.setSpacing(6)
+def _fill(layout: QBoxLayout, parts: Sequence[Part], grow: Part, margin: Margins, spacing: int) -> QBoxLayout:
+    layout.setContentsMargins(*(margin,) * 4 if isinstance(margin, int) else margin)
+    layout.setSpacing(spacing)
     for part in parts:
         if part is None:
             layout.addStretch(1)
@@ -139,6 +145,7 @@ def _fill(layout: QBoxLayout, parts: tuple[Part, ...], grow: QWidget | None, mar
             layout.addLayout(part)
         else:
             layout.addWidget(part, int(part is grow))
+    return layout
 
 
 def as_widget(layout: QLayout) -> QWidget:
@@ -181,13 +188,10 @@ class ItemList(QTreeWidget):
 
     def add_action(self, title: str, triggered: Callable[[], object], shortcut: Shortcut = None) -> QAction:
         """Add an entry to the context menu, whose shortcut works while the list has the focus."""
-        entry = action(self, title, triggered, shortcut)
-        entry.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        self.addAction(entry)
-        return entry
+        return widget_action(self, title, triggered, shortcut)
 
     def add_delete_action(self, title: str, triggered: Callable[[], object]) -> QAction:
-        entry = self.add_action(title, triggered)
+        entry = widget_action(self, title, triggered)
         entry.setShortcuts([QKeySequence("Del"), QKeySequence("Backspace")])  # a Mac's delete key is Backspace
         return entry
 
@@ -199,7 +203,15 @@ class ItemList(QTreeWidget):
         while self.topLevelItemCount() > count:
             self.takeTopLevelItem(count)
         self.addTopLevelItems([QTreeWidgetItem() for _ in range(count - self.topLevelItemCount())])
-        return [item for index in range(count) if (item := self.topLevelItem(index))]
+        return self.all_items()
+
+    @staticmethod
+    def set_checked(item: QTreeWidgetItem, checked: bool) -> None:
+        """Tick or untick the check box in an item's first column."""
+        item.setCheckState(0, Qt.CheckState.Checked if checked else Qt.CheckState.Unchecked)
+
+    def all_items(self) -> list[QTreeWidgetItem]:
+        return [item for index in range(self.topLevelItemCount()) if (item := self.topLevelItem(index))]
 
     def sizeHint(self) -> QSize:
         return QSize(220, 130)

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
-from PySide6.QtCore import QSettings, QSize, QStandardPaths, Qt
+from PySide6.QtCore import QSettings, QSize, QStandardPaths, Qt, QUrl
+from PySide6.QtGui import QDesktopServices
 from PySide6.QtWidgets import (
     QDialog,
     QDialogButtonBox,
@@ -39,9 +40,9 @@ def ask(parent: QWidget, title: str, text: str, choices: Mapping[str, Callable[[
     question = QMessageBox(QMessageBox.Icon.Warning, title, text, parent=parent)
     question.setTextFormat(Qt.TextFormat.PlainText)
     question.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    for label, chosen in choices.items():
+    for label, callback in choices.items():
         choice = question.addButton(label, QMessageBox.ButtonRole.ActionRole)
-        choice.clicked.connect(lambda _=False, chosen=chosen: chosen())
+        choice.clicked.connect(lambda _=False, callback=callback: callback())
     question.setDefaultButton(question.addButton(QMessageBox.StandardButton.Cancel))
     question.open()
 
@@ -59,6 +60,11 @@ def resize_within_screen(window: QWidget, width: int, height: int) -> None:
     window.resize(QSize(width, height).boundedTo(window.screen().availableSize() - QSize(60, 90)))
 
 
+def open_in_system(path: Path) -> None:
+    """Open a file or folder in the program that the system has for it."""
+    QDesktopServices.openUrl(QUrl.fromLocalFile(path))
+
+
 def documents() -> Path:
     """Return the user's Documents folder."""
     return Path(QStandardPaths.writableLocation(QStandardPaths.StandardLocation.DocumentsLocation))
@@ -67,7 +73,7 @@ def documents() -> Path:
 def ask_for_paths(
     parent: QWidget,
     title: str,
-    chosen: Callable[[list[Path]], object],
+    callback: Callable[[list[Path]], object],
     *,
     mode: QFileDialog.FileMode = QFileDialog.FileMode.ExistingFile,
     filters: str = "",
@@ -88,13 +94,13 @@ def ask_for_paths(
         dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
         dialog.setDefaultSuffix(Path(save_as).suffix)
         dialog.setOption(QFileDialog.Option.DontConfirmOverwrite, not confirm)
-        dialog.filterSelected.connect(lambda chosen: dialog.setDefaultSuffix(re.findall(r"\*(\.\w+)", chosen)[0]))
+        dialog.filterSelected.connect(lambda text: dialog.setDefaultSuffix(re.findall(r"\*(\.\w+)", text)[0]))
         dialog.selectFile(Path(save_as).stem)
 
     def accepted() -> None:
         paths = [Path(name) for name in dialog.selectedFiles()]
         QSettings().setValue(remembered, str(paths[0].parent))
-        chosen(paths)
+        callback(paths)
 
     dialog.accepted.connect(accepted)
     dialog.open()
@@ -108,10 +114,10 @@ def show_text(parent: QWidget, title: str, paragraphs: Sequence[str]) -> None:
 
 
 def ask_for_choice(
-    parent: QWidget, title: str, label: str, choices: Sequence[str], chosen: Callable[[str], object]
+    parent: QWidget, title: str, label: str, choices: Sequence[str], callback: Callable[[str], object]
 ) -> None:
     dialog = _input_dialog(parent, title, label, choices)
-    dialog.textValueSelected.connect(chosen)
+    dialog.textValueSelected.connect(callback)
     dialog.open()
 
 

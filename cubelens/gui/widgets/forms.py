@@ -1,11 +1,11 @@
 """Forms made from parameter declarations."""
 
 import math
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from typing import Any, Generic, TypeVar
 
 from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QFocusEvent, QValidator, QWheelEvent
+from PySide6.QtGui import QAction, QFocusEvent, QValidator, QWheelEvent
 from PySide6.QtWidgets import (
     QAbstractSpinBox,
     QCheckBox,
@@ -19,7 +19,8 @@ from PySide6.QtWidgets import (
 )
 
 from cubelens.engine.core.parameters import Parameter, Parameters
-from cubelens.gui.widgets.controls import check_box, column, text_label, tooltip
+from cubelens.gui.widgets.controls import action, check_box, column, text_label, tooltip
+from cubelens.gui.widgets.theme import set_icon
 
 Settings = TypeVar("Settings", bound=Parameters)
 
@@ -72,18 +73,21 @@ class NumberBox(QDoubleSpinBox):
 
 
 class ChoiceBox(QComboBox):
-    """A combo box whose `choices` map each key to the label that is shown for it."""
+    """A combo box whose `choices` map each key to the label that is shown for it. It is at least `letters` wide."""
 
-    def __init__(self, choices: dict[Any, str]) -> None:
-        super().__init__(minimumContentsLength=6)
+    def __init__(self, choices: dict[Any, str], letters: int = 6) -> None:
+        super().__init__(minimumContentsLength=letters)
         self.setSizeAdjustPolicy(QComboBox.SizeAdjustPolicy.AdjustToMinimumContentsLengthWithIcon)
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.set_choices(choices)
 
     def set_choices(self, choices: dict[Any, str]) -> None:
         """Replace the choices without emitting a signal, keeping the current one if it is still offered."""
+        self.show_choices(choices, self.currentData())
+
+    def show_choices(self, choices: dict[Any, str], current: object) -> None:
+        """Replace the choices without emitting a signal, and choose `current` if it is offered, or else the first."""
         with QSignalBlocker(self):
-            current = self.currentData()
             self.clear()
             for key, label in choices.items():
                 self.addItem(label, key)
@@ -97,6 +101,14 @@ class ChoiceBox(QComboBox):
             super().wheelEvent(event)
         else:
             event.ignore()
+
+
+def add_field_button(field: QLineEdit, icon: str, title: str, triggered: Callable[[], object]) -> QAction:
+    """Add a button with the named icon at the end of a line edit, and return its action."""
+    entry = action(field, title, triggered)
+    set_icon(entry, icon)
+    field.addAction(entry, QLineEdit.ActionPosition.TrailingPosition)
+    return entry
 
 
 class Form(QWidget):

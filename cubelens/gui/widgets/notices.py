@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QToolButton, QVBoxLayout, QWidget
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QToolButton, QWidget
 
 from cubelens.engine.core.errors import CubelensError
-from cubelens.gui.widgets.controls import button, text_label
+from cubelens.gui.widgets.controls import button, column, text_label
 from cubelens.gui.widgets.dialogs import show_text
 from cubelens.gui.widgets.theme import set_icon
 
@@ -27,9 +27,9 @@ class Notice:
     """Whether the notice stays when other notices arrive and when the user goes on working."""
 
 
-def error_notice(error: BaseException, actions: Mapping[str, Callable[[], object]] | None = None) -> Notice:
+def error_notice(error: BaseException | str, actions: Mapping[str, Callable[[], object]] | None = None) -> Notice:
     """Make the notice for an error. An unexpected error points to the log instead of showing a traceback."""
-    if isinstance(error, CubelensError):
+    if isinstance(error, CubelensError | str):
         text = str(error)
     elif isinstance(error, MemoryError):
         text = "There is not enough free memory for this. Close other programs, or fit on fewer pixels."
@@ -74,9 +74,8 @@ class NoticeArea(QWidget):
 
     def __init__(self) -> None:
         super().__init__()
-        self._column = QVBoxLayout(self)
-        self._column.setContentsMargins(0, 0, 0, 0)
-        self._column.setSpacing(1)
+        self._column = column(spacing=1)
+        self.setLayout(self._column)
 
     def strips(self) -> list[NoticeStrip]:
         return [strip for strip in self.findChildren(NoticeStrip) if not strip.isHidden()]

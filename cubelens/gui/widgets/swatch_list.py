@@ -56,7 +56,7 @@ class SwatchList(ItemList):
                 if self._swatches[row : row + 1] == [entry] and item.text(NAME) == entry.name:
                     continue
                 item.setFlags(item.flags() | Qt.ItemFlag.ItemIsEditable)
-                item.setCheckState(SHOWN, Qt.CheckState.Unchecked if entry.hidden else Qt.CheckState.Checked)
+                self.set_checked(item, not entry.hidden)
                 item.setIcon(COLOUR, swatch(entry.colour))
                 item.setText(NAME, entry.name)
                 item.setText(SIZE, entry.size)

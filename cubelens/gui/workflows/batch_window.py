@@ -1,12 +1,12 @@
-"""A model over a folder of scans, or over each capture as the camera writes it. It has a thread of its own."""
+"""The window that applies a model to a folder of scans, or to each new capture, on a thread of its own."""
 
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSettings, QSize, Qt, QUrl, Signal
-from PySide6.QtGui import QDesktopServices, QImage, QImageReader
-from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QProgressBar, QSplitter, QTreeWidgetItem, QWidget
+from PySide6.QtCore import QSettings, QSize, Qt, Signal
+from PySide6.QtGui import QImage, QImageReader
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QProgressBar, QSplitter, QTreeWidgetItem, QWidget
 
 from cubelens.api.results import batch_runner, load_model
 from cubelens.engine.batch.folder import BatchFolder
@@ -23,7 +23,6 @@ from cubelens.gui.state.workers import Worker
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import (
     ItemList,
-    action,
     as_widget,
     button,
     check_box,
@@ -34,29 +33,28 @@ from cubelens.gui.widgets.controls import (
     text_label,
     tooltip,
 )
-from cubelens.gui.widgets.dialogs import ask, ask_for_paths, resize_within_screen
-from cubelens.gui.widgets.forms import ChoiceBox, Collapsible, Form
+from cubelens.gui.widgets.dialogs import Dialog, ask, ask_for_paths, open_in_system, resize_within_screen
+from cubelens.gui.widgets.forms import ChoiceBox, Collapsible, Form, add_field_button
 from cubelens.gui.widgets.notices import Notice, NoticeArea, error_notice
 from cubelens.gui.widgets.picture import Picture
-from cubelens.gui.widgets.theme import ALERT, set_icon, swatch
+from cubelens.gui.widgets.theme import ALERT, swatch
 from cubelens.gui.workflows.exporting import MODEL_FILTER, export_place
 
 SAVED = "saved"
 COLOURS = {"Waiting": "#999999", "Done": "#009e73", "Done, to check": "#e69f00", "Failed": ALERT}
-MAX_KEYED, PICTURE = 12, QSize(1400, 1400)
+MAX_KEY_ENTRIES, PICTURE = 12, QSize(1400, 1400)
 
 
 class PathField(QLineEdit):
+    """A field for a folder, or for a file if there are `filters`. Its text is remembered under `key`."""
+
     def __init__(self, title: str, key: str, default: str = "", filters: str = "") -> None:
         super().__init__(str(QSettings().value(f"batch/{key}", default)), placeholderText=title)
         mode = QFileDialog.FileMode.ExistingFile if filters else QFileDialog.FileMode.Directory
-        self.pick = action(
-            self,
-            title,
-            partial(ask_for_paths, self, title, lambda paths: self.setText(str(paths[0])), mode=mode, filters=filters),
+        pick = partial(
+            ask_for_paths, self, title, lambda paths: self.setText(str(paths[0])), mode=mode, filters=filters
         )
-        set_icon(self.pick, "folder")
-        self.addAction(self.pick, QLineEdit.ActionPosition.TrailingPosition)
+        self.pick = add_field_button(self, "folder", title, pick)
         self.textChanged.connect(lambda text: QSettings().setValue(f"batch/{key}", text))
 
     @property
@@ -64,13 +62,11 @@ class PathField(QLineEdit):
         return Path(self.text().strip()).expanduser()
 
 
-class BatchWindow(QDialog):
+class BatchWindow(Dialog):
     _arrived = Signal(object)
 
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Batch and watch")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        super().__init__(parent, "Batch and watch")
         resize_within_screen(self, 1080, 680)
         self._workspace, self.notices = workspace, NoticeArea()
         self.worker, self._pictures = Worker(self, self._fail, yielding=True), Worker(self, self._fail)
@@ -86,22 +82,16 @@ class BatchWindow(QDialog):
         self.figures = check_box("A figure for each scan")
         self.scheduler = QLineEdit(placeholderText="None: on this computer")
         self.form, advanced = Form(), Form()
-        for label, field in (
-            ("Model", self.model),
-            ("Model file", self.file),
-            ("Scans", self.scans),
-            ("Results", self.results),
-        ):
-            self.form.add(label, field)
+        self.form.add("Model", self.model)
+        self.form.add("Model file", self.file)
+        self.form.add("Scans", self.scans)
+        self.form.add("Results", self.results)
         advanced.add("Dask scheduler", self.scheduler, "The address of a cluster that sees the same files")
-        self.settings = as_widget(
-            column(self.form, self.watching, Collapsible(as_widget(column(self.references, self.figures, advanced))))
-        )
+        more = Collapsible(as_widget(column(self.references, self.figures, advanced)))
+        self.settings = as_widget(column(self.form, self.watching, more))
         self.start = button("Start", self._start, main=True)
         self.stop = button("Stop", self.worker.cancel, "Start goes on where this stops")
-        self.open_folder = button(
-            "Show results", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(self.results.path))
-        )
+        self.open_folder = button("Show results", lambda: open_in_system(self.results.path))
         self.bar, self.tally = QProgressBar(maximum=1000, textVisible=False), text_label()
         self.list = ItemList("Each scan is listed here, with its status.", columns=3, wide=2)
         self.list.setUniformRowHeights(True)
@@ -115,21 +105,15 @@ class BatchWindow(QDialog):
         halves.setSizes([1000, 1000])
         footer = row(self.start, self.stop, self.tally, self.bar, self.open_folder, grow=self.tally)
         self.setLayout(column(self.settings, self.notices, halves, footer, grow=halves, margin=12))
-        self._arrived.connect(self._take)
+        self._arrived.connect(self._show_update)
         self.worker.progressed.connect(lambda fraction, _: self.bar.setValue(round(1000 * fraction)))
         self.list.currentItemChanged.connect(self._show_current)
         self.list.itemClicked.connect(lambda: setattr(self, "_follows", self.watching.isChecked()))
-        for changed in (
-            workspace.changed,
-            self.worker.busy_changed,
-            self.model.currentIndexChanged,
-            *(field.textChanged for field in (self.file, self.scans, self.results)),
-        ):
+        typed = self.file.textChanged, self.scans.textChanged, self.results.textChanged
+        for changed in (workspace.changed, self.worker.busy_changed, self.model.currentIndexChanged, *typed):
             changed.connect(self._refresh)
         self._refresh()
-        self.model.choose(
-            workspace.view.run if self.model.findData(workspace.view.run) >= 0 else self.model.itemData(0)
-        )
+        self.model.setCurrentIndex(max(self.model.findData(workspace.view.run), 0))
 
     def done(self, result: int) -> None:
         for worker in (self.worker, self._pictures):
@@ -137,7 +121,7 @@ class BatchWindow(QDialog):
         super().done(result)
 
     def reject(self) -> None:
-        """Neither Esc nor the window's close button may end a watch by accident."""
+        """Ask before closing a running batch, since neither Esc nor the close button may end a watch by accident."""
         if self.worker.busy:
             text = "The batch is still running. If you hide it, Analyse > Batch and watch brings it back."
             ask(self, "Stop the batch?", text, {"Hide and carry on": self.hide, "Stop": super().reject})
@@ -145,10 +129,8 @@ class BatchWindow(QDialog):
             super().reject()
 
     def _refresh(self) -> None:
-        runs, busy = self._workspace.experiment.runs[::-1], self.worker.busy
-        titles = {
-            run.id: f"{run.title} ({run.created.astimezone():%H:%M})" for run in runs if run.model.labels_any_scan
-        }
+        runs = [run for run in self._workspace.experiment.runs[::-1] if run.model.labels_any_scan]
+        titles, busy = {run.id: f"{run.title} ({run.created.astimezone():%H:%M})" for run in runs}, self.worker.busy
         self.model.set_choices(titles | {SAVED: "A saved model"})
         self.form.rows.setRowVisible(self.file, from_file := self.model.currentData() == SAVED)
         self.settings.setEnabled(not busy)
@@ -161,11 +143,8 @@ class BatchWindow(QDialog):
         self.stop.setEnabled(busy)
         self.bar.setVisible(busy and not self.watching.isChecked())
         states = [_status(outcome) for outcome in self._outcomes.values()]
-        counts = [
-            f"{states.count(state):,} {word}"
-            for state, word in zip(COLOURS, ("waiting", "done", "to check", "failed"), strict=True)
-            if state in states
-        ]
+        words = zip(COLOURS, ("waiting", "done", "to check", "failed"), strict=True)
+        counts = [f"{states.count(state):,} {word}" for state, word in words if state in states]
         doing = counted(len(states), "scan") if states else ""
         if busy:
             doing = "Watching" if self.watching.isChecked() else "Running"
@@ -183,13 +162,8 @@ class BatchWindow(QDialog):
         def work(progress: Progress) -> None:
             model = experiment.for_export(run).model if run else load_model(file)
             self._arrived.emit(model)
-            work_through(
-                BatchFolder(self._folder, model, kinds, overwrite=overwrite),
-                places,
-                runner,
-                self._arrived.emit,
-                progress,
-            )
+            folder = BatchFolder(self._folder, model, kinds, overwrite=overwrite)
+            work_through(folder, places, runner, self._arrived.emit, progress)
 
         self._items, self._outcomes = {}, {}
         self.list.clear()
@@ -202,33 +176,26 @@ class BatchWindow(QDialog):
         else:
             self.notices.add(error_notice(error))
 
-    def _take(self, news: Model | Outcome | Holdup) -> None:
-        if isinstance(news, Holdup):
-            self._show_holdup(news)
-            return
-        if isinstance(news, Model):
-            entries = [
-                (entry.name, entry.colour)
-                for entry in news.legend
-                if not entry.hidden and len(news.legend) <= MAX_KEYED
-            ]
-            scale = [
-                f"{one.name} from {one.levels[0]:.3g} (purple) to {one.levels[1]:.3g} (yellow)"
-                for one in news.layers[: not news.has_labels]
-            ]
-            self.key.setText(key_text([(scale[0], "#21918c")] if scale else entries))
-            return
-        if news.status == "withdrawn":
-            self._withdraw(news.name)
-            return
-        if news.name not in self._items:
-            self._items[news.name] = QTreeWidgetItem(self.list, [news.name])
-        item, self._outcomes[news.name] = self._items[news.name], news
-        item.setIcon(1, swatch(COLOURS[_status(news)]))
-        item.setText(1, _status(news))
-        item.setText(2, f"  {_summary(news)}")
-        item.setToolTip(2, tooltip(_summary(news), *news.notes))
-        if self._follows and news.status != "waiting":
+    def _show_update(self, update: Model | Outcome | Holdup) -> None:
+        """Show what the batch's thread has sent."""
+        if isinstance(update, Holdup):
+            self._show_holdup(update)
+        elif isinstance(update, Model):
+            self.key.setText(key_text(_key_entries(update)))
+        elif update.status == "withdrawn":
+            self._withdraw(update.name)
+        else:
+            self._show_outcome(update)
+
+    def _show_outcome(self, outcome: Outcome) -> None:
+        if outcome.name not in self._items:
+            self._items[outcome.name] = QTreeWidgetItem(self.list, [outcome.name])
+        item, self._outcomes[outcome.name] = self._items[outcome.name], outcome
+        item.setIcon(1, swatch(COLOURS[_status(outcome)]))
+        item.setText(1, _status(outcome))
+        item.setText(2, f"  {_summary(outcome)}")
+        item.setToolTip(2, tooltip(_summary(outcome), *outcome.notes))
+        if self._follows and outcome.status != "waiting":
             self.list.setCurrentItem(item)
         if item is self.list.currentItem():
             self._show_current()
@@ -256,6 +223,18 @@ class BatchWindow(QDialog):
         self.remark.setText(_summary(outcome))
         paths = [self._folder / name for name in outcome.files if name.endswith(".png")]
         self._pictures.submit(lambda _: _read(paths[0]) if paths else QImage(), self.picture.show_image, key="picture")
+
+
+def _key_entries(model: Model) -> list[tuple[str, str]]:
+    """Return the names and colours that explain a scan's picture: the scale of its values, or else its classes."""
+    if model.layers and not model.has_labels:
+        name, (low, high) = model.layers[0].name, model.layers[0].levels
+        return [(f"{name} from {low:.3g} (purple) to {high:.3g} (yellow)", "#21918c")]
+    return [
+        (entry.name, entry.colour)
+        for entry in model.legend
+        if not entry.hidden and len(model.legend) <= MAX_KEY_ENTRIES
+    ]
 
 
 def _status(outcome: Outcome) -> str:

@@ -1,11 +1,11 @@
 """The Export cube dialog, which asks what to write of the current scan, and where."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.core.files import file_name
-from cubelens.engine.core.progress import Progress
 from cubelens.engine.export.cubes import ENVI, HDF5, Crop, crop_around, export_cube
 from cubelens.engine.io.raster import ALL
 from cubelens.engine.selection.regions import union_of
@@ -14,7 +14,7 @@ from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import check_box, column, heading, text_label
 from cubelens.gui.widgets.dialogs import Dialog, ask_for_paths, dialog_buttons
 from cubelens.gui.widgets.forms import ChoiceBox, Form
-from cubelens.gui.workflows.exporting import write_asking
+from cubelens.gui.workflows.exporting import write_with_confirmation
 
 
 class CubeExportDialog(Dialog):
@@ -53,12 +53,9 @@ class CubeExportDialog(Dialog):
         def save(paths: list[Path]) -> None:
             path = paths[0] if paths[0].suffix.lower() in ENVI + HDF5 else Path(f"{paths[0]}{suffix}")
 
-            def write(overwrite: bool, progress: Progress) -> list[Path]:
-                return export_cube(
-                    cube, path, settings, prepared=prepared, crop=crop, overwrite=overwrite, progress=progress
-                )
-
-            write_asking(window, workspace, write)
+            write_with_confirmation(
+                window, workspace, partial(export_cube, cube, path, settings, prepared=prepared, crop=crop)
+            )
 
         name = file_name(f"{scan.name}_{'prepared' if prepared else cube.quantity}") + suffix
         filters = f"{self.format.currentText()} (*{suffix})"

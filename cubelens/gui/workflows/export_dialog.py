@@ -1,12 +1,13 @@
-"""Export as: which files, at what size and where, with the figures as they will be."""
+"""The Export as dialog, which asks which files to write, at what size and where, and previews the figures."""
 
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt
 from PySide6.QtGui import QImage, QKeyEvent
-from PySide6.QtWidgets import QDialog, QFileDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
 
 from cubelens.engine.core.files import file_name
 from cubelens.engine.core.progress import Progress
@@ -15,7 +16,7 @@ from cubelens.engine.export.results import BUNDLE, KINDS, preview_figures
 from cubelens.engine.model.run import Run
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import as_widget, button, check_box, column, enable, heading, row, text_label
-from cubelens.gui.widgets.dialogs import ask_for_paths, dialog_buttons
+from cubelens.gui.widgets.dialogs import Dialog, ask_for_paths, dialog_buttons
 from cubelens.gui.widgets.forms import ChoiceBox, Form, ParameterForm
 from cubelens.gui.widgets.picture import Picture
 from cubelens.gui.workflows import exporting
@@ -23,11 +24,9 @@ from cubelens.gui.workflows import exporting
 PREVIEW_PIXELS = 1200
 
 
-class ExportDialog(QDialog):
+class ExportDialog(Dialog):
     def __init__(self, parent: QWidget, workspace: Workspace, run: Run, *, bundle: bool = False) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Export paper bundle" if bundle else "Export as")
-        self.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        super().__init__(parent, "Export paper bundle" if bundle else "Export as")
         self.resize(1000, 560)
         self._window, self._workspace, self._run, self._is_bundle = parent, workspace, run, bundle
         self.place = QLineEdit(str(exporting.export_place()))
@@ -42,9 +41,8 @@ class ExportDialog(QDialog):
         self.preview, self.size_text = Picture(), text_label(quiet=True)
         browse = button("Browse…", self._browse)
         browse.setAutoDefault(False)
-        place_row = row(self.place, browse)
         form = Form()
-        form.add("Save in", as_widget(place_row), "Export uses this place from now on")
+        form.add("Save in", as_widget(row(self.place, browse)), "Export uses this place from now on")
         form.add("Subfolder", self.name)
         buttons, self.confirm = dialog_buttons(self, "Export")
         for changed in (self.place.textChanged, *(box.toggled for box in self.kinds.values())):
@@ -61,27 +59,21 @@ class ExportDialog(QDialog):
         self._draw()
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        """Enter in a size shows the result, and does not yet export it."""
+        """Keep Enter in a size field from exporting, so that the user first sees the new preview."""
         if event.key() not in (Qt.Key.Key_Return, Qt.Key.Key_Enter) or not self.page.isAncestorOf(self.focusWidget()):
             super().keyPressEvent(event)
 
     def accept(self) -> None:
         place, name = Path(self.place.text().strip()).expanduser(), self.name.text().strip()
-        remembered = {
-            "place": str(place),
-            **self.page.values(),
-            **({} if self._is_bundle else {"kinds": self._ticked()}),
-        }
+        kinds = self._ticked()
+        remembered = {"place": str(place), **self.page.values()} | ({} if self._is_bundle else {"kinds": kinds})
         for key, value in remembered.items():
             QSettings().setValue(f"export/{key}", value)
-        export = exporting.exporter(self._workspace, self._run, self._ticked())
-        folder = place / file_name(name) if name else place
-        exporting.write_asking(
-            self._window,
-            self._workspace,
-            lambda overwrite, step: export(folder, overwrite=overwrite, progress=step),
-            exporting.lacking_objects(self._workspace, self._run, self._ticked()),
+        export = partial(
+            exporting.exporter(self._workspace, self._run, kinds), place / file_name(name) if name else place
         )
+        remark = exporting.missing_objects_note(self._workspace, self._run, kinds)
+        exporting.write_with_confirmation(self._window, self._workspace, export, remark)
         super().accept()
 
     def _draw(self) -> None:

@@ -1,4 +1,4 @@
-"""Export, and Export as: the same files, to the usual place or to a chosen one."""
+"""Exporting runs and saving single files in the background, and the export settings that are remembered."""
 
 import re
 from collections.abc import Callable, Sequence
@@ -6,8 +6,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from PySide6.QtCore import QSettings, QUrl
-from PySide6.QtGui import QDesktopServices
+from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.core.files import FilesExist, Writer, file_name, fresh_folder, write_files
@@ -18,10 +17,11 @@ from cubelens.engine.export.results import DEFAULT_KINDS, KINDS, export_run
 from cubelens.engine.model.run import Run
 from cubelens.engine.report.charts import Chart
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.dialogs import ask, ask_for_paths, documents
+from cubelens.gui.widgets.dialogs import ask, ask_for_paths, documents, open_in_system
 
 Result = TypeVar("Result")
 Exporter = Callable[..., list[Path]]
+"""A function that writes files and returns their paths. It takes `overwrite` and `progress` as keywords."""
 FIGURE_FILTERS = "Figure (*.png);;Figure (*.svg);;Figure (*.pdf)"
 TABLE_FILTERS = "Workbook (*.xlsx);;CSV (*.csv)"
 
@@ -38,11 +38,8 @@ def export_kinds() -> list[str]:
 
 
 def export_page() -> Page:
-    stored = {
-        name: QSettings().value(f"export/{name}", one.default, type(one.default))
-        for name, one in Page.declared().items()
-    }
-    return Page.from_values(stored)
+    defaults = Page().values().items()
+    return Page.from_values({name: QSettings().value(f"export/{name}", one, type(one)) for name, one in defaults})
 
 
 def figure_suffixes() -> list[str]:
@@ -50,21 +47,23 @@ def figure_suffixes() -> list[str]:
 
 
 def export_now(workspace: Workspace) -> None:
+    """Export the current run with the remembered settings, without asking anything."""
     if run := workspace.run:
         kinds = export_kinds()
-        export, remark = exporter(workspace, run, kinds), lacking_objects(workspace, run, kinds)
+        export, remark = exporter(workspace, run, kinds), missing_objects_note(workspace, run, kinds)
         export_folder(workspace, folder_name(run), lambda folder, progress: export(folder, progress=progress), remark)
 
 
 def export_folder(
     workspace: Workspace, name: str, write: Callable[[Path, Progress], list[Path]], remark: str = ""
 ) -> None:
-    """Into a new folder, so that there is nothing to ask."""
+    """Write files into a new folder in the export place, so that there is nothing to ask."""
     place = export_place()
     _save(workspace, "Exporting", lambda progress: write(fresh_folder(place, file_name(name)), progress), remark=remark)
 
 
 def save_one_file(parent: QWidget, workspace: Workspace, title: str, name: str, filters: str, write: Writer) -> None:
+    """Ask for a file name, and then call `write` in the background."""
     save_result(parent, workspace, title, name, filters, lambda _: None, lambda path, _: write(path))
 
 
@@ -86,7 +85,7 @@ def save_result(
     work: Callable[[Progress], Result],
     write: Callable[[Path, Result], object],
 ) -> None:
-    """Ask where, then do the work and write what it gives."""
+    """Ask for a file name, and then run `work` in the background and `write` its result."""
     suffixes = re.findall(r"\*(\.\w+)", filters)
 
     def save(path: Path, progress: Progress) -> list[Path]:
@@ -95,42 +94,36 @@ def save_result(
         result, full_name = work(progress), path.name if asked else path.name + suffixes[0]
         return write_files(path.parent, {full_name: lambda scratch: write(scratch, result)}, overwrite=asked)
 
-    ask_for_paths(
-        parent,
-        title,
-        lambda paths: _save(workspace, title, partial(save, paths[0])),
-        filters=filters,
-        save_as=file_name(name),
-    )
+    def start(paths: list[Path]) -> None:
+        _save(workspace, title, partial(save, paths[0]))
+
+    ask_for_paths(parent, title, start, filters=filters, save_as=file_name(name))
 
 
-def write_asking(
-    window: QWidget,
-    workspace: Workspace,
-    write: Callable[[bool, Progress], list[Path]],
-    remark: str = "",
-    overwrite: bool = False,
+def write_with_confirmation(
+    window: QWidget, workspace: Workspace, write: Exporter, remark: str = "", overwrite: bool = False
 ) -> None:
-    """`write` is told whether it may replace files; the user is asked if it meets any."""
+    """Call `write` in the background. If it meets existing files, ask the user before replacing them."""
 
     def failed(error: Exception) -> None:
         if isinstance(error, FilesExist):
-            replace = partial(write_asking, window, workspace, write, remark, overwrite=True)
+            replace = partial(write_with_confirmation, window, workspace, write, remark, overwrite=True)
             ask(window, "Replace files?", f"{error} Replace them?", {"Replace": replace})
         else:
             workspace.show_error(error)
 
-    _save(workspace, "Exporting", partial(write, overwrite), failed, remark)
+    _save(workspace, "Exporting", lambda progress: write(overwrite=overwrite, progress=progress), failed, remark)
 
 
 def exporter(workspace: Workspace, run: Run, kinds: Sequence[str]) -> Exporter:
+    """Return the function that writes these kinds of files for a run into a folder."""
     experiment = workspace.experiment
     choices = {"kinds": kinds, "page": export_page(), "scans": experiment.scans}
     return lambda folder, **how: export_run(experiment.for_export(run), folder, **choices, **how)  # type: ignore[arg-type]
 
 
-def lacking_objects(workspace: Workspace, run: Run, kinds: Sequence[str]) -> str:
-    """Names the scans that the other files cover, but the table of objects does not."""
+def missing_objects_note(workspace: Workspace, run: Run, kinds: Sequence[str]) -> str:
+    """Return a note that names the scans that the other files cover but the table of objects does not, if any."""
     with_objects = {scan.name for scan in workspace.experiment.scans if scan.objects}
     lacking = [result.name for result in run.scans if result.name not in with_objects]
     if "tables" not in kinds or len(lacking) in (0, len(run.scans)):
@@ -154,6 +147,5 @@ def folder_name(run: Run) -> str:
 
 def _announce(workspace: Workspace, remark: str, paths: list[Path]) -> None:
     what = paths[0].name if len(paths) == 1 else counted(len(paths), "file")
-    url = QUrl.fromLocalFile(paths[0].parent)
     text = f"Saved {what} in {paths[0].parent}\n{remark}".strip()
-    workspace.notify(text, {"Show folder": lambda: QDesktopServices.openUrl(url)})
+    workspace.notify(text, {"Show folder": partial(open_in_system, paths[0].parent)})

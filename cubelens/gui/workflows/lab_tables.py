@@ -90,7 +90,7 @@ def _add_table(parent: QWidget, workspace: Workspace, path: Path, table: LabTabl
 
 def _use_table(workspace: Workspace, table: LabTable) -> None:
     workspace.edit_lab("Open lab table", choose_join(table, workspace.experiment.scans))
-    workspace.asked_for.emit("Associate")
+    workspace.page_requested.emit("Associate")
 
 
 def _join_actions(
@@ -98,22 +98,15 @@ def _join_actions(
 ) -> dict[str, Callable[[], object]]:
     """Return the actions to offer for two tables that share no ids: joining them by order, or using one `alone`."""
     by_order = {"Join by order": lambda: _use_table(workspace, with_values(error.spectra, error.values, by_order=True))}
-    return by_order | {
-        f"Use only {shortened(table.name, 30)}": partial(_use_table, workspace, table) for table in alone
-    }
+    singly = {f"Use only {shortened(table.name, 30)}": partial(_use_table, workspace, table) for table in alone}
+    return {**by_order, **singly}
 
 
 def _handle_error(parent: QWidget, workspace: Workspace, path: Path, error: CubelensError) -> None:
     """Ask the user how to go on with a table that could not be read, or else report the error."""
     if isinstance(error, SeveralSheets):
-        tables = error.tables
-        ask_for_choice(
-            parent,
-            path.name,
-            "Which sheet?",
-            list(tables),
-            lambda name: _add_table(parent, workspace, path, tables[name]),
-        )
+        tables, add = error.tables, partial(_add_table, parent, workspace, path)
+        ask_for_choice(parent, path.name, "Which sheet?", list(tables), lambda name: add(tables[name]))
     elif isinstance(error, NoSharedIds):
         workspace.show_error(error, _join_actions(workspace, error, [error.spectra, error.values]))
     else:
@@ -126,9 +119,8 @@ def lab_table_status(experiment: Experiment) -> tuple[str, dict[str, str]]:
     if table is None:
         return "Open a lab sheet or a table of spectra, or type the values.", {}
     if table.joined_to == "spectra":
-        return f"{table.name}: {counted(len(table.rows), 'row')} with spectra.", {
-            note: note for note in table.every_note
-        }
+        notes = {note: note for note in table.every_note}
+        return f"{table.name}: {counted(len(table.rows), 'row')} with spectra.", notes
     joined = join(table, experiment.scans)
     if not joined.rows and not joined.without_row and not joined.repeated:
         advice = " Mask out the background, then use the Objects tab." if table.joined_to == "objects" else ""

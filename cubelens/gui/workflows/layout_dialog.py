@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker, Signal
+from PySide6.QtCore import Signal
 from PySide6.QtGui import QImage
 from PySide6.QtWidgets import QWidget
 
@@ -15,13 +15,7 @@ from cubelens.engine.core.wording import counted
 from cubelens.engine.cube import display
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.opening import open_source
-from cubelens.engine.io.formats.layout import (
-    UnclearLayout,
-    axes_by_wavelengths,
-    chosen_cube,
-    fitting_lists,
-    own_part,
-)
+from cubelens.engine.io.formats.layout import UnclearLayout, axes_by_wavelengths, chosen_cube, fitting_lists, own_part
 from cubelens.engine.io.read_options import AXES, AXIS_TITLES, ReadOptions
 from cubelens.engine.io.source import Source
 from cubelens.engine.preparation import quality
@@ -79,9 +73,8 @@ class LayoutDialog(Dialog):
 
     def _offer_axes(self) -> None:
         cube = chosen_cube(self._contents, self.dataset.currentData())
-        self.axes.set_choices({axes: _shape_text(cube.shape, axes) for axes in AXES})
-        with QSignalBlocker(self.axes):
-            self.axes.choose(cube.axes or axes_by_wavelengths(self._contents, cube) or cube.likely_axes)
+        likeliest = cube.axes or axes_by_wavelengths(self._contents, cube) or cube.likely_axes
+        self.axes.show_choices({axes: _shape_text(cube.shape, axes) for axes in AXES}, likeliest)
         self._offer_lists()
 
     def _offer_lists(self) -> None:

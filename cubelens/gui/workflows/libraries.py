@@ -46,12 +46,9 @@ class LibraryDialog(Dialog):
         for number, (item, known) in enumerate(zip(self._items, self._spectra, strict=True)):
             item.setText(0, known.name)
             is_ticked = number < len(used) or len(read) <= MAX_TICKED_AT_START
-            item.setCheckState(0, Qt.CheckState.Checked if is_ticked else Qt.CheckState.Unchecked)
+            self.list.set_checked(item, is_ticked)
         buttons, self.confirm = dialog_buttons(self, "")
-        ticks = (
-            button("All", lambda: self._tick(Qt.CheckState.Checked)),
-            button("None", lambda: self._tick(Qt.CheckState.Unchecked)),
-        )
+        ticks = button("All", partial(self._tick, True)), button("None", partial(self._tick, False))
         hint = " ".join(["Ticked spectra are drawn in the plot, and clustering can start from them.", *notes])
         self.setLayout(column(text_label(hint), row(self.search, *ticks), self.list, buttons, margin=12))
         self.confirm.setDefault(True)
@@ -67,11 +64,11 @@ class LibraryDialog(Dialog):
         pairs = zip(self._spectra, self._items, strict=True)
         return tuple(known for known, item in pairs if item.checkState(0) == Qt.CheckState.Checked)
 
-    def _tick(self, state: Qt.CheckState) -> None:
+    def _tick(self, checked: bool) -> None:
         with QSignalBlocker(self.list):
             for item in self._items:
                 if not item.isHidden():
-                    item.setCheckState(0, state)
+                    self.list.set_checked(item, checked)
         self._show_count()
 
     def _filter(self, text: str) -> None:

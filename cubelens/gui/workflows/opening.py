@@ -175,7 +175,7 @@ def _report_together(workspace: Workspace, failures: Failures) -> None:
     if sources := [source for source, error in failures if isinstance(error, AmbiguousReference | UnfitReference)]:
         actions[WITHOUT_REFERENCES] = partial(_open_without_references, workspace, sources)
     lines = [f"{counted(len(failures), 'scan')} could not be opened.", *(str(error) for _, error in failures)]
-    workspace.show_error(CubelensError("\n".join(lines)), actions)
+    workspace.show_error("\n".join(lines), actions)
 
 
 def _recovery_actions(workspace: Workspace, source: Source, error: CubelensError) -> Actions:
@@ -188,9 +188,8 @@ def _recovery_actions(workspace: Workspace, source: Source, error: CubelensError
         actions["Choose…"] = partial(_ask_reference, workspace, [source], error)
     elif isinstance(error, AmbiguousReference):
         for path in error.candidates:
-            actions[scan_name(path, source.readers)] = partial(
-                _open_sources, workspace, [source.with_files({error.role: path})]
-            )
+            with_reference = source.with_files({error.role: path})
+            actions[scan_name(path, source.readers)] = partial(_open_sources, workspace, [with_reference])
     if isinstance(error, AmbiguousReference | UnfitReference):
         actions[WITHOUT_REFERENCES] = partial(_open_without_references, workspace, [source])
     return actions
@@ -198,13 +197,11 @@ def _recovery_actions(workspace: Workspace, source: Source, error: CubelensError
 
 def _ask_quantity(workspace: Workspace, sources: list[Source], unclear: UnclearQuantity) -> None:
     others = f" The answer is also for {counted(len(sources) - 1, 'scan')} more." if len(sources) > 1 else ""
-    answers = {
-        sentence_case(choice.phrase): partial(
-            _open_sources, workspace, [source.with_quantity(choice.value) for source in sources]
-        )
-        for choice in unclear.choices
-    }
-    workspace.show_error(CubelensError(f"{unclear.question} What does it hold?{others}"), answers)
+    answers: Actions = {}
+    for choice in unclear.choices:
+        answered = [source.with_quantity(choice.value) for source in sources]
+        answers[sentence_case(choice.phrase)] = partial(_open_sources, workspace, answered)
+    workspace.show_error(f"{unclear.question} What does it hold?{others}", answers)
 
 
 def _ask_reference(workspace: Workspace, sources: list[Source], error: AmbiguousReference) -> None:
@@ -222,10 +219,5 @@ def _open_sources(workspace: Workspace, sources: list[Source]) -> None:
 
 
 def _open_without_references(workspace: Workspace, sources: list[Source]) -> None:
-    _open_sources(
-        workspace,
-        [
-            Source(source.path, find_references=False, options=source.options, readers=source.readers)
-            for source in sources
-        ],
-    )
+    bare = [Source(one.path, find_references=False, options=one.options, readers=one.readers) for one in sources]
+    _open_sources(workspace, bare)

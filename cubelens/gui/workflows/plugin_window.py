@@ -2,21 +2,17 @@
 
 from pathlib import Path
 
-from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QColor, QDesktopServices, QFontDatabase
+from PySide6.QtCore import Qt
+from PySide6.QtGui import QColor, QFontDatabase
 from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
 
 from cubelens.engine.core.errors import file_errors
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import ItemList, Memo, button, column, enable, row, tooltip
-from cubelens.gui.widgets.dialogs import ask_for_text
+from cubelens.gui.widgets.controls import ChangeTracker, ItemList, button, column, enable, row, tooltip
+from cubelens.gui.widgets.dialogs import ask_for_text, open_in_system
 from cubelens.gui.widgets.theme import ALERT
 from cubelens.plugins import check_measure, registry
 from cubelens.plugins.discovery import Plugin, user_folder
-
-
-def open_in_system(path: Path) -> None:
-    QDesktopServices.openUrl(QUrl.fromLocalFile(path))
 
 
 class PluginWindow(QDialog):
@@ -24,7 +20,7 @@ class PluginWindow(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Plugins")
         self.resize(820, 560)
-        self._workspace, self._memo = workspace, Memo()
+        self._workspace, self._seen = workspace, ChangeTracker()
         self._plugins: list[Plugin] = []
         self._awaits_check = False
         self.list = ItemList("", columns=3, wide=1)
@@ -57,7 +53,7 @@ class PluginWindow(QDialog):
         return self._plugins[row] if 0 <= row < len(self._plugins) else None
 
     def _refresh(self) -> None:
-        if not self._memo.is_new("plugins", self._workspace.plugin_registry):
+        if not self._seen.is_new("plugins", self._workspace.plugin_registry):
             return
         wanted = self._current or Plugin("", "")
         built_in = registry.built_in().plugins

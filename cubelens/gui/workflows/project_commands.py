@@ -7,7 +7,6 @@ from pathlib import Path
 from PySide6.QtCore import QObject
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
-from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.cube.captures import kind_of
 from cubelens.engine.project.folder import project_at
@@ -60,7 +59,7 @@ class ProjectCommands(QObject):
                     open_tables(self._window, self._workspace, paths_of("table"), paths_of("library"))
 
             if sum(map(bool, projects)) > 1:
-                self._workspace.show_error(CubelensError("Open one project at a time."))
+                self._workspace.show_error("Open one project at a time.")
             elif (project := next(filter(None, projects), None)) and project != self._autosaver.store.folder:
                 loaded = partial(self._show_loaded, project, open_scans)
                 self._autosaver.after_saves(partial(self._autosaver.load, project, loaded))
@@ -69,20 +68,16 @@ class ProjectCommands(QObject):
 
         self._workspace.jobs.submit(classify, open_by_kind, title="Opening")
 
-    def leave(self, go_on: Callable[[], object]) -> None:
-        """Call `go_on` once the current work is saved. If it could not be saved, ask the user first."""
+    def leave(self, proceed: Callable[[], object]) -> None:
+        """Call `proceed` once the current work is saved. If it could not be saved, ask the user first."""
 
         def ask_if_unsaved() -> None:
             if self._autosaver.failing:
                 text = "The latest changes could not be saved, and exist only in this window."
-                ask(
-                    self._window,
-                    "Unsaved changes",
-                    text,
-                    {"Save elsewhere…": self._ask_where_to_save, "Lose them": go_on},
-                )
+                choices = {"Save elsewhere…": self._ask_where_to_save, "Lose them": proceed}
+                ask(self._window, "Unsaved changes", text, choices)
             else:
-                go_on()
+                proceed()
 
         self._autosaver.after_saves(ask_if_unsaved)
 
@@ -92,7 +87,7 @@ class ProjectCommands(QObject):
             if store.is_named:
                 recent.remember([folder])
             if problems:
-                self._workspace.show_error(CubelensError("\n".join(problems)))
+                self._workspace.show_error("\n".join(problems))
             then()
 
         self.leave(show)
@@ -113,18 +108,15 @@ class ProjectCommands(QObject):
             self._ask_where_to_save()
 
     def _report_failure(self, error: Exception) -> None:
-        problem = CubelensError(f"{error} Your work is still here, but is not saved.")
-        self._workspace.show_error(
-            problem, {"Save elsewhere…": self._ask_where_to_save, "Try again": self._autosaver.save_again}
-        )
+        choices = {"Save elsewhere…": self._ask_where_to_save, "Try again": self._autosaver.save_again}
+        self._workspace.show_error(f"{error} Your work is still here, but is not saved.", choices)
 
     def _offer_unsaved(self, folder: Path) -> None:
         about = self._autosaver.unsaved_work[folder]
-        choices = {
-            "Restore": partial(self.open_paths, [folder]),
-            "Delete…": partial(self._confirm_deleting, folder, about),
-        }
-        self._workspace.notify(f"Earlier work was kept: {about}.", choices, persistent=True)
+        restore, delete = partial(self.open_paths, [folder]), partial(self._confirm_deleting, folder, about)
+        self._workspace.notify(
+            f"Earlier work was kept: {about}.", {"Restore": restore, "Delete…": delete}, persistent=True
+        )
 
     def _confirm_deleting(self, folder: Path, about: str) -> None:
         text = f"Delete the work of {about}, for good? The scans themselves stay."

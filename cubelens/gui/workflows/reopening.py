@@ -6,7 +6,6 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.cube.opening import open_source
 from cubelens.engine.io.source import Source
@@ -25,7 +24,7 @@ def reopen(workspace: Workspace, names: Sequence[str], change: Callable[[Source]
         return [scan.with_cube(open_source(change(scan.source), step)) for scan, step in progress.each(named)]
 
     def done(scans: list[Scan]) -> None:
-        workspace.edit("Change calibration", workspace.experiment.with_scans(*scans))
+        workspace.edit_scans("Change calibration", scans)
 
     _submit_reopening(workspace, workspace.jobs, work, done, title="Calibrating")
 
@@ -42,7 +41,7 @@ def relink_scan(workspace: Workspace, scan: Scan, place: Path) -> None:
 
 def check_disk(workspace: Workspace) -> None:
     """Open again the scans whose files have changed, gone or come back."""
-    done = partial(_apply_and_report, workspace, workspace.amend)
+    done = partial(_apply_and_report, workspace, workspace.update_without_undo)
     _submit_reopening(workspace, workspace.checks, linking.reopen_changed, done, key="disk")
 
 
@@ -83,4 +82,4 @@ def _apply_and_report(workspace: Workspace, apply: Callable[[Experiment], object
     notes = linking.change_notes([workspace.experiment.scan(scan.name) or scan for scan in scans], scans)
     apply(workspace.experiment.with_scans(*scans))
     if notes:
-        workspace.show_error(CubelensError("\n".join(notes)))
+        workspace.show_error("\n".join(notes))

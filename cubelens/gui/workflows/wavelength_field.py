@@ -1,6 +1,7 @@
 """A field for wavelengths, which are typed or loaded from a file."""
 
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Signal
@@ -9,9 +10,9 @@ from PySide6.QtWidgets import QLineEdit
 from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.io.wavelength_files import read_wavelength_file
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import action, tooltip
+from cubelens.gui.widgets.controls import tooltip
 from cubelens.gui.widgets.dialogs import ask_for_paths
-from cubelens.gui.widgets.theme import set_icon
+from cubelens.gui.widgets.forms import add_field_button
 
 
 class WavelengthField(QLineEdit):
@@ -25,9 +26,8 @@ class WavelengthField(QLineEdit):
         def load(paths: list[Path]) -> None:
             workspace.jobs.submit(lambda _: read_wavelength_file(paths[0]), self.submit, failed=failed)
 
-        self.load = action(self, "Load from a table or a header", lambda: ask_for_paths(self, "Wavelengths", load))
-        set_icon(self.load, "folder")
-        self.addAction(self.load, QLineEdit.ActionPosition.TrailingPosition)
+        ask = partial(ask_for_paths, self, "Wavelengths", load)
+        self.load = add_field_button(self, "folder", "Load from a table or a header", ask)
         self.editingFinished.connect(lambda: self.submit(self.text().strip()) if self.isModified() else None)
 
     def submit(self, text: str) -> None:

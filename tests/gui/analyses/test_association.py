@@ -130,7 +130,7 @@ def test_values_typed_for_regions_colour_the_lattice_and_give_a_measure(user, tm
     workspace, stripes = user.workspace, np.broadcast_to(np.arange(36) // 3, (10, 36))
     user.drop(write_capture(tmp_path, SPECTRA[stripes]))
     regions = tuple(Region(f"r{n}", "#123456", PackedImage.of(stripes == n), 30) for n in range(12))
-    workspace.edit_chosen("Draw", lambda scan: replace(scan, regions=regions))
+    workspace.edit_active("Draw", lambda scan: replace(scan, regions=regions))
     user.press("Type values…")
     QApplication.clipboard().setText(
         "\r\n".join(["Chl a", "9", *(f"{value:.4f}".replace(".", ",") for value in AMOUNTS[1:11, 0]), ""])

@@ -45,7 +45,7 @@ def test_two_runs_from_the_sentence_to_the_export(two_runs, tmp_path, monkeypatc
     row = three.labels[differs][0] - 1
     user.click_row("overlap table", row, 3)
     assert user.rows("overlap table")[row][3] == str(differs.sum())
-    assert np.array_equal(tiles[1].lit, differs)
+    assert np.array_equal(tiles[1].highlighted, differs)
     assert user.find("overlap spectra").curves[0].mean == pytest.approx(
         user.workspace.cube.read()[differs].mean(axis=0), abs=1e-6
     )

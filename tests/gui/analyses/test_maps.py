@@ -34,7 +34,7 @@ def test_the_lattice_and_the_image_are_linked_both_ways(mapped):
     assert [colour_of(user, unit) for unit in range(20)] == [entry.colour for entry in legend]
 
     user.point_at(5, 25)
-    assert view.lit == labels[5, 25] - 1
+    assert view.highlighted == labels[5, 25] - 1
     user.click_units(units_of(user, 0))
     assert user.colour_at(5, 5).sum() > 2 * user.colour_at(5, 25).sum()
     assert [curve.name for curve in user.curves] == [f"Unit {unit + 1}" for unit in units_of(user, 0)]

@@ -76,7 +76,7 @@ def test_a_stuck_batch_can_be_stopped_and_started_again_in_its_folder(stuck, plu
 
 def test_the_viewer_does_not_wait_for_a_stuck_readout(stuck, plugin_folder, monkeypatch):
     user = stuck
-    monkeypatch.setattr(workers, "PATIENCE", 0.1)
+    monkeypatch.setattr(workers, "PLUGIN_TIMEOUT", 0.1)
     user.move_to("image", user.position(4, 4))
     until_it_hangs(user, plugin_folder)
     user.show("One band")

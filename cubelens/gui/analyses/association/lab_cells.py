@@ -1,4 +1,4 @@
-"""A lab table's cells, as Qt asks for them."""
+"""The Qt model of a lab table's cells."""
 
 from collections.abc import Callable
 from typing import Any
@@ -16,21 +16,21 @@ BLANK = LabTable("Typed values", ("id", "value"), (), "id")
 
 
 class LabModel(QAbstractTableModel):
-    """With a spare row at the end to type into."""
+    """The cells of a lab table, with a spare row at the end to type into."""
 
     def __init__(self, parent: QWidget, typed: Callable[[int, int, list[list[str]]], None]) -> None:
         super().__init__(parent)
         self.table, self._typed = BLANK, typed
-        self._amiss: dict[str, str] = {}
+        self._problems: dict[str, str] = {}
 
-    def show_table(self, table: LabTable, amiss: dict[str, str]) -> None:
-        """`amiss` says by id why a row is not joined."""
+    def show_table(self, table: LabTable, problems: dict[str, str]) -> None:
+        """Show a table. `problems` gives the reason why a row is not joined, by the row's id."""
         if (table.titles, len(table.rows)) == (self.table.titles, len(self.table.rows)):
-            self.table, self._amiss = table, amiss
+            self.table, self._problems = table, problems
             self.layoutChanged.emit()  # unlike a reset, this keeps the selection
         else:
             self.beginResetModel()
-            self.table, self._amiss = table, amiss
+            self.table, self._problems = table, problems
             self.endResetModel()
 
     def rowCount(self, parent: Cell = ROOT) -> int:
@@ -46,11 +46,8 @@ class LabModel(QAbstractTableModel):
 
     def data(self, cell: Cell, role: int = Role.DisplayRole) -> Any:
         text = self.table.rows[cell.row()][cell.column()] if cell.row() < len(self.table.rows) else ""
-        why = (
-            self._amiss.get(normalise_text(text), "")
-            if self.table.titles[cell.column()] == self.table.id_column
-            else ""
-        )
+        is_id = self.table.titles[cell.column()] == self.table.id_column
+        why = self._problems.get(normalise_text(text), "") if is_id else ""
         by_role: dict[int, object] = {
             Role.DisplayRole: text,
             Role.EditRole: text,

@@ -1,9 +1,9 @@
-"""The lab table: how it is joined, and its cells, which can be typed and pasted."""
+"""The window in which the lab table is joined to the scans, and its cells are typed or pasted."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShowEvent
 from PySide6.QtWidgets import QAbstractItemDelegate, QApplication, QDialog, QPlainTextEdit, QTableView, QWidget
 
@@ -16,7 +16,7 @@ from cubelens.engine.lab.table import LabTable, normalise_text
 from cubelens.gui.analyses.association.lab_cells import BLANK, LabModel
 from cubelens.gui.analyses.association.spectra_columns import SpectraColumns
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import Memo, action, button, column, enable, row, text_label
+from cubelens.gui.widgets.controls import ChangeTracker, action, button, column, enable, row, text_label
 from cubelens.gui.widgets.dialogs import ask_for_text
 from cubelens.gui.widgets.forms import ChoiceBox
 from cubelens.gui.widgets.notices import error_notice
@@ -30,8 +30,8 @@ class LabWindow(QDialog):
         super().__init__(parent)
         self.setWindowTitle("Lab table")
         self.resize(700, 560)
-        self._workspace, self._memo = workspace, Memo()
-        self.ids, self.places = ChoiceBox({}), ChoiceBox({})
+        self._workspace, self._seen = workspace, ChangeTracker()
+        self.ids, self.places = ChoiceBox({}, letters=14), ChoiceBox({}, letters=14)
         self.model, self.cells = LabModel(self, self._put), QTableView(wordWrap=False)
         self.cells.setModel(self.model)
         self.cells.itemDelegate().closeEditor.connect(self._move_down)
@@ -40,15 +40,10 @@ class LabWindow(QDialog):
         self.cells.horizontalHeader().setMinimumSectionSize(70)
         self.cells.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         keys = QKeySequence.StandardKey
-        self.cells.addActions(
-            [action(self, "Paste", self._paste, keys.Paste), action(self, "Clear", self._clear, keys.Delete)]
-        )
-        self.addActions(
-            [
-                action(self, "Undo", workspace.history.undo, keys.Undo),
-                action(self, "Redo", workspace.history.redo, keys.Redo),
-            ]
-        )
+        self.cells.addAction(action(self, "Paste", self._paste, keys.Paste))
+        self.cells.addAction(action(self, "Clear", self._clear, keys.Delete))
+        self.addAction(action(self, "Undo", workspace.history.undo, keys.Undo))
+        self.addAction(action(self, "Redo", workspace.history.redo, keys.Redo))
         self.preview = QPlainTextEdit(readOnly=True)
         self.preview.setFixedHeight(6 * self.fontMetrics().lineSpacing())
         self.add_rows = button("Add missing ids", self._add_rows)
@@ -56,28 +51,20 @@ class LabWindow(QDialog):
         buttons = self.add_rows, button("Add column…", self._ask_for_column), self.remove, button("Close", self.close)
         for control in buttons:
             control.setAutoDefault(False)
-        joining = row(
-            text_label("The ids in", wrap=False), self.ids, text_label("are those of", wrap=False), self.places, None
-        )
-        for choice in (self.ids, self.places):
-            choice.setMinimumContentsLength(14)
+        words = [text_label(text, wrap=False) for text in ("The ids in", "are those of")]
+        joining = row(words[0], self.ids, words[1], self.places, None)
         self.spectra = SpectraColumns(workspace, lambda error: self.preview.setPlainText(error_notice(error).text))
-        parts = (
-            joining,
-            self.spectra,
-            self.preview,
-            self.cells,
-            text_label(HINT, quiet=True),
-            row(*buttons[:3], None, buttons[3]),
+        hint, footer = text_label(HINT, quiet=True), row(*buttons[:3], None, buttons[3])
+        self.setLayout(
+            column(joining, self.spectra, self.preview, self.cells, hint, footer, grow=self.cells, margin=10)
         )
-        self.setLayout(column(*parts, grow=self.cells, margin=10))
         self.ids.currentIndexChanged.connect(self._rejoin)
         self.places.currentIndexChanged.connect(self._rejoin)
         workspace.changed.connect(self._refresh)
 
     @property
     def _table(self) -> LabTable:
-        """Until there is one, a blank one with a row for each object."""
+        """The lab table or, until there is one, a blank table with a row for each object, region or scan."""
         if table := self._workspace.experiment.lab:
             return table
         scans = self._workspace.experiment.scans
@@ -90,45 +77,32 @@ class LabWindow(QDialog):
 
     def _refresh(self) -> None:
         experiment = self._workspace.experiment
-        if not self.isVisible() or not self._memo.is_new("table", experiment.lab, experiment.scans):
+        if not self.isVisible() or not self._seen.is_new("table", experiment.lab, experiment.scans):
             return
         table, current = self._table, self.cells.currentIndex()
         joined = None if table.joined_to == "spectra" else join(table, experiment.scans)
-        amiss = dict.fromkeys(map(normalise_text, joined.without_place), "Nothing here has this id.") if joined else {}
-        amiss |= (
-            dict.fromkeys(map(normalise_text, joined.repeated), "This id is repeated with other values.")
-            if joined
-            else {}
-        )
-        self.model.show_table(table, amiss)
+        problems: dict[str, str] = {}
+        if joined:
+            problems |= dict.fromkeys(map(normalise_text, joined.without_place), "Nothing here has this id.")
+            problems |= dict.fromkeys(map(normalise_text, joined.repeated), "This id is repeated with other values.")
+        self.model.show_table(table, problems)
         self.spectra.show_table(experiment.lab)
         self.cells.setCurrentIndex(self.model.index(current.row(), current.column()))
         self.cells.resizeColumnsToContents()
         self.cells.viewport().update()
         own = {"spectra": "its own spectra"} if table.spectra else {}
-        for choice, choices, chosen in (
-            (
-                self.ids,
-                ({} if table.id_column else {None: "no column"}) | {title: title for title in table.titles},
-                table.id_column,
-            ),
-            (self.places, own | {kind: kind for kind in PLACES if table.id_column}, table.joined_to),
-        ):
-            with QSignalBlocker(choice):
-                choice.set_choices(choices)
-                choice.setCurrentIndex(max(choice.findData(chosen), 0))
+        no_column = {} if table.id_column else {None: "no column"}
+        self.ids.show_choices(no_column | {title: title for title in table.titles}, table.id_column)
+        self.places.show_choices(own | {kind: kind for kind in PLACES if table.id_column}, table.joined_to)
         state, notes = lab_table_status(experiment)
         gaps = [table.gaps(title) for title in table.others if table.is_numeric(title)]
         self.preview.setPlainText("\n".join(filter(None, [state, *notes.values(), *gaps])))
-        enable(
-            self.add_rows,
-            "" if joined and joined.without_row else "Everything has its row.",
-            f"A row for each of the {table.joined_to} without one",
-        )
+        why_not = "" if joined and joined.without_row else "Everything has its row."
+        enable(self.add_rows, why_not, f"A row for each of the {table.joined_to} without one")
         enable(self.remove, "" if experiment.lab else "There is no table yet.", "From the project; its file stays")
 
     def _move_down(self, _: QWidget, hint: QAbstractItemDelegate.EndEditHint) -> None:
-        """After Enter, as in a spreadsheet."""
+        """Move to the cell below after Enter, as a spreadsheet does."""
         current = self.cells.currentIndex()
         if hint == hint.SubmitModelCache and (below := current.siblingAtRow(current.row() + 1)).isValid():
             self.cells.setCurrentIndex(below)
@@ -140,12 +114,12 @@ class LabWindow(QDialog):
             self.preview.setPlainText(str(error))
 
     def _rejoin(self) -> None:
-        self._edit(
-            "Join lab table",
-            lambda: replace(self._table, id_column=self.ids.currentData(), joined_to=self.places.currentData()),
-        )
+        id_column, joined_to = self.ids.currentData(), self.places.currentData()
+        self._edit("Join lab table", lambda: replace(self._table, id_column=id_column, joined_to=joined_to))
 
     def _put(self, top: int, left: int, rows: list[list[str]]) -> None:
+        """Write rows of text into the table, starting at the given cell."""
+
         def changed() -> LabTable:
             table = self._table
             cells: dict[tuple[int, int], str] = {}
@@ -160,44 +134,35 @@ class LabWindow(QDialog):
         self._edit("Change lab values", changed)
 
     def _paste(self) -> None:
-        """From the first selected cell. Empty rows stay, or the values under them would move to other ids."""
+        """Paste from the first selected cell on. Empty rows stay, or the values under them would move to other ids."""
         text = QApplication.clipboard().text()
         corner = min(self.cells.selectedIndexes(), default=self.model.index(0, 0))
         try:
             grid = split_text(text, "The clipboard", "\t")
             rows = [list(map(str, own)) or [""] for own in grid.rows]
-            is_whole = (
-                len(rows) > 1
-                and len(rows[0]) > 1
-                and (corner.row(), corner.column()) == (0, 0)
-                and self._are_titles(rows[0])
-            )
+            is_block_at_top = len(rows) > 1 and len(rows[0]) > 1 and (corner.row(), corner.column()) == (0, 0)
+            is_whole = is_block_at_top and self._are_titles(rows[0])
         except CubelensError as error:
             self.preview.setPlainText(str(error))
             return
         if is_whole:
-            self._edit(
-                "Paste lab table",
-                lambda: choose_join(lab_table(grid, "Pasted values"), self._workspace.experiment.scans),
-            )
+            scans = self._workspace.experiment.scans
+            self._edit("Paste lab table", lambda: choose_join(lab_table(grid, "Pasted values"), scans))
         elif rows:
             left = max(corner.column(), 0)
             self._put(max(corner.row(), 0), left, rows[self._is_title(rows, left) :])
 
     def _is_title(self, rows: list[list[str]], left: int) -> bool:
-        """Whether a column was copied with its title."""
-        top, is_id = rows[0][-1], self._table.titles[left] == self._table.id_column and len(rows[0]) == 1
+        """Return whether the first pasted row is the title of the column, copied with its values."""
+        title, top = self._table.titles[left], rows[0][-1]
+        is_id = title == self._table.id_column and len(rows[0]) == 1
         over_numbers = not (is_id or is_number(top) or is_missing(top)) and any(is_number(own[-1]) for own in rows[1:])
-        return len(rows) > 1 and (
-            over_numbers or normalise_text(rows[0][0]) == normalise_text(self._table.titles[left])
-        )
+        return len(rows) > 1 and (over_numbers or normalise_text(rows[0][0]) == normalise_text(title))
 
     def _are_titles(self, cells: list[str]) -> bool:
-        """A row of values begins with an id that is known, or has a number."""
-        known = {
-            *self._table.ids,
-            *(place.id for kind in PLACES for place in places(self._workspace.experiment.scans, kind)),
-        }
+        """Return whether a row holds column titles. A row of values has a known id, or a number."""
+        scans = self._workspace.experiment.scans
+        known = {*self._table.ids, *(place.id for kind in PLACES for place in places(scans, kind))}
         return not known & set(cells) and (len(cells) > len(self._table.titles) or not any(map(is_number, cells[1:])))
 
     def _clear(self) -> None:
@@ -205,6 +170,7 @@ class LabWindow(QDialog):
             self._edit("Clear lab values", lambda: self._table.with_cells(cells))
 
     def _completed(self, table: LabTable) -> LabTable:
+        """Return the table with a row added for each object, region or scan that has none."""
         ids = dict.fromkeys(join(table, self._workspace.experiment.scans).without_row)
         place = table.titles.index(table.id_column or "")
         return table.with_cells({(row, place): name for row, name in enumerate(ids, len(table.rows))}) if ids else table
@@ -213,9 +179,7 @@ class LabWindow(QDialog):
         self._edit("Add rows", lambda: self._completed(self._table))
 
     def _ask_for_column(self) -> None:
-        ask_for_text(
-            self,
-            "Add a column",
-            "Its title",
-            lambda title: self._edit("Add column", lambda: self._table.with_column(title)),
-        )
+        def add(title: str) -> None:
+            self._edit("Add column", lambda: self._table.with_column(title))
+
+        ask_for_text(self, "Add a column", "Its title", add)

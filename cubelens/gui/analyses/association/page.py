@@ -1,9 +1,9 @@
-"""The choices for an association mapping, and Run."""
+"""The Associate page, on which the user chooses what an association mapping predicts and how it is tested."""
 
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QFileDialog, QWidget
 
 from cubelens.engine.analyses.analysis import Analysis
@@ -20,8 +20,8 @@ from cubelens.gui.analyses.association.lab_window import LabWindow
 from cubelens.gui.analyses.measure_picker import MeasurePicker
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import (
+    ChangeTracker,
     ItemList,
-    Memo,
     as_widget,
     button,
     check_box,
@@ -45,10 +45,13 @@ REFERENCES = {
 }
 
 
+CONTINUE_TIP = "Keeps its choices, for when samples were added"
+
+
 class AssociatePage(QWidget):
     def __init__(self, analysis: Analysis, workspace: Workspace) -> None:
         super().__init__()
-        self._analysis, self._workspace, self._memo = analysis, workspace, Memo()
+        self._analysis, self._workspace, self._seen = analysis, workspace, ChangeTracker()
         self._ticked: list[str] = []
         self.lab_window = LabWindow(self, workspace)
         self.open, self.edit = button("Open lab table…", self._ask_for_table), button("", self.lab_window.show)
@@ -59,15 +62,13 @@ class AssociatePage(QWidget):
         self.columns.setSelectionMode(ItemList.SelectionMode.NoSelection)
         self.columns.setFixedHeight(4 * (self.fontMetrics().height() + 7) + 4)
         self.as_classes = check_box("The numbers are classes", tip="A column of words is classes in any case")
-        self.go_on = check_box(
-            "Continue from the mapping in view", tip="Keeps its choices, for when samples were added"
-        )
+        self.warm_start = check_box("Continue from the mapping in view", tip=CONTINUE_TIP)
         self.advanced, self.run_button = ParameterForm(AssociationSettings), button("Run", self._run, main=True)
         upper, lower = Form(), Form()
         upper.add("Map to", self.reference, "What distances between the mapped spectra should follow")
         lower.add("Keep together", self.group, "Samples of one plant, batch or day must not be tested on each other")
         lower.add("Test on", self.test, "A column that says train or test")
-        advanced = Collapsible(as_widget(column(self.as_classes, self.go_on, self.advanced)))
+        advanced = Collapsible(as_widget(column(self.as_classes, self.warm_start, self.advanced)))
         parts = row(self.open, self.edit), self.state, upper, self.columns, self.picker, lower, advanced
         self.setLayout(column(scroll_area(column(*parts, None, margin=8)), column(self.run_button, margin=8)))
         self.columns.itemClicked.connect(lambda item: self._tick(item.text(0)))
@@ -76,44 +77,37 @@ class AssociatePage(QWidget):
         self._refresh()
 
     def _ask_for_table(self) -> None:
-        ask_for_paths(
-            self,
-            "Open a lab table",
-            lambda paths: open_tables(self, self._workspace, paths),
-            mode=QFileDialog.FileMode.ExistingFiles,
-            filters=f"{LAB_FILTER};;All files (*)",
-        )
+        opened, filters = partial(open_tables, self, self._workspace), f"{LAB_FILTER};;All files (*)"
+        ask_for_paths(self, "Open a lab table", opened, mode=QFileDialog.FileMode.ExistingFiles, filters=filters)
 
     def _tick(self, title: str) -> None:
-        """Classes go alone, so ticking them unticks the rest, and the other way round."""
+        """Tick or untick a column. Columns of values can be ticked together, but a column of classes only alone."""
         if table := self._workspace.experiment.lab:
-            others = [other for other in self._ticked if table.is_numeric(other) and table.is_numeric(title)]
-            self._ticked = (
-                [other for other in self._ticked if other != title] if title in self._ticked else [*others, title]
-            )
+            if title in self._ticked:
+                self._ticked.remove(title)
+            else:
+                self._ticked = [other for other in self._ticked if table.is_numeric(other) and table.is_numeric(title)]
+                self._ticked.append(title)
             self._refresh()
 
     def _refresh(self) -> None:
         workspace, reference = self._workspace, self.reference.currentData()
         experiment, table = workspace.experiment, workspace.experiment.lab
-        if self._memo.is_new("join", id(table), experiment.scans):
-            state, amiss = lab_table_status(experiment)
-            self.state.setText(" ".join([state, *amiss]))
-            self.state.setToolTip(tooltip(*amiss.values()))
-        if self._memo.is_new("table", table):
-            self._offer(table)
-        for index in range(self.columns.topLevelItemCount()):
-            if item := self.columns.topLevelItem(index):
-                item.setCheckState(
-                    0, Qt.CheckState.Checked if item.text(0) in self._ticked else Qt.CheckState.Unchecked
-                )
+        if self._seen.is_new("join", id(table), experiment.scans):
+            state, problems = lab_table_status(experiment)
+            self.state.setText(" ".join([state, *problems]))
+            self.state.setToolTip(tooltip(*problems.values()))
+        if self._seen.is_new("table", table):
+            self._fill_choices(table)
+        for item in self.columns.all_items():
+            self.columns.set_checked(item, item.text(0) in self._ticked)
         self.edit.setText("View and edit…" if table else "Type values…")
         self.columns.setVisible(reference == "columns")
         self.picker.setVisible(reference == "measure")
         enable(
-            self.go_on,
+            self.warm_start,
             "" if workspace.model_of(AssociationModel) else "Select a mapping under Runs.",
-            "Keeps its choices, for when samples were added",
+            CONTINUE_TIP,
         )
         has_objects = any(scan.objects for scan in experiment.scans)
         if reference == "columns" and not (table and self._ticked):
@@ -124,7 +118,7 @@ class AssociatePage(QWidget):
             why_not = self.picker.problem if reference == "measure" else ""
         enable(self.run_button, why_not, "Fit and test a mapping, and apply it to the ticked scans (Ctrl+R)")
 
-    def _offer(self, table: LabTable | None) -> None:
+    def _fill_choices(self, table: LabTable | None) -> None:
         titles = table.others if table else []
         self._ticked = [title for title in self._ticked if title in titles] or titles[: len(titles) == 1]
         with QSignalBlocker(self.columns):
@@ -136,15 +130,14 @@ class AssociatePage(QWidget):
                 item.setForeground(1, self.palette().placeholderText())
         self.group.set_choices({None: "Only repeats of an id", **{title: title for title in titles}})
         self.test.set_choices({None: "Each sample, in folds", **{title: f"The split in {title}" for title in titles}})
-        if self._memo.is_new("test", table and (table.name, table.test_column)):
+        if self._seen.is_new("test", table and (table.name, table.test_column)):
             self.test.setCurrentIndex(max(self.test.findData(table and table.test_column), 0))
 
     def _run(self) -> None:
         self.picker.commit()
         if (reference := self.reference.currentData()) == "file":
-            ask_for_paths(
-                self, "Dissimilarities, titled by id", lambda paths: self._associate(paths[0]), filters=LAB_FILTER
-            )
+            title = "Dissimilarities, titled by id"
+            ask_for_paths(self, title, lambda paths: self._associate(paths[0]), filters=LAB_FILTER)
         elif reference == "columns":
             self._associate(tuple(self._ticked))
         else:
@@ -153,10 +146,8 @@ class AssociatePage(QWidget):
     def _associate(self, about: tuple[str, ...] | SelfAssociation | Path) -> None:
         workspace, settings = self._workspace, AssociationSettings(**self.advanced.values())
         question = TargetChoice(about, self.as_classes.isChecked(), self.group.currentData(), self.test.currentData())
-        earlier, names = (
-            workspace.model_of(AssociationModel) if self.go_on.isChecked() else None,
-            [scan.name for scan in workspace.chosen],
-        )
+        earlier = workspace.model_of(AssociationModel) if self.warm_start.isChecked() else None
+        names = [scan.name for scan in workspace.active_scans]
         workspace.renew_masks()
 
         def work(progress: Progress) -> Run:

@@ -1,4 +1,4 @@
-"""How the mapping in view did, and which bands it goes by. A click on a point shows its sample."""
+"""The report on the association mapping in view: its scores, its charts and the bands that it relies on."""
 
 from collections.abc import Callable
 from functools import partial
@@ -14,7 +14,17 @@ from cubelens.engine.report.charts import Chart
 from cubelens.engine.report.table import Table
 from cubelens.gui.plots.chart_plot import ChartView
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import Memo, action, button, column, enable, heading, row, text_label, tooltip
+from cubelens.gui.widgets.controls import (
+    ChangeTracker,
+    action,
+    button,
+    column,
+    enable,
+    heading,
+    row,
+    text_label,
+    tooltip,
+)
 from cubelens.gui.widgets.dialogs import show_text
 from cubelens.gui.widgets.forms import ChoiceBox
 from cubelens.gui.widgets.text_table import TextTable
@@ -24,10 +34,10 @@ from cubelens.gui.workflows.saved_measures import ask_to_save_measure
 OF_MEANS = "The scores are those of mean spectra. Single pixels may do far worse."
 
 
-class MappingReport(QWidget):
+class AssociationReport(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._memo = workspace, Memo()
+        self._workspace, self._seen = workspace, ChangeTracker()
         self.outcome, self.choice, self.target = heading(""), ChoiceBox({}), ChoiceBox({})
         self.cautions = text_label()
         self.view, self.scores = ChartView(), TextTable(fitted=True)
@@ -36,9 +46,8 @@ class MappingReport(QWidget):
         self.save = QPushButton("Save")
         self.save.setMenu(menu := QMenu(self))
         menu.addAction(action(self, "This figure…", self._save_figure))
-        menu.addActions(
-            [action(self, f"{title}…", partial(self._save_table, key, make)) for key, (title, make) in TABLES.items()]
-        )
+        for key, (title, make) in TABLES.items():
+            menu.addAction(action(self, f"{title}…", partial(self._save_table, key, make)))
         menu.addAction(action(self, "Mixing matrix as a table…", self._save_mixing))
         self.for_table = action(self, "Predictions for the open table of spectra…", self._save_applied)
         menu.addAction(self.for_table)
@@ -64,10 +73,9 @@ class MappingReport(QWidget):
         names = validation.names if validation.kind == "values" else ()
         target = workspace.view.layer if names else 0
         charts = model.charts(target)
-        if self._memo.is_new("model", model, target):
+        if self._seen.is_new("model", model, target):
             self.choice.set_choices({key: chart.title for key, chart in charts.items()})
-            self.target.set_choices(dict(enumerate(names)))
-            self.target.setCurrentIndex(target)
+            self.target.show_choices(dict(enumerate(names)), target)
             self.target.setVisible(len(names) > 1)
             self.outcome.setText(validation.outcome(model.subject, target))
             # A map of values says the same in its caption.
@@ -77,7 +85,7 @@ class MappingReport(QWidget):
             scores = shown_scores(model, target)
             self.scores.setVisible(bool(scores))
             self.scores.show_table(scores or [[]])
-        if self._memo.is_new("chart", model, target, self.choice.currentData()):
+        if self._seen.is_new("chart", model, target, self.choice.currentData()):
             make = charts[self.choice.currentData()].make
             workspace.views.submit(lambda _: make(), self._show, key="mapping chart")
         self.view.plot.mark(self._picked(model))
@@ -87,27 +95,22 @@ class MappingReport(QWidget):
         self._refresh()
 
     def _picked(self, model: AssociationModel) -> list[int]:
-        """The samples of the object or the regions that are picked anywhere; else the one that was clicked."""
+        """Return the samples of the picked object or regions, or else the sample whose point was clicked."""
         scan, view = self._workspace.scan, self._workspace.view
         ids = view.regions if model.sample_kind == "regions" else set[str]()
         if model.sample_kind == "objects" and scan and scan.objects and view.object is not None:
             ids = {scan.objects.items[view.object].id}
-        found = (
-            [row for row, place in enumerate(model.places) if place.scan == view.scan and place.id in ids]
-            if ids
-            else []
-        )
+        found = [
+            row for row, place in enumerate(model.places if ids else ()) if place.id in ids and place.scan == view.scan
+        ]
         return found or ([] if view.sample is None else [view.sample])
 
     def _pick(self, sample: int | None) -> None:
-        """A sample that is still there is picked as what it is, with its own spectrum."""
+        """Pick a sample. One that is still in a scan is picked as that object or region, with its own spectrum."""
         model = self._workspace.model_of(AssociationModel)
         view: dict[str, Any] = {"sample": sample, "object": None, "regions": frozenset()}
-        if (
-            model
-            and sample is not None
-            and (scan := self._workspace.experiment.scan((place := model.places[sample]).scan))
-        ):
+        place = model.places[sample] if model and sample is not None else None
+        if model and place and (scan := self._workspace.experiment.scan(place.scan)):
             ids = [item.id for item in scan.objects.items] if scan.objects and scan.cube else []
             view["scan"] = scan.name
             if model.sample_kind == "objects" and place.id in ids:
@@ -127,13 +130,8 @@ class MappingReport(QWidget):
 
     def _save_figure(self) -> None:
         if model := self._workspace.model_of(AssociationModel):
-            save_charts(
-                self,
-                self._workspace,
-                [self.view.plot.chart],
-                model.title,
-                f"{model.title} - {self.choice.currentText()}",
-            )
+            name = f"{model.title} - {self.choice.currentText()}"
+            save_charts(self, self._workspace, [self.view.plot.chart], model.title, name)
 
     def _save_table(self, name: str, make: Callable[[AssociationModel], Table]) -> None:
         if model := self._workspace.model_of(AssociationModel):
@@ -141,7 +139,7 @@ class MappingReport(QWidget):
             save_result(self, self._workspace, "Save table", file, TABLE_FILTERS, lambda _: make(model), write_table)
 
     def _save_mixing(self) -> None:
-        """In the form that is showing, if one is."""
+        """Save the mixing matrix in the form that is showing, or else whitened."""
         form = key if (key := self.choice.currentData()) in MIXING_FORMS else "whitened"
         self._save_table(f"mixing, {form}", partial(mixing_table, form=form))
 

@@ -2,8 +2,8 @@
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 
-from PySide6.QtCore import QSignalBlocker
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.lab.joining import choose_join
@@ -19,34 +19,25 @@ class SpectraColumns(QWidget):
     def __init__(self, workspace: Workspace, failed: Callable[[Exception], object]) -> None:
         super().__init__()
         self._workspace, self._failed = workspace, failed
-        self.first, self.last, self.unit = ChoiceBox({}), ChoiceBox({}), ChoiceBox(TITLE_UNITS)
+        self.first, self.last = ChoiceBox({}, letters=12), ChoiceBox({}, letters=12)
+        self.unit = ChoiceBox(TITLE_UNITS, letters=8)
         self.turn = button("Turn", lambda: self._change("Turn lab table", transpose_table), "Swap its rows and columns")
         self.turn.setAutoDefault(False)
         words = [text_label(text, wrap=False) for text in ("Spectra run from", "to", "in")]
         self.setLayout(row(words[0], self.first, words[1], self.last, words[2], self.unit, None, self.turn))
         for choice in (self.first, self.last):
-            choice.setMinimumContentsLength(12)
             choice.currentIndexChanged.connect(self._pick)
-        self.unit.setMinimumContentsLength(8)
         self.unit.currentIndexChanged.connect(self._set_unit)
 
     def show_table(self, table: LabTable | None) -> None:
         enable(self, "" if table else "Open a table first.")
         titles, bands = dict(enumerate(table.every_title if table else ())), table and table.bands
         start = min(bands.place, len(table.titles)) if table and bands else -1
-        for choice, choices, chosen in (
-            (self.first, {-1: "no column", **titles}, start),
-            (self.last, titles, start + len(bands.titles) - 1 if bands else len(titles) - 1),
-            (self.unit, TITLE_UNITS, bands.unit if bands else "none"),
-        ):
-            with QSignalBlocker(choice):
-                choice.set_choices(choices)
-                choice.choose(chosen)
-        enable(
-            self.unit,
-            "" if bands and bands.positions else "The spectra's titles hold no numbers.",
-            "The unit of the numbers in their titles",
-        )
+        self.first.show_choices({-1: "no column", **titles}, start)
+        self.last.show_choices(titles, start + len(bands.titles) - 1 if bands else len(titles) - 1)
+        self.unit.show_choices(TITLE_UNITS, bands.unit if bands else "none")
+        why_not = "" if bands and bands.positions else "The spectra's titles hold no numbers."
+        enable(self.unit, why_not, "The unit of the numbers in their titles")
 
     def _pick(self) -> None:
         first, last = self.first.currentData(), self.last.currentData()
@@ -66,6 +57,4 @@ class SpectraColumns(QWidget):
             table = workspace.experiment.lab
             return table and choose_join(change(table), workspace.experiment.scans)
 
-        workspace.jobs.submit(
-            work, lambda table: workspace.edit_lab(title, table), failed=self._failed, title="Reading the table"
-        )
+        workspace.jobs.submit(work, partial(workspace.edit_lab, title), failed=self._failed, title="Reading the table")

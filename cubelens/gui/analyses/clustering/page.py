@@ -1,4 +1,4 @@
-"""The choices for a clustering, and Run."""
+"""The Cluster page, which adds library spectra and the sweep to the default page."""
 
 from dataclasses import replace
 
@@ -21,9 +21,8 @@ class ClusterPage(AnalysisPage):
     run_tip = "Find clusters in {scans}"
 
     def add_controls(self) -> None:
-        self.from_library = check_box(
-            "", tip="Each is the start of one cluster, which takes its name if it stays near it"
-        )
+        tip = "Each is the start of one cluster, which takes its name if it stays near it"
+        self.from_library = check_box("", tip=tip)
         self.sweep_button = button("Sweep…", self._sweep)
         self.extras.addWidget(self.from_library)
         self.buttons.addWidget(self.sweep_button)

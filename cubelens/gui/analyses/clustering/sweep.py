@@ -1,4 +1,4 @@
-"""Cost and validity against the number of clusters. A click opens that run."""
+"""The window that plots cost and silhouette against the number of clusters. A click opens that run."""
 
 from collections.abc import Sequence
 from functools import partial
@@ -27,16 +27,9 @@ class SweepWindow(StudyWindow):
         self._counts = np.array([len(point.model.legend) for point in points])
         self.plots = ThemedPlot("Clusters", "Cost"), ThemedPlot("Clusters", "Silhouette")
         silhouettes = [point.silhouette for point in points]
+        style = {"pen": pen(ACCENT, 1.6), "symbol": "o", "symbolBrush": ACCENT, "symbolPen": None, "antialias": True}
         for plot, values in zip(self.plots, ([point.cost for point in points], silhouettes), strict=True):
-            plot.plot(
-                self._counts,
-                values,
-                pen=pen(ACCENT, 1.6),
-                symbol="o",
-                symbolBrush=ACCENT,
-                symbolPen=None,
-                antialias=True,
-            )
+            plot.plot(self._counts, values, **style)
             plot.getAxis("bottom").setTicks([[(count, str(count)) for count in self._counts[:: 1 + len(points) // 14]]])
             plot.box.setMouseEnabled(False, False)
             plot.setCursor(Qt.CursorShape.PointingHandCursor)
@@ -44,18 +37,14 @@ class SweepWindow(StudyWindow):
         hint = "Look for a bend in the cost, and the last high silhouette. Click a number to open that run."
         self.setLayout(column(row(*self.plots), text_label(hint), margin=10))
         # Low in the window, so that the run that it opens can be seen.
-        self.move(
-            parent.window().geometry().bottomLeft()
-            + QPoint((parent.window().width() - self.width()) // 2, -self.height() - 30)
-        )
+        frame = parent.window().geometry()
+        self.move(frame.bottomLeft() + QPoint((frame.width() - self.width()) // 2, -self.height() - 30))
 
     def _open(self, plot: ThemedPlot, event: Any) -> None:
         model = self._points[np.abs(self._counts - plot.box.mapSceneToView(event.scenePos()).x()).argmin()].model
         # Renaming a cluster makes a new model, but with the same prototypes.
-        runs = [
-            run for run in self._workspace.experiment.runs if getattr(run.model, "prototypes", None) is model.prototypes
-        ]
-        if runs:
-            self._workspace.show_run(runs[0])
+        runs = self._workspace.experiment.runs
+        if same := [run for run in runs if getattr(run.model, "prototypes", None) is model.prototypes]:
+            self._workspace.show_run(same[0])
         else:
             self._workspace.start_run("Cluster", lambda progress: model.apply(list(self._cubes), progress=progress))

@@ -1,4 +1,4 @@
-"""Label images side by side. They pan and zoom together."""
+"""Label images that lie side by side, and pan and zoom together."""
 
 import math
 from collections.abc import Sequence
@@ -18,6 +18,8 @@ VEIL = np.array([[20, 20, 20, 215], *[[0, 0, 0, 0]] * 255], np.uint8)
 
 
 class Tile(QWidget):
+    """One label image with its title. Pixels outside `highlighted` are dimmed."""
+
     def __init__(self) -> None:
         super().__init__()
         self.title, self.canvas = text_label(), Canvas()
@@ -27,23 +29,22 @@ class Tile(QWidget):
         self.canvas.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.image, self.veil = self.canvas.add_layer(), self.canvas.add_layer()
         self.picture: Picture | None = None
-        self.lit: np.ndarray | None = None
-        self.setLayout(layout := column(self.title, self.canvas, grow=self.canvas))
-        layout.setSpacing(1)
+        self.highlighted: np.ndarray | None = None
+        self.setLayout(column(self.title, self.canvas, grow=self.canvas, spacing=1))
         self.canvas.window_changed.connect(self.draw)
 
     def draw(self) -> None:
         window = self.canvas.visible_window
         if self.picture:
             self.canvas.show_image(self.image, self.picture.labels[window], window, self.picture.colours)
-        self.veil.setVisible(self.lit is not None)
-        if self.lit is not None:
-            self.canvas.show_image(self.veil, self.lit[window].view(np.uint8), window, VEIL)
+        self.veil.setVisible(self.highlighted is not None)
+        if self.highlighted is not None:
+            self.canvas.show_image(self.veil, self.highlighted[window].view(np.uint8), window, VEIL)
 
 
 class LinkedMaps(QWidget):
     clicked = Signal(int)
-    """The number of a picture."""
+    """Emitted with the index of the picture that was clicked."""
 
     def __init__(self) -> None:
         super().__init__()
@@ -57,7 +58,7 @@ class LinkedMaps(QWidget):
             tile.canvas.box.sigRangeChangedManually.connect(partial(self._follow, tile))
             tile.canvas.clicked.connect(partial(lambda number, _: self.clicked.emit(number), len(self.tiles) - 1))
         for tile, picture in zip(self.tiles, pictures, strict=True):
-            tile.picture, tile.lit = picture, None
+            tile.picture, tile.highlighted = picture, None
             tile.title.setText(picture.title.replace("_", "_\u200b"))  # so that a long file name can wrap
             tile.title.setToolTip(tooltip(picture.title))
             tile.canvas.set_scan(picture.labels.shape, geometry)
@@ -66,9 +67,9 @@ class LinkedMaps(QWidget):
         self._aspect = lines * geometry.shown_stretch / samples
         self._arrange()
 
-    def light(self, pixels: np.ndarray | None) -> None:
+    def highlight(self, pixels: np.ndarray | None) -> None:
         for tile in self.tiles:
-            tile.lit = pixels
+            tile.highlighted = pixels
             tile.draw()
 
     def fit(self) -> None:
@@ -79,7 +80,7 @@ class LinkedMaps(QWidget):
         self._arrange()
 
     def _arrange(self) -> None:
-        """In as many columns as make the pictures largest."""
+        """Lay out the tiles in the number of columns that makes the pictures largest."""
         count = len(self.tiles)
 
         def width(columns: int) -> float:

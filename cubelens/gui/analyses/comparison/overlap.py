@@ -1,8 +1,8 @@
-"""How the clusters of two runs overlap. A click on a cell picks those pixels, and shows their spectrum."""
+"""The table of how the clusters of two runs overlap. A click on a cell picks its pixels and plots their spectrum."""
 
 import numpy as np
 from PySide6.QtCore import QModelIndex, Signal
-from PySide6.QtGui import QHideEvent, QPalette
+from PySide6.QtGui import QColor, QHideEvent, QPalette
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.comparison.agreement import Agreement
@@ -25,7 +25,7 @@ HINT = "Click a cell to see its pixels and their spectrum."
 
 class Overlap(QWidget):
     picked = Signal(object)
-    """The pixels in the scan, or None."""
+    """Emitted with the mask of the picked cell's pixels in the scan, or with None."""
 
     def __init__(self, workspace: Workspace, agreement: Agreement) -> None:
         super().__init__()
@@ -44,7 +44,7 @@ class Overlap(QWidget):
         self.table.clicked.connect(self._pick)
 
     def show_pair(self, first: int, second: int, scan: str) -> None:
-        """The second run's clusters stand in the order of their partners, so that agreement lies on the diagonal."""
+        """Show the overlap of two runs, with the columns ordered so that agreement lies on the diagonal."""
         agreement, self._pair, self._scan = self._agreement, (first, second), scan
         partners, agreeing = agreement.partners(first, second), agreement.agreeing(first, second)
         self._order = np.argsort(partners, kind="stable").tolist()
@@ -52,44 +52,43 @@ class Overlap(QWidget):
         ours, theirs = agreement.labellings[first], agreement.labellings[second]
         own_colours, colours = (matched_legend(agreement, run) for run in self._pair)
         rows = [Entry(entry.name, like.colour) for entry, like in zip(ours.legend, own_colours, strict=True)]
-        columns = [
-            Entry(theirs.legend[index].name.removeprefix("Cluster "), colours[index].colour) for index in self._order
-        ]
+        names = [entry.name.removeprefix("Cluster ") for entry in theirs.legend]
+        columns = [Entry(names[index], colours[index].colour) for index in self._order]
         self._entries, strength = (rows, columns), np.sqrt(counts / np.maximum(counts.sum(axis=1, keepdims=True), 1))
         self.caption.setText(f"Pixels. Rows: {ours.title}. Columns: {theirs.title}.")
-        self.table.show_cells(
-            rows,
-            columns,
-            lambda row, across: f"{counts[row, across]:,}" if counts[row, across] else "",
-            lambda row, across: with_alpha(
+
+        def text(row: int, across: int) -> str:
+            return f"{counts[row, across]:,}" if counts[row, across] else ""
+
+        def shade(row: int, across: int) -> QColor:
+            return with_alpha(
                 ACCENT if agreeing[row, self._order[across]] else ALERT, round(140 * strength[row, across])
-            ),
-        )
-        self._cell = None
-        self._show(None, [])
+            )
+
+        self.table.show_cells(rows, columns, text, shade)
+        self._clear()
 
     def hideEvent(self, event: QHideEvent) -> None:
+        self._clear()
+
+    def _clear(self) -> None:
         self._cell = None
         self.table.clearSelection()
+        self._workspace.checks.cancel("overlap")
         self._show(None, [])
 
     def _pick(self, index: QModelIndex) -> None:
-        self._cell = None if (cell := (index.row(), index.column())) == self._cell else cell
-        if self._cell is None:
-            self.table.clearSelection()
-            self._show(None, [])
+        if (cell := (index.row(), index.column())) == self._cell:
+            self._clear()
             return
+        self._cell = cell
         scan, labellings = self._workspace.experiment.scan(name := self._scan), self._agreement.labellings
         (first, second), labels = self._pair, (cell[0] + 1, self._order[cell[1]] + 1)
-        entries = (
-            self._entries[0][cell[0]],
-            Entry(labellings[second].legend[labels[1] - 1].name, self._entries[1][cell[1]].colour),
-        )
+        rows, columns = self._entries
+        entries = rows[cell[0]], Entry(labellings[second].legend[labels[1] - 1].name, columns[cell[1]].colour)
 
         def work(progress: Progress) -> tuple[np.ndarray, list[Curve]]:
-            ours, theirs = (
-                labellings[run].labels(name) == label for run, label in zip((first, second), labels, strict=True)
-            )
+            ours, theirs = labellings[first].labels(name) == labels[0], labellings[second].labels(name) == labels[1]
             both = ours & theirs & np.logical_and.reduce([one.labels(name) > 0 for one in labellings])
             return both, _curves(scan.cube, both, ours, theirs, entries, progress) if scan and scan.cube else []
 
@@ -97,8 +96,6 @@ class Overlap(QWidget):
         self._workspace.checks.submit(work, lambda found: self._show(*found), key="overlap")
 
     def _show(self, pixels: np.ndarray | None, curves: list[Curve]) -> None:
-        if pixels is None:
-            self._workspace.checks.cancel("overlap")
         self.picked.emit(pixels)
         self.plot.setVisible(bool(curves))
         self.plot.show_curves(curves, spreads=True)
@@ -112,16 +109,12 @@ class Overlap(QWidget):
 def _curves(
     cube: Cube, both: np.ndarray, ours: np.ndarray, theirs: np.ndarray, entries: tuple[Entry, Entry], progress: Progress
 ) -> list[Curve]:
-    """The shared pixels, beside the rest of each cluster."""
+    """Return the mean spectrum of the shared pixels, and that of the rest of each of the two clusters."""
     parts = np.select([both, ours & ~theirs, theirs & ~ours], [np.uint8(1), np.uint8(2), np.uint8(3)], np.uint8(0))
     summary, x = summarise(cube, parts, 3, progress), cube.axis.positions
     shared = Curve(f"{counted(both.sum(), 'pixel')} in this scan", PICKED, x, summary.means[0], summary.spreads[0])
-    sides = zip(("Row", "Column"), entries, summary.means[1:], strict=True)
-    return [
-        shared,
-        *(
-            Curve(f"{side}: rest of {entry.name}", entry.colour, x, mean)
-            for side, entry, mean in sides
-            if np.isfinite(mean).any()
-        ),
-    ]
+    curves = [shared]
+    for side, entry, mean in zip(("Row", "Column"), entries, summary.means[1:], strict=True):
+        if np.isfinite(mean).any():
+            curves.append(Curve(f"{side}: rest of {entry.name}", entry.colour, x, mean))
+    return curves

@@ -1,7 +1,8 @@
-"""Choosing what to compare, and the two studies."""
+"""The Compare page, on which the user ticks the runs to compare, or starts a study of stability or of measures."""
 
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt
@@ -20,8 +21,8 @@ from cubelens.engine.project.experiment import Experiment
 from cubelens.gui.analyses.comparison.window import ComparisonWindow
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import (
+    ChangeTracker,
     ItemList,
-    Memo,
     as_widget,
     button,
     column,
@@ -42,7 +43,7 @@ KEY = Qt.ItemDataRole.UserRole
 class ComparePanel(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._memo = workspace, Memo()
+        self._workspace, self._seen = workspace, ChangeTracker()
         self._ticked: list[str] = []  # in the order of ticking, since the first is the reference
         self._last_studied: str | None = None
         self.list = ItemList("Runs on this scan are listed here.", columns=2)
@@ -51,27 +52,21 @@ class ComparePanel(QWidget):
         self.list.setMinimumHeight(4 * (self.fontMetrics().height() + 7))
         self.truth = button("Import ground truth…", self._ask_for_truth)
         self.plain, self.advanced = (ParameterForm(ComparisonSettings, advanced=advanced) for advanced in (False, True))
-        self.repeats, self.subject = ParameterForm(StabilitySettings), text_label(quiet=True)
+        self.repeats, self.study_label = ParameterForm(StabilitySettings), text_label(quiet=True)
         self.run_button = button("Compare", self._compare, main=True)
         self.stability = button("Stability", self._stability)
         self.measures = button("Measures", lambda: self._rank("Measures", all_measures))
         self.gammas = button("Gammas", lambda: self._rank("Gammas", gamma_series))
-        choices = column(
-            self.list,
-            self.truth,
-            self.plain,
-            Collapsible(as_widget(column(self.advanced, self.repeats))),
-            grow=self.list,
-            margin=8,
-        )
-        actions = column(self.run_button, self.subject, row(self.stability, self.measures, self.gammas), margin=8)
+        advanced = Collapsible(as_widget(column(self.advanced, self.repeats)))
+        choices = column(self.list, self.truth, self.plain, advanced, grow=self.list, margin=8)
+        actions = column(self.run_button, self.study_label, row(self.stability, self.measures, self.gammas), margin=8)
         self.setLayout(column(area := scroll_area(choices), actions, grow=area))
         self.list.itemClicked.connect(lambda item: self._tick(item.data(0, KEY)))
         workspace.changed.connect(self._refresh)
         self._refresh()
 
-    def _offered(self) -> dict[str, tuple[str, str]]:
-        """By id, the title and the time; ground truth first."""
+    def _candidates(self) -> dict[str, tuple[str, str]]:
+        """Return the title and the time of each labelling that can be compared, by id, with ground truth first."""
         workspace = self._workspace
         scans, for_truth = {workspace.view.scan}, self._studied_scans()
         runs = [
@@ -88,7 +83,11 @@ class ComparePanel(QWidget):
         }
 
     def _truth(self, offered: dict[str, tuple[str, str]]) -> str | None:
-        """The ticked one, or else the latest import, or else two or more classes of painted regions."""
+        """Return the id of the ground truth that a study is ranked against.
+
+        That is the ticked truth, or else the latest import, or else the painted regions if they have two or more
+        classes.
+        """
         truths = [key for key, (_, kind) in offered.items() if kind == "truth"]
         scans = self._workspace.scans_named(self._studied_scans())
         is_painted = len({region.name for scan in scans for region in scan.regions}) > 1
@@ -96,38 +95,31 @@ class ComparePanel(QWidget):
         return next((key for key in (*self._ticked, *usable) if key in truths), None)
 
     def _tick(self, key: str) -> None:
-        self._ticked = (
-            [other for other in self._ticked if other != key] if key in self._ticked else [*self._ticked, key]
-        )
+        self._ticked = [one for one in self._ticked if one != key] if key in self._ticked else [*self._ticked, key]
         self._refresh()
 
     def _refresh(self) -> None:
-        workspace, offered = self._workspace, self._offered()
+        workspace, offered = self._workspace, self._candidates()
         self._ticked = [key for key in self._ticked if key in offered]
-        if self._memo.is_new("list", offered, tuple(self._ticked)):
+        if self._seen.is_new("list", offered, tuple(self._ticked)):
             with QSignalBlocker(self.list):
                 for item, (key, texts) in zip(self.list.set_item_count(len(offered)), offered.items(), strict=True):
                     item.setData(0, KEY, key)
-                    item.setCheckState(0, Qt.CheckState.Checked if key in self._ticked else Qt.CheckState.Unchecked)
+                    self.list.set_checked(item, key in self._ticked)
                     item.setText(0, texts[0])
                     item.setText(1, texts[1])
                     item.setForeground(1, self.palette().placeholderText())
-                    item.setToolTip(
-                        0, tooltip(texts[0], run.model.summary if (run := workspace.experiment.run(key)) else "")
-                    )
-        enable(
-            self.truth, workspace.why_no_cube, "An image of this scan: one label a pixel with 0 for none, or abundances"
-        )
-        enable(
-            self.run_button,
-            "Tick two or more." if len(self._ticked) < 2 else "",
-            "Ground truth, or else the first that you ticked, is the reference (Ctrl+R)",
-        )
+                    run = workspace.experiment.run(key)
+                    item.setToolTip(0, tooltip(texts[0], run.model.summary if run else ""))
+        tip = "An image of this scan: one label a pixel with 0 for none, or abundances"
+        enable(self.truth, workspace.why_no_cube, tip)
+        tip = "Ground truth, or else the first that you ticked, is the reference (Ctrl+R)"
+        enable(self.run_button, "Tick two or more." if len(self._ticked) < 2 else "", tip)
         run, truth = self._studied(), self._truth(offered)
         if run and run.model.can_change_measure:
             self._last_studied = run.id
         missing = workspace.why_no_cube or ("" if run else "Cluster this scan first.")
-        self.subject.setText(f"Study {run.title}:" if run else "Studies need a clustering.")
+        self.study_label.setText(f"Study {run.title}:" if run else "Studies need a clustering.")
         ranked = f", ranked against {offered[truth][0]}" if truth else ""
         enable(self.stability, missing, "Fit it again on other seeds and resampled pixels")
         for control, tip in ((self.measures, "every measure"), (self.gammas, "gammas from 0.1 to 4")):
@@ -135,18 +127,20 @@ class ComparePanel(QWidget):
             enable(control, why_not, f"The same settings under {tip}{ranked}")
 
     def _studied(self) -> Run | None:
-        """The run in view if it can be fitted again, or else the last clustering that was, or else the latest."""
+        """Return the run to study: the one in view if it can be refitted, or else the last clustering that was in
+        view, or else the latest run that can.
+        """
         workspace = self._workspace
         latest = sorted(workspace.experiment.runs, key=lambda run: run.model.can_change_measure)[::-1]
-        runs = (
-            run
-            for run in (workspace.run, workspace.experiment.run(self._last_studied), *latest)
-            if run and run.result(workspace.view.scan or "")
-        )
+        candidates = workspace.run, workspace.experiment.run(self._last_studied), *latest
+        runs = (run for run in candidates if run and run.result(workspace.view.scan or ""))
         return next((run for run in runs if not why_not_repeatable(run.model)), None)
 
     def _studied_scans(self) -> set[str]:
-        """Truth is mostly known for one scan, and counts whichever of the run's scans is in view."""
+        """Return the names of the scans whose ground truth counts.
+
+        Truth is mostly known for one scan, and counts whichever of the studied run's scans is in view.
+        """
         run = self._studied()
         return {result.name for result in run.scans} if run else {self._workspace.view.scan or ""}
 
@@ -157,34 +151,28 @@ class ComparePanel(QWidget):
         if cube := self._workspace.cube:
 
             def start(paths: list[Path]) -> None:
-                self._workspace.start_run(
-                    "Import ground truth", lambda progress: import_truth(cube, paths[0], progress)
-                )
+                self._workspace.start_run("Import ground truth", partial(import_truth, cube, paths[0]))
 
             ask_for_paths(self, f"Labels or abundances of {cube.name}", start, filters=LABEL_FILTERS)
 
     def _compare(self) -> None:
-        offered, experiment, settings = self._offered(), self._workspace.experiment, self._settings()
+        offered, experiment, settings = self._candidates(), self._workspace.experiment, self._settings()
         keys = sorted(self._ticked, key=lambda key: offered[key][1] != "truth")
-        self._submit(
-            "Comparing",
-            lambda progress: Report.of(
-                find_agreement([_labelling(experiment, key) for key in keys], settings, progress)
-            ),
-        )
+
+        def work(progress: Progress) -> Report:
+            return Report.of(find_agreement([_labelling(experiment, key) for key in keys], settings, progress))
+
+        self._submit("Comparing", work)
 
     def _stability(self) -> None:
         if run := self._studied():
             run = self._workspace.experiment.linked(run)
-            repeats = self.repeats.values()["repeats"]
-            settings = self._settings()
-            self._submit(
-                "Studying stability", lambda progress: Report.of(study_stability(run, repeats, settings, progress))
-            )
+            repeats, settings = self.repeats.values()["repeats"], self._settings()
+            self._submit("Studying stability", lambda step: Report.of(study_stability(run, repeats, settings, step)))
 
     def _rank(self, title: str, measures: Callable[[], list[Measure]]) -> None:
         if run := self._studied():
-            experiment, key, settings = self._workspace.experiment, self._truth(self._offered()), self._settings()
+            experiment, key, settings = self._workspace.experiment, self._truth(self._candidates()), self._settings()
 
             def work(progress: Progress) -> Report:
                 truth = _labelling(experiment, key) if key else None

@@ -1,4 +1,4 @@
-"""A comparison or a study: its sentence, its maps and its tables."""
+"""The window that shows a comparison or a study: its conclusion, its label images and its tables."""
 
 from functools import partial
 from pathlib import Path
@@ -18,7 +18,7 @@ from cubelens.gui.analyses.comparison.overlap import Overlap
 from cubelens.gui.analyses.study_window import StudyWindow
 from cubelens.gui.plots.chart_plot import chart_key, key_text
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import Memo, as_widget, button, column, enable, heading, row, text_label
+from cubelens.gui.widgets.controls import ChangeTracker, as_widget, button, column, enable, heading, row, text_label
 from cubelens.gui.widgets.dialogs import resize_within_screen
 from cubelens.gui.widgets.forms import ChoiceBox
 from cubelens.gui.widgets.notices import Notice
@@ -31,16 +31,15 @@ class ComparisonWindow(StudyWindow):
     def __init__(self, parent: QWidget, workspace: Workspace, report: Report) -> None:
         super().__init__(parent, workspace, report.title)
         resize_within_screen(self, 1280, 720)
-        self.report, self._memo, agreement = report, Memo(), report.agreement
+        self.report, self._seen, agreement = report, ChangeTracker(), report.agreement
         self.sentence, self.maps, key = heading(report.sentence), LinkedMaps(), chart_key([])
         font = self.sentence.font()
         font.setPointSizeF(font.pointSizeF() * 1.25)
         self.sentence.setFont(font)
         key.setText(key_text([(entry.name, entry.colour) for entry in report.key()]))
         titles = dict(enumerate(one.title for one in agreement.labellings))
-        self.scan = ChoiceBox({scan: scan for scan in agreement.scans})
-        self.first = ChoiceBox(titles)
-        self.second = ChoiceBox(titles)
+        self.scan = ChoiceBox({scan: scan for scan in agreement.scans}, letters=18)
+        self.first, self.second = ChoiceBox(titles, letters=18), ChoiceBox(titles, letters=18)
         self.scan.choose(workspace.view.scan if workspace.view.scan in agreement.scans else agreement.scans[0])
         # The buttons act on `second`, which for a ranking is its best run.
         best_is_first = isinstance(report.study, MeasureStudy) and not report.study.has_truth
@@ -53,30 +52,21 @@ class ComparisonWindow(StudyWindow):
         self.done_text = text_label(quiet=True)
         fit = button("Fit", self.maps.fit, "Show the whole scan again")
         self.scan.setVisible(len(agreement.scans) > 1)
-        for box in (self.scan, self.first, self.second):
-            box.setMinimumContentsLength(18)
         for control in (self.adopt, self.keep, self.export, fit):
             control.setAutoDefault(False)
         halves = QSplitter(childrenCollapsible=False)
         halves.addWidget(as_widget(column(self.maps, row(key, self.scan, fit, grow=key), grow=self.maps)))
         halves.addWidget(self.tabs)
         halves.setSizes([1000, 1020])
-        against = text_label("against", wrap=False)
-        footer = row(
-            self.second, against, self.first, self.adopt, self.keep, self.done_text, self.export, grow=self.done_text
-        )
-        self.setLayout(
-            column(self.sentence, text_label(report.about, quiet=True), halves, footer, grow=halves, margin=10)
-        )
-        self.overlap.picked.connect(self.maps.light)
+        pair = self.second, text_label("against", wrap=False), self.first
+        footer = row(*pair, self.adopt, self.keep, self.done_text, self.export, grow=self.done_text)
+        about = text_label(report.about, quiet=True)
+        self.setLayout(column(self.sentence, about, halves, footer, grow=halves, margin=10))
+        self.overlap.picked.connect(self.maps.highlight)
         self.maps.clicked.connect(self._pick_picture)
-        for changed in (
-            self.scan.currentIndexChanged,
-            self.first.currentIndexChanged,
-            self.second.currentIndexChanged,
-            workspace.changed,
-        ):
-            changed.connect(self._refresh)
+        for box in (self.scan, self.first, self.second):
+            box.currentIndexChanged.connect(self._refresh)
+        workspace.changed.connect(self._refresh)
         workspace.noticed.connect(self._echo)
         self._refresh()
         workspace.jobs.submit(report.completed, self._complete, title="Comparing pairs of pixels", key=self._job)
@@ -86,7 +76,7 @@ class ComparisonWindow(StudyWindow):
         return f"indices {id(self)}"
 
     def done(self, result: int) -> None:
-        """Nothing may call back into a window that is gone."""
+        """Cancel the window's jobs on closing, since nothing may call back into a window that is gone."""
         self._workspace.jobs.cancel(self._job)
         self._workspace.checks.cancel("overlap")
         super().done(result)
@@ -103,11 +93,8 @@ class ComparisonWindow(StudyWindow):
             self.ranking.show_table(report.study.ranking())
             self.ranking.setSelectionBehavior(TextTable.SelectionBehavior.SelectRows)
             self.ranking.clicked.connect(lambda cell: self._pick_picture(cell.row() + report.study.has_truth))
-            add(
-                "Ranking",
-                self.ranking,
-                "Best first. Click a run, here or in the gallery, to look closer or to keep it.",
-            )
+            about = "Best first. Click a run, here or in the gallery, to look closer or to keep it."
+            add("Ranking", self.ranking, about)
         self.indices.setWordWrap(True)
         self.indices.horizontalHeader().setStretchLastSection(True)
         self.indices.verticalHeader().setSectionResizeMode(self.indices.verticalHeader().ResizeMode.ResizeToContents)
@@ -146,7 +133,7 @@ class ComparisonWindow(StudyWindow):
         self.indices.setColumnWidth(1, 60)  # it stretches, and its text wraps
 
     def _echo(self, notice: Notice) -> None:
-        """This window may hide the main one's notices."""
+        """Repeat a notice here, since this window may hide the main window's notices."""
         self.done_text.setText(notice.text)
 
     def _complete(self, report: Report) -> None:
@@ -157,9 +144,9 @@ class ComparisonWindow(StudyWindow):
         first, second, name = self.first.currentData(), self.second.currentData(), self.scan.currentData()
         experiment, labellings = self._workspace.experiment, self.report.agreement.labellings
         geometry = scan.geometry if (scan := experiment.scan(name)) else Geometry()
-        if self._memo.is_new("maps", name, geometry):
+        if self._seen.is_new("maps", name, geometry):
             self.maps.show_pictures(self.report.pictures(name), geometry)
-        if self._memo.is_new("pair", first, second, name, geometry):
+        if self._seen.is_new("pair", first, second, name, geometry):
             self.overlap.show_pair(first, second if second != first else int(first == 0), name)
         if isinstance(study := self.report.study, MeasureStudy):
             self.ranking.selectRow(second - study.has_truth)
@@ -194,7 +181,7 @@ class ComparisonWindow(StudyWindow):
             self.done_text.setText(f"{self.second.currentText()} has taken them.")
 
     def _keep(self) -> None:
-        """In the names and colours that it has here."""
+        """Add the second run to the project, with the names and colours that it has in this window."""
         agreement, second = self.report.agreement, self.second.currentData()
         if run := agreement.labellings[second].run:
             run = run.with_legend(views.matched_legend(agreement, second))

@@ -1,4 +1,4 @@
-"""The quality of maps against the size of their ensemble."""
+"""The window that plots the quality of maps against the size of their ensemble."""
 
 from functools import partial
 
@@ -34,16 +34,11 @@ class EnsembleWindow(StudyWindow):
             grid.addWidget(cell, *divmod(number, 3))
             grid.setColumnStretch(number % 3, 1)
         write = partial(write_table, table=study.table())
-        saving = row(
-            self.voronoi,
-            None,
-            button(
-                "Save table…",
-                partial(save_one_file, self, workspace, "Save table", "ensembles.xlsx", TABLE_FILTERS, write),
-            ),
-            button("Save figure…", lambda: save_charts(self, workspace, [plot.chart for plot in self.plots], title)),
+        save_table = partial(save_one_file, self, workspace, "Save table", "ensembles.xlsx", TABLE_FILTERS, write)
+        figure = button(
+            "Save figure…", lambda: save_charts(self, workspace, [plot.chart for plot in self.plots], title)
         )
-        self.setLayout(column(grid, saving, margin=10))
+        self.setLayout(column(grid, row(self.voronoi, None, button("Save table…", save_table), figure), margin=10))
 
     def _show(self, charts: list[Chart]) -> None:
         for plot, chart in zip(self.plots, charts, strict=True):

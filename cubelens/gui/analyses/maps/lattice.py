@@ -1,4 +1,4 @@
-"""The lattice of the map in view. It is that run's legend, and is linked to the image both ways."""
+"""The panel with the lattice of the map in view. It is that run's legend, and is linked to the image both ways."""
 
 from collections.abc import Callable
 from dataclasses import replace
@@ -28,8 +28,7 @@ from cubelens.gui.state.workers import Worker
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.clipboard import add_copy_action, mark_as_figure
 from cubelens.gui.widgets.controls import (
-    Memo,
-    action,
+    ChangeTracker,
     as_widget,
     button,
     check_box,
@@ -39,17 +38,18 @@ from cubelens.gui.widgets.controls import (
     slider,
     text_label,
     tooltip,
+    widget_action,
 )
 from cubelens.gui.widgets.forms import ChoiceBox
 from cubelens.gui.widgets.theme import PICKED, colour_map
 from cubelens.gui.workflows.exporting import FIGURE_FILTERS, save_one_file
 
 COLOURINGS = {"code": "Colour code", "u-matrix": "U-matrix", "hits": "Hits", "band": "One band", "spectra": "Spectra"}
-MAX_KEYED = 12
+MAX_KEY_ENTRIES = 12
 LAB = "Lab values: "
 
 Area = tuple[Entry, PackedImage, int]
-"""A region or an object: the pixels at which an image has some number."""
+"""A region or an object, as its legend entry, an image, and the number that its pixels have in that image."""
 
 
 class LatticePanel(QWidget):
@@ -57,7 +57,7 @@ class LatticePanel(QWidget):
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._memo = workspace, Memo()
+        self._workspace, self._seen = workspace, ChangeTracker()
         self._painter = Worker(workspace, workspace.show_error)
         self._training: MapSnapshot | None = None
         self._lab_titles: list[str] = []
@@ -66,35 +66,29 @@ class LatticePanel(QWidget):
         self.in_data = check_box("PCA", tip="The lattice lying among the pixels, where its twists can be seen")
         self.export = button("Figure…", self._export)
         self.band = slider(tip="The band that colours the units")
-        self.view, self.colour_bar, self.about = LatticeView(), ColourBar(), text_label(quiet=True)
-        self.about.setTextFormat(Qt.TextFormat.RichText)
+        self.view, self.colour_bar, self.about = LatticeView(), ColourBar(), text_label(quiet=True, rich=True)
         self.about.setFixedHeight(2 * self.fontMetrics().lineSpacing())
         self.about.setAlignment(Qt.AlignmentFlag.AlignTop)
         self.actions_on_units = UnitActions(workspace)
         add_copy_action(self.view)
-        clear = action(self.view, "Clear selection", lambda: workspace.set_view(clusters=frozenset()), "Esc")
-        clear.setShortcutContext(Qt.ShortcutContext.WidgetShortcut)
-        self.view.addActions([self.actions_on_units.ungroup, clear])
+        self.view.addAction(self.actions_on_units.ungroup)
+        widget_action(self.view, "Clear selection", lambda: workspace.set_view(clusters=frozenset()), "Esc")
         choices = row(self.colouring, self.in_data, self.export, grow=self.colouring)
         picture = mark_as_figure(as_widget(row(self.view, self.colour_bar, grow=self.view)))
         self.setLayout(column(choices, self.band, picture, self.about, self.actions_on_units, grow=picture, margin=4))
         self.view.picked.connect(self._pick)
-        self.view.hovered.connect(self._light)
-        workspace.pointed.connect(self._light_under)
+        self.view.hovered.connect(self._highlight)
+        workspace.pointed.connect(self._highlight_under)
         workspace.jobs.previewed.connect(self._watch)
         workspace.jobs.task_ended.connect(lambda: self._watch(None))
-        for changed in (
-            workspace.changed,
-            workspace.band_changed,
-            self.colouring.currentIndexChanged,
-            self.in_data.toggled,
-            self.band.valueChanged,
-        ):
+        controls = self.colouring.currentIndexChanged, self.in_data.toggled, self.band.valueChanged
+        for changed in (workspace.changed, workspace.band_changed, *controls):
             changed.connect(self._refresh)
         self._refresh()
 
     @property
     def is_wanted(self) -> bool:
+        """Whether there is a lattice to show, because a map is in view or is being trained."""
         return bool(self._training or self._workspace.model_of(MapModel))
 
     def _watch(self, preview: object) -> None:
@@ -104,46 +98,46 @@ class LatticePanel(QWidget):
 
     def _refresh(self) -> None:
         workspace, run, model = self._workspace, self._workspace.run, self._workspace.model_of(MapModel)
-        if self._memo.is_new("wanted", self.is_wanted):
+        if self._seen.is_new("wanted", self.is_wanted):
             self.wanted_changed.emit()
         self.view.show_picked([] if self._training else [label - 1 for label in workspace.view.clusters])
         self.actions_on_units.setEnabled(not self._training)
         self.colouring.setEnabled(not self._training)
         enable(self.export, "The map is still training." if self._training else "", "Save this view for a paper")
         if run and model:
-            self._offer(run, model)
+            self._fill_choices(run, model)
         self.band.setVisible(self.colouring.currentData() == "band")
         colouring, areas = workspace.experiment.run(key := self.colouring.currentData()) or key, self._areas()
         state: tuple[object, ...] = self._training or (run if model else None), self.in_data.isChecked()
         if str(key).startswith(LAB):
             state += workspace.experiment.lab, workspace.experiment.scans
-        if not self._memo.is_new("drawing", *state, colouring, self.band.value(), areas, areas and workspace.view.scan):
+        if not self._seen.is_new("drawing", *state, colouring, self.band.value(), areas, areas and workspace.view.scan):
             return
-        if self._memo.is_new("subject", bool(self._training), workspace.view.run) or not self.is_wanted:
+        if self._seen.is_new("subject", bool(self._training), workspace.view.run) or not self.is_wanted:
             self._painter.cancel()
             self._show(None)
         if self.is_wanted:
             self._painter.submit(self._work(colouring, areas), self._show, key="drawing")
 
-    def _offer(self, run: Run, model: MapModel) -> None:
-        """The other runs on these scans, and the model's bands."""
+    def _fill_choices(self, run: Run, model: MapModel) -> None:
+        """Offer the other runs on these scans and the lab values as colourings, and the model's bands on the slider."""
         others = [
             other
             for other in reversed(self._workspace.experiment.runs)
             if other.id != run.id and other.model.has_labels and any(other.result(scan.name) for scan in run.scans)
         ]
         choices = COLOURINGS | {other.id: f"Majority of {other.title}" for other in others}
-        if (lab := self._workspace.experiment.lab) and self._memo.is_new("lab", lab):
+        if (lab := self._workspace.experiment.lab) and self._seen.is_new("lab", lab):
             self._lab_titles = [title for title in lab.others if lab.joined_to != "spectra" and lab.is_numeric(title)]
         choices |= {LAB + title: LAB + title for title in (self._lab_titles if lab else ())}
-        if self._memo.is_new("choices", choices):
+        if self._seen.is_new("choices", choices):
             self.colouring.set_choices(choices)
         bands, shown = len(model.preparation.kept), self._workspace.view.band
         with QSignalBlocker(self.band):
             if self.band.maximum() != bands - 1:
                 self.band.setMaximum(bands - 1)
                 self.band.setValue(bands // 2)
-            if self._memo.is_new("band", shown) and shown is not None and len(self._workspace.kept) == bands:
+            if self._seen.is_new("band", shown) and shown is not None and len(self._workspace.kept) == bands:
                 self.band.setValue(shown)
 
     def _areas(self) -> list[Area]:
@@ -170,12 +164,13 @@ class LatticePanel(QWidget):
                 "band": partial(colourings.by_band, model, band, colours),
                 "spectra": partial(colourings.by_spectra, model),
             }
-            if isinstance(colouring, str) and (title := colouring.removeprefix(LAB)) != colouring and experiment.lab:
+            if isinstance(colouring, Run):
+                coloured = colourings.by_majority(run, colouring, progress)
+            elif (title := colouring.removeprefix(LAB)) != colouring and experiment.lab:
                 values = values_by_label(experiment.lab, title, experiment.scans, run)
-                ways[colouring] = partial(colourings.by_values, title, values, colours)
-            coloured = (
-                colourings.by_majority(run, colouring, progress) if isinstance(colouring, Run) else ways[colouring]()
-            )
+                coloured = colourings.by_values(title, values, colours)
+            else:
+                coloured = ways[colouring]()
             marks = [
                 (entry, np.bincount(result.labels[image.array == number], minlength=len(model.legend) + 1)[1:])
                 for entry, image, number in areas
@@ -191,17 +186,17 @@ class LatticePanel(QWidget):
         self.colour_bar.setVisible(bool(scale))
         if scale:
             self.colour_bar.show_scale(scale.colours, scale.levels, "")
-        self._light(None)
+        self._highlight(None)
 
-    def _light_under(self, pixel: Pixel | None) -> None:
+    def _highlight_under(self, pixel: Pixel | None) -> None:
         if self._workspace.has_lattice:
             reading = pixel and pixel.reading
             label = reading.label if reading and reading.result is self._workspace.result else 0
-            self._light(label - 1 if label else None)
+            self._highlight(label - 1 if label else None)
 
-    def _light(self, unit: int | None) -> None:
+    def _highlight(self, unit: int | None) -> None:
         drawing, model, result = self.view.drawing, self._workspace.model_of(MapModel), self._workspace.result
-        self.view.light(unit)
+        self.view.highlight(unit)
         if self._training or drawing is None or model is None:
             self.about.setText("Training: distances to neighbours." if self._training else "")
             return
@@ -209,12 +204,10 @@ class LatticePanel(QWidget):
         self.about.setToolTip(tooltip(*model.notes))
         if unit is not None:
             size = f": {counted(result.sizes[unit + 1], 'pixel')} in this scan" if result else ""
-            self.about.setText(
-                key_text([(model.legend[unit].name + size, model.legend[unit].colour)])
-                + tooltip(*colouring.about[unit : unit + 1])
-            )
+            key = key_text([(model.legend[unit].name + size, model.legend[unit].colour)])
+            self.about.setText(key + tooltip(*colouring.about[unit : unit + 1]))
             return
-        keyed = [(entry.name, entry.colour) for entry in drawing.key[:MAX_KEYED]]
+        keyed = [(entry.name, entry.colour) for entry in drawing.key[:MAX_KEY_ENTRIES]]
         title = f"{colouring.title}. " if colouring.scale else ""
         self.about.setText(key_text(keyed) or tooltip(title + model.held_out.brief))
 

@@ -1,4 +1,4 @@
-"""Paints a drawing of a map, and tells which units are pointed at, clicked or lassoed."""
+"""The widget that paints a map's lattice, and reports which units are pointed at, clicked or lassoed."""
 
 from collections.abc import Collection
 
@@ -17,15 +17,15 @@ NEAR = 9  # screen pixels from a small unit that still count as on it
 
 class LatticeView(QWidget):
     hovered = Signal(object)
-    """The unit under the pointer, or None."""
+    """Emitted with the unit under the pointer, or with None."""
     picked = Signal(object)
-    """The units that are picked from now on."""
+    """Emitted with the new set of picked units."""
 
     def __init__(self) -> None:
         super().__init__(mouseTracking=True, focusPolicy=Qt.FocusPolicy.ClickFocus)
         self.setMinimumSize(120, 120)
         self.drawing: Drawing | None = None
-        self.lit: int | None = None
+        self.highlighted: int | None = None
         self._picked: frozenset[int] = frozenset()
         self._lasso: list[QPointF] = []
         self._painted: tuple[object, QPixmap] = None, QPixmap()
@@ -34,18 +34,19 @@ class LatticeView(QWidget):
         return QSize(300, 280)
 
     def show_drawing(self, drawing: Drawing | None) -> None:
-        self.drawing, self.lit = drawing, None
+        self.drawing, self.highlighted = drawing, None
         self.update()
 
     def show_picked(self, units: Collection[int]) -> None:
         self._picked = frozenset(units)
         self.update()
 
-    def light(self, unit: int | None) -> None:
-        self.lit = unit
+    def highlight(self, unit: int | None) -> None:
+        self.highlighted = unit
         self.update()
 
     def on_screen(self, points: np.ndarray) -> np.ndarray:
+        """Convert points of the drawing to the widget's coordinates."""
         assert self.drawing is not None
         bounds, titles = self.drawing.bounds, self.fontMetrics().height() if self.drawing.axis_titles else 0
         room = np.array([self.width(), self.height()]) - 2 * MARGIN - titles
@@ -96,18 +97,18 @@ class LatticeView(QWidget):
             sharpness = painter.deviceTransform().m11()
             state = self.drawing, self._picked, self.size(), sharpness, background_colour(self)
             if state != self._painted[0]:
-                self._painted = state, self._still_part(sharpness)
+                self._painted = state, self._render_background(sharpness)
             painter.drawPixmap(0, 0, self._painted[1])
             painter.setRenderHint(QPainter.RenderHint.Antialiasing)
-            if self.drawing and self.lit in range(len(self.drawing.cells)):
+            if self.drawing and self.highlighted in range(len(self.drawing.cells)):
                 for colour, width in (("black", 5), ("white", 2.5)):
                     painter.setPen(QPen(QColor(colour), width, j=Qt.PenJoinStyle.RoundJoin))
-                    painter.drawPolygon(_polygon(self.on_screen(self.drawing.cells[self.lit])))
+                    painter.drawPolygon(_polygon(self.on_screen(self.drawing.cells[self.highlighted])))
             painter.setPen(QPen(text_colour(self), 1.5, Qt.PenStyle.DashLine))
             painter.setBrush(text_colour(self, 30))
             painter.drawPolygon(QPolygonF(self._lasso), Qt.FillRule.WindingFill)
 
-    def _still_part(self, sharpness: float) -> QPixmap:
+    def _render_background(self, sharpness: float) -> QPixmap:
         pixmap = QPixmap(self.size() * sharpness)
         pixmap.setDevicePixelRatio(sharpness)
         pixmap.fill(background_colour(self))
@@ -127,27 +128,18 @@ class LatticeView(QWidget):
         painter.drawLines([QLineF(*ends.ravel()) for ends in self.on_screen(drawing.centres[drawing.edges])])
         if drawing.axis_titles:
             painter.setPen(text_colour(self, 210))
-            painter.drawText(
-                self.rect(), Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom, drawing.axis_titles[0]
-            )
+            centred = Qt.AlignmentFlag.AlignHCenter
+            painter.drawText(self.rect(), centred | Qt.AlignmentFlag.AlignBottom, drawing.axis_titles[0])
             painter.rotate(-90)
-            painter.drawText(
-                QRectF(-self.height(), 2, self.height(), 40), Qt.AlignmentFlag.AlignHCenter, drawing.axis_titles[1]
-            )
+            painter.drawText(QRectF(-self.height(), 2, self.height(), 40), centred, drawing.axis_titles[1])
             painter.rotate(90)
 
     def _paint_units(self, painter: QPainter, drawing: Drawing) -> None:
         cells = list(map(_polygon, self.on_screen(drawing.cells)))
         for unit in sorted(range(len(cells)), key=self._picked.__contains__):
             fill = QColor(*drawing.colouring.fills[unit].tolist())
-            painter.setPen(
-                QPen(
-                    background_colour(self)
-                    if fill.alpha() == 255 and not len(drawing.edges)
-                    else text_colour(self, 70),
-                    0.8,
-                )
-            )
+            is_tile = fill.alpha() == 255 and not len(drawing.edges)
+            painter.setPen(QPen(background_colour(self) if is_tile else text_colour(self, 70), 0.8))
             if unit in self._picked:
                 painter.setPen(QPen(text_colour(self), 1.6))
             elif self._picked:

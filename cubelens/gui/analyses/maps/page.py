@@ -1,4 +1,4 @@
-"""The choices for a map, and Run."""
+"""The Map page, which adds the ensemble study to the default page and hides the settings that do not apply."""
 
 from cubelens.engine.analyses.analysis import Inputs
 from cubelens.engine.analyses.maps.analysis import map_measure

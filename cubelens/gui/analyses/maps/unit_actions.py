@@ -1,4 +1,4 @@
-"""What a map's units can be made into: named groups, a clustering, a mask or a class."""
+"""The buttons that turn a map's units into named groups, a clustering, a mask or a class."""
 
 from dataclasses import replace
 from functools import partial
@@ -9,13 +9,12 @@ from cubelens.engine.analyses.clustering.settings import ClusterSettings
 from cubelens.engine.analyses.maps.grouping import clusters_from_groups, group_units, named
 from cubelens.engine.analyses.maps.groups import groups_of
 from cubelens.engine.analyses.maps.model import MapModel
-from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.model.in_clusters import cluster_steps, pixels_in
 from cubelens.engine.report.legend import MAX_CLUSTERS, spare_colour
 from cubelens.engine.selection.regions import Region, erase_from_others, with_region
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import Memo, action, button, enable, row, tooltip
+from cubelens.gui.widgets.controls import ChangeTracker, action, button, enable, row, tooltip
 from cubelens.gui.widgets.dialogs import ask_for_text
 
 BY_GROUPS = 1  # the lowest number of clusters stands for the named groups
@@ -24,7 +23,7 @@ BY_GROUPS = 1  # the lowest number of clusters stands for the named groups
 class UnitActions(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace, self._memo = workspace, Memo()
+        self._workspace, self._seen = workspace, ChangeTracker()
         self.group, self.keep = button("Group…", self._ask_for_group), button("Keep", self._keep)
         self.teach, self.cluster = button("Class…", self._ask_for_class), button("Cluster in", self._cluster)
         self.count = QSpinBox(minimum=BY_GROUPS, maximum=MAX_CLUSTERS, value=ClusterSettings.clusters)
@@ -33,9 +32,7 @@ class UnitActions(QWidget):
         self.ungroup = action(self, "Take out of its group", partial(self._name, None))
         for control in (self.group, self.keep, self.teach, self.cluster):
             control.setMinimumWidth(self.fontMetrics().horizontalAdvance(control.text()) + 12)
-        layout = row(self.group, self.keep, self.teach, self.cluster, self.count)
-        layout.setSpacing(3)
-        self.setLayout(layout)
+        self.setLayout(row(self.group, self.keep, self.teach, self.cluster, self.count, spacing=3))
         workspace.changed.connect(self._refresh)
         self._refresh()
 
@@ -45,22 +42,15 @@ class UnitActions(QWidget):
         return [entry.name for entry in groups_of(model.legend)] if model else []
 
     def _refresh(self) -> None:
-        is_picked = self._workspace.model_of(MapModel) and self._workspace.view.clusters
-        none = "" if is_picked else "Click units, or draw around them. Ctrl adds more."
-        enable(self.group, none, "Give the picked units one name and colour")
-        enable(self.ungroup, none)
-        enable(self.keep, none or self._workspace.why_outdated, "Mask the scans to the pixels of the picked units")
-        enable(
-            self.teach,
-            none or self._workspace.why_outdated,
-            "Make the pixels of the picked units a region in each scan, for teaching",
-        )
-        enable(
-            self.cluster,
-            "" if self._workspace.model_of(MapModel) else "Run in the Map tab.",
-            "Gather the units into clusters, as a new run",
-        )
-        if self._memo.is_new("groups", has_groups := bool(self._groups)):
+        workspace, model = self._workspace, self._workspace.model_of(MapModel)
+        no_units = "" if model and workspace.view.clusters else "Click units, or draw around them. Ctrl adds more."
+        no_pixels = no_units or workspace.why_outdated
+        enable(self.group, no_units, "Give the picked units one name and colour")
+        enable(self.ungroup, no_units)
+        enable(self.keep, no_pixels, "Mask the scans to the pixels of the picked units")
+        enable(self.teach, no_pixels, "Make the pixels of the picked units a region in each scan, for teaching")
+        enable(self.cluster, "" if model else "Run in the Map tab.", "Gather the units into clusters, as a new run")
+        if self._seen.is_new("groups", has_groups := bool(self._groups)):
             self.count.setSpecialValueText("groups" if has_groups else "")
             self.count.setValue(BY_GROUPS if has_groups else ClusterSettings.clusters)
 
@@ -70,17 +60,14 @@ class UnitActions(QWidget):
     def _name(self, name: str | None) -> None:
         workspace = self._workspace
         if workspace.run and workspace.model_of(MapModel):
-            try:
+            with workspace.showing_errors():
                 run = named(workspace.run, workspace.view.clusters, name)
-            except CubelensError as error:
-                workspace.show_error(error)
-            else:
                 workspace.edit("Group units", workspace.experiment.with_run(run), clusters=frozenset())
 
     def _keep(self) -> None:
         if run := self._workspace.run:
             work = partial(cluster_steps, run, self._workspace.view.clusters)
-            self._workspace.jobs.submit(work, self._workspace.narrow, title="Masking")
+            self._workspace.jobs.submit(work, self._workspace.narrow_masks, title="Masking")
 
     def _ask_for_class(self) -> None:
         known = list(dict.fromkeys(region.name for scan in self._workspace.experiment.scans for region in scan.regions))
@@ -96,15 +83,15 @@ class UnitActions(QWidget):
             return {result.name: Region.of(name, colour, pixels_in(result, labels)) for result, _ in results}
 
         def done(regions: dict[str, Region]) -> None:
-            scans = [scan for scan in workspace.scans_named(regions) if regions[scan.name].area]
-            if not scans:
-                workspace.show_error(CubelensError("These units have no pixels."))
-                return
-            changed = (
+            changed = [
                 replace(scan, regions=erase_from_others(with_region(scan.regions, new), name, new.inside.array))
-                for scan, new in ((scan, regions[scan.name]) for scan in scans)
-            )
-            workspace.edit("Make a class", workspace.experiment.with_scans(*changed), clusters=frozenset())
+                for scan in workspace.scans_named(regions)
+                if (new := regions[scan.name]).area
+            ]
+            if changed:
+                workspace.edit_scans("Make a class", changed, clusters=frozenset())
+            else:
+                workspace.show_error("These units have no pixels.")
 
         workspace.jobs.submit(work, done, title="Making a class")
 

@@ -1,6 +1,5 @@
-"""The choices for teaching, and Run."""
+"""The Teach page, on which the user chooses the labels that a classifier learns from."""
 
-from collections import Counter
 from collections.abc import Callable
 from pathlib import Path
 
@@ -26,6 +25,10 @@ SOURCES = {"regions": "Painted regions", "run": "This run's memberships", "file"
 MakeLabels = Callable[[list[Scan], list[Cube]], label_sources.TrainingLabels]
 
 
+def _labels_from_regions(scans: list[Scan], cubes: list[Cube]) -> label_sources.TrainingLabels:
+    return label_sources.from_regions([(cube, scan.checked_regions) for scan, cube in zip(scans, cubes, strict=True)])
+
+
 class TeachPage(QWidget):
     def __init__(self, analysis: Analysis, workspace: Workspace) -> None:
         super().__init__()
@@ -45,7 +48,7 @@ class TeachPage(QWidget):
         self._refresh()
 
     def _classes(self) -> list[str]:
-        return list(Counter(region.name for scan in self._workspace.chosen for region in scan.regions))
+        return list(dict.fromkeys(region.name for scan in self._workspace.active_scans for region in scan.regions))
 
     def _choose_source(self) -> None:
         self.plain.show_values({"method": "glvq" if self.source.currentData() == "regions" else "frslvq"})
@@ -68,20 +71,12 @@ class TeachPage(QWidget):
         self.paint.setVisible(source == "regions")
         self.paint.setEnabled(workspace.scan is not None)
         self.own_measure.setText(f"Also try {workspace.view.measure.title[:28]}".replace("&", "&&"))
-        enable(
-            self.run_button,
-            workspace.why_no_cube or missing.get(source, ""),
-            "Teach, and classify the ticked scans (Ctrl+R)",
-        )
+        why_not = workspace.why_no_cube or missing.get(source, "")
+        enable(self.run_button, why_not, "Teach, and classify the ticked scans (Ctrl+R)")
 
     def _ask_for_class(self) -> None:
-        ask_for_text(
-            self,
-            "Paint a class",
-            "Name of a new class, or one to add to",
-            self._workspace.painting.emit,
-            self._classes(),
-        )
+        label = "Name of a new class, or one to add to"
+        ask_for_text(self, "Paint a class", label, self._workspace.painting_requested.emit, self._classes())
 
     def _run(self) -> None:
         run, name = self._workspace.run, self._workspace.view.scan
@@ -98,11 +93,7 @@ class TeachPage(QWidget):
         elif self.source.currentData() == "run" and run:
             self._teach(lambda _, cubes: label_sources.from_run(run, cubes))
         else:
-            self._teach(
-                lambda scans, cubes: label_sources.from_regions(
-                    [(c, s.checked_regions) for s, c in zip(scans, cubes, strict=True)]
-                )
-            )
+            self._teach(_labels_from_regions)
 
     def _teach(self, make_labels: MakeLabels) -> None:
         workspace, settings = self._workspace, TeachSettings(**self.plain.values(), **self.advanced.values())
@@ -111,9 +102,8 @@ class TeachPage(QWidget):
 
         def work(scans: list[Scan], progress: Progress) -> Run:
             cubes = masked_cubes(scans)
-            inputs = TeachingInputs(
-                cubes, preparation, make_measure, labels=make_labels(scans, cubes), candidates=candidates
-            )
+            labels = make_labels(scans, cubes)
+            inputs = TeachingInputs(cubes, preparation, make_measure, labels=labels, candidates=candidates)
             return self._analysis.run(inputs, settings, progress)
 
-        workspace.start_run(self._analysis.title, workspace.on_masked(work))
+        workspace.start_run(self._analysis.title, workspace.job_on_masked(work))
