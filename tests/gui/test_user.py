@@ -26,6 +26,11 @@ def test_a_control_is_brought_on_screen_unless_the_application_withholds_it(user
     user.find("Smooth over")
     assert user.sees("Smooth over")
     assert user.detours > 0
-    for button, refusal in (("Merge", "is disabled"), ("Clear pins", "0 things"), ("Clear", "2 things")):
+    for button, refusal in (
+        ("Merge", "0 things"),
+        ("Clear pins", "0 things"),
+        ("Clear", "2 things"),
+        ("Keep inside", "is disabled"),
+    ):
         with pytest.raises(AssertionError, match=refusal):
             user.press(button)

@@ -47,6 +47,8 @@ class Analysis(Generic[Given, Settings, Fitted]):
     fit: Callable[[Given, Settings, Progress], Fitted]
     models: tuple[type[Model], ...]
     """The kinds of model that it makes, which files can then hold."""
+    step: str = "Segment"
+    """The step of the window under which its page stands."""
     takes_measure: bool = False
     fitting_share: float = 0.5
     """The share of the progress bar that fitting takes."""

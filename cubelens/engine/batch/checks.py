@@ -15,9 +15,10 @@ from cubelens.engine.model.applying import REGIONS_ALONE
 from cubelens.engine.model.model import Model
 from cubelens.engine.model.run import ScanResult
 from cubelens.engine.preparation.matching import match_bands
+from cubelens.engine.preparation.quality import MAX_SATURATED
 from cubelens.engine.selection.grid import LOST
 
-MAX_SATURATED, MAX_UNFAMILIAR = 0.001, 0.05
+MAX_UNFAMILIAR = 0.05
 MAX_HOURS = 1.0  # a lamp drifts, and a dark level follows the room's temperature
 CHECKED_LINES = 32
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from dataclasses import replace
 
 import numpy as np
@@ -45,3 +46,9 @@ class Geometry(Parameters):
     def shown(self, image: np.ndarray) -> np.ndarray:
         """Return a view of a (lines, samples, ...) image in the orientation in which it is shown."""
         return np.rot90(image[:, ::-1] if self.mirrored else image, -self.turns)
+
+
+def round_length(length: float) -> float:
+    """Round a length down to 1, 2 or 5 times a power of ten, for a scale bar."""
+    power = 10 ** math.floor(math.log10(length))
+    return power * max(step for step in (1, 2, 5) if step * power <= length * 1.0001)

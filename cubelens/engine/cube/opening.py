@@ -36,6 +36,7 @@ from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.io.raster import Metadata, StoredRaster, array_raster
 from cubelens.engine.io.reference_names import is_surely_reference
 from cubelens.engine.io.source import Source
+from cubelens.engine.report.notes import NEEDS_ACTION, Note
 
 BRIGHTEST_SCENE = 1.5  # no scene has such a mean reflectance, so references that give it are not believed unasked
 
@@ -173,7 +174,9 @@ def open_source(source: Source, progress: Progress = SILENT) -> Cube:
         reason = f"its references would make it {level:.1f} times as bright as a perfect white"
         raise quantity_conflict(scan, verdict, reason)
     if white and np.median(cube.band_statistics.high) > HIGHEST_REFLECTANCE:
-        return cube.with_note("Part of the scan is more than twice as bright as its white. Check the references.")
+        return cube.with_note(
+            Note("Part of the scan is more than twice as bright as its white. Check the references.", NEEDS_ACTION)
+        )
     return cube
 
 

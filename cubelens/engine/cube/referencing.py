@@ -40,6 +40,7 @@ from cubelens.engine.io.raster import Lines, Raster, StoredRaster
 from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.io.reference_names import is_surely_reference, role_name
 from cubelens.engine.io.source import Source
+from cubelens.engine.report.notes import NEEDS_ACTION, Note
 
 WHITE_OVER_CALIBRATED = 10  # a raw white is at least this many times the top of calibrated values
 FAR_BELOW_DARK = 0.5  # raw counts that stay under this share of their dark level are impossible
@@ -149,7 +150,12 @@ def reference_notes(references: References, verdict: Verdict) -> list[str]:
         needs_dark = dark is None and not verdict.quantity.is_calibrated
         return notes + (["There is no dark reference; the dark level is taken as 0."] if needs_dark else [])
     if dark:
-        return [f"There is no white reference: {dark.raster.name} is subtracted, but values are not reflectance."]
+        return [
+            Note(
+                f"There is no white reference: {dark.raster.name} is subtracted, but values are not reflectance.",
+                NEEDS_ACTION,
+            )
+        ]
     return [] if verdict.quantity.is_calibrated else ["No reference was applied, so values are not calibrated."]
 
 

@@ -12,7 +12,7 @@ from matplotlib.patches import Patch
 from matplotlib.transforms import blended_transform_factory, offset_copy
 from mpl_toolkits.axes_grid1.anchored_artists import AnchoredSizeBar
 
-from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.core.geometry import Geometry, round_length
 from cubelens.engine.core.wording import percent
 from cubelens.engine.cube.display import UNFAMILIAR_GREY
 from cubelens.engine.export.lattice_figure import draw_lattice
@@ -22,6 +22,7 @@ from cubelens.engine.export.style import saved_figure
 from cubelens.engine.model.model import Model
 from cubelens.engine.model.run import ScanResult
 from cubelens.engine.preparation.bands import band_edges, true_slices
+from cubelens.engine.report.drawing import Zones
 from cubelens.engine.report.legend import UNASSIGNED, colour_table
 
 NARROW = 72  # letters
@@ -30,7 +31,9 @@ MAX_SIDE = 2400  # pixels; no page shows more
 MAX_ASPECT = 8  # a narrower image is stretched, or it would be a line
 
 
-def write_figure(model: Model, scan: ScanResult, geometry: Geometry, path: Path, page: Page = USUAL_PAGE) -> None:
+def write_figure(
+    model: Model, scan: ScanResult, geometry: Geometry, path: Path, page: Page = USUAL_PAGE, zones: Zones = ()
+) -> None:
     """Write a figure of a scan's labels beside the clusters' spectra, or above them on a narrow page.
 
     A map's lattice is its legend, and takes the place of the spectra.
@@ -40,14 +43,19 @@ def write_figure(model: Model, scan: ScanResult, geometry: Geometry, path: Path,
         image, beside = figure.subplots(*(2, 1) if is_narrow else (1, 2))
         draw_image(image, scan.labels, geometry, scan.name if page.titles else "", colour_table(model.legend))
         if model.has_lattice:
-            draw_lattice(beside, model.lattice_drawing(), model.title)
+            draw_lattice(beside, model.lattice_drawing().with_zones(zones), model.title)
         else:
             _draw_spectra(beside, model)
             add_legend(figure, *_legend_entries(model, scan.sizes))
 
 
 def write_contact_sheet(
-    model: Model, scans: Sequence[tuple[ScanResult, Geometry]], layer: int | None, path: Path, page: Page
+    model: Model,
+    scans: Sequence[tuple[ScanResult, Geometry]],
+    layer: int | None,
+    path: Path,
+    page: Page,
+    zones: Zones = (),
 ) -> None:
     """Write scans side by side, under one legend or beside one colour bar. `layer` is None for their labels."""
     lines, samples = scans[0][1].shown(scans[0][0].labels).shape
@@ -70,7 +78,7 @@ def write_contact_sheet(
             figure.colorbar(image, ax=figure.axes, label=model.layers[layer].title, shrink=0.7)
             figure.supxlabel(UNFAMILIAR if any(scan.unfamiliar for scan, _ in scans) else "")
         elif model.has_lattice:
-            draw_lattice(figure.add_subplot(rows, columns, count), model.lattice_drawing(), "Units")
+            draw_lattice(figure.add_subplot(rows, columns, count), model.lattice_drawing().with_zones(zones), "Units")
         else:
             add_legend(figure, *_legend_entries(model, np.sum([scan.sizes for scan, _ in scans], axis=0)))
 
@@ -109,8 +117,7 @@ def _draw_values(axes: Axes, values: np.ndarray, grey: np.ndarray | None, geomet
 
 def _draw_scale_bar(axes: Axes, samples: int, millimetres: float) -> None:
     """Draw a bar of a round length, about a fifth of the image's width. `millimetres` is the width of a pixel."""
-    power = 10 ** math.floor(math.log10(fifth := samples * millimetres / 5))
-    length = power * max(step for step in (1, 2, 5) if step * power <= fifth * 1.0001)
+    length = round_length(samples * millimetres / 5)
     size, unit = next((known for known in ((1000, "m"), (1, "mm")) if length >= known[0]), (0.001, "µm"))
     label = f"{length / size:g} {unit}"
     across = blended_transform_factory(axes.transData, axes.figure.dpi_scale_trans)

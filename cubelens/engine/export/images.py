@@ -13,6 +13,7 @@ from cubelens.engine.io.formats.georeference import georeference
 from cubelens.engine.model.layers import Layer
 from cubelens.engine.model.model import Model
 from cubelens.engine.model.run import ScanResult
+from cubelens.engine.report.drawing import Zones
 from cubelens.engine.report.legend import Legend, colour_table
 
 
@@ -26,6 +27,7 @@ class ScanImage:
     index: int | None
     """The index of the layer, or None for the labels."""
     page: Page
+    zones: Zones = ()
 
     @property
     def layer(self) -> Layer:
@@ -77,7 +79,7 @@ def write_scan_figure(image: ScanImage, path: Path) -> None:
     from cubelens.engine.export.figure import write_figure, write_map_figure  # matplotlib takes half a second to import
 
     if image.index is None:
-        write_figure(image.model, image.scan, image.geometry, path, image.page)
+        write_figure(image.model, image.scan, image.geometry, path, image.page, image.zones)
     else:
         scale: dict[str, Any] = {"label": image.layer.title, "levels": image.layer.levels, "colours": viridis()}
         title, grey = image.scan.name, image.unfamiliar
@@ -89,7 +91,9 @@ def write_overview(images: list[ScanImage], path: Path) -> None:
     from cubelens.engine.export.figure import write_contact_sheet
 
     first = images[0]
-    write_contact_sheet(first.model, [(one.scan, one.geometry) for one in images], first.index, path, first.page)
+    write_contact_sheet(
+        first.model, [(one.scan, one.geometry) for one in images], first.index, path, first.page, first.zones
+    )
 
 
 def viridis() -> np.ndarray:

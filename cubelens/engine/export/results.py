@@ -21,6 +21,7 @@ from cubelens.engine.export.page import USUAL_PAGE, Page
 from cubelens.engine.export.tables import write_csv
 from cubelens.engine.model.model import Model
 from cubelens.engine.model.run import Run
+from cubelens.engine.model.zones import zones_of
 from cubelens.engine.project import recipe
 from cubelens.engine.project.model_file import write_model_file
 from cubelens.engine.project.run_file import write_run_file
@@ -41,12 +42,16 @@ class Export:
     """The scans as they are in an experiment, each with its own orientation and objects."""
     progress: Progress = SILENT
     """The progress through which a table that reads the scans can be cancelled."""
+    zone_namer: Run | None = None
+    """The run after whose clusters the zones of a lattice are named."""
 
     def geometry(self, name: str) -> Geometry:
         return next((scan.geometry for scan in self.scans if scan.name == name), self.run.model.batch_template.geometry)
 
     def images(self, layer: int | None) -> list[ScanImage]:
-        return [ScanImage(self.run.model, scan, self.geometry(scan.name), layer, self.page) for scan in self.run.scans]
+        run, namer = self.run, self.zone_namer
+        zones = zones_of(run, namer, self.progress) if namer and run.model.has_lattice else ()
+        return [ScanImage(run.model, scan, self.geometry(scan.name), layer, self.page, zones) for scan in run.scans]
 
 
 @dataclass(frozen=True)
@@ -139,11 +144,12 @@ def export_run(
     *,
     page: Page = USUAL_PAGE,
     scans: Sequence[Scan] = (),
+    zone_namer: Run | None = None,
     overwrite: bool = False,
     progress: Progress = SILENT,
 ) -> list[Path]:
     scans = [scan for scan in scans if run.result(scan.name)] or scans_of(run)
-    if not (writers := _writers(Export(run, folder, page, scans, progress.muted()), kinds)):
+    if not (writers := _writers(Export(run, folder, page, scans, progress.muted(), zone_namer), kinds)):
         if run.model.tables(run):
             raise CubelensError(f"{run.title} is on no scan, so it has no images. Export its tables or figure.")
         raise CubelensError(f"{run.title} is on no scan, so it has no images or tables. Apply it to a scan first.")
@@ -156,8 +162,8 @@ def scans_of(run: Run) -> list[Scan]:
     return [result.completing(Scan.of(result.its_cube()), run.model.batch_template) for result in found]
 
 
-def preview_figures(run: Run, page: Page, scans: Sequence[Scan]) -> dict[str, Writer]:
-    return _writers(Export(run, page=page, scans=scans), ["figure-png"])
+def preview_figures(run: Run, page: Page, scans: Sequence[Scan], zone_namer: Run | None = None) -> dict[str, Writer]:
+    return _writers(Export(run, page=page, scans=scans, zone_namer=zone_namer), ["figure-png"])
 
 
 def exported_names(scan_names: Sequence[str], kinds: Collection[str]) -> list[str]:

@@ -115,6 +115,11 @@ class Model:
         return self.preparation.settings.described()
 
     @property
+    def outcome(self) -> str:
+        """A sentence on how well it did, if it was tested."""
+        return ""
+
+    @property
     def choices(self) -> dict[str, str]:
         """Everything that was set for it, by label."""
         return self.preparation.settings.labelled()

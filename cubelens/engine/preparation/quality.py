@@ -5,6 +5,9 @@ import numpy as np
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import counted, percent
 from cubelens.engine.cube.cube import Cube
+from cubelens.engine.report.notes import NEEDS_ACTION, Note
+
+MAX_SATURATED = 0.001  # of the pixels; a little glare saturates fewer
 
 
 def size_text(cube: Cube) -> str:
@@ -29,4 +32,5 @@ def saturation_notes(saturated: np.ndarray | None) -> list[str]:
     if saturated is None:
         return []
     count = np.count_nonzero(saturated)
-    return [f"{counted(count, 'pixel')} ({percent(count / saturated.size)}) saturated in one band or more."]
+    note = f"{counted(count, 'pixel')} ({percent(count / saturated.size)}) saturated in one band or more."
+    return [Note(note, NEEDS_ACTION) if count > MAX_SATURATED * saturated.size else note]

@@ -71,6 +71,16 @@ class Experiment:
         results = (replace(one, cube=cubes.get((one.name, one.signature.content)) or one.cube) for one in run.scans)
         return replace(run, scans=tuple(results))
 
+    def zone_namer(self, run: Run) -> Run | None:
+        """Return the run after whose clusters a lattice's zones are named: the latest on its scans, classes first."""
+        names = {result.name for result in run.scans}
+        others = [
+            other
+            for other in self.runs
+            if other.model.has_labels and not other.model.has_lattice and names & {one.name for one in other.scans}
+        ]
+        return max(others[::-1], key=lambda other: other.model.has_classes, default=None)
+
     def for_export(self, run: Run) -> Run:
         """Return the run with its cubes, and with its scans' present orientation and objects in its model."""
         run = self.linked(run)

@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
 
 from cubelens.engine.report.legend import Entry, Legend
+
+Zones = Sequence[tuple[str, Sequence[int]]]
+"""Named parts of a lattice, each with its units."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +52,12 @@ class Drawing:
     captions: Sequence[tuple[np.ndarray, str]] = ()
     marks: Sequence[tuple[Entry, np.ndarray]] = ()
     """The marked regions, each with its number of pixels in every unit."""
+
+    def with_zones(self, zones: Zones) -> Drawing:
+        """Put each zone's name on the middle one of its units. Names that the drawing has already take their place."""
+        places = {name: self.centres[list(units)] for name, units in zones}
+        middles = [(own[np.square(own - own.mean(axis=0)).sum(axis=1).argmin()], name) for name, own in places.items()]
+        return replace(self, captions=self.captions or middles)
 
     @property
     def key(self) -> Legend:

@@ -2,6 +2,9 @@
 
 from typing import Self
 
+NEEDS_ACTION = "needs-action"
+"""The code of a note that the user should do something about, and not only know."""
+
 
 class Note(str):
     """A sentence with a code. A note that no code acts on stays a plain string."""

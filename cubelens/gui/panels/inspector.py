@@ -4,7 +4,8 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QSizePolicy, QWidget
 
 from cubelens.engine.analyses.association.charts import importance_curve
 from cubelens.engine.analyses.association.model import AssociationModel
@@ -12,6 +13,7 @@ from cubelens.engine.core.band_axis import NM_PER_CM, BandAxis
 from cubelens.engine.core.statistics import finite_quantiles
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.export.tables import write_csv
+from cubelens.engine.lab.table import LabTable
 from cubelens.engine.report.legend import spare_colour
 from cubelens.engine.report.table import spectra_table
 from cubelens.engine.selection.summary import Summary
@@ -20,8 +22,18 @@ from cubelens.gui.plots.chart_plot import key_text
 from cubelens.gui.plots.spectrum_plot import IMPORTANCE_COLOUR, Curve, SpectrumPlot
 from cubelens.gui.state.view import Pixel
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import ChangeTracker, button, check_box, column, enable, row, text_label
-from cubelens.gui.widgets.theme import NEUTRAL, PICKED
+from cubelens.gui.widgets.controls import (
+    ChangeTracker,
+    action,
+    column,
+    enable,
+    row,
+    text_label,
+    tool_button,
+    tooltip,
+)
+from cubelens.gui.widgets.enlarging import EnlargeButton
+from cubelens.gui.widgets.theme import ACCENT, NEUTRAL, PICKED
 from cubelens.gui.workflows.exporting import save_one_file
 from cubelens.gui.workflows.libraries import LibraryDialog
 
@@ -36,22 +48,38 @@ class Inspector(QWidget):
         self._axis = NO_BANDS
         self.plot, self.prepared = SpectrumPlot(), PreparedPlot(workspace)
         self.handles = [self.plot.add_handle(self._drag_range) for _ in range(2)]
-        self.hint = text_label(quiet=True, rich=True)
+        self.hint = text_label(quiet=True, rich=True)  # it lies over the plot, which so keeps its height
         self.hint.setWordWrap(False)
-        self.spread = check_box("Spread", checked=True, tip="Shade one standard deviation around each mean")
-        self.unpin = button("Clear pins", lambda: workspace.set_view(pins=()))
-        self.export = button("Save CSV…", self._export)
-        self.library = button("Library…", lambda: LibraryDialog(self, workspace).open(), "Choose which spectra stay")
-        controls = row(
-            self.hint, self.spread, self.unpin, self.library, self.export, grow=self.hint, margin=(6, 0, 6, 2)
-        )
-        self.setLayout(column(row(self.plot, self.prepared), controls))
+        self.hint.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Fixed)
+        self.hint.setAttribute(Qt.WidgetAttribute.WA_TransparentForMouseEvents)
+        self.plot.setLayout(column(self.hint, None, margin=(68, 2, 8, 0)))
+        self.plot.getPlotItem().setContentsMargins(0, self.fontMetrics().height(), 6, 0)
+        self.spread = action(self, "Spread", self._refresh)
+        self.spread.setCheckable(True)
+        self.spread.setChecked(True)
+        self.spread.setToolTip(tooltip("Shade one standard deviation around each mean"))
+        self.library = action(self, "Library…", lambda: LibraryDialog(self, workspace).open())
+        self.plot.addActions([self.spread, self.library])
+        self.unpin = tool_button("eraser", "Clear pins", lambda: workspace.set_view(pins=()))
+        self.export = tool_button("export", "Save CSV…", self._export)
+        more = tool_button("more", "More about the spectra", lambda: None)
+        more.addActions([self.spread, self.library])
+        more.setPopupMode(more.ToolButtonPopupMode.InstantPopup)
+        more.setStyleSheet("QToolButton::menu-indicator { image: none; }")
+        buttons = column(EnlargeButton(self, "spectra"), self.export, more, self.unpin, None, spacing=0)
+        self.setLayout(row(row(self.plot, self.prepared), buttons, spacing=0))
+
         self.plot.clicked.connect(self._pick_band)
-        self.spread.toggled.connect(self._refresh)
         workspace.changed.connect(self._refresh)
         workspace.band_changed.connect(self._refresh)
         workspace.pointed.connect(self._show_live)
         self._refresh()
+
+    @property
+    def _table(self) -> LabTable | None:
+        """The table of spectra, if there is no scan or run to show in its place."""
+        table = self._workspace.experiment.lab
+        return table if table and table.spectra and not (self._workspace.scan or self._workspace.run) else None
 
     @property
     def _x(self) -> np.ndarray:
@@ -67,7 +95,7 @@ class Inspector(QWidget):
         self._axis, y_title, kept = self._axes()
         drawn = self._summaries()
         data = cube, kept.tobytes(), workspace.run, workspace.result, drawn, id(workspace.experiment.library)
-        picked = view.clusters, view.regions, view.pins, view.sample
+        picked = view.selection, view.pins, id(self._table)
         if self._seen.is_new("curves", *data, *picked, self.spread.isChecked()):
             own = [Curve(name, colour, self._x, one.means[row], one.spreads[row]) for name, colour, one, row in drawn]
             self._draw([*self._library_curves(cube), *own, *self._sample_curves(), *self._pin_curves()], y_title, kept)
@@ -94,26 +122,30 @@ class Inspector(QWidget):
             return cube.axis, cube.quantity.label, self._workspace.kept
         if run:
             return run.model.preparation.axis, run.model.preparation.quantity.label, run.model.preparation.kept
+        if table := self._table:
+            return table.axis, "Value", np.ones(table.axis.count, bool)
         library = self._workspace.experiment.library
         return NO_BANDS.in_unit(library[0].unit if library else "nm"), "Reflectance", np.empty(0, bool)
 
     def _summaries(self) -> list[tuple[str, str, Summary, int]]:
         """Return the name, colour, summary and summary row of each measured region, and of the picked object."""
-        scan, cube, picked = self._workspace.scan, self._workspace.cube, self._workspace.view.object
+        scan, cube, picked = self._workspace.scan, self._workspace.cube, self._workspace.picked_objects
         if scan is None or cube is None:
             return []
         measure = self._workspace.statistics.summary
         regions = [region for region in scan.regions if not region.made_on]
         found = [(one.name, one.colour, measure(f"region {one.name}", cube, one.inside), 0) for one in regions]
-        if scan.objects and picked is not None and not scan.objects.made_on:
+        if pixels := self._workspace.selection.pixels_in(scan):
+            found.append((pixels.name, PICKED, measure("selection", cube, pixels.inside), 0))
+        if scan.objects and picked and not scan.objects.made_on:
             summary = measure("objects", cube, scan.objects.pixels, len(scan.objects.items))
-            found.append((scan.objects.items[picked].id, PICKED, summary, picked))
+            found += [(scan.objects.items[index].id, PICKED, summary, index) for index in picked[:MAX_UNITS]]
         return [(name, colour, summary, row) for name, colour, summary, row in found if summary]
 
     def _draw(self, own: list[Curve], y_title: str, kept: np.ndarray) -> None:
         """Draw the clusters' spectra together with `own`, the curves that the user has drawn, picked or pinned."""
         workspace, cube = self._workspace, self._workspace.cube
-        curves = [*self._cluster_curves(), *own]
+        curves = [*self._cluster_curves(), *self._table_curves(), *own]
         if cube and all(curve.dashed for curve in curves):
             statistics = cube.band_statistics
             curves.insert(0, Curve("Scan sample", NEUTRAL, self._x, statistics.mean, statistics.spread))
@@ -136,7 +168,7 @@ class Inspector(QWidget):
         entries = [(curve.name.removeprefix(prefix), curve.colour) for curve in own[::-1]]
         key = key_text([("Band importance", IMPORTANCE_COLOUR), *entries] if mapping else entries)
         self.hint.setText(key or ("Click a pixel to pin it." if cube else ""))
-        self.hint.setToolTip(f"<p>{key}</p>" if key else "")  # a long one is cut off
+        self.plot.getAxis("bottom").setToolTip(f"<p>{key}</p>" if key else "")  # a long key is cut off
         self.library.setVisible(bool(workspace.experiment.library))
         self.unpin.setVisible(bool(workspace.view.pins))
         enable(self.export, workspace.why_no_cube, "Save the spectra shown")
@@ -145,10 +177,10 @@ class Inspector(QWidget):
         workspace, view, run = self._workspace, self._workspace.view, self._workspace.run
         if run is None or workspace.is_outdated:
             return []
-        model, something_picked = run.model, bool(view.clusters or view.regions) or view.object is not None
+        model, something_picked = run.model, bool(view.selection)
         x = self._placed(model.preparation.axis)
         if model.has_lattice:  # too many to show at once
-            units = [label - 1 for label in sorted(view.clusters) if model.sample_sizes[label - 1]]
+            units = [label - 1 for label in sorted(view.selection.clusters) if model.sample_sizes[label - 1]]
             few, legend = len(units) <= MAX_SHADED, model.legend
             return [
                 Curve(
@@ -161,16 +193,29 @@ class Inspector(QWidget):
             if not entry.hidden:
                 name, faint = (
                     entry.name if model.has_labels else "Samples",
-                    something_picked and label not in view.clusters,
+                    something_picked and label not in view.selection.clusters,
                 )
                 curves.append(Curve(name, entry.colour, x, mean, spread, faint=faint))
         return curves
 
-    def _sample_curves(self) -> list[Curve]:
-        model, sample = self._workspace.model_of(AssociationModel), self._workspace.view.sample
-        if model is None or sample is None:
+    def _table_curves(self) -> list[Curve]:
+        """Return an even choice of the spectra of a table."""
+        if (table := self._table) is None:
             return []
-        return [Curve(model.places[sample].id, PICKED, self._placed(model.preparation.axis), model.spectra[sample])]
+        step = 1 + len(table.rows) // MAX_UNITS
+        rows = zip(table.ids[::step], table.spectra_on_axis[::step], strict=True)
+        return [Curve(name, ACCENT, self._x, spectrum, faint=True) for name, spectrum in rows]
+
+    def _sample_curves(self) -> list[Curve]:
+        """Return the spectra of the selected rows of a mapping's samples, or of a table."""
+        rows = sorted(self._workspace.selection.rows)[:MAX_UNITS]
+        if model := self._workspace.model_of(AssociationModel):
+            return [
+                Curve(model.places[n].id, PICKED, self._placed(model.preparation.axis), model.spectra[n]) for n in rows
+            ]
+        if table := self._table:
+            return [Curve(table.ids[n], PICKED, self._x, table.spectra_on_axis[n]) for n in rows if n < len(table.rows)]
+        return []
 
     def _library_curves(self, cube: Cube | None) -> list[Curve]:
         """Return the library's spectra, on the scan's bands if there is a scan.
@@ -212,7 +257,7 @@ class Inspector(QWidget):
 
     def _pick_band(self, position: float) -> None:
         if self._workspace.cube:
-            self._workspace.set_view(band=int(np.abs(self._x - position).argmin()))
+            self._workspace.show_picture("band", band=int(np.abs(self._x - position).argmin()))
 
     def _export(self) -> None:
         if cube := self._workspace.cube:

@@ -39,7 +39,7 @@ class LegendPanel(QWidget):
         self._refresh()
 
     def _refresh(self) -> None:
-        run, result, picked = self._workspace.run, self._workspace.result, self._workspace.view.clusters
+        run, result, picked = self._workspace.run, self._workspace.result, self._workspace.selection.clusters
         is_values = run and not run.model.has_labels
         self.list.hint = "This run gives values, and no clusters." if is_values else HINT
         if self._workspace.has_lattice or is_values:  # a map's legend is its lattice
@@ -68,7 +68,9 @@ class LegendPanel(QWidget):
 
     def _to_keep(self) -> frozenset[int]:
         legend = self._workspace.run.model.legend if self._workspace.run else ()
-        return self._workspace.view.clusters or frozenset(n for n, entry in enumerate(legend, 1) if not entry.hidden)
+        return self._workspace.selection.clusters or frozenset(
+            n for n, entry in enumerate(legend, 1) if not entry.hidden
+        )
 
     def _change(self, edit: tuple[int, dict[str, Any]]) -> None:
         (index, changes), run = edit, self._workspace.run
@@ -90,9 +92,11 @@ class LegendPanel(QWidget):
 
     def _merge(self) -> None:
         if run := self._workspace.run:
-            self._workspace.start_run("Merge clusters", partial(merge_clusters, run, self._workspace.view.clusters))
+            self._workspace.start_run(
+                "Merge clusters", partial(merge_clusters, run, self._workspace.selection.clusters)
+            )
 
     def _split(self) -> None:
         if run := self._workspace.run:
-            run, (label,) = self._workspace.experiment.linked(run), self._workspace.view.clusters
+            run, (label,) = self._workspace.experiment.linked(run), self._workspace.selection.clusters
             self._workspace.start_run("Split cluster", partial(split_cluster, run, label, self.parts.value()))

@@ -4,6 +4,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
+from PySide6.QtGui import QHideEvent
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.core.parameters import Parameters, parameter
@@ -12,7 +13,7 @@ from cubelens.engine.core.wording import percent
 from cubelens.engine.cube.mask import Mask, Step
 from cubelens.engine.selection.background import WithoutBackground, background_steps
 from cubelens.engine.selection.indices import index_for
-from cubelens.engine.selection.rules import Threshold, region_step, threshold_steps
+from cubelens.engine.selection.rules import Threshold, otsu_level, region_step, threshold_steps
 from cubelens.engine.selection.scan import Scan, masked_cubes
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import (
@@ -52,23 +53,51 @@ class MaskPanel(QWidget):
         self.index, self.choices = IndexPicker(stacked=True), ParameterForm(ThresholdChoices)
         self.apply = button("Apply threshold", self._threshold)
         tip = "Also leaves out rectangles of another material, unless the samples are rectangles"
-        self.fixtures = check_box("And tape, panels", checked=True, tip=tip)
+        self.preview = button("Preview", self._preview, "Shows the threshold on the histogram, where it can be dragged")
+        self.fixtures = check_box("Also remove tape and panels", checked=True, tip=tip)
         self.remove_background = button("Remove background", self._remove_background, main=True)
         self.keep = button("Keep inside", partial(self._by_regions, keep=True))
         self.leave_out = button("Leave out", partial(self._by_regions, keep=False))
         parts = (
             *(row(self.state, self.clear, grow=self.state), self.steps),
-            row(self.remove_background, self.fixtures, grow=self.remove_background),
-            *(heading("By a band or an index"), self.index, self.choices, self.apply),
+            *(self.remove_background, self.fixtures),
+            *(
+                heading("By a band or an index"),
+                self.index,
+                self.choices,
+                row(self.preview, self.apply, grow=self.apply),
+            ),
             row(text_label("Regions", wrap=False), self.keep, self.leave_out),
         )
         self.setLayout(column(scroll_area(column(*parts, None, margin=8))))
-        self.index.changed.connect(lambda: workspace.set_view(index=self.index.index()))
-        self.choices.edited.connect(self._refresh)
+        self.index.changed.connect(self._preview)
+        self.choices.edited.connect(self._preview)
         workspace.changed.connect(self._refresh)
         self._refresh()
 
+    def hideEvent(self, event: QHideEvent) -> None:
+        if self._workspace.view.threshold:
+            self._workspace.set_view(threshold=None)
+
+    def _preview(self) -> None:
+        """Show the index with the threshold on its histogram, and fade what that would leave out."""
+        workspace, index, values = self._workspace, self.index.index(), self.choices.values()
+
+        def show(level: float) -> None:
+            self._seen.is_new("threshold", threshold := (float(f"{level:.3g}"), values["side"] == "above"))
+            self.choices.show_values(self.choices.values() | {"level": threshold[0]})
+            workspace.set_view(threshold=threshold, picture=replace(workspace.view.picture, mode="index", index=index))
+
+        if not values["automatic"]:
+            show(values["level"])
+        elif workspace.cube:
+            work = workspace.job_on_scans(lambda scans, step: otsu_level(masked_cubes(scans), index, step))
+            workspace.jobs.submit(work, lambda level: show(level) if self.isVisible() else None, key="threshold")
+
     def _refresh(self) -> None:
+        threshold = self._workspace.view.threshold
+        if self._seen.is_new("threshold", threshold) and threshold:  # it was dragged on the histogram
+            self.choices.show_values(self.choices.values() | {"level": threshold[0], "automatic": False})
         workspace, scan = self._workspace, self._workspace.scan
         mask = scan.mask if scan else Mask()
         if self._seen.is_new("mask", mask):
@@ -109,6 +138,7 @@ class MaskPanel(QWidget):
         rule = next(iter(steps.values())).rule
         assert isinstance(rule, Threshold)
         self.choices.show_values(self.choices.values() | {"level": float(f"{rule.level:.4g}")})
+        self._workspace.set_view(threshold=None)
         self._workspace.narrow_masks(steps)
 
     def _by_regions(self, *, keep: bool) -> None:

@@ -5,9 +5,8 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, QSignalBlocker, QSize, Qt
+from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QTableView, QWidget
 
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import counted, percent
@@ -18,7 +17,6 @@ from cubelens.engine.model.model import Model
 from cubelens.engine.report.legend import UNASSIGNED, Legend
 from cubelens.engine.report.table import Table
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.clipboard import add_copy_action
 from cubelens.gui.widgets.controls import (
     ROOT,
     Cell,
@@ -31,6 +29,8 @@ from cubelens.gui.widgets.controls import (
     text_label,
     tooltip,
 )
+from cubelens.gui.widgets.result_page import TABLE, ResultPage
+from cubelens.gui.widgets.table_view import SortableModel, TableView
 from cubelens.gui.widgets.theme import swatch
 from cubelens.gui.workflows.exporting import TABLE_FILTERS, save_result
 
@@ -39,7 +39,7 @@ AS_A_WHOLE = "Class, as a whole"
 OF_SPECTRUM = "From its mean spectrum, which is what was tested."
 
 
-class ObjectModel(QAbstractTableModel):
+class ObjectModel(SortableModel):
     """A row for each object, with its id, its area, its predicted values or class, and its shares of the clusters.
 
     A cluster that occurs in no object has no column.
@@ -68,7 +68,18 @@ class ObjectModel(QAbstractTableModel):
 
     def show_predictions(self, predictions: Predictions) -> None:
         self._predictions = predictions
-        self.layoutChanged.emit()
+        self.sort(*self._sorted_by)
+
+    def entry(self, shown: int) -> ObjectRow:
+        return self.rows[self.data_row(shown)]
+
+    def sort_value(self, row: int, column: int) -> float | str | None:
+        entry = self.rows[row]
+        if column < 2:
+            return (entry.id, entry.area)[column]
+        if (label := self._label_in(column)) is not None:
+            return float(entry.fractions[label])
+        return next(iter(self._prediction(entry).cells[column - 2 :]), None)
 
     def note_of(self, entry: ObjectRow) -> str:
         return f"{entry.note} {self._prediction(entry).note}".strip()
@@ -93,7 +104,7 @@ class ObjectModel(QAbstractTableModel):
         return swatch(self._legend[label - 1].colour).pixmap(10) if role == Role.DecorationRole and label else None
 
     def data(self, cell: Cell, role: int = Role.DisplayRole) -> Any:
-        entry, section = self.rows[cell.row()], cell.column()
+        entry, section = self.entry(cell.row()), cell.column()
         if role == Role.TextAlignmentRole and section:
             return Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter
         if role == Role.ToolTipRole:
@@ -126,7 +137,7 @@ class ObjectModel(QAbstractTableModel):
         return super().flags(cell) | (Qt.ItemFlag.ItemIsEditable if cell.column() == 0 else Qt.ItemFlag.NoItemFlags)
 
     def setData(self, cell: Cell, value: Any, role: int = Role.EditRole) -> bool:
-        entry = self.rows[cell.row()]
+        entry = self.entry(cell.row())
         scan = self._workspace.experiment.scan(entry.scan)
         if scan and scan.objects is not None and value != entry.id:
             with self._workspace.showing_errors():
@@ -136,34 +147,28 @@ class ObjectModel(QAbstractTableModel):
         return False
 
 
-class ObjectTable(QWidget):
+class ObjectTable(ResultPage):
+    tab = TABLE
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._seen = workspace, ChangeTracker()
-        self.model, self.table = ObjectModel(workspace), QTableView(wordWrap=False)
-        self.table.setModel(self.model)
-        add_copy_action(self.table)
-        self.table.setSelectionBehavior(QTableView.SelectionBehavior.SelectRows)
-        self.table.setSelectionMode(QTableView.SelectionMode.SingleSelection)
-        self.table.setHorizontalScrollMode(QTableView.ScrollMode.ScrollPerPixel)
-        self.table.horizontalHeader().setHighlightSections(False)
-        self.table.horizontalHeader().setResizeContentsPrecision(20)
+        self.model = ObjectModel(workspace)
+        self.table = TableView(self.model)
         self.table.verticalHeader().hide()
-        self.table.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
         self.count, self.export = text_label(quiet=True), button("Save table…", self._export)
         self.setLayout(column(self.table, row(self.count, self.export, grow=self.count, margin=(6, 0, 6, 2))))
         self.table.selectionModel().selectionChanged.connect(self._pick)
         workspace.changed.connect(self._refresh)
+        workspace.objects_found.connect(self.raised)
         self._show([], None)
-
-    def sizeHint(self) -> QSize:
-        return QSize(470, 190)
 
     def _refresh(self) -> None:
         scans, run = self._workspace.experiment.scans, self._workspace.run
         if self._seen.is_new("rows", [scan for scan in scans if scan.objects], run):
             show = partial(self._show, model=run.model if run else None)
             self._workspace.views.submit(partial(object_rows, scans, run), show, key="objects")
+        self.set_title("Objects" if any(scan.objects for scan in scans) else "")
         measured = [(scan.cube, scan.objects, scan.mask) for scan in scans if scan.objects]
         # A new colour must not read the cubes again.
         names = run and (run.id, [entry.name for entry in run.model.legend])
@@ -193,24 +198,25 @@ class ObjectTable(QWidget):
         rows = self.model.rows
         found = f"{counted(len(rows), 'object')} in {counted(len({entry.scan for entry in rows}), 'scan')}"
         note = next(filter(None, map(self.model.note_of, rows)), "")
-        self.count.setText(f"Grey rows: {note}" if note else found if rows else "Find objects in the Objects tab.")
+        self.count.setText(f"Grey rows: {note}" if note else found)
         enable(self.export, "" if rows else "There are no objects yet.", "With each object's mean spectrum")
         self._show_picked()
 
+    def _selected(self) -> frozenset[tuple[str, int]]:
+        entries = (self.model.entry(row) for row in self.table.selected_rows())
+        return frozenset((entry.scan, entry.index) for entry in entries)
+
     def _show_picked(self) -> None:
-        wanted = self._workspace.view.scan, self._workspace.view.object
-        picked = [number for number, entry in enumerate(self.model.rows) if (entry.scan, entry.index) == wanted]
-        if picked != [cell.row() for cell in self.table.selectionModel().selectedRows()]:
+        if (wanted := self._workspace.selection.objects) != self._selected():
+            entries = map(self.model.entry, range(len(self.model.rows)))
             with QSignalBlocker(self):
-                self.table.clearSelection()
-                if picked:
-                    self.table.selectRow(picked[0])
+                self.table.select_rows([n for n, entry in enumerate(entries) if (entry.scan, entry.index) in wanted])
 
     def _pick(self) -> None:
-        if not self.signalsBlocked():
-            for cell in self.table.selectionModel().selectedRows():
-                entry = self.model.rows[cell.row()]
-                self._workspace.set_view(scan=entry.scan, object=entry.index)
+        if not self.signalsBlocked() and (objects := self._selected()) != self._workspace.selection.objects:
+            current = self.table.currentIndex().row()
+            scan = self.model.entry(current).scan if objects and current >= 0 else self._workspace.view.scan
+            self._workspace.set_view(scan=scan, objects=objects)
 
     def _export(self) -> None:
         def table(progress: Progress) -> Table:

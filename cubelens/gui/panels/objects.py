@@ -33,13 +33,13 @@ class ObjectsPanel(QWidget):
         self.way = ChoiceBox({"outline": "Their outlines", "grid": "A tray grid"})
         self.outline, self.grid = ParameterForm(OutlineSettings), ParameterForm(GridSettings)
         self.hint, self.state = text_label(quiet=True), text_label()
-        self.find_button = button("Find objects", self._find, main=True)
+        self.run_button = button("Find objects", self._find, main=True)
         self.clear = button("Clear", self._clear)
         self.confirm = button("Confirm", self._confirm)
         form = Form()
         form.add("Find by", self.way)
         choices = column(form, self.outline, self.grid, self.hint, self.state, row(self.confirm, None), None, margin=8)
-        buttons = row(self.find_button, self.clear, grow=self.find_button)
+        buttons = row(self.run_button, self.clear, grow=self.run_button)
         self.setLayout(column(scroll_area(choices), column(buttons, margin=8)))
         self.way.currentIndexChanged.connect(self._refresh)
         workspace.changed.connect(self._refresh)
@@ -76,8 +76,8 @@ class ObjectsPanel(QWidget):
         self.state.setText(f"{counted(len(objects.items), 'object')} in this scan.{lost}{doubts}" if objects else "")
         self.confirm.setVisible(bool(doubts))
         self.confirm.setToolTip("Measure and join this scan's objects as they are")
-        self.find_button.setText(f"Find in {len(scans)} scans" if scans[1:] else "Find objects")
-        enable(self.find_button, why_not, "Objects that are found again keep their ids")
+        self.run_button.setText(f"Find in {len(scans)} scans" if scans[1:] else "Find objects")
+        enable(self.run_button, why_not, "Objects that are found again keep their ids")
         has_objects = any(one.objects for one in scans)
         enable(self.clear, "" if has_objects else "There are no objects.", "Forget objects and ids")
 
@@ -119,7 +119,8 @@ class ObjectsPanel(QWidget):
             if item.id in found[scan.name].unmatched
         ]
         changed = (replace(scan, mask=after[scan.name].mask, objects=found[scan.name]) for scan in scans)
-        self._workspace.edit_scans("Find objects", changed, object=None)
+        self._workspace.edit_scans("Find objects", changed, objects=frozenset())
+        self._workspace.objects_found.emit()
         notes = [f"{counted(len(lost), 'object')} could not be matched again: {listed(lost, 12)}."] if lost else []
         if doubtful := [name for objects in found.values() for name in objects.doubts]:
             notes.append(f"{counted(len(doubtful), 'object')} in doubt, and not measured: {listed(doubtful, 12)}.")

@@ -3,9 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import QSignalBlocker, QSize, Qt, QTimer
-from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QStyle, QStyledItemDelegate, QStyleOptionViewItem, QTreeWidgetItem, QWidget
+from PySide6.QtCore import QSignalBlocker, Qt, QTimer
+from PySide6.QtWidgets import QStyledItemDelegate, QTreeWidgetItem, QWidget
 
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import listed, shortened
@@ -14,44 +13,22 @@ from cubelens.engine.model.run import Run
 from cubelens.engine.project.applying import apply_model
 from cubelens.engine.project.model_file import read_model_file, write_model_file
 from cubelens.engine.selection.scan import Scan
+from cubelens.gui.panels.thumbnails import SUBTITLE, Thumbnails, show_thumbnails
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import Cell, ChangeTracker, ItemList, Role, enable, tooltip
+from cubelens.gui.widgets.controls import ChangeTracker, ItemList, Role, enable, tooltip
 from cubelens.gui.widgets.dialogs import ask_for_paths
 from cubelens.gui.workflows.exporting import MODEL_FILTER, save_one_file
 from cubelens.plugins.registry import make_measure
 
-ID, SUBTITLE = Role.UserRole, Role.UserRole + 1
-PADDING, MAX_LETTERS = 3, 80
-
-
-class TwoLineDelegate(QStyledItemDelegate):
-    """A delegate that draws an editable title above a fainter subtitle."""
-
-    def sizeHint(self, option: QStyleOptionViewItem, index: Cell) -> QSize:
-        return QSize(0, 2 * option.fontMetrics.height() + 2 * PADDING)
-
-    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Cell) -> None:
-        view = option.widget
-        view.style().drawPrimitive(QStyle.PrimitiveElement.PE_PanelItemViewItem, option, painter, view)
-        is_current = option.state & QStyle.StateFlag.State_Selected
-        colour = (option.palette.highlightedText() if is_current else option.palette.text()).color()
-        line = option.rect.adjusted(4, PADDING, -4, 0)
-        for text, opacity in ((index.data(), 1.0), (index.data(SUBTITLE), 0.7)):
-            colour.setAlphaF(opacity)
-            painter.setPen(colour)
-            shown = option.fontMetrics.elidedText(text, Qt.TextElideMode.ElideRight, line.width())
-            painter.drawText(line, Qt.AlignmentFlag.AlignTop, shown)
-            line.translate(0, option.fontMetrics.height())
-
-    def updateEditorGeometry(self, editor: QWidget, option: QStyleOptionViewItem, index: Cell) -> None:
-        editor.setGeometry(option.rect.adjusted(0, 0, 0, -option.fontMetrics.height()))
+ID = Role.UserRole
+MAX_LETTERS = 80
 
 
 class RunList(ItemList):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, thumbnails: Thumbnails) -> None:
         super().__init__("Results of Run are kept here.")
         self._workspace, self._seen = workspace, ChangeTracker()
-        self.setItemDelegate(TwoLineDelegate(self))
+        show_thumbnails(self, thumbnails, lambda row: thumbnails.of_run(workspace.experiment.runs[-1 - row]))
         self.setEditTriggers(self.EditTrigger.DoubleClicked)
         self.currentItemChanged.connect(self._show)
         self.itemChanged.connect(self._renamed)
@@ -124,7 +101,8 @@ class RunList(ItemList):
             # What the user has done to a scan meanwhile is kept.
             untouched = (after for before, after in scans if workspace.experiment.scan(before.name) is before)
             experiment = workspace.experiment.with_scans(*untouched).with_run(run)
-            workspace.edit("Apply model", experiment, run=run.id, object=None)
+            workspace.edit("Apply model", experiment, run=run.id, objects=frozenset())
+            workspace.run_finished.emit(run)
 
         workspace.jobs.submit(workspace.job_on_scans(work), done, title="Apply model")
 

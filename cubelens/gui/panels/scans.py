@@ -1,26 +1,25 @@
-"""The list of scans, and what is known about the current one."""
+"""The list of scans."""
 
-import html
 from dataclasses import replace
 
 from PySide6.QtCore import QSignalBlocker, Qt, QTimer
 from PySide6.QtWidgets import QAbstractItemDelegate, QTreeWidgetItem, QWidget
 
-from cubelens.engine.preparation import quality
-from cubelens.engine.preparation.bands import band_notes
+from cubelens.gui.panels.thumbnails import Thumbnails, show_thumbnails
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import ItemList, Role, column, enable, heading, scroll_area, text_label, tooltip
+from cubelens.gui.widgets.controls import ItemList, Role, enable, tooltip
 
 NAME = Role.UserRole
 
 
 class ScanList(ItemList):
-    def __init__(self, workspace: Workspace) -> None:
+    def __init__(self, workspace: Workspace, thumbnails: Thumbnails) -> None:
         super().__init__("Drop a capture folder or a file here.")
         self._workspace = workspace
         self.setEditTriggers(self.EditTrigger.DoubleClicked)
+        show_thumbnails(self, thumbnails, lambda row: thumbnails.of_scan(workspace.experiment.scans[row]))
         self.currentItemChanged.connect(
-            lambda item: workspace.set_view(scan=item.data(0, NAME), object=None) if item else None
+            lambda item: workspace.set_view(scan=item.data(0, NAME), objects=frozenset()) if item else None
         )
         self.itemChanged.connect(self._edited)
         self.rename = self.add_action("Rename", lambda: self.edit(self.currentIndex()), "F2")
@@ -77,34 +76,3 @@ class ScanList(ItemList):
     def _remove(self) -> None:
         if scan := self._workspace.scan:
             self._workspace.edit("Remove scan", self._workspace.experiment.without_scan(scan.name))
-
-
-class ScanNotes(QWidget):
-    """The size of the current scan, and the notes on whatever was assumed or left out."""
-
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self._workspace = workspace
-        self.facts = heading("")
-        self.notes = text_label(rich=True)
-        self.setLayout(column(scroll_area(column(self.facts, self.notes, None, margin=6))))
-        workspace.changed.connect(self._refresh)
-        self._refresh()
-
-    def _refresh(self) -> None:
-        workspace, cube = self._workspace, self._workspace.cube
-        if cube is None:
-            scan = workspace.scan
-            self.facts.setText("Offline" if scan else "")
-            self.notes.setText(
-                html.escape(scan.problem) if scan else "What was assumed or left out will be listed here."
-            )
-            return
-        self.facts.setText(quality.size_text(cube).replace(", ", "\n") + f", {cube.axis.span()}")
-        notes = [
-            *quality.saturation_notes(workspace.saturated),
-            *band_notes(cube, workspace.experiment.preparation),
-            *cube.notes,
-            *(workspace.result.notes if workspace.result else ()),
-        ]
-        self.notes.setText("".join(f"<p style='margin: 0 0 5px'>{html.escape(note)}</p>" for note in notes))

@@ -9,7 +9,7 @@ import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QColor, QPainter, QTransform
 
-from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.core.geometry import Geometry, round_length
 from cubelens.engine.cube.display import Window
 from cubelens.gui.widgets.clipboard import add_copy_action
 
@@ -43,8 +43,9 @@ class Canvas(pg.GraphicsView):
     window_changed = Signal()
     """Emitted when `visible_window`, the part of the scan that must be read, has changed."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, has_scale_bar: bool = False) -> None:
         super().__init__(background=None)
+        self.has_scale_bar = has_scale_bar
         self.box = DrawingBox(lockAspect=True, invertY=True, enableMenu=False)
         self.setCentralItem(self.box)
         add_copy_action(self)
@@ -54,7 +55,8 @@ class Canvas(pg.GraphicsView):
         self.shape, self.stretch = (1, 1), 1.0
         self.visible_window: Window = (slice(0, 1, 1), slice(0, 1, 1))
         self.captions: Sequence[tuple[Point, str]] = ()
-        self._fitted = True
+        self._fitted, self._linked = True, list[Canvas]()
+        self._pixel_size, self._unit = 1.0, "px"
         self._position: tuple[int, int] | None = None
         self.setCacheMode(self.CacheModeFlag.CacheNone)  # a cached background would stay in an earlier theme
         self.setCursor(Qt.CursorShape.CrossCursor)
@@ -62,7 +64,8 @@ class Canvas(pg.GraphicsView):
         self.scene().sigMouseMoved.connect(lambda point: self._set_pointer_pixel(self.pixel_at(point)))
         self.scene().sigMouseClicked.connect(self._click)
         self.box.sigRangeChangedManually.connect(self._leave_fit)
-        self.box.sigResized.connect(lambda: self.fit() if self._fitted else None)
+        self.box.sigRangeChangedManually.connect(self.share_zoom)
+        self.box.sigResized.connect(lambda: self._fit() if self._fitted else None)
         self.box.sigRangeChanged.connect(self._update_window)
 
     def add(self, item: Any) -> Any:
@@ -87,19 +90,35 @@ class Canvas(pg.GraphicsView):
         lines, samples = shape
         stretch = float(np.clip(geometry.stretch, samples / lines / MAX_ASPECT, samples / lines * MAX_ASPECT))
         transform = QTransform().rotate(90 * geometry.turns).scale(-1 if geometry.mirrored else 1, stretch)
+        across = geometry.line_size / stretch if geometry.turns % 2 else geometry.sample_size
+        self._pixel_size, self._unit = (across, "mm") if across else (1 / stretch if geometry.turns % 2 else 1, "px")
         if (shape, transform) != (self.shape, self.frame.transform()):
             self.shape, self.stretch = shape, stretch
             self.frame.setTransform(transform)
             self.fit()
             self._update_window()
 
+    def link(self, other: "Canvas") -> None:
+        """Make two canvases pan and zoom together."""
+        self._linked.append(other)
+        other._linked.append(self)
+
+    def share_zoom(self) -> None:
+        for other in self._linked:
+            other._fit() if self._fitted else other.zoom_to(self.box.viewRect())
+
     def fit(self) -> None:
+        self._fit()
+        self.share_zoom()
+
+    def _fit(self) -> None:
         self._fitted = True
         self.box.setRange(self.frame.transform().mapRect(QRectF(0, 0, self.shape[1], self.shape[0])), padding=0.015)
 
     def zoom(self, factor: float) -> None:
         self._leave_fit()
         self.box.scaleBy((1 / factor, 1 / factor))
+        self.share_zoom()
 
     def zoom_to(self, area: QRectF) -> None:
         self._leave_fit()
@@ -133,6 +152,35 @@ class Canvas(pg.GraphicsView):
                 drawn.append(box)
                 painter.fillRect(box, QColor(0, 0, 0, 150))
                 painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
+
+        if self.has_scale_bar and not self._picture_rect().isEmpty():
+            self._draw_scale_bar(painter)
+
+    @property
+    def scale_bar(self) -> tuple[float, str]:
+        """The length on the screen of a bar of a round size, about a sixth of the picture's width, and its text."""
+        across = self.box.viewRect().width() / max(self.box.width(), 1) * self._pixel_size
+        length = round_length(max(self._picture_rect().width() / 6 * across, 1 if self._unit == "px" else 1e-6))
+        return length / across, f"{length:g} {self._unit}"
+
+    def _picture_rect(self) -> QRectF:
+        """Return the part of the canvas that the scan covers."""
+        return self.frame.mapRectToScene(QRectF(0, 0, self.shape[1], self.shape[0])) & QRectF(self.rect())
+
+    def _draw_scale_bar(self, painter: QPainter) -> None:
+        (length, text), corner, height = self.scale_bar, self._picture_rect().bottomLeft(), self.fontMetrics().height()
+        box = QRectF(
+            corner.x() + 4,
+            corner.y() - height - 6,
+            length + self.fontMetrics().horizontalAdvance(text) + 16,
+            height + 2,
+        )
+        if self._picture_rect().contains(box):
+            painter.fillRect(box, QColor(0, 0, 0, 130))
+            painter.fillRect(QRectF(box.left() + 5, box.center().y() - 1.5, length, 3), Qt.GlobalColor.white)
+            painter.drawText(
+                box.adjusted(0, 0, -5, 0), Qt.AlignmentFlag.AlignRight | Qt.AlignmentFlag.AlignVCenter, text
+            )
 
     def _leave_fit(self) -> None:
         self._fitted = False

@@ -1,4 +1,4 @@
-"""The menus and the toolbar."""
+"""The menus, and the buttons that stand for their entries."""
 
 from __future__ import annotations
 
@@ -6,19 +6,21 @@ from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
-from PySide6.QtCore import QObject, QSize, Qt
+from PySide6.QtCore import QObject
 from PySide6.QtGui import QAction, QKeySequence
-from PySide6.QtWidgets import QFileDialog, QMenu, QMessageBox
+from PySide6.QtWidgets import QAbstractButton, QFileDialog, QMenu, QMenuBar, QMessageBox, QToolButton
 
 from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.core.version import VERSION
 from cubelens.engine.cube.captures import SPECTROMETER_SUFFIXES
 from cubelens.engine.io.formats import cube_suffixes
+from cubelens.gui.panels.regions import region_of_selection
 from cubelens.gui.shell.logs import log_path
-from cubelens.gui.shell.manual import PAGES, Manual
+from cubelens.gui.shell.manual import CONTENTS, PAGES, Manual
 from cubelens.gui.state import recent
+from cubelens.gui.state.selection import Selection
 from cubelens.gui.widgets.clipboard import copy_view
-from cubelens.gui.widgets.controls import action, enable
+from cubelens.gui.widgets.controls import action, button, enable
 from cubelens.gui.widgets.dialogs import ask_for_paths, open_in_system
 from cubelens.gui.widgets.theme import set_icon
 from cubelens.gui.workflows import exporting, opening
@@ -67,15 +69,22 @@ class Commands(QObject):
         self.turn_left = command("Turn &left", partial(self._orient, lambda geometry: geometry.turned(-1)), "Ctrl+[")
         self.flip = command("Fli&p left to right", partial(self._orient, Geometry.flipped))
         self.flip_over = command("Flip top to &bottom", partial(self._orient, lambda old: old.flipped().turned(2)))
-        self.run = command("&Run", window.run, "Ctrl+R")
+        self.run = command("&Run", window.steps.run, "Ctrl+R")
         self.fit = command("&Fit", self._fit, "Ctrl+0")
+        self.make_region = command("Make a &region of the selection", partial(region_of_selection, workspace))
+        self.clear_selection = command(
+            "Clear the &selection", lambda: workspace.set_view(selection=Selection()), "Ctrl+Shift+A"
+        )
         self.recent = QMenu("Open &recent", window)
         self.recent.aboutToShow.connect(self._list_recent)
 
         self.show_plugins = command("&Plugins…", window.plugins.show)
-        self.manual = command("&Manual", lambda: self._show_manual(PAGES[window.tabs.title]), Key.HelpContents)
+        self.manual = command(
+            "&Manual", lambda: self._show_manual(PAGES.get(window.steps.page.id, CONTENTS)), Key.HelpContents
+        )
+        self.menu_bar = QMenuBar()
         self._add_menus()
-        self._add_toolbar()
+        self._add_buttons()
         workspace.changed.connect(self._refresh)
         workspace.noticed.connect(self._refresh)
         self._refresh()
@@ -86,11 +95,30 @@ class Commands(QObject):
         self._menu(
             "&File",
             *(self.open_file, self.open_folder, self.open_library, self.recent.menuAction(), self.open_demo, None),
-            *(projects.new, projects.open, projects.save, projects.save_as, projects.unsaved.menuAction(), None),
+            *(
+                projects.new,
+                projects.open,
+                projects.save,
+                projects.save_as,
+                projects.pack,
+                projects.unsaved.menuAction(),
+                None,
+            ),
             *(self.export, self.export_as, self.export_bundle, self.export_picture, self.export_cube, None),
             command("&Quit", window.close, "Ctrl+Q"),
         )
-        self._menu("&Edit", self.undo, self.redo, None, self.copy, None, *window.tools.actions.values())
+        self._menu(
+            "&Edit",
+            self.undo,
+            self.redo,
+            None,
+            self.copy,
+            None,
+            self.make_region,
+            self.clear_selection,
+            None,
+            *window.tools.actions.values(),
+        )
         self._menu(
             "&View",
             command("Zoom &in", partial(canvas.zoom, 1.5), Key.ZoomIn),
@@ -99,10 +127,10 @@ class Commands(QObject):
             None,
             *(self.turn, self.turn_left, self.flip, self.flip_over),
             None,
-            *(dock.toggleViewAction() for dock in window.docks.values()),
+            window.results.split,
             command("&Reset layout", window.reset_layout),
         )
-        models = window.runs.apply_current, window.runs.apply_saved, window.runs.save_model
+        models = window.project.runs.apply_current, window.project.runs.apply_saved, window.project.runs.save_model
         cancel = command("C&ancel", workspace.jobs.cancel, "Ctrl+.")
         self._menu("&Analyse", self.run, None, *models, self.batch, None, cancel)
         self._menu("&Plugins", self.show_plugins, command("&Reload", workspace.reload_plugins, "F5"))
@@ -110,42 +138,28 @@ class Commands(QObject):
         show_log = command("Show &log", lambda: open_in_system(log_path()))
         self._menu("&Help", self.manual, tutorial, show_log, command("&About Cubelens", self._about))
 
-    def _add_toolbar(self) -> None:
-        window = self._window
-        icons = {
-            self.open_file: "open",
-            self.open_folder: "folder",
-            self.undo: "undo",
-            self.redo: "redo",
-            self.fit: "fit",
-            self.export: "export",
-            self.turn: "turn",
-            self.flip: "flip",
-            **{entry: tool for tool, entry in window.tools.actions.items()},
-        }
-        for entry, name in icons.items():
+    def _add_buttons(self) -> None:
+        """Put the tools over the image, and make the buttons that stand at the end of the bar of steps."""
+        tools, bar = self._window.tools, self._window.results.tools
+        icons = {self.undo: "undo", self.redo: "redo", self.fit: "fit", self.turn: "turn", self.flip: "flip"}
+        for entry, name in (icons | {entry: tool for tool, entry in tools.actions.items()}).items():
             set_icon(entry, name)
-        self.undo.setIconText("Undo")
-        self.redo.setIconText("Redo")
-        self.toolbar = window.addToolBar("Tools")
-        self.toolbar.setObjectName("Tools")
-        self.toolbar.setMovable(False)
-        self.toolbar.setIconSize(QSize(18, 18))
-        self.toolbar.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
-        self.toolbar.toggleViewAction().setVisible(False)
-        for entry in (*window.tools.actions.values(), self.turn, self.flip):
-            entry.setPriority(QAction.Priority.LowPriority)  # shown by its icon alone
-        for group in ((self.open_file, self.open_folder), (self.undo, self.redo)):
-            self.toolbar.addActions(group)
-            self.toolbar.addSeparator()
-        self.toolbar.addActions(list(window.tools.actions.values()))
-        self.toolbar.addWidget(window.tools.size)
-        for last in ([self.turn, self.flip, self.fit], [self.export]):
-            self.toolbar.addSeparator()
-            self.toolbar.addActions(last)
+        bar.addActions(list(tools.actions.values()))
+        width = bar.addWidget(tools.size)
+        tools.tool_chosen.connect(width.setVisible)
+        width.setVisible(False)
+        bar.addSeparator()
+        bar.addActions([self.turn, self.flip, self.fit])
+        self.header_buttons: list[QAbstractButton] = []
+        for entry, title in ((self.undo, "Undo"), (self.redo, "Redo")):
+            entry.setIconText(title)
+            self.header_buttons.append(undoing := QToolButton(autoRaise=True))
+            undoing.setDefaultAction(entry)
+        self.export_button = button("Export", self.export.trigger, main=True)
+        self.header_buttons.append(self.export_button)
 
     def _menu(self, title: str, *entries: QAction | None) -> None:
-        menu = self._window.menuBar().addMenu(title)
+        menu = self.menu_bar.addMenu(title)
         menu.setToolTipsVisible(True)
         for entry in entries:
             if entry:
@@ -156,6 +170,9 @@ class Commands(QObject):
     def _refresh(self) -> None:
         no_run = "" if self._workspace.run else "Press Run first."
         enable(self.export, no_run, f"Save images, figure and tables in a new folder in {exporting.export_place()}")
+        enable(self.export_button, no_run, f"Save the result in a new folder in {exporting.export_place()} (Ctrl+E)")
+        for entry in (self.make_region, self.clear_selection):
+            enable(entry, "" if self._workspace.selection and self._workspace.scan else "Nothing is selected.")
         enable(self.export_as, no_run, "Choose which files to save, and where")
         enable(self.export_bundle, no_run, "Figures, labels, tables, the model, a methods paragraph and a recipe")
         enable(self.copy, self._workspace.why_no_cube, "Right-click any plot or table to copy that")

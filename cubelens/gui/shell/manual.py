@@ -14,14 +14,14 @@ PACKAGE = Path(cubelens.__file__).parent
 FOLDER = PACKAGE / "manual" if (PACKAGE / "manual").is_dir() else PACKAGE.parent / "docs"  # installed, or a checkout
 CONTENTS = "README.md"
 PAGES = {
-    "Prepare": "preparation.md",
-    "Mask": "objects.md",
-    "Objects": "objects.md",
-    "Cluster": "window.md",
-    "Teach": "teaching.md",
-    "Map": "maps.md",
-    "Associate": "association.md",
-    "Compare": "comparing.md",
+    "prepare": "preparation.md",
+    "mask": "objects.md",
+    "objects": "objects.md",
+    "cluster": "window.md",
+    "teach": "teaching.md",
+    "map": "maps.md",
+    "associate": "association.md",
+    "compare": "comparing.md",
 }
 
 

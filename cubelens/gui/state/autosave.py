@@ -65,6 +65,9 @@ class Autosaver(QObject):
     """The object that saves the workspace's experiment in the background, whenever it changes."""
 
     changed = Signal()
+    about_to_switch = Signal()
+    opened = Signal()
+    """Emitted once the workspace holds the project that was switched to."""
     save_failed = Signal(object)
     unsaved_work_found = Signal(object)
     """Emitted with the folder of the latest work that was never saved as a project."""
@@ -131,8 +134,10 @@ class Autosaver(QObject):
     def show(self, store: ProjectStore | None = None) -> None:
         """Switch to a loaded project, or to an empty one."""
         self._projects_shown += 1
+        self.about_to_switch.emit()
         self._switch(store or ProjectStore(unsaved.new_unsaved_folder(), Experiment()))
         self._workspace.reset(self.store.saved)
+        self.opened.emit()
 
     def find_unsaved_work(self, *, offer: bool = False) -> None:
         def found(work: dict[Path, str]) -> None:

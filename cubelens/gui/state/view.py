@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields, replace
+from typing import Any
 
 import numpy as np
 
 from cubelens.engine.core.measure import DEFAULT_MEASURE, Measure
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.model.layers import Layer
-from cubelens.engine.model.run import ScanResult
+from cubelens.engine.model.run import Run, ScanResult
 from cubelens.engine.selection.indices import Index
+from cubelens.engine.selection.scan import Scan
+from cubelens.gui.state.pictures import Picture
+from cubelens.gui.state.selection import Selection
 from cubelens.plugins import registry
 
 
@@ -38,26 +42,50 @@ class Pixel:
 
 
 @dataclass(frozen=True, eq=False)
+class Focus:
+    """A scan and a run, as one image shows them."""
+
+    scan: Scan | None
+    run: Run | None
+
+    @property
+    def result(self) -> ScanResult | None:
+        """The run's result on the scan."""
+        result = self.run.result(self.scan.name) if self.run and self.scan else None
+        return result if result and self.scan and result.shape == self.scan.shape else None
+
+    @property
+    def is_outdated(self) -> bool:
+        return bool(self.result and self.scan and self.result.is_outdated_for(self.scan))
+
+
+@dataclass(frozen=True, eq=False)
 class View:
     scan: str | None = None
     run: str | None = None
-    band: int | None = None
-    index: Index | None = None
-    derived: str = ""
-    """The derived map that is shown: 'membership', 'uncertainty', 'dissimilarity', 'layer', or '' for none.
-
-    Without a derived map, a band or an index, the viewer shows the composite.
-    """
-    layer: int = 0
-    """The index of the model's layer that is shown."""
-    sample: int | None = None
-    """The picked sample of an association mapping, if it cannot be picked as an object or a region."""
+    picture: Picture = field(default_factory=Picture)
+    selection: Selection = field(default_factory=Selection)
     measure: Measure = field(default_factory=lambda: registry.make_measure(DEFAULT_MEASURE, {}))
     measure_id: str = DEFAULT_MEASURE
     """The measure's key in the plugin registry, where a saved measure goes by its own name."""
-    clusters: frozenset[int] = frozenset()
-    """The labels of the picked clusters."""
-    regions: frozenset[str] = frozenset()
-    object: int | None = None
     pins: tuple[Pixel, ...] = ()
+    line: tuple[tuple[float, float], ...] = ()
+    """The two ends of the line along which a profile is shown, each as (line, sample)."""
+    threshold: tuple[float, bool] | None = None
+    """While a mask is being made, the threshold on the picture's index, and whether the values above it are kept."""
     preparing: bool = False
+
+    @property
+    def band(self) -> int | None:
+        """The band in the viewer, if it shows a single one."""
+        return self.picture.band if self.picture.mode == "band" else None
+
+    @property
+    def index(self) -> Index | None:
+        """The index in the viewer, if it shows one."""
+        return self.picture.index if self.picture.mode == "index" else None
+
+    def changed(self, **changes: Any) -> View:
+        """Return the view with some of its own fields, or some of its selection's, replaced."""
+        selected = {one.name: changes.pop(one.name) for one in fields(Selection) if one.name in changes}
+        return replace(self, **{"selection": replace(self.selection, **selected), **changes})

@@ -25,8 +25,10 @@ from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.report.legend import spare_colour
 from cubelens.engine.selection.regions import Region
 from cubelens.engine.selection.scan import Scan, rebuild_masks
-from cubelens.gui.state.measurements import StatisticsCache
-from cubelens.gui.state.view import Pixel, Reading, View
+from cubelens.gui.state.pictures import Picture
+from cubelens.gui.state.selection import Selection
+from cubelens.gui.state.statistics import StatisticsCache
+from cubelens.gui.state.view import Focus, Pixel, Reading, View
 from cubelens.gui.state.workers import Worker
 from cubelens.gui.widgets.notices import Notice, error_notice
 from cubelens.plugins import registry
@@ -50,7 +52,13 @@ class Workspace(QObject):
     painting_requested = Signal(str)
     """Emitted with the name of a class that the user wants to paint."""
     page_requested = Signal(str)
-    """Emitted with the title of the page on which the user's next step lies."""
+    """Emitted with the id of the page on which the user's next step lies."""
+    study_finished = Signal(object)
+    """Emitted with the page that shows a study's result."""
+    run_finished = Signal(object)
+    """Emitted with each new `Run`, once it is in view."""
+    objects_found = Signal()
+    """Emitted when objects have just been found, so that their table comes up."""
     user_acted = Signal()
     """Emitted when the user does something new, so that earlier notices are stale."""
     project_switched = Signal()
@@ -91,10 +99,21 @@ class Workspace(QObject):
         return self.experiment.run(self.view.run)
 
     @property
+    def focus(self) -> Focus:
+        return Focus(self.scan, self.run)
+
+    @property
     def result(self) -> ScanResult | None:
-        """The current run's result on the current scan."""
-        result = self.run.result(self.scan.name) if self.run and self.scan else None
-        return result if result and self.scan and result.shape == self.scan.shape else None
+        return self.focus.result
+
+    @property
+    def selection(self) -> Selection:
+        return self.view.selection
+
+    @property
+    def picked_objects(self) -> list[int]:
+        """The indices of the selected objects of the current scan."""
+        return self.selection.objects_in(self.scan)
 
     @property
     def model(self) -> Model | None:
@@ -110,7 +129,7 @@ class Workspace(QObject):
 
     @property
     def is_outdated(self) -> bool:
-        return bool(self.result and self.scan and self.result.is_outdated_for(self.scan))
+        return self.focus.is_outdated
 
     @property
     def why_outdated(self) -> str:
@@ -129,7 +148,7 @@ class Workspace(QObject):
     def picked_regions(self) -> list[Region]:
         """The selected regions of the current scan, except those that were drawn on another capture."""
         regions = self.scan.regions if self.scan else ()
-        return [region for region in regions if region.name in self.view.regions and not region.made_on]
+        return [region for region in regions if region.name in self.selection.regions and not region.made_on]
 
     @property
     def saturated(self) -> np.ndarray | None:
@@ -256,14 +275,18 @@ class Workspace(QObject):
             experiment, View(first, preparing=old.preparing, measure=old.measure, measure_id=old.measure_id)
         )
 
-    def set_view(self, **view: Any) -> None:
-        if view.keys() == {"band"} and None not in (view["band"], self.view.band):
-            self.view = replace(self.view, **view)
+    def set_view(self, **changes: Any) -> None:
+        """Change what is in view, or parts of the selection."""
+        self._set_state(self.experiment, self.view.changed(**changes))
+
+    def show_picture(self, mode: str | None = None, **choices: Any) -> None:
+        """Change what the viewer's picture is of. Without a `mode`, only the choices for later pictures change."""
+        picture = replace(self.view.picture, mode=mode or self.view.picture.mode, **choices)
+        if mode == self.view.picture.mode == "band":
+            self.view = replace(self.view, picture=picture)
             self.band_changed.emit()
-            return
-        if view.keys() & {"band", "index", "derived"}:  # the viewer shows one of them at a time
-            view = {"band": None, "index": None, "derived": "", **view}
-        self._set_state(self.experiment, replace(self.view, **view))
+        else:
+            self.set_view(picture=picture)
 
     def load_plugins(self, then: Callable[[], object] = lambda: None) -> None:
         def loaded(plugin_registry: registry.PluginRegistry) -> None:
@@ -290,6 +313,7 @@ class Workspace(QObject):
     def start_run(self, title: str, work: Callable[[Progress], Run], then: Callable[[Run], None] | None = None) -> None:
         def done(run: Run) -> None:
             self.edit(title, self.experiment.with_run(run), run=run.id, scan=self._scan_for(run))
+            self.run_finished.emit(run)
             if then:
                 then(run)
 
@@ -303,11 +327,13 @@ class Workspace(QObject):
         else:
             self.views.submit(self._reader(*position), self.pointed.emit, key="pointer")
 
-    def pick(self, position: tuple[int, int]) -> None:
-        """Pick the object at (line, sample). Where that changes nothing, pin the spectrum there, or unpin it."""
-        number = int(self.scan.objects.footprints.array[position]) if self.scan and self.scan.objects else 0
-        if (picked := number - 1 if number else None) != self.view.object:
-            self.set_view(object=picked)
+    def pick(self, position: tuple[int, int], *, adding: bool = False) -> None:
+        """Select the object at (line, sample). Where that changes nothing, pin the spectrum there, or unpin it."""
+        scan, before = self.scan, self.selection.objects
+        number = int(scan.objects.footprints.array[position]) if scan and scan.objects else 0
+        objects = frozenset([(scan.name, number - 1)] if scan and number else [])
+        if (objects := before ^ objects if adding else objects) != before:
+            self.set_view(objects=objects)
         elif same := [pin for pin in self.view.pins if (pin.cube, pin.line, pin.sample) == (self.cube, *position)]:
             self.set_view(pins=tuple(pin for pin in self.view.pins if pin not in same))
         elif self.cube:
@@ -356,7 +382,7 @@ class Workspace(QObject):
     def _add_pin(self, pixel: Pixel) -> None:
         pins = self.view.pins[1 - MAX_PINS :]
         taken = [pin.colour for pin in pins] + [region.colour for region in (self.scan.regions if self.scan else ())]
-        self.set_view(pins=(*pins, replace(pixel, colour=spare_colour(taken))), regions=frozenset())
+        self.set_view(pins=(*pins, replace(pixel, colour=spare_colour(taken))), regions=frozenset(), pixels=None)
 
     def _set_state(self, experiment: Experiment, view: View) -> None:
         """Set the experiment and the view, dropping from the view whatever does not fit the experiment."""
@@ -364,24 +390,26 @@ class Workspace(QObject):
         scan = experiment.scan(view.scan) or next(reversed(experiment.scans), None)
         run = _run_to_show(experiment, scan, experiment.run(view.run))
         cube, cubes = scan.cube if scan else None, [one.cube for one in experiment.scans]
-        same_bands = cube and old_cube and cube.has_bands_of(old_cube)
-        has_object = scan and scan.objects and view.object in range(len(scan.objects.items))
-        if (run and run.id) != old_view.run:  # a run without clusters opens on its first layer
-            is_values = run and run.scans and not run.model.has_labels
-            derived = "layer" if is_values else view.derived.replace("layer", "")
-            shown = {"band": None, "index": None} if derived else {}
-            view = replace(view, derived=derived, layer=0, sample=None, **shown)  # type: ignore[arg-type]
+        picture, is_same_run = view.picture, (run and run.id) == old_view.run
+        if not (cube and old_cube and cube.has_bands_of(old_cube)):
+            picture = Picture(
+                "composite" if picture.mode in ("rgb", "band", "index") else picture.mode, layer=picture.layer
+            )
+        if not is_same_run:  # a run without clusters opens on its first layer
+            mode = (
+                "layer"
+                if run and run.scans and not run.model.has_labels
+                else picture.mode.replace("layer", "composite")
+            )
+            picture = replace(picture, mode=mode, layer=0)
         self.view = replace(
             view,
             scan=scan.name if scan else None,
             run=run.id if run else None,
-            band=view.band if same_bands else None,
-            index=view.index if same_bands else None,
-            clusters=view.clusters if run and run.id == old_view.run else frozenset(),
-            regions=view.regions & {region.name for region in scan.regions} if scan else frozenset(),
-            sample=None if has_object else view.sample,
-            object=view.object if has_object else None,
+            picture=picture,
+            selection=view.selection.fitted_to(experiment, scan, is_same_run=is_same_run),
             pins=tuple(pin for pin in view.pins if pin.cube in cubes),
+            line=view.line if cube is old_cube else (),
         )
         self.last_run = run.id if run else self.last_run
         if cube is not old_cube or self.view.run != old_view.run:
@@ -406,7 +434,7 @@ class _Edit(QUndoCommand):
         self._view_before: dict[str, Any] = {"scan": workspace.view.scan, "run": workspace.view.run}
 
     def redo(self) -> None:
-        self._workspace._set_state(self._after, replace(self._workspace.view, **self._view))
+        self._workspace._set_state(self._after, self._workspace.view.changed(**self._view))
 
     def undo(self) -> None:
         self._workspace._set_state(self._before, replace(self._workspace.view, **self._view_before))

@@ -7,7 +7,7 @@ from itertools import count
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QObject, QPointF, QRectF, Qt
+from PySide6.QtCore import QObject, QPointF, QRectF, Qt, Signal
 from PySide6.QtGui import QAction, QActionGroup, QColor, QPainterPath, QPen, QPolygonF, QTransform
 from PySide6.QtWidgets import QGraphicsPathItem, QSpinBox
 
@@ -26,13 +26,17 @@ TOOLS = {
     "pick": ("Pick", "V", "Drag to pan; click to pin a spectrum or pick an object"),
     "rectangle": ("Rectangle", "R", "Drag a new region; with Shift, add to the selected one"),
     "ellipse": ("Ellipse", "E", "Drag a new region; with Shift, add to the selected one"),
-    "polygon": ("Polygon", "P", "Click the corners, then double-click; Esc gives up"),
+    "polygon": ("Polygon", "P", "Click the corners, then double-click; Esc cancels"),
     "brush": ("Brush", "B", "Paint into the selected region, or a new one if none is selected"),
     "eraser": ("Eraser", "X", "Erase from the selected regions, or from any if the stroke misses those"),
+    "profile": ("Profile", "L", "Drag a line, to see the values of the picture along it"),
 }
 
 
 class DrawingTools(QObject):
+    tool_chosen = Signal(bool)
+    """Emitted with whether the chosen tool has a width."""
+
     def __init__(self, canvas: Canvas, workspace: Workspace) -> None:
         super().__init__(canvas)
         self._canvas, self._workspace = canvas, workspace
@@ -48,7 +52,7 @@ class DrawingTools(QObject):
             self.actions[tool].setCheckable(True)
         self.actions["pick"].setChecked(True)
         self.size = QSpinBox(minimum=1, maximum=500, value=9, suffix=" px")
-        widget_action(canvas, "Give up", self._clear, "Esc")
+        widget_action(canvas, "Cancel drawing", self._clear, "Esc")
         canvas.clicked.connect(self._click)
         canvas.box.dragged.connect(self._drag)
         canvas.scene().sigMouseMoved.connect(self._follow)
@@ -64,6 +68,7 @@ class DrawingTools(QObject):
     def _choose(self, tool: str) -> None:
         self._tool, self._class = tool, ""
         self._canvas.box.drawing = tool not in ("pick", "polygon")
+        self.tool_chosen.emit(self._is_stroke)
         self._clear()
         self._refresh()
 
@@ -82,7 +87,7 @@ class DrawingTools(QObject):
     def _click(self, event: Any) -> None:
         point = self._canvas.point_at(event.scenePos())
         if self._tool == "pick" and (pixel := self._canvas.pixel_at(event.scenePos())):
-            self._workspace.pick(pixel)
+            self._workspace.pick(pixel, adding=bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier))
         elif self._is_stroke:
             self._points = [point]
             self._finish(event)
@@ -132,6 +137,10 @@ class DrawingTools(QObject):
         self._sketch.setPath(QPainterPath())
 
     def _finish(self, event: Any) -> None:
+        if self._tool == "profile":
+            self._workspace.set_view(line=tuple(self._points))
+            self._clear()
+            return
         tool, points, name = self._tool, np.array(self._points), self._workspace.view.scan
         adding = self._is_stroke or bool(event.modifiers() & Qt.KeyboardModifier.ShiftModifier)
         stroke = partial(regions.stroke, radius=max(self.size.value() / 2, 0.71), stretch=self._canvas.stretch)
@@ -148,7 +157,7 @@ class DrawingTools(QObject):
         workspace, scan = self._workspace, self._workspace.experiment.scan(name)
         if scan is None or not covered.any():
             return
-        picked = workspace.view.regions if scan is workspace.scan else frozenset()
+        picked = workspace.selection.regions if scan is workspace.scan else frozenset()
         if tool == "brush":  # a pixel belongs to one class
             picked = frozenset([region.name for region in scan.regions if region.name in picked][-1:])
         if tool == "eraser" or (adding and picked):

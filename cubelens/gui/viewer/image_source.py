@@ -1,44 +1,92 @@
-"""The source of the viewer's picture, and how its values are read."""
+"""The one place that turns the user's choice of picture into an image of a scan."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from functools import partial
 
-import numpy as np
-
-from cubelens.engine.core.progress import Progress
-from cubelens.engine.core.statistics import finite_quantiles
+from cubelens.engine.core.wording import listed
 from cubelens.engine.cube import display
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.model.derived_maps import DissimilarityMap, MembershipMap
-from cubelens.engine.model.layers import LayerImage
-from cubelens.engine.selection.indices import Index
+from cubelens.gui.state.pictures import ImageSource, band_source, composite_source, usual_composite
+from cubelens.gui.state.view import Focus
+from cubelens.gui.state.workspace import Workspace
 
-Levels = tuple[float, float]
+Choice = tuple[ImageSource | None, str]
+"""An image with its caption, or None with advice on what to do first."""
 
 
-@dataclass(frozen=True)
-class ImageSource:
-    """A cube and what is shown of it: a composite, an index, a derived map, a layer or the band of a number."""
+def choose_source(workspace: Workspace, focus: Focus, cube: Cube) -> tuple[ImageSource, str]:
+    """Return the picture of a scan and its caption. The colour picture stands in for one that cannot be made."""
+    source, caption = CHOOSERS[workspace.view.picture.mode](workspace, focus, cube)
+    return source or composite_source(cube, usual_composite(cube)), caption
 
-    cube: Cube
-    shown: display.Composite | Index | MembershipMap | DissimilarityMap | LayerImage | int
 
-    @property
-    def label(self) -> str:
-        if isinstance(self.shown, int):
-            return f"{self.cube.quantity.label} at {self.cube.axis.band_name(self.shown)}"
-        return "" if isinstance(self.shown, display.Composite) else self.shown.name
+def _has_bands_in_view(workspace: Workspace, cube: Cube) -> bool:
+    return workspace.cube is not None and cube.has_bands_of(workspace.cube)
 
-    def read(self, window: display.Window, progress: Progress) -> tuple[np.ndarray, Levels]:
-        """Return the values in a window, and the range that holds most of them."""
-        cube, shown = self.cube, self.shown
-        if isinstance(shown, display.Composite):
-            return display.read_composite(cube, shown, window, progress), (0, 1)
-        if isinstance(shown, MembershipMap):
-            return shown.image(cube, window, progress), (0, 1)
-        if isinstance(shown, LayerImage):
-            return shown.image(cube, window), shown.layer.levels
-        if not isinstance(shown, int):
-            values = shown.image(cube, window, progress)
-            return values, finite_quantiles(values[:: 1 + len(values) // 200], 0.01, 0.99)
-        values = display.read_bands(cube, slice(shown, shown + 1), window, progress)
-        return values, (cube.band_statistics.low[shown], cube.band_statistics.high[shown])
+
+def _rgb(workspace: Workspace, focus: Focus, cube: Cube) -> Choice:
+    bands = workspace.view.picture.rgb if _has_bands_in_view(workspace, cube) else ()
+    return composite_source(cube, display.Composite(bands, true_colour=False)) if bands else None, ""
+
+
+def _band(workspace: Workspace, focus: Focus, cube: Cube) -> Choice:
+    band = workspace.view.band if _has_bands_in_view(workspace, cube) else None
+    return None if band is None else band_source(cube, band), ""
+
+
+def _index(workspace: Workspace, focus: Focus, cube: Cube) -> Choice:
+    index = workspace.view.index if _has_bands_in_view(workspace, cube) else None
+    return ImageSource(cube, index, index.name, partial(index.image, cube)) if index else None, ""
+
+
+def _layer(workspace: Workspace, focus: Focus, cube: Cube) -> Choice:
+    if not (focus.result and focus.result.layers):
+        return None, "Run in the step Predict, or apply a model that predicts."
+    image = focus.result.layers[min(workspace.view.picture.layer, len(focus.result.layers) - 1)]
+    caption = "Grey: unfamiliar. The error of single pixels is not known."
+    return ImageSource(cube, image, image.name, partial(image.image, cube), image.layer.levels), caption
+
+
+def _membership(workspace: Workspace, focus: Focus, cube: Cube) -> Choice:
+    if focus.run is None or focus.result is None or focus.is_outdated:
+        return None, "Press Run first."
+    model, labels = focus.run.model, frozenset[int]()
+    if workspace.view.picture.mode == "uncertainty":
+        caption = "0 where one cluster is sure, 1 where all are alike."
+    elif focus.run is workspace.run and (labels := workspace.selection.clusters):
+        caption = f"In {listed(model.legend[label - 1].name for label in sorted(labels))}."
+    else:
+        return None, f"Click a name under {'Classes' if model.has_classes else 'Clusters'}."
+    shares = MembershipMap(model, focus.result, labels)
+    return ImageSource(cube, shares, shares.name, partial(shares.image, cube), (0, 1), is_slow=True), caption
+
+
+def _dissimilarity(workspace: Workspace, focus: Focus, cube: Cube) -> Choice:
+    if not (workspace.cube and _has_bands_in_view(workspace, cube)):
+        return None, ""
+    if regions := workspace.picked_regions:
+        summary = workspace.statistics.summary(f"region {regions[0].name}", workspace.cube, regions[0].inside)
+        if summary is None:
+            return None, f"Measuring {regions[0].name}…"
+        spectrum, name = summary.means[0], regions[0].name
+    elif pins := workspace.comparable_pins:
+        spectrum, name = pins[-1].spectrum, f"x {pins[-1].sample}, y {pins[-1].line}"
+    else:
+        return None, "Click a pixel, or select a region."
+    measure = workspace.view.measure
+    image = DissimilarityMap(measure, workspace.experiment.preparation, spectrum.astype(float).tobytes(), name)
+    caption = f"To {name}, by {measure.title} (the measure chosen under Cluster)."
+    return ImageSource(cube, image, image.name, partial(image.image, cube), is_slow=True), caption
+
+
+CHOOSERS: dict[str, Callable[[Workspace, Focus, Cube], Choice]] = {
+    "composite": lambda *_: (None, ""),
+    "rgb": _rgb,
+    "band": _band,
+    "index": _index,
+    "membership": _membership,
+    "uncertainty": _membership,
+    "dissimilarity": _dissimilarity,
+    "layer": _layer,
+}

@@ -1,230 +1,210 @@
-"""The cube viewer: a colour composite, one band, an index or a derived map, with the controls for how it is shown."""
+"""The cube viewer: the image of the scan in view, with the controls for what it shows and how."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
-from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtCore import QSignalBlocker, QSize, Signal
+from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QWidget
-from superqt import QRangeSlider
 
-from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.progress import SILENT
 from cubelens.engine.cube import display
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.export.images import write_map
-from cubelens.engine.model.derived_maps import DissimilarityMap, MembershipMap
-from cubelens.engine.model.layers import LayerImage
-from cubelens.engine.preparation.bands import kept_bands
-from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.selection.indices import index_for
-from cubelens.gui.plots.canvas import Canvas
-from cubelens.gui.plots.colour_bar import ColourBar
+from cubelens.gui.plots.histogram import Histogram
+from cubelens.gui.state.pictures import COLOUR_MODES, MODES, usual_composite
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.viewer.derived import derived_map
-from cubelens.gui.viewer.image_source import ImageSource, Levels
-from cubelens.gui.viewer.overlays import Overlays
-from cubelens.gui.widgets.clipboard import mark_as_figure
-from cubelens.gui.widgets.controls import (
-    ChangeTracker,
-    as_widget,
-    check_box,
-    column,
-    enable,
-    row,
-    slider,
-    text_label,
-    tooltip,
-)
+from cubelens.gui.viewer.image_view import Appearance, ImageView
+from cubelens.gui.widgets.controls import ChangeTracker, check_box, column, row, slider, text_label, tooltip
 from cubelens.gui.widgets.forms import ChoiceBox
 from cubelens.gui.widgets.index_picker import IndexPicker
 from cubelens.gui.widgets.theme import colour_map
 from cubelens.gui.workflows.exporting import FIGURE_FILTERS, save_one_file
 
 COLOUR_MAPS = {"grey": "Grey", "viridis": "Viridis", "inferno": "Inferno", "cividis": "Cividis", "turbo": "Turbo"}
-MODES = {
-    "composite": "True colour",
-    "band": "One band",
-    "index": "Index",
-    "membership": "Membership",
-    "uncertainty": "Uncertainty",
-    "dissimilarity": "Dissimilarity",
-    "layer": "Prediction",
-}
-CONTRAST_RANGE, USUAL_CONTRAST = (-25, 150), (0, 100)  # in percent of the range that holds most pixels
 OPACITY = 75
 PICTURE_FILTERS = f"{FIGURE_FILTERS};;Values (*.tif)"
+ONE_ROW = 700  # the width in points below which the controls take two rows
 
 
 class Viewer(QWidget):
+    appearance_changed = Signal()
+
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._seen = workspace, ChangeTracker()
-        self._source: ImageSource | None = None
         # The colour map and the clusters' opacity that each mode was last shown with.
-        self._mode, self._styles = "composite", {**dict.fromkeys(MODES, ("viridis", 0)), "band": ("grey", 0)}
-        self._read: tuple[object, np.ndarray, Levels] | None = None  # so that a new contrast needs no new read
+        self._mode, self._looks = "composite", {**dict.fromkeys(MODES, ("viridis", 0)), "band": ("grey", 0)}
+        self.image = ImageView(workspace)
+        self.canvas = self.image.canvas
 
-        self.canvas = Canvas()
-        self.picture = self.canvas.add_layer()
-        self.overlays = Overlays(self.canvas, workspace)
-        self.colour_bar = ColourBar()
-        self.mode = ChoiceBox(MODES, letters=10)
-        self.band = slider(tip="Drag to see one band")
-        self.band_name = text_label(wrap=False)
-        self.band_name.setMinimumWidth(self.fontMetrics().horizontalAdvance("00000.0 cm⁻¹"))
-        self.index = IndexPicker(stacked=False)
-        self.caption, self.layer_choice = text_label(quiet=True), ChoiceBox({})
-        self.colours = ChoiceBox(COLOUR_MAPS)
-        self.contrast = QRangeSlider(Qt.Orientation.Horizontal)
-        self.contrast.setRange(*CONTRAST_RANGE)
-        self.contrast.setValue(USUAL_CONTRAST)
-        self.contrast.setToolTip(tooltip("The values shown as darkest and brightest"))
-        self.opacity = slider(OPACITY)
-        self.saturation = check_box("Saturated", checked=True)
-
-        upper = row(self.mode, self.band, self.band_name, self.layer_choice, self.caption, self.colours, grow=self.band)
-        upper.setStretchFactor(self.caption, 1)
-        captions = [text_label(text, wrap=False) for text in ("Contrast", "  Clusters")]
-        lower = row(captions[0], self.contrast, captions[1], self.opacity, self.saturation)
-        figure = mark_as_figure(as_widget(row(self.canvas, self.colour_bar, grow=self.canvas)))
-        self.setLayout(column(figure, column(upper, self.index, lower, margin=6), grow=figure))
+        self.mode, self.layer_choice, self.colours = ChoiceBox(dict(MODES)), ChoiceBox({}), ChoiceBox(COLOUR_MAPS)
+        self.mode.setMinimumContentsLength(10)
+        self.mode.setAccessibleName("Show")
+        self.band, self.band_name = slider(tip="Drag to see one band"), text_label(wrap=False)
+        self.band_name.setMinimumWidth(self.fontMetrics().horizontalAdvance("0000.0 cm⁻¹"))
+        self.channels = [ChoiceBox({}) for _ in range(3)]
+        for channel, name in zip(self.channels, ("Red", "Green", "Blue"), strict=True):
+            channel.setAccessibleName(name)
+            channel.setToolTip(tooltip(f"The band that is shown in {name.lower()}"))
+            channel.setMinimumContentsLength(9)
+            channel.currentIndexChanged.connect(self._choose_channels)
+        self.index, self.caption = IndexPicker(stacked=False), text_label(quiet=True)
+        self.histogram, self.opacity = Histogram(), slider(OPACITY, tip="How strongly the clusters cover the picture")
+        self.opacity.setFixedWidth(80)
+        self.opacity_name, self.saturation = (
+            text_label("Overlay", wrap=False),
+            check_box("Saturated", checked=True, tip="Mark saturated pixels in red"),
+        )
+        what = row(
+            self.mode, self.band, self.band_name, *self.channels, self.layer_choice, self.caption, grow=self.band
+        )
+        for stretching in (self.caption, *self.channels):
+            what.setStretchFactor(stretching, 1)
+        how = row(self.colours, self.histogram, self.opacity_name, self.opacity, self.saturation)
+        self._controls = row(what, how, spacing=12)
+        self._controls.setStretch(0, 1)
+        self.setLayout(
+            column(self.image, column(self.index, self._controls, margin=(6, 0, 6, 3)), grow=self.image, spacing=3)
+        )
 
         self.mode.activated.connect(self._choose_mode)
-        self.band.valueChanged.connect(lambda band: workspace.set_view(band=band))
-        self.index.changed.connect(lambda: workspace.set_view(index=self.index.index()))
-        self.layer_choice.activated.connect(lambda index: workspace.set_view(layer=index))
+        self.band.valueChanged.connect(lambda band: workspace.show_picture("band", band=band))
+        self.index.changed.connect(lambda: workspace.show_picture("index", index=self.index.index()))
+        self.layer_choice.activated.connect(lambda index: workspace.show_picture(layer=index))
+        self.histogram.threshold_moved.connect(self._move_threshold)
         self.canvas.pointed.connect(workspace.point_at)
-        sliders = self.contrast.valueChanged, self.opacity.valueChanged
-        controls = self.colours.currentIndexChanged, *sliders, self.saturation.toggled
-        for changed in (workspace.changed, workspace.band_changed, self.canvas.window_changed, *controls):
+        self.image.painted.connect(self._show_histogram)
+        for changed in (
+            workspace.changed,
+            workspace.band_changed,
+            self.canvas.window_changed,
+            self.colours.currentIndexChanged,
+            self.histogram.contrast_changed,
+            self.opacity.valueChanged,
+            self.saturation.toggled,
+        ):
             changed.connect(self._refresh)
+
+    @property
+    def appearance(self) -> Appearance:
+        opacity = self.opacity.value() / 100
+        return Appearance(self.histogram.contrast, self.colours.currentData(), opacity, self.saturation.isChecked())
 
     @property
     def shows_values(self) -> bool:
         """Whether the picture is of one number for each pixel."""
-        return self._source is not None and not isinstance(self._source.shown, display.Composite)
+        return bool(self.image.source and self.image.source.title)
+
+    def minimumSizeHint(self) -> QSize:
+        return QSize(400, 200)  # with the controls in two rows
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        directions = self._controls.Direction
+        self._controls.setDirection(directions.LeftToRight if self.width() >= ONE_ROW else directions.TopToBottom)
+        self._controls.setSpacing(12 if self.width() >= ONE_ROW else 3)
 
     def export_picture(self) -> None:
-        """Save the values in view at full resolution, in the current colours and contrast, and inside any mask."""
-        source, scan, result = self._source, self._workspace.scan, self._workspace.result
-        if source and scan:
-            colours, levels = colour_map(self.colours.currentData()), self.colour_bar.levels
+        """Save the picture at full resolution, in the colours and contrast that are showing, inside any mask."""
+        workspace = self._workspace
+        if not ((source := self.image.source) and (scan := workspace.scan)):
+            return
+        colours, levels = colour_map(self.colours.currentData()), self.image.colour_bar.levels
+        unfamiliar = workspace.result.unfamiliar if workspace.result and self._mode == "layer" else None
 
-            def write(path: Path) -> None:
-                values, _ = source.read(display.WHOLE, SILENT)
-                if scan.mask.inside:
-                    values = np.where(scan.mask.inside.array, values, np.nan)
-                unfamiliar = result.unfamiliar if result and isinstance(source.shown, LayerImage) else None
-                appearance = {"colours": colours, "levels": levels, "grey": unfamiliar and unfamiliar.array}
-                write_map(values, scan.geometry, path, title=scan.name, label=source.label, **appearance)
+        def write(path: Path) -> None:
+            values = source.read(display.WHOLE, SILENT)
+            if scan.mask.inside:
+                values = np.where(scan.mask.inside.array, values, np.nan)
+            appearance = {"colours": colours, "levels": levels, "grey": unfamiliar and unfamiliar.array}
+            write_map(values, scan.geometry, path, title=scan.name, label=source.title, **appearance)
 
-            name = f"{scan.name} {source.label}.png"
-            save_one_file(self, self._workspace, "Export picture", name, PICTURE_FILTERS, write)
+        save_one_file(self, workspace, "Export picture", f"{scan.name} {source.title}.png", PICTURE_FILTERS, write)
 
     def _choose_mode(self) -> None:
-        mode, cube = self.mode.currentData(), self._workspace.cube
-        derived = "" if mode in ("composite", "band", "index") else mode
-        index = index_for(cube, self.index.index()) if cube and mode == "index" else None
-        self._workspace.set_view(band=self.band.value() if mode == "band" else None, index=index, derived=derived)
+        if cube := self._workspace.cube:
+            mode, rgb = self.mode.currentData(), self._workspace.view.picture.rgb or usual_composite(cube).bands
+            index = {"index": index_for(cube, self.index.index())} if mode == "index" else {}
+            self._workspace.show_picture(mode, band=self.band.value(), rgb=rgb, **index)
+
+    def _choose_channels(self) -> None:
+        self._workspace.show_picture("rgb", rgb=tuple(channel.currentIndex() for channel in self.channels))
+
+    def _move_threshold(self, level: float) -> None:
+        if threshold := self._workspace.view.threshold:
+            self._workspace.set_view(threshold=(level, threshold[1]))
+
+    def _show_histogram(self, counts: np.ndarray, usual: tuple[float, float]) -> None:
+        self.histogram.show_counts(counts, usual)
+        self.appearance_changed.emit()
 
     def _refresh(self) -> None:
-        scan, cube, view = self._workspace.scan, self._workspace.cube, self._workspace.view
-        if scan is None:
-            return
-        if self._seen.is_new("scan", scan.name, cube is None):
-            self._workspace.views.cancel("picture")
-            self._seen.is_new("picture")
-            self.picture.clear()
-        self.canvas.set_scan(scan.shape, scan.geometry)
-        self._source = None
-        if cube:
-            usual_bands = kept_bands(cube, PreparationSettings())  # whatever range is analysed
-            composite = display.choose_composite(cube, usual_bands)
-            derived, caption = derived_map(self._workspace)
-            self.caption.setText(caption)
-            self._source = ImageSource(cube, derived or view.index or (composite if view.band is None else view.band))
-            self._show_bands(cube, composite)
+        if cube := self._workspace.cube:
+            self._show_bands(cube)
+        self._restore_look()
+        self.image.show_scan(self._workspace.focus, self.appearance)
         self._show_controls()
-        if self._source:
-            self._request_picture(self._source)
-        opacity = self.opacity.value() / 100 if cube else 1
-        self.overlays.draw(scan, opacity=opacity, saturation=self.saturation.isChecked())
+        self.appearance_changed.emit()
 
-    def _show_bands(self, cube: Cube, composite: display.Composite) -> None:
-        band = self._workspace.view.band
-        with QSignalBlocker(self.band):
+    def _show_bands(self, cube: Cube) -> None:
+        picture = self._workspace.view.picture
+        if self._seen.is_new("cube", cube):
+            composite = usual_composite(cube)
+            self.mode.setItemText(0, "True colour" if composite.true_colour else "False colour")
+            self.mode.setToolTip(
+                tooltip("Red, green and blue: " + ", ".join(map(cube.axis.band_name, composite.bands)))
+            )
             if self.band.maximum() != cube.shape[2] - 1:
-                self.band.setMaximum(cube.shape[2] - 1)
-                self.band.setValue(composite.bands[1])
-            self.band.setValue(self.band.value() if band is None else band)
+                with QSignalBlocker(self.band):
+                    self.band.setMaximum(cube.shape[2] - 1)
+                    self.band.setValue(composite.bands[1])
+        if picture.band is not None:
+            with QSignalBlocker(self.band):
+                self.band.setValue(picture.band)
         self.band_name.setText(cube.axis.band_name(self.band.value()))
-        self.mode.setItemText(0, "True colour" if composite.true_colour else "False colour")
-        self.mode.setToolTip(tooltip("Red, green and blue: " + ", ".join(map(cube.axis.band_name, composite.bands))))
+        if picture.mode == "rgb" and self._seen.is_new("channels", cube):
+            for channel, letter, band in zip(self.channels, "RGB", picture.rgb, strict=True):
+                channel.show_choices({n: f"{letter}  {cube.axis.band_name(n)}" for n in range(cube.shape[2])}, band)
+
+    def _restore_look(self) -> None:
+        """Bring back a mode's own colours and opacity, since clusters over a band would belie its colour bar."""
+        view = self._workspace.view
+        with QSignalBlocker(self.colours), QSignalBlocker(self.opacity):
+            if view.picture.mode != self._mode:
+                self._looks[self._mode] = self.colours.currentData(), self.opacity.value()
+                self._mode = view.picture.mode
+                self.colours.choose(self._looks[self._mode][0])
+                self.opacity.setValue(self._looks[self._mode][1])
+            is_news = self._seen.is_new("run", view.run, view.selection.clusters) and view.run
+            if is_news and not self.opacity.value() and self._mode in (*COLOUR_MODES, "band", "index"):
+                self.opacity.setValue(OPACITY)
 
     def _show_controls(self) -> None:
-        workspace, view = self._workspace, self._workspace.view
-        mode = view.derived or ("index" if view.index else "composite" if view.band is None else "band")
+        workspace, view, mode = self._workspace, self._workspace.view, self._mode
         self.mode.choose(mode)
-        if mode != self._mode:  # clusters over a band or an index would belie its colour bar
-            self._styles[self._mode] = self.colours.currentData(), self.opacity.value()
-            self._mode = mode
-            with QSignalBlocker(self.colours), QSignalBlocker(self.opacity):
-                self.colours.choose(self._styles[mode][0])
-                self.opacity.setValue(self._styles[mode][1])
-        is_new_run = self._seen.is_new("run", view.run, view.clusters) and view.run
-        if is_new_run and not (self.opacity.value() or view.derived):
-            with QSignalBlocker(self.opacity):
-                self.opacity.setValue(OPACITY)
         if self._seen.is_new("index", view.index) and view.index:
             self.index.show_index(view.index)
-        self.index.setVisible(mode == "index")
-        for widget in (self.band, self.band_name):
-            widget.setVisible(mode in ("composite", "band"))
-        self.caption.setVisible(mode not in ("composite", "band"))
         layers = workspace.model.layers if workspace.model else ()
-        if self._seen.is_new("layers", layers, view.layer):
-            self.layer_choice.show_choices(dict(enumerate(layer.name for layer in layers)), view.layer)
-        self.layer_choice.setVisible(mode == "layer" and len(layers) > 1)
-        for control in (self.mode, self.band, self.contrast):
+        if self._seen.is_new("layers", layers, view.picture.layer):
+            self.layer_choice.show_choices(dict(enumerate(layer.name for layer in layers)), view.picture.layer)
+        self.caption.setText(self.image.caption)
+        self.histogram.show_threshold(view.threshold[0] if view.threshold and view.index else None)
+        has_overlay = bool(workspace.result and workspace.model and workspace.model.has_labels)
+        shown: tuple[tuple[Sequence[QWidget], bool], ...] = (
+            ([self.band, self.band_name], mode in ("composite", "band")),
+            (self.channels, mode == "rgb"),
+            ([self.index], mode == "index"),
+            ([self.caption], mode not in (*COLOUR_MODES, "band")),
+            ([self.layer_choice], mode == "layer" and len(layers) > 1),
+            ([self.colours], self.shows_values),
+            ([self.opacity_name, self.opacity], has_overlay),
+            ([self.saturation], workspace.saturated is not None),
+        )
+        for widgets, is_shown in shown:
+            for widget in widgets:
+                widget.setVisible(is_shown)
+        for control in (self.mode, self.band, self.histogram):
             control.setEnabled(workspace.cube is not None)
         self.band_name.setEnabled(mode == "band")
-        self.colour_bar.setVisible(self.shows_values)
-        is_colour = mode == "composite"
-        enable(self.colours, "Colour maps do not apply to a colour picture." if is_colour else "", "Colour map")
-        has_clusters = workspace.result and workspace.model and workspace.model.has_labels
-        enable(self.opacity, "" if has_clusters else "There are no clusters for this scan yet.", "Opacity")
-        why_not = "No pixel is saturated." if workspace.saturated is None else ""
-        enable(self.saturation, why_not, "Mark saturated pixels in red")
-
-    def _request_picture(self, source: ImageSource) -> None:
-        shares, map_name = np.array(self.contrast.value()) / 100, self.colours.currentData()
-        window = self.canvas.visible_window
-        if not self._seen.is_new("picture", source, window, *shares, map_name):
-            return
-        colours = None if isinstance(source.shown, display.Composite) else colour_map(map_name)
-
-        def paint(progress: Progress) -> tuple[np.ndarray, Levels]:
-            read = self._read
-            if read is None or read[0] != (source, window):
-                read = self._read = (source, window), *source.read(window, progress)
-            _, values, (low, high) = read
-            levels = float(low + shares[0] * (high - low)), float(low + shares[1] * (high - low))
-            return display.paint(values, levels, colours), levels
-
-        def show(painted: tuple[np.ndarray, Levels]) -> None:
-            self.canvas.show_image(self.picture, painted[0], window)
-            if colours is not None:
-                self.colour_bar.show_scale(colours, painted[1], source.label)
-
-        def failed(error: Exception) -> None:
-            self.picture.clear()  # the last picture must not pass for this one
-            self._workspace.show_error(error)
-
-        # What takes a pass through the whole cube is a job, with progress and Cancel.
-        is_slow = isinstance(source.shown, MembershipMap | DissimilarityMap)
-        self._workspace.jobs.cancel("picture")
-        if is_slow:
-            self._workspace.views.cancel("picture")
-            if self._read is None or self._read[0] != (source, window):
-                self.picture.clear()
-        worker = self._workspace.jobs if is_slow else self._workspace.views
-        worker.submit(paint, show, failed=failed, key="picture", title="Drawing")

@@ -83,7 +83,7 @@ def _trim(image: QImage, edge: int) -> QImage:
 
 
 def _table_text(table: QTableView) -> str:
-    """Return the titles and cells of a table as tab-separated text."""
+    """Return the titles of a table and its selected rows, or else all of them, as tab-separated text."""
     model, named = table.model(), not table.verticalHeader().isHidden()
 
     def title(section: int, side: Qt.Orientation) -> str:
@@ -93,8 +93,8 @@ def _table_text(table: QTableView) -> str:
         text = " ".join(str(value or "").split())
         return text if re.fullmatch(r"-[\d.]+", text) else cell_text(text)
 
-    columns = range(model.columnCount())
+    columns, selected = range(model.columnCount()), sorted({cell.row() for cell in table.selectedIndexes()})
     rows = [["", *(title(column, Qt.Orientation.Horizontal) for column in columns)]]
-    for row in range(model.rowCount()):
+    for row in selected or range(model.rowCount()):
         rows.append([title(row, Qt.Orientation.Vertical), *(model.index(row, column).data() for column in columns)])
     return "".join("\t".join(map(cell, row if named else row[1:])) + "\n" for row in rows)

@@ -18,11 +18,14 @@ from PySide6.QtWidgets import (
     QSlider,
     QStyledItemDelegate,
     QStyleOptionViewItem,
+    QToolButton,
     QTreeWidget,
     QTreeWidgetItem,
     QVBoxLayout,
     QWidget,
 )
+
+from cubelens.gui.widgets.theme import set_icon
 
 Shortcut = QKeySequence.StandardKey | str | None
 Part = QWidget | QLayout | None
@@ -65,6 +68,18 @@ def heading(text: str) -> QLabel:
     return label
 
 
+def section_title(text: str) -> QLabel:
+    """Make the small title over a list or a panel."""
+    label = text_label(text, quiet=True, wrap=False)
+    font = label.font()
+    font.setBold(True)
+    font.setCapitalization(font.Capitalization.AllUppercase)
+    font.setPointSizeF(0.85 * font.pointSizeF())
+    label.setFont(font)
+    label.setContentsMargins(8, 6, 8, 4)
+    return label
+
+
 def tooltip(*paragraphs: str) -> str:
     """Format paragraphs as a tooltip.
 
@@ -85,6 +100,16 @@ def button(title: str, pressed: Callable[[], object], tip: str = "", *, main: bo
             " QPushButton:pressed { background: #005a8d; }"
             " QPushButton:disabled { background: rgba(128, 128, 128, 0.25); color: gray; }"
         )
+    return result
+
+
+def tool_button(glyph: str, title: str, pressed: Callable[[], object]) -> QToolButton:
+    """Make a button that shows only an icon. Its title is its tooltip, and what a screen reader says."""
+    result = QToolButton(autoRaise=True)
+    result.setText(title)
+    result.setToolTip(tooltip(title))
+    result.clicked.connect(lambda: pressed())
+    set_icon(result, glyph)
     return result
 
 

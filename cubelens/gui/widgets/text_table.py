@@ -1,28 +1,33 @@
 """A read-only table of text, whose cells may be shaded and whose titles may have a colour swatch."""
 
 import math
+import re
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
-from PySide6.QtWidgets import QTableView
 
 from cubelens.engine.core.wording import shortened
 from cubelens.engine.report.legend import Entry
-from cubelens.gui.widgets.clipboard import add_copy_action
 from cubelens.gui.widgets.controls import ROOT, Cell, Role, tooltip
+from cubelens.gui.widgets.table_view import SortableModel, TableView
 from cubelens.gui.widgets.theme import swatch
 
 Titles = Sequence[str | Entry]
 LONG_TEXT = 24  # characters; a longer cell is aligned left, and a much longer title is shortened
 
 
-class _CellModel(QAbstractTableModel):
+class _CellModel(SortableModel):
     rows: Titles = ()
     columns: Titles = ()
     text: Callable[[int, int], str]
     shade: Callable[[int, int], QColor | None] | None
+
+    def sort_value(self, row: int, column: int) -> float | str | None:
+        text = self.text(row, column)
+        number = re.match(r"[-−<]?[\d,]*\.?\d+(e[-+]?\d+)?(?![\w])", text)
+        return float(re.sub("[<,]", "", number[0]).replace("−", "-")) if number else text
 
     def rowCount(self, parent: Cell = ROOT) -> int:
         return 0 if parent.isValid() else len(self.rows)
@@ -34,7 +39,7 @@ class _CellModel(QAbstractTableModel):
         titles = self.columns if orientation == Qt.Orientation.Horizontal else self.rows
         if section >= len(titles):
             return None
-        title = titles[section]
+        title = titles[section if orientation == Qt.Orientation.Horizontal else self.data_row(section)]
         if role == Role.DecorationRole:
             return swatch(title.colour).pixmap(10) if isinstance(title, Entry) else None
         name = title.name if isinstance(title, Entry) else title
@@ -47,8 +52,8 @@ class _CellModel(QAbstractTableModel):
 
     def data(self, cell: Cell, role: int = Role.DisplayRole) -> Any:
         if role == Role.BackgroundRole:
-            return self.shade(cell.row(), cell.column()) if self.shade else None
-        text = self.text(cell.row(), cell.column())
+            return self.shade(self.data_row(cell.row()), cell.column()) if self.shade else None
+        text = self.text(self.data_row(cell.row()), cell.column())
         if role == Role.TextAlignmentRole:
             is_prose = text.endswith(".") or len(text) > LONG_TEXT
             horizontal = Qt.AlignmentFlag.AlignLeft if is_prose else Qt.AlignmentFlag.AlignHCenter
@@ -58,24 +63,21 @@ class _CellModel(QAbstractTableModel):
         return text if role == Role.DisplayRole else None
 
 
-class TextTable(QTableView):
+class TextTable(TableView):
     """A read-only table. A `fitted` table is as tall as its rows, and shares its width among its columns."""
 
-    def __init__(self, *, fitted: bool = False, clickable: bool = False) -> None:
-        super().__init__(wordWrap=False)
-        self._fitted, self._cells = fitted, _CellModel(self)
-        self.setModel(self._cells)
-        add_copy_action(self)
-        self.setSelectionMode(self.SelectionMode.SingleSelection if clickable else self.SelectionMode.NoSelection)
-        self.setHorizontalScrollMode(self.ScrollMode.ScrollPerPixel)
+    def __init__(self, *, fitted: bool = False, by_cell: bool = False) -> None:
+        super().__init__(cells := _CellModel())
+        cells.setParent(self)
+        self._fitted, self.cells = fitted, cells
+        self.setAlternatingRowColors(not by_cell)
+        if by_cell:
+            self.setSelectionBehavior(self.SelectionBehavior.SelectItems)
         horizontal, vertical = self.horizontalHeader(), self.verticalHeader()
         horizontal.setSectionResizeMode(horizontal.ResizeMode.Stretch if fitted else horizontal.ResizeMode.Interactive)
         horizontal.setMinimumSectionSize(30)
-        horizontal.setResizeContentsPrecision(30)
         vertical.setMinimumSectionSize(height := self.fontMetrics().height() + 4)
         vertical.setDefaultSectionSize(height + 4 * (not fitted))
-        for header in (horizontal, vertical):
-            header.setHighlightSections(False)
 
     def show_cells(
         self,
@@ -85,7 +87,7 @@ class TextTable(QTableView):
         shade: Callable[[int, int], QColor | None] | None = None,
     ) -> None:
         """Show cells under the given titles. `text` and `shade` are called with a row and a column when needed."""
-        cells = self._cells
+        cells = self.cells
         cells.beginResetModel()
         cells.rows, cells.columns, cells.text, cells.shade = rows, columns, text, shade
         cells.endResetModel()

@@ -3,6 +3,7 @@
 from functools import partial
 from pathlib import Path
 
+import numpy as np
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.core.files import file_name
@@ -25,8 +26,10 @@ class CubeExportDialog(Dialog):
         self._crops: dict[str, Crop] = {"The whole scan": (ALL, ALL)}
         if regions := workspace.picked_regions:
             self._crops["Around the selected regions"] = crop_around(union_of(regions))
-        if scan.objects and (picked := workspace.view.object) is not None:
-            self._crops["Around the picked object"] = crop_around(scan.objects.footprints.array == picked + 1)
+        if scan.objects and (picked := workspace.picked_objects):
+            self._crops["Around the picked object"] = crop_around(
+                np.isin(scan.objects.footprints.array, np.add(picked, 1))
+            )
         if scan.mask.inside:
             self._crops["Around the mask"] = crop_around(scan.mask.inside.array)
         self.values = ChoiceBox({False: "Calibrated, with all bands", True: "Prepared, as analyses see them"})

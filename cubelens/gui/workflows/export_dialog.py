@@ -84,7 +84,9 @@ class ExportDialog(Dialog):
 
         def work(_: Progress) -> QImage:
             with tempfile.TemporaryDirectory() as folder:
-                preview_figures(self._run, small, scans)[name](path := Path(folder, "preview.png"))
+                preview_figures(self._run, small, scans, self._workspace.experiment.zone_namer(self._run))[name](
+                    path := Path(folder, "preview.png")
+                )
                 return QImage(str(path))
 
         def show(image: QImage) -> None:

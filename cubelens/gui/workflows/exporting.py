@@ -118,7 +118,12 @@ def write_with_confirmation(
 def exporter(workspace: Workspace, run: Run, kinds: Sequence[str]) -> Exporter:
     """Return the function that writes these kinds of files for a run into a folder."""
     experiment = workspace.experiment
-    choices = {"kinds": kinds, "page": export_page(), "scans": experiment.scans}
+    choices = {
+        "kinds": kinds,
+        "page": export_page(),
+        "scans": experiment.scans,
+        "zone_namer": experiment.zone_namer(run),
+    }
     return lambda folder, **how: export_run(experiment.for_export(run), folder, **choices, **how)  # type: ignore[arg-type]
 
 

@@ -90,7 +90,7 @@ def _add_table(parent: QWidget, workspace: Workspace, path: Path, table: LabTabl
 
 def _use_table(workspace: Workspace, table: LabTable) -> None:
     workspace.edit_lab("Open lab table", choose_join(table, workspace.experiment.scans))
-    workspace.page_requested.emit("Associate")
+    workspace.page_requested.emit("associate")
 
 
 def _join_actions(
@@ -123,7 +123,7 @@ def lab_table_status(experiment: Experiment) -> tuple[str, dict[str, str]]:
         return f"{table.name}: {counted(len(table.rows), 'row')} with spectra.", notes
     joined = join(table, experiment.scans)
     if not joined.rows and not joined.without_row and not joined.repeated:
-        advice = " Mask out the background, then use the Objects tab." if table.joined_to == "objects" else ""
+        advice = " Find them in the step Samples." if table.joined_to == "objects" else ""
         return f"{table.name}: there are no {table.joined_to} to join it to yet.{advice}", {}
     notes = {f"{phrase}.": note for phrase, note in zip(joined.mismatches, joined.notes, strict=True)}
     return f"{table.name}: joined to {counted(len(joined.rows), table.joined_to.removesuffix('s'))}.", notes

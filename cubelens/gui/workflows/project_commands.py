@@ -10,11 +10,12 @@ from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.cube.captures import kind_of
 from cubelens.engine.project.folder import project_at
+from cubelens.engine.project.packing import pack_project
 from cubelens.gui.state import recent
 from cubelens.gui.state.autosave import Autosaver, ProjectStore
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import action
-from cubelens.gui.widgets.dialogs import ask, ask_for_paths
+from cubelens.gui.widgets.dialogs import ask, ask_for_paths, open_in_system
 from cubelens.gui.workflows import opening
 from cubelens.gui.workflows.lab_tables import is_table, open_tables
 
@@ -27,6 +28,8 @@ class ProjectCommands(QObject):
         self.open = action(window, "Open &project…", self._ask_for_project)
         self.save = action(window, "&Save project", self._save, "Ctrl+S")
         self.save_as = action(window, "Save project as…", self._ask_where_to_save, "Ctrl+Shift+S")
+        self.pack = action(window, "Pac&k project…", self._ask_where_to_pack)
+        self.pack.setToolTip("One folder with the project and copies of its scans, for a colleague")
         self.unsaved = QMenu("&Unsaved work", window)
         self.unsaved.aboutToShow.connect(self._list_unsaved)
         autosaver.save_failed.connect(self._report_failure)
@@ -100,6 +103,18 @@ class ProjectCommands(QObject):
             self._autosaver.save_as(paths[0])
 
         ask_for_paths(self._window, "Save project as", save, save_as="Experiment.cubelens", confirm=False)
+
+    def _ask_where_to_pack(self) -> None:
+        def pack(paths: list[Path]) -> None:
+            workspace, folder = self._workspace, paths[0].absolute()
+            text = f"{folder} now holds the project and its scans. It opens on any computer."
+            show = {"Show folder": partial(open_in_system, folder.parent)}
+            work = partial(pack_project, workspace.experiment, folder)
+            workspace.jobs.submit(work, lambda _: workspace.notify(text, show), title="Packing", essential=True)
+
+        store = self._autosaver.store
+        name = f"{store.folder.stem if store.is_named else 'Experiment'} packed.cubelens"
+        ask_for_paths(self._window, "Pack project", pack, save_as=name, confirm=False)
 
     def _save(self) -> None:
         if self._autosaver.store.is_named:

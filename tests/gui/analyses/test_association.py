@@ -54,7 +54,7 @@ def test_from_the_demo_s_scans_and_lab_sheet_to_a_chlorophyll_map(user, demo, tm
         assert np.mean(np.abs(values - truth)[known]) < 0.05 * truth[known].mean()
     levels = user.find("colour bar").levels
     click_point(user, 30)
-    assert workspace.scan.objects.items[workspace.view.object].id == "simulated_tray_3_07"
+    assert workspace.scan.objects.items[workspace.picked_objects[0]].id == "simulated_tray_3_07"
     assert "simulated_tray_3_07" in [curve.name for curve in user.curves]
     assert user.find("colour bar").levels == levels
     assert float(user.rows("object table")[30][2]) == pytest.approx(
@@ -142,14 +142,13 @@ def test_values_typed_for_regions_colour_the_lattice_and_give_a_measure(user, tm
     assert workspace.experiment.lab.numbers("value") == pytest.approx([*AMOUNTS[:11, 0], np.nan], abs=1e-4, nan_ok=True)
     user.edit("lab table", 11, "r99")
     assert "1 row matching no region: r99.\n1 region without a row: r11." in user.text("lab table notes")
-    user.press("Close")
 
     user.predict()
     assert workspace.result.values[5, 34, 0] == pytest.approx(AMOUNTS[11, 0], abs=0.02)
     user.point_at(5, 4)
     assert f"value {workspace.result.values[5, 4, 0]:.4g}" in user.text("pointer readout")
     click_point(user, 4)
-    assert workspace.view.regions == {"r4"}
+    assert workspace.selection.regions == {"r4"}
     user.choose("As a measure for clusters and maps…")
     user.answer("Mine")
     user.train_map({"Rule": "SOM", "Measure": "Mine"})

@@ -53,7 +53,7 @@ def test_two_runs_from_the_sentence_to_the_export(two_runs, tmp_path, monkeypatc
     user.press("Take its colours and names")
     names = np.array([entry.name for entry in user.workspace.experiment.run(four.id).model.legend])
     assert set(three.labels[names[four.labels - 1] == "=Leaf"]) == {1}
-    user.press("Export", within="comparison")
+    user.press("Export comparison", within="comparison")
     (folder,) = (tmp_path / "home" / "Cubelens").iterdir()
     assert {"scan_maps.png", "matrix.png", "scan_disagreement.tif", "indices.csv", "settings.csv"} < {
         path.name for path in folder.iterdir()
@@ -73,7 +73,7 @@ def test_painted_regions_and_the_studies(two_runs):
 
     user.draw("Rectangle", (2, 22), (8, 28))
     user.press("Gammas")
-    assert (user.find("comparison").windowTitle(), user.text("comparison outcome")) == (
+    assert (user.find("comparison").title, user.text("comparison outcome")) == (
         "Gammas",
         "All 6 agree equally with Painted regions, kappa 1.00.",
     )

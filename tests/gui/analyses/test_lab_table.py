@@ -40,7 +40,6 @@ def test_a_table_is_turned_or_taken_as_a_library(user, tmp_path):
     user.press("View and edit…")
     user.press("Turn")
     assert (user.workspace.experiment.lab.ids[1], user.workspace.experiment.lab.axis.wavelengths[1]) == ("leaf 1", 410)
-    user.press("Close")
     held = user.workspace.experiment.lab
     rows[0][0] = "nm"
     user.drop(write_csv(tmp_path / "known.csv", rows))

@@ -45,7 +45,7 @@ def test_the_lattice_and_the_image_are_linked_both_ways(mapped):
     )
     lasso = [corner, QPoint(beyond.x(), corner.y()), beyond, QPoint(corner.x(), beyond.y())]
     user.drag(view, lasso)
-    assert user.workspace.view.clusters == {1, 2, 6, 7}
+    assert user.workspace.selection.clusters == {1, 2, 6, 7}
 
     user.draw("Rectangle", (2, 21), (10, 28))
     ((entry, hits),) = view.drawing.marks
@@ -71,7 +71,7 @@ def test_each_colouring_shows_its_values_and_exports(mapped, tmp_path):
     assert shown("Hits").scale.values[unit] == np.sum(run.labels == unit + 1)
     angles = np.degrees(np.arccos(model.weights[[1, 5]] @ model.weights[0]))
     assert shown("U-matrix").scale.values[0] == pytest.approx(angles.mean(), rel=1e-4)
-    user.workspace.set_view(band=7)
+    user.workspace.show_picture("band", band=7)
     assert shown("One band").scale.values[unit] == pytest.approx(cube[run.labels == unit + 1, 7].mean())
     curve = shown("Spectra").curves[unit]
     assert np.corrcoef(-curve[:, 1], cube[run.labels == unit + 1].mean(axis=0))[0, 1] == pytest.approx(1)

@@ -35,6 +35,8 @@ def test_paint_teach_read_the_report_and_cluster_with_the_measure(user, capture)
     model = user.workspace.run.model
     assert [entry.name for entry in model.legend] == ["left", "middle", "<b>right"]
     np.testing.assert_array_equal(user.workspace.result.labels, np.broadcast_to(np.arange(30) // 10 + 1, (24, 30)))
+    assert user.text("run outcome") == model.outcome
+    user.press("Show how it did")
     assert user.sees("teaching report")
     assert len(user.rows("teaching candidates")) == 8
     assert [user.rows("confusion matrix")[n][n] for n in range(3)] == list(map(str, model.sample_sizes))

@@ -3,7 +3,7 @@
 import csv
 
 import numpy as np
-from PySide6.QtCore import Qt
+from PySide6.QtCore import QPoint, Qt
 
 
 def test_a_click_on_the_plot_shows_that_band(user, capture):
@@ -15,7 +15,8 @@ def test_a_click_on_the_plot_shows_that_band(user, capture):
     expected = 255 * (user.workspace.cube.read()[12, 25, 39] - low) / (high - low)
     np.testing.assert_allclose(user.colour_at(12, 25), expected, atol=1.5)
 
-    user.find("contrast").setValue((0, 150))
+    histogram = user.find("contrast")
+    user.drag("contrast", [QPoint(round(histogram.x_of(share)), 10) for share in (1, 1.5)])
     user.wait()
     np.testing.assert_allclose(user.colour_at(12, 25), expected / 1.5, atol=1.5)
     user.enter("colour map", "Viridis")

@@ -68,7 +68,7 @@ def test_a_random_walk(user, tmp_path, seed):
         user.begin(rng.choice(list(user.task_buttons())), wait=False)
 
     def cancel():
-        if user.sees("progress"):
+        if user.sees("progress") and not QApplication.activeModalWidget():
             user.press("Cancel", within="progress", wait=False)
 
     def interrupt():

@@ -26,7 +26,7 @@ def contrast(widget):
 
 def test_tabs_icons_and_hints_turn_light_in_the_dark(in_the_dark):
     user = in_the_dark
-    assert contrast(user.task_buttons()["teach"]) > 150
+    assert contrast(user.task_buttons()["teach"][1]) > 150
     assert contrast(user.find("Turn right")) > 150
     assert contrast(user.find("measure summary")) > 110
     assert pixels(user.screenshot("viewer"))[5, 5].max() < 80

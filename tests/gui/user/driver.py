@@ -185,7 +185,7 @@ class Driver:
         return (self.find(name) if name else self._window).grab().toImage()
 
     def _called(self, words, kinds, holder):
-        tabs = layout.task_buttons(self._window).values()
+        tabs = [button for buttons in layout.task_buttons(self._window).values() for button in buttons]
         controls = (control for kind in kinds for control in holder.findChildren(kind) if _is_called(control, words))
         return [control for control in dict.fromkeys(controls) if control not in tabs]
 
@@ -289,8 +289,11 @@ class Driver:
         self.wait()
 
     def dismiss(self, name):
-        """Close the dialog that a view is part of."""
-        self.find(name).window().close()
+        """Close the dialog or the study that a view is part of."""
+        if (view := self.find(name)).window() is self._window:
+            self.press("Close this study")
+        else:
+            view.window().close()
         self.wait()
 
     # Lists and tables

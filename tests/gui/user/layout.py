@@ -4,29 +4,27 @@ from functools import partial
 
 from PySide6.QtCore import Qt
 from PySide6.QtTest import QTest
-from PySide6.QtWidgets import QDockWidget, QStackedWidget, QTabBar, QTabWidget
+from PySide6.QtWidgets import QStackedWidget, QTabBar, QTabWidget
 
-from cubelens.gui.analyses.clustering.sweep import SweepWindow
-from cubelens.gui.analyses.comparison.window import ComparisonWindow
-from cubelens.gui.analyses.maps.ensemble_study import EnsembleWindow
+from cubelens.gui.analyses.association.report import AssociationReport
+from cubelens.gui.analyses.clustering.sweep import SweepPage
+from cubelens.gui.analyses.comparison.report import ComparisonReport
+from cubelens.gui.analyses.maps.ensemble_study import EnsemblePage
+from cubelens.gui.analyses.run_pages import RunCharts, RunTables
+from cubelens.gui.analyses.study_page import StudyPage
+from cubelens.gui.analyses.teaching.report import TeachingReport
+from cubelens.gui.panels.lab_table import LabTablePage
+from cubelens.gui.panels.object_table import ObjectTable
 from cubelens.gui.shell.manual import Manual
+from cubelens.gui.widgets.enlarging import EnlargeButton
 from cubelens.gui.widgets.forms import Collapsible
 from cubelens.gui.workflows.batch_window import BatchWindow
 from cubelens.gui.workflows.export_dialog import ExportDialog
 from cubelens.gui.workflows.layout_dialog import LayoutDialog
 from cubelens.gui.workflows.libraries import LibraryDialog
 
-# The task that a user does on each page, by the title of the page's tab.
-TASKS = {
-    "Prepare": "prepare",
-    "Mask": "mask",
-    "Objects": "find objects",
-    "Cluster": "cluster",
-    "Teach": "teach",
-    "Map": "train a map",
-    "Associate": "predict",
-    "Compare": "compare",
-}
+# The task that a user does on each page, by the id of the page.
+TASKS = {"objects": "find objects", "map": "train a map", "associate": "predict", "tilt": "Tilt"}
 
 
 class NotOpenError(LookupError):
@@ -42,6 +40,18 @@ def opened(window, kind):
     return dialog
 
 
+def page(window, key):
+    return window.steps.pages[key].widget
+
+
+def result(window, kind):
+    """Return the one page of a kind in the result area."""
+    pages = [page for page in window.results.findChildren(kind) if page.title or not isinstance(page, StudyPage)]
+    if not pages:
+        raise NotOpenError(kind.__name__)
+    return next(page for page in pages if type(page) is kind)
+
+
 # What has no words of its own to be found by. The names are in lower case, and so never those of a control.
 VIEWS = {
     # The window as a whole
@@ -54,13 +64,13 @@ VIEWS = {
     "progress": lambda window: window.status.job,
     "manual": lambda window: opened(window, Manual).browser,
     # What the project holds
-    "scans": lambda window: window.scans,
-    "scan notes": lambda window: window.notes.notes,
-    "regions": lambda window: window.regions,
-    "runs": lambda window: window.runs,
-    "legend": lambda window: window.legend.list,
-    "outdated warning": lambda window: window.legend.outdated,
-    "object table": lambda window: window.object_table.table,
+    "scans": lambda window: window.project.scans,
+    "scan notes": lambda window: window.project.notes.notes,
+    "regions": lambda window: window.project.regions,
+    "runs": lambda window: window.project.runs,
+    "legend": lambda window: window.run_panel.legend.list,
+    "outdated warning": lambda window: window.run_panel.legend.outdated,
+    "object table": lambda window: result(window, ObjectTable).table,
     # The viewer and the spectrum inspector
     "viewer": lambda window: window.viewer,
     "image": lambda window: window.viewer.canvas,
@@ -69,54 +79,62 @@ VIEWS = {
     "band slider": lambda window: window.viewer.band,
     "band name": lambda window: window.viewer.band_name,
     "colour map": lambda window: window.viewer.colours,
-    "colour bar": lambda window: window.viewer.colour_bar,
-    "contrast": lambda window: window.viewer.contrast,
+    "colour bar": lambda window: window.viewer.image.colour_bar,
+    "contrast": lambda window: window.viewer.histogram,
     "opacity": lambda window: window.viewer.opacity,
+    "second image": lambda window: window.results.side.image.image.canvas,
+    "profile": lambda window: window.profile.plot,
+    "result area": lambda window: window.results,
+    "run table": lambda window: result(window, RunTables).table,
+    "run chart": lambda window: result(window, RunCharts).view.plot,
+    "run outcome": lambda window: window.run_panel.outcome,
+    "step lack": lambda window: window.steps.lack,
+    "note count": lambda window: window.project.notes.folded.toggle,
     "brush width": lambda window: window.tools.size,
     "spectra": lambda window: window.inspector.plot,
     "prepared spectra": lambda window: window.inspector.prepared,
     # Preparing, masking and finding objects
-    "calibration verdict": lambda window: window.prepare.calibration.verdict,
-    "mask status": lambda window: window.masking.state,
-    "mask steps": lambda window: window.masking.steps,
-    "objects hint": lambda window: window.objects.hint,
+    "calibration verdict": lambda window: page(window, "prepare").calibration.verdict,
+    "mask status": lambda window: page(window, "mask").state,
+    "mask steps": lambda window: page(window, "mask").steps,
+    "objects hint": lambda window: page(window, "objects").hint,
     # Clustering and teaching
-    "measure summary": lambda window: window.analyses["Cluster"].picker.summary,
-    "clustering caution": lambda window: window.analyses["Cluster"].caution,
-    "silhouette plot": lambda window: opened(window, SweepWindow).plots[1],
-    "teaching report": lambda window: window.report,
-    "teaching summary": lambda window: window.report.summary,
-    "teaching candidates": lambda window: window.report.candidates,
-    "confusion matrix": lambda window: window.report.confusion,
-    "relevance plot": lambda window: window.report.plot,
+    "measure summary": lambda window: page(window, "cluster").picker.summary,
+    "clustering caution": lambda window: page(window, "cluster").caution,
+    "silhouette plot": lambda window: result(window, SweepPage).plots[1],
+    "teaching report": lambda window: result(window, TeachingReport),
+    "teaching summary": lambda window: result(window, TeachingReport).summary,
+    "teaching candidates": lambda window: result(window, TeachingReport).candidates,
+    "confusion matrix": lambda window: result(window, TeachingReport).confusion,
+    "relevance plot": lambda window: result(window, TeachingReport).plot,
     # Maps
-    "lattice": lambda window: window.lattice.view,
-    "lattice colouring": lambda window: window.lattice.colouring,
-    "clusters of units": lambda window: window.lattice.actions_on_units.count,
-    "ensemble study": lambda window: opened(window, EnsembleWindow),
+    "lattice": lambda window: window.run_panel.lattice.view,
+    "lattice colouring": lambda window: window.run_panel.lattice.colouring,
+    "clusters of units": lambda window: window.run_panel.lattice.actions_on_units.count,
+    "ensemble study": lambda window: result(window, EnsemblePage),
     # Lab values and their prediction
-    "lab status": lambda window: window.analyses["Associate"].state,
-    "lab columns": lambda window: window.analyses["Associate"].columns,
-    "lab table": lambda window: window.analyses["Associate"].lab_window.cells,
-    "lab table notes": lambda window: window.analyses["Associate"].lab_window.preview,
-    "first spectral column": lambda window: window.analyses["Associate"].lab_window.spectra.first,
-    "last spectral column": lambda window: window.analyses["Associate"].lab_window.spectra.last,
-    "spectral unit": lambda window: window.analyses["Associate"].lab_window.spectra.unit,
-    "prediction outcome": lambda window: window.validation.outcome,
-    "prediction cautions": lambda window: window.validation.cautions,
-    "prediction target": lambda window: window.validation.target,
-    "prediction chart": lambda window: window.validation.view.plot,
-    "prediction charts": lambda window: window.validation.choice,
+    "lab status": lambda window: page(window, "associate").state,
+    "lab columns": lambda window: page(window, "associate").columns,
+    "lab table": lambda window: result(window, LabTablePage).cells,
+    "lab table notes": lambda window: result(window, LabTablePage).preview,
+    "first spectral column": lambda window: result(window, LabTablePage).spectra.first,
+    "last spectral column": lambda window: result(window, LabTablePage).spectra.last,
+    "spectral unit": lambda window: result(window, LabTablePage).spectra.unit,
+    "prediction outcome": lambda window: result(window, AssociationReport).outcome,
+    "prediction cautions": lambda window: result(window, AssociationReport).cautions,
+    "prediction target": lambda window: result(window, AssociationReport).target,
+    "prediction chart": lambda window: result(window, AssociationReport).view.plot,
+    "prediction charts": lambda window: result(window, AssociationReport).choice,
     # Comparing
-    "runs to compare": lambda window: window.compare.list,
-    "comparison": lambda window: opened(window, ComparisonWindow),
-    "comparison outcome": lambda window: opened(window, ComparisonWindow).sentence,
-    "comparison maps": lambda window: opened(window, ComparisonWindow).maps,
-    "compared run": lambda window: opened(window, ComparisonWindow).second,
-    "agreement indices": lambda window: opened(window, ComparisonWindow).indices,
-    "ranking": lambda window: opened(window, ComparisonWindow).ranking,
-    "overlap table": lambda window: opened(window, ComparisonWindow).overlap.table,
-    "overlap spectra": lambda window: opened(window, ComparisonWindow).overlap.plot,
+    "runs to compare": lambda window: page(window, "compare").list,
+    "comparison": lambda window: result(window, ComparisonReport),
+    "comparison outcome": lambda window: result(window, ComparisonReport).sentence,
+    "comparison maps": lambda window: result(window, ComparisonReport).maps,
+    "compared run": lambda window: result(window, ComparisonReport).second,
+    "agreement indices": lambda window: result(window, ComparisonReport).indices,
+    "ranking": lambda window: result(window, ComparisonReport).ranking,
+    "overlap table": lambda window: result(window, ComparisonReport).overlap.table,
+    "overlap spectra": lambda window: result(window, ComparisonReport).overlap.plot,
     # Opening, exporting, batches and plugins
     "layout dialog": lambda window: opened(window, LayoutDialog),
     "layout status": lambda window: opened(window, LayoutDialog).state,
@@ -138,13 +156,25 @@ VIEWS = {
 
 
 def task_buttons(window):
-    """Return the button that leads to each task."""
-    return {TASKS.get(title, title): button for title, button in window.tabs.buttons.items()}
+    """Return the buttons that lead to each task: that of its step, and its tab if the step has several pages."""
+    steps = window.steps
+    return {
+        TASKS.get(key, key): (steps.bar.buttons[page.step], steps.tabs.buttons[key])
+        for key, page in steps.pages.items()
+    }
+
+
+def task(window):
+    return TASKS.get(window.steps.page.id, window.steps.page.id)
+
+
+def step_buttons(window):
+    return window.steps.bar.buttons
 
 
 def task_controls(window):
     """Return the widget that holds the controls of the task in hand."""
-    return window.tabs.current
+    return window.steps.page.widget
 
 
 def store(window):
@@ -154,7 +184,7 @@ def store(window):
 
 def image_layer(window):
     """Return the layer of the image that holds the picture of the scan."""
-    return window.viewer.picture
+    return window.viewer.image.picture
 
 
 def range_handles(window):
@@ -166,28 +196,40 @@ def clicks_to_reveal(window, widget):
     """Return the clicks that bring a widget on screen, in order, or None if the application is hiding it."""
     clicks = []
     while not widget.isWindow():
-        parent = widget.parentWidget()
         if widget.isHidden():
-            if not (click := _click_to_open(window, widget)):
+            if not (opening := _clicks_to_open(window, widget)):
                 return None
-            clicks.append(click)
-        elif isinstance(widget, QDockWidget) and widget.visibleRegion().isEmpty():  # it lies behind another dock
-            clicks.append(partial(_click_tab, parent, widget.windowTitle()))
-        widget = parent
+            clicks += opening[::-1]
+        widget = widget.parentWidget()
     return clicks[::-1] if widget.isVisible() else None
 
 
-def _click_to_open(window, hidden):
-    parent = hidden.parentWidget()
+def _click(button):
+    return partial(QTest.mouseClick, button, Qt.MouseButton.LeftButton)
+
+
+def _clicks_to_open(window, hidden):
+    parent, steps, pane = hidden.parentWidget(), window.steps, window.results.main
+    if enlarged := [button for button in window.findChildren(EnlargeButton) if button.hides(hidden)]:
+        return [_click(enlarged[0])]
     if isinstance(parent, Collapsible):
-        return partial(QTest.mouseClick, parent.toggle, Qt.MouseButton.LeftButton)
-    if isinstance(parent, QStackedWidget):
-        tabs, index = parent.parentWidget(), parent.indexOf(hidden)
-        if tabs is window.tabs:
-            return partial(QTest.mouseClick, list(tabs.buttons.values())[index], Qt.MouseButton.LeftButton)
-        if isinstance(tabs, QTabWidget):
-            return partial(_click_tab, tabs, tabs.tabText(index))
+        return [_click(parent.toggle)]
+    if own := next((page for page in steps.pages.values() if page.widget is hidden), None):
+        step = [] if own.step == steps.page.step else [_click(steps.bar.buttons[own.step])]
+        return [*step, *([_click(steps.tabs.buttons[own.id])] if steps.last_page(own.step) != own.id else [])]
+    if hidden is pane.image:
+        return [_click(pane.tabs.buttons["Image"])] if pane.tabs.buttons["Image"].isEnabled() else None
+    if hidden in window.results.pages:
+        return [_click(pane.tabs.buttons[hidden.tab]), partial(_choose_page, window.results, hidden)]
+    if isinstance(parent, QStackedWidget) and isinstance(tabs := parent.parentWidget(), QTabWidget):
+        return [partial(_click_tab, tabs, tabs.tabText(parent.indexOf(hidden)))]
     return None
+
+
+def _choose_page(results, page):
+    choice, index = results.main.choice, [one for one in results.pages if one.tab == page.tab].index(page)
+    while choice.currentIndex() != index:
+        QTest.keyClick(choice, Qt.Key.Key_Down if index > choice.currentIndex() else Qt.Key.Key_Up)
 
 
 def _click_tab(holder, title):

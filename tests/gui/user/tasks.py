@@ -22,15 +22,22 @@ class User(Driver):
         """Return the button that leads to each task, by the task's name."""
         return layout.task_buttons(self._window)
 
+    def steps(self):
+        """Return the steps in their order, each with whether it is marked as done."""
+        return {
+            title: button.property("glyph") == "done" for title, button in layout.step_buttons(self._window).items()
+        }
+
     @property
     def task(self):
         """The name of the task whose controls are in view."""
-        return next(task for task, button in self.task_buttons().items() if button.isChecked())
+        return layout.task(self._window)
 
     def begin(self, task, settings=None, *, wait=True):
         """Turn to a task, such as "cluster" or "prepare", and fill in settings for it."""
-        if task != self.task:
-            self.press(self.task_buttons()[task], wait=wait)
+        for button in self.task_buttons()[task]:
+            if task != self.task:
+                self.press(button, wait=wait)
         self.fill(settings or {})
 
     def start_button(self, task):

@@ -10,7 +10,7 @@ SCENE, TRUTH = striped_scene(3)
 
 
 def test_open_by_dialog_and_from_the_recent_list(user, capture):
-    user.press("Open file")
+    user.choose("Open file…")
     user.pick_file(capture / "capture" / "scan.raw")
     user.choose("Remove from the list", "scans")
     assert user.sees("welcome")

@@ -25,5 +25,12 @@ def fit(inputs: AssociationInputs, settings: AssociationSettings, progress: Prog
 
 
 ASSOCIATE = Analysis(
-    "associate", "Associate", AssociationSettings, fit, (AssociationModel,), takes_measure=True, fitting_share=0.7
+    "associate",
+    "Predict",
+    AssociationSettings,
+    fit,
+    (AssociationModel,),
+    step="Predict",
+    takes_measure=True,
+    fitting_share=0.7,
 )

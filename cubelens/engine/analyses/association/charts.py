@@ -133,7 +133,7 @@ def _projection(model: AssociationModel, target: int, index: int) -> Chart:
     validation, (x, y), rows = model.validation, model.projections[index].T, np.arange(len(model.places))
     is_pairs, is_flat = validation.kind == "pairs", model.predictor.matrix.shape[1] == 1
     title, x_title, y_title = (
-        ("The mapping, on all its samples", "Axis 1", "PC1 of the rest" if is_flat else "Axis 2"),
+        ("The mapping, on all its samples", "Axis 1", "Largest remaining variation" if is_flat else "Axis 2"),
         ("PCA of the spectra", "PC1", "PC2"),
         (f"PCoA of {model.subject if is_pairs else 'spectral angles'}", "Axis 1", "Axis 2"),
     )[index]

@@ -18,6 +18,7 @@ from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.library import Library
+from cubelens.engine.model.colours import with_suited_colours
 from cubelens.engine.model.model import provenance
 from cubelens.engine.preparation.novelty import NoveltyDetector
 from cubelens.engine.preparation.preparation import Preparation, apply_floor, preparation_notes
@@ -84,7 +85,8 @@ def fit_sample(
     if not measure.has("update") and not METHODS[settings.method].on_pixels:
         notes.append(medoid_note(measure))
     notes += as_shade + shade_notes(objective, prototypes[order])
-    legend = default_legend(len(order))
+    sizes = np.bincount(winners)[order]
+    legend = with_suited_colours(default_legend(len(order)), means, sizes, preparation)
     if library:
         legend, library_notes = library_start.name_clusters(legend, costs[:, order], to_known, library)
         notes += library_notes
@@ -94,7 +96,7 @@ def fit_sample(
         library=library,
         means=means,
         spreads=spreads,
-        sample_sizes=np.bincount(winners)[order],
+        sample_sizes=sizes,
         notes=tuple(notes),
         settings=settings,
         measure=measure,

@@ -22,4 +22,4 @@ def fit(inputs: Inputs, settings: MapSettings, progress: Progress) -> MapModel:
     return fit_map(inputs.cubes, inputs.preparation, map_measure(inputs, settings), settings, progress)
 
 
-MAP = Analysis("map", "Map", MapSettings, fit, (MapModel,), takes_measure=True, fitting_share=0.7)
+MAP = Analysis("map", "Lattice", MapSettings, fit, (MapModel,), takes_measure=True, fitting_share=0.7)

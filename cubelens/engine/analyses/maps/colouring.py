@@ -8,11 +8,11 @@ from cubelens.engine.analyses.maps.drawing import MapSnapshot, by_legend
 from cubelens.engine.analyses.maps.model import MapModel
 from cubelens.engine.analyses.maps.quality import u_heights
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.parallel import slices
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.statistics import finite_quantiles
 from cubelens.engine.cube.display import paint
 from cubelens.engine.model.run import Run
+from cubelens.engine.model.zones import cross_counts
 from cubelens.engine.report.drawing import Colouring, Scale
 from cubelens.engine.report.legend import colour_table
 
@@ -57,13 +57,7 @@ def by_spectra(model: MapModel) -> Colouring:
 def by_majority(run: Run, other: Run, progress: Progress = SILENT) -> Colouring:
     """Colour each unit by the cluster or class of another run that most of its pixels have."""
     legend = other.model.legend
-    counts = np.zeros((len(run.model.legend) + 1, len(legend) + 1))
-    for own, _ in progress.each(run.scans):
-        if (theirs := other.result(own.name)) and theirs.labels.shape == own.labels.shape:
-            for lines in slices(len(own.labels), 256):
-                pairs = own.labels[lines].astype(np.intp) * counts.shape[1] + theirs.labels[lines]
-                counts += np.bincount(pairs.ravel(), minlength=counts.size).reshape(counts.shape)
-    if not (counts := counts[1:, 1:]).any():
+    if not (counts := cross_counts(run, other, progress)).any():
         raise CubelensError(f"{other.title} has no pixel in common with this map.")
     labels = (counts.argmax(axis=1) + 1) * counts.any(axis=1)
     about = [

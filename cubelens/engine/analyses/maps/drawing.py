@@ -33,9 +33,7 @@ def by_legend(legend: Legend) -> Colouring:
 def drawing_of(snapshot: MapSnapshot, colouring: Colouring, legend: Legend = (), *, in_data: bool = False) -> Drawing:
     """Draw the map on its lattice or among the pixels, with each group's name from `legend` on its middle unit."""
     drawing = _in_data(snapshot, colouring) if in_data else _on_lattice(snapshot.codebook.lattice, colouring)
-    places = {entry.name: drawing.centres[units] for entry, units in groups_of(legend).items()}
-    captions = [(own[np.square(own - own.mean(axis=0)).sum(axis=1).argmin()], name) for name, own in places.items()]
-    return replace(drawing, captions=captions)
+    return drawing.with_zones([(entry.name, units) for entry, units in groups_of(legend).items()])
 
 
 def _on_lattice(lattice: Lattice, colouring: Colouring) -> Drawing:

@@ -11,6 +11,7 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.parallel import serial_blas
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import counted
+from cubelens.engine.model.colours import with_suited_colours
 from cubelens.engine.model.editing import regrouped
 from cubelens.engine.model.run import Run
 from cubelens.engine.prototypes.methods import k_means, rearrange
@@ -63,7 +64,9 @@ def group_units(run: Run, clusters: int, progress: Progress = SILENT) -> Run:
     # From dark to bright, as in every clustering.
     levels = np.nan_to_num(model.means[:, model.preparation.kept]).mean(axis=1)
     ranks = np.argsort(np.argsort(np.bincount(owners, hits * levels) / np.bincount(owners, hits)))
-    return regrouped(run, ranks[owners], default_legend(len(ranks)), progress.part(0.5, 1))
+    grouped = regrouped(run, ranks[owners], default_legend(len(ranks)), progress.part(0.5, 1))
+    new = grouped.model
+    return grouped.with_legend(with_suited_colours(new.legend, new.means, new.sample_sizes, new.preparation))
 
 
 def _map_of(run: Run) -> MapModel:

@@ -11,6 +11,7 @@ from cubelens.engine.analyses.teaching.families import Bounds, Family
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.statistics import softmax, unit_sum
+from cubelens.engine.core.wording import counted
 from cubelens.engine.prototypes.methods import FINAL_RANGE, GAS_EPOCHS, lloyd, spread_out
 from cubelens.engine.prototypes.objective import Objective, Prototypes, fuzzy_shares
 
@@ -33,7 +34,8 @@ class Candidate:
 
     @property
     def label(self) -> str:
-        return f"{self.family.label}{' + brightness' if self.brightness else ''}, {self.per_class} a class"
+        measure = f"{self.family.label}{' + brightness' if self.brightness else ''}"
+        return f"{measure}, {counted(self.per_class, 'prototype')} per class"
 
 
 @dataclass(frozen=True, eq=False)

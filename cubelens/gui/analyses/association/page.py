@@ -16,7 +16,6 @@ from cubelens.engine.core.progress import Progress
 from cubelens.engine.lab.table import LabTable
 from cubelens.engine.model.run import Run
 from cubelens.engine.selection.scan import masked_cubes
-from cubelens.gui.analyses.association.lab_window import LabWindow
 from cubelens.gui.analyses.measure_picker import MeasurePicker
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import (
@@ -38,7 +37,7 @@ from cubelens.gui.workflows.lab_tables import LAB_FILTER, lab_table_status, open
 from cubelens.plugins.registry import make_measure
 
 REFERENCES = {
-    "columns": "Lab values or classes",
+    "columns": "Lab values",
     "measure": "The spectra, by a measure",
     "kendall": "The spectra, by Kendall's tau",
     "file": "A file of dissimilarities…",
@@ -53,8 +52,10 @@ class AssociatePage(QWidget):
         super().__init__()
         self._analysis, self._workspace, self._seen = analysis, workspace, ChangeTracker()
         self._ticked: list[str] = []
-        self.lab_window = LabWindow(self, workspace)
-        self.open, self.edit = button("Open lab table…", self._ask_for_table), button("", self.lab_window.show)
+        self.open, self.edit = (
+            button("Open lab table…", self._ask_for_table),
+            button("", lambda: workspace.page_requested.emit("lab table")),
+        )
         self.state = text_label()
         self.reference, self.group, self.test = ChoiceBox(dict(REFERENCES)), ChoiceBox({}), ChoiceBox({})
         self.columns = ItemList("The table's columns are listed here.", columns=2)
@@ -128,8 +129,10 @@ class AssociatePage(QWidget):
                 item.setToolTip(0, tooltip(title))
                 item.setText(1, "values" if table.is_numeric(title) else "classes")
                 item.setForeground(1, self.palette().placeholderText())
-        self.group.set_choices({None: "Only repeats of an id", **{title: title for title in titles}})
-        self.test.set_choices({None: "Each sample, in folds", **{title: f"The split in {title}" for title in titles}})
+        self.group.set_choices({None: "Repeats of an id", **{title: title for title in titles}})
+        self.test.set_choices(
+            {None: "Each sample in turn", **{title: f"Rows marked test in {title}" for title in titles}}
+        )
         if self._seen.is_new("test", table and (table.name, table.test_column)):
             self.test.setCurrentIndex(max(self.test.findData(table and table.test_column), 0))
 

@@ -4,18 +4,15 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from PySide6.QtWidgets import QMenu, QPushButton, QWidget
+from PySide6.QtWidgets import QMenu, QPushButton
 
 from cubelens.engine.analyses.association.charts import MIXING_FORMS, shown_scores
 from cubelens.engine.analyses.association.model import AssociationModel
 from cubelens.engine.analyses.association.tables import TABLES, applied_table, mixing_table
 from cubelens.engine.export.tables import write_table
-from cubelens.engine.report.charts import Chart
 from cubelens.engine.report.table import Table
-from cubelens.gui.plots.chart_plot import ChartView
-from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.analyses.run_pages import RunCharts
 from cubelens.gui.widgets.controls import (
-    ChangeTracker,
     action,
     button,
     column,
@@ -28,24 +25,23 @@ from cubelens.gui.widgets.controls import (
 from cubelens.gui.widgets.dialogs import show_text
 from cubelens.gui.widgets.forms import ChoiceBox
 from cubelens.gui.widgets.text_table import TextTable
-from cubelens.gui.workflows.exporting import TABLE_FILTERS, save_charts, save_result
+from cubelens.gui.workflows.exporting import TABLE_FILTERS, save_result
 from cubelens.gui.workflows.saved_measures import ask_to_save_measure
 
 OF_MEANS = "The scores are those of mean spectra. Single pixels may do far worse."
 
 
-class AssociationReport(QWidget):
-    def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self._workspace, self._seen = workspace, ChangeTracker()
-        self.outcome, self.choice, self.target = heading(""), ChoiceBox({}), ChoiceBox({})
+class AssociationReport(RunCharts):
+    def lay_out(self) -> None:
+        workspace = self._workspace
+        self.outcome, self.target = heading(""), ChoiceBox({})
         self.cautions = text_label()
-        self.view, self.scores = ChartView(), TextTable(fitted=True)
+        self.scores = TextTable(fitted=True)
         self.scores.setToolTip(tooltip("On the same held-out samples. PLS gets the same choices of SNV and link"))
-        self.notes = button("Notes", self._show_notes, "What was chosen, assumed or left out")
+        self.notes = button("Details", self._show_notes, "What was chosen, assumed or left out")
         self.save = QPushButton("Save")
         self.save.setMenu(menu := QMenu(self))
-        menu.addAction(action(self, "This figure…", self._save_figure))
+        menu.addAction(action(self, "This figure…", self.save_figure))
         for key, (title, make) in TABLES.items():
             menu.addAction(action(self, f"{title}…", partial(self._save_table, key, make)))
         menu.addAction(action(self, "Mixing matrix as a table…", self._save_mixing))
@@ -54,27 +50,26 @@ class AssociationReport(QWidget):
         menu.addAction(action(self, "As a measure for clusters and maps…", self._save_measure))
         choices = row(self.choice, self.target, self.notes, self.save, grow=self.choice)
         for control in (self.notes, self.save):
-            control.setFixedWidth(self.fontMetrics().horizontalAdvance("Notes") + 32)
+            control.setFixedWidth(self.fontMetrics().horizontalAdvance("Details") + 32)
         self.setLayout(column(self.outcome, self.cautions, choices, self.view, self.scores, grow=self.view, margin=6))
-        self.choice.currentIndexChanged.connect(self._refresh)
-        self.target.activated.connect(lambda index: workspace.set_view(layer=index))
+        self.target.activated.connect(lambda index: workspace.show_picture(layer=index))
         self.view.plot.clicked.connect(self._pick)
-        workspace.changed.connect(self._refresh)
-        self._refresh()
 
-    def _refresh(self) -> None:
-        workspace, model = self._workspace, self._workspace.model_of(AssociationModel)
-        self.setVisible(model is not None)
+    @property
+    def model(self) -> AssociationModel | None:
+        return self._workspace.model_of(AssociationModel)
+
+    def refresh(self) -> None:
+        super().refresh()
+        workspace, model = self._workspace, self.model
         if model is None:
             return
         lab = workspace.experiment.lab
         enable(self.for_table, "" if lab and lab.spectra else "Open a table of spectra first.")
         validation = model.validation
         names = validation.names if validation.kind == "values" else ()
-        target = workspace.view.layer if names else 0
-        charts = model.charts(target)
-        if self._seen.is_new("model", model, target):
-            self.choice.set_choices({key: chart.title for key, chart in charts.items()})
+        target = workspace.view.picture.layer if names else 0
+        if self._seen.is_new("scores", model, target):
             self.target.show_choices(dict(enumerate(names)), target)
             self.target.setVisible(len(names) > 1)
             self.outcome.setText(validation.outcome(model.subject, target))
@@ -85,42 +80,38 @@ class AssociationReport(QWidget):
             scores = shown_scores(model, target)
             self.scores.setVisible(bool(scores))
             self.scores.show_table(scores or [[]])
-        if self._seen.is_new("chart", model, target, self.choice.currentData()):
-            make = charts[self.choice.currentData()].make
-            workspace.views.submit(lambda _: make(), self._show, key="mapping chart")
         self.view.plot.mark(self._picked(model))
 
-    def _show(self, chart: Chart) -> None:
-        self.view.show_chart(chart)
-        self._refresh()
-
     def _picked(self, model: AssociationModel) -> list[int]:
-        """Return the samples of the picked object or regions, or else the sample whose point was clicked."""
-        scan, view = self._workspace.scan, self._workspace.view
-        ids = view.regions if model.sample_kind == "regions" else set[str]()
-        if model.sample_kind == "objects" and scan and scan.objects and view.object is not None:
-            ids = {scan.objects.items[view.object].id}
-        found = [
-            row for row, place in enumerate(model.places if ids else ()) if place.id in ids and place.scan == view.scan
-        ]
-        return found or ([] if view.sample is None else [view.sample])
+        """Return the samples of the selected objects or regions, or else those whose points were clicked."""
+        workspace, selection = self._workspace, self._workspace.selection
+        wanted = {(workspace.view.scan, name) for name in selection.regions if model.sample_kind == "regions"}
+        for name, index in selection.objects if model.sample_kind == "objects" else ():
+            if (scan := workspace.experiment.scan(name)) and scan.objects:
+                wanted.add((name, scan.objects.items[index].id))
+        found = [row for row, place in enumerate(model.places if wanted else ()) if (place.scan, place.id) in wanted]
+        return found or list(selection.rows)
 
     def _pick(self, sample: int | None) -> None:
         """Pick a sample. One that is still in a scan is picked as that object or region, with its own spectrum."""
-        model = self._workspace.model_of(AssociationModel)
-        view: dict[str, Any] = {"sample": sample, "object": None, "regions": frozenset()}
+        model = self.model
+        view: dict[str, Any] = {
+            "rows": frozenset([] if sample is None else [sample]),
+            "objects": frozenset(),
+            "regions": frozenset(),
+        }
         place = model.places[sample] if model and sample is not None else None
         if model and place and (scan := self._workspace.experiment.scan(place.scan)):
             ids = [item.id for item in scan.objects.items] if scan.objects and scan.cube else []
             view["scan"] = scan.name
             if model.sample_kind == "objects" and place.id in ids:
-                view |= {"object": ids.index(place.id), "sample": None}
+                view |= {"objects": frozenset([(scan.name, ids.index(place.id))]), "rows": frozenset()}
             elif model.sample_kind == "regions" and scan.cube and place.id in [region.name for region in scan.regions]:
-                view |= {"regions": frozenset([place.id]), "sample": None}
+                view |= {"regions": frozenset([place.id]), "rows": frozenset()}
         self._workspace.set_view(**view)
 
     def _show_notes(self) -> None:
-        if model := self._workspace.model_of(AssociationModel):
+        if model := self.model:
             validation = model.validation
             folds = f"{len(model.places):,} samples in {len(set(validation.groups)):,} independent groups."
             notes = [f"{model.summary} {folds}", *model.notes]
@@ -128,13 +119,8 @@ class AssociationReport(QWidget):
                 notes.append(OF_MEANS)
             show_text(self, model.title, notes)
 
-    def _save_figure(self) -> None:
-        if model := self._workspace.model_of(AssociationModel):
-            name = f"{model.title} - {self.choice.currentText()}"
-            save_charts(self, self._workspace, [self.view.plot.chart], model.title, name)
-
     def _save_table(self, name: str, make: Callable[[AssociationModel], Table]) -> None:
-        if model := self._workspace.model_of(AssociationModel):
+        if model := self.model:
             file = f"{model.title} - {name}.xlsx"
             save_result(self, self._workspace, "Save table", file, TABLE_FILTERS, lambda _: make(model), write_table)
 
@@ -148,5 +134,5 @@ class AssociationReport(QWidget):
             self._save_table(table.name, partial(applied_table, table=table))
 
     def _save_measure(self) -> None:
-        if model := self._workspace.model_of(AssociationModel):
+        if model := self.model:
             ask_to_save_measure(self, self._workspace, model.measure)

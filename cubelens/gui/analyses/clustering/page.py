@@ -10,7 +10,7 @@ from cubelens.engine.core.progress import Progress
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.model.run import Run
 from cubelens.engine.report.notes import code_of
-from cubelens.gui.analyses.clustering.sweep import SweepWindow
+from cubelens.gui.analyses.clustering.sweep import SweepPage
 from cubelens.gui.analyses.page import AnalysisPage
 from cubelens.gui.widgets.controls import button, check_box, enable
 
@@ -56,5 +56,7 @@ class ClusterPage(AnalysisPage):
 
         if job := self.job(work):
             self._workspace.jobs.submit(
-                job, lambda swept: SweepWindow(self, self._workspace, *swept).show(), title="Sweeping"
+                job,
+                lambda swept: self._workspace.study_finished.emit(SweepPage(self._workspace, *swept)),
+                title="Sweeping",
             )

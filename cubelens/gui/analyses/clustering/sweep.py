@@ -5,24 +5,22 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from PySide6.QtCore import QPoint, Qt
-from PySide6.QtWidgets import QWidget
+from PySide6.QtCore import Qt
 
 from cubelens.engine.analyses.clustering.sweep import SweepPoint
 from cubelens.engine.cube.cube import Cube
-from cubelens.gui.analyses.study_window import StudyWindow
+from cubelens.gui.analyses.study_page import StudyPage
 from cubelens.gui.plots.plot import ThemedPlot
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import column, row, text_label
+from cubelens.gui.widgets.controls import column, heading, row, text_label
 from cubelens.gui.widgets.theme import ACCENT, pen
 
 
-class SweepWindow(StudyWindow):
-    def __init__(
-        self, parent: QWidget, workspace: Workspace, cubes: Sequence[Cube], points: Sequence[SweepPoint]
-    ) -> None:
-        super().__init__(parent, workspace, f"Number of clusters: {points[0].model.measure.title}")
-        self.resize(640, 250)
+class SweepPage(StudyPage):
+    needs_image = True
+
+    def __init__(self, workspace: Workspace, cubes: Sequence[Cube], points: Sequence[SweepPoint]) -> None:
+        super().__init__(workspace, f"Number of clusters: {points[0].model.measure.title}")
         self._cubes, self._points = cubes, points
         self._counts = np.array([len(point.model.legend) for point in points])
         self.plots = ThemedPlot("Clusters", "Cost"), ThemedPlot("Clusters", "Silhouette")
@@ -35,10 +33,7 @@ class SweepWindow(StudyWindow):
             plot.setCursor(Qt.CursorShape.PointingHandCursor)
             plot.scene().sigMouseClicked.connect(partial(self._open, plot))
         hint = "Look for a bend in the cost, and the last high silhouette. Click a number to open that run."
-        self.setLayout(column(row(*self.plots), text_label(hint), margin=10))
-        # Low in the window, so that the run that it opens can be seen.
-        frame = parent.window().geometry()
-        self.move(frame.bottomLeft() + QPoint((frame.width() - self.width()) // 2, -self.height() - 30))
+        self.setLayout(column(row(heading(self.title), self.close_button), *self.plots, text_label(hint), margin=8))
 
     def _open(self, plot: ThemedPlot, event: Any) -> None:
         model = self._points[np.abs(self._counts - plot.box.mapSceneToView(event.scenePos()).x()).argmin()].model

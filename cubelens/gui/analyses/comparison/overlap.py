@@ -2,11 +2,12 @@
 
 import numpy as np
 from PySide6.QtCore import QModelIndex, Signal
-from PySide6.QtGui import QColor, QHideEvent, QPalette
+from PySide6.QtGui import QColor, QPalette
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.comparison.agreement import Agreement
 from cubelens.engine.comparison.views import matched_legend
+from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.statistics import finite_quantiles
 from cubelens.engine.core.wording import counted
@@ -15,6 +16,7 @@ from cubelens.engine.report.legend import Entry
 from cubelens.engine.selection.summary import summarise
 from cubelens.gui.plots.chart_plot import chart_key, key_text
 from cubelens.gui.plots.spectrum_plot import Curve, SpectrumPlot
+from cubelens.gui.state.selection import PixelSet
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import column, text_label
 from cubelens.gui.widgets.text_table import TextTable
@@ -31,12 +33,13 @@ class Overlap(QWidget):
         super().__init__()
         self._workspace, self._agreement = workspace, agreement
         self._cell: tuple[int, int] | None = None
+        self._names, self._is_selection = tuple[Entry, ...](), False
         self.caption = text_label(quiet=True)
-        self.table = TextTable(clickable=True)
+        self.table = TextTable(by_cell=True)
         self.plot = SpectrumPlot()
         self.key = chart_key([])
         self.plot.marker.hide()
-        self.plot.setFixedHeight(150)
+        self.plot.setFixedHeight(130)
         self.setLayout(column(self.caption, self.table, self.plot, self.key, grow=self.table, margin=4))
         as_its_curve = QPalette()  # the usual blue would read as agreement
         as_its_curve.setColor(QPalette.ColorRole.Highlight, PICKED)
@@ -68,7 +71,7 @@ class Overlap(QWidget):
         self.table.show_cells(rows, columns, text, shade)
         self._clear()
 
-    def hideEvent(self, event: QHideEvent) -> None:
+    def clear_cell(self) -> None:
         self._clear()
 
     def _clear(self) -> None:
@@ -78,7 +81,7 @@ class Overlap(QWidget):
         self._show(None, [])
 
     def _pick(self, index: QModelIndex) -> None:
-        if (cell := (index.row(), index.column())) == self._cell:
+        if (cell := (self.table.cells.data_row(index.row()), index.column())) == self._cell:
             self._clear()
             return
         self._cell = cell
@@ -86,6 +89,8 @@ class Overlap(QWidget):
         (first, second), labels = self._pair, (cell[0] + 1, self._order[cell[1]] + 1)
         rows, columns = self._entries
         entries = rows[cell[0]], Entry(labellings[second].legend[labels[1] - 1].name, columns[cell[1]].colour)
+
+        self._names = entries
 
         def work(progress: Progress) -> tuple[np.ndarray, list[Curve]]:
             ours, theirs = labellings[first].labels(name) == labels[0], labellings[second].labels(name) == labels[1]
@@ -97,6 +102,11 @@ class Overlap(QWidget):
 
     def _show(self, pixels: np.ndarray | None, curves: list[Curve]) -> None:
         self.picked.emit(pixels)
+        if pixels is not None or self._is_selection:  # the pixels stay selected for the viewer, until another cell is
+            self._is_selection = pixels is not None
+            name = " and ".join(entry.name for entry in self._names)
+            chosen = None if pixels is None else PixelSet(self._scan, name, pixels.shape, PackedImage.of(pixels))
+            self._workspace.set_view(pixels=chosen)
         self.plot.setVisible(bool(curves))
         self.plot.show_curves(curves, spreads=True)
         self.key.setText(key_text([(curve.name, curve.colour) for curve in curves]) or HINT)

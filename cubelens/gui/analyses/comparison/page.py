@@ -18,7 +18,7 @@ from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.model.run import Run
 from cubelens.engine.project.experiment import Experiment
-from cubelens.gui.analyses.comparison.window import ComparisonWindow
+from cubelens.gui.analyses.comparison.report import ComparisonReport
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import (
     ChangeTracker,
@@ -189,7 +189,9 @@ class ComparePanel(QWidget):
                 consensus = report.study.consensus
                 workspace.edit("Stability", workspace.experiment.with_run(consensus), run=consensus.id)
             # In a turn of its own, so that the two pauses do not add up.
-            workspace.jobs.submit(lambda _: None, lambda _: ComparisonWindow(self, workspace, report).show())
+            workspace.jobs.submit(
+                lambda _: None, lambda _: workspace.study_finished.emit(ComparisonReport(workspace, report))
+            )
 
         workspace.jobs.submit(work, show, title=title)
 

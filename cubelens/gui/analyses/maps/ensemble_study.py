@@ -7,10 +7,10 @@ from PySide6.QtWidgets import QGridLayout, QWidget
 from cubelens.engine.analyses.maps.study import EnsembleStudy
 from cubelens.engine.export.tables import write_table
 from cubelens.engine.report.charts import Chart
-from cubelens.gui.analyses.study_window import StudyWindow
+from cubelens.gui.analyses.study_page import StudyPage
 from cubelens.gui.plots.chart_plot import ChartPlot, chart_key
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import as_widget, button, check_box, column, row, text_label
+from cubelens.gui.widgets.controls import as_widget, button, check_box, column, heading, row, text_label
 from cubelens.gui.workflows.exporting import TABLE_FILTERS, save_charts, save_one_file
 
 HINT = (
@@ -19,10 +19,9 @@ HINT = (
 )
 
 
-class EnsembleWindow(StudyWindow):
-    def __init__(self, parent: QWidget, workspace: Workspace, study: EnsembleStudy) -> None:
-        super().__init__(parent, workspace, title := f"Ensemble study: {study.title}")
-        self.resize(960, 540)
+class EnsemblePage(StudyPage):
+    def __init__(self, workspace: Workspace, study: EnsembleStudy) -> None:
+        super().__init__(workspace, title := f"Ensemble study: {study.title}")
         charts, grid = study.charts(), QGridLayout()
         self.plots = [ChartPlot(chart) for chart in charts]
         self.key, self.outcome = chart_key(charts), text_label(study.outcome)
@@ -38,7 +37,14 @@ class EnsembleWindow(StudyWindow):
         figure = button(
             "Save figure…", lambda: save_charts(self, workspace, [plot.chart for plot in self.plots], title)
         )
-        self.setLayout(column(grid, row(self.voronoi, None, button("Save table…", save_table), figure), margin=10))
+        self.setLayout(
+            column(
+                row(heading(title), self.close_button),
+                grid,
+                row(self.voronoi, None, button("Save table…", save_table), figure),
+                margin=10,
+            )
+        )
 
     def _show(self, charts: list[Chart]) -> None:
         for plot, chart in zip(self.plots, charts, strict=True):

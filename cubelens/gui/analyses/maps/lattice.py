@@ -17,6 +17,7 @@ from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import counted
 from cubelens.engine.lab.joining import values_by_label
 from cubelens.engine.model.run import Run
+from cubelens.engine.model.zones import zones_of
 from cubelens.engine.report.drawing import Colouring, Drawing
 from cubelens.engine.report.legend import Entry
 from cubelens.gui.analyses.maps.lattice_view import LatticeView
@@ -30,16 +31,17 @@ from cubelens.gui.widgets.clipboard import add_copy_action, mark_as_figure
 from cubelens.gui.widgets.controls import (
     ChangeTracker,
     as_widget,
-    button,
     check_box,
     column,
     enable,
     row,
     slider,
     text_label,
+    tool_button,
     tooltip,
     widget_action,
 )
+from cubelens.gui.widgets.enlarging import EnlargeButton
 from cubelens.gui.widgets.forms import ChoiceBox
 from cubelens.gui.widgets.theme import PICKED, colour_map
 from cubelens.gui.workflows.exporting import FIGURE_FILTERS, save_one_file
@@ -64,7 +66,7 @@ class LatticePanel(QWidget):
         self.colouring = ChoiceBox(dict(COLOURINGS))
         self.colouring.setToolTip(tooltip("What the units show. In the U-matrix, bright ridges part materials"))
         self.in_data = check_box("PCA", tip="The lattice lying among the pixels, where its twists can be seen")
-        self.export = button("Figure…", self._export)
+        self.export = tool_button("export", "Figure…", self._export)
         self.band = slider(tip="The band that colours the units")
         self.view, self.colour_bar, self.about = LatticeView(), ColourBar(), text_label(quiet=True, rich=True)
         self.about.setFixedHeight(2 * self.fontMetrics().lineSpacing())
@@ -73,7 +75,9 @@ class LatticePanel(QWidget):
         add_copy_action(self.view)
         self.view.addAction(self.actions_on_units.ungroup)
         widget_action(self.view, "Clear selection", lambda: workspace.set_view(clusters=frozenset()), "Esc")
-        choices = row(self.colouring, self.in_data, self.export, grow=self.colouring)
+        choices = row(
+            self.colouring, self.in_data, self.export, EnlargeButton(self, "lattice"), grow=self.colouring, spacing=3
+        )
         picture = mark_as_figure(as_widget(row(self.view, self.colour_bar, grow=self.view)))
         self.setLayout(column(choices, self.band, picture, self.about, self.actions_on_units, grow=picture, margin=4))
         self.view.picked.connect(self._pick)
@@ -100,7 +104,7 @@ class LatticePanel(QWidget):
         workspace, run, model = self._workspace, self._workspace.run, self._workspace.model_of(MapModel)
         if self._seen.is_new("wanted", self.is_wanted):
             self.wanted_changed.emit()
-        self.view.show_picked([] if self._training else [label - 1 for label in workspace.view.clusters])
+        self.view.show_picked([] if self._training else [label - 1 for label in workspace.selection.clusters])
         self.actions_on_units.setEnabled(not self._training)
         self.colouring.setEnabled(not self._training)
         enable(self.export, "The map is still training." if self._training else "", "Save this view for a paper")
@@ -108,7 +112,11 @@ class LatticePanel(QWidget):
             self._fill_choices(run, model)
         self.band.setVisible(self.colouring.currentData() == "band")
         colouring, areas = workspace.experiment.run(key := self.colouring.currentData()) or key, self._areas()
-        state: tuple[object, ...] = self._training or (run if model else None), self.in_data.isChecked()
+        state: tuple[object, ...] = (
+            self._training or (run if model else None),
+            self.in_data.isChecked(),
+            run and model and workspace.experiment.zone_namer(run),
+        )
         if str(key).startswith(LAB):
             state += workspace.experiment.lab, workspace.experiment.scans
         if not self._seen.is_new("drawing", *state, colouring, self.band.value(), areas, areas and workspace.view.scan):
@@ -141,10 +149,13 @@ class LatticePanel(QWidget):
                 self.band.setValue(shown)
 
     def _areas(self) -> list[Area]:
-        scan, picked = self._workspace.scan, self._workspace.view.object
+        scan, selection = self._workspace.scan, self._workspace.selection
         areas = [(Entry(region.name, region.colour), region.inside, 1) for region in self._workspace.picked_regions]
-        if scan and scan.objects and picked is not None:
-            areas.append((Entry(scan.objects.items[picked].id, PICKED), scan.objects.pixels, picked + 1))
+        if scan and (objects := scan.objects):
+            picked = selection.objects_in(scan)[:MAX_KEY_ENTRIES]
+            areas += [(Entry(objects.items[index].id, PICKED), objects.pixels, index + 1) for index in picked]
+        if pixels := selection.pixels_in(scan):
+            areas.append((Entry(pixels.name, PICKED), pixels.inside, 1))
         return areas
 
     def _work(self, colouring: Run | str, areas: list[Area]) -> Callable[[Progress], Drawing]:
@@ -176,7 +187,11 @@ class LatticePanel(QWidget):
                 for entry, image, number in areas
                 if result
             ]
-            return replace(drawing_of(model.snapshot, coloured, model.legend, in_data=in_data), marks=marks)
+            drawing, namer = (
+                drawing_of(model.snapshot, coloured, model.legend, in_data=in_data),
+                experiment.zone_namer(run),
+            )
+            return replace(drawing.with_zones(zones_of(run, namer, progress)) if namer else drawing, marks=marks)
 
         return work
 

@@ -5,7 +5,7 @@ from cubelens.engine.analyses.maps.analysis import map_measure
 from cubelens.engine.analyses.maps.settings import MapSettings
 from cubelens.engine.analyses.maps.study import MAX_MAPS, EnsembleStudy, study_ensembles
 from cubelens.engine.core.progress import Progress
-from cubelens.gui.analyses.maps.ensemble_study import EnsembleWindow
+from cubelens.gui.analyses.maps.ensemble_study import EnsemblePage
 from cubelens.gui.analyses.page import AnalysisPage
 from cubelens.gui.widgets.controls import button, enable
 
@@ -37,5 +37,7 @@ class MapPage(AnalysisPage):
 
         if job := self.job(work):
             self._workspace.jobs.submit(
-                job, lambda study: EnsembleWindow(self, self._workspace, study).show(), title="Studying ensembles"
+                job,
+                lambda study: self._workspace.study_finished.emit(EnsemblePage(self._workspace, study)),
+                title="Studying ensembles",
             )

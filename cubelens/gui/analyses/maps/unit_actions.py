@@ -14,7 +14,7 @@ from cubelens.engine.model.in_clusters import cluster_steps, pixels_in
 from cubelens.engine.report.legend import MAX_CLUSTERS, spare_colour
 from cubelens.engine.selection.regions import Region, erase_from_others, with_region
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import ChangeTracker, action, button, enable, row, tooltip
+from cubelens.gui.widgets.controls import ChangeTracker, action, button, column, enable, row, tooltip
 from cubelens.gui.widgets.dialogs import ask_for_text
 
 BY_GROUPS = 1  # the lowest number of clusters stands for the named groups
@@ -32,7 +32,11 @@ class UnitActions(QWidget):
         self.ungroup = action(self, "Take out of its group", partial(self._name, None))
         for control in (self.group, self.keep, self.teach, self.cluster):
             control.setMinimumWidth(self.fontMetrics().horizontalAdvance(control.text()) + 12)
-        self.setLayout(row(self.group, self.keep, self.teach, self.cluster, self.count, spacing=3))
+        self.setLayout(
+            column(
+                row(self.group, self.keep, self.teach, spacing=3), row(self.cluster, self.count, spacing=3), spacing=3
+            )
+        )
         workspace.changed.connect(self._refresh)
         self._refresh()
 
@@ -43,13 +47,15 @@ class UnitActions(QWidget):
 
     def _refresh(self) -> None:
         workspace, model = self._workspace, self._workspace.model_of(MapModel)
-        no_units = "" if model and workspace.view.clusters else "Click units, or draw around them. Ctrl adds more."
+        no_units = "" if model and workspace.selection.clusters else "Click units, or draw around them. Ctrl adds more."
         no_pixels = no_units or workspace.why_outdated
         enable(self.group, no_units, "Give the picked units one name and colour")
         enable(self.ungroup, no_units)
         enable(self.keep, no_pixels, "Mask the scans to the pixels of the picked units")
         enable(self.teach, no_pixels, "Make the pixels of the picked units a region in each scan, for teaching")
-        enable(self.cluster, "" if model else "Run in the Map tab.", "Gather the units into clusters, as a new run")
+        enable(
+            self.cluster, "" if model else "Run under Lattice first.", "Gather the units into clusters, as a new run"
+        )
         if self._seen.is_new("groups", has_groups := bool(self._groups)):
             self.count.setSpecialValueText("groups" if has_groups else "")
             self.count.setValue(BY_GROUPS if has_groups else ClusterSettings.clusters)
@@ -61,12 +67,12 @@ class UnitActions(QWidget):
         workspace = self._workspace
         if workspace.run and workspace.model_of(MapModel):
             with workspace.showing_errors():
-                run = named(workspace.run, workspace.view.clusters, name)
+                run = named(workspace.run, workspace.selection.clusters, name)
                 workspace.edit("Group units", workspace.experiment.with_run(run), clusters=frozenset())
 
     def _keep(self) -> None:
         if run := self._workspace.run:
-            work = partial(cluster_steps, run, self._workspace.view.clusters)
+            work = partial(cluster_steps, run, self._workspace.selection.clusters)
             self._workspace.jobs.submit(work, self._workspace.narrow_masks, title="Masking")
 
     def _ask_for_class(self) -> None:
@@ -74,7 +80,7 @@ class UnitActions(QWidget):
         ask_for_text(self, "Make a class", "Name of a new class, or one to add to", self._make_class, known)
 
     def _make_class(self, name: str) -> None:
-        workspace, run, labels = self._workspace, self._workspace.run, self._workspace.view.clusters
+        workspace, run, labels = self._workspace, self._workspace.run, self._workspace.selection.clusters
         colours = {region.name: region.colour for scan in workspace.experiment.scans for region in scan.regions}
         colour = colours.get(name) or spare_colour(colours.values())
 

@@ -35,7 +35,7 @@ class TeachPage(QWidget):
         self._analysis, self._workspace = analysis, workspace
         self.source = ChoiceBox(dict(SOURCES))
         self.plain, self.advanced = (ParameterForm(TeachSettings, advanced=advanced) for advanced in (False, True))
-        self.own_measure = check_box("", tip="The measure chosen in the Cluster tab, as a further candidate")
+        self.own_measure = check_box("", tip="The measure chosen under Cluster, as a further candidate")
         self.paint = button("Paint a class…", self._ask_for_class, "Name it, then paint a few separate strokes on it")
         self.hint = text_label(quiet=True)
         self.run_button = button("Run", self._run, main=True)

@@ -3,9 +3,8 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from PySide6.QtCore import Qt
 from PySide6.QtGui import QKeySequence, QShowEvent
-from PySide6.QtWidgets import QAbstractItemDelegate, QApplication, QDialog, QPlainTextEdit, QTableView, QWidget
+from PySide6.QtWidgets import QAbstractItemDelegate, QApplication, QPlainTextEdit, QWidget
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.io.grids import split_text
@@ -13,54 +12,54 @@ from cubelens.engine.io.numbers import is_missing, is_number, plain_cells
 from cubelens.engine.lab.joining import PLACES, choose_join, join, places
 from cubelens.engine.lab.reading import lab_table
 from cubelens.engine.lab.table import LabTable, normalise_text
-from cubelens.gui.analyses.association.lab_cells import BLANK, LabModel
-from cubelens.gui.analyses.association.spectra_columns import SpectraColumns
+from cubelens.gui.panels.lab_cells import BLANK, LabModel
+from cubelens.gui.panels.spectra_columns import SpectraColumns
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import ChangeTracker, action, button, column, enable, row, text_label
+from cubelens.gui.widgets.controls import ChangeTracker, button, column, enable, row, text_label, widget_action
 from cubelens.gui.widgets.dialogs import ask_for_text
 from cubelens.gui.widgets.forms import ChoiceBox
 from cubelens.gui.widgets.notices import error_notice
+from cubelens.gui.widgets.result_page import TABLE, ResultPage
+from cubelens.gui.widgets.table_view import TableView
 from cubelens.gui.workflows.lab_tables import lab_table_status
 
 HINT = "Type or paste values. Pasted with its titles into the first cell, a whole table takes this one's place."
 
 
-class LabWindow(QDialog):
-    def __init__(self, parent: QWidget, workspace: Workspace) -> None:
-        super().__init__(parent)
-        self.setWindowTitle("Lab table")
-        self.resize(700, 560)
+class LabTablePage(ResultPage):
+    tab = TABLE
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._is_wanted = False
         self._workspace, self._seen = workspace, ChangeTracker()
         self.ids, self.places = ChoiceBox({}, letters=14), ChoiceBox({}, letters=14)
-        self.model, self.cells = LabModel(self, self._put), QTableView(wordWrap=False)
-        self.cells.setModel(self.model)
+        self.model = LabModel(self, self._put)
+        self.cells = TableView(self.model)
+        self.cells.setSelectionBehavior(TableView.SelectionBehavior.SelectItems)
+        self.cells.setShowGrid(True)
         self.cells.itemDelegate().closeEditor.connect(self._move_down)
-        self.cells.verticalHeader().setDefaultSectionSize(self.fontMetrics().height() + 7)
         self.cells.horizontalHeader().setResizeContentsPrecision(60)
         self.cells.horizontalHeader().setMinimumSectionSize(70)
-        self.cells.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         keys = QKeySequence.StandardKey
-        self.cells.addAction(action(self, "Paste", self._paste, keys.Paste))
-        self.cells.addAction(action(self, "Clear", self._clear, keys.Delete))
-        self.addAction(action(self, "Undo", workspace.history.undo, keys.Undo))
-        self.addAction(action(self, "Redo", workspace.history.redo, keys.Redo))
+        widget_action(self.cells, "Paste", self._paste, keys.Paste)
+        widget_action(self.cells, "Clear", self._clear, keys.Delete)
         self.preview = QPlainTextEdit(readOnly=True)
-        self.preview.setFixedHeight(6 * self.fontMetrics().lineSpacing())
+        self.preview.setFixedHeight(4 * self.fontMetrics().lineSpacing())
         self.add_rows = button("Add missing ids", self._add_rows)
         self.remove = button("Remove table", lambda: workspace.edit_lab("Remove lab table", None))
-        buttons = self.add_rows, button("Add column…", self._ask_for_column), self.remove, button("Close", self.close)
-        for control in buttons:
-            control.setAutoDefault(False)
+        buttons = self.add_rows, button("Add column…", self._ask_for_column), self.remove
         words = [text_label(text, wrap=False) for text in ("The ids in", "are those of")]
         joining = row(words[0], self.ids, words[1], self.places, None)
         self.spectra = SpectraColumns(workspace, lambda error: self.preview.setPlainText(error_notice(error).text))
-        hint, footer = text_label(HINT, quiet=True), row(*buttons[:3], None, buttons[3])
-        self.setLayout(
-            column(joining, self.spectra, self.preview, self.cells, hint, footer, grow=self.cells, margin=10)
-        )
+        hint, footer = text_label(HINT, quiet=True), row(*buttons, None)
+        self.setLayout(column(joining, self.spectra, self.preview, self.cells, hint, footer, grow=self.cells, margin=6))
         self.ids.currentIndexChanged.connect(self._rejoin)
         self.places.currentIndexChanged.connect(self._rejoin)
+        self.cells.selectionModel().selectionChanged.connect(self._select_spectra)
         workspace.changed.connect(self._refresh)
+        workspace.page_requested.connect(self._come_up)
+        workspace.project_switched.connect(lambda: setattr(self, "_is_wanted", False))
 
     @property
     def _table(self) -> LabTable:
@@ -71,12 +70,24 @@ class LabWindow(QDialog):
         kind = next((kind for kind in ("objects", "regions") if any(getattr(scan, kind) for scan in scans)), "scans")
         return self._completed(replace(BLANK, joined_to=kind))
 
+    def _come_up(self, page: str) -> None:
+        if page == "lab table":
+            self._is_wanted = True
+            self._refresh()
+            self.raised.emit()
+
+    def _select_spectra(self) -> None:
+        """Select the rows of a table of spectra, which the inspector then draws."""
+        if self.model.table.spectra and not self._workspace.run:
+            self._workspace.set_view(rows=frozenset(map(self.model.data_row, self.cells.selected_rows())))
+
     def showEvent(self, event: QShowEvent) -> None:
         super().showEvent(event)
         self._refresh()
 
     def _refresh(self) -> None:
         experiment = self._workspace.experiment
+        self.set_title("Lab table" if experiment.lab or self._is_wanted else "")
         if not self.isVisible() or not self._seen.is_new("table", experiment.lab, experiment.scans):
             return
         table, current = self._table, self.cells.currentIndex()
@@ -128,7 +139,7 @@ class LabWindow(QDialog):
             for across, title in enumerate(table.titles[left : left + max(map(len, rows))]):
                 texts = [own[across] if across < len(own) else "" for own in rows]
                 texts = texts if title == table.id_column else plain_cells(texts, {".", ","}, title)
-                cells |= {(top + down, left + across): text for down, text in enumerate(texts)}
+                cells |= {(self.model.data_row(top + down), left + across): text for down, text in enumerate(texts)}
             return table.with_cells(cells)
 
         self._edit("Change lab values", changed)
@@ -166,7 +177,9 @@ class LabWindow(QDialog):
         return not known & set(cells) and (len(cells) > len(self._table.titles) or not any(map(is_number, cells[1:])))
 
     def _clear(self) -> None:
-        if cells := {(cell.row(), cell.column()): "" for cell in self.cells.selectedIndexes() if cell.data()}:
+        if cells := {
+            (self.model.data_row(cell.row()), cell.column()): "" for cell in self.cells.selectedIndexes() if cell.data()
+        }:
             self._edit("Clear lab values", lambda: self._table.with_cells(cells))
 
     def _completed(self, table: LabTable) -> LabTable:

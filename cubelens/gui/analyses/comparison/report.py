@@ -1,11 +1,11 @@
-"""The window that shows a comparison or a study: its conclusion, its label images and its tables."""
+"""The page that shows a comparison or a study: its conclusion, its label images and its tables."""
 
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 from PySide6.QtCore import QModelIndex
-from PySide6.QtWidgets import QSplitter, QTabWidget, QWidget
+from PySide6.QtWidgets import QSplitter, QTabWidget
 
 from cubelens.engine.comparison import views
 from cubelens.engine.comparison.comparison import TITLES, format_score, remark
@@ -15,31 +15,25 @@ from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.core.progress import Progress
 from cubelens.gui.analyses.comparison.linked_maps import LinkedMaps
 from cubelens.gui.analyses.comparison.overlap import Overlap
-from cubelens.gui.analyses.study_window import StudyWindow
+from cubelens.gui.analyses.study_page import StudyPage
 from cubelens.gui.plots.chart_plot import chart_key, key_text
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import ChangeTracker, as_widget, button, column, enable, heading, row, text_label
-from cubelens.gui.widgets.dialogs import resize_within_screen
 from cubelens.gui.widgets.forms import ChoiceBox
-from cubelens.gui.widgets.notices import Notice
 from cubelens.gui.widgets.text_table import TextTable
 from cubelens.gui.widgets.theme import ACCENT, with_alpha
 from cubelens.gui.workflows.exporting import export_folder, figure_suffixes
 
 
-class ComparisonWindow(StudyWindow):
-    def __init__(self, parent: QWidget, workspace: Workspace, report: Report) -> None:
-        super().__init__(parent, workspace, report.title)
-        resize_within_screen(self, 1280, 720)
+class ComparisonReport(StudyPage):
+    def __init__(self, workspace: Workspace, report: Report) -> None:
+        super().__init__(workspace, report.title)
         self.report, self._seen, agreement = report, ChangeTracker(), report.agreement
         self.sentence, self.maps, key = heading(report.sentence), LinkedMaps(), chart_key([])
-        font = self.sentence.font()
-        font.setPointSizeF(font.pointSizeF() * 1.25)
-        self.sentence.setFont(font)
         key.setText(key_text([(entry.name, entry.colour) for entry in report.key()]))
         titles = dict(enumerate(one.title for one in agreement.labellings))
-        self.scan = ChoiceBox({scan: scan for scan in agreement.scans}, letters=18)
-        self.first, self.second = ChoiceBox(titles, letters=18), ChoiceBox(titles, letters=18)
+        self.scan = ChoiceBox({scan: scan for scan in agreement.scans}, letters=12)
+        self.first, self.second = ChoiceBox(titles, letters=12), ChoiceBox(titles, letters=12)
         self.scan.choose(workspace.view.scan if workspace.view.scan in agreement.scans else agreement.scans[0])
         # The buttons act on `second`, which for a ranking is its best run.
         best_is_first = isinstance(report.study, MeasureStudy) and not report.study.has_truth
@@ -48,12 +42,10 @@ class ComparisonWindow(StudyWindow):
         self._add_tables()
         self.adopt, self.keep = button("Take its colours and names", self._adopt), button("Add to Runs", self._keep)
         self.keep.setVisible(report.study is not None)
-        self.export = button("Export", self._export, "Tables, figures and maps, in a new folder")
+        self.export = button("Export comparison", self._export, "Tables, figures and maps, in a new folder")
         self.done_text = text_label(quiet=True)
         fit = button("Fit", self.maps.fit, "Show the whole scan again")
         self.scan.setVisible(len(agreement.scans) > 1)
-        for control in (self.adopt, self.keep, self.export, fit):
-            control.setAutoDefault(False)
         halves = QSplitter(childrenCollapsible=False)
         halves.addWidget(as_widget(column(self.maps, row(key, self.scan, fit, grow=key), grow=self.maps)))
         halves.addWidget(self.tabs)
@@ -61,13 +53,23 @@ class ComparisonWindow(StudyWindow):
         pair = self.second, text_label("against", wrap=False), self.first
         footer = row(*pair, self.adopt, self.keep, self.done_text, self.export, grow=self.done_text)
         about = text_label(report.about, quiet=True)
-        self.setLayout(column(self.sentence, about, halves, footer, grow=halves, margin=10))
+        self.setLayout(
+            column(
+                row(self.sentence, self.close_button, grow=self.sentence),
+                about,
+                halves,
+                footer,
+                grow=halves,
+                margin=6,
+                spacing=4,
+            )
+        )
         self.overlap.picked.connect(self.maps.highlight)
+        self.tabs.currentChanged.connect(self.overlap.clear_cell)
         self.maps.clicked.connect(self._pick_picture)
         for box in (self.scan, self.first, self.second):
             box.currentIndexChanged.connect(self._refresh)
         workspace.changed.connect(self._refresh)
-        workspace.noticed.connect(self._echo)
         self._refresh()
         workspace.jobs.submit(report.completed, self._complete, title="Comparing pairs of pixels", key=self._job)
 
@@ -75,15 +77,15 @@ class ComparisonWindow(StudyWindow):
     def _job(self) -> str:
         return f"indices {id(self)}"
 
-    def done(self, result: int) -> None:
-        """Cancel the window's jobs on closing, since nothing may call back into a window that is gone."""
+    def dismiss(self) -> None:
+        """Cancel the page's jobs too, since nothing may call back into a page that is gone."""
         self._workspace.jobs.cancel(self._job)
-        self._workspace.checks.cancel("overlap")
-        super().done(result)
+        self.overlap.clear_cell()
+        super().dismiss()
 
     def _add_tables(self) -> None:
         report, agreement = self.report, self.report.agreement
-        self.indices, self.ranking, self.pairs = TextTable(), TextTable(clickable=True), TextTable(clickable=True)
+        self.indices, self.ranking, self.pairs = TextTable(), TextTable(), TextTable(by_cell=True)
         clusters, settings = TextTable(), TextTable()
 
         def add(title: str, table: TextTable, about: str) -> None:
@@ -91,8 +93,9 @@ class ComparisonWindow(StudyWindow):
 
         if isinstance(report.study, MeasureStudy):
             self.ranking.show_table(report.study.ranking())
-            self.ranking.setSelectionBehavior(TextTable.SelectionBehavior.SelectRows)
-            self.ranking.clicked.connect(lambda cell: self._pick_picture(cell.row() + report.study.has_truth))
+            self.ranking.clicked.connect(
+                lambda cell: self._pick_picture(self.ranking.cells.data_row(cell.row()) + report.study.has_truth)
+            )
             about = "Best first. Click a run, here or in the gallery, to look closer or to keep it."
             add("Ranking", self.ranking, about)
         self.indices.setWordWrap(True)
@@ -132,10 +135,6 @@ class ComparisonWindow(StudyWindow):
         self.indices.setColumnWidth(0, self.fontMetrics().horizontalAdvance(" -0.0000 ± 0.0000 "))
         self.indices.setColumnWidth(1, 60)  # it stretches, and its text wraps
 
-    def _echo(self, notice: Notice) -> None:
-        """Repeat a notice here, since this window may hide the main window's notices."""
-        self.done_text.setText(notice.text)
-
     def _complete(self, report: Report) -> None:
         self.report = report
         self._show_indices()
@@ -149,7 +148,9 @@ class ComparisonWindow(StudyWindow):
         if self._seen.is_new("pair", first, second, name, geometry):
             self.overlap.show_pair(first, second if second != first else int(first == 0), name)
         if isinstance(study := self.report.study, MeasureStudy):
-            self.ranking.selectRow(second - study.has_truth)
+            self.ranking.select_rows(
+                [self.ranking.cells.shown_row(second - study.has_truth)] if second >= study.has_truth else []
+            )
         run = labellings[second].run
         is_listed = bool(run and experiment.run(run.id))
         ours, theirs = labellings[first].title, labellings[second].title
@@ -168,8 +169,8 @@ class ComparisonWindow(StudyWindow):
             self.second.choose(number)
 
     def _pick_pair(self, cell: QModelIndex) -> None:
-        if cell.row() != cell.column():
-            self.first.choose(cell.row())
+        if (row := self.pairs.cells.data_row(cell.row())) != cell.column():
+            self.first.choose(row)
             self.second.choose(cell.column())
             self.tabs.setCurrentWidget(self.overlap)
 

@@ -1,21 +1,23 @@
 """The Qt model of a lab table's cells."""
 
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
-from PySide6.QtCore import QAbstractTableModel, Qt
+from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor
 from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.io.numbers import is_missing
 from cubelens.engine.lab.table import LabTable, normalise_text
 from cubelens.gui.widgets.controls import ROOT, Cell, Role, tooltip
+from cubelens.gui.widgets.table_view import SortableModel
 from cubelens.gui.widgets.theme import ALERT, NEUTRAL, with_alpha
 
 BLANK = LabTable("Typed values", ("id", "value"), (), "id")
 
 
-class LabModel(QAbstractTableModel):
+class LabModel(SortableModel):
     """The cells of a lab table, with a spare row at the end to type into."""
 
     def __init__(self, parent: QWidget, typed: Callable[[int, int, list[list[str]]], None]) -> None:
@@ -33,6 +35,14 @@ class LabModel(QAbstractTableModel):
             self.table, self._problems = table, problems
             self.endResetModel()
 
+    def _text(self, row: int, column: int) -> str:
+        return self.table.rows[row][column] if row < len(self.table.rows) else ""
+
+    def sort_value(self, row: int, column: int) -> float | str:
+        with suppress(ValueError):
+            return float(self._text(row, column))
+        return self._text(row, column)
+
     def rowCount(self, parent: Cell = ROOT) -> int:
         return 0 if parent.isValid() else len(self.table.rows) + (self.table.spectra is None)
 
@@ -45,7 +55,7 @@ class LabModel(QAbstractTableModel):
         return super().headerData(section, orientation, role)
 
     def data(self, cell: Cell, role: int = Role.DisplayRole) -> Any:
-        text = self.table.rows[cell.row()][cell.column()] if cell.row() < len(self.table.rows) else ""
+        text = self._text(self.data_row(cell.row()), cell.column())
         is_id = self.table.titles[cell.column()] == self.table.id_column
         why = self._problems.get(normalise_text(text), "") if is_id else ""
         by_role: dict[int, object] = {

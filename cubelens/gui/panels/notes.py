@@ -1,0 +1,52 @@
+"""What was assumed or left out for the scan and the run in view. It is folded to a count."""
+
+import html
+
+from PySide6.QtWidgets import QWidget
+
+from cubelens.engine.core.wording import counted
+from cubelens.engine.preparation import quality
+from cubelens.engine.preparation.bands import band_notes
+from cubelens.engine.report.notes import NEEDS_ACTION, code_of
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import column, scroll_area, text_label
+from cubelens.gui.widgets.forms import Collapsible
+from cubelens.gui.widgets.theme import ALERT
+
+LINES = 14
+
+
+class ScanNotes(QWidget):
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__()
+        self._workspace = workspace
+        self.notes = text_label(rich=True)
+        text = scroll_area(column(self.notes, None, margin=(6, 0, 6, 0)))
+        text.setFixedHeight(LINES * self.fontMetrics().lineSpacing())
+        self.folded = Collapsible(text, "")
+        self.setLayout(column(self.folded, spacing=0))
+        workspace.changed.connect(self._refresh)
+        self._refresh()
+
+    def _refresh(self) -> None:
+        workspace, scan, cube = self._workspace, self._workspace.scan, self._workspace.cube
+        facts, urgent, others = "Offline", [scan.problem] if scan else [], []
+        if cube:
+            facts = f"{quality.size_text(cube)}, {cube.axis.span()}"
+            notes = [
+                *quality.saturation_notes(workspace.saturated),
+                *band_notes(cube, workspace.experiment.preparation),
+                *cube.notes,
+                *(workspace.result.notes if workspace.result else ()),
+            ]
+            urgent = [note for note in notes if code_of(note) == NEEDS_ACTION]
+            others = [note for note in notes if code_of(note) != NEEDS_ACTION]
+        paragraphs = [
+            *(f"<span style='color: {ALERT}'>●</span> {html.escape(note)}" for note in urgent),
+            f"<b>{html.escape(facts)}</b>",
+            *map(html.escape, others),
+        ]
+        self.notes.setText("".join(f"<p style='margin: 0 0 5px'>{text}</p>" for text in paragraphs))
+        count = counted(len(urgent) + len(others), "note")
+        self.folded.toggle.setText(f"{count}, {len(urgent)} to check" if urgent else count)
+        self.folded.toggle.setStyleSheet(f"color: {ALERT}" if urgent else "")

@@ -1,0 +1,143 @@
+"""Small pictures for the rows of a list. Each is made in the background, when its row is first painted."""
+
+from collections.abc import Callable, Hashable
+from contextlib import suppress
+from functools import partial
+
+import numpy as np
+from PySide6.QtCore import QObject, QSize, Qt, Signal
+from PySide6.QtGui import QFontMetrics, QIcon, QImage, QPainter, QPixmap
+from PySide6.QtWidgets import QAbstractItemView, QStyle, QStyledItemDelegate, QStyleOptionViewItem, QWidget
+
+from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.cube import display
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.model.model import Model
+from cubelens.engine.model.run import Run, ScanResult
+from cubelens.engine.report.legend import colour_table
+from cubelens.engine.selection.scan import Scan
+from cubelens.gui.state.pictures import usual_composite
+from cubelens.gui.state.workers import Worker
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.widgets.controls import Cell, Role
+from cubelens.gui.widgets.theme import NEUTRAL, colour_map, with_alpha
+
+SIZE = QSize(40, 30)
+SHARPNESS = 2  # pixels to a point, for a screen at 200%
+MAX_KEPT = 400
+SUBTITLE = Role.UserRole + 1
+
+
+class Thumbnails(QObject):
+    arrived = Signal()
+
+    def __init__(self, workspace: Workspace) -> None:
+        super().__init__(workspace)
+        self._workspace = workspace
+        self._worker = Worker(workspace, lambda _: None, yielding=True)  # the viewer says why a scan cannot be read
+        self._icons: dict[Hashable, QIcon] = {}
+        self._blank = _icon(np.zeros((1, 1, 4), np.uint8), 1)
+
+    def of_scan(self, scan: Scan) -> QIcon:
+        if scan.cube is None:
+            return self._blank
+        return self._request(scan.signature, partial(_scan_picture, scan.cube), scan.geometry, scan.shape)
+
+    def of_run(self, run: Run) -> QIcon:
+        if not run.scans:
+            return self._blank
+        result = run.scans[0]
+        geometry = scan.geometry if (scan := self._workspace.experiment.scan(result.name)) else Geometry()
+        return self._request(
+            (run.id, run.model.legend), partial(_run_picture, run.model, result), geometry, result.shape
+        )
+
+    def _request(
+        self, key: Hashable, paint: Callable[[display.Window], np.ndarray], geometry: Geometry, shape: tuple[int, ...]
+    ) -> QIcon:
+        def show(picture: np.ndarray) -> None:
+            lines, samples = geometry.shown(np.broadcast_to(0, shape)).shape
+            self._icons[key] = _icon(geometry.shown(picture), lines * geometry.shown_stretch / samples)
+            self.arrived.emit()
+
+        if (key := (key, geometry)) not in self._icons:
+            if len(self._icons) >= MAX_KEPT:
+                del self._icons[next(iter(self._icons))]
+            self._icons[key] = self._blank
+            lines, samples = (slice(0, side, max(1, side // (SHARPNESS * SIZE.width()))) for side in shape)
+            self._worker.submit(lambda _: paint((lines, samples)), show)
+        return self._icons[key]
+
+
+def _scan_picture(cube: Cube, window: display.Window) -> np.ndarray:
+    return display.paint(display.read_composite(cube, usual_composite(cube), window), (0, 1))
+
+
+def _run_picture(model: Model, result: ScanResult, window: display.Window) -> np.ndarray:
+    if model.has_labels:
+        return colour_table(model.legend)[result.labels[window]]
+    first = result.layers[0]
+    return display.paint(first.packed.array[window], first.layer.levels, colour_map("viridis"))
+
+
+def _icon(rgba: np.ndarray, proportion: float) -> QIcon:
+    """Fit a picture into a grey frame. `proportion` is its height over its width on the screen."""
+    frame = QPixmap(SIZE * SHARPNESS)
+    frame.fill(with_alpha(NEUTRAL, 50))
+    image = QImage(rgba.tobytes(), rgba.shape[1], rgba.shape[0], QImage.Format.Format_RGBA8888).copy()
+    size = QSize(100, round(100 * np.clip(proportion, 0.2, 5))).scaled(frame.size(), Qt.AspectRatioMode.KeepAspectRatio)
+    image = image.scaled(size, mode=Qt.TransformationMode.SmoothTransformation)
+    with QPainter(frame) as painter:
+        painter.drawImage((frame.width() - size.width()) // 2, (frame.height() - size.height()) // 2, image)
+    icon = QIcon(frame)
+    icon.addPixmap(frame, QIcon.Mode.Selected)  # a selected row must not tint it
+    return icon
+
+
+class ThumbnailDelegate(QStyledItemDelegate):
+    """Paints a row as its thumbnail beside its title, over a quieter line if it has one."""
+
+    def __init__(self, parent: QWidget, icon_of: Callable[[int], QIcon]) -> None:
+        super().__init__(parent)
+        self._icon_of = icon_of
+
+    def sizeHint(self, option: QStyleOptionViewItem, index: Cell) -> QSize:
+        return QSize(0, max(SIZE.height(), 2 * option.fontMetrics.height()) + 4)
+
+    def initStyleOption(self, option: QStyleOptionViewItem, index: Cell) -> None:
+        super().initStyleOption(option, index)
+        option.features |= option.ViewItemFeature.HasDecoration
+        option.decorationSize = SIZE
+
+    def paint(self, painter: QPainter, option: QStyleOptionViewItem, index: Cell) -> None:
+        option = QStyleOptionViewItem(option)
+        self.initStyleOption(option, index)
+        style, metrics, title = option.widget.style(), option.fontMetrics, option.text
+        option.text = ""
+        with suppress(IndexError):  # a row may outlive its scan for as long as a name is being typed
+            option.icon = self._icon_of(index.row())
+        style.drawControl(QStyle.ControlElement.CE_ItemViewItem, option, painter, option.widget)
+        left = style.subElementRect(QStyle.SubElement.SE_ItemViewItemDecoration, option, option.widget).right() + 5
+        area = option.rect.adjusted(left - option.rect.left(), 2, -2, -2)
+        is_selected = option.state & QStyle.StateFlag.State_Selected
+        colour = (option.palette.highlightedText() if is_selected else option.palette.text()).color()
+        lines = _two_lines(title, index.data(SUBTITLE), metrics, area.width())
+        area.translate(0, (area.height() - len(lines) * metrics.height()) // 2)
+        for number, text in enumerate(lines):
+            painter.setPen(with_alpha(colour, 175) if number and index.data(SUBTITLE) else colour)
+            painter.drawText(area.translated(0, number * metrics.height()), Qt.AlignmentFlag.AlignTop, text)
+
+
+def _two_lines(title: str, subtitle: str | None, metrics: QFontMetrics, width: int) -> list[str]:
+    """Fit a row's text into two lines. A name alone may take both, and keeps its end, where scans mostly differ."""
+    if subtitle:
+        return [metrics.elidedText(text, Qt.TextElideMode.ElideRight, width) for text in (title, subtitle)]
+    if (first := metrics.elidedText(title, Qt.TextElideMode.ElideRight, width)) == title:
+        return [title]
+    cut = max(first.rfind(mark) + 1 for mark in "_ -") or len(first) - 1
+    return [title[:cut], metrics.elidedText(title[cut:], Qt.TextElideMode.ElideLeft, width)]
+
+
+def show_thumbnails(view: QAbstractItemView, thumbnails: Thumbnails, icon_of: Callable[[int], QIcon]) -> None:
+    view.setItemDelegate(ThumbnailDelegate(view, icon_of))
+    thumbnails.arrived.connect(view.viewport().update)

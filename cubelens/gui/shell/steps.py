@@ -1,0 +1,96 @@
+"""The steps of the work, in their order: what pages each has, whether it is done, and what it lacks."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from PySide6.QtWidgets import QWidget
+
+from cubelens.engine.analyses.catalogue import ANALYSES
+from cubelens.engine.project.experiment import Experiment
+from cubelens.gui.analyses.catalogue import analysis_page
+from cubelens.gui.analyses.comparison.page import ComparePanel
+from cubelens.gui.panels.mask import MaskPanel
+from cubelens.gui.panels.objects import ObjectsPanel
+from cubelens.gui.panels.prepare import PreparePanel
+from cubelens.gui.state.workspace import Workspace
+
+OPEN, FIRST_PAGE = "open", "cluster"
+
+
+@dataclass(frozen=True)
+class Lack:
+    """What a step needs first, with the title of the button that gets it."""
+
+    text: str
+    button: str
+    remedy: str
+    """The id of the page that is run to get it, or `OPEN` for opening scans."""
+
+
+@dataclass(frozen=True)
+class Step:
+    title: str
+    about: str
+    is_done: Callable[[Experiment], bool]
+    lacks: Callable[[Experiment], Lack | None]
+
+
+@dataclass(frozen=True)
+class Page:
+    id: str
+    title: str
+    step: str
+    widget: QWidget
+
+
+def _lacks_scans(experiment: Experiment) -> Lack | None:
+    return None if experiment.scans else Lack("This step needs a scan.", "Open scans…", OPEN)
+
+
+def _lacks_samples(experiment: Experiment) -> Lack | None:
+    lab = experiment.lab
+    if (lab and lab.joined_to != "objects") or any(scan.objects or scan.regions for scan in experiment.scans):
+        return None
+    if not experiment.scans:
+        return Lack("This step needs scans, or a table of spectra.", "Open scans…", OPEN)
+    return Lack("Lab values belong to samples, and none have been found yet.", "Find the samples", "objects")
+
+
+def _lacks_runs(experiment: Experiment) -> Lack | None:
+    if any(run.model.has_labels and run.scans for run in experiment.runs):
+        return None
+    return _lacks_scans(experiment) or Lack("There is no run to compare yet.", "Cluster the scans", FIRST_PAGE)
+
+
+def _has_run_of(step: str) -> Callable[[Experiment], bool]:
+    def has_run(experiment: Experiment) -> bool:
+        kinds = tuple(cls for analysis in ANALYSES if analysis.step == step for cls in analysis.models)
+        return any(isinstance(run.model, kinds) for run in experiment.runs)
+
+    return has_run
+
+
+STEPS = (
+    Step("Scans", "References, bands and preprocessing", lambda work: bool(work.scans), _lacks_scans),
+    Step("Explore", "A first look at an unknown scan", _has_run_of("Explore"), _lacks_scans),
+    Step("Segment", "Tell the materials in a scan apart", _has_run_of("Segment"), _lacks_scans),
+    Step(
+        "Samples",
+        "Find the leaves, kernels or wells",
+        lambda work: any(one.objects for one in work.scans),
+        _lacks_scans,
+    ),
+    Step("Predict", "Learn lab values from spectra, and map them", _has_run_of("Predict"), _lacks_samples),
+    Step("Compare", "See how far runs agree, and how stable one is", lambda _: False, _lacks_runs),
+)
+"""A step is shown only if it has a page."""
+
+
+def make_pages(workspace: Workspace) -> list[Page]:
+    return [
+        Page("prepare", "Prepare", "Scans", PreparePanel(workspace)),
+        Page("objects", "Objects", "Samples", ObjectsPanel(workspace)),
+        Page("mask", "Mask", "Samples", MaskPanel(workspace)),
+        *(Page(one.id, one.title, one.step, analysis_page(one, workspace)) for one in ANALYSES),
+        Page("compare", "Runs", "Compare", ComparePanel(workspace)),
+    ]

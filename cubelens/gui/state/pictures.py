@@ -1,0 +1,74 @@
+"""What the viewer's picture is of. `Picture` is the user's choice, and an `ImageSource` reads it from one scan."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.statistics import finite_quantiles
+from cubelens.engine.cube import display
+from cubelens.engine.cube.cube import Cube
+from cubelens.engine.preparation.bands import kept_bands
+from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.selection.indices import Index
+
+Levels = tuple[float, float]
+MODES = {
+    "composite": "True colour",
+    "rgb": "Three bands",
+    "band": "One band",
+    "index": "Index",
+    "membership": "Membership",
+    "uncertainty": "Uncertainty",
+    "dissimilarity": "Dissimilarity",
+    "layer": "Prediction",
+}
+COLOUR_MODES = ("composite", "rgb")
+
+
+@dataclass(frozen=True)
+class Picture:
+    """The mode of the picture, with what was last chosen in each mode."""
+
+    mode: str = "composite"
+    band: int | None = None
+    rgb: tuple[int, ...] = ()
+    index: Index | None = None
+    layer: int = 0
+
+
+@dataclass(frozen=True)
+class ImageSource:
+    """An image of a scan, of which any window can be read."""
+
+    cube: Cube
+    subject: object
+    """What is shown. Two sources of one cube and one subject give the same image."""
+    title: str = field(compare=False)
+    """The text on its colour bar. A colour picture has none."""
+    read: Callable[[display.Window, Progress], np.ndarray] = field(compare=False)
+    levels: Levels | None = field(default=None, compare=False)
+    """The range that holds most of its values, if that is known before it is read."""
+    is_slow: bool = False
+    """Whether reading it takes a pass through the whole cube."""
+
+    def usual_range(self, values: np.ndarray) -> Levels:
+        return self.levels or finite_quantiles(values[:: 1 + len(values) // 200], 0.01, 0.99)
+
+
+def usual_composite(cube: Cube) -> display.Composite:
+    """Choose the bands of a colour picture, whatever range of bands is analysed."""
+    return display.choose_composite(cube, kept_bands(cube, PreparationSettings()))
+
+
+def composite_source(cube: Cube, composite: display.Composite) -> ImageSource:
+    return ImageSource(cube, composite, "", lambda *where: display.read_composite(cube, composite, *where), (0, 1))
+
+
+def band_source(cube: Cube, band: int) -> ImageSource:
+    title, statistics = f"{cube.quantity.label} at {cube.axis.band_name(band)}", cube.band_statistics
+    levels = float(statistics.low[band]), float(statistics.high[band])
+    return ImageSource(
+        cube, band, title, lambda *where: display.read_bands(cube, slice(band, band + 1), *where), levels
+    )

@@ -1,0 +1,83 @@
+"""The values of the picture along a line that the user has drawn."""
+
+import math
+from functools import partial
+
+import numpy as np
+from PySide6.QtWidgets import QWidget
+
+from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.cube.display import Composite
+from cubelens.engine.export.tables import write_table
+from cubelens.engine.report.charts import Chart, Series
+from cubelens.engine.report.table import Table
+from cubelens.gui.plots.canvas import Point
+from cubelens.gui.plots.chart_plot import ChartPlot
+from cubelens.gui.state.pictures import ImageSource
+from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.viewer.viewer import Viewer
+from cubelens.gui.widgets.controls import ChangeTracker, column, row, tool_button
+from cubelens.gui.widgets.theme import ACCENT
+from cubelens.gui.workflows.exporting import TABLE_FILTERS, save_one_file
+
+CHANNEL_COLOURS = ("#d55e00", "#009e73", "#0072b2")
+PIECE = 256  # points; reading their bounding box keeps a long diagonal from reading the whole scan
+
+
+def profile_chart(source: ImageSource, ends: tuple[Point, ...], geometry: Geometry, progress: Progress) -> Chart:
+    """Chart the nearest pixel at each step along a line. Of a colour picture, its three bands are charted."""
+    cube, (start, end) = source.cube, np.floor(np.clip(ends, 0, np.subtract(source.cube.shape[:2], 1)))
+    shares = np.linspace(0, 1, int(np.abs(end - start).max()) + 1)
+    lines, samples = np.rint(start + shares[:, None] * (end - start)).astype(int).T
+    sizes = (geometry.line_size, geometry.sample_size) if geometry.pixel_area else (1, 1)
+    x = shares * math.hypot(*(end - start) * sizes)
+    title = f"Distance ({'mm' if geometry.pixel_area else 'pixels'})"
+    if isinstance(source.subject, Composite):
+        order = np.argsort(lines * cube.shape[1] + samples)
+        spectra = cube.pixels(lines[order], samples[order])[np.argsort(order)]
+        bands = zip(source.subject.bands, CHANNEL_COLOURS, strict=True)
+        return Chart(
+            title,
+            cube.quantity.label,
+            [Series(cube.axis.band_name(n), colour, x, spectra[:, n]) for n, colour in bands],
+        )
+    values = []
+    for first, step in progress.each(range(0, len(x), PIECE)):
+        ys, xs = lines[first : first + PIECE], samples[first : first + PIECE]
+        box = slice(ys.min(), ys.max() + 1, 1), slice(xs.min(), xs.max() + 1, 1)
+        values.append(source.read(box, step)[ys - ys.min(), xs - xs.min()])
+    return Chart(title, source.title, [Series(source.title, ACCENT, x, np.concatenate(values))])
+
+
+class ProfilePanel(QWidget):
+    def __init__(self, workspace: Workspace, viewer: Viewer) -> None:
+        super().__init__()
+        self._workspace, self._viewer, self._seen = workspace, viewer, ChangeTracker()
+        self.plot = ChartPlot()
+        close = tool_button("close", "Close the profile", lambda: workspace.set_view(line=()))
+        buttons = column(close, tool_button("export", "Save the profile…", self._save), None, spacing=0)
+        self.setLayout(row(self.plot, buttons, grow=self.plot, spacing=0))
+        self.hide()
+        viewer.appearance_changed.connect(self._refresh)
+
+    def _refresh(self) -> None:
+        workspace, source = self._workspace, self._viewer.image.source
+        scan, line = workspace.scan, workspace.view.line
+        if self._seen.is_new("shown", is_shown := bool(line and source)):
+            self.setVisible(is_shown)
+        if scan and source and line and self._seen.is_new("chart", source, line, scan.geometry):
+            work = partial(profile_chart, source, line, scan.geometry)
+            workspace.checks.cancel("profile")
+            workspace.checks.submit(work, self.plot.show_chart, key="profile")
+
+    def _save(self) -> None:
+        chart = self.plot.chart
+        columns = [*(series.x for series in chart.series[:1]), *(series.y for series in chart.series)]
+        table: Table = [
+            [chart.x_title, *(series.name for series in chart.series)],
+            *map(list, zip(*columns, strict=True)),
+        ]
+        save_one_file(
+            self, self._workspace, "Save profile", "profile.xlsx", TABLE_FILTERS, partial(write_table, table=table)
+        )
