@@ -9,10 +9,12 @@ from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.report.legend import PALETTE, Legend, colour
 
-OPPONENT = np.array([[1, -1, 0], [0.5, 0.5, -1]]) * [[3**0.5 / 2], [1]]  # red to green, and yellow to blue
-CHROMA_BOOST = 2.5  # natural colours are far duller than those of the palette
-MIN_CHROMA = 0.1  # less than this looks grey
-LIGHTNESS_WEIGHT = 0.5
+# The two matrices of Ottosson's Oklab, in which equal distances look about equally different.
+TO_CONES = np.array([[0.4122, 0.5363, 0.0514], [0.2119, 0.6807, 0.1074], [0.0883, 0.2817, 0.6300]])
+TO_OKLAB = np.array([[0.2105, 0.7936, -0.0041], [1.9780, -2.4286, 0.4506], [0.0259, 0.7828, -0.8087]])
+GREY_CHROMA, FULL_CHROMA = 0.02, 0.08  # natural colours are dull, so hue counts in full from a low chroma on
+LIGHTNESS_WEIGHT = 0.7
+OLIVE = "#999933"  # it is left out, since foliage would take it and look withered
 NATURAL = ("#117733", "#555555")  # a leaf green and a dark grey, which are also among Paul Tol's colours
 
 
@@ -23,9 +25,10 @@ def with_suited_colours(legend: Legend, means: np.ndarray, sizes: np.ndarray, pr
     """
     if (own := _true_colours(means, preparation)) is None:
         return legend
-    palette = [*map(colour, range(max(len(legend), len(PALETTE)))), *NATURAL]
+    usual = map(colour, range(max(len(legend), len(PALETTE))))
+    palette = [*(one for one in usual if one != OLIVE), *NATURAL]
     offered = np.array([list(bytes.fromhex(one[1:])) for one in palette]) / 255
-    distances = np.square(_place(own, CHROMA_BOOST)[:, None] - _place(offered, 1)).sum(axis=2)
+    distances = np.square(_place(own)[:, None] - _place(offered)).sum(axis=2)
     order = _assign(np.pad(distances * np.sqrt(sizes)[:, None], ((0, len(palette) - len(legend)), (0, 0))))
     return tuple(replace(entry, colour=palette[index]) for entry, index in zip(legend, order, strict=False))
 
@@ -45,12 +48,12 @@ def _true_colours(means: np.ndarray, preparation: Preparation) -> np.ndarray | N
     return (rgb / np.where(top > 0, top, 1)) ** (1 / SCREEN_GAMMA)
 
 
-def _place(rgb: np.ndarray, boost: float) -> np.ndarray:
-    """Place colours by hue and saturation, and less by lightness, since a dark leaf is still green."""
-    chroma = rgb @ OPPONENT.T / (rgb.max(axis=1, keepdims=True) + 0.1)
-    strength = np.linalg.norm(chroma, axis=1, keepdims=True).clip(MIN_CHROMA)
-    chroma *= np.minimum(boost * (strength - MIN_CHROMA), 1) / strength
-    return np.column_stack([chroma, LIGHTNESS_WEIGHT * rgb.mean(axis=1)])
+def _place(rgb: np.ndarray) -> np.ndarray:
+    """Place colours mainly by their hue, since a dark or dull leaf is still green. Greys lie in the middle."""
+    lightness, *ab = TO_OKLAB @ np.cbrt(TO_CONES @ rgb.T**SCREEN_GAMMA)
+    chroma = np.hypot(*ab).clip(GREY_CHROMA)
+    strength = np.interp(chroma, (GREY_CHROMA, FULL_CHROMA), (0, 1))
+    return np.column_stack([*(ab * strength / chroma), LIGHTNESS_WEIGHT * lightness])
 
 
 def _assign(costs: np.ndarray) -> np.ndarray:

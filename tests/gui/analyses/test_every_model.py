@@ -63,3 +63,6 @@ def test_the_toy_has_a_page_and_its_run_is_kept(scans, user, tmp_path):
     (run,) = user.workspace.experiment.runs
     np.testing.assert_array_equal(run.scans[1].labels, expected.labels)
     np.testing.assert_array_equal(run.scans[1].values, expected.values)
+    assert user.find("run chart").chart.x_title == "Edge"
+    user.enter("Table of the run", "Edges")
+    assert [float(row[0]) for row in user.rows("run table")] == pytest.approx(run.model.edges, abs=1e-3)

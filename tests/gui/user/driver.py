@@ -307,6 +307,15 @@ class Driver:
             QTest.mouseDClick(view.viewport(), LEFT, pos=position)
         self.wait()
 
+    def sort(self, name, title):
+        """Click the title of a table's column."""
+        table = self._usable(name)
+        titles = [table.model().headerData(n, Qt.Orientation.Horizontal) for n in range(table.model().columnCount())]
+        header = table.horizontalHeader()
+        position = QPoint(header.sectionViewportPosition(titles.index(title)) + 15, header.height() // 2)
+        QTest.mouseClick(header.viewport(), LEFT, NO_KEY, position)
+        self.wait()
+
     def tick(self, name, *rows):
         """Click the check boxes of rows, which are given by number or by name."""
         for row in rows:

@@ -1,5 +1,7 @@
 """A project opens with all its work, even if its scans have moved or changed."""
 
+import shutil
+
 import numpy as np
 
 import cubelens
@@ -77,3 +79,14 @@ def test_noticing_a_change_on_disk_is_no_undo_step(clustered, capture):
     clustered.drop(capture)
     clustered.press("Redo")
     assert clustered.workspace.is_outdated
+
+
+def test_a_packed_project_opens_without_the_original_scans(clustered, capture, tmp_path):
+    user, labels = clustered, clustered.workspace.run.labels
+    user.choose_file("Pack project…", tmp_path / "for a colleague")
+    user.choose("New project")
+    shutil.rmtree(capture)
+    user.drop(tmp_path / "for a colleague.cubelens")
+    assert user.workspace.cube is not None
+    assert not user.workspace.is_outdated
+    np.testing.assert_array_equal(user.workspace.run.labels, labels)
