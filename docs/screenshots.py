@@ -11,23 +11,18 @@ from PySide6.QtWidgets import QApplication
 
 from cubelens.engine.demo.scene import MATERIALS
 from cubelens.engine.demo.writing import LAB_TABLE, TRAYS, write_demo
-from cubelens.engine.report.legend import PALETTE
 from tests.gui.user import User
 
 IMAGES = Path(__file__).parent / "images"
-COLOURS = dict(zip(MATERIALS, (PALETTE[9], PALETTE[2], PALETTE[4], PALETTE[6], PALETTE[11], PALETTE[5]), strict=True))
 
 
 def name_clusters(workspace, demo):
-    """Name and colour the clusters from the simulation's truth, as a user would after a look at the image."""
+    """Name the clusters from the simulation's truth, as a user would after a look at the image."""
     truth, run = tifffile.imread(demo / "truth" / f"{TRAYS[0]}_materials.tif"), workspace.run
     labels = run.scans[0].labels
     names = [MATERIALS[np.bincount(truth[labels == label]).argmax() - 1] for label in range(1, labels.max() + 1)]
-    legend = [
-        replace(entry, name=name, colour=COLOURS[name]) for entry, name in zip(run.model.legend, names, strict=True)
-    ]
-    legend[names.index("Tray")] = replace(legend[names.index("Tray")], hidden=True)
-    workspace.edit("Rename cluster", workspace.experiment.with_run(run.with_legend(tuple(legend))))
+    legend = tuple(replace(entry, name=name) for entry, name in zip(run.model.legend, names, strict=True))
+    workspace.edit("Rename cluster", workspace.experiment.with_run(run.with_legend(legend)))
 
 
 def main(scratch):
@@ -36,7 +31,7 @@ def main(scratch):
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(scratch))
     write_demo(demo := scratch / "demo")
-    user = User(size=(1366, 800))
+    user = User(size=(1366, 768))
 
     def photograph(name, view=None):
         user.screenshot(view).save(str(IMAGES / f"{name}.png"))
@@ -58,7 +53,7 @@ def main(scratch):
     user.pick_file(demo / "truth" / f"{TRAYS[0]}_materials.tif")
     user.click_row("runs", 2)
     user.press("Measures")
-    photograph("comparison", "comparison")
+    photograph("comparison")
     user.dismiss("comparison")
 
     user.fill({"Across the line": 0.5, "Along the scan": 0.5})
@@ -78,6 +73,7 @@ def main(scratch):
 
     user.drop(demo / LAB_TABLE)
     user.predict("chlorophyll")
+    user.find("image")
     photograph("association")
 
     np.save(scratch / "tray.npy", user.workspace.cube.read(bands=slice(10, -10)).transpose(2, 0, 1))

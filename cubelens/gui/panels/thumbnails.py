@@ -102,7 +102,7 @@ class ThumbnailDelegate(QStyledItemDelegate):
         self._icon_of = icon_of
 
     def sizeHint(self, option: QStyleOptionViewItem, index: Cell) -> QSize:
-        return QSize(0, max(SIZE.height(), 2 * option.fontMetrics.height()) + 4)
+        return QSize(0, max(SIZE.height(), (3 if index.data(SUBTITLE) else 2) * option.fontMetrics.height()) + 4)
 
     def initStyleOption(self, option: QStyleOptionViewItem, index: Cell) -> None:
         super().initStyleOption(option, index)
@@ -121,20 +121,20 @@ class ThumbnailDelegate(QStyledItemDelegate):
         area = option.rect.adjusted(left - option.rect.left(), 2, -2, -2)
         is_selected = option.state & QStyle.StateFlag.State_Selected
         colour = (option.palette.highlightedText() if is_selected else option.palette.text()).color()
-        lines = _two_lines(title, index.data(SUBTITLE), metrics, area.width())
+        lines = _two_lines(title, metrics, area.width())
+        if subtitle := index.data(SUBTITLE):
+            lines.append(metrics.elidedText(subtitle, Qt.TextElideMode.ElideRight, area.width()))
         area.translate(0, (area.height() - len(lines) * metrics.height()) // 2)
         for number, text in enumerate(lines):
-            painter.setPen(with_alpha(colour, 175) if number and index.data(SUBTITLE) else colour)
+            painter.setPen(with_alpha(colour, 175) if subtitle and number == len(lines) - 1 else colour)
             painter.drawText(area.translated(0, number * metrics.height()), Qt.AlignmentFlag.AlignTop, text)
 
 
-def _two_lines(title: str, subtitle: str | None, metrics: QFontMetrics, width: int) -> list[str]:
-    """Fit a row's text into two lines. A name alone may take both, and keeps its end, where scans mostly differ."""
-    if subtitle:
-        return [metrics.elidedText(text, Qt.TextElideMode.ElideRight, width) for text in (title, subtitle)]
+def _two_lines(title: str, metrics: QFontMetrics, width: int) -> list[str]:
+    """Fit a title into one line or two. It keeps its end, where the names of scans mostly differ."""
     if (first := metrics.elidedText(title, Qt.TextElideMode.ElideRight, width)) == title:
         return [title]
-    cut = max(first.rfind(mark) + 1 for mark in "_ -") or len(first) - 1
+    cut = first.rfind(", ") + 2 if ", " in first else max(first.rfind(mark) + 1 for mark in "_ -") or len(first) - 1
     return [title[:cut], metrics.elidedText(title[cut:], Qt.TextElideMode.ElideLeft, width)]
 
 

@@ -37,7 +37,7 @@ class Histogram(QWidget):
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setCursor(Qt.CursorShape.SizeHorCursor)
         self.setAccessibleName("Contrast")
-        self.setMinimumWidth(100)
+        self.setMinimumSize(100, self.sizeHint().height())
         self.setToolTip(tooltip("Drag the blue handles to change the contrast; double-click to reset it."))
 
     def sizeHint(self) -> QSize:

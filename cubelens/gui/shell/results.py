@@ -20,6 +20,12 @@ EMPTY = {
 }
 
 
+class PageStack(QStackedWidget):
+    def heightForWidth(self, width: int) -> int:
+        """Ask for the least height, or a scroll area would give every plot the height that it likes best."""
+        return self.minimumSizeHint().height()
+
+
 class Pane(QWidget):
     """One half of the result area, with its tabs."""
 
@@ -29,7 +35,7 @@ class Pane(QWidget):
     def __init__(self, image: QWidget) -> None:
         super().__init__()
         self.image, self.shown = image, image
-        self.tabs, self.choice, self.stack = Tabs({tab: tab for tab in EMPTY}), ChoiceBox({}), QStackedWidget()
+        self.tabs, self.choice, self.stack = Tabs({tab: tab for tab in EMPTY}), ChoiceBox({}), PageStack()
         self.choice.setMinimumContentsLength(12)
         self.header = row(self.tabs, self.choice, None)
         self.header.setContentsMargins(0, 0, 4, 0)
@@ -111,6 +117,7 @@ class ResultArea(QSplitter):
         self.add(page)
         if page.needs_image and not self.split.isChecked():
             self.split.trigger()
+            page.retitled.connect(lambda: self.split.trigger() if self.split.isChecked() else None)
         self.bring_up(page)
 
     def bring_up(self, page: ResultPage | None) -> None:

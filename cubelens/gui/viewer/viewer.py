@@ -63,7 +63,7 @@ class Viewer(QWidget):
         )
         for stretching in (self.caption, *self.channels):
             what.setStretchFactor(stretching, 1)
-        how = row(self.colours, self.histogram, self.opacity_name, self.opacity, self.saturation)
+        how = row(self.colours, self.histogram, self.opacity_name, self.opacity, self.saturation, grow=self.histogram)
         self._controls = row(what, how, spacing=12)
         self._controls.setStretch(0, 1)
         self.setLayout(

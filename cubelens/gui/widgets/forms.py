@@ -24,7 +24,7 @@ from cubelens.gui.widgets.theme import set_icon
 
 Settings = TypeVar("Settings", bound=Parameters)
 
-LABEL_WIDTH = 18  # characters; one width, so that forms stacked in a panel line up
+LABEL_WIDTH = 13  # characters; one width, so that forms stacked in a panel line up
 
 
 class NumberBox(QDoubleSpinBox):

@@ -27,7 +27,7 @@ class CubeExportDialog(Dialog):
         if regions := workspace.picked_regions:
             self._crops["Around the selected regions"] = crop_around(union_of(regions))
         if scan.objects and (picked := workspace.picked_objects):
-            self._crops["Around the picked object"] = crop_around(
+            self._crops["Around the selected objects"] = crop_around(
                 np.isin(scan.objects.footprints.array, np.add(picked, 1))
             )
         if scan.mask.inside:

@@ -43,6 +43,9 @@ def clipped(user):
         if is_plain and has_text and widget.fontMetrics().horizontalAdvance(widget.text()) > widget.width():
             cut.append(widget.text())
     areas = [area for area in user.widgets(QScrollArea) if area.isVisible()]
+    cut += [
+        area for area in areas if user.find("result area").isAncestorOf(area) and area.verticalScrollBar().maximum()
+    ]
     return cut + [area.widget() for area in areas if area.widget().width() > area.viewport().width()]
 
 

@@ -1,5 +1,7 @@
 """The report on a taught classifier: what it learned, and how each candidate did on held-out strokes."""
 
+from dataclasses import replace
+
 import numpy as np
 from PySide6.QtGui import QColor
 
@@ -82,7 +84,10 @@ class TeachingReport(ResultPage):
             share = counts[row, column] / max(counts[row].sum(), 1)
             return with_alpha(ACCENT if row == column else ALERT, round(130 * share**0.5))
 
-        self.confusion.show_cells(classes, classes, lambda row, column: str(counts[row, column] or ""), shade)
+        header = self.confusion.horizontalHeader()
+        header.setSectionResizeMode(header.ResizeMode.Stretch)
+        swatches = [replace(entry, name="") for entry in classes]  # the columns have the order and colours of the rows
+        self.confusion.show_cells(classes, swatches, lambda row, column: str(counts[row, column] or ""), shade)
 
     def _ask_for_name(self) -> None:
         if model := self.model:
