@@ -5,6 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+import platformdirs
 import tifffile
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QApplication
@@ -28,6 +29,8 @@ def name_clusters(workspace, demo):
 def main(scratch):
     app = QApplication([])
     app.setStyle("Fusion")
+    for kind in ("data", "cache"):  # so that no work of whoever runs this shows
+        setattr(platformdirs, f"user_{kind}_path", lambda *_, kind=kind, **__: scratch / kind)
     QSettings.setDefaultFormat(QSettings.Format.IniFormat)
     QSettings.setPath(QSettings.Format.IniFormat, QSettings.Scope.UserScope, str(scratch))
     write_demo(demo := scratch / "demo")

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 from functools import partial
+from itertools import cycle
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -33,7 +34,7 @@ from cubelens.gui.widgets.controls import (
     tooltip,
 )
 from cubelens.gui.widgets.enlarging import EnlargeButton
-from cubelens.gui.widgets.theme import ACCENT, NEUTRAL, PICKED
+from cubelens.gui.widgets.theme import ACCENT, NEUTRAL, PICKED, PICKED_COLOURS
 from cubelens.gui.workflows.exporting import save_one_file
 from cubelens.gui.workflows.libraries import LibraryDialog
 
@@ -139,7 +140,10 @@ class Inspector(QWidget):
             found.append((pixels.name, PICKED, measure("selection", cube, pixels.inside), 0))
         if scan.objects and picked and not scan.objects.made_on:
             summary = measure("objects", cube, scan.objects.pixels, len(scan.objects.items))
-            found += [(scan.objects.items[index].id, PICKED, summary, index) for index in picked[:MAX_UNITS]]
+            found += [
+                (scan.objects.items[n].id, colour, summary, n)
+                for n, colour in zip(picked[:MAX_UNITS], cycle(PICKED_COLOURS))
+            ]
         return [(name, colour, summary, row) for name, colour, summary, row in found if summary]
 
     def _draw(self, own: list[Curve], y_title: str, kept: np.ndarray) -> None:

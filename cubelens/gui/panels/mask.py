@@ -76,7 +76,7 @@ class MaskPanel(QWidget):
         self._refresh()
 
     def hideEvent(self, event: QHideEvent) -> None:
-        if self._workspace.view.threshold:
+        if self._workspace.view.threshold and self.isHidden():  # and not only put away for an enlarged panel
             self._workspace.set_view(threshold=None)
 
     def _preview(self) -> None:

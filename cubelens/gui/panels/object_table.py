@@ -52,11 +52,12 @@ class ObjectModel(SortableModel):
         self._legend: Legend = ()
         self._labels: list[int] = []
         self._predictions: Predictions = {}
-        self._titles = ["Id", "Area"]
+        self._titles, self._has_sizes = ["Id", "Area"], False
 
     def show_rows(self, rows: list[ObjectRow], model: Model | None) -> None:
         self.beginResetModel()
         self.rows, self._legend = rows, model.legend if model else ()
+        self._has_sizes = not any(math.isnan(entry.square_mm) for entry in rows if entry.area is not None)
         layers, columns = (model.layers, model.object_columns) if model else ((), [])
         self._titles = ["Id", "Area", *(f"Mean {layer.name}" for layer in layers)]
         self._titles += [AS_A_WHOLE] * len(columns[len(layers) :])
@@ -98,6 +99,8 @@ class ObjectModel(SortableModel):
             return None
         if role == Role.DisplayRole:
             return self._titles[section]
+        if role == Role.AccessibleTextRole and section == 1:
+            return "Area (mm²)" if self._has_sizes else "Area (pixels)"
         label = self._label_in(section)
         if role == Role.ToolTipRole and label is None and section > 1:
             return tooltip(OF_SPECTRUM)
@@ -114,6 +117,8 @@ class ObjectModel(SortableModel):
             )
         if role == Role.ForegroundRole and self.note_of(entry):
             return QColor("gray")
+        if role == Role.AccessibleTextRole and section == 1 and entry.area is not None:  # a plain number, for copying
+            return f"{entry.square_mm:.6g}" if self._has_sizes else str(entry.area)
         if role not in (Role.DisplayRole, Role.EditRole):
             return None
         if section == 0:

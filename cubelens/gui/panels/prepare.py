@@ -52,7 +52,8 @@ class PreparePanel(QWidget):
         self._workspace.set_view(preparing=True)
 
     def hideEvent(self, event: QHideEvent) -> None:
-        self._workspace.set_view(preparing=False)
+        if self.isHidden():  # and not only put away for an enlarged panel
+            self._workspace.set_view(preparing=False)
 
     def _refresh(self) -> None:
         scan, preparation = self._workspace.scan, self._workspace.experiment.preparation

@@ -33,6 +33,7 @@ class Histogram(QWidget):
         self.contrast: Levels = USUAL_CONTRAST
         self.counts, self.usual = np.zeros(BINS), USUAL_CONTRAST
         self.threshold: float | None = None
+        self.has_units = False  # a colour picture's values are only shares of its contrast
         self._held = 1
         self.setFocusPolicy(Qt.FocusPolicy.StrongFocus)
         self.setCursor(Qt.CursorShape.SizeHorCursor)
@@ -41,7 +42,7 @@ class Histogram(QWidget):
         self.setToolTip(tooltip("Drag the blue handles to change the contrast; double-click to reset it."))
 
     def sizeHint(self) -> QSize:
-        return QSize(220, 2 * self.fontMetrics().height())
+        return QSize(280, 2 * self.fontMetrics().height())
 
     def show_counts(self, counts: np.ndarray, usual: Levels) -> None:
         self.counts, self.usual = counts, usual
@@ -76,6 +77,20 @@ class Histogram(QWidget):
                 painter.drawLine(QPointF(x := self.x_of(share), 0), QPointF(x, floor))
                 painter.setBrush(painter.pen().color())
                 painter.drawRoundedRect(QRectF(x - 2.5, floor / 2 - 5, 5, 10), 2, 2)
+            if self.has_units:
+                self._write_values(painter)
+
+    def _write_values(self, painter: QPainter) -> None:
+        """Write the threshold beside its handle, or else the values at the two ends of the contrast."""
+        font = self.font()
+        font.setPointSizeF(0.8 * font.pointSizeF())
+        painter.setFont(font)
+        painter.setPen(text_colour(self))
+        (low, high), metrics = self.usual, painter.fontMetrics()
+        for share in self.handles[2:] or self.handles:
+            width = metrics.horizontalAdvance(text := f"{low + share * (high - low):.3g}")
+            left = self.x_of(share) + (5 if self.x_of(share) + width + 5 < self.width() else -width - 5)
+            painter.drawText(QPointF(left, metrics.ascent()), text)
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
         misses = [abs(self.x_of(share) - event.position().x()) for share in self.handles]

@@ -13,7 +13,9 @@ from cubelens.gui.panels.runs import RunList
 from cubelens.gui.panels.scans import ScanList
 from cubelens.gui.panels.thumbnails import Thumbnails
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import as_widget, button, column, row, section_title, text_label
+from cubelens.gui.widgets.controls import as_widget, button, column, row, section_title, text_label, tooltip
+
+LEFT_LETTERS, RIGHT_LETTERS = 27, 46  # the usual widths of the two columns
 
 
 class ProjectPanel(QWidget):
@@ -48,7 +50,7 @@ class RunPanel(QWidget):
 
     def __init__(self, workspace: Workspace, show_charts: Callable[[], object]) -> None:
         super().__init__()
-        self._workspace = workspace
+        self._workspace, self._column_width = workspace, RIGHT_LETTERS * self.fontMetrics().averageCharWidth()
         self.title, self.outcome = section_title(""), text_label()
         self.legend, self.lattice = LegendPanel(workspace), LatticePanel(workspace)
         more = button("Show how it did", show_charts, "Its charts, on the samples that it was not shown")
@@ -64,7 +66,8 @@ class RunPanel(QWidget):
         if self.lattice.is_wanted:
             return 18 * line
         rows = min(len(model.legend), 9) + 2 if model and model.has_labels else 0
-        return (1 + rows + 4 * bool(model.outcome)) * line if model else 0
+        outcome = self._outcome.heightForWidth(self._column_width) if model and model.outcome else 0
+        return (1 + rows) * line + outcome + 8 if model else 0
 
     def refresh(self) -> None:
         model, has_lattice = self._workspace.model, self.lattice.is_wanted
@@ -72,6 +75,7 @@ class RunPanel(QWidget):
         kind = "Classes" if model and model.has_classes else "Clusters"
         self.title.setText("Lattice" if has_lattice else kind if has_legend else "Result")
         self.outcome.setText(model.outcome if model else "")
+        self.outcome.setToolTip(tooltip(self.outcome.text()))
         self._outcome.setVisible(bool(self.outcome.text()) and not has_lattice)
         self.legend.setVisible(has_legend)
         self.lattice.setVisible(has_lattice)

@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from PySide6.QtCore import QByteArray, QEvent, QSettings, QSize, Qt, QTimer
-from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent
+from PySide6.QtGui import QCloseEvent, QDragEnterEvent, QDropEvent, QKeyEvent
 from PySide6.QtWidgets import QMainWindow, QSizePolicy, QSplitter, QStackedWidget, QWidget
 
 from cubelens.engine.model.run import Run
@@ -13,7 +13,7 @@ from cubelens.gui.panels.lab_table import LabTablePage
 from cubelens.gui.panels.object_table import ObjectTable
 from cubelens.gui.shell.commands import Commands
 from cubelens.gui.shell.results import ResultArea
-from cubelens.gui.shell.side_panels import ProjectPanel, RunPanel
+from cubelens.gui.shell.side_panels import LEFT_LETTERS, RIGHT_LETTERS, ProjectPanel, RunPanel
 from cubelens.gui.shell.status import StatusBar
 from cubelens.gui.shell.step_panel import StepPanel
 from cubelens.gui.shell.welcome import Welcome
@@ -28,7 +28,7 @@ from cubelens.gui.viewer.viewer import Viewer
 from cubelens.gui.widgets.controls import ChangeTracker, as_widget, column, row
 from cubelens.gui.widgets.enlarging import EnlargeButton
 from cubelens.gui.widgets.notices import NoticeArea
-from cubelens.gui.widgets.result_page import CHARTS
+from cubelens.gui.widgets.result_page import CHARTS, TABLE
 from cubelens.gui.widgets.theme import follow_theme, icon, text_colour
 from cubelens.gui.workflows.batch_window import BatchWindow
 from cubelens.gui.workflows.plugin_window import PluginWindow
@@ -36,7 +36,7 @@ from cubelens.gui.workflows.project_commands import ProjectCommands
 from cubelens.gui.workflows.reopening import check_disk
 
 USUAL_SIZE = QSize(1500, 920)
-LEFT_LETTERS, RIGHT_LETTERS, SPECTRA_HEIGHT = 27, 46, 184
+SPECTRA_HEIGHT = 184
 VERTICAL = Qt.Orientation.Vertical
 
 
@@ -92,6 +92,9 @@ class MainWindow(QMainWindow):
             self.results.split.trigger()
         self._seen = ChangeTracker()
         self._refresh()
+
+    def keyPressEvent(self, event: QKeyEvent) -> None:
+        self._end_enlarging() if event.key() == Qt.Key.Key_Escape else super().keyPressEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):
@@ -167,7 +170,7 @@ class MainWindow(QMainWindow):
     def _show_new_run(self, run: Run) -> None:
         if not run.scans:
             self._show_charts()
-        elif self.results.main.tab == CHARTS or not any(scan.objects for scan in self.workspace.experiment.scans):
+        elif not (self.results.main.tab == TABLE and run.model.has_labels):  # a table shows new clusters too
             self.results.bring_up(None)
 
     def _remember_view(self) -> None:

@@ -52,7 +52,8 @@ class DrawingTools(QObject):
             self.actions[tool].setCheckable(True)
         self.actions["pick"].setChecked(True)
         self.size = QSpinBox(minimum=1, maximum=500, value=9, suffix=" px")
-        widget_action(canvas, "Cancel drawing", self._clear, "Esc")
+        self._cancel = widget_action(canvas, "Cancel drawing", self._clear, "Esc")
+        self._cancel.setEnabled(False)
         canvas.clicked.connect(self._click)
         canvas.box.dragged.connect(self._drag)
         canvas.scene().sigMouseMoved.connect(self._follow)
@@ -98,6 +99,7 @@ class DrawingTools(QObject):
                     self._finish(event)
             elif not event.double():
                 self._points.append(point)
+                self._cancel.setEnabled(True)
 
     def _drag(self, event: Any) -> None:
         if event.isStart():
@@ -129,12 +131,14 @@ class DrawingTools(QObject):
         else:
             path.addPolygon(QPolygonF(corners))
         self._sketch.setTransform(QTransform.fromScale(1, 1 / self._canvas.stretch if self._is_stroke else 1))
+        self._cancel.setEnabled(bool(self._points))
         self._sketch.setPen(line)
         self._sketch.setPath(path)
 
     def _clear(self) -> None:
         self._points = []
         self._sketch.setPath(QPainterPath())
+        self._cancel.setEnabled(False)  # so that Esc is free to end an enlarged view
 
     def _finish(self, event: Any) -> None:
         if self._tool == "profile":

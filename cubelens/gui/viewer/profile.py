@@ -13,7 +13,7 @@ from cubelens.engine.export.tables import write_table
 from cubelens.engine.report.charts import Chart, Series
 from cubelens.engine.report.table import Table
 from cubelens.gui.plots.canvas import Point
-from cubelens.gui.plots.chart_plot import ChartPlot
+from cubelens.gui.plots.chart_plot import ChartPlot, chart_key, key_text
 from cubelens.gui.state.pictures import ImageSource
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.viewer.viewer import Viewer
@@ -54,10 +54,10 @@ class ProfilePanel(QWidget):
     def __init__(self, workspace: Workspace, viewer: Viewer) -> None:
         super().__init__()
         self._workspace, self._viewer, self._seen = workspace, viewer, ChangeTracker()
-        self.plot = ChartPlot()
+        self.plot, self.key = ChartPlot(), chart_key([])
         close = tool_button("close", "Close the profile", lambda: workspace.set_view(line=()))
         buttons = column(close, tool_button("export", "Save the profile…", self._save), None, spacing=0)
-        self.setLayout(row(self.plot, buttons, grow=self.plot, spacing=0))
+        self.setLayout(row(column(self.plot, self.key, grow=self.plot, spacing=0), buttons, spacing=0))
         self.hide()
         viewer.appearance_changed.connect(self._refresh)
 
@@ -69,7 +69,12 @@ class ProfilePanel(QWidget):
         if scan and source and line and self._seen.is_new("chart", source, line, scan.geometry):
             work = partial(profile_chart, source, line, scan.geometry)
             workspace.checks.cancel("profile")
-            workspace.checks.submit(work, self.plot.show_chart, key="profile")
+            workspace.checks.submit(work, self._show, key="profile")
+
+    def _show(self, chart: Chart) -> None:
+        self.plot.show_chart(chart)
+        self.key.setText(key_text([(series.name, series.colour) for series in chart.series]))
+        self.key.setVisible(len(chart.series) > 1)
 
     def _save(self) -> None:
         chart = self.plot.chart

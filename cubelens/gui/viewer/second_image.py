@@ -5,6 +5,7 @@ from dataclasses import replace
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
+from cubelens.gui.plots.chart_plot import chart_key, key_text
 from cubelens.gui.state.view import Focus
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.viewer.image_view import ImageView
@@ -13,6 +14,7 @@ from cubelens.gui.widgets.controls import ChangeTracker, column, row, text_label
 from cubelens.gui.widgets.forms import ChoiceBox
 
 SAME, NONE = "same", "none"
+MAX_KEY_ENTRIES = 12
 
 
 class SecondImage(QWidget):
@@ -20,13 +22,15 @@ class SecondImage(QWidget):
         super().__init__()
         self._workspace, self._viewer, self._seen = workspace, viewer, ChangeTracker()
         self.image, self.scan, self.run = ImageView(workspace), ChoiceBox({}), ChoiceBox({})
-        rows = []
+        self.key, rows = chart_key([]), []
         for choice, name in ((self.scan, "Scan"), (self.run, "Run")):
             choice.setAccessibleName(f"Second {name.lower()}")
             choice.currentIndexChanged.connect(self._refresh)
             (label := text_label(name, wrap=False)).setFixedWidth(self.fontMetrics().horizontalAdvance("Scan") + 4)
             rows.append(row(label, choice, grow=choice))
-        self.setLayout(column(self.image, column(*rows, margin=(6, 0, 6, 3), spacing=3), grow=self.image, spacing=3))
+        self.setLayout(
+            column(self.image, column(self.key, *rows, margin=(6, 0, 6, 3), spacing=3), grow=self.image, spacing=3)
+        )
         viewer.appearance_changed.connect(self._refresh)
         self.image.canvas.window_changed.connect(self._refresh)
         viewer.canvas.link(self.image.canvas)
@@ -60,5 +64,10 @@ class SecondImage(QWidget):
                 workspace.scan if scan == SAME else workspace.experiment.scan(self.scan.currentText()),
                 workspace.run if run == SAME else workspace.experiment.run(run),
             )
+            legend = focus.run.model.legend if focus.run and focus.run.model.has_labels and run != SAME else ()
+            self.key.setText(
+                key_text([(entry.name, entry.colour) for entry in legend if len(legend) <= MAX_KEY_ENTRIES])
+            )
+            self.key.setVisible(bool(self.key.text()))
             usual = self._viewer.histogram.usual if self._viewer.shows_values and run == SAME else None
             self.image.show_scan(focus, replace(self._viewer.appearance, usual=usual))

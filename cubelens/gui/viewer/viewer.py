@@ -190,6 +190,7 @@ class Viewer(QWidget):
         if self._seen.is_new("layers", layers, view.picture.layer):
             self.layer_choice.show_choices(dict(enumerate(layer.name for layer in layers)), view.picture.layer)
         self.caption.setText(self.image.caption)
+        self.histogram.has_units = self.shows_values
         self.histogram.show_threshold(view.threshold[0] if view.threshold and view.index else None)
         has_overlay = bool(workspace.result and workspace.model and workspace.model.has_labels)
         shown: tuple[tuple[Sequence[QWidget], bool], ...] = (

@@ -89,6 +89,9 @@ def _table_text(table: QTableView) -> str:
     def title(section: int, side: Qt.Orientation) -> str:
         return model.headerData(section, side, Qt.ItemDataRole.AccessibleTextRole) or model.headerData(section, side)
 
+    def content(row: int, column: int) -> object:
+        return (index := model.index(row, column)).data(Qt.ItemDataRole.AccessibleTextRole) or index.data()
+
     def cell(value: object) -> str:
         text = " ".join(str(value or "").split())
         return text if re.fullmatch(r"-[\d.]+", text) else cell_text(text)
@@ -96,5 +99,5 @@ def _table_text(table: QTableView) -> str:
     columns, selected = range(model.columnCount()), sorted({cell.row() for cell in table.selectedIndexes()})
     rows = [["", *(title(column, Qt.Orientation.Horizontal) for column in columns)]]
     for row in selected or range(model.rowCount()):
-        rows.append([title(row, Qt.Orientation.Vertical), *(model.index(row, column).data() for column in columns)])
+        rows.append([title(row, Qt.Orientation.Vertical), *(content(row, column) for column in columns)])
     return "".join("\t".join(map(cell, row if named else row[1:])) + "\n" for row in rows)

@@ -15,6 +15,7 @@ ICON_PIXELS = 96
 HINT_ALPHA = 170  # the opacity of hints; at Qt's 128 they are hard to read
 MIN_CONTRAST = 45  # grey levels
 ACCENT, ALERT, NEUTRAL, PICKED = "#0072b2", "#d55e00", "#808080", "#ff2fb3"
+PICKED_COLOURS = (PICKED, "#00b8d4", "#8e44e0", "#b5651d", "#ff6f61", "#2e7dff")  # for several, unlike the clusters'
 
 
 def text_colour(widget: QWidget, alpha: int = 255) -> QColor:

@@ -24,7 +24,11 @@ def test_objects_are_sorted_selected_together_copied_and_made_a_region(found):
     assert user.workspace.picked_objects == [9, 11]
     assert {ids[0], ids[2]} <= {curve.name for curve in user.curves}
     user.choose("Copy", "object table")
-    assert [line.split("\t")[0] for line in QApplication.clipboard().text().splitlines()] == ["Id", ids[0], ids[2]]
+    areas = [[objects.ids[n], str(np.sum(objects.labels == n + 1))] for n in (11, 9)]
+    assert [line.split("\t") for line in QApplication.clipboard().text().splitlines()] == [
+        ["Id", "Area (pixels)"],
+        *areas,
+    ]
     user.sort("object table", "Id")
     assert user.find("object table").selected_rows() == user.workspace.picked_objects == [9, 11]
     user.choose("Make a region of the selection")

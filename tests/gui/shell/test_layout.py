@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from PySide6.QtCore import QByteArray, QSettings
+from PySide6.QtCore import QByteArray, QSettings, Qt
 from PySide6.QtWidgets import QAbstractButton, QLabel, QScrollArea
 
 from cubelens.engine.demo.writing import TRAYS
@@ -110,6 +110,9 @@ def test_each_of_the_three_panels_can_fill_the_window(clustered, panel, view):
     assert user.find(view).height() > 480
     assert [name for name in ("image", "spectra", "lattice", "scans") if user.sees(name)] == [view]
     user.press(f"Enlarge the {panel}")
+    assert user.find(view).size() == before
+    user.press(f"Enlarge the {panel}")
+    user.press_key(view, Qt.Key.Key_Escape)
     assert user.find(view).size() == before
 
 

@@ -33,6 +33,8 @@ def test_a_threshold_is_dragged_on_the_histogram_and_then_masks(user, capture):
     assert level != first
     assert level == pytest.approx(wanted, abs=0.02 * np.ptp(histogram.usual))
     np.testing.assert_array_equal(user.image_layer.image[..., 3] == 255, values > level)
+    user.press("Enlarge the result")
+    assert histogram.threshold == level
     user.press("Apply threshold")
     np.testing.assert_array_equal(user.workspace.scan.mask.inside.array, values > level)
     assert histogram.threshold is None

@@ -120,7 +120,8 @@ class AssociatePage(QWidget):
         enable(self.run_button, why_not, "Fit and test a mapping, and apply it to the ticked scans (Ctrl+R)")
 
     def _fill_choices(self, table: LabTable | None) -> None:
-        titles = table.others if table else []
+        others = table.others if table else []
+        titles = [title for title in others if table and title != table.test_column]  # a split is no target
         self._ticked = [title for title in self._ticked if title in titles] or titles[: len(titles) == 1]
         with QSignalBlocker(self.columns):
             for item, title in zip(self.columns.set_item_count(len(titles)), titles, strict=True):
@@ -130,9 +131,7 @@ class AssociatePage(QWidget):
                 item.setText(1, "values" if table.is_numeric(title) else "classes")
                 item.setForeground(1, self.palette().placeholderText())
         self.group.set_choices({None: "Repeats of an id", **{title: title for title in titles}})
-        self.test.set_choices(
-            {None: "Each sample in turn", **{title: f"Rows marked test in {title}" for title in titles}}
-        )
+        self.test.set_choices({None: "Each sample in turn", **{title: f"{title}: its test rows" for title in others}})
         if self._seen.is_new("test", table and (table.name, table.test_column)):
             self.test.setCurrentIndex(max(self.test.findData(table and table.test_column), 0))
 

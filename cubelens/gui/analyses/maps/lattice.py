@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
+from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -43,7 +44,7 @@ from cubelens.gui.widgets.controls import (
 )
 from cubelens.gui.widgets.enlarging import EnlargeButton
 from cubelens.gui.widgets.forms import ChoiceBox
-from cubelens.gui.widgets.theme import PICKED, colour_map
+from cubelens.gui.widgets.theme import PICKED, PICKED_COLOURS, colour_map
 from cubelens.gui.workflows.exporting import FIGURE_FILTERS, save_one_file
 
 COLOURINGS = {"code": "Colour code", "u-matrix": "U-matrix", "hits": "Hits", "band": "One band", "spectra": "Spectra"}
@@ -74,7 +75,9 @@ class LatticePanel(QWidget):
         self.actions_on_units = UnitActions(workspace)
         add_copy_action(self.view)
         self.view.addAction(self.actions_on_units.ungroup)
-        widget_action(self.view, "Clear selection", lambda: workspace.set_view(clusters=frozenset()), "Esc")
+        self._clear = widget_action(
+            self.view, "Clear selection", lambda: workspace.set_view(clusters=frozenset()), "Esc"
+        )
         choices = row(
             self.colouring, self.in_data, self.export, EnlargeButton(self, "lattice"), grow=self.colouring, spacing=3
         )
@@ -104,6 +107,7 @@ class LatticePanel(QWidget):
         workspace, run, model = self._workspace, self._workspace.run, self._workspace.model_of(MapModel)
         if self._seen.is_new("wanted", self.is_wanted):
             self.wanted_changed.emit()
+        self._clear.setEnabled(bool(workspace.selection.clusters))
         self.view.show_picked([] if self._training else [label - 1 for label in workspace.selection.clusters])
         self.actions_on_units.setEnabled(not self._training)
         self.colouring.setEnabled(not self._training)
@@ -153,7 +157,10 @@ class LatticePanel(QWidget):
         areas = [(Entry(region.name, region.colour), region.inside, 1) for region in self._workspace.picked_regions]
         if scan and (objects := scan.objects):
             picked = selection.objects_in(scan)[:MAX_KEY_ENTRIES]
-            areas += [(Entry(objects.items[index].id, PICKED), objects.pixels, index + 1) for index in picked]
+            areas += [
+                (Entry(objects.items[n].id, colour), objects.pixels, n + 1)
+                for n, colour in zip(picked, cycle(PICKED_COLOURS))
+            ]
         if pixels := selection.pixels_in(scan):
             areas.append((Entry(pixels.name, PICKED), pixels.inside, 1))
         return areas

@@ -151,6 +151,13 @@ class LatticeView(QWidget):
             painter.drawPolyline(_polygon(curve[np.isfinite(curve[:, 1])]))
 
     def _paint_on_top(self, painter: QPainter, drawing: Drawing) -> None:
+        centres = self.on_screen(drawing.centres)
+        zoom = float(np.ptp(self.on_screen(np.eye(2))[:, 0]))
+        for mark, radii in drawing.marked:
+            painter.setPen(QPen(QColor("white"), 1.2))
+            painter.setBrush(QColor(mark.colour))
+            for unit in np.flatnonzero(radii):
+                painter.drawEllipse(QPointF(*centres[unit]), radii[unit] * zoom, radii[unit] * zoom)
         painter.setPen(QColor("white"))
         for place, name in drawing.captions:
             text = shortened(name, 18)
@@ -160,13 +167,6 @@ class LatticeView(QWidget):
             box.moveLeft(min(max(box.left(), 0), self.width() - box.width()))
             painter.fillRect(box, with_alpha("black", 150))
             painter.drawText(box, Qt.AlignmentFlag.AlignCenter, text)
-        centres = self.on_screen(drawing.centres)
-        zoom = float(np.ptp(self.on_screen(np.eye(2))[:, 0]))
-        for mark, radii in drawing.marked:
-            painter.setPen(QPen(QColor("white"), 1.2))
-            painter.setBrush(QColor(mark.colour))
-            for unit in np.flatnonzero(radii):
-                painter.drawEllipse(QPointF(*centres[unit]), radii[unit] * zoom, radii[unit] * zoom)
 
 
 def _polygon(points: np.ndarray) -> QPolygonF:
