@@ -220,7 +220,7 @@ class Cube:
         return cube
 
     def has_bands_of(self, other: Cube) -> bool:
-        return self.has_bands(other.wavelengths, other.shape[2])
+        return self is other or self.has_bands(other.wavelengths, other.shape[2])
 
     def is_like(self, other: Cube) -> bool:
         """Tell whether two cubes may be from one camera, going by their range of wavelengths or their band count."""

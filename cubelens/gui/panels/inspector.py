@@ -72,7 +72,7 @@ class Inspector(QWidget):
 
         self.plot.clicked.connect(self._pick_band)
         workspace.changed.connect(self._refresh)
-        workspace.band_changed.connect(self._refresh)
+        workspace.band_changed.connect(self._mark_band)
         workspace.pointed.connect(self._show_live)
         self._refresh()
 
@@ -100,9 +100,7 @@ class Inspector(QWidget):
         if self._seen.is_new("curves", *data, *picked, self.spread.isChecked()):
             own = [Curve(name, colour, self._x, one.means[row], one.spreads[row]) for name, colour, one, row in drawn]
             self._draw([*self._library_curves(cube), *own, *self._sample_curves(), *self._pin_curves()], y_title, kept)
-        self.plot.marker.setVisible(view.band is not None)
-        if view.band is not None:
-            self.plot.marker.setValue(self._x[view.band])
+        self._mark_band()
         settings = workspace.experiment.preparation
         ends = np.array([settings.first_band or 1e-9, settings.last_band or 1e12])
         if self._axis.wavelengths is not None and workspace.range_unit != self._axis.unit:
@@ -112,6 +110,11 @@ class Inspector(QWidget):
             if cube and not handle.moving:
                 handle.setBounds((self._x.min(), self._x.max()))
                 handle.setValue(float(np.clip(position, self._x.min(), self._x.max())))
+
+    def _mark_band(self) -> None:
+        self.plot.marker.setVisible((band := self._workspace.view.band) is not None)
+        if band is not None:
+            self.plot.marker.setValue(self._x[band])
 
     def _axes(self) -> tuple[BandAxis, str, np.ndarray]:
         """Return the band axis, the title of the values, and the mask of the bands that are used.

@@ -10,7 +10,7 @@ from cubelens.gui.widgets.theme import ACCENT, ALERT, background_colour, pen, te
 
 SPAN = (-0.25, 1.5)  # of the axis, in shares of the range that holds most pixels
 USUAL_CONTRAST = (0.0, 1.0)
-BINS, MAX_COUNTED = 70, 100_000
+BINS, MAX_COUNTED = 70, 40_000
 MARGIN, MIN_GAP, KEY_STEP = 5, 0.02, 0.05
 Levels = tuple[float, float]
 
@@ -49,8 +49,9 @@ class Histogram(QWidget):
         self.update()
 
     def show_threshold(self, threshold: float | None) -> None:
-        self.threshold = threshold
-        self.update()
+        if threshold != self.threshold:
+            self.threshold = threshold
+            self.update()
 
     def x_of(self, share: float) -> float:
         return float(np.interp(share, SPAN, (MARGIN, self.width() - MARGIN)))
@@ -66,12 +67,12 @@ class Histogram(QWidget):
         xs = np.linspace(MARGIN, self.width() - MARGIN, BINS + 1).repeat(2)
         ys = floor - (floor - 3) * np.pad(heights.repeat(2), 1)
         with QPainter(self) as painter:
-            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             left, right = map(self.x_of, self.contrast)
             painter.fillRect(QRectF(left, 0, right - left, self.height()), background_colour(self))
             painter.setPen(Qt.PenStyle.NoPen)
             painter.setBrush(text_colour(self, 120 if self.isEnabled() else 50))
             painter.drawPolygon(QPolygonF(list(map(QPointF, xs, ys))))
+            painter.setRenderHint(QPainter.RenderHint.Antialiasing)
             for share, colour in zip(self.handles, (ACCENT, ACCENT, ALERT), strict=False):
                 painter.setPen(pen(colour, 2 / self.devicePixelRatioF()))
                 painter.drawLine(QPointF(x := self.x_of(share), 0), QPointF(x, floor))

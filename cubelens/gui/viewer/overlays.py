@@ -69,8 +69,9 @@ class Overlays:
             image = _object_image(scan, window) if picked else None
             outline = QPainterPath() if image is None else outline_of(image * np.isin(image, np.add(picked, 1)), window)
             self.picked_object.setPath(outline)
-        pins = [pin for pin in workspace.view.pins if pin.cube is scan.cube]
-        self.pins.setData([{"pos": (pin.sample + 0.5, pin.line + 0.5), "brush": pin.colour} for pin in pins])
+        if self._seen.is_new("pins", workspace.view.pins, scan.cube):
+            pins = [pin for pin in workspace.view.pins if pin.cube is scan.cube]
+            self.pins.setData([{"pos": (pin.sample + 0.5, pin.line + 0.5), "brush": pin.colour} for pin in pins])
         path = QPainterPath()
         path.addPolygon(QPolygonF([QPointF(x, y) for y, x in workspace.view.line if is_current]))
         for line in self.profile_lines:

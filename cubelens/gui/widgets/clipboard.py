@@ -97,7 +97,7 @@ def _table_text(table: QTableView) -> str:
         return text if re.fullmatch(r"-[\d.]+", text) else cell_text(text)
 
     columns, selected = range(model.columnCount()), sorted({cell.row() for cell in table.selectedIndexes()})
-    rows = [["", *(title(column, Qt.Orientation.Horizontal) for column in columns)]]
+    rows: list[list[object]] = [["", *(title(column, Qt.Orientation.Horizontal) for column in columns)]]
     for row in selected or range(model.rowCount()):
         rows.append([title(row, Qt.Orientation.Vertical), *(content(row, column) for column in columns)])
     return "".join("\t".join(map(cell, row if named else row[1:])) + "\n" for row in rows)

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from PySide6.QtCore import Qt
-from PySide6.QtGui import QColor
+from PySide6.QtGui import QColor, QShowEvent
 
 from cubelens.engine.core.wording import shortened
 from cubelens.engine.report.legend import Entry
@@ -69,7 +69,7 @@ class TextTable(TableView):
     def __init__(self, *, fitted: bool = False, by_cell: bool = False) -> None:
         super().__init__(cells := _CellModel())
         cells.setParent(self)
-        self._fitted, self.cells = fitted, cells
+        self._fitted, self._needs_widths, self.cells = fitted, False, cells
         self.setAlternatingRowColors(not by_cell)
         if by_cell:
             self.setSelectionBehavior(self.SelectionBehavior.SelectItems)
@@ -94,7 +94,18 @@ class TextTable(TableView):
         if self._fitted:
             height = self.horizontalHeader().sizeHint().height() + self.verticalHeader().length()
             self.setFixedHeight(height + 2 * self.frameWidth())
-        elif len(columns) <= 120:
+        else:
+            self._needs_widths = len(columns) <= 120
+            self._fit_columns()
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._fit_columns()
+
+    def _fit_columns(self) -> None:
+        """Fit the columns to new cells. That is slow, so a table on a hidden tab waits until it is shown."""
+        if self._needs_widths and self.isVisible():
+            self._needs_widths = False
             self.resizeColumnsToContents()
 
     def show_table(self, table: Sequence[Sequence[object]], names: Titles = ()) -> None:

@@ -22,4 +22,4 @@ def test_views_are_copied_as_pictures_and_tables_as_text(clustered):
     user.find_objects()
     user.edit("object table", 0, "=1+1")
     user.choose("Copy", "object table")
-    assert clipboard.text().splitlines()[1].split("\t")[:2] == ["'=1+1", "240 px"]
+    assert clipboard.text().splitlines()[1].split("\t")[:2] == ["'=1+1", "240"]
