@@ -131,7 +131,7 @@ class AssociatePage(QWidget):
                 item.setText(1, "values" if table.is_numeric(title) else "classes")
                 item.setForeground(1, self.palette().placeholderText())
         self.group.set_choices({None: "Repeats of an id", **{title: title for title in titles}})
-        self.test.set_choices({None: "Each sample in turn", **{title: f"{title}: its test rows" for title in others}})
+        self.test.set_choices({None: "Each fold in turn", **{title: f"{title}: its test rows" for title in others}})
         if self._seen.is_new("test", table and (table.name, table.test_column)):
             self.test.setCurrentIndex(max(self.test.findData(table and table.test_column), 0))
 

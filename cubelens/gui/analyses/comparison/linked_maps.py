@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from functools import partial
 
 import numpy as np
-from PySide6.QtCore import Qt, Signal
+from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
@@ -15,6 +15,7 @@ from cubelens.gui.plots.canvas import Canvas
 from cubelens.gui.widgets.controls import column, text_label, tooltip
 
 VEIL = np.array([[20, 20, 20, 215], *[[0, 0, 0, 0]] * 255], np.uint8)
+SPACING, MAX_TITLE_LINES = 6, 3
 
 
 class Tile(QWidget):
@@ -24,7 +25,6 @@ class Tile(QWidget):
         super().__init__()
         self.title, self.canvas = text_label(), Canvas()
         self.title.setAlignment(Qt.AlignmentFlag.AlignHCenter | Qt.AlignmentFlag.AlignBottom)
-        self.title.setFixedHeight(2 * self.fontMetrics().lineSpacing())
         self.canvas.setMinimumSize(40, 40)
         self.canvas.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.image, self.veil = self.canvas.add_layer(), self.canvas.add_layer()
@@ -51,6 +51,7 @@ class LinkedMaps(QWidget):
         self.tiles: list[Tile] = []
         self._grid, self._aspect, self._columns = QGridLayout(self), 1.0, 0
         self._grid.setContentsMargins(0, 0, 0, 0)
+        self._grid.setSpacing(SPACING)
 
     def show_pictures(self, pictures: Sequence[Picture], geometry: Geometry) -> None:
         while len(self.tiles) < len(pictures):
@@ -93,6 +94,16 @@ class LinkedMaps(QWidget):
             for line in range(count):
                 self._grid.setColumnStretch(line, line < columns)
                 self._grid.setRowStretch(line, line * columns < count)
+        self._fit_titles()
+
+    def _fit_titles(self) -> None:
+        """Give every title the height that the longest needs, so that the pictures stay in line."""
+        metrics, room = self.fontMetrics(), QRect(0, 0, self.width() // max(self._columns, 1) - SPACING, 0)
+        heights = [
+            metrics.boundingRect(room, Qt.TextFlag.TextWordWrap, tile.title.text()).height() for tile in self.tiles
+        ]
+        for tile in self.tiles:
+            tile.title.setFixedHeight(min(max(heights), MAX_TITLE_LINES * metrics.lineSpacing()))
 
     def _follow(self, leader: Tile, *_: object) -> None:
         for tile in self.tiles:
