@@ -96,3 +96,5 @@ class AssociateCommand(AnalysisCommand):
                 print_table(table_of_scores)
         print(model.outcome)
         print_written(written, arguments.out)
+        for kind in sorted({"envi", "recipe"}.intersection(arguments.also)):
+            print_notes([f"--also {kind} wrote nothing, since this command applies the mapping to no scan."])

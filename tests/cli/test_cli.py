@@ -41,11 +41,13 @@ def test_map_writes_what_the_api_computes(scan, tmp_path, capsys):
 
 def test_associate_prints_its_validation_and_honours_the_test_column(data, tmp_path, capsys):
     command = ["associate", str(data / "tecator" / "tecator.csv"), "--out", str(tmp_path), "--target"]
-    assert main([*command, "Fat"]) == 0
+    assert main([*command, "Fat", "--also", "recipe", "methods"]) == 0
     scores = cubelens.load_model(tmp_path / "model.h5").validation.scores("fat")
     printed = capsys.readouterr().out
     assert all(f"{own['rmse']:.3g}" in printed for own in scores.values())
     assert "on 43 held-out samples" in printed
+    assert "--also recipe wrote nothing" in printed
+    assert (tmp_path / "methods.txt").exists()
     assert scores["Mapping"]["rmse"] ** 2 <= 2.5
     assert main(["apply", str(tmp_path / "model.h5"), command[1], "--out", str(tmp_path)]) == 0
     predicted = np.loadtxt(tmp_path / "tecator_predicted.csv", delimiter=",", skiprows=173, usecols=1)
