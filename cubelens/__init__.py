@@ -19,9 +19,11 @@ True
 ('labels', 'figure-png', 'figure-pdf', 'tables', 'model', 'methods', 'recipe')
 """
 
+from cubelens.api.associating import associate
 from cubelens.api.comparing import compare, study_measures, study_stability
 from cubelens.api.editing import group_units, merge_clusters, split_cluster
-from cubelens.api.fitting import associate, cluster, measure, study_ensembles, teach, train_map
+from cubelens.api.fitting import cluster, measure, teach
+from cubelens.api.maps import study_ensembles, train_map
 from cubelens.api.results import batch, export, load_measure, load_model, load_project, repeat, save_measure, save_model
 from cubelens.api.scans import export_cube, find_objects, load_library, open_cube
 from cubelens.api.tables import read_table

@@ -10,7 +10,7 @@ from numpydoc.docscrape import FunctionDoc
 
 import cubelens
 from cubelens import CubelensError
-from cubelens.api.fitting import ONLY_SOME_MAPS
+from cubelens.api.maps import ONLY_SOME_MAPS
 from cubelens.engine.analyses.association.settings import AssociationSettings
 from cubelens.engine.analyses.clustering.settings import ClusterSettings
 from cubelens.engine.analyses.maps.settings import MapSettings
