@@ -24,7 +24,7 @@ from cubelens.api.comparing import compare, study_measures, study_stability
 from cubelens.api.editing import group_units, merge_clusters, split_cluster
 from cubelens.api.exploring import decompose, match, unmix
 from cubelens.api.figures import compose_figure
-from cubelens.api.fitting import cluster, measure, teach
+from cubelens.api.fitting import cluster, measure, teach, transform
 from cubelens.api.groups import compare_groups, compare_spectra, screen_traits
 from cubelens.api.maps import study_ensembles, train_map
 from cubelens.api.results import batch, export, load_measure, load_model, load_project, repeat, save_measure, save_model
@@ -84,5 +84,6 @@ __all__ = [
     "teach",
     "train_map",
     "trait_table",
+    "transform",
     "unmix",
 ]

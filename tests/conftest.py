@@ -9,7 +9,7 @@ from hypothesis import HealthCheck, settings
 
 from cubelens.engine.demo.trial import cached_trial
 from cubelens.engine.demo.writing import write_demo
-from cubelens.plugins.registry import plugin_registry
+from cubelens.plugins import registry
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
 
@@ -52,5 +52,5 @@ def plugin_folder(tmp_path, monkeypatch):
     monkeypatch.setattr("platformdirs.user_data_path", lambda *_, **__: tmp_path / "home" / "data")
     monkeypatch.setattr("platformdirs.user_cache_path", lambda *_, **__: tmp_path / "home" / "cache")
     monkeypatch.delenv("CUBELENS_PLUGINS", raising=False)
-    plugin_registry.cache_clear()
+    registry.forget()
     return tmp_path / "home" / "data" / "plugins"

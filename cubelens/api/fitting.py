@@ -30,7 +30,8 @@ from cubelens.engine.cube.library import KnownSpectrum
 from cubelens.engine.cube.opening import CubeLike, Cubes, as_cubes
 from cubelens.engine.model.run import Run
 from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.plugins.registry import make_measure
+from cubelens.engine.preparation.transform import Transform
+from cubelens.plugins.registry import make_measure, make_plugin
 
 
 def measure(measure_id: str, /, **parameters: Any) -> Measure:
@@ -70,6 +71,39 @@ def measure(measure_id: str, /, **parameters: Any) -> Measure:
     array([[0.  , 0.35]])
     """
     return make_measure(measure_id, parameters)
+
+
+def transform(transform_id: str, /, **parameters: Any) -> Transform:
+    """Make a step of preprocessing from its id, for the `further` steps of a preparation.
+
+    Parameters
+    ----------
+    transform_id : str
+        The id of a built-in transform, such as "snv" or "savitzky-golay", or of a plugin. The command
+        ``cubelens plugins`` lists them all.
+    **parameters
+        The parameters that this transform declares. Those left out keep their defaults.
+
+    Returns
+    -------
+    Transform
+        The step.
+
+    Raises
+    ------
+    CubelensError
+        If no transform has this id, or a parameter is unknown or out of range.
+
+    Examples
+    --------
+    Take the derivative after SNV, and not before it as the plain settings would:
+
+    >>> steps = [cubelens.transform("snv"), cubelens.transform("savitzky-golay", window=9, derivative=1)]
+    >>> run = cubelens.cluster("demo/simulated_tray_1", 3, "euclidean", preparation={"further": steps})
+    >>> run.model.preparation.settings.described()
+    'Then SNV. Then Savitzky-Golay 9 2 1.'
+    """
+    return make_plugin(Transform, transform_id, parameters)
 
 
 @on_unknown_keywords(ClusterSettings.from_values)
@@ -170,6 +204,7 @@ def teach(
     preparation: PreparationSettings | Mapping[str, Any] | None = None,
     method: str = TeachSettings.method,
     context: float = TeachSettings.context,
+    tune: bool = TeachSettings.tune,
     pixels_per_class: int = TeachSettings.pixels_per_class,
     seed: int = TeachSettings.seed,
     progress: Progress = SILENT,
@@ -183,7 +218,7 @@ def teach(
     labels : array of shape (lines, samples) or (lines, samples, classes), or path
         Each pixel's class, with 0 where it has none; or each pixel's share of each class; or a file of either.
     measures : sequence of Measure or str, optional
-        Measures to try as they are, beside those that are learned. GLVQ and fuzzy robust soft LVQ need their gradient.
+        Measures to try as they are, beside those that are learned.
     preparation : PreparationSettings or dict, optional
         The bands to use and how to transform the spectra. By default they are not transformed.
     method : {"rbf", "glvq", "frslvq", "flng"}, default="rbf"
@@ -191,6 +226,8 @@ def teach(
         GLVQ also learn from shares.
     context : float, default=2
         How far neighbouring pixels with like spectra agree on a label, from 0, which is not at all, to 10.
+    tune : bool, default=False
+        Whether the declared parameters of the given `measures` are tuned on the labels too.
     pixels_per_class : int, default=200
         The most pixels of each class to learn from, from 10 to 5,000.
     seed : int, default=0

@@ -30,8 +30,8 @@ from cubelens.engine.project.folder import read_project
 from cubelens.engine.project.linking import reopen_scan
 from cubelens.engine.project.measure_file import read_measure_file, write_measure_file
 from cubelens.engine.project.model_file import read_model_file, write_model_file
-from cubelens.plugins.portable import portable_measures
-from cubelens.plugins.registry import make_measure
+from cubelens.plugins.portable import pack_plugins
+from cubelens.plugins.registry import make_plugin
 
 
 def save_model(model: Model | Run, path: File, *, overwrite: bool = False) -> None:
@@ -86,7 +86,10 @@ def load_model(path: File) -> Model:
     >>> cubelens.load_model("trays.h5").apply("demo/simulated_tray_2").labels.shape
     (372, 512)
     """
-    return read_model_file(as_path(path), make_measure)
+    model = read_model_file(as_path(path), make_plugin)
+    for lack in model.lacks:
+        warnings.warn(lack, stacklevel=2)
+    return model
 
 
 def save_measure(measure: Measure, path: File, *, overwrite: bool = False) -> None:
@@ -145,7 +148,7 @@ def load_measure(path: File) -> Measure:
     >>> cubelens.load_measure("learned.json").pairwise(spectra, spectra[:2]).shape
     (30, 2)
     """
-    return read_measure_file(as_path(path), make_measure)
+    return read_measure_file(as_path(path), make_plugin)
 
 
 def load_project(folder: File) -> Experiment:
@@ -179,8 +182,8 @@ def load_project(folder: File) -> Experiment:
     >>> [scan.name for scan in project.scans], len(project.runs)
     (['simulated_tray_1'], 0)
     """
-    stored = read_project(as_path(folder).absolute(), make_measure)
-    for problem in stored.problems:
+    stored = read_project(as_path(folder).absolute(), make_plugin)
+    for problem in (*stored.problems, *stored.experiment.lacks):
         warnings.warn(problem, stacklevel=2)
     experiment = stored.experiment.with_scans(*map(reopen_scan, stored.experiment.scans))
     return replace(experiment, runs=tuple(map(experiment.linked, experiment.runs)))
@@ -275,7 +278,7 @@ def repeat(bundle: File, scans: File | None = None, *, progress: Progress = SILE
     >>> again.refitted, again.differing
     (True, 0)
     """
-    return recipe.repeat(as_path(bundle), make_measure, None if scans is None else as_path(scans), progress)
+    return recipe.repeat(as_path(bundle), make_plugin, None if scans is None else as_path(scans), progress)
 
 
 def batch(
@@ -369,4 +372,4 @@ def with_design(model: Model, sheets: Sequence[File], names: str | None, project
 
 def batch_runner(scheduler: str | None) -> Runner:
     """Return the runner that sends a batch's scans to a Dask scheduler, or without one works on this computer."""
-    return partial(run_on_cluster, scheduler, portable_measures) if scheduler else run_here
+    return partial(run_on_cluster, scheduler, pack_plugins) if scheduler else run_here

@@ -9,8 +9,10 @@ from cubelens.cli.options import (
     add_measure,
     add_options,
     add_output,
+    add_preparation,
     add_scans,
     given_measure,
+    given_preparation,
     given_settings,
     given_sources,
 )
@@ -27,7 +29,6 @@ from cubelens.engine.export.results import DEFAULT_KINDS, export_run, exported_n
 from cubelens.engine.io.grids import TABLE_SUFFIXES
 from cubelens.engine.lab.reading import read_lab_table
 from cubelens.engine.model.run import Run
-from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.plugins.registry import PluginRegistry, make_measure
 
 
@@ -52,7 +53,7 @@ class AnalysisCommand:
         self.add_inputs(parser)
         add_output(parser)
         self.add_settings(add_options(parser, self.settings_title, self.analysis.settings))
-        add_options(parser, "preparation", PreparationSettings)
+        add_preparation(parser)
         if self.analysis.takes_measure:
             add_measure(parser, known, self.default_measure, self.measure_help)
         parser.set_defaults(run=self.run)
@@ -66,7 +67,7 @@ class AnalysisCommand:
     def inputs(self, arguments: argparse.Namespace, settings: Any) -> Inputs:
         """Return all inputs but the cubes, so that a wrong option is refused before any scan is opened."""
         measure = given_measure(arguments) if self.analysis.takes_measure else None
-        return Inputs((), given_settings(PreparationSettings, arguments), make_measure, measure)
+        return Inputs((), given_preparation(arguments), make_measure, measure)
 
     def analyse(self, arguments: argparse.Namespace, inputs: Inputs, settings: Any, progress: Progress) -> Run:
         return self.analysis.run(inputs, settings, progress)

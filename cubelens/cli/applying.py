@@ -29,7 +29,7 @@ from cubelens.engine.model.model import Model
 from cubelens.engine.model.tables import rows_table
 from cubelens.engine.project import recipe
 from cubelens.engine.report.table import Table
-from cubelens.plugins.registry import make_measure
+from cubelens.plugins.registry import make_plugin
 
 
 def add_commands(subparsers: Any) -> None:
@@ -101,7 +101,7 @@ def _predicted(model: Model, table: LabTable) -> Table:
 def repeat(arguments: argparse.Namespace) -> int:
     """Repeat a bundle's analysis. The exit status is 1 if any pixel differs."""
     with progress_bar() as progress:
-        again = recipe.repeat(arguments.bundle, make_measure, arguments.scans, progress)
+        again = recipe.repeat(arguments.bundle, make_plugin, arguments.scans, progress)
         if arguments.out:
             export_run(again.run, arguments.out, DEFAULT_KINDS)
     print(again.sentence)

@@ -9,7 +9,7 @@ from typing import Any, cast
 from cubelens.api.results import load_model, load_project
 from cubelens.api.tables import joined_table
 from cubelens.cli.analysis_command import AnalysisCommand
-from cubelens.cli.options import add_options, given_measure, given_settings
+from cubelens.cli.options import add_options, given_measure, given_preparation, given_settings
 from cubelens.cli.printing import print_notes, print_table, print_written, progress_bar
 from cubelens.engine.analyses.association.analysis import AssociationInputs
 from cubelens.engine.analyses.association.band_study import study_bands
@@ -22,7 +22,6 @@ from cubelens.engine.analyses.association.tables import TABLES
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.files import refuse_existing
 from cubelens.engine.lab.settings import TableOptions
-from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.project.experiment import Experiment
 from cubelens.plugins.registry import make_measure
 
@@ -61,7 +60,7 @@ class AssociateCommand(AnalysisCommand):
 
     def run(self, arguments: argparse.Namespace) -> None:
         settings = given_settings(AssociationSettings, arguments)
-        preparation = given_settings(PreparationSettings, arguments)
+        preparation = given_preparation(arguments)
         measure = given_measure(arguments)
         asked: list[Any] = [
             tuple(arguments.target or ()),

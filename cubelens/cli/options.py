@@ -1,12 +1,15 @@
 """Options that several commands share: adding them to a parser, and reading what was given."""
 
 import argparse
+from collections.abc import Mapping
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, TypeVar
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parameters import Parameters
+from cubelens.engine.core.plugin import Kind
 from cubelens.engine.core.wording import listed
 from cubelens.engine.cube.opening import scans_in
 from cubelens.engine.export.page import Page
@@ -16,7 +19,9 @@ from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.io.reference_names import role_name
 from cubelens.engine.io.source import ROLES, Source
 from cubelens.engine.io.wavelength_files import resolve_wavelengths
-from cubelens.plugins.registry import PluginRegistry, make_measure
+from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.preparation.transform import Transform
+from cubelens.plugins.registry import PluginRegistry, make_plugin
 
 Settings = TypeVar("Settings", bound=Parameters)
 
@@ -60,6 +65,37 @@ def add_options(parser: argparse.ArgumentParser, title: str, settings: type[Para
             metavar = None if parameter.choices else {int: "N", float: "X", str: "TEXT"}[kind]
             group.add_argument(flag(name), type=kind, choices=parameter.choices or None, metavar=metavar, help=text)
     return group
+
+
+def add_preparation(parser: argparse.ArgumentParser) -> None:
+    add_options(parser, "preparation", PreparationSettings).add_argument(
+        "--transform",
+        action="append",
+        default=[],
+        metavar="ID[:NAME=X,...]",
+        help="a further step, such as savitzky-golay:window=9,derivative=1 or a plugin; it may be given several times",
+    )
+
+
+def given_preparation(arguments: argparse.Namespace) -> PreparationSettings:
+    return replace(given_settings(PreparationSettings, arguments), further=tuple(map(_transform, arguments.transform)))
+
+
+def _transform(text: str) -> Transform:
+    transform_id, _, rest = text.partition(":")
+    pairs = (item.partition("=") for item in rest.split(",") if item.strip())
+    return _parsed(
+        Transform, transform_id.strip(), {name.strip().replace("-", "_"): value.strip() for name, _, value in pairs}
+    )
+
+
+def _parsed(kind: type[Kind], plugin_id: str, texts: Mapping[str, str]) -> Kind:
+    declared = make_plugin(kind, plugin_id, {}).declared()
+    return make_plugin(
+        kind,
+        plugin_id,
+        {name: declared[name].parse(text) if name in declared else text for name, text in texts.items()},
+    )
 
 
 def flag(name: str) -> str:
@@ -106,9 +142,7 @@ def given_measure(arguments: argparse.Namespace) -> Measure | None:
         if texts:
             raise CubelensError(f"{listed(map(flag, texts))} needs --measure.")
         return None
-    declared = make_measure(arguments.measure, {}).declared()
-    values = {name: declared[name].parse(text) if name in declared else text for name, text in texts.items()}
-    return make_measure(arguments.measure, values)
+    return _parsed(Measure, arguments.measure, texts)
 
 
 def given_sources(arguments: argparse.Namespace) -> list[Source]:

@@ -5,7 +5,12 @@ from pathlib import Path
 from typing import Any
 
 from cubelens.cli.failing import fail
-from cubelens.cli.options import add_options, add_scans, given_settings, given_sources
+from cubelens.cli.options import (
+    add_preparation,
+    add_scans,
+    given_preparation,
+    given_sources,
+)
 from cubelens.cli.printing import print_notes, progress_bar
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.wording import counted, listed
@@ -21,7 +26,7 @@ from cubelens.engine.preparation.settings import PreparationSettings
 def add_commands(subparsers: Any) -> None:
     parser = subparsers.add_parser("info", help="print a scan's size, wavelengths, references and notes")
     add_scans(parser)
-    add_options(parser, "preparation", PreparationSettings)
+    add_preparation(parser)
     parser.set_defaults(run=info)
 
     parser = subparsers.add_parser("convert", help="write a scan as a calibrated, prepared or cropped cube")
@@ -31,7 +36,7 @@ def add_commands(subparsers: Any) -> None:
     parser.add_argument("--prepared", action="store_true", help="as analyses see it; implied by a preparation option")
     for axis in ("lines", "samples"):
         parser.add_argument(f"--{axis}", nargs=2, type=int, metavar=("START", "STOP"), help="from 0, without STOP")
-    add_options(parser, "preparation", PreparationSettings)
+    add_preparation(parser)
     parser.set_defaults(run=convert)
 
     parser = subparsers.add_parser("demo", help="write simulated captures and their lab table")
@@ -41,7 +46,7 @@ def add_commands(subparsers: Any) -> None:
 
 
 def info(arguments: argparse.Namespace) -> int:
-    settings, status = given_settings(PreparationSettings, arguments), 0
+    settings, status = given_preparation(arguments), 0
     for source in given_sources(arguments):
         try:
             _describe(open_source(source), settings)
@@ -73,7 +78,7 @@ def convert(arguments: argparse.Namespace) -> None:
     if others:
         raise CubelensError("Cubes are exported one at a time.")
     crop = slice(*arguments.lines or [None]), slice(*arguments.samples or [None])
-    settings = given_settings(PreparationSettings, arguments)
+    settings = given_preparation(arguments)
     with progress_bar() as progress:
         cube = open_source(source, progress.part(0, 0.2))
         written = export_cube(

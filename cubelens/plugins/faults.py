@@ -1,28 +1,15 @@
 """Turning whatever a plugin does wrong into a message with its file and line."""
 
-import copy
 import inspect
 import traceback
 from collections.abc import Callable
-from functools import partial, wraps
 from typing import Any
 
 import numpy as np
 
-from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.errors import Cancelled, CubelensError
+from cubelens.engine.core.plugin import Plugin
 from cubelens.plugins.calling import call_plugin
-
-MEASURE_HOOKS = ("fitted_as", "for_bands")
-HOOKS = ("pairwise", "update", "gradient", "features", "templates", "link", "pixel_term", *MEASURE_HOOKS)
-SHAPES: dict[str, Callable[..., tuple[int, ...]]] = {
-    "pairwise": lambda x, w: (len(x), len(w)),
-    "update": lambda x, h, w: np.shape(w),
-    "gradient": lambda x, g, w: np.shape(w),
-    "pixel_term": lambda x: (len(x),),
-}
-
-_guarded_classes: dict[type[Measure], type[Measure]] = {}  # made once each, so that equal measures compare equal
 
 
 def function_location(function: Callable[..., object]) -> str:
@@ -41,73 +28,28 @@ def describe_error(error: BaseException, file: str) -> str:
     return f"{file}{f', line {line}' if line else ''}: {what}"
 
 
-def guard_class(kind: type[Measure]) -> type[Measure]:
-    """Return a subclass whose hooks cannot hang the application, change its data or return bad values.
+def call_hook(plugin: Plugin, function: Callable[[], Any], hook: Callable[..., Any]) -> Any:
+    """Call a plugin's code so that it can be given up on, and so that an error names a line in the file of `hook`."""
 
-    A measure that has no hooks from a plugin is returned as it is.
-    """
-    members = {
-        name: _guard_hook(hook, name)
-        for name in HOOKS
-        if (hook := getattr(kind, name, None))
-        and not hook.__module__.startswith("cubelens.")
-        and not hasattr(hook, "is_guard")
-    }
-    if members and kind not in _guarded_classes:
-        _guarded_classes[kind] = type(kind.__name__, (kind,), {**members, "__module__": kind.__module__})
-    return _guarded_classes.get(kind, kind)
-
-
-def _guard_hook(hook: Callable[..., Any], name: str) -> Callable[..., Any]:
-    @wraps(hook)
-    def guard(self: Measure, *arrays: Any) -> Any:
-        return call_plugin(_label(self), partial(call_and_validate, self, *arrays))
-
-    def call_and_validate(self: Measure, *arrays: Any) -> Any:
-        # Overflow in single precision is no fault: those pixels are computed again in double precision.
-        is_exact = all(np.asarray(array).dtype != np.float32 for array in arrays) or name == "pairwise"
+    def call() -> Any:
         try:
             with np.errstate(all="ignore"):
-                result = hook(self, *(array if name == "link" else _read_only(array) for array in arrays))
-        except CubelensError:
+                return function()
+        except (CubelensError, Cancelled):
             raise
         except (Exception, SystemExit) as error:
-            fault = describe_error(error, hook.__code__.co_filename)
-            raise CubelensError(f"The plugin {_label(self)} failed at {fault}") from error
-        fault = ""
-        if name in SHAPES and np.shape(result) != (shape := SHAPES[name](*arrays)):
-            fault = f"the shape {np.shape(result)} instead of {shape}"
-        elif name in SHAPES and is_exact and not np.isfinite(result).all():
-            fault = "NaN or infinity"
-        elif name == "pairwise" and np.size(result) and np.min(result) < -1e-6 * np.max(np.abs(result)) - 1e-9:
-            fault = "a value below 0"
-        elif name in MEASURE_HOOKS and not isinstance(result, Measure):
-            fault = f"{type(result).__name__} instead of a measure"
-        if fault:
-            place = function_location(hook)
-            raise CubelensError(f"The plugin {_label(self)} failed at {place}: {name} returned {fault}.")
-        if name in MEASURE_HOOKS:
-            return _guard_instance(result)
-        return np.maximum(result, 0) if name == "pairwise" else result
+            fault = describe_error(error, inspect.unwrap(hook).__code__.co_filename)
+            raise CubelensError(f"The plugin {_label(plugin)} failed at {fault}") from error
 
-    vars(guard)["is_guard"] = True
-    return guard
+    return call_plugin(_label(plugin), call)
 
 
-def _guard_instance(measure: Measure) -> Measure:
-    """Guard a measure that a plugin has made itself, keeping whatever it has stored on it."""
-    if (kind := guard_class(type(measure))) is not type(measure):
-        measure = copy.copy(measure)
-        object.__setattr__(measure, "__class__", kind)
-    return measure
+def bad_result(plugin: Plugin, hook: Callable[..., Any], what: str) -> CubelensError:
+    return CubelensError(
+        f"The plugin {_label(plugin)} failed at {function_location(hook)}: {hook.__name__} returned {what}."
+    )
 
 
-def _label(measure: Measure) -> str:
-    """Return the measure's label, or its class name: a measure that only another one returns needs no label."""
-    return getattr(measure, "label", type(measure).__name__)
-
-
-def _read_only(array: Any) -> np.ndarray:
-    view = np.asarray(array).view()
-    view.flags.writeable = False
-    return view
+def _label(plugin: Plugin) -> str:
+    """Return the plugin's label, or its class name: a measure that only another one returns needs no label."""
+    return getattr(plugin, "label", type(plugin).__name__)

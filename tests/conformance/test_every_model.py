@@ -18,7 +18,7 @@ from cubelens.engine.export.results import KINDS, exported_names
 from cubelens.engine.project.run_file import read_run_file, write_run_file
 from cubelens.engine.report.notes import code_of
 from cubelens.engine.selection.settings import GridSettings
-from cubelens.plugins.registry import make_measure
+from cubelens.plugins.registry import make_plugin
 from tests.conformance.cases import CASES, SHAPE, TRUTH, toy_in_catalogue, write_scans
 from tests.conformance.toy import tilt_of
 
@@ -99,7 +99,7 @@ def test_its_model_is_saved_and_loaded(run, cubes, tmp_path):
 
 def test_its_run_is_saved_and_loaded(run, cubes, tmp_path):
     write_run_file(run, tmp_path / "run.h5")
-    stored = read_run_file(tmp_path / "run.h5", make_measure)
+    stored = read_run_file(tmp_path / "run.h5", make_plugin)
     if not run.model.stores_layers:
         with pytest.raises(CubelensError, match="need their scan"):
             stored.scans[0].layers[0].image(None)

@@ -6,7 +6,7 @@ import pytest
 import cubelens
 from cubelens.plugins import Measure, check_measure
 from cubelens.plugins.builtin.euclidean import Euclidean
-from cubelens.plugins.check import CHECKS
+from cubelens.plugins.measure_checks import CHECKS
 from tests.helpers import MEASURES, plain_formula
 
 

@@ -4,7 +4,6 @@ import re
 import subprocess
 import sys
 import zipfile
-from pathlib import Path
 
 import numpy as np
 import pytest
@@ -15,10 +14,10 @@ import cubelens
 from cubelens import CubelensError
 from cubelens.cli import main
 from cubelens.plugins import check_measure, registry
+from cubelens.plugins.kinds import check_plugin, undeclared
 from tests.helpers import METHODS, striped_scene, write_capture
+from tests.plugins.guide import BASELINE, DOCS, OWN_TEST, SOBOLEV, ZARR, write_zarr
 
-DOCS = Path(__file__).parents[2] / "docs"
-SHORT, ITS_TEST = re.findall(r"```python\n(.*?)```", (DOCS / "plugins.md").read_text("utf-8"), re.DOTALL)
 EXAMPLE = DOCS / "examples" / "sobolev"
 PLUGIN = """\
 import sys
@@ -33,20 +32,10 @@ class Mine(Measure):
 """
 
 
-@pytest.fixture
-def install(plugin_folder):
-    def install(text, name="mine.py"):
-        plugin_folder.mkdir(parents=True, exist_ok=True)
-        (plugin_folder / name).write_text(text)
-        return registry.reload()
-
-    return install
-
-
 @pytest.mark.parametrize("method", METHODS)
 @pytest.mark.usefixtures("no_trial")
 def test_the_guides_short_plugin_works_in_every_method(install, method):
-    assert not install(SHORT).problems
+    assert not install(SOBOLEV).problems
     cube, truth = striped_scene(3)
     run = cubelens.cluster(cube, 3, cubelens.measure("sobolev", weight=2), method=method)
     assert adjusted_rand_score(truth.ravel(), run.labels.ravel()) == 1
@@ -55,7 +44,7 @@ def test_the_guides_short_plugin_works_in_every_method(install, method):
 
 def test_the_guides_full_plugin_equals_the_short_one_and_passes_every_check(monkeypatch):
     short = {"__name__": __name__}
-    exec(SHORT + ITS_TEST, short)
+    exec(SOBOLEV + OWN_TEST, short)
     monkeypatch.setenv("CUBELENS_PLUGINS", str(EXAMPLE))
     full, (x, w) = cubelens.measure("sobolev", weight=5), np.random.default_rng(0).random((2, 6, 9))
     np.testing.assert_allclose(full.pairwise(x, w), short["Sobolev"](weight=5).pairwise(x, w))
@@ -81,9 +70,13 @@ UNLOADABLE = {
     "exits": (PLUGIN.format(top="sys.exit(3)", id="mine", body=""), "line 4: it called sys.exit"),
     "taken_id": (PLUGIN.format(top="", id="gamma", body=""), "line 5: the id 'gamma' is taken by Gamma (Built in)"),
     "invalid_id": (PLUGIN.format(top="", id="My Id", body=""), "line 5: Mine needs an id of lower-case"),
-    "no_pairwise": (SHORT.replace("def pairwise", "def pairwize"), "needs a pairwise method"),
-    "no_annotation": (SHORT.replace("weight: float", "weight"), "'weight' is a field but has no type annotation"),
-    "invalid_default": (SHORT.replace("minimum=0", "minimum=200"), "Slope weight must be"),
+    "no_pairwise": (SOBOLEV.replace("def pairwise", "def pairwize"), "needs a pairwise method"),
+    "no_annotation": (SOBOLEV.replace("weight: float", "weight"), "'weight' is a field but has no type annotation"),
+    "invalid_default": (SOBOLEV.replace("minimum=0", "minimum=200"), "Slope weight must be"),
+    "no_apply": (BASELINE.replace("def apply", "def applied"), "Baseline needs an apply method"),
+    "no_read": (ZARR.replace("def read", "def open"), "Zarr needs a read method"),
+    "suffix_as_text": (ZARR.replace('(".zarr",)', '(".zarr")'), "Zarr needs suffixes in a tuple"),
+    "taken_step": (BASELINE.replace('"baseline"', '"snv"'), "the id 'snv' is taken by SNV (Built in)"),
     "no_measure": ("x = 1", "defines no subclass of Measure"),
 }
 
@@ -121,14 +114,16 @@ def test_a_plugin_that_fails_in_a_run_is_reported_with_its_line(install, body, m
 
 
 def test_a_project_folder_is_never_searched(tmp_path, monkeypatch):
-    (tmp_path / "mine.py").write_text(SHORT)
+    (tmp_path / "mine.py").write_text(SOBOLEV)
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("CUBELENS_PLUGINS", "")
     assert "sobolev" not in registry.reload().measures
 
 
 def test_parameters_reach_the_command_line_and_the_saved_model(install, tmp_path):
-    install(SHORT.replace("    def pairwise", '    seed: bool = parameter(False, label="A clash")\n\n    def pairwise'))
+    install(
+        SOBOLEV.replace("    def pairwise", '    seed: bool = parameter(False, label="A clash")\n\n    def pairwise')
+    )
     scan = write_capture(tmp_path, striped_scene(3)[0])
     options = "--measure sobolev --weight 2.5 --measure-seed yes --seed 7 --clusters 3"
     assert main(["cluster", str(scan), "--out", str(tmp_path / "out"), *options.split()]) == 0
@@ -160,3 +155,43 @@ def test_the_commands_say_why_a_plugin_is_refused(plugin_folder, tmp_path, capsy
     with pytest.raises(SystemExit):
         main(["cluster", "scan", "--out", "results", "--its-parameter", "2"])
     assert "'gamma' is taken" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("kind", ["transform", "reader"])
+@pytest.mark.usefixtures("no_trial")
+def test_the_template_of_each_kind_passes_its_check_and_works(kind, tmp_path, capsys):
+    cube = striped_scene(3)[0]
+    np.savez(scan := tmp_path / "leaf.npz", cube=cube, wavelengths=np.linspace(400, 1000, 40))
+    assert main(["plugins", "new", "Mine", "--kind", kind]) == 0
+    assert main(["plugins", "check", "mine", "--sample", str(scan)]) == 0
+    assert "skipped" not in capsys.readouterr().out
+    if kind == "reader":
+        np.testing.assert_allclose(cubelens.open_cube(scan).read(), cube, rtol=1e-6)
+    else:
+        np.testing.assert_allclose(cubelens.transform("mine").apply(cube[0], None), cube[0] ** 0.5)
+
+
+def test_a_package_names_each_kind_in_its_own_group(tmp_path, monkeypatch):
+    (info := tmp_path / "site" / "lab-2.0.dist-info").mkdir(parents=True)
+    (info / "METADATA").write_text("Name: lab\nVersion: 2.0\n")
+    (info / "entry_points.txt").write_text("[cubelens.transforms]\na = lab_tools\n[cubelens.readers]\nb = lab_tools\n")
+    (tmp_path / "site" / "lab_tools.py").write_text(BASELINE + ZARR)
+    monkeypatch.syspath_prepend(tmp_path / "site")
+    assert cubelens.open_cube(write_zarr(tmp_path / "a.zarr", striped_scene(3)[0])).shape == (24, 30, 40)
+    own = [(one.cls.noun, one.cls.id) for one in registry.plugin_registry().plugins if one.origin == "Package lab 2.0"]
+    assert (own, registry.plugin_registry().problems) == ([("transform", "baseline"), ("reader", "zarr")], [])
+
+
+def test_opening_a_scan_runs_no_plugin_unless_one_may_be_a_reader(plugin_folder, tmp_path):
+    plugin_folder.mkdir(parents=True)
+    (plugin_folder / "mine.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w')\n{SOBOLEV}")
+    cubelens.open_cube(write_capture(tmp_path, striped_scene(3)[0]))
+    assert not (tmp_path / "ran").exists()
+
+
+@pytest.mark.parametrize(
+    "plugin", [one for one in registry.built_in().plugins if one.cls.noun != "measure"], ids=lambda one: one.cls.id
+)
+def test_the_built_in_transforms_and_readers_keep_the_contract(plugin):
+    assert not undeclared(plugin.cls)
+    assert (report := check_plugin(plugin.cls)).ok, report

@@ -1,8 +1,8 @@
 """What the commands, the window and scripts know of an analysis."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 from cubelens.engine.core.measure import DEFAULT_MEASURE, Measure
 from cubelens.engine.core.parameters import Parameters
@@ -10,7 +10,6 @@ from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.library import Library
 from cubelens.engine.model.model import Model
-from cubelens.engine.model.record import MakeMeasure
 from cubelens.engine.model.run import Run
 from cubelens.engine.preparation.settings import PreparationSettings
 
@@ -22,7 +21,7 @@ class Inputs:
     cubes: Sequence[Cube]
     """The masked scans, which the fitted model is applied to."""
     preparation: PreparationSettings
-    make_measure: MakeMeasure
+    make_measure: Callable[[str, Mapping[str, Any]], Measure]
     measure: Measure | None = None
     """The measure that the user has chosen, if any."""
     library: Library = ()

@@ -133,7 +133,7 @@ class Matching:
     def _find_moved(self, by_line: Mapping[object, list[str]], capture: Capture, progress: Progress) -> Iterable[str]:
         """Yield the results that were made from the capture's content, and whose own capture has left its place."""
         source = capture.task.source
-        raster = open_raster(source.path, source.options, progress, source.readers)
+        raster = open_raster(source.path, source.options, progress)
         checksums = cache(lambda: Checksums.of(raster, progress))
         alike = (name for name in by_line.get(first_line(raster), ()) if name in self._free)
         for name in sorted(alike, key=lambda name: _is_renamed(self._entries[name], capture)):
@@ -222,7 +222,7 @@ def _is_renamed(entry: Entry, capture: Capture) -> bool:
 
 
 def _checksums(task: Task, path: Path, progress: Progress) -> Checksums:
-    return Checksums.of(open_raster(path, task.source.options, progress, task.source.readers), progress)
+    return Checksums.of(open_raster(path, task.source.options, progress), progress)
 
 
 def _stamp(path: Path) -> str:

@@ -50,8 +50,7 @@ class Task:
     def stamps(self) -> list[tuple[str, tuple[int, int]]]:
         """List the name, size and time of the scan's and its references' files. Raise an error if one is incomplete."""
         references = (path for paths in self.references().values() for path in paths)
-        readers = self.source.readers
-        contents = [self.source.read_contents(), *(read_contents(path, readers=readers) for path in references)]
+        contents = [self.source.read_contents(), *map(read_contents, references)]
         return [(file.name, stamp_of(file)) for one in contents for file in (one.path, *one.files)]
 
     def state(self) -> str:

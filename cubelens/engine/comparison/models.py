@@ -11,6 +11,7 @@ import numpy as np
 from cubelens.engine.comparison.labellings import ARRAY, Labelling, holds_memberships, of_array, of_memberships
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.plugin import MakePlugin
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.cube import Cube
@@ -19,7 +20,7 @@ from cubelens.engine.model.applying import count_labels
 from cubelens.engine.model.editing import EditedModel
 from cubelens.engine.model.layers import Block
 from cubelens.engine.model.model import Model
-from cubelens.engine.model.record import MakeMeasure, Record
+from cubelens.engine.model.record import Record
 from cubelens.engine.model.run import Run, ScanResult
 from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import Spectra
@@ -64,9 +65,9 @@ class ConsensusModel(EditedModel):
         return record
 
     @classmethod
-    def from_record(cls, record: Record, make_measure: MakeMeasure, **given: Any) -> Self:
+    def from_record(cls, record: Record, make_plugin: MakePlugin, **given: Any) -> Self:
         repeats = tuple(record.models[name] for name in record.values["repeats"])
-        return super().from_record(record, make_measure, repeats=repeats, **given)
+        return super().from_record(record, make_plugin, repeats=repeats, **given)
 
     def memberships(self, spectra: Spectra) -> np.ndarray:
         votes = self._votes(spectra, self.parent.predict_block(spectra).labels, 1)

@@ -5,20 +5,22 @@ Throughout, `x` is (pixels, bands), `w` is (prototypes, bands), and D(x || w) ha
 
 from __future__ import annotations
 
+from collections.abc import Callable
+from copy import copy
+from functools import cached_property
 from typing import ClassVar, Literal
 
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.parallel import map_threads, slices
-from cubelens.engine.core.parameters import Parameters
+from cubelens.engine.core.parallel import map_threads
+from cubelens.engine.core.plugin import Plugin
 
 MEDOID_CANDIDATES, MEDOID_DRAWS = 32, 192  # per cluster and step
 DEFAULT_MEASURE = "gamma"
-PIECE_PIXELS = 5000  # a matrix product of fewer is not worth handing to a thread
 
 
-class Measure(Parameters):
+class Measure(Plugin):
     """The base of every dissimilarity measure D(x || w) between a pixel x and a prototype w.
 
     A subclass needs only an `id`, a `label` and `pairwise`. Its settings are fields that are declared with `parameter`,
@@ -39,6 +41,8 @@ class Measure(Parameters):
         Whether multiplying either spectrum by a positive number leaves D as it is.
     symmetric : bool
         Whether D(x || w) equals D(w || x).
+    wavelengths : ndarray of shape (bands,)
+        Where the bands of the spectra lie, in nm, or their numbers if the scan has no wavelengths.
 
     Examples
     --------
@@ -52,12 +56,15 @@ class Measure(Parameters):
     array([[0., 3.]])
     """
 
-    id: ClassVar[str]
-    label: ClassVar[str]
-    summary: ClassVar[str] = ""
+    noun = "measure"
     accepts: ClassVar[Literal["any", "positive"]] = "any"
     scale_free: ClassVar[bool] = False
     symmetric: ClassVar[bool] = False
+
+    @cached_property
+    def wavelengths(self) -> np.ndarray:
+        """Where the bands lie, in nm or by number. Every analysis sets this, through `for_bands`."""
+        raise CubelensError(f"{self.label} needs the wavelengths. Use the measure that for_bands(wavelengths) returns.")
 
     def pairwise(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
         """Return the dissimilarity of every pixel to every prototype.
@@ -109,20 +116,12 @@ class Measure(Parameters):
         >>> cubelens.measure("euclidean").update(x, np.ones((2, 1)), x[:1])
         array([[2., 4.]])
         """
-        medoids = w.copy()
-        for index, weights in enumerate(h.T):
-            # A weighted draw of the members stands in for them all. Only its best candidate is tried on them all.
-            drawn = np.searchsorted(np.cumsum(weights), (np.arange(MEDOID_DRAWS) + 0.5) * weights.sum() / MEDOID_DRAWS)
-            candidates = x[np.unique(drawn[:: MEDOID_DRAWS // MEDOID_CANDIDATES])]
-            finalists = np.vstack([w[index], candidates[self.pairwise(x[drawn], candidates).sum(axis=0).argmin()]])
-            members = np.flatnonzero(weights > 1e-9 * weights.max())
-            medoids[index] = finalists[(weights[members] @ self.pairwise(x[members], finalists)).argmin()]
-        return medoids
+        return pick_medoids(self.pairwise, x, x, h, w, w)
 
     def gradient(self, x: np.ndarray, g: np.ndarray, w: np.ndarray) -> np.ndarray:
         """Return the derivative by `w` of the sum of g D(x || w).
 
-        This hook is optional. Teaching needs it in order to move the prototypes.
+        This hook is optional. With it, the LVQ methods of teaching can move the prototypes.
 
         Parameters
         ----------
@@ -146,15 +145,10 @@ class Measure(Parameters):
         """
         raise NotImplementedError
 
-    @classmethod
-    def has(cls, hook: str) -> bool:
-        """Return whether the measure defines its own version of a hook, such as `update` or `gradient`."""
-        return getattr(cls, hook) is not getattr(Measure, hook)
-
     def for_bands(self, positions: np.ndarray) -> Measure:
         """Return the measure to use for spectra whose bands lie at `positions`.
 
-        Only a measure that depends on wavelength needs this hook.
+        By default this is a copy that has them as its `wavelengths`, so few measures need to define this hook.
 
         Parameters
         ----------
@@ -164,15 +158,21 @@ class Measure(Parameters):
         Returns
         -------
         Measure
-            The measure for those bands, which by default is this one.
+            The measure for those bands.
 
         Examples
         --------
-        >>> euclidean = cubelens.measure("euclidean")
-        >>> euclidean.for_bands(np.array([500.0, 600.0])) is euclidean
-        True
+        >>> cubelens.measure("euclidean").for_bands([500, 600]).wavelengths
+        array([500., 600.])
         """
-        return self
+        measure = copy(self)
+        for name in vars(self):
+            if isinstance(getattr(type(self), name, None), cached_property):  # it may hold for other bands
+                del vars(measure)[name]
+        wavelengths = np.array(positions, float)
+        wavelengths.flags.writeable = False
+        vars(measure).setdefault("wavelengths", wavelengths)  # a plugin may have a field of that name
+        return measure
 
     def checked(self, x: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return `x` and `w` in double precision, or raise an error if this measure does not accept them."""
@@ -199,168 +199,28 @@ class Measure(Parameters):
         """
         return self
 
-    @property
-    def title(self) -> str:
-        """The label with the values of its parameters, as in 'Gamma 0.5'."""
-        values = [f"{value:g}" if isinstance(value, float) else str(value) for value in self.values().values()]
-        return " ".join([self.label, *values])
 
+def pick_medoids(
+    distances: Callable[[np.ndarray, np.ndarray], np.ndarray],
+    x: np.ndarray,
+    points: np.ndarray,
+    h: np.ndarray,
+    w: np.ndarray,
+    own_points: np.ndarray,
+) -> np.ndarray:
+    """Replace each prototype by a pixel that serves its weights `h` better, if one is found.
 
-class ProductMeasure(Measure):
-    """The base of a measure that is one matrix product, which is much faster.
-
-    In place of `pairwise`, a subclass gives the parts of::
-
-        D(x || w) = pixel_term(x) + offset(w) + link(features(x) . template(w))
-
-    It must define `templates` and `pixel_term`, while `features` and `link` default to changing nothing. Winners do not
-    depend on `pixel_term`, so labelling a scan never computes it.
-
-    Examples
-    --------
-    >>> from cubelens.plugins import ProductMeasure
-    >>> class Squared(ProductMeasure):
-    ...     id, label = "squared", "Squared distance"
-    ...
-    ...     def templates(self, w):
-    ...         return -2 * w, (w**2).sum(axis=1)
-    ...
-    ...     def pixel_term(self, x):
-    ...         return (x**2).sum(axis=1)
-    >>> Squared().pairwise([[1, 2]], [[1, 2], [3, 1]])
-    array([[0., 5.]])
+    `distances` takes the pixels as `points`, and the prototypes as `own_points`.
     """
 
-    def features(self, x: np.ndarray) -> np.ndarray:
-        """Return the pixels' side of the matrix product.
+    def medoid(index: int) -> np.ndarray:
+        # A weighted draw of the members stands in for them all. Only its best candidate is tried on them all.
+        weights = h[:, index]
+        drawn = np.searchsorted(np.cumsum(weights), (np.arange(MEDOID_DRAWS) + 0.5) * weights.sum() / MEDOID_DRAWS)
+        candidates = np.unique(drawn[:: MEDOID_DRAWS // MEDOID_CANDIDATES])
+        best = candidates[distances(points[drawn], points[candidates]).sum(axis=0).argmin()]
+        members = np.flatnonzero(weights > 1e-9 * weights.max())
+        old, new = weights[members] @ distances(points[members], np.vstack([own_points[index], points[best]]))
+        return x[best] if new < old else w[index]
 
-        Parameters
-        ----------
-        x : ndarray of shape (pixels, bands)
-            The spectra of the pixels, in single or double precision.
-
-        Returns
-        -------
-        ndarray of shape (pixels, m)
-            The features, in the precision of `x`. By default they are `x` itself.
-
-        Examples
-        --------
-        >>> cubelens.measure("correlation").features(np.array([[1.0, 1.0, 3.0, 3.0]]))
-        array([[-0.5, -0.5,  0.5,  0.5]])
-        """
-        return x
-
-    def templates(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the prototypes' side of the matrix product, and their offsets.
-
-        Parameters
-        ----------
-        w : ndarray of shape (prototypes, bands)
-            The spectra of the prototypes.
-
-        Returns
-        -------
-        templates : ndarray of shape (prototypes, m)
-            The vectors that the features are multiplied with.
-        offsets : ndarray of shape (prototypes,)
-            The term of D that depends on the prototype alone.
-
-        Examples
-        --------
-        >>> cubelens.measure("euclidean").templates(np.array([[1.0, 2.0]]))
-        (array([[-2., -4.]]), array([5.]))
-        """
-        raise NotImplementedError
-
-    def link(self, products: np.ndarray) -> np.ndarray:
-        """Turn the products of features and templates into their term of D.
-
-        The function must be monotone, and nowhere steeper than at the smallest product.
-
-        Parameters
-        ----------
-        products : ndarray
-            The products, in any shape.
-
-        Returns
-        -------
-        ndarray
-            The term for each product, in the same shape. By default it is the product itself.
-
-        Examples
-        --------
-        >>> cubelens.measure("euclidean").link(np.array([1.0, 2.0]))
-        array([1., 2.])
-        """
-        return products
-
-    def pixel_term(self, x: np.ndarray) -> np.ndarray:
-        """Return the term of D that depends on the pixel alone.
-
-        Parameters
-        ----------
-        x : ndarray of shape (pixels, bands)
-            The spectra of the pixels.
-
-        Returns
-        -------
-        ndarray of shape (pixels,)
-            The term of each pixel.
-
-        Examples
-        --------
-        >>> cubelens.measure("euclidean").pixel_term(np.array([[1.0, 2.0]]))
-        array([5.])
-        """
-        raise NotImplementedError
-
-    def pairwise(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
-        x, w = self.checked(x, w)
-        return self.from_parts(*self.parts(x), w)
-
-    def parts(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the features and the term of each pixel, which do not change while prototypes are fitted."""
-        # In small pieces, so that the measure's temporaries stay in cache.
-        terms = map_threads(self.pixel_term, [x[piece] for piece in slices(len(x), 512)])
-        return self.features(x), np.concatenate([np.empty(0), *terms])
-
-    def from_parts(self, features: np.ndarray, pixel_term: np.ndarray, w: np.ndarray) -> np.ndarray:
-        """Return what `pairwise` does, for pixels whose features and term are kept from step to step."""
-        templates, offsets = self.templates(w)
-        d = self.link(templates @ features.T)
-        d += offsets[:, None]
-        d += pixel_term
-        return np.maximum(d, 0, out=d).T  # rounding can leave -1e-16
-
-
-def pull(features: np.ndarray, h: np.ndarray, templates: np.ndarray) -> np.ndarray:
-    """Return the derivative of the sum of h log(features . template) by each template.
-
-    A `ProductMeasure` whose link is a logarithm needs this for its update and gradient. It runs on all cores.
-
-    Parameters
-    ----------
-    features : ndarray of shape (pixels, m)
-        The features of the pixels.
-    h : ndarray of shape (pixels, prototypes)
-        The weight of each pixel for each prototype.
-    templates : ndarray of shape (prototypes, m)
-        The templates of the prototypes.
-
-    Returns
-    -------
-    ndarray of shape (prototypes, m)
-        The derivative by each value of each template.
-
-    Examples
-    --------
-    >>> from cubelens.plugins import pull
-    >>> pull(np.array([[1.0, 3.0]]), np.ones((1, 1)), np.ones((1, 2)))
-    array([[0.25, 0.75]])
-    """
-
-    def of(piece: slice) -> np.ndarray:
-        return (h[piece].T / (templates @ features[piece].T)) @ features[piece]
-
-    return sum(map_threads(of, slices(len(features), PIECE_PIXELS)), np.zeros(templates.shape))
+    return np.array(map_threads(medoid, range(len(w))))

@@ -11,7 +11,6 @@ from pathlib import Path
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.io.formats import (
     AS_STORED,
-    BUILT_IN_READERS,
     format_names,
     main_file,
     read_contents,
@@ -19,8 +18,9 @@ from cubelens.engine.io.formats import (
     scan_name,
     unread_format,
 )
+from cubelens.engine.io.formats.catalogue import Readers, reader_by_content, reader_by_suffix, readers
 from cubelens.engine.io.formats.envi_header import read_header
-from cubelens.engine.io.formats.reader import Reader, Readers, reader_by_content, reader_by_suffix
+from cubelens.engine.io.formats.reader import Reader
 from cubelens.engine.io.formats.stored import NoScan
 from cubelens.engine.io.listing import MAX_KEPT, Listing, listing
 from cubelens.engine.io.reference_names import is_surely_reference, names_another_capture, owner_of, split_role
@@ -43,19 +43,19 @@ class FolderReferences:
     """The references that are named after no capture and so may serve any scan, by role."""
 
 
-def find_scans(path: Path, readers: Readers = BUILT_IN_READERS) -> list[Path]:
+def find_scans(path: Path) -> list[Path]:
     """List the scans in and below a folder, without their references. A path that is a scan is returned alone."""
-    if not (main := main_file(path, readers)).is_dir() or reader_by_content(main, readers):
+    if not (main := main_file(path)).is_dir() or reader_by_content(main):
         return [path]
     unread, files, bands = [], {}, {}
-    for found in _listings(listing(path), SEARCH_DEPTH, readers):
-        if reader_by_content(folder := found.folder, readers):
-            files[folder] = [folder] if _holds_a_scan(folder, found, readers) else []
+    for found in _listings(listing(path), SEARCH_DEPTH):
+        if reader_by_content(folder := found.folder):
+            files[folder] = [folder] if _holds_a_scan(folder, found) else []
         elif unread_format(folder):
             unread.append(folder)
         else:
-            files[folder] = [file for file in found.files.values() if _holds_a_scan(file, found, readers)]
-            bands[folder] = _band_count(found, readers)
+            files[folder] = [file for file in found.files.values() if _holds_a_scan(file, found)]
+            bands[folder] = _band_count(found)
     # A few numbered pictures may be anything, so those count only where there is nothing else.
     min_bands = CERTAIN_BAND_COUNT if any(files.values()) else 1
     scans = []
@@ -64,8 +64,8 @@ def find_scans(path: Path, readers: Readers = BUILT_IN_READERS) -> list[Path]:
     if scans:
         return scans
     if unread:
-        raise refusal(unread[0], readers)
-    formats = format_names((reader for reader in readers if reader.suffixes), "and")
+        raise refusal(unread[0])
+    formats = format_names((reader for reader in readers() if reader.suffixes), "and")
     raise NoScan(
         f"Cubelens found no scan that it can read in {path}. It looks for {formats} cubes, and for three or more grey "
         "images whose names differ only in a number."
@@ -96,45 +96,45 @@ def distinct_scans(sources: Iterable[Source]) -> list[Source]:
     by_main_file: dict[Path, Source] = {}
     for source in sources:
         by_main_file.setdefault(source.main_file().absolute(), source)
-    scans = [source for main, source in by_main_file.items() if not _is_reference(main, source.readers)]
+    scans = [source for main, source in by_main_file.items() if not _is_reference(main)]
     return scans or list(by_main_file.values())
 
 
-def references_beside(file: Path, role: str, readers: Readers) -> list[Path]:
+def references_beside(file: Path, role: str) -> list[Path]:
     """List the files in a scan's own format that may be its reference in `role`. `file` is the scan's main file."""
-    references = _references_around(file, readers)
+    references = _references_around(file)
     if file in references.roles:
         return []
-    return references.by_owner.get((role, scan_name(file, readers).lower())) or references.shared.get(role, [])
+    return references.by_owner.get((role, scan_name(file).lower())) or references.shared.get(role, [])
 
 
-def is_named_after(reference: Path, scan: Path, readers: Readers) -> bool:
+def is_named_after(reference: Path, scan: Path) -> bool:
     """Tell whether a reference bears the scan's name, as when a camera has written both."""
-    return reference != scan and owner_of(scan_name(reference, readers)) == scan_name(scan, readers).lower()
+    return reference != scan and owner_of(scan_name(reference)) == scan_name(scan).lower()
 
 
-def has_doubtful_references(file: Path, readers: Readers) -> bool:
+def has_doubtful_references(file: Path) -> bool:
     """Tell whether any reference beside a scan has a name that a sample could also have."""
-    return not all(is_surely_reference(scan_name(path, readers)) for path in _references_around(file, readers).roles)
+    return not all(is_surely_reference(scan_name(path)) for path in _references_around(file).roles)
 
 
-def _listings(top: Listing, depth: int, readers: Readers) -> Iterator[Listing]:
+def _listings(top: Listing, depth: int) -> Iterator[Listing]:
     """Yield the listings of a folder and of those up to `depth` levels below it in which scans may lie."""
     # Beside Specim's `capture` lie only previews and results made from it.
     if captures := [path for path in top.folders if path.name.lower() == "capture"]:
         yield listing(captures[0])
         return
     yield top
-    if depth and top.folders and not (unread_format(top.folder) or reader_by_content(top.folder, readers)):
+    if depth and top.folders and not (unread_format(top.folder) or reader_by_content(top.folder)):
         for folder in top.folders:
             with suppress(CubelensError):  # a drive has folders that only its system or another user may list
-                yield from _listings(listing(folder), depth - 1, readers)
+                yield from _listings(listing(folder), depth - 1)
 
 
-def _band_count(found: Listing, readers: Readers) -> int:
+def _band_count(found: Listing) -> int:
     """Return the length of the folder's longest series of images. A folder of results has series too, but counts 0."""
-    reader = next((reader for reader in readers if reader.may_read(found.folder)), None)
-    if reader is None or "model.h5" in found.files or _is_reference(found.folder, readers):
+    reader = next((reader for reader in readers() if reader.may_read(found.folder)), None)
+    if reader is None or "model.h5" in found.files or _is_reference(found.folder):
         return 0
     try:
         return max((cube.shape[0] for cube in reader.read(found.folder, AS_STORED).cubes), default=0)
@@ -142,17 +142,17 @@ def _band_count(found: Listing, readers: Readers) -> int:
         return 1  # opening it will tell the user what is wrong
 
 
-def _holds_a_scan(path: Path, found: Listing, readers: Readers) -> bool:
+def _holds_a_scan(path: Path, found: Listing) -> bool:
     """Tell a scan from the references, previews, masks, abundances and models that folders also hold."""
     if path.suffix.lower() == ".hdr":
-        return not _is_reference(path, readers) and kind_of(path) == "scan"
-    is_known = path is found.folder or reader_by_suffix(path, readers) is not None
-    if not is_known and any(reader.main_file(path, found) for reader in readers):
+        return not _is_reference(path) and kind_of(path) == "scan"
+    is_known = path is found.folder or reader_by_suffix(path) is not None
+    if not is_known and any(reader.main_file(path, found) for reader in readers()):
         return False
     try:
-        if not (is_known or reader_by_content(path, readers)) or _is_reference(path, readers):
+        if not (is_known or reader_by_content(path)) or _is_reference(path):
             return False
-        contents = read_contents(path, readers=readers)
+        contents = read_contents(path)
         return not all(map(contents.is_picture, contents.cubes))
     except NoScan:
         return False
@@ -160,23 +160,26 @@ def _holds_a_scan(path: Path, found: Listing, readers: Readers) -> bool:
         return is_known  # opening it will tell the user what is wrong
 
 
-def _is_reference(path: Path, readers: Readers) -> bool:
-    return bool(split_role(scan_name(path, readers))[0]) and path in _references_around(path, readers).roles
+def _is_reference(path: Path) -> bool:
+    return bool(split_role(scan_name(path))[0]) and path in _references_around(path).roles
 
 
-def _format_of(file: Path, readers: Readers) -> Reader | str:
-    return reader_by_suffix(file, readers) or file.suffix.lower()
+def _format_of(file: Path) -> Reader | str:
+    return reader_by_suffix(file) or file.suffix.lower()
 
 
-def _references_around(path: Path, readers: Readers) -> FolderReferences:
-    return _references_in(listing(path.parent), None if path.is_dir() else _format_of(path, readers), readers)
+def _references_around(path: Path) -> FolderReferences:
+    return _references_in(listing(path.parent), None if path.is_dir() else _format_of(path), readers())
 
 
 @lru_cache(MAX_KEPT)
-def _references_in(found: Listing, file_format: Reader | str | None, readers: Readers) -> FolderReferences:
-    """Find the references among a folder's files of one format, or among its subfolders if the format is None."""
-    files = [path for path in found.files.values() if _format_of(path, readers) == file_format]
-    names = {path: scan_name(path, readers).lower() for path in (found.folders if file_format is None else files)}
+def _references_in(found: Listing, file_format: Reader | str | None, _: Readers) -> FolderReferences:
+    """Find the references among a folder's files of one format, or among its subfolders if the format is None.
+
+    The readers are part of the cache's key.
+    """
+    files = [path for path in found.files.values() if _format_of(path) == file_format]
+    names = {path: scan_name(path).lower() for path in (found.folders if file_format is None else files)}
     roles = _roles(names)
     scans = {name for path, name in names.items() if path not in roles}
     by_owner, shared = defaultdict(list), defaultdict(list)

@@ -29,8 +29,7 @@ from cubelens.engine.cube.referencing import (
 )
 from cubelens.engine.cube.saturation import find_ceiling
 from cubelens.engine.cube.verdict import HIGHEST_REFLECTANCE, Verdict, scaling_notes, without_stale_scale
-from cubelens.engine.io.formats import BUILT_IN_READERS, build_raster, read_contents, scan_name
-from cubelens.engine.io.formats.reader import Readers
+from cubelens.engine.io.formats import build_raster, read_contents, scan_name
 from cubelens.engine.io.naming import names_by_folder
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.io.raster import Metadata, StoredRaster, array_raster
@@ -44,14 +43,12 @@ CubeLike = Cube | np.ndarray | str | PathLike[str]
 Cubes = CubeLike | Sequence[CubeLike]
 
 
-def as_cubes(
-    scans: Cubes, completed: Callable[[Source], Source] = lambda source: source, readers: Readers = BUILT_IN_READERS
-) -> list[Cube]:
+def as_cubes(scans: Cubes, completed: Callable[[Source], Source] = lambda source: source) -> list[Cube]:
     """Open whatever a user may pass: cubes, arrays, files and folders, alone or in a list.
 
     `completed` may add to the choices with which a file is opened.
     """
-    return with_distinct_names(_as_cubes(scans, completed, readers))
+    return with_distinct_names(_as_cubes(scans, completed))
 
 
 def with_distinct_names(cubes: Sequence[Cube]) -> list[Cube]:
@@ -60,16 +57,16 @@ def with_distinct_names(cubes: Sequence[Cube]) -> list[Cube]:
     return [cube if name == cube.name else cube.renamed(name) for cube, name in zip(cubes, names, strict=True)]
 
 
-def _as_cubes(scans: Cubes, completed: Callable[[Source], Source], readers: Readers) -> list[Cube]:
+def _as_cubes(scans: Cubes, completed: Callable[[Source], Source]) -> list[Cube]:
     if isinstance(scans, Cube):
         return [scans]
     if isinstance(scans, np.ndarray):
         return [open_array(scans)]
     if isinstance(scans, str | PathLike):
-        sources = scans_in([Source(Path(scans).expanduser(), readers=readers)])
+        sources = scans_in([Source(Path(scans).expanduser())])
         return [open_source(completed(source)) for source in sources]
     if isinstance(scans, list | tuple) and scans:
-        return [cube for scan in scans for cube in _as_cubes(scan, completed, readers)]
+        return [cube for scan in scans for cube in _as_cubes(scan, completed)]
     raise CubelensError(f"Expected a cube, a path, an array or a list of these, not {scans!r:.60}.")
 
 
@@ -102,13 +99,11 @@ def open_table(spectra: np.ndarray, axis: BandAxis | None = None) -> Cube:
 
 def scans_in(places: Sequence[Source]) -> list[Source]:
     """Return a source for each scan in some files and folders, with the choices that were made for its place."""
-    found = {
-        scan: replace(place, path=scan) for place in places for scan in captures.find_scans(place.path, place.readers)
-    }
+    found = {scan: replace(place, path=scan) for place in places for scan in captures.find_scans(place.path)}
     sources = captures.distinct_scans(found.values())
-    main_files = {source.main_file(): source.readers for source in sources}
+    main_files = [source.main_file() for source in sources]
     by_folder = {(main.parent, main.suffix.lower()): main for main in main_files}
-    doubtful = {main.parent for main in by_folder.values() if captures.has_doubtful_references(main, main_files[main])}
+    doubtful = {main.parent for main in by_folder.values() if captures.has_doubtful_references(main)}
     asked = {source.main_file() for source in found.values()}
     if any(place.path.is_dir() for place in places):
         asked |= doubtful
@@ -127,9 +122,9 @@ def _samples_called_references(source: Source) -> list[Path]:
     chocolate.
     """
     with suppress(CubelensError):
-        main, readers = source.main_file(), source.readers
-        found = (path for role in ("white", "dark") for path in captures.references_beside(main, role, readers))
-        doubtful = [path for path in found if not is_surely_reference(scan_name(path, readers))]
+        main = source.main_file()
+        found = (path for role in ("white", "dark") for path in captures.references_beside(main, role))
+        doubtful = [path for path in found if not is_surely_reference(scan_name(path))]
         if doubtful and _open_scan(source, SILENT)[2].found_samples:
             return doubtful
     return []
@@ -182,7 +177,7 @@ def open_source(source: Source, progress: Progress = SILENT) -> Cube:
 
 def _open_scan(source: Source, progress: Progress) -> tuple[StoredRaster, Probe, Referencing]:
     """Open the raster of a source's one scan, probe its values, and decide on its references."""
-    path, *others = captures.find_scans(source.path.absolute(), source.readers)
+    path, *others = captures.find_scans(source.path.absolute())
     if others and path != source.path.absolute():  # a folder of bands is a scan, whatever else lies in it
         names = listed(scan.name for scan in (path, *others))
         raise CubelensError(f"{source.path} holds {len(others) + 1} scans ({names}). Name one of them.")
@@ -191,8 +186,8 @@ def _open_scan(source: Source, progress: Progress) -> tuple[StoredRaster, Probe,
         raise CubelensError("A white region cannot be combined with references that are whole images.")
     if captures.kind_of(path) == "library":
         raise CubelensError(f"{path.name} is a spectral library, not an image cube.")
-    contents = read_contents(path, options, source.readers)
-    scan = build_raster(contents, path, options, progress, source.readers)
+    contents = read_contents(path, options)
+    scan = build_raster(contents, path, options, progress)
     source = replace(source, path=scan.path)  # one path for a scan, whichever of its files was picked
     probe = Probe.of(scan)
     scan = without_stale_scale(with_fill_ignored(scan, probe), probe, options)

@@ -40,7 +40,7 @@ def reference_candidates(source: Source, contents: Contents) -> Candidates:
         inside = references_inside(contents, source.options.dataset) if is_chosen else {}
         # A dark that was found for some other white does not belong to the one that was picked.
         for role in set(ROLES) - candidates.keys() - ({"white_dark"} if source.white else set()):
-            candidates[role] = [source.path] if role in inside else references_beside(main, role, source.readers)
+            candidates[role] = [source.path] if role in inside else references_beside(main, role)
     return {role: candidates[role] for role in ROLES if candidates.get(role)}
 
 
@@ -72,7 +72,7 @@ def open_references(scan: StoredRaster, source: Source, progress: Progress) -> d
 
 def _open_reference(path: Path, role: str, scan: StoredRaster, source: Source, progress: Progress) -> Raster:
     """Open one reference. If it is in the scan's format, it is taken to be laid out like the scan."""
-    contents, options = read_contents(path, readers=source.readers), source.options
+    contents, options = read_contents(path), source.options
     is_own_file = contents.path.samefile(scan.path)
     if is_own_file:
         if not (inside := references_inside(contents, options.dataset).get(role)):
@@ -85,13 +85,13 @@ def _open_reference(path: Path, role: str, scan: StoredRaster, source: Source, p
     if cube in contents.frames:
         axes = _frame_axes(cube, scan)
     else:
-        alike = main_file(path, source.readers).suffix.lower() == source.main_file().suffix.lower()
+        alike = main_file(path).suffix.lower() == source.main_file().suffix.lower()
         axes = scan.axes if alike and (options.axes != "auto" or not cube.axes) else "auto"
     # Raw counts that were misnamed in the scan's header are misnamed in those of its references too.
     as_scan = {"quantity": options.quantity, "scale": options.scale} if options.quantity == "counts" else {}
     wavelengths = "none" if options.wavelengths else ""
     reading = replace(ReadOptions.from_values(as_scan), dataset=cube.name, axes=axes, wavelengths=wavelengths)
-    raster = open_raster(path, reading, progress, source.readers)
+    raster = open_raster(path, reading, progress)
     return replace(raster, name=f"the data set {cube.name}") if is_own_file else raster
 
 

@@ -69,9 +69,9 @@ def resolve_references(
     scan: StoredRaster, probe: Probe, source: Source, candidates: Candidates, progress: Progress
 ) -> Referencing:
     """Judge what the scan holds, and read those of the `candidates` that go with that quantity."""
-    main, readers = source.main_file(), source.readers
-    whites = (main_file(path, readers) for path in candidates.get("white", ()) if path.exists())
-    has_own_white = any(captures.is_named_after(white, main, readers) for white in whites)
+    main = source.main_file()
+    whites = (main_file(path) for path in candidates.get("white", ()) if path.exists())
+    has_own_white = any(captures.is_named_after(white, main) for white in whites)
     verdict = judge_quantity(scan, probe, source.options, has_own_white=has_own_white)
     if _own_dark(scan, verdict) and not source.dark:  # that was taken at the same moment and exposure
         candidates = {role: paths for role, paths in candidates.items() if role != "dark"}
@@ -241,8 +241,8 @@ def quantity_conflict(scan: Raster, verdict: Verdict, reason: str) -> UnclearQua
 
 def _has_certain_white(source: Source) -> bool:
     """Tell whether the white lies inside the scan's own file, or has a name that only a reference can have."""
-    white, readers = source.references["white"], source.readers
-    return white == source.path or is_surely_reference(scan_name(main_file(white, readers), readers))
+    white = source.references["white"]
+    return white == source.path or is_surely_reference(scan_name(main_file(white)))
 
 
 def _looks_like_a_sample(white: Reference, dark: Reference | None) -> bool:

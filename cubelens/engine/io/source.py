@@ -7,9 +7,9 @@ from typing import Any, Self, cast
 
 from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.io.certificate import Certificate
-from cubelens.engine.io.formats import BUILT_IN_READERS, main_file, read_contents
+from cubelens.engine.io.formats import main_file, read_contents
+from cubelens.engine.io.formats.catalogue import reader_by_suffix
 from cubelens.engine.io.formats.envi import EnviReader
-from cubelens.engine.io.formats.reader import Readers, reader_by_suffix
 from cubelens.engine.io.formats.stored import Contents
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.io.read_options import ReadOptions
@@ -52,20 +52,18 @@ class Source:
     """
     revision: str = ""
     """The checksum of a scan that was edited in parts that its signature does not read."""
-    readers: Readers = field(default=BUILT_IN_READERS, compare=False, repr=False)
-    """The formats in which the scan and its references may be. They are never stored with the source."""
 
     def main_file(self) -> Path:
         """Return the file or folder that stands for the scan, such as the header of an ENVI pair."""
-        return main_file(self.path, self.readers)
+        return main_file(self.path)
 
     def read_contents(self) -> Contents:
         """List the cubes in the scan's file without reading their values."""
-        return read_contents(self.path, self.options, self.readers)
+        return read_contents(self.path, self.options)
 
     def has_format_of(self, other: "Source") -> bool:
         """Tell by their names whether two scans have one format. An unknown suffix is taken for ENVI data."""
-        ours, theirs = (reader_by_suffix(one.path, self.readers) or EnviReader() for one in (self, other))
+        ours, theirs = (reader_by_suffix(one.path) or EnviReader() for one in (self, other))
         return ours == theirs
 
     @property

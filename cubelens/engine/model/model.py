@@ -11,6 +11,7 @@ import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.plugin import MakePlugin, Plugin
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import unused_name
 from cubelens.engine.cube.cube import Cube
@@ -23,9 +24,16 @@ from cubelens.engine.model.applying import apply_to_scan, label_scan
 from cubelens.engine.model.batch_template import BatchTemplate
 from cubelens.engine.model.context import Context
 from cubelens.engine.model.layers import Block, Layer, ObjectPrediction
-from cubelens.engine.model.record import MakeMeasure, Record
+from cubelens.engine.model.record import Record
 from cubelens.engine.model.run import Run, ScanResult
-from cubelens.engine.model.stored_forms import rule_from_json, rule_json, template_from_json, template_json
+from cubelens.engine.model.stored_forms import (
+    preparation_json,
+    rule_from_json,
+    rule_json,
+    stored_preparation,
+    template_from_json,
+    template_json,
+)
 from cubelens.engine.model.tables import counted_prototypes_table, rows_table, sizes_table
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.prepared import PreparedCube, Spectra
@@ -129,6 +137,14 @@ class Model:
     def lasting_notes(self) -> tuple[str, ...]:
         """The notes that stay true when clusters are merged or split."""
         return self.notes
+
+    @property
+    def lacks(self) -> list[str]:
+        """A sentence for each plugin that it needs and that is missing. Without them it cannot be applied."""
+        parts = [*self.preparation.settings.further, *vars(self).values()]
+        parts += [getattr(rule, "model", None) for rule in (*self.mask_rules, *self.batch_template.object_mask)]
+        own = [part.why_missing for part in parts if isinstance(part, Plugin) and part.why_missing]
+        return list(dict.fromkeys([*own, *(one for part in parts if isinstance(part, Model) for one in part.lacks)]))
 
     @property
     def has_labels(self) -> bool:
@@ -242,6 +258,8 @@ class Model:
         Run
             The result on each scan.
         """
+        if self.lacks:
+            raise CubelensError(" ".join(self.lacks))
         cubes = as_cubes(cube, self.completed)
         for scan in cubes:
             PreparedCube(scan, self.preparation)  # so that an unfit last scan is refused at once
@@ -319,8 +337,6 @@ class Model:
 
     def to_record(self, *without: str) -> Record:
         """Store each field under its name. A subclass names the fields that it stores in another way."""
-        if further := self.preparation.settings.further:
-            raise CubelensError(f"A model file has no place for the transform {further[0].label}.")
         record = Record({"kind": self.kind})
 
         def store(model: Model) -> str:
@@ -328,7 +344,7 @@ class Model:
 
         children = {name: child for name, child in vars(self).items() if isinstance(child, Model)}
         record.values.update(
-            preparation=record.write(self.preparation),
+            preparation=preparation_json(self.preparation, record),
             mask_rules=[rule_json(rule, store) for rule in self.mask_rules],
             routine=template_json(self.batch_template, store),
             **{name: record.add_model(name, child) for name, child in children.items()},
@@ -337,7 +353,7 @@ class Model:
         return record
 
     @classmethod
-    def from_record(cls, record: Record, make_measure: MakeMeasure, **given: Any) -> Self:
+    def from_record(cls, record: Record, make_plugin: MakePlugin, **given: Any) -> Self:
         """Undo `to_record`. A subclass gives the fields that it has stored in another way."""
         values, fetch = record.values, record.models.__getitem__
         given |= {one.name: fetch(one.name) for one in fields(cls) if one.name in record.models}
@@ -348,16 +364,12 @@ class Model:
         return record.read(
             cls,
             values,
-            preparation=stored_preparation(record),
+            preparation=stored_preparation(record, make_plugin),
             mask_rules=tuple(rule_from_json(rule, fetch) for rule in values["mask_rules"]),
             batch_template=template_from_json(values["routine"], fetch) if "routine" in values else BatchTemplate(),
             notes=tuple(map(coded, values["notes"])),
             **given,
         )
-
-
-def stored_preparation(record: Record) -> Preparation:
-    return record.read(Preparation, {"joins_strays": False, **record.values["preparation"]})  # format 1 lacks that key
 
 
 def provenance(cubes: Sequence[Cube], preparation: Preparation) -> dict[str, Any]:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import dataclasses
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from functools import cache
 from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
@@ -11,7 +10,6 @@ from typing import TYPE_CHECKING, Any, TypeVar, get_type_hints
 import numpy as np
 
 from cubelens.engine.core.converter import converter
-from cubelens.engine.core.measure import Measure
 
 if TYPE_CHECKING:
     from cubelens.engine.model.model import Model
@@ -19,8 +17,6 @@ if TYPE_CHECKING:
 _type_hints = cache(get_type_hints)
 Stored = TypeVar("Stored")
 Json = dict[str, Any]
-MakeMeasure = Callable[[str, Mapping[str, Any]], Measure]
-"""Makes a measure from its id and parameters. The engine is handed one, and never looks a measure up itself."""
 
 
 @dataclass(frozen=True, eq=False)

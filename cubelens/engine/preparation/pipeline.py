@@ -31,7 +31,7 @@ class Pipeline:
         self.segments = [axis[bands].astype(np.float64) for bands in band_numbers]
         """The positions of the resulting bands."""
         self.notes: list[str] = []
-        self._stages: list[tuple[Transform, Stage]] = []
+        self.stages: list[tuple[Transform, Stage]] = []
         for transform in settings.transforms:
             if (reference := references.get(transform.needs_reference)) is not None:
                 stage = transform.for_reference(self.segments, reference)
@@ -39,7 +39,10 @@ class Pipeline:
                 stage = transform.for_bands(self.segments)
             if sum(map(len, stage.segments)) < (2 if transform.normalises else 1):
                 raise CubelensError("Too few bands are left for this preparation. Use more bands, or bin fewer.")
-            self._stages.append((transform, _guard(transform, stage) if transform in settings.further else stage))
+            is_guarded = transform in settings.further and not isinstance(
+                transform, Absorbance
+            )  # whose gaps are filled
+            self.stages.append((transform, _guard(transform, stage) if is_guarded else stage))
             self.segments = stage.segments
             self.notes += stage.notes
 
@@ -48,7 +51,7 @@ class Pipeline:
         gaps = np.zeros(len(x), int)
         x = x if self._order is None else x[:, self._order]
         with np.errstate(invalid="ignore", divide="ignore"):
-            for transform, stage in self._stages:
+            for transform, stage in self.stages:
                 x = stage.apply(x)
                 if isinstance(transform, Absorbance):
                     gaps = fill_gaps(x)
@@ -57,7 +60,7 @@ class Pipeline:
 
 
 def _guard(transform: Transform, stage: Stage) -> Stage:
-    """Wrap a stage from elsewhere, so that it sees only finite spectra and a result of the wrong shape is refused."""
+    """Wrap a further step, so that it sees only finite spectra and a result of the wrong shape is refused."""
     bands = sum(map(len, stage.segments))
 
     def apply(x: np.ndarray) -> np.ndarray:
@@ -67,7 +70,9 @@ def _guard(transform: Transform, stage: Stage) -> Stage:
         x[undefined] = 1
         result = np.array(stage.apply(x), np.float64)
         if result.shape != (len(x), bands):
-            raise CubelensError(f"{transform.label} must return the shape {(len(x), bands)}, not {result.shape}.")
+            raise CubelensError(
+                f"The transform {transform.label} must return the shape {(len(x), bands)}, not {result.shape}."
+            )
         result[undefined | ~np.isfinite(result).all(axis=1)] = np.nan
         return result
 

@@ -1,6 +1,9 @@
 """The settings that choose an analysis's bands and its built-in transforms."""
 
 import re
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, Self
 
 from cubelens.engine.core.band_axis import UNITS
 from cubelens.engine.core.errors import CubelensError
@@ -55,8 +58,8 @@ class PreparationSettings(Parameters):
     scaling : {"none", "snv", "msc", "emsc", "length", "mean", "peak"}, default "none"
         The standard normal variate (with n − 1); multiplicative scatter correction to the mean training spectrum, or
         its extension with a quadratic baseline; or division by each spectrum's length, mean or peak.
-    further : tuple of Transform, default ()
-        Other transforms, which are applied last. A model that has any cannot be saved.
+    further : sequence of Transform, default ()
+        Further steps from `cubelens.transform`, built in or plugins, which are applied last and in the order given.
     denoise : int, default 0
         If above 0, each spectrum is first rebuilt from this many components of the training scans.
     denoise_by : {"pca", "mnf"}, default "pca"
@@ -157,21 +160,29 @@ class PreparationSettings(Parameters):
         super().__post_init__()
         if self.last_band and self.first_band > self.last_band:
             raise CubelensError(f"The band range runs backwards, from {self.first_band:g} to {self.last_band:g}.")
-        if self.smoothing % 2 == 0:
-            raise CubelensError(f"A smoothing window needs a middle band, so it must be odd, not {self.smoothing}.")
-        if 1 < self.smoothing <= self.polynomial:
-            raise CubelensError(
-                f"A window of {self.smoothing} bands is too narrow for a polynomial of order {self.polynomial}."
-            )
-        if self.order > self.polynomial:
-            raise CubelensError(
-                f"The {self.derivative} derivative of a polynomial of order {self.polynomial} is always 0."
-            )
+        SavitzkyGolay(window=self.smoothing, polynomial=self.polynomial, derivative=self.order)  # it checks these three
+        object.__setattr__(
+            self, "further", tuple(self.further if isinstance(self.further, list | tuple) else [self.further])
+        )
+        if others := [step for step in self.further if not isinstance(step, Transform)]:
+            raise CubelensError(f"A further step must be what cubelens.transform returns, not {others[0]!r:.60}.")
         if self.order and self.scaling in ("mean", "peak"):
             raise CubelensError(
                 "A derivative swings around 0, so its mean or peak is no scale. Use unit length or SNV."
             )
         self.bad_ranges()
+
+    @classmethod
+    def from_values(cls, values: Mapping[str, Any]) -> Self:
+        plain = super().from_values({name: value for name, value in values.items() if name != "further"})
+        return replace(plain, further=values.get("further", ()))
+
+    def described(self) -> str:
+        return " ".join([super().described(), *(f"Then {step.title}." for step in self.further)]).strip()
+
+    def labelled(self) -> dict[str, str]:
+        further = {"Further steps": "; ".join(step.title for step in self.further)} if self.further else {}
+        return super().labelled() | further
 
     @property
     def has_range(self) -> bool:

@@ -9,7 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
-from cubelens.engine.core.parameters import Parameters
+from cubelens.engine.core.plugin import Plugin
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.report.citations import Paragraph
 
@@ -28,17 +28,43 @@ class Stage:
     """Sentences for the model's notes, such as how many bands were lost."""
 
 
-class Transform(Parameters):
-    """A transform needs only a `label` and `apply`. Its parameters are declared as fields."""
+class Transform(Plugin):
+    """The base of every step that changes spectra before they are analysed.
 
-    label: ClassVar[str]
-    """The name of the step, as it stands within a sentence."""
+    A subclass needs only an `id`, a `label` and `apply`. Its settings are fields that are declared with `parameter`. It
+    is called on small pieces, from several threads, so it must keep no state.
+
+    Attributes
+    ----------
+    id : str
+        The name in saved runs and commands, in lower-case letters, digits and hyphens.
+    label : str
+        The name of the step, as it stands within a sentence.
+    summary : str
+        One line on what the step is good for.
+    goes_negative : bool
+        Whether the result swings below zero, which rules out the measures that need positive spectra.
+    normalises : bool
+        Whether the result is the same however bright a pixel is. This implies `magnifies_dark`.
+    magnifies_dark : bool
+        Whether the noise of dark pixels is magnified, so that pixels without signal must be set aside.
+
+    Examples
+    --------
+    >>> from cubelens.plugins import Transform
+    >>> class Centring(Transform):
+    ...     id, label, goes_negative = "centring", "centring", True
+    ...
+    ...     def apply(self, x, wavelengths):
+    ...         return x - x.mean(axis=1, keepdims=True)
+    >>> Centring().apply(np.array([[1.0, 3.0]]), np.array([500.0, 600.0]))
+    array([[-1.,  1.]])
+    """
+
+    noun = "transform"
     goes_negative: ClassVar[bool] = False
-    """Whether the result swings below zero, which rules out the measures that need positive spectra."""
     normalises: ClassVar[bool] = False
-    """Whether the result is the same however bright a pixel is. This implies `magnifies_dark`."""
     magnifies_dark: ClassVar[bool] = False
-    """Whether the noise of dark pixels is magnified, so that pixels without signal must be set aside."""
     needs_reference: ClassVar[str] = ""
     """If it is set up by `for_reference`, the field of the `Preparation` that holds what it learned in training."""
 

@@ -48,8 +48,10 @@ MIN_SCALE = 1e-12  # relative to a spectrum's largest value; a smaller scale is 
 class Binning(Transform):
     """Average neighbouring bands. The last bin of a segment may hold fewer of them."""
 
+    id = "binning"
     label = "binning"
-    size: int = parameter(2, label="Bands in a bin", minimum=1)
+    summary = "Averages neighbouring bands."
+    size: int = parameter(2, label="Bands in a bin", minimum=1, maximum=1000)
 
     def for_bands(self, segments: Segments) -> Stage:
         matrices = []
@@ -66,7 +68,9 @@ class Binning(Transform):
 class ContinuumRemoval(Transform):
     """Divide by the upper convex hull, whose slopes are the best falling fit to the spectrum's own slopes."""
 
+    id = "continuum-removal"
     label = "continuum removal"
+    summary = "Divides each spectrum by its upper hull, leaving its troughs."
     normalises = True
 
     def apply(self, x: np.ndarray, positions: np.ndarray) -> np.ndarray:
@@ -91,7 +95,9 @@ class ContinuumRemoval(Transform):
 class Absorbance(Transform):
     """Take log10(1 / reflectance). A value at or below 0 has no absorbance, and leaves a gap to be filled."""
 
+    id = "absorbance"
     label = "conversion to absorbance"
+    summary = "Takes log10(1 / reflectance)."
     magnifies_dark = True
 
     def apply(self, x: np.ndarray, positions: np.ndarray) -> np.ndarray:
@@ -106,11 +112,26 @@ class Absorbance(Transform):
 class SavitzkyGolay(Transform):
     """Smooth or differentiate by polynomials fitted at the true positions, so that a derivative is per nm."""
 
+    id = "savitzky-golay"
     label = "Savitzky-Golay"
+    summary = "Smooths, or takes a derivative."
     result_name = "derivative"
-    window: int = parameter(1, label="Window", minimum=1, unit="bands", lowest="Narrowest")
-    polynomial: int = parameter(2, label="Polynomial", minimum=0)
+    window: int = parameter(1, label="Window", minimum=1, maximum=201, unit="bands", lowest="Narrowest", step=2)
+    polynomial: int = parameter(2, label="Polynomial", minimum=0, maximum=6)
     derivative: int = parameter(0, label="Derivative", minimum=0, maximum=2)
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if self.window % 2 == 0:
+            raise CubelensError(f"A smoothing window needs a middle band, so it must be odd, not {self.window}.")
+        if 1 < self.window <= self.polynomial:
+            raise CubelensError(
+                f"A window of {self.window} bands is too narrow for a polynomial of order {self.polynomial}."
+            )
+        if self.derivative > self.polynomial:
+            raise CubelensError(
+                f"The {DERIVATIVES[self.derivative]} derivative of a polynomial of order {self.polynomial} is always 0."
+            )
 
     @property
     def goes_negative(self) -> bool:  # type: ignore[override]
@@ -165,7 +186,9 @@ class SavitzkyGolay(Transform):
 class SNV(Transform):
     """Centre each spectrum and divide it by its standard deviation (the standard normal variate)."""
 
+    id = "snv"
     label = "SNV"
+    summary = "Subtracts each spectrum's mean, and divides by its deviation."
     goes_negative = True
     normalises = True
 
@@ -209,7 +232,9 @@ class ScatterCorrection(Transform):
 class UnitScaling(Transform):
     """Divide each spectrum by its length, its mean or its peak."""
 
+    id = "unit-scaling"
     label = "unit scaling"
+    summary = "Divides each spectrum by its length, mean or peak."
     normalises = True
     by: str = parameter("length", label="Divide by", choices={"length": "Length", "mean": "Mean", "peak": "Peak"})
 

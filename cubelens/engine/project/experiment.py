@@ -48,9 +48,15 @@ class Experiment:
             or any(scan.factors for scan in self.scans)
             or self.library
             or self.figure.panels
-            or self.preparation.changed()
+            or self.preparation != PreparationSettings()
             or any(scan.regions or scan.mask.steps or scan.objects or scan.geometry.changed() for scan in self.scans)
         )
+
+    @property
+    def lacks(self) -> list[str]:
+        """A sentence for each plugin that its preparation or its runs need, and that is missing."""
+        own = [step.why_missing for step in self.preparation.further if step.why_missing]
+        return list(dict.fromkeys([*own, *(lack for run in self.runs for lack in run.model.lacks)]))
 
     def scan(self, name: str | None) -> Scan | None:
         return next((scan for scan in self.scans if scan.name == name), None)

@@ -14,13 +14,14 @@ from cattrs import ForbiddenExtraKeysError
 from cubelens.engine.core.converter import converter
 from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.core.files import move, sweep_scratch, write_file, write_files
+from cubelens.engine.core.plugin import MakePlugin
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.version import VERSION
 from cubelens.engine.cube.library import KnownSpectrum
 from cubelens.engine.lab.design import Design
-from cubelens.engine.model.record import Json, MakeMeasure
+from cubelens.engine.model.record import Json
 from cubelens.engine.model.trait_choice import TraitChoice
-from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.preparation.stored import settings_from_json, settings_json
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
 from cubelens.engine.project.run_file import read_run_file, write_run_file
@@ -99,22 +100,22 @@ def _read_index_file(path: Path) -> Json:
     return index
 
 
-def read_project(folder: Path, make_measure: MakeMeasure, progress: Progress = SILENT) -> Contents:
+def read_project(folder: Path, make_plugin: MakePlugin, progress: Progress = SILENT) -> Contents:
     """Read a project without changing anything on disk. If its index is damaged, read the spare copy."""
     try:
-        return _read_contents(folder / INDEX, make_measure, progress)
+        return _read_contents(folder / INDEX, make_plugin, progress)
     except DamagedIndex:
-        contents = _read_contents(folder / SPARE_INDEX, make_measure, progress)
+        contents = _read_contents(folder / SPARE_INDEX, make_plugin, progress)
         contents.problems.insert(0, f"{INDEX} is damaged, so the project was opened from its spare copy.")
         return contents
 
 
-def _read_contents(index_file: Path, make_measure: MakeMeasure, progress: Progress) -> Contents:
+def _read_contents(index_file: Path, make_plugin: MakePlugin, progress: Progress) -> Contents:
     folder, index = index_file.parent, _read_index_file(index_file)
-    reader = RecordReader(folder, make_measure)
+    reader = RecordReader(folder, make_plugin)
     try:
         scans = list(map(reader.scan, index["scans"]))
-        preparation = PreparationSettings.from_values(index["preparation"])
+        preparation = settings_from_json(index["preparation"], make_plugin)
         sheets, unread_sheets = reader.sheets(
             index.get("sheets", [index.get("lab")])
         )  # earlier formats had one, as 'lab'
@@ -131,7 +132,7 @@ def _read_contents(index_file: Path, make_measure: MakeMeasure, progress: Progre
     runs = []
     for path, _ in progress.each(run_files(folder)):
         try:
-            run = replace(read_run_file(path, make_measure), name=names.get(path.stem, ""))
+            run = replace(read_run_file(path, make_plugin), name=names.get(path.stem, ""))
             if len(own := scan_names.get(run.id, ())) == len(run.scans):
                 run = run.with_scan_names(dict(zip((one.name for one in run.scans), own, strict=True)))
             legend = legends.get(run.id, ())
@@ -191,8 +192,8 @@ class Project:
                 raise CubelensError(f"{folder} already exists. A project needs a new or empty folder.")
         return cls(folder)
 
-    def read(self, make_measure: MakeMeasure, progress: Progress = SILENT) -> Contents:
-        contents = read_project(self.folder, make_measure, progress)
+    def read(self, make_plugin: MakePlugin, progress: Progress = SILENT) -> Contents:
+        contents = read_project(self.folder, make_plugin, progress)
         self._known = replace(contents)
         sweep_scratch(self.folder, self.folder / "runs", self.folder / "parts")
         return contents
@@ -218,7 +219,7 @@ class Project:
             "format": FORMAT,
             "format_version": FORMAT_VERSION,
             "cubelens_version": VERSION,
-            "preparation": experiment.preparation.values(),
+            "preparation": settings_json(experiment.preparation),
             "scans": list(map(writer.scan, experiment.scans, stored)),
             "legends": legends,
             "names": {key: name for key, name in names.items() if name},

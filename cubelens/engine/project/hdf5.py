@@ -19,7 +19,7 @@ from cubelens.engine.io.formats.hdf5 import own_parts
 if TYPE_CHECKING:
     import h5py
 
-FORMAT_VERSION = 3
+FORMAT_VERSION = 4
 
 
 @contextmanager

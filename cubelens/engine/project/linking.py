@@ -14,7 +14,6 @@ from cubelens.engine.cube.opening import open_source
 from cubelens.engine.cube.signature import Signature
 from cubelens.engine.cube.verdict import UnclearQuantity
 from cubelens.engine.io.formats import read_contents
-from cubelens.engine.io.formats.reader import Readers
 from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.io.source import ROLES, PanelLook, Source
 from cubelens.engine.project.checksums import KNOWN_CHECKSUMS, checksum
@@ -108,7 +107,7 @@ def relink(scans: Sequence[Scan], wanted: Scan, place: Path, progress: Progress 
 
     Return it first, followed by those of the offline `scans` that have moved with it.
     """
-    candidates = [_data_file(path, wanted.source.readers) for path in find_scans(place, wanted.source.readers)]
+    candidates = [_data_file(path) for path in find_scans(place)]
     if place.is_dir():
         candidates = [path for path in candidates if path == place or path.name == _parts(wanted.source.path)[-1]]
     tried = [reopen_scan(wanted, _follow_move(wanted.source, wanted.source.path, path)) for path in candidates]
@@ -139,9 +138,9 @@ def _forget_references(source: Source) -> Source:
     return replace(source.with_files(dict.fromkeys(ROLES)), find_references=True)
 
 
-def _data_file(path: Path, readers: Readers) -> Path:
+def _data_file(path: Path) -> Path:
     try:
-        return read_contents(path, ReadOptions(allow_incomplete=True), readers).path
+        return read_contents(path, ReadOptions(allow_incomplete=True)).path
     except CubelensError:
         return path
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from cubelens.engine.analyses.catalogue import LEARNED_MEASURES
 from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.core.measure import Measure
-from cubelens.engine.model.record import MakeMeasure
+from cubelens.engine.core.plugin import MakePlugin
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
 
 FORMAT = "cubelens-measure"
@@ -19,13 +19,13 @@ def write_measure_file(measure: Measure, path: Path) -> None:
     path.write_text(json.dumps(stored), encoding="utf-8")
 
 
-def read_measure_file(path: Path, make_measure: MakeMeasure) -> Measure:
+def read_measure_file(path: Path, make_plugin: MakePlugin) -> Measure:
     with file_errors("read", path):
         content = path.read_bytes()
     try:
         stored = json.loads(content)
         if stored["format"] == FORMAT and stored["format_version"] > FORMAT_VERSION:
             raise CubelensError(f"{path} was saved by a newer Cubelens. Update Cubelens to use it.")
-        return make_measure(LEARNED_MEASURES[stored.get("id", next(iter(LEARNED_MEASURES)))].id, stored)
+        return make_plugin(Measure, LEARNED_MEASURES[stored.get("id", next(iter(LEARNED_MEASURES)))].id, stored)
     except (ValueError, KeyError, TypeError) as error:
         raise CubelensError(f"{path} is damaged, or is not a Cubelens measure.") from error

@@ -9,10 +9,10 @@ from typing import TYPE_CHECKING, Any
 from cubelens.engine.analyses.catalogue import model_classes
 from cubelens.engine.comparison.models import ConsensusModel, ImportedModel
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.plugin import Kind, MakePlugin
 from cubelens.engine.model.editing import MergedModel
 from cubelens.engine.model.model import Model
-from cubelens.engine.model.record import MakeMeasure, Record
+from cubelens.engine.model.record import Record
 from cubelens.engine.project import hdf5
 
 if TYPE_CHECKING:
@@ -21,9 +21,9 @@ if TYPE_CHECKING:
 RECORD = "recipe"  # the name of the data set that holds a record's JSON
 
 
-def no_plugins(measure_id: str, parameters: Mapping[str, Any]) -> Measure:
-    """Refuse to make a measure. This serves for a model that is only read to be written again."""
-    raise CubelensError(f"The measure {measure_id} was not looked up.")
+def no_plugins(kind: type[Kind], plugin_id: str, values: Mapping[str, Any]) -> Kind:
+    """Refuse to make a plugin. This serves for a model that is only read to be written again."""
+    raise CubelensError(f"The {kind.noun} {plugin_id} was not looked up.")
 
 
 def write_model_file(model: Model, path: Path) -> None:
@@ -31,10 +31,10 @@ def write_model_file(model: Model, path: Path) -> None:
         write_model(model, file.create_group("model"))
 
 
-def read_model_file(path: Path, make_measure: MakeMeasure) -> Model:
+def read_model_file(path: Path, make_plugin: MakePlugin) -> Model:
     """Read the model from a model file or a run file."""
     with hdf5.reading(path, "model", "run") as file:
-        return read_model(file["model"], make_measure)
+        return read_model(file["model"], make_plugin)
 
 
 def write_model(model: Model, group: h5py.Group) -> None:
@@ -46,7 +46,7 @@ def write_model(model: Model, group: h5py.Group) -> None:
         group.create_dataset(name, data=array, fletcher32=bool(array.size))
 
 
-def read_model(group: h5py.Group, make_measure: MakeMeasure) -> Model:
+def read_model(group: h5py.Group, make_plugin: MakePlugin) -> Model:
     import h5py
 
     record = Record(hdf5.read_json(group, RECORD))
@@ -54,9 +54,9 @@ def read_model(group: h5py.Group, make_measure: MakeMeasure) -> Model:
         if isinstance(part, h5py.Dataset):
             record.arrays[name] = part[()]
         elif RECORD in part:
-            record.models[name] = read_model(part, make_measure)
+            record.models[name] = read_model(part, make_plugin)
         else:
             record.arrays.update({f"{name}/{inner}": array[()] for inner, array in part.items()})
     classes: list[type[Model]] = [*model_classes(), MergedModel, ConsensusModel, ImportedModel]
     kinds = {cls.kind: cls for cls in classes}
-    return kinds[record.values["kind"]].from_record(record, make_measure)
+    return kinds[record.values["kind"]].from_record(record, make_plugin)

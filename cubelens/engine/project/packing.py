@@ -9,7 +9,6 @@ from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.core.files import file_name
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import distinct, listed
-from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.opening import open_source
 from cubelens.engine.io.raster import StoredRaster
 from cubelens.engine.project.experiment import Experiment
@@ -27,13 +26,23 @@ def pack_project(experiment: Experiment, folder: Path, progress: Progress = SILE
     if offline := [scan.name for scan in experiment.scans if scan.cube is None]:
         raise CubelensError(f"A project is packed with all its scans, but {listed(offline)} is offline.")
     cubes = [scan.cube for scan in experiment.scans if scan.cube]
-    sizes = {file: size for cube in cubes for file, size in _files(cube).items()}
-    # Files that lay together stay together, since a header finds its data file by name.
-    origins = list(dict.fromkeys(file.parent for file in sizes))
-    places = dict(zip(origins, distinct(map(_folder_name, origins)), strict=True))
+    rasters = [
+        one for cube in cubes for one in (cube.raster, *cube.references.values()) if isinstance(one, StoredRaster)
+    ]
+    sizes = {file: size for raster in rasters for file, (size, _) in raster.stamps.items()}
+    # Files that lay together stay together, since a header finds its data file by name. A scan that is a folder keeps
+    # its name and its subfolders.
+    origins = {
+        path: raster.path.parent if path.is_relative_to(raster.path) else path.parent
+        for raster in rasters
+        for path in (raster.path, *raster.stamps)
+    }
+    folders = list(dict.fromkeys(origins.values()))
+    places = dict(zip(folders, distinct(map(_folder_name, folders)), strict=True))
 
     def packed(path: Path) -> Path:
-        return folder / SCANS / (places[path] if path in places else Path(places[path.parent], path.name))
+        origin = origins.get(path, path.parent)
+        return folder / SCANS / places[origin] / path.relative_to(origin)
 
     project = Project.create(folder)
     try:
@@ -54,12 +63,6 @@ def pack_project(experiment: Experiment, folder: Path, progress: Progress = SILE
         project.discard()
         raise
     project.close()
-
-
-def _files(cube: Cube) -> dict[Path, int]:
-    """List the files of a scan and of its references, with their sizes."""
-    rasters = (raster for raster in (cube.raster, *cube.references.values()) if isinstance(raster, StoredRaster))
-    return {file: size for raster in rasters for file, (size, _) in raster.stamps.items()}
 
 
 def _folder_name(origin: Path) -> str:

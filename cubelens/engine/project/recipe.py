@@ -8,9 +8,9 @@ import numpy as np
 
 from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.core.files import from_relative
+from cubelens.engine.core.plugin import MakePlugin
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import counted
-from cubelens.engine.model.record import MakeMeasure
 from cubelens.engine.model.run import Run, ScanResult
 from cubelens.engine.model.stored_forms import source_from_json, source_json
 from cubelens.engine.project.hdf5 import FORMAT_VERSION
@@ -58,14 +58,12 @@ def write_recipe(run: Run, folder: Path, path: Path) -> None:
     path.write_text(json.dumps({**header, "scans": scans}, indent=1), encoding="utf-8")
 
 
-def repeat(
-    bundle: Path, make_measure: MakeMeasure, scans_at: Path | None = None, progress: Progress = SILENT
-) -> Repeat:
+def repeat(bundle: Path, make_plugin: MakePlugin, scans_at: Path | None = None, progress: Progress = SILENT) -> Repeat:
     """Find a recipe's scans, and fit its model again if that can be done, or else apply the stored one."""
     folder = from_relative(Path.cwd(), bundle.parent if bundle.suffix == ".json" else bundle)
     with file_errors("read", folder / RECIPE):
         content = (folder / RECIPE).read_bytes()
-    stored = read_run_file(folder / RUN, make_measure)
+    stored = read_run_file(folder / RUN, make_plugin)
     try:
         scans = []
         for record, result in zip(json.loads(content)["scans"], stored.scans, strict=True):

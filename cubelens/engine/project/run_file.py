@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.plugin import MakePlugin
 from cubelens.engine.cube.signature import Signature
 from cubelens.engine.model.computed_layers import LayerSource
 from cubelens.engine.model.layers import pack_layers, read_layers
-from cubelens.engine.model.record import MakeMeasure
 from cubelens.engine.model.run import Run, ScanResult
 from cubelens.engine.project import hdf5
 from cubelens.engine.project.model_file import read_model, write_model
@@ -36,10 +36,10 @@ def write_run_file(run: Run, path: Path) -> None:
                 file.create_dataset(f"{group}/{number}", data=image, compression=1, fletcher32=True)
 
 
-def read_run_file(path: Path, make_measure: MakeMeasure) -> Run:
+def read_run_file(path: Path, make_plugin: MakePlugin) -> Run:
     """Read a run, whose id is the file's name."""
     with hdf5.reading(path, "run") as file:
-        stored, model = hdf5.read_json(file, "run"), read_model(file["model"], make_measure)
+        stored, model = hdf5.read_json(file, "run"), read_model(file["model"], make_plugin)
         scans = []
         for number, scan in enumerate(stored["scans"]):
             names = {field: f"{group}/{number}" for group, field in IMAGES.items()}

@@ -15,12 +15,13 @@ from cubelens.engine.core.converter import converter
 from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.core.files import Writer, from_relative, relative_to
 from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.plugin import MakePlugin
 from cubelens.engine.cube.mask import Mask, Step
 from cubelens.engine.io.certificate import Certificate
 from cubelens.engine.io.source import Source
 from cubelens.engine.lab.table import Bands, LabTable
 from cubelens.engine.model.model import Model
-from cubelens.engine.model.record import Json, MakeMeasure
+from cubelens.engine.model.record import Json
 from cubelens.engine.model.stored_forms import rule_from_json, rule_json
 from cubelens.engine.project import checksums
 from cubelens.engine.project.figure_file import figure_digest, read_figure_file, write_figure_file
@@ -140,8 +141,8 @@ class RecordWriter:
 class RecordReader:
     """Reads records. A damaged part costs only the region, mask step, objects or table that it belongs to."""
 
-    def __init__(self, folder: Path, make_measure: MakeMeasure) -> None:
-        self._folder, self._make_measure = folder, make_measure
+    def __init__(self, folder: Path, make_plugin: MakePlugin) -> None:
+        self._folder, self._make_plugin = folder, make_plugin
         self._models: dict[str, Model] = {}
         self.problems: list[str] = []
         self.intact_parts: set[str] = set()
@@ -246,7 +247,7 @@ class RecordReader:
 
     def _model(self, name: str) -> Model:
         if name not in self._models:
-            self._models[name] = read_model_file(self._folder / "parts" / Path(name).name, self._make_measure)
+            self._models[name] = read_model_file(self._folder / "parts" / Path(name).name, self._make_plugin)
         self.intact_parts.add(name)
         return self._models[name]
 

@@ -9,7 +9,7 @@ from typing import Any, Self
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.measure import ProductMeasure
+from cubelens.engine.core.feature_measures import L2Measure
 from cubelens.engine.core.parallel import slices
 from cubelens.engine.core.statistics import row_lengths
 from cubelens.engine.preparation.bands import band_step, interpolate_weights
@@ -29,12 +29,11 @@ def to_form(x: np.ndarray, form: str) -> np.ndarray:
     return np.hstack([x / lengths, np.log(lengths)])
 
 
-class MappedMeasure(ProductMeasure):
+class MappedMeasure(L2Measure):
     """The measure  D(x || w) = |(f(x) - f(w)) L|^2,  where f is `to_form` and L is the `matrix`."""
 
     id = "mapped"
     label = "Learned mapping"
-    symmetric = True
 
     form: str
     matrix: tuple[tuple[float, ...], ...]
@@ -109,13 +108,6 @@ class MappedMeasure(ProductMeasure):
         pieces = slices(len(x), max(PIECE_VALUES // x.shape[1], 1)) or [slice(0)]
         mapped = np.hstack([self._map(x[piece]) for piece in pieces]).T - self.centre
         return mapped, np.einsum("ij,ij->i", mapped, mapped)
-
-    def templates(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        features, squares = self.parts(w)
-        return -2 * features, squares
-
-    def pixel_term(self, x: np.ndarray) -> np.ndarray:
-        return self.parts(x)[1]
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
         """Return for each prototype a spectrum that maps to the weighted mean of the mapped pixels.

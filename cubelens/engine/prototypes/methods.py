@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cubelens.engine.core.measure import Measure, ProductMeasure
+from cubelens.engine.core.feature_measures import ProductMeasure
+from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parallel import slices
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.statistics import draw_weighted, one_hot

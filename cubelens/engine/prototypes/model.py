@@ -10,18 +10,21 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.measure import Measure, ProductMeasure
+from cubelens.engine.core.feature_measures import L1Measure, ProductMeasure
+from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parameters import Parameters
+from cubelens.engine.core.plugin import MakePlugin, plugin_json, stand_in
 from cubelens.engine.model.context import Context
 from cubelens.engine.model.layers import Block
-from cubelens.engine.model.model import Model, stored_preparation
-from cubelens.engine.model.record import Json, MakeMeasure, Record
+from cubelens.engine.model.model import Model
+from cubelens.engine.model.record import Record
+from cubelens.engine.model.stored_forms import stored_preparation
 from cubelens.engine.preparation.novelty import NoveltyDetector
 from cubelens.engine.preparation.prepared import Spectra
 from cubelens.engine.prototypes.mapped_measure import MappedMeasure
 from cubelens.engine.prototypes.objective import Objective, Prototypes, fuzzy_shares
 from cubelens.engine.prototypes.scene_adapted import SceneAdapted
-from cubelens.engine.prototypes.winners import Winners
+from cubelens.engine.prototypes.winners import L1Winners, Winners
 from cubelens.engine.report.charts import BLUE, Chart, Series
 from cubelens.engine.report.citations import GREEN_1988, MIWOCI_2010, Citation, Paragraph
 from cubelens.engine.report.deferred import Deferred
@@ -140,27 +143,28 @@ class PrototypeModel(Model):
 
     def to_record(self, *without: str) -> Record:
         record = super().to_record("measure", "prototypes", "novelty", *without)
-        record.values["measure"] = measure_json(self.measure)
+        record.values["measure"] = plugin_json(self.measure)
         record.arrays.update(prototypes=self.prototypes.spectra, log_levels=self.prototypes.log_levels)
         record.arrays["landmarks"], record.arrays["limits"] = self.novelty.tables()
         return record
 
     @classmethod
-    def from_record(cls, record: Record, make_measure: MakeMeasure, **given: Any) -> Self:
+    def from_record(cls, record: Record, make_plugin: MakePlugin, **given: Any) -> Self:
         tables = record.arrays["landmarks"], record.arrays["limits"]
         record.values["settings"] = {**cls.former_settings, **record.values["settings"]}
         return super().from_record(
             record,
-            make_measure,
-            measure=stored_measure(record, make_measure),
+            make_plugin,
+            measure=stored_measure(record, make_plugin),
             prototypes=Prototypes(record.arrays["prototypes"], record.arrays["log_levels"]),
             novelty=NoveltyDetector(lambda: tables),
             **given,
         )
 
     @cached_property
-    def _fast(self) -> Winners | None:
-        measure = self.measure.fitted_as()
+    def _fast(self) -> Winners | L1Winners | None:
+        if isinstance(measure := self.measure.fitted_as(), L1Measure):
+            return L1Winners(measure, self.prototypes, self.beta)
         return Winners(measure, self.prototypes, self.beta) if isinstance(measure, ProductMeasure) else None
 
     def _log(self, level: np.ndarray) -> np.ndarray:
@@ -168,27 +172,11 @@ class PrototypeModel(Model):
         return np.log(level) if self.beta else level
 
 
-def measure_json(measure: Measure) -> Json:
-    return {"id": measure.id, "parameters": measure.values(), "title": measure.title}
-
-
-def stored_measure(record: Record, make_measure: MakeMeasure) -> Measure:
-    """Make a model's measure. Without its plugin the model still opens and saves unchanged, but cannot label."""
+def stored_measure(record: Record, make_plugin: MakePlugin) -> Measure:
+    """Make a model's measure, or a stand-in if its plugin is missing."""
     stored = record.values["measure"]
     try:
-        measure = make_measure(stored["id"], stored["parameters"])
-        return measure.for_bands(stored_preparation(record).positions) if measure.has("for_bands") else measure
+        measure = make_plugin(Measure, stored["id"], stored["parameters"])
+        return measure.for_bands(stored_preparation(record, make_plugin).positions)
     except CubelensError as error:
-        reason = f"This needs the measure {stored['title']}, whose plugin is missing or has changed. {error}"
-
-    class Unavailable(Measure):
-        id = stored["id"]
-        label = title = stored["title"]
-
-        def values(self) -> Json:
-            return stored["parameters"]
-
-        def pairwise(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
-            raise CubelensError(reason)
-
-    return Unavailable()
+        return stand_in(Measure, stored, error, "pairwise")

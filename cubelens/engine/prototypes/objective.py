@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.measure import PIECE_PIXELS, Measure, ProductMeasure
+from cubelens.engine.core.feature_measures import PIECE_PIXELS, FeatureMeasure
+from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parallel import map_threads, slices
 from cubelens.engine.core.statistics import unit_sum
 
@@ -50,7 +51,7 @@ class Objective:
         cls, measure: Measure, x: np.ndarray, z: np.ndarray, *, beta: float = 0.0, weight: np.ndarray | None = None
     ) -> Objective:
         measure = measure.fitted_as()
-        parts = measure.parts(x) if isinstance(measure, ProductMeasure) else None
+        parts = measure.parts(x) if isinstance(measure, FeatureMeasure) else None
         return cls(measure, beta, x, z, np.ones(len(x)) if weight is None else weight, parts)
 
     def __len__(self) -> int:
@@ -71,7 +72,7 @@ class Objective:
         costs = np.empty((len(prototypes), len(self))).T
 
         def fill(piece: slice) -> None:
-            if isinstance(self.measure, ProductMeasure) and self._parts is not None:
+            if isinstance(self.measure, FeatureMeasure) and self._parts is not None:
                 features, pixel_term = self._parts
                 costs[piece] = self.measure.from_parts(features[piece], pixel_term[piece], prototypes.spectra)
             else:
@@ -93,7 +94,10 @@ class Objective:
         live = totals > 0
         h = (h if live.all() else h[:, live]) / totals[live]
         spectra, log_levels = prototypes.spectra.copy(), prototypes.log_levels.copy()
-        spectra[live] = self.measure.update(self.x, h, spectra[live])
+        if isinstance(self.measure, FeatureMeasure) and self._parts is not None:
+            spectra[live] = self.measure.update_from(self._parts[0], self.x, h, spectra[live])
+        else:
+            spectra[live] = self.measure.update(self.x, h, spectra[live])
         log_levels[live] = self.z @ h
         return Prototypes(spectra, log_levels)
 

@@ -9,7 +9,8 @@ from __future__ import annotations
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.measure import Measure, ProductMeasure
+from cubelens.engine.core.feature_measures import L2Measure
+from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.pca import contrast_axes
 from cubelens.engine.preparation.sampling import PixelSample
 from cubelens.engine.prototypes.mapped_measure import MappedMeasure, to_form
@@ -22,22 +23,15 @@ MIXED = 0.1  # of the total variance; a pixel that differs this much from its ne
 SIGNED = 0.25  # with a greater share of values below zero, spectra have no useful root
 
 
-class SceneAdapted(ProductMeasure):
+class SceneAdapted(L2Measure):
     """The scene-adapted measure as it is chosen. Until `adapt` has shown it a scene, it weighs all roots alike."""
 
     id = "scene-adapted"
     label = "Scene-adapted"
     summary = "Learns from neighbouring pixels what to ignore. It often finds what gamma misses."
-    symmetric = True
 
     def features(self, x: np.ndarray) -> np.ndarray:
         return np.sign(x) * np.sqrt(np.abs(x))
-
-    def templates(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        return -2 * self.features(w), self.pixel_term(w)
-
-    def pixel_term(self, x: np.ndarray) -> np.ndarray:
-        return np.abs(x).sum(axis=1)
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
         roots = h.T @ self.features(x) / h.sum(axis=0)[:, None]

@@ -6,11 +6,12 @@ precision only settles the pixels whose winner leads by more than its rounding e
 
 import numpy as np
 
-from cubelens.engine.core.measure import ProductMeasure
+from cubelens.engine.core.feature_measures import L1Measure, ProductMeasure, manhattan
 from cubelens.engine.core.statistics import row_lengths
 from cubelens.engine.prototypes.objective import Prototypes, brightness_costs
 
 ROUNDING = 2.0**-24
+POOLS = 16
 
 
 class Winners:
@@ -68,3 +69,42 @@ class Winners:
         if self._beta:
             costs += brightness_costs(self._beta, z, self._log_levels)
         return costs
+
+
+class L1Winners:
+    """Finds winners under a Manhattan distance, for which there is no matrix product.
+
+    The distance between sums of neighbouring features is quick to find, and is never more than the true one. So only
+    the prototype that leads by those sums needs its true distance, unless another's bound lies below that.
+    """
+
+    def __init__(self, measure: L1Measure, prototypes: Prototypes, beta: float) -> None:
+        self._measure, self._log_levels, self._beta = measure, prototypes.log_levels, beta
+        self._points = measure.features(prototypes.spectra)
+        count = self._points.shape[1]
+        pools = np.arange(count) * min(count, POOLS) // count
+        self._pooling = (pools == np.unique(pools)[:, None]).astype(np.float32)
+        self._pooled = (self._points @ self._pooling.T).astype(np.float32)
+        self._largest = float(np.abs(self._points).sum(axis=1).max())
+        self._relative_error = 4 * max(count, 16) ** 0.5 * ROUNDING
+
+    def exact(self, x: np.ndarray, z: np.ndarray) -> np.ndarray:
+        return (manhattan(self._points, self._measure.features(x)) + self._brightness(z)).argmin(axis=0)
+
+    def screen(self, x: np.ndarray, z: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        with np.errstate(all="ignore"):
+            features, brightness = self._measure.features(x).astype(np.float32, copy=False), self._brightness(z)
+            pooled, pixels = self._pooling @ features.T, np.arange(len(x))
+            bounds = brightness + [np.abs(pooled - own[:, None]).sum(axis=0) for own in self._pooled]
+            winners = bounds.argmin(axis=0)
+            steps = self._points.astype(np.float32)[winners]
+            steps -= features
+            costs = np.abs(steps, out=steps) @ np.ones(steps.shape[1], np.float32) + brightness[winners, pixels]
+            bounds[winners, pixels] = np.inf
+            error = self._relative_error * (self._largest + costs + self._beta * (1 + np.abs(z)))
+            return winners, bounds.min(axis=0) > costs + 2 * error
+
+    def _brightness(self, z: np.ndarray) -> np.ndarray:
+        if not self._beta:
+            return np.zeros((len(self._points), len(z)), z.dtype)
+        return brightness_costs(self._beta, z, self._log_levels)

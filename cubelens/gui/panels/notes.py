@@ -40,6 +40,7 @@ class ScanNotes(QWidget):
                 *(workspace.result.notes if workspace.result else ()),
             ]
             urgent = [note for note in notes if code_of(note) == NEEDS_ACTION]
+            urgent += workspace.run.model.lacks if workspace.run else []
             others = [note for note in notes if code_of(note) != NEEDS_ACTION]
         paragraphs = [
             *(f"<span style='color: {ALERT}'>●</span> {html.escape(note)}" for note in urgent),

@@ -11,6 +11,7 @@ from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.gui.panels.calibration import CalibrationForm
+from cubelens.gui.panels.further_steps import FurtherSteps
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import ChangeTracker, as_widget, column, enable, scroll_area, text_label
 from cubelens.gui.widgets.forms import Collapsible, Form, ParameterForm
@@ -37,7 +38,11 @@ class PreparePanel(QWidget):
         self.sections = {
             "Calibration": Collapsible(self.calibration, "Calibration", section=True, expanded=True),
             "Bands": Collapsible(as_widget(column(axis, self.bands, self.hint)), "Bands", section=True, expanded=True),
-            "Spectra": Collapsible(as_widget(column(self.steps, self.caution)), "Smooth and transform", section=True),
+            "Spectra": Collapsible(
+                as_widget(column(self.steps, FurtherSteps(workspace), self.caution)),
+                "Smooth and transform",
+                section=True,
+            ),
             "Pixel": Collapsible(self.pixel, "Pixel size", section=True),
         }
         self.setLayout(column(scroll_area(column(*self.sections.values(), None, margin=8))))

@@ -18,7 +18,7 @@ from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import ChangeTracker, ItemList, Role, enable, tooltip
 from cubelens.gui.widgets.dialogs import ask_for_paths
 from cubelens.gui.workflows.exporting import MODEL_FILTER, save_one_file
-from cubelens.plugins.registry import make_measure
+from cubelens.plugins.registry import make_plugin
 
 ID = Role.UserRole
 MAX_LETTERS = 80
@@ -85,7 +85,7 @@ class RunList(ItemList):
 
     def _apply_saved(self) -> None:
         def read(paths: list[Path]) -> None:
-            self._workspace.jobs.submit(lambda _: read_model_file(paths[0], make_measure), self._apply)
+            self._workspace.jobs.submit(lambda _: read_model_file(paths[0], make_plugin), self._apply)
 
         ask_for_paths(self, "Apply a saved model", read, filters=MODEL_FILTER)
 

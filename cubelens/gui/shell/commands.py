@@ -14,6 +14,7 @@ from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.core.version import VERSION
 from cubelens.engine.cube.captures import SPECTROMETER_SUFFIXES
 from cubelens.engine.io.formats import cube_suffixes
+from cubelens.engine.io.formats.catalogue import BUILT_IN_READERS
 from cubelens.gui.plots.panel_source import (
     request_panels,
 )
@@ -21,6 +22,7 @@ from cubelens.gui.shell.logs import log_path
 from cubelens.gui.shell.manual import CONTENTS, PAGES, Manual
 from cubelens.gui.state import recent
 from cubelens.gui.state.selection import Selection
+from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.clipboard import copy_view
 from cubelens.gui.widgets.controls import action, button, enable
 from cubelens.gui.widgets.dialogs import ask_for_paths, open_in_system
@@ -39,9 +41,6 @@ if TYPE_CHECKING:
     from cubelens.gui.shell.window import MainWindow
 
 Key = QKeySequence.StandardKey
-CUBE_FILTERS = (
-    f"Cubes and libraries (*{' *'.join((*cube_suffixes(), *SPECTROMETER_SUFFIXES))});;{LAB_FILTER};;All files (*)"
-)
 
 
 class Commands(QObject):
@@ -52,7 +51,9 @@ class Commands(QObject):
         ask = partial(ask_for_paths, window, callback=window.projects.open_paths)
 
         files, folder = QFileDialog.FileMode.ExistingFiles, QFileDialog.FileMode.Directory
-        self.open_file = command("&Open file…", partial(ask, "Open scans", mode=files, filters=CUBE_FILTERS), Key.Open)
+        self.open_file = command(
+            "&Open file…", lambda: ask("Open scans", mode=files, filters=_cube_filters(workspace)), Key.Open
+        )
         self.open_folder = command("Open &folder…", partial(ask, "Open a folder", mode=folder), "Ctrl+Shift+O")
         self.open_demo = command("Open the simulated &demo", partial(opening.open_demo, workspace))
         self.open_trial = command("Open the simulated tr&ial", partial(opening.open_demo, workspace, trial=True))
@@ -250,3 +251,8 @@ class Commands(QObject):
     def _about(self) -> None:
         text = f"Cubelens {VERSION}\n\nFrom a raw hyperspectral capture to a figure and a table.\nMIT licence."
         QMessageBox.about(self._window, "About Cubelens", text)
+
+
+def _cube_filters(workspace: Workspace) -> str:
+    suffixes = *cube_suffixes([*BUILT_IN_READERS, *workspace.plugin_registry.own_readers]), *SPECTROMETER_SUFFIXES
+    return f"Cubes and libraries (*{' *'.join(suffixes)});;{LAB_FILTER};;All files (*)"

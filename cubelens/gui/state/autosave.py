@@ -20,7 +20,7 @@ from cubelens.engine.project.linking import change_notes, reopen_scan
 from cubelens.gui.state import recent
 from cubelens.gui.state.workers import Worker
 from cubelens.gui.state.workspace import Workspace
-from cubelens.plugins.registry import make_measure
+from cubelens.plugins.registry import make_plugin
 
 
 @dataclass(eq=False)
@@ -195,7 +195,7 @@ def _open(folder: Path, progress: Progress) -> tuple[ProjectStore, list[str]]:
         notes.append(f"{why} This window has a copy; use File > Save project as to give your changes a place.")
     try:
         reading = progress.part(0, 0.3)
-        contents = project.read(make_measure, reading) if project else read_project(folder, make_measure, reading)
+        contents = project.read(make_plugin, reading) if project else read_project(folder, make_plugin, reading)
         before = contents.experiment.scans
         after = [reopen_scan(scan, None, step) for scan, step in progress.part(0.3, 1).each(before)]
     except BaseException:
@@ -203,5 +203,5 @@ def _open(folder: Path, progress: Progress) -> tuple[ProjectStore, list[str]]:
             project.close()
         raise
     place, experiment = folder if project else unsaved.new_unsaved_folder(), contents.experiment.with_scans(*after)
-    notes += [*contents.problems, *change_notes(before, after)]
+    notes += [*contents.problems, *experiment.lacks, *change_notes(before, after)]
     return ProjectStore(place, experiment, project, worth_keeping=True), notes

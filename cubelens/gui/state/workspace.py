@@ -323,7 +323,7 @@ class Workspace(QObject):
     def load_plugins(self, then: Callable[[], object] = lambda: None) -> None:
         def loaded(plugin_registry: registry.PluginRegistry) -> None:
             self.plugin_registry = plugin_registry
-            self.changed.emit()
+            self.update_without_undo(self.experiment)
             if plugin_registry.problems:
                 self.show_error("\n".join(plugin_registry.problem_messages))
             then()
@@ -414,6 +414,9 @@ class Workspace(QObject):
 
     def _set_state(self, experiment: Experiment, view: View) -> None:
         """Set the experiment and the view, dropping from the view whatever does not fit the experiment."""
+        # After a reload, even an undo must not bring back a plugin's old code.
+        if (preparation := self.plugin_registry.renewed(experiment.preparation)) is not experiment.preparation:
+            experiment = replace(experiment, preparation=preparation)
         if experiment is not self.experiment:
             let_window_draw()
         old_cube, old_view, self.experiment = self.cube, self.view, experiment

@@ -91,7 +91,7 @@ class LayoutDialog(Dialog):
             axes=self.axes.currentData(),
             wavelengths=self.wavelengths.text().strip() or self.lists.currentData() or "",
         )
-        source = Source(self._source.path, find_references=False, options=options, readers=self._source.readers)
+        source = Source(self._source.path, find_references=False, options=options)
 
         def work(progress: Progress) -> tuple[Cube, np.ndarray]:
             cube = open_source(source, progress)

@@ -195,7 +195,7 @@ def _recovery_actions(workspace: Workspace, source: Source, error: CubelensError
     elif isinstance(error, AmbiguousReference):
         for path in error.candidates:
             with_reference = source.with_files({error.role: path})
-            actions[scan_name(path, source.readers)] = partial(_open_sources, workspace, [with_reference])
+            actions[scan_name(path)] = partial(_open_sources, workspace, [with_reference])
     if isinstance(error, AmbiguousReference | UnfitReference):
         actions[WITHOUT_REFERENCES] = partial(_open_without_references, workspace, [source])
     return actions
@@ -225,5 +225,5 @@ def _open_sources(workspace: Workspace, sources: list[Source]) -> None:
 
 
 def _open_without_references(workspace: Workspace, sources: list[Source]) -> None:
-    bare = [Source(one.path, find_references=False, options=one.options, readers=one.readers) for one in sources]
+    bare = [Source(one.path, find_references=False, options=one.options) for one in sources]
     _open_sources(workspace, bare)

@@ -1,46 +1,60 @@
-"""The Plugins window: every measure, where it came from and whether it works."""
+"""The Plugins window: every measure, transform and reader, where it came from and whether it works."""
 
+from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import Qt
 from PySide6.QtGui import QColor, QFontDatabase
-from PySide6.QtWidgets import QDialog, QPlainTextEdit, QWidget
+from PySide6.QtWidgets import QDialog, QMenu, QPlainTextEdit, QPushButton, QWidget
 
 from cubelens.engine.core.errors import file_errors
+from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.plugin import Plugin
+from cubelens.engine.core.wording import sentence_case
+from cubelens.engine.io.formats.catalogue import reader_by_content
+from cubelens.engine.io.formats.reader import Reader
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import ChangeTracker, ItemList, button, column, enable, row, tooltip
-from cubelens.gui.widgets.dialogs import ask_for_text, open_in_system
+from cubelens.gui.widgets.controls import ChangeTracker, ItemList, action, button, column, enable, row, tooltip
+from cubelens.gui.widgets.dialogs import ask_for_text, open_in_system, resize_within_screen
 from cubelens.gui.widgets.theme import ALERT
-from cubelens.plugins import check_measure, registry
-from cubelens.plugins.discovery import Plugin, user_folder
+from cubelens.gui.workflows.plugin_trial import PluginTrial
+from cubelens.plugins import registry
+from cubelens.plugins.creating import new_plugin
+from cubelens.plugins.discovery import FoundPlugin, user_folder
+from cubelens.plugins.kinds import KINDS, check_plugin
 
 
 class PluginWindow(QDialog):
     def __init__(self, parent: QWidget, workspace: Workspace) -> None:
         super().__init__(parent)
         self.setWindowTitle("Plugins")
-        self.resize(820, 560)
+        resize_within_screen(self, 860, 680)
         self._workspace, self._seen = workspace, ChangeTracker()
-        self._plugins: list[Plugin] = []
+        self._plugins: list[FoundPlugin] = []
         self._awaits_check = False
-        self.list = ItemList("", columns=3, wide=1)
+        self.list = ItemList("", columns=4, wide=2)
         self.list.setHeaderHidden(False)
-        self.list.setHeaderLabels(["Measure", "Origin", "Status"])
+        self.list.setHeaderLabels(["Name", "Kind", "Origin", "Status"])
         self.details = QPlainTextEdit(readOnly=True)
         self.details.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
         self.check = button("Check", lambda: workspace.load_plugins(self._check))  # so that edits are checked too
         reload = button("Reload", workspace.reload_plugins, "Take up changes to the plugin files (F5)")
         reload.setShortcut("F5")
-        buttons = (
-            button("New from template…", lambda: ask_for_text(self, "New plugin", "Name of the measure", self._create)),
-            button("Open folder", self._open_folder, str(user_folder())),
-            reload,
-            self.check,
-            button("Close", self.close),
-        )
-        for each in buttons:
+        self.trial = PluginTrial(workspace, self._show_details)
+        self.try_button = button("Try on this scan", lambda: workspace.load_plugins(self._try))
+        new, menu = QPushButton("New from template"), QMenu(self)
+        for noun, kind in KINDS.items():
+            ask = partial(ask_for_text, self, "New plugin", f"Name of the {noun}", partial(self._create, kind))
+            menu.addAction(action(self, f"New {noun}…", ask))
+        new.setMenu(menu)
+        folder, close = button("Open folder", self._open_folder, str(user_folder())), button("Close", self.close)
+        for each in (new, folder, reload, self.check, self.try_button, close):
             each.setAutoDefault(False)
-        self.setLayout(column(self.list, self.details, row(*buttons[:-1], None, buttons[-1]), margin=10))
+        buttons = row(new, folder, reload, self.check, self.try_button, self.trial.form, None, close)
+        self._column = column(self.list, self.trial, self.details, buttons, margin=10)
+        for index, stretch in enumerate((3, 6, 3)):
+            self._column.setStretch(index, stretch)
+        self.setLayout(self._column)
         self.list.currentItemChanged.connect(self._show_current)
         workspace.changed.connect(self._refresh)
         workspace.jobs.busy_changed.connect(self._forget_cancelled_check)
@@ -48,25 +62,33 @@ class PluginWindow(QDialog):
         self._refresh()
 
     @property
-    def _current(self) -> Plugin | None:
+    def _current(self) -> FoundPlugin | None:
         row = self.list.currentIndex().row()
         return self._plugins[row] if 0 <= row < len(self._plugins) else None
 
     def _refresh(self) -> None:
+        self._enable_buttons()
         if not self._seen.is_new("plugins", self._workspace.plugin_registry):
             return
-        wanted = self._current or Plugin("", "")
+        wanted = self._current or FoundPlugin("", "")
         built_in = registry.built_in().plugins
         self._plugins = sorted(self._workspace.plugin_registry.plugins, key=lambda plugin: plugin in built_in)
         items = self.list.set_item_count(len(self._plugins))
         for item, plugin in zip(items, self._plugins, strict=True):
-            for number, text in enumerate((plugin.name, plugin.origin, _status(plugin))):
+            for number, text in enumerate(
+                (
+                    sentence_case(plugin.name),
+                    plugin.cls.noun.capitalize() if plugin.cls else "",
+                    plugin.origin,
+                    _status(plugin),
+                )
+            ):
                 item.setText(number, text)
                 item.setToolTip(number, tooltip(plugin.problem or text))
                 item.setData(number, Qt.ItemDataRole.ForegroundRole, QColor(ALERT) if plugin.problem else None)
         self._select(wanted)
 
-    def _select(self, wanted: Plugin) -> None:
+    def _select(self, wanted: FoundPlugin) -> None:
         """Select the plugin that is most like `wanted`, since an edit can change a plugin's name."""
         likeness = [(plugin.origin == wanted.origin, plugin.name == wanted.name) for plugin in self._plugins]
         self.list.setCurrentIndex(self.list.model().index(likeness.index(max(likeness)), 0))
@@ -74,33 +96,57 @@ class PluginWindow(QDialog):
 
     def _show_current(self) -> None:
         plugin = self._current
-        kind = plugin.kind if plugin else None
-        problem = plugin.problem if plugin else ""
-        self._show_details(f"{kind.id}: {kind.summary}" if kind else problem)
-        tip = "Load it again, and try it against the plugin contract"
-        enable(self.check, "" if plugin else "Select a measure.", tip)
+        cls, problem = (plugin.cls, plugin.problem) if plugin else (None, "")
+        self._show_details(f"{cls.id}: {cls.summary}".removesuffix(": ") if cls else problem)
+        self._enable_buttons()
+
+    def _enable_buttons(self) -> None:
+        cls = self._current and self._current.cls
+        enable(
+            self.check,
+            "" if self._current else "Select a plugin.",
+            "Load it again, and try it against the plugin contract",
+        )
+        why_not = self._workspace.why_no_cube if cls and issubclass(cls, Measure) else "Select a measure."
+        enable(self.try_button, why_not, "Load it again, and cluster the scan in view with it and with gamma")
 
     def _show_details(self, text: str, *, awaits_check: bool = False) -> None:
         self._awaits_check = awaits_check
         self.details.setPlainText(text)
+        self.trial.hide()
 
     def _check(self) -> None:
-        if self._current and (kind := self._current.kind):
-            self._show_details("Checking…", awaits_check=True)
-            self._workspace.jobs.submit(lambda _: str(check_measure(kind)), self._show_details, title="Checking")
+        if not (self._current and (cls := self._current.cls)):
+            return
+        scan = self._workspace.scan
+
+        def work(_: object) -> str:
+            # A reader is tried on the scan in view, if that is of its format.
+            reader = (
+                reader_by_content(scan.source.main_file()) if scan and scan.cube and issubclass(cls, Reader) else None
+            )
+            return str(check_plugin(cls, scan.source.main_file() if scan and reader and reader.id == cls.id else None))
+
+        self._show_details("Checking…", awaits_check=True)
+        self._workspace.jobs.submit(work, self._show_details, title="Checking")
+
+    def _try(self) -> None:
+        if self._current and (cls := self._current.cls) and issubclass(cls, Measure):
+            self._show_details("Trying…", awaits_check=True)
+            self.trial.run(cls)
 
     def _forget_cancelled_check(self, is_busy: bool) -> None:
         if not is_busy and self._awaits_check:
             self._show_current()
 
-    def _create(self, name: str) -> None:
+    def _create(self, kind: type[Plugin], name: str) -> None:
         def show_new(path: Path) -> None:
-            self._select(Plugin(name, str(path)))
+            self._select(FoundPlugin(name, str(path)))
             self._show_details(f"Edit this file, then press Reload or Check:\n\n{path}")
             open_in_system(path.parent)  # not the file: on Windows, opening a .py runs it
 
         self._workspace.jobs.submit(
-            lambda _: registry.new_plugin(name), lambda path: self._workspace.load_plugins(lambda: show_new(path))
+            lambda _: new_plugin(kind, name), lambda path: self._workspace.load_plugins(lambda: show_new(path))
         )
 
     def _open_folder(self) -> None:
@@ -111,7 +157,7 @@ class PluginWindow(QDialog):
         self._workspace.jobs.submit(make, lambda _: open_in_system(user_folder()))
 
 
-def _status(plugin: Plugin) -> str:
-    if plugin.kind is None:
+def _status(plugin: FoundPlugin) -> str:
+    if plugin.cls is None:
         return "Failed"
-    return "Loaded" if plugin.kind.has("update") else "Loaded, with medoids"
+    return "Loaded, with medoids" if issubclass(plugin.cls, Measure) and not plugin.cls.has("update") else "Loaded"

@@ -5,7 +5,7 @@ from PySide6.QtWidgets import QWidget
 from cubelens.engine.core.measure import Measure
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.dialogs import ask_for_text
-from cubelens.plugins.registry import add_learned
+from cubelens.plugins.creating import add_learned
 
 
 def ask_to_save_measure(parent: QWidget, workspace: Workspace, measure: Measure) -> None:

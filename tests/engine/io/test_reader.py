@@ -1,7 +1,6 @@
-"""A reader that is handed in gives its format all that the built-in formats have."""
+"""A further reader gives its format all that the built-in formats have."""
 
 import pickle
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -9,7 +8,7 @@ import pytest
 from cubelens import CubelensError
 from cubelens.engine.cube.captures import find_scans
 from cubelens.engine.cube.opening import as_cubes, open_source
-from cubelens.engine.io.formats import BUILT_IN_READERS, cube_suffixes
+from cubelens.engine.io.formats.catalogue import using_readers
 from cubelens.engine.io.formats.reader import Reader
 from cubelens.engine.io.formats.stored import Contents, StoredCube
 from cubelens.engine.io.source import Source
@@ -57,46 +56,40 @@ def write_store(stem, counts):
     return path
 
 
-READERS = (*BUILT_IN_READERS, ToyReader(), StoreReader())
+@pytest.fixture
+def toy_readers():
+    with using_readers((ToyReader(), StoreReader())):
+        yield
 
 
+@pytest.mark.usefixtures("toy_readers")
 @pytest.mark.parametrize("write", [write_toy, write_store])
 def test_a_new_format_opens_is_found_and_is_calibrated_by_its_own_references(tmp_path, write):
     (day := tmp_path / "day 1").mkdir()
     scan = write(day / "leaf", COUNTS)
-    alone = open_source(Source(scan, readers=READERS))
+    alone = open_source(Source(scan))
     assert (alone.name, alone.quantity) == ("leaf", "counts")
     np.testing.assert_array_equal(alone.read(), COUNTS)
 
     white = write(day / "WHITEREF_leaf", np.full_like(COUNTS, 3100))
     dark = write(day / "DARKREF_leaf", np.full_like(COUNTS, 100))
     write_envi(day / "white", np.full_like(COUNTS, 4000))
-    assert find_scans(tmp_path, READERS) == [scan]
-    (cube,) = as_cubes(tmp_path, readers=READERS)
+    assert find_scans(tmp_path) == [scan]
+    (cube,) = as_cubes(tmp_path)
     assert cube.source.references == {"white": white, "dark": dark}
     np.testing.assert_allclose(cube.read(), (COUNTS - 100) / 3000, rtol=1e-6)
     assert open_source(pickle.loads(pickle.dumps(cube.source))).signature == cube.signature
 
 
+@pytest.mark.usefixtures("toy_readers")
 def test_a_new_format_is_known_by_its_content(tmp_path):
     scan = write_toy(tmp_path / "leaf", COUNTS).rename(tmp_path / "leaf.xyz")
-    assert find_scans(tmp_path, READERS) == [scan]
-    np.testing.assert_array_equal(open_source(Source(scan, readers=READERS)).read(), COUNTS)
+    assert find_scans(tmp_path) == [scan]
+    np.testing.assert_array_equal(open_source(Source(scan)).read(), COUNTS)
 
 
-def test_only_the_readers_that_are_handed_in_are_used_and_named(tmp_path):
+def test_only_the_readers_in_use_are_named(tmp_path):
     with pytest.raises(CubelensError, match="is not an HDF5, NetCDF, MATLAB, TIFF or NumPy file"):
         open_source(Source(write_toy(tmp_path / "a", COUNTS)))
     with pytest.raises(CubelensError, match="looks for ENVI, HDF5, NetCDF, MATLAB, TIFF and NumPy cubes, and for"):
         find_scans(tmp_path)
-    np.save(tmp_path / "b.npy", COUNTS)
-    assert find_scans(tmp_path, (ToyReader(),)) == [tmp_path / "a.toy"]
-    assert ".toy" in set(cube_suffixes(READERS)) - set(cube_suffixes())
-
-
-def test_readers_are_no_part_of_what_a_source_is(tmp_path):
-    source = Source(tmp_path / "a.toy")
-    handed = replace(source, readers=READERS)
-    assert (handed, repr(handed)) == (source, repr(source))
-    assert pickle.loads(pickle.dumps(handed)).readers == READERS
-    assert ToyReader() != StoreReader()

@@ -14,7 +14,7 @@ import numpy as np
 import cubelens
 from cubelens.engine.project.folder import Project
 from cubelens.engine.selection.regions import Region
-from cubelens.plugins.registry import make_measure
+from cubelens.plugins.registry import make_plugin
 
 
 def save_until(step, project, experiment):
@@ -46,7 +46,7 @@ def main(original, copies):
     # Reading takes far longer than saving, so the project is read once, and every child inherits what was read.
     folder = shutil.copytree(original, copies / "saving")
     opened = Project(folder)
-    experiment = opened.read(make_measure).experiment
+    experiment = opened.read(make_plugin).experiment
     opened.save(experiment)
     opened.close()
     before = folder.rename(copies.with_name("before"))

@@ -17,7 +17,7 @@ from cubelens.engine.project import linking
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.folder import Project, ProjectInUse, read_project
 from cubelens.engine.project.run_file import read_run_file
-from cubelens.plugins.registry import make_measure
+from cubelens.plugins.registry import make_plugin
 from tests.engine.project.example import described, example_experiment
 from tests.helpers import recalls, striped_scene, write_capture
 
@@ -59,9 +59,7 @@ def test_a_project_stored_in_format_1_opens_whole():
     before = contents(stored)
     opened = cubelens.load_project(stored / "trial.cubelens")
     assert described(opened) == json.loads((stored / "expected.json").read_text())
-    assert not linking.change_notes(
-        read_project(stored / "trial.cubelens", make_measure).experiment.scans, opened.scans
-    )
+    assert not linking.change_notes(read_project(stored / "trial.cubelens", make_plugin).experiment.scans, opened.scans)
     for run in opened.runs[:3]:
         again = run.model.apply([scan.cube for scan in opened.scans])
         assert min(np.mean(new.labels == old.labels) for new, old in zip(again.scans, run.scans, strict=True)) > 0.97
@@ -160,7 +158,7 @@ def test_one_unreadable_run_stops_nothing_and_is_left_alone(experiment, folder, 
     else:
         path.write_bytes(damage(original))
     damaged, project = path.read_bytes(), Project(folder)
-    stored = project.read(make_measure)
+    stored = project.read(make_plugin)
     assert described(stored.experiment) == described(replace(experiment, runs=experiment.runs[1:]))
     assert path.name in stored.problems[0]
     project.save(stored.experiment)
@@ -175,7 +173,7 @@ def test_damage_anywhere_in_a_run_file_is_noticed_or_harmless(experiment, folder
     for position in range(0, len(whole), 61):
         path.write_bytes(whole[:position] + bytes([whole[position] ^ 0x55]) + whole[position + 1 :])
         try:
-            opened = read_run_file(path, make_measure)
+            opened = read_run_file(path, make_plugin)
         except CubelensError:
             refused += 1
         else:
@@ -193,7 +191,7 @@ def test_a_damaged_part_costs_only_itself(experiment, folder):
     assert described(opened) == described(experiment.with_scans(replace(experiment.scans[0], objects=None)))
 
     project = Project(folder)
-    project.save(project.read(make_measure).experiment)
+    project.save(project.read(make_plugin).experiment)
     part.write_bytes(sound)  # as when a sync client catches up
     assert described(cubelens.load_project(folder)) == described(experiment)
     part.write_bytes(b"junk")
@@ -205,7 +203,7 @@ def test_saving_while_a_scan_is_offline_keeps_the_way_to_it(experiment, lab, fol
     (tmp_path / "new").mkdir()
     project = Project(folder.rename(tmp_path / "new" / folder.name))
     away = (lab / "scans").rename(tmp_path / "in transit")
-    project.save(project.read(make_measure).experiment)
+    project.save(project.read(make_plugin).experiment)
     away.rename(tmp_path / "new" / "scans")
     assert all(scan.cube for scan in cubelens.load_project(project.folder).scans)
 
@@ -238,7 +236,7 @@ def test_a_newer_or_damaged_index_is_refused_untouched(experiment, folder, edit,
 
 def test_a_deleted_run_is_set_aside_and_can_come_back(experiment, folder):
     project, gone = Project(folder), experiment.runs[1]
-    project.save(project.read(make_measure).experiment.without_run(gone.id))
+    project.save(project.read(make_plugin).experiment.without_run(gone.id))
     assert len(cubelens.load_project(folder).runs) == 3
     assert cubelens.load_model(folder / "deleted" / f"{gone.id}.h5").title == gone.model.title
     project.save(experiment)
@@ -277,10 +275,10 @@ def test_only_one_window_may_write_and_a_new_project_replaces_nothing(experiment
 def test_killing_the_saving_process_at_any_point_loses_nothing(experiment, folder, tmp_path, monkeypatch):
     runs = {}
 
-    def read_once(path, make_measure):
+    def read_once(path, make_plugin):
         # A run depends on its file's name and bytes alone, and most copies hold the same files.
         if (key := (path.name, path.read_bytes())) not in runs:
-            runs[key] = read_run_file(path, make_measure)
+            runs[key] = read_run_file(path, make_plugin)
         return runs[key]
 
     monkeypatch.setattr("cubelens.engine.project.folder.read_run_file", read_once)
@@ -293,7 +291,7 @@ def test_killing_the_saving_process_at_any_point_loses_nothing(experiment, folde
     outcomes = set()
     for copy in killed:
         project = Project(copy)  # the dead process holds no lock
-        stored = project.read(make_measure)
+        stored = project.read(make_plugin)
         project.close()
         found = described(stored.experiment)
         assert (stored.problems, list(copy.rglob(".writing-*"))) == ([], [])
@@ -308,7 +306,7 @@ def test_killing_the_saving_process_at_any_point_loses_nothing(experiment, folde
 def test_a_mistyped_key_is_damage_and_never_a_default(experiment, folder, key):
     index = folder / "project.json"
     index.write_text(index.read_text().replace(f'"{key}"', '"mistyped"'))
-    stored = read_project(folder, make_measure)
+    stored = read_project(folder, make_plugin)
     assert stored.problems == ["project.json is damaged, so the project was opened from its spare copy."]
     assert described(stored.experiment) == described(experiment)
 
@@ -316,7 +314,7 @@ def test_a_mistyped_key_is_damage_and_never_a_default(experiment, folder, key):
 def test_a_stored_example_is_saved_again_with_the_same_records(tmp_path):
     folder = shutil.copytree(HERE / "format_3", tmp_path / "copy", copy_function=shutil.copyfile) / "trial.cubelens"
     before, project = json.loads((folder / "project.json").read_bytes()), Project(folder)
-    project.save(project.read(make_measure).experiment)
+    project.save(project.read(make_plugin).experiment)
     project.close()
     after = json.loads((folder / "project.json").read_bytes())
     before["preparation"] |= {"denoise": 0, "denoise_by": "pca"}  # a setting that a file lacks takes its default

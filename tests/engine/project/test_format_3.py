@@ -10,7 +10,7 @@ import pytest
 import cubelens
 from cubelens.engine.project.folder import Project
 from cubelens.engine.traits.measuring import basis_of
-from cubelens.plugins.registry import make_measure
+from cubelens.plugins.registry import make_plugin
 from tests.trays import read_rows
 
 
@@ -40,7 +40,7 @@ def test_a_figure_that_cannot_be_read_stays_on_record(stored):
     (file,) = (stored / "trial.cubelens" / "parts").glob("*.figure.h5")
     content, project = file.read_bytes(), Project(stored / "trial.cubelens")
     file.write_bytes(content[:100])
-    contents = project.read(make_measure)
+    contents = project.read(make_plugin)
     assert (contents.experiment.figure.panels, len(contents.problems)) == ((), 1)
     project.save(contents.experiment)
     project.close()

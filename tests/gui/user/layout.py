@@ -187,6 +187,9 @@ VIEWS = {
     "batch scan name": lambda window: opened(window, BatchWindow).title,
     "batch scan remark": lambda window: opened(window, BatchWindow).remark,
     "plugins": lambda window: window.plugins.list,
+    "trial clusters": lambda window: window.plugins.trial.form.fields["clusters"],
+    "trial picture": lambda window: window.plugins.trial.pictures[0],
+    "gamma picture": lambda window: window.plugins.trial.pictures[1],
     "plugin details": lambda window: window.plugins.details,
 }
 

@@ -1,14 +1,18 @@
 """A plugin is made, checked, used and mended while the window stays open."""
 
-from tests.helpers import recalls
+import numpy as np
+import tifffile
+
+from tests.helpers import recalls, striped_scene
+from tests.plugins.guide import BASELINE, WASSERSTEIN, ZARR, write_zarr_capture
 
 
 def test_from_a_new_plugin_to_a_cluster_image_without_restarting(clustered, plugin_folder):
     user = clustered
     user.choose("Plugins…")
-    user.press("New from template…")
+    user.choose("New measure…")
     user.answer("City block")
-    assert [user.find("plugins").currentItem().text(n) for n in (0, 2)] == ["City block", "Loaded, with medoids"]
+    assert [user.find("plugins").currentItem().text(n) for n in (0, 3)] == ["City block", "Loaded, with medoids"]
     user.press("Check")
     assert "ok      sign" in user.text("plugin details")
 
@@ -39,3 +43,74 @@ def test_from_a_new_plugin_to_a_cluster_image_without_restarting(clustered, plug
     assert user.notices() == "The plugins were reloaded."
     user.cluster()
     assert [run.model.measure.title for run in user.workspace.experiment.runs[1:]] == ["City block 1.5"] * 2
+
+
+def select(user, name):
+    user.click_row("plugins", user.names("plugins").index(name))
+
+
+def test_the_guides_three_plugins_from_a_drop_to_a_batch(user, plugin_folder, tmp_path):
+    plugin_folder.mkdir(parents=True)
+    for name, text in {"moving": WASSERSTEIN, "baseline": BASELINE, "store": ZARR}.items():
+        (plugin_folder / f"{name}.py").write_text(text)
+    scan, _ = (write_zarr_capture(tmp_path / "scans", name, seed)[0] for seed, name in enumerate("ab"))
+    user.choose("Plugins…")
+    user.press("Reload")
+    select(user, "Wasserstein")
+    assert not user.find("Try on this scan").isEnabled()
+    user.drop(scan)
+    user.enter(user.find("trial clusters"), 3)
+    user.press("Try on this scan")
+    assert (
+        user.text("plugin details")
+        == "On a, Wasserstein and Gamma 0.5 put 100.0% of the pixels into matching clusters."
+    )
+    own, gamma = (user.find(name).image for name in ("trial picture", "gamma picture"))
+    assert own == gamma
+    assert len({own.pixel(x, 0) for x in range(own.width())}) == 3
+    select(user, "Zarr")
+    user.press("Check")
+    assert "24 lines, 30 samples and 40 bands" in user.text("plugin details")
+    user.press("Close")
+
+    user.begin("prepare")
+    user.choose("Baseline correction")
+    user.enter("Order", 1)
+    user.choose("SNV")
+    assert [step.title for step in user.workspace.experiment.preparation.further] == ["baseline correction 1 10", "SNV"]
+    user.press("Remove SNV")
+    user.cluster({"Measure": "Spectral angle", "Clusters": 3})
+    run = user.workspace.run
+    assert "Then baseline correction 1 10." in run.model.summary
+    assert recalls(striped_scene(3)[1] + 1, run.labels).min() == 1
+
+    user.choose("Batch and watch…")
+    user.fill({"Scans": tmp_path / "scans", "Results": tmp_path / "out"})
+    user.press("Start")
+    user.wait_until(user.find("Start").isEnabled)
+    assert user.text("batch tally") == "2 scans: 2 done"
+    np.testing.assert_array_equal(tifffile.imread(tmp_path / "out" / "a_labels.tif"), run.labels)
+
+
+def test_a_project_whose_transform_is_gone_says_so_and_takes_it_up_again(clustered, plugin_folder, tmp_path):
+    user = clustered
+    user.choose("Plugins…")
+    user.choose("New transform…")
+    user.answer("Roots")
+    user.press("Close")
+    user.begin("prepare")
+    user.choose("Roots")
+    user.cluster()
+    labels = user.workspace.run.labels
+    user.choose_file("Save project as…", tmp_path / "trial")
+    (plugin_folder / "roots.py").rename(plugin_folder / "_roots.py")
+    user.reopen(tmp_path / "trial.cubelens")
+    assert "This needs the transform Roots 0.5, whose plugin is missing" in user.notices()
+    np.testing.assert_array_equal(user.workspace.run.labels, labels)
+    user.cluster()
+    assert len(user.workspace.experiment.runs) == 2
+
+    (plugin_folder / "_roots.py").rename(plugin_folder / "roots.py")
+    user.choose("Reload")
+    user.cluster({"Clusters": 3})
+    np.testing.assert_array_equal(user.workspace.experiment.runs[2].labels, labels)

@@ -30,6 +30,7 @@ from cubelens.engine.analyses.association.values import InnerErrors, Regressions
 from cubelens.engine.analyses.association.wording import methods_of, summary_of
 from cubelens.engine.core.errors import CubelensError, UnfamiliarWarning
 from cubelens.engine.core.parallel import map_threads
+from cubelens.engine.core.plugin import MakePlugin
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.statistics import softmax
 from cubelens.engine.core.wording import counted
@@ -38,7 +39,7 @@ from cubelens.engine.cube.opening import Cubes, one_cube_or_table
 from cubelens.engine.lab.places import Place
 from cubelens.engine.model.layers import Block, Layer, ObjectPrediction
 from cubelens.engine.model.model import Model
-from cubelens.engine.model.record import MakeMeasure, Record
+from cubelens.engine.model.record import Record
 from cubelens.engine.model.run import Run, ScanResult
 from cubelens.engine.preparation.novelty import NoveltyDetector
 from cubelens.engine.preparation.prepared import PreparedCube, Spectra
@@ -387,8 +388,8 @@ class AssociationModel(Model):
         return record
 
     @classmethod
-    def from_record(cls, record: Record, make_measure: MakeMeasure, **given: Any) -> Self:
-        return super().from_record(record, make_measure, **read_parts(record), **given)
+    def from_record(cls, record: Record, make_plugin: MakePlugin, **given: Any) -> Self:
+        return super().from_record(record, make_plugin, **read_parts(record), **given)
 
     def with_scan_names(self, names: Mapping[str, str]) -> AssociationModel:
         return replace(self, places=tuple(replace(one, scan=names.get(one.scan, one.scan)) for one in self.places))

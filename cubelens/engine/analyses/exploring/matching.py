@@ -13,17 +13,18 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parallel import serial_blas
 from cubelens.engine.core.parameters import Parameters, parameter
+from cubelens.engine.core.plugin import MakePlugin, plugin_json
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.statistics import finite_quantiles
 from cubelens.engine.core.wording import listed
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.model.layers import Block, Layer
 from cubelens.engine.model.model import Model, provenance
-from cubelens.engine.model.record import MakeMeasure, Record
+from cubelens.engine.model.record import Record
 from cubelens.engine.preparation.prepared import PreparedCube, Spectra
 from cubelens.engine.preparation.sampling import draw_sample
 from cubelens.engine.prototypes.known import measure_on, plan_for_known, prepare_known
-from cubelens.engine.prototypes.model import MEASURE_SOURCES, measure_json, stored_measure
+from cubelens.engine.prototypes.model import MEASURE_SOURCES, stored_measure
 from cubelens.engine.prototypes.objective import fuzzy_shares
 from cubelens.engine.report.citations import Paragraph
 from cubelens.engine.report.legend import MAX_CLUSTERS
@@ -93,12 +94,12 @@ class MatchModel(Model):
 
     def to_record(self, *without: str) -> Record:
         record = super().to_record("measure", *without)
-        record.values["measure"] = measure_json(self.measure)
+        record.values["measure"] = plugin_json(self.measure)
         return record
 
     @classmethod
-    def from_record(cls, record: Record, make_measure: MakeMeasure, **given: Any) -> Self:
-        return super().from_record(record, make_measure, measure=stored_measure(record, make_measure), **given)
+    def from_record(cls, record: Record, make_plugin: MakePlugin, **given: Any) -> Self:
+        return super().from_record(record, make_plugin, measure=stored_measure(record, make_plugin), **given)
 
     def _distances(self, spectra: Spectra) -> np.ndarray:
         """Return the distances as (pixels, known spectra). A plugin never sees unusable pixels."""

@@ -16,10 +16,11 @@ from cubelens.engine.analyses.maps.settings import FUSIONS, MapSettings
 from cubelens.engine.analyses.maps.space import Space
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parallel import map_threads, serial_blas
+from cubelens.engine.core.plugin import MakePlugin
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.opening import Cubes, one_cube_or_table
-from cubelens.engine.model.record import MakeMeasure, Record
+from cubelens.engine.model.record import Record
 from cubelens.engine.preparation.prepared import PreparedCube, Spectra
 from cubelens.engine.preparation.sampling import draw_sample
 from cubelens.engine.prototypes.model import PrototypeModel
@@ -174,7 +175,7 @@ class MapModel(PrototypeModel):
         return record
 
     @classmethod
-    def from_record(cls, record: Record, make_measure: MakeMeasure, **given: Any) -> Self:
+    def from_record(cls, record: Record, make_plugin: MakePlugin, **given: Any) -> Self:
         values, arrays = record.values, record.arrays
         if "links" in values:
             links = np.array(values["links"], int).reshape(-1, 2)
@@ -183,4 +184,4 @@ class MapModel(PrototypeModel):
             settings = MapSettings.from_values(values["settings"])
             lattice = Lattice.of(settings.lattice, settings.shape)
         plane = Plane(arrays["plane"][0], arrays["plane"][1:], arrays["plane_spreads"], *values["drops"])
-        return super().from_record(record, make_measure, lattice=lattice, plane=plane, **given)
+        return super().from_record(record, make_plugin, lattice=lattice, plane=plane, **given)

@@ -13,13 +13,15 @@ from cubelens.engine.analyses.teaching.families import (
 )
 from cubelens.engine.analyses.teaching.settings import TeachSettings
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.measure import Measure, ProductMeasure
+from cubelens.engine.core.feature_measures import ProductMeasure
+from cubelens.engine.core.measure import Measure
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.sampling import PixelSample
 from cubelens.engine.prototypes.scene_adapted import SceneAdapted, adapt, can_adapt
 
 MAPPING_PENALTIES = 1e-2, 1e-4
 SHRINKAGES = 0.1, 0.001
+MOVING, FIXED = (1, 3), (3, 8)  # prototypes per class; those that no gradient moves must be more
 
 
 @dataclass(frozen=True)
@@ -35,30 +37,27 @@ def list_candidates(
     measures: Measures, preparation: Preparation, sample: PixelSample, settings: TeachSettings
 ) -> list[Candidate]:
     """Return the setups that suit the spectra and the method. The first is the best guess before any is tried."""
-    others = dict.fromkeys([*measures.others, *([SceneAdapted()] if can_adapt(sample) else [])])
+    wanted = [*measures.others, *([SceneAdapted()] if can_adapt(sample) else [])]
+    others = {(measure.id, measure.title): measure for measure in wanted}.values()
     for measure in others:
         if measure.accepts == "positive" and not preparation.positive:
             raise CubelensError(f"{measure.label} needs spectra above zero, and these are not.")
-    given = [Family(adapt(measure, sample, preparation.positions)) for measure in others]
+    given = [Family(adapt(measure, sample, preparation.positions), given=measure) for measure in others]
     if settings.method == "rbf":
         return [Candidate(family) for family in (*_contrasts(measures, preparation), *given)]
 
     gamma, euclidean, learns_measure = measures.gamma, measures.euclidean, settings.learns_measure
     assert isinstance(gamma, ProductMeasure)
     assert isinstance(euclidean, ProductMeasure)
-    for family in given:
-        if learns_measure and not family.base.fitted_as().has("gradient"):
-            raise CubelensError(
-                f"{family.base.label} has no gradient, so only the RBF network and fuzzy labelled neural gas can teach "
-                "with it."
-            )
     families = [GammaFamily(gamma) if learns_measure else Family(gamma)] if preparation.positive else []
     families += [EuclideanFamily(euclidean) if learns_measure else Family(euclidean), *given]
     has_shapes = learns_measure and len(preparation.positions) > 1
+    distinct = {family.label: family for family in families}.values()
     return [
         Candidate(family, per_class, brightness)
-        for per_class in ((1, 3) if learns_measure else (3, 8))
-        for family in dict.fromkeys(families)
+        for size in range(2)
+        for family in distinct
+        for per_class in [(MOVING if learns_measure and not family.is_fixed else FIXED)[size]]
         for brightness in ((False, True) if family.base.scale_free and has_brightness(preparation) else (False,))
     ] + [Candidate(MappedFamily(euclidean, penalty), 1) for penalty in MAPPING_PENALTIES if has_shapes]
 

@@ -7,7 +7,7 @@ back to both `theta` and `w`.
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
@@ -15,7 +15,8 @@ from cubelens.engine.analyses.association.basis import Basis
 from cubelens.engine.analyses.association.solvers import association_maps
 from cubelens.engine.analyses.association.targets import Targets
 from cubelens.engine.analyses.teaching.learned_measure import LearnedMeasure
-from cubelens.engine.core.measure import Measure, ProductMeasure
+from cubelens.engine.core.feature_measures import ProductMeasure
+from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.pca import contrast_axes
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.prototypes.mapped_measure import MappedMeasure, to_form
@@ -32,9 +33,16 @@ Backward = Callable[[np.ndarray], tuple[np.ndarray, np.ndarray]]
 
 @dataclass(frozen=True)
 class Family:
-    """A fixed measure. Only the prototypes are learned, through its `gradient`."""
+    """A measure that is taken as it is. The prototypes are learned if it has a `gradient`."""
 
     base: Measure
+    given: Measure | None = field(default=None, kw_only=True)
+    """The measure as the user gave it, before it was set up for the bands."""
+
+    @property
+    def is_fixed(self) -> bool:
+        """Whether nothing that D depends on can be learned."""
+        return not self.base.fitted_as().has("gradient")
 
     @property
     def label(self) -> str:
@@ -55,7 +63,8 @@ class Family:
     def forward(self, theta: np.ndarray, x: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, Backward]:
         """Return D, as (pixels, prototypes), and the function that passes a gradient back."""
         measure = self.base.fitted_as()
-        return measure.pairwise(x, w), lambda g: (np.empty(0), measure.gradient(x, g, w))
+        d = measure.pairwise(x, w)
+        return d, lambda g: (np.empty(0), np.zeros_like(w) if self.is_fixed else measure.gradient(x, g, w))
 
     def measure(self, theta: np.ndarray, positions: np.ndarray) -> Measure:
         """Return the measure that `theta` stands for, on bands at `positions`."""

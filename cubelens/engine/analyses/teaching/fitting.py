@@ -16,6 +16,7 @@ from cubelens.engine.analyses.teaching.learners import flng, frslvq, glvq
 from cubelens.engine.analyses.teaching.model import Contradiction, TaughtModel
 from cubelens.engine.analyses.teaching.network import rbf_network
 from cubelens.engine.analyses.teaching.settings import CONTRADICTED, STROKE_CAUTION, TeachSettings
+from cubelens.engine.analyses.teaching.tuning import tune
 from cubelens.engine.analyses.teaching.validation import Trial, try_candidates
 from cubelens.engine.core.folds import deal_folds_within_classes
 from cubelens.engine.core.parallel import serial_blas
@@ -78,9 +79,8 @@ class Teacher:
             names = listed(labels.legend[index].name for index in single_stroke)
             caution = f"Only one stroke of {names}, so it was tested on neighbouring pixels, which flatters the score."
             notes.append(Note(caution, STROKE_CAUTION))
-        trying, can_be_shaded = progress.part(0.05, 0.85, "Trying candidates"), has_brightness(self.preparation)
-        trials = try_candidates(self._learn, self.candidates, examples, folds, trying, can_be_shaded=can_be_shaded)
-        candidate, best = max(zip(self.candidates, trials, strict=True), key=lambda pair: pair[1].merit)
+        tried = self._try(examples, folds, progress.part(0.05, 0.85))
+        candidate, best = max(tried, key=lambda pair: pair[1].merit)
         contradictions = _contradictions(labels, pixels, best)
         notes += [Note(one.sentence(labels.legend), CONTRADICTED) for one in contradictions]
         confusion = np.bincount(examples.classes * classes + best.classes, minlength=classes**2)
@@ -90,7 +90,7 @@ class Teacher:
             candidate,
             notes,
             progress.part(0.85, 1, "Learning"),
-            scores={one.label: trial.score for one, trial in zip(self.candidates, trials, strict=True)},
+            scores={one.label: trial.score for one, trial in tried},
             confusion=confusion.reshape(classes, classes),
             contradictions=contradictions,
         )
@@ -100,6 +100,27 @@ class Teacher:
         pixels = self._read(labels, np.random.default_rng(self.settings.seed), progress)
         candidate = next((one for one in self.candidates if one.label == chosen), self.candidates[0])
         return self._fit(labels, pixels, candidate, [], progress, scores={}, confusion=np.empty((0, 0), int))
+
+    def _try(self, examples: Examples, folds: np.ndarray, progress: Progress) -> list[tuple[Candidate, Trial]]:
+        """Try every candidate on held-out strokes. Tuning adds one for each given measure that it improves."""
+
+        def trials(candidates: Sequence[Candidate], step: Progress) -> list[Trial]:
+            return try_candidates(
+                self._learn, candidates, examples, folds, step, can_be_shaded=has_brightness(self.preparation)
+            )
+
+        share = 0.4 if self.settings.tune else 1
+        tried = list(
+            zip(self.candidates, trials(self.candidates, progress.part(0, share, "Trying candidates")), strict=True)
+        )
+        ranked = sorted(tried, key=lambda pair: pair[1].merit)
+        best_of_each = {
+            one.family.label: (one, trial) for one, trial in ranked if one.family.given and self.settings.tune
+        }
+        for (one, trial), step in progress.part(share, 1, "Tuning").each(list(best_of_each.values())):
+            tuned = tune(one, trial, examples.positions, lambda other, own: trials([other], own)[0], step)
+            tried += [] if tuned[0] is one else [tuned]
+        return tried
 
     def _read(self, labels: TrainingLabels, rng: np.random.Generator, progress: Progress) -> TrainingPixels:
         return read_training_pixels(labels, self.preparation, self.settings.pixels_per_class, rng, progress)

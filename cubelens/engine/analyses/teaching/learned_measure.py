@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import Any
@@ -10,7 +10,9 @@ from typing import Any
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.measure import Measure, ProductMeasure
+from cubelens.engine.core.feature_measures import ProductMeasure
+from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.plugin import MakePlugin
 from cubelens.engine.preparation.bands import interpolate_weights
 
 
@@ -36,11 +38,9 @@ class LearnedMeasure(ProductMeasure):
         object.__setattr__(self, "label", f"Learned {self.base.label.lower() if self.gamma else self.base.label}")
 
     @classmethod
-    def from_stored(
-        cls, values: Mapping[str, Any], make_measure: Callable[[str, Mapping[str, Any]], Measure]
-    ) -> LearnedMeasure:
+    def from_stored(cls, values: Mapping[str, Any], make_plugin: MakePlugin) -> LearnedMeasure:
         """Rebuild a measure from what `values` returned."""
-        base = make_measure(values["base"], values["parameters"])
+        base = make_plugin(Measure, values["base"], values["parameters"])
         relevances, positions = (tuple(map(float, values[key])) for key in ("relevances", "positions"))
         return cls(base=base, relevances=relevances, positions=positions)  # type: ignore[arg-type]
 

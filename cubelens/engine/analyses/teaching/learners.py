@@ -105,6 +105,7 @@ class Descent:
     ) -> None:
         self._family, self._examples, self._start, self._loss = candidate.family, examples, start, loss
         theta, bounds = self._family.start(examples.x.shape[1])
+        self._fixed = self._family.is_fixed and self._family.forward(theta, examples.x, start.prototypes.spectra)
         self._steps = np.ones(len(theta))
         self._steps[: len(self._family.log_relevances(theta))] = RELEVANCE_STEP
         self._positive = start.measure.accepts == "positive"
@@ -125,7 +126,7 @@ class Descent:
 
     def __call__(self, vector: np.ndarray) -> tuple[float, np.ndarray]:
         theta, beta, prototypes, extra = self.unpack(vector)
-        d, backward = self._family.forward(theta, self._examples.x, prototypes.spectra)
+        d, backward = self._fixed or self._family.forward(theta, self._examples.x, prototypes.spectra)
         apart = self._examples.z[:, None] - prototypes.log_levels
         value, g, by_extra = self._loss(d + beta * apart**2, extra)
         by_theta, by_w = backward(g)

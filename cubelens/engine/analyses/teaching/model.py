@@ -140,5 +140,6 @@ class TaughtModel(PrototypeModel):
             " under ",
             self.cited_measure(),
             f", the best of {counted(len(self.scores), 'candidate')} in cross-validation. {self.outcome}",
+            " The parameters of the given measures were tuned on the same folds." if self.settings.tune else "",
             CONTEXT_METHODS if self.context else "",
         )

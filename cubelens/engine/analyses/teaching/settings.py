@@ -23,6 +23,12 @@ class TeachSettings(Parameters):
         },
     )
     context: float = context_parameter(2.0)
+    tune: bool = parameter(
+        False,
+        label="Tune its parameters",
+        help="Searches for the parameters with which a further measure does best on held-out strokes",
+        advanced=True,
+    )
     pixels_per_class: int = parameter(
         200,
         label="Pixels a class",

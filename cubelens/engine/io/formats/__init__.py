@@ -1,8 +1,8 @@
-"""This package opens a cube in any format. A new format is a `Reader` class and its line in `BUILT_IN_READERS`."""
+"""This package opens a cube in any format. A new format is a `Reader`: a plugin, or a line in `catalogue.py`."""
 
 import math
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,32 +12,17 @@ from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.core.limits import check_expansion, check_shape
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.io.formats import unpacking
-from cubelens.engine.io.formats.band_images import BandImagesReader
-from cubelens.engine.io.formats.envi import EnviReader
+from cubelens.engine.io.formats.catalogue import reader_by_content, reader_by_suffix, readers
 from cubelens.engine.io.formats.envi_header import Header
-from cubelens.engine.io.formats.hdf5 import Hdf5Reader
 from cubelens.engine.io.formats.layout import resolve_layout
-from cubelens.engine.io.formats.matlab import MatlabReader
 from cubelens.engine.io.formats.metadata import read_metadata
-from cubelens.engine.io.formats.netcdf3 import NetCdf3Reader
-from cubelens.engine.io.formats.npy import NpyReader
 from cubelens.engine.io.formats.own_dark import with_own_dark
-from cubelens.engine.io.formats.reader import Reader, Readers, read_head, reader_by_content, reader_by_suffix
+from cubelens.engine.io.formats.reader import Reader, read_head
 from cubelens.engine.io.formats.stored import Contents, IncompleteFile, Piece, StoredCube
-from cubelens.engine.io.formats.tiff import TiffReader
 from cubelens.engine.io.listing import listing
 from cubelens.engine.io.raster import FileRaster, StoredRaster, UnpackedRaster, stamp_of
 from cubelens.engine.io.read_options import ReadOptions
 
-BUILT_IN_READERS: Readers = (
-    EnviReader(),
-    Hdf5Reader(),
-    NetCdf3Reader(),
-    MatlabReader(),
-    TiffReader(),
-    NpyReader(),
-    BandImagesReader(),
-)
 AS_STORED = ReadOptions()
 # No built-in reader opens these well-known formats, but a refusal can name them.
 UNREAD_MAGIC = {
@@ -53,38 +38,39 @@ UNREAD_MAGIC = {
 ZARR_FILES = (".zarray", ".zgroup", "zarr.json")
 
 
-def cube_suffixes(readers: Readers = BUILT_IN_READERS) -> list[str]:
+def cube_suffixes(offered: Sequence[Reader]) -> list[str]:
     """List the suffixes that a file dialog should offer."""
-    companions = [suffix for reader in readers for suffix in reader.companion_suffixes]
-    return [suffix for reader in readers for suffix in reader.suffixes] + companions
+    companions = [suffix for reader in offered for suffix in reader.companion_suffixes]
+    return [suffix for reader in offered for suffix in reader.suffixes] + companions
 
 
-def main_file(path: Path, readers: Readers = BUILT_IN_READERS) -> Path:
+def main_file(path: Path) -> Path:
     """Return the file or folder that stands for a scan: the header of a pair, or else `path` itself."""
     with file_errors("read", path):
         if not path.exists():
             raise CubelensError(f"There is no file {path}.")
-        if reader_by_suffix(path, readers) or path.is_dir():
+        if reader_by_suffix(path) or path.is_dir():
             return path
     beside = listing(path.parent)
-    for reader in readers:
+    for reader in readers():
         if main := reader.main_file(path, beside):
             return main
-    if reader_by_content(path, readers):
+    if reader_by_content(path):
         return path
-    raise refusal(path, readers)
+    raise refusal(path)
 
 
-def refusal(path: Path, readers: Readers) -> CubelensError:
+def refusal(path: Path) -> CubelensError:
     """Return the error that says why none of the readers can open a file or folder."""
     if kind := unread_format(path):
         return CubelensError(
-            f"{path.name} is {kind}, which Cubelens does not read. Save the cube as ENVI, HDF5 or TIFF."
+            f"{path.name} is {kind}, which Cubelens does not read. Save the cube as ENVI, HDF5 or TIFF, or install a "
+            "plugin that reads it."
         )
-    formats = format_names((reader for reader in readers if reader.magic), "or")
+    formats = format_names((reader for reader in readers() if reader.magic), "or")
     return CubelensError(
         f"{path.name} is not an {formats} file, and has no header beside it, such as "
-        f"{path.stem}.hdr, that would make it an ENVI file."
+        f"{path.stem}.hdr, that would make it an ENVI file. A plugin can read other formats."
     )
 
 
@@ -98,41 +84,37 @@ def unread_format(path: Path) -> str:
     return next((kind for magic, kind in UNREAD_MAGIC.items() if head.startswith(magic)), "")
 
 
-def format_names(readers: Iterable[Reader], conjunction: str) -> str:
+def format_names(formats: Iterable[Reader], conjunction: str) -> str:
     """Join the labels of some readers for a message, as in 'HDF5, TIFF or NumPy'."""
-    return f" {conjunction} ".join(", ".join(reader.label for reader in readers).rsplit(", ", 1))
+    return f" {conjunction} ".join(", ".join(reader.label for reader in formats).rsplit(", ", 1))
 
 
-def scan_name(path: Path, readers: Readers = BUILT_IN_READERS) -> str:
+def scan_name(path: Path) -> str:
     """Return the name of the scan whose main file is `path`. A suffix that no reader knows stays part of the name."""
-    return reader.scan_name(path) if (reader := reader_by_suffix(path, readers)) else path.name
+    return reader.scan_name(path) if (reader := reader_by_suffix(path)) else path.name
 
 
-def read_contents(path: Path, options: ReadOptions = AS_STORED, readers: Readers = BUILT_IN_READERS) -> Contents:
+def read_contents(path: Path, options: ReadOptions = AS_STORED) -> Contents:
     """List the cubes in a file or folder. Its content decides which reader is used, and only then its name."""
-    main = main_file(path, readers)
-    if reader := reader_by_content(main, readers):
+    main = main_file(path)
+    if reader := reader_by_content(main):
         return reader.read(path, options)
-    if unread_format(main) or not (fallbacks := [reader for reader in readers if reader.may_read(main)]):
-        raise refusal(path, readers)
+    if unread_format(main) or not (fallbacks := [reader for reader in readers() if reader.may_read(main)]):
+        raise refusal(path)
     return fallbacks[0].read(path, options)
 
 
-def open_raster(
-    path: Path, options: ReadOptions = AS_STORED, progress: Progress = SILENT, readers: Readers = BUILT_IN_READERS
-) -> StoredRaster:
+def open_raster(path: Path, options: ReadOptions = AS_STORED, progress: Progress = SILENT) -> StoredRaster:
     """Open the stored numbers of the cube that the options choose in a file or folder."""
-    return build_raster(read_contents(path, options, readers), path, options, progress, readers)
+    return build_raster(read_contents(path, options), path, options, progress)
 
 
-def build_raster(
-    contents: Contents, path: Path, options: ReadOptions, progress: Progress, readers: Readers
-) -> StoredRaster:
+def build_raster(contents: Contents, path: Path, options: ReadOptions, progress: Progress) -> StoredRaster:
     """Open the cube that the options choose among the `contents` of `path`.
 
     It is read in place if its values lie plainly in the file, and is otherwise unpacked.
     """
-    main, layout = main_file(path, readers), resolve_layout(contents, options)
+    main, layout = main_file(path), resolve_layout(contents, options)
     cube, axes, file = layout.cube, layout.axes, contents.path
     lines, samples, bands = shape = tuple(cube.shape[axes.index(letter)] for letter in "yxb")
     if min(shape) < 1 or cube.dtype.kind not in "biuf" or cube.dtype.itemsize > 8:
@@ -145,7 +127,7 @@ def build_raster(
     own_name = cube.name.rpartition("/")[2] if contents.scans != [cube] else ""
     files = (file, *contents.files) if file.is_file() else contents.files
     raster = StoredRaster(
-        name=f"{scan_name(main, readers)} {own_name}".strip(),
+        name=f"{scan_name(main)} {own_name}".strip(),
         shape=(lines, samples, bands),
         dtype=dtype,
         interleave=("bsq", "bil", "bip")[on_disk.index("b")],

@@ -24,7 +24,9 @@ MIN_IMAGES = 3
 
 
 class BandImagesReader(Reader):
+    id = "band-images"
     label = "Band images"
+    summary = "A folder with a grey picture for each band."
 
     def may_read(self, path: Path) -> bool:
         """Accept any folder, since nothing marks one that holds band images."""

@@ -57,7 +57,9 @@ class Frames:
 
 
 class EnviReader(Reader):
+    id = "envi"
     label = "ENVI"
+    summary = "A header beside a file of plain values."
     suffixes = (".hdr",)
     companion_suffixes = (*filter(None, DATA_SUFFIXES), ".cue")
 

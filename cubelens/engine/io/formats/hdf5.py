@@ -26,7 +26,9 @@ KIND = "an HDF5 file"
 
 
 class Hdf5Reader(Reader):
+    id = "hdf5"
     label = "HDF5"
+    summary = "HDF5 and NetCDF-4 files."
     suffixes = (".h5", ".hdf5", ".he5", ".nc", ".nc4", ".nxs")
     magic = (b"\x89HDF\r\n\x1a\n",)
 

@@ -21,7 +21,9 @@ NUMBERS = {"logical": "bool", **{kind: kind for kind in ("double", "single", *IN
 
 
 class MatlabReader(Reader):
+    id = "matlab"
     label = "MATLAB"
+    summary = "Files of versions 5 to 7.3."
     suffixes = (".mat",)
     magic = (b"MATLAB",)  # v7.3 files are HDF5 behind this text
 

@@ -15,7 +15,9 @@ from cubelens.engine.io.read_options import ReadOptions
 
 
 class NetCdf3Reader(Reader):
+    id = "netcdf-3"
     label = "NetCDF"
+    summary = "The classic format. NetCDF-4 is read as HDF5."
     suffixes = (".nc3",)
     magic = (b"CDF\x01", b"CDF\x02")
 

@@ -10,7 +10,9 @@ from cubelens.engine.io.read_options import ReadOptions
 
 
 class NpyReader(Reader):
+    id = "numpy"
     label = "NumPy"
+    summary = "A single array."
     suffixes = (".npy",)
     magic = (b"\x93NUMPY",)
 

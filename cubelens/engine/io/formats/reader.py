@@ -1,10 +1,10 @@
 """This module defines the contract that every file format keeps, built in or not."""
 
-from dataclasses import dataclass
 from pathlib import Path
 from typing import ClassVar
 
 from cubelens.engine.core.errors import file_errors
+from cubelens.engine.core.plugin import Plugin
 from cubelens.engine.io.formats.stored import Contents
 from cubelens.engine.io.listing import Listing
 from cubelens.engine.io.read_options import ReadOptions
@@ -12,22 +12,41 @@ from cubelens.engine.io.read_options import ReadOptions
 HEAD_BYTES = 512
 
 
-@dataclass(frozen=True)
-class Reader:
-    """A reader lists the cubes in the files of one format. It needs a `label`, `suffixes` and `read`.
+class Reader(Plugin):
+    """The base of every file format. A reader lists the cubes in a file or folder, without reading their values.
 
-    Asking about the layout, size limits, unpacking and calibration are shared by all formats. A reader keeps no state,
-    so two of one class are equal. It is pickled along with its `Source` when a batch runs in other processes.
+    A subclass needs only an `id`, a `label`, its `suffixes` and `read`. Asking about the layout, size limits, finding
+    references and calibration are shared by all formats. A reader must keep no state.
+
+    Attributes
+    ----------
+    id : str
+        Its name among the readers, in lower-case letters, digits and hyphens.
+    label : str
+        The name of the format, as messages show it.
+    suffixes : tuple of str
+        The usual suffixes of its files or folders, in lower case and with the dot.
+    magic : tuple of bytes
+        The bytes with which its files may begin. If there are any, they tell the format whatever a file is called.
+
+    Examples
+    --------
+    >>> from cubelens.plugins import Reader, array_contents
+    >>> class Npz(Reader):
+    ...     id, label, suffixes = "npz", "Zipped NumPy", (".npz",)
+    ...
+    ...     def read(self, path, options):
+    ...         with np.load(path) as file:
+    ...             return array_contents(path, file["cube"], axes="yxb")
+    >>> Npz().suffixes
+    ('.npz',)
     """
 
-    label: ClassVar[str]
-    """The name of the format, as messages show it."""
+    noun = "reader"
     suffixes: ClassVar[tuple[str, ...]] = ()
-    """The usual suffixes of its files or folders, in lower case and with the dot."""
     companion_suffixes: ClassVar[tuple[str, ...]] = ()
     """The usual suffixes of the other files of a scan, which a user may pick in place of the main file."""
     magic: ClassVar[tuple[bytes, ...]] = ()
-    """The bytes with which its files may begin."""
 
     def read(self, path: Path, options: ReadOptions) -> Contents:
         """List the cubes in a scan's file or folder without reading their values.
@@ -42,7 +61,7 @@ class Reader:
         `head` holds the first bytes of a file, and is empty for a folder. A folder that a reader recognises is one
         scan, and is not searched for others.
         """
-        return head.startswith(self.magic)
+        return head.startswith(self.magic) if self.magic else path.suffix.lower() in self.suffixes
 
     def may_read(self, path: Path) -> bool:
         """Tell whether to try this reader on a file or folder that no reader recognises, such as a damaged file."""
@@ -55,22 +74,6 @@ class Reader:
     def scan_name(self, path: Path) -> str:
         """Return the name of the scan whose main file is `path`, which has one of the reader's suffixes."""
         return path.stem
-
-
-Readers = tuple[Reader, ...]
-"""The readers to choose from. If several fit a file, the first is used."""
-
-
-def reader_by_suffix(path: Path, readers: Readers) -> Reader | None:
-    """Return the reader that a file's name suggests, without touching the disk."""
-    suffix = path.suffix.lower()
-    return next((reader for reader in readers if suffix in reader.suffixes), None)
-
-
-def reader_by_content(path: Path, readers: Readers) -> Reader | None:
-    """Return the reader that recognises a file or folder."""
-    head = read_head(path)
-    return next((reader for reader in readers if reader.recognises(path, head)), None)
 
 
 def read_head(path: Path) -> bytes:

@@ -37,7 +37,9 @@ GDAL_KEYS = {
 
 
 class TiffReader(Reader):
+    id = "tiff"
     label = "TIFF"
+    summary = "Stacks and files with many samples a pixel."
     suffixes = (".tif", ".tiff")
     magic = (b"II*\0", b"MM\0*", b"II+\0", b"MM\0+")
 

@@ -271,5 +271,3 @@ def test_the_network_takes_a_measure_without_a_gradient():
 
     cube, truth = striped_scene(3)
     assert cubelens.teach(cube, some_pixels(truth + 1), measures=[Manhattan()]).scores["Manhattan"] == 1
-    with pytest.raises(CubelensError, match="Manhattan has no gradient"):
-        cubelens.teach(cube, truth + 1, measures=[Manhattan()], method="glvq")

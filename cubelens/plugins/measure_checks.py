@@ -1,62 +1,28 @@
 """Checking a measure against the plugin contract, on simulated spectra."""
 
-import time
 from collections.abc import Callable
-from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from cubelens.engine.analyses.teaching.learned_measure import LearnedMeasure
-from cubelens.engine.core.measure import Measure, ProductMeasure
+from cubelens.engine.core.feature_measures import FeatureMeasure
+from cubelens.engine.core.measure import Measure
 from cubelens.plugins.calling import call_plugin
-from cubelens.plugins.faults import describe_error
-
-BANDS, TIMED_BANDS = 24, 200
-WAVELENGTHS = (400, 2500)  # nm
-
-
-class CheckFailed(Exception):
-    """The measure breaks the part of the contract that is being checked."""
-
-
-class CheckSkipped(Exception):
-    """The check does not apply, because the measure does not declare that property or define that hook."""
-
-
-@dataclass(frozen=True)
-class Finding:
-    """The outcome of one check."""
-
-    check: str
-    passed: bool | None
-    """Whether the check passed, or None if the measure does not declare or define what is checked."""
-    detail: str = ""
-
-    def __str__(self) -> str:
-        return f"{ {True: 'ok', False: 'FAILED', None: 'skipped'}[self.passed]:8}{self.check:20}{self.detail}".rstrip()
-
-
-@dataclass(frozen=True)
-class Report:
-    """The findings of `check_measure` for one measure. Printing a report gives a line for each check."""
-
-    title: str
-    findings: tuple[Finding, ...]
-
-    @property
-    def failed(self) -> list[str]:
-        """The names of the checks that failed."""
-        return [finding.check for finding in self.findings if finding.passed is False]
-
-    @property
-    def ok(self) -> bool:
-        return not self.failed
-
-    def __str__(self) -> str:
-        verdict = "Every check passed." if self.ok else f"It failed: {', '.join(self.failed)}."
-        return "\n".join([self.title, *(f"  {finding}" for finding in self.findings), verdict])
+from cubelens.plugins.checking import (
+    BANDS,
+    TIMED_BANDS,
+    WAVELENGTHS,
+    CheckFailed,
+    CheckSkipped,
+    Finding,
+    Report,
+    finding,
+    least_seconds,
+    require_close,
+    simulate_spectra,
+)
 
 
 def check_measure(measure: Measure | type[Measure], positions: ArrayLike | None = None) -> Report:
@@ -115,43 +81,32 @@ def _run_checks(measure: Measure | type[Measure], positions: ArrayLike | None) -
 
 def _run_check(name: str, measure: Measure, positions: np.ndarray) -> Finding:
     check = CHECKS[name]
-    hook = type(measure).for_bands if check is _check_for_bands else type(measure).pairwise
-    try:
-        with np.errstate(all="ignore"):
-            adapted = measure.for_bands(positions)
-            spectra = _simulate_spectra(adapted if isinstance(adapted, Measure) else measure, 30, len(positions))
-            return Finding(name, True, check(adapted, *spectra) or "")
-    except CheckSkipped as reason:
-        return Finding(name, None, str(reason))
-    except CheckFailed as reason:
-        return Finding(name, False, str(reason))
-    except (Exception, SystemExit) as error:
-        return Finding(name, False, describe_error(error, hook.__code__.co_filename))
+    hook = (
+        type(measure).for_bands
+        if check is _check_for_bands
+        else getattr(type(measure), "features", type(measure).pairwise)
+    )
+
+    def run() -> str | None:
+        adapted = measure.for_bands(positions)
+        return check(
+            adapted, *_simulate_spectra(adapted if isinstance(adapted, Measure) else measure, 30, len(positions))
+        )
+
+    return finding(name, run, hook)
 
 
 def _simulate_spectra(measure: Measure, count: int, bands: int) -> tuple[np.ndarray, np.ndarray]:
-    """Simulate `count` pixels and four prototypes.
-
-    Some are nearly alike and some far apart. One pixel has a band near zero, and one has negative values if the measure
-    accepts them.
-    """
-    rng = np.random.default_rng(0)
-    logs = np.cumsum(rng.normal(size=(count + 4, bands)), axis=1) / bands**0.5 * rng.choice([0.05, 0.6], (count + 4, 1))
-    spectra = np.exp(logs) * rng.uniform(0.05, 0.6, (count + 4, 1))
-    spectra[0, 0] = 1e-3 * spectra[0].mean()
+    """Simulate `count` pixels and four prototypes. One pixel has negative values if the measure accepts them."""
+    spectra = simulate_spectra(count + 4, bands)
     if measure.accepts == "any":
         spectra[1] -= spectra[1].mean()
     return spectra[:count], spectra[count:]
 
 
-def _require_close(found: np.ndarray, wanted: np.ndarray, size: float, tolerance: float, what: str) -> None:
-    if not (off := float(np.abs(found - wanted).max())) <= tolerance * size:
-        raise CheckFailed(f"{what}: off by {off:.3g}, where values reach {size:.3g}.")
-
-
 def _require_same(measure: Measure, x: np.ndarray, w: np.ndarray, other: np.ndarray, what: str) -> None:
     d = measure.pairwise(x, w)
-    _require_close(other, d, np.abs(d).max(), 1e-6, what)
+    require_close(other, d, np.abs(d).max(), 1e-6, what)
 
 
 def _check_for_bands(measure: object, x: np.ndarray, w: np.ndarray) -> None:
@@ -176,7 +131,7 @@ def _check_finite(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
 
 def _check_zero(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
     d = measure.pairwise(x, x.copy())
-    _require_close(np.diagonal(d), np.zeros(len(x)), np.abs(d).max(), 1e-6, "A spectrum against itself must give 0")
+    require_close(np.diagonal(d), np.zeros(len(x)), np.abs(d).max(), 1e-6, "A spectrum against itself must give 0")
 
 
 def _check_sign(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
@@ -215,13 +170,13 @@ def _check_scale(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
 
 def _check_gradient(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
     if not measure.has("gradient"):
-        raise CheckSkipped("None, so only fuzzy labelled neural gas can teach with it.")
+        raise CheckSkipped("None, so the LVQ methods of Teach will leave its prototypes where they start.")
     g, numerical = np.random.default_rng(1).normal(size=(len(x), len(w))), np.empty_like(w)
     for band in range(w.shape[1]):  # each prototype has its own column of D, so all can move at once
         step = 1e-5 * np.abs(w) * (np.arange(w.shape[1]) == band)
         change = measure.pairwise(x, w + step) - measure.pairwise(x, w - step)
         numerical[:, band] = (g * change).sum(axis=0) / (2 * step[:, band])
-    _require_close(measure.gradient(x, g, w), numerical, np.abs(numerical).max(), 1e-4, "Against finite differences")
+    require_close(measure.gradient(x, g, w), numerical, np.abs(numerical).max(), 1e-4, "Against finite differences")
 
 
 def _check_update(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
@@ -253,21 +208,17 @@ def _check_fast_path(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
     fitted = measure.fitted_as()
     if not np.array_equal(*(each.pairwise(x.copy(), w.copy()).argmin(axis=1) for each in (fitted, measure))):
         raise CheckFailed("fitted_as gives other winners than pairwise.")
-    if not isinstance(fitted, ProductMeasure):
-        raise CheckSkipped("Not a ProductMeasure.")
-    from_parts = fitted.from_parts(fitted.features(x), fitted.pixel_term(x), w)
-    _require_same(fitted, x, w, from_parts, "Its parts against pairwise")
+    if not isinstance(fitted, FeatureMeasure):
+        raise CheckSkipped("None. Derive from L1Measure, L2Measure or ProductMeasure to get one.")
+    _require_same(fitted, x, w, fitted.from_parts(*fitted.parts(x), w), "Its parts against pairwise")
 
 
 def _time_pairwise(measure: Measure, x: np.ndarray, w: np.ndarray) -> str:
     x, w = _simulate_spectra(measure, 500, x.shape[1])
-    w, seconds = np.vstack([w, x[:8]]), []
-    for _ in range(3):
-        start = time.perf_counter()
-        measure.pairwise(x, w)
-        seconds.append(time.perf_counter() - start)
+    w = np.vstack([w, x[:8]])
+    seconds = least_seconds(lambda: measure.pairwise(x, w))
     size = f"a million pixels, {len(w)} prototypes and {x.shape[1]} bands"
-    return f"pairwise would take {min(seconds) * 1e6 / len(x):.2g} s for {size}."
+    return f"pairwise would take {seconds * 1e6 / len(x):.2g} s for {size}."
 
 
 CHECKS: dict[str, Callable[[Measure, np.ndarray, np.ndarray], str | None]] = {

@@ -1,0 +1,61 @@
+"""What measures, transforms and readers have in common, whether they are built in or a user's."""
+
+from collections.abc import Mapping
+from typing import Any, ClassVar, Protocol, TypeVar
+
+from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.parameters import Parameters
+
+
+class Plugin(Parameters):
+    """The base of the three kinds of plugin."""
+
+    noun: ClassVar[str]
+    """The word for its kind, such as "measure"."""
+    id: ClassVar[str]
+    label: ClassVar[str]
+    summary: ClassVar[str] = ""
+    why_missing: ClassVar[str] = ""
+    """It is set only on the stand-in for a plugin that stored work needs, and that could not be made."""
+
+    @classmethod
+    def has(cls, hook: str) -> bool:
+        """Return whether it defines its own version of a hook, such as a measure's `update`."""
+        (kind,) = (base for base in cls.__mro__ if Plugin in base.__bases__)
+        return getattr(cls, hook) is not getattr(kind, hook)
+
+    @property
+    def title(self) -> str:
+        """The label with the values of its parameters, as in 'Gamma 0.5'."""
+        values = [f"{value:g}" if isinstance(value, float) else str(value) for value in self.values().values()]
+        return " ".join([self.label, *values])
+
+
+Kind = TypeVar("Kind", bound=Plugin)
+
+
+class MakePlugin(Protocol):
+    """Makes a plugin from its kind, id and parameters. The engine is handed one to read stored work with."""
+
+    def __call__(self, kind: type[Kind], plugin_id: str, values: Mapping[str, Any], /) -> Kind: ...
+
+
+def plugin_json(plugin: Plugin) -> dict[str, Any]:
+    if not hasattr(plugin, "id"):
+        raise CubelensError(f"The {plugin.noun} {plugin.label} has no id, by which it could be saved.")
+    return {"id": plugin.id, "parameters": plugin.values(), "title": plugin.title}
+
+
+def stand_in(kind: type[Kind], stored: Mapping[str, Any], error: CubelensError, *hooks: str, **members: Any) -> Kind:
+    """Return what takes the place of a plugin that `error` has kept from being made.
+
+    Stored work still opens with it, and is saved unchanged. Its `hooks` raise an error that says what is lacking.
+    """
+    reason = f"This needs the {kind.noun} {stored['title']}, whose plugin is missing or has changed. {error}"
+
+    def refuse(*_: object) -> None:
+        raise CubelensError(reason)
+
+    members |= {"id": stored["id"], "label": stored["title"], "title": stored["title"], "why_missing": reason}
+    members |= {"values": lambda _: stored["parameters"], **dict.fromkeys(hooks, refuse)}
+    return type("Missing", (kind,), members)()
