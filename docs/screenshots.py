@@ -13,6 +13,7 @@ from PySide6.QtWidgets import QApplication
 from cubelens.engine.demo.scene import MATERIALS
 from cubelens.engine.demo.writing import LAB_TABLE, TRAYS, write_demo
 from tests.gui.user import User
+from tests.plugins.guide import BASELINE, WASSERSTEIN, ZARR
 
 IMAGES = Path(__file__).parent / "images"
 
@@ -99,6 +100,16 @@ def main(scratch):
 
     user.choose("New project")
     user.drop(demo / TRAYS[0])
+    (scratch / "data" / "plugins").mkdir(parents=True)
+    for name, text in {"baseline": BASELINE, "wasserstein": WASSERSTEIN, "zarr_reader": ZARR}.items():
+        (scratch / "data" / "plugins" / f"{name}.py").write_text(text)
+    user.choose("Plugins…")
+    user.press("Reload")
+    user.click_row("plugins", user.names("plugins").index("Wasserstein"))
+    user.press("Try on this scan")
+    photograph("plugins", "plugin window")
+    user.press("Close")
+
     user.run("decompose")
     user.fill({"Across": "PC2", "Up": "PC3"})
     photograph("exploring")

@@ -72,7 +72,7 @@ def test_every_analysis_gives_it_the_wavelengths(wasserstein, cube, tmp_path):
     ]
     np.testing.assert_allclose(runs[1].model.measure.wavelengths, BANDS.reshape(-1, 2).mean(axis=1))
     assert len(cubelens.split_cluster(runs[1], 1).model.legend) == 3
-    assert len(cubelens.study_measures(cube, [wasserstein, "gamma"], clusters=3).runs) == 2
+    assert len(cubelens.study_measures(runs[1], [wasserstein, "gamma"]).agreement.labellings) == 2
     for index, run in enumerate(runs):
         cubelens.save_model(run.model, path := tmp_path / f"{index}.h5")
         np.testing.assert_array_equal(cubelens.load_model(path).apply(cube).labels, run.labels)

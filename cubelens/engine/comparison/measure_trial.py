@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import time
 from dataclasses import dataclass, replace
+from importlib import import_module
 
 import numpy as np
 
@@ -32,6 +33,7 @@ class MeasureTrial:
     def of(
         cls, measure: Measure, cube: Cube, settings: PreparationSettings, clusters: int, progress: Progress
     ) -> MeasureTrial:
+        import_module("scipy.spatial")  # or the first measure that needs it would seem slow
         start, preparation = time.perf_counter(), plan_preparation([cube], settings, measure)
         model = fit_clusters([cube], preparation, measure, ClusterSettings(clusters=clusters), progress.part(0, 0.5))
         labels = Preview.of(model, cube, thinned(whole_spans(cube.shape), PIXELS), progress.part(0.5, 1)).labels

@@ -75,16 +75,11 @@ class PluginWindow(QDialog):
         self._plugins = sorted(self._workspace.plugin_registry.plugins, key=lambda plugin: plugin in built_in)
         items = self.list.set_item_count(len(self._plugins))
         for item, plugin in zip(items, self._plugins, strict=True):
-            for number, text in enumerate(
-                (
-                    sentence_case(plugin.name),
-                    plugin.cls.noun.capitalize() if plugin.cls else "",
-                    plugin.origin,
-                    _status(plugin),
-                )
-            ):
+            kind, origin = plugin.cls.noun.capitalize() if plugin.cls else "", Path(plugin.origin)
+            place = origin.name if origin.parent == user_folder() else plugin.origin
+            for number, text in enumerate((sentence_case(plugin.name), kind, place, _status(plugin))):
                 item.setText(number, text)
-                item.setToolTip(number, tooltip(plugin.problem or text))
+                item.setToolTip(number, tooltip(plugin.problem or plugin.origin))
                 item.setData(number, Qt.ItemDataRole.ForegroundRole, QColor(ALERT) if plugin.problem else None)
         self._select(wanted)
 

@@ -186,6 +186,7 @@ VIEWS = {
     "batch picture": lambda window: opened(window, BatchWindow).picture,
     "batch scan name": lambda window: opened(window, BatchWindow).title,
     "batch scan remark": lambda window: opened(window, BatchWindow).remark,
+    "plugin window": lambda window: window.plugins,
     "plugins": lambda window: window.plugins.list,
     "trial clusters": lambda window: window.plugins.trial.form.fields["clusters"],
     "trial picture": lambda window: window.plugins.trial.pictures[0],
