@@ -65,9 +65,9 @@ def entries(name):
     }
 
 
-def test_only_measure_takes_any_keyword():
+def test_only_the_makers_of_plugins_take_any_keyword():
     open_ended = [name for name in FUNCTIONS if any(p.kind is Parameter.VAR_KEYWORD for p in keywords(name).values())]
-    assert open_ended == ["measure"]
+    assert open_ended == ["measure", "transform"]
 
 
 @pytest.mark.parametrize("name", SETTINGS)

@@ -67,7 +67,7 @@ def test_every_analysis_gives_it_the_wavelengths(wasserstein, cube, tmp_path):
     scene, truth = striped_scene(3)
     np.testing.assert_array_equal(cubelens.match(cube, scene[0, ::10], wasserstein).labels, truth + 1)
     runs = [
-        cubelens.train_map(cube, rows=3, columns=3, rule="som", measure=wasserstein),
+        cubelens.train_map(cube, rows=3, columns=3, rule="som", measure=wasserstein).apply(cube),
         cubelens.cluster(cube, 2, wasserstein, preparation={"binning": 2}),
     ]
     np.testing.assert_allclose(runs[1].model.measure.wavelengths, BANDS.reshape(-1, 2).mean(axis=1))

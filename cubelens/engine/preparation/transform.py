@@ -19,13 +19,28 @@ Segments = list[np.ndarray]
 
 @dataclass(frozen=True, eq=False)
 class Stage:
-    """A transform that has been set up for particular bands."""
+    """A transform that has been set up for particular bands, as its `for_bands` returns it.
+
+    Parameters
+    ----------
+    apply : callable
+        A function from spectra of (pixels, bands) to the new spectra.
+    segments : list of ndarray
+        The positions of the new bands, with an array for each series of them that has no gap.
+    notes : tuple of str, optional
+        Sentences for the model's notes, such as how many bands were lost.
+
+    Examples
+    --------
+    >>> from cubelens.plugins import Stage
+    >>> every_other = Stage(lambda x: x[:, ::2], [np.array([500.0, 700.0])])
+    >>> every_other.apply(np.array([[1.0, 2.0, 3.0]]))
+    array([[1., 3.]])
+    """
 
     apply: Callable[[np.ndarray], np.ndarray]
     segments: Segments
-    """The positions of the bands that `apply` returns."""
     notes: tuple[str, ...] = ()
-    """Sentences for the model's notes, such as how many bands were lost."""
 
 
 class Transform(Plugin):
