@@ -27,7 +27,7 @@ from cubelens.engine.model.run import Run
 from cubelens.engine.project import recipe
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.folder import read_project
-from cubelens.engine.project.linking import reopen_scan
+from cubelens.engine.project.linking import reopen_scans
 from cubelens.engine.project.measure_file import read_measure_file, write_measure_file
 from cubelens.engine.project.model_file import read_model_file, write_model_file
 from cubelens.plugins.portable import pack_plugins
@@ -185,7 +185,7 @@ def load_project(folder: File) -> Experiment:
     stored = read_project(as_path(folder).absolute(), make_plugin)
     for problem in (*stored.problems, *stored.experiment.lacks):
         warnings.warn(problem, stacklevel=2)
-    experiment = stored.experiment.with_scans(*map(reopen_scan, stored.experiment.scans))
+    experiment = stored.experiment.with_scans(*reopen_scans(stored.experiment.scans))
     return replace(experiment, runs=tuple(map(experiment.linked, experiment.runs)))
 
 

@@ -13,6 +13,7 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.core.plugin import MakePlugin
 from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.statistics import one_hot
 from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.label_images import check_label_shape, read_label_image, read_label_names
@@ -23,8 +24,8 @@ from cubelens.engine.model.model import Model
 from cubelens.engine.model.record import Record
 from cubelens.engine.model.run import Run, ScanResult
 from cubelens.engine.preparation.preparation import plan_preparation
-from cubelens.engine.preparation.prepared import Spectra
 from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.report.citations import Paragraph
 from cubelens.engine.selection.summary import summarise
 
@@ -53,7 +54,7 @@ class ConsensusModel(EditedModel):
 
     def predict_block(self, spectra: Spectra, *, only_familiar: bool = False) -> Block:
         own = self.parent.predict_block(spectra, only_familiar=only_familiar)
-        return replace(own, labels=(self._votes(spectra, own.labels, 1.5).argmax(axis=1) + 1) * (own.labels > 0))
+        return replace(own, labels=vote(self._opinions(spectra, own.labels))[0])
 
     def methods(self) -> Paragraph:
         repeats = counted(len(self.repeats), "repeat")
@@ -70,15 +71,29 @@ class ConsensusModel(EditedModel):
         return super().from_record(record, make_plugin, repeats=repeats, **given)
 
     def memberships(self, spectra: Spectra) -> np.ndarray:
-        votes = self._votes(spectra, self.parent.predict_block(spectra).labels, 1)
-        return votes / np.maximum(votes.sum(axis=1, keepdims=True), 1)
+        opinions = self._opinions(spectra, self.parent.predict_block(spectra).labels)
+        votes = sum(one_hot(labels, len(self.legend) + 1)[:, 1:].astype(float) for labels in opinions)
+        return votes / np.maximum(np.sum(votes, axis=1, keepdims=True), 1)
 
-    def _votes(self, spectra: Spectra, own: np.ndarray, weight: float) -> np.ndarray:
-        pixels, votes = np.arange(len(own)), np.zeros((len(own), len(self.legend) + 1))
-        votes[pixels, own] = weight
-        for repeat, labels in zip(self.repeats, self.new_labels, strict=True):
-            votes[pixels, labels[repeat.predict_block(spectra).labels]] += 1
-        return votes[:, 1:]
+    def _opinions(self, spectra: Spectra, own: np.ndarray) -> np.ndarray:
+        pairs = zip(self.repeats, self.new_labels, strict=True)
+        return np.array([own, *(labels[repeat.predict_block(spectra).labels] for repeat, labels in pairs)], np.uint16)
+
+
+def vote(opinions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return each pixel's most common label along the first axis, and its votes.
+
+    A tie goes to the first opinion, or else to the lower label. A pixel that the first leaves unassigned stays so.
+    """
+    best, most = opinions[0].copy(), (opinions == opinions[0]).sum(axis=0, dtype=np.uint8)
+    for labels in opinions[1:]:
+        votes = (opinions == labels).sum(axis=0, dtype=np.uint8)
+        wins = (
+            (labels > 0) & (best > 0) & ((votes > most) | ((votes == most) & (labels < best) & (best != opinions[0])))
+        )
+        np.copyto(best, labels, where=wins)
+        np.copyto(most, votes, where=wins)
+    return best, most
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)

@@ -2,27 +2,35 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, fields, replace
+from functools import partial
+from itertools import product
+from typing import TypeVar
 
 import numpy as np
 
 from cubelens.engine.comparison.agreement import Agreement, find_agreement
 from cubelens.engine.comparison.labellings import Labelling, of_run
-from cubelens.engine.comparison.models import ConsensusModel
+from cubelens.engine.comparison.models import ConsensusModel, vote
 from cubelens.engine.comparison.settings import ComparisonSettings
 from cubelens.engine.comparison.views import kappa_matrix, matched_legend
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.parallel import map_reporting
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.cube import Cube
+from cubelens.engine.model.applying import count_labels, label_together
 from cubelens.engine.model.model import Model
 from cubelens.engine.model.run import Run
 from cubelens.engine.report.table import Table
 
 RESAMPLED = 1 - np.exp(-1)  # the share of the pixels that a bootstrap sample holds
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True, eq=False)
@@ -101,32 +109,43 @@ def study_stability(run: Run, repeats: int, settings: ComparisonSettings, progre
     model = run.model
     if why_not := why_not_repeatable(model):
         raise CubelensError(why_not)
-    cubes, rng, labellings = _cubes(run), np.random.default_rng(model.seed), [of_run(run)]
-    for repeat, step in progress.part(0, 0.75, "Repeating").each(range(1, repeats + 1)):
-        resampled = [
-            cube.with_mask((result.labels > 0) & (rng.random(cube.shape[:2], np.float32) < RESAMPLED))
-            for cube, result in zip(cubes, run.scans, strict=True)
+    cubes, rng = _cubes(run), np.random.default_rng(model.seed)
+    draws = [
+        [
+            cube.with_mask((one.labels > 0) & (rng.random(one.shape, np.float32) < RESAMPLED))
+            for cube, one in zip(cubes, run.scans, strict=True)
         ]
-        fitted = model.refit(resampled, (model.seed + repeat) % 2**31, step.part(0, 0.5))
-        labellings.append(replace(of_run(fitted.apply(cubes, progress=step.part(0.5, 1))), title=f"Repeat {repeat}"))
-    agreement = find_agreement(labellings, settings, progress.part(0.75, 0.85))
+        for _ in progress.part(0, 0.05).each(range(repeats))
+    ]
+
+    def refit(index: int, step: Progress) -> Model:
+        return model.refit(draws[index], (model.seed + index + 1) % 2**31, step)
+
+    models = map_reporting(refit, range(repeats), progress.part(0.05, 0.5, "Repeating"))
+    others = _runs_of(models, cubes, progress.part(0.5, 0.85, "Labelling"))
+    labellings = [of_run(run), *(replace(of_run(one), title=f"Repeat {n}") for n, one in enumerate(others, 1))]
+    agreement = find_agreement(labellings, settings, progress.part(0.85, 0.95))
     new_labels = np.zeros((repeats, len(agreement.alignment[0]) + 1), int)
     new_labels[:, 1:] = np.argsort(agreement.alignment[1:], axis=1) + 1
     new_labels[new_labels > len(model.legend)] = 0
     voter = ConsensusModel(
         **{field.name: getattr(model, field.name) for field in fields(Model)},
         parent=model,
-        repeats=tuple(one.run.model for one in labellings[1:] if one.run),
+        repeats=tuple(models),
         new_labels=new_labels,
     )
-    consensus, confidence = voter.apply(cubes, progress=progress.part(0.85, 1, "Voting")), {}
-    for result in consensus.scans:
-        votes = (labellings[0].labels(result.name) == result.labels).astype(np.uint16)
-        for one, labels in zip(labellings[1:], new_labels.astype(np.uint16), strict=True):
-            votes += labels[one.labels(result.name)] == result.labels
-        percentages = votes * 100 // len(labellings) * (result.labels > 0)
-        confidence[result.name] = PackedImage.of(percentages.astype(np.uint8))
-    return Stability(agreement, consensus, confidence)
+    results, confidence = [], {}
+    for index, _ in progress.part(0.95, 1, "Voting").each(range(len(cubes))):
+        first = run.scans[index]
+        renumbered = (
+            new.astype(first.labels.dtype)[one.scans[index].labels] for new, one in zip(new_labels, others, strict=True)
+        )
+        labels, votes = vote(np.array([first.labels, *renumbered]))
+        sizes = count_labels(labels, len(model.legend), labels.size - first.sizes.sum())
+        results.append(replace(first, packed=PackedImage.of(labels), sizes=sizes))
+        percentages = votes.astype(np.uint16) * 100 // len(labellings) * (labels > 0)
+        confidence[first.name] = PackedImage.of(percentages.astype(np.uint8))
+    return Stability(agreement, Run(voter, tuple(results)), confidence)
 
 
 def study_measures(
@@ -143,17 +162,36 @@ def study_measures(
     model = run.model
     if why_not := why_not_repeatable(model, under_other_measures=True):
         raise CubelensError(why_not)
-    cubes, runs, notes = _cubes(run), [], []
-    for index, measure in enumerate(measures):
-        step = progress.part(0, 0.85).step(index, len(measures), f"Clustering by {measure.title}")
+    cubes, notes = _cubes(run), {}
+
+    def attempt(measure: Measure, work: Callable[[], Result]) -> Result | None:
         try:
-            again = model.refit(cubes, model.seed, step.part(0, 0.5), measure).apply(cubes, progress=step.part(0.5, 1))
-            runs.append(replace(of_run(again), title=measure.title))
+            return work()
         except CubelensError as error:
-            notes.append(f"{measure.title} was left out. {error}")
+            notes[measures.index(measure)] = f"{measure.title} was left out. {error}"
+            return None
+
+    def refit(measure: Measure, step: Progress) -> Model | None:
+        return attempt(measure, lambda: model.refit(cubes, model.seed, step, measure))
+
+    fitted = map_reporting(refit, measures, progress.part(0, 0.4, "Clustering by each measure"))
+    pairs, labelling = (
+        [pair for pair in zip(measures, fitted, strict=True) if pair[1]],
+        progress.part(0.4, 0.85, "Labelling"),
+    )
+    try:
+        found: Sequence[Run | None] = _runs_of([one for _, one in pairs if one], cubes, labelling)
+    except CubelensError:  # a plugin has failed on some pixel, so each is applied alone
+        found = [
+            attempt(measure, partial(one.apply, cubes, progress=step))
+            for (measure, one), step in labelling.each(pairs)
+            if one
+        ]
+    runs = [replace(of_run(one), title=measure.title) for (measure, _), one in zip(pairs, found, strict=True) if one]
+    left_out = tuple(note for _, note in sorted(notes.items()))
     first = [truth] if truth else []
     if len(first + runs) < 2:
-        raise CubelensError(" ".join(["Too few measures work on these spectra.", *notes[:1]]))
+        raise CubelensError(" ".join(["Too few measures work on these spectra.", *left_out[:1]]))
     merits = _merits(find_agreement(first + runs, settings, progress.part(0.85, 0.9)), bool(truth))[len(first) :]
     ranked = [runs[index] for index in np.argsort(-merits, kind="stable")]
     if not truth:  # the first lends its names and colours to all, so it takes those that the user has given
@@ -163,7 +201,18 @@ def study_measures(
     agreement = find_agreement(first + ranked, settings, progress.part(0.9, 0.95))
     for index, step in progress.part(0.95, 1).each(range(1, len(runs) + 1) if truth else ()):
         agreement.pair_scores((0, index), step)
-    return MeasureStudy(agreement, bool(truth), tuple(notes))
+    return MeasureStudy(agreement, bool(truth), left_out)
+
+
+def _runs_of(models: Sequence[Model], cubes: Sequence[Cube], progress: Progress) -> list[Run]:
+    """Apply the refits of one model. Their preparations differ in little, and those that agree share a pass."""
+    alike, results = defaultdict(list), defaultdict(list)
+    for model in models:
+        alike[model.preparation.positive, model.preparation.needs_signal].append(model)
+    for (group, cube), step in progress.each(list(product(alike.values(), cubes))):
+        for model, result in zip(group, label_together(group, cube, step), strict=True):
+            results[model].append(result)
+    return [Run(model, tuple(results[model])) for model in models]
 
 
 def _merits(agreement: Agreement, has_truth: bool) -> np.ndarray:

@@ -6,8 +6,16 @@ import numpy as np
 
 from cubelens.engine.core.measure import Measure, pick_medoids
 from cubelens.engine.core.parallel import map_threads, slices
+from cubelens.engine.core.products import product, weighted_sums
 
 PIECE_PIXELS = 5000  # a matrix product of fewer is not worth handing to a thread
+POOLS = 16
+ROUNDING = 2.0**-24  # of single precision
+
+
+def relative_error(terms: int) -> float:
+    """Return a bound on the rounding error of a sum in single precision, as a share of the sum of its terms' sizes."""
+    return 4 * max(terms, 16) ** 0.5 * ROUNDING  # it grows with the root of their number, and 4 leaves a wide margin
 
 
 class FeatureMeasure(Measure):
@@ -141,13 +149,13 @@ class ProductMeasure(FeatureMeasure):
 
     def parts(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # In small pieces, so that the measure's temporaries stay in cache.
-        terms = map_threads(self.pixel_term, [x[piece] for piece in slices(len(x), 512)])
+        terms = map_threads(self.pixel_term, [x[piece] for piece in slices(len(x), 1024)])
         return self.features(x), np.concatenate([np.empty(0), *terms])
 
     def from_parts(self, features: np.ndarray, pixel_term: np.ndarray, w: np.ndarray) -> np.ndarray:
         templates, offsets = self.templates(w)
-        d = self.link(templates @ features.T)
-        d += offsets[:, None]
+        d = self.link(product(templates, features))
+        d += offsets[:, None].astype(d.dtype)
         d += pixel_term
         return np.maximum(d, 0, out=d).T  # rounding can leave -1e-16
 
@@ -186,8 +194,8 @@ class L2Measure(ProductMeasure):
     def update_from(self, features: np.ndarray, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
         if self.has("update"):
             return self.update(x, h, w)
-        means = h.T @ features / h.sum(axis=0)[:, None]
-        best = (np.einsum("ij,ij->i", features, features) - 2 * means @ features.T).argmin(axis=1)
+        means = weighted_sums(h.T, features) / h.sum(axis=0)[:, None]
+        best = (np.einsum("ij,ij->i", features, features) - product(2 * means, features)).argmin(axis=1)
         new, old = (np.square(points - means).sum(axis=1) for points in (features[best], self.features(w)))
         return np.where((new < old)[:, None], x[best], w)
 
@@ -216,6 +224,23 @@ class L1Measure(FeatureMeasure):
 
     def from_parts(self, features: np.ndarray, pixel_term: np.ndarray, w: np.ndarray) -> np.ndarray:
         return manhattan(features, self.features(w))
+
+    def bounds(self, x: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Bound D from below by the distance between sums of neighbouring features, and find it for the leader."""
+        features, points = self.features(x), self.features(w)
+        count, pixels = points.shape[1], np.arange(len(x))
+        pools = np.arange(count) * min(count, POOLS) // count
+        pooling = (pools == np.unique(pools)[:, None]).astype(features.dtype)
+        pooled, points = product(pooling, features), points.astype(features.dtype)
+        low = np.array([np.abs(pooled - own[:, None]).sum(axis=0) for own in points @ pooling.T])
+        leaders = low.argmin(axis=0)
+        steps = points.T.take(leaders, axis=1).T if features.flags.f_contiguous else points[leaders]
+        steps -= features
+        found = np.abs(steps, out=steps) @ np.ones(count, steps.dtype)
+        error = relative_error(count) * (np.abs(points).sum(axis=1).max() + found)
+        high = np.full_like(low, np.inf)
+        low[leaders, pixels] = high[leaders, pixels] = found
+        return (low - error).T, (high + error).T
 
     def update_from(self, features: np.ndarray, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
         if self.has("update"):
@@ -256,6 +281,7 @@ def pull(features: np.ndarray, h: np.ndarray, templates: np.ndarray) -> np.ndarr
     """
 
     def of(piece: slice) -> np.ndarray:
-        return (h[piece].T / (templates @ features[piece].T)) @ features[piece]
+        products = product(templates, features[piece])
+        return weighted_sums(np.divide(h[piece].T, products, out=products), features[piece])
 
     return sum(map_threads(of, slices(len(features), PIECE_PIXELS)), np.zeros(templates.shape))

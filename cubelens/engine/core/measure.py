@@ -145,6 +145,32 @@ class Measure(Plugin):
         """
         raise NotImplementedError
 
+    def bounds(self, x: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return numbers that D is sure to lie between, and that are much quicker to find.
+
+        This hook is optional. With it, labelling calls `pairwise` only where the bounds leave the winner open.
+
+        Parameters
+        ----------
+        x : ndarray of shape (pixels, bands)
+            The spectra of the pixels, in single or double precision. The bounds must allow for its rounding.
+        w : ndarray of shape (prototypes, bands)
+            The spectra of the prototypes.
+
+        Returns
+        -------
+        low, high : ndarray of shape (pixels, prototypes)
+            The bounds. An upper one may be infinite.
+
+        Examples
+        --------
+        >>> x, w, measure = np.array([[1.0, 3.0]]), np.array([[3.0, 1.0]]), cubelens.measure("jensen-shannon")
+        >>> low, high = measure.bounds(x, w)
+        >>> print(low < measure.pairwise(x, w), measure.pairwise(x, w) < high)
+        [[ True]] [[ True]]
+        """
+        raise NotImplementedError
+
     def for_bands(self, positions: np.ndarray) -> Measure:
         """Return the measure to use for spectra whose bands lie at `positions`.
 

@@ -95,3 +95,8 @@ def unit_length(x: np.ndarray) -> np.ndarray:
 def row_lengths(x: np.ndarray) -> np.ndarray:
     """Return the Euclidean length of each row, without the temporary array that `np.linalg.norm` makes."""
     return np.sqrt(np.einsum("ij,ij->i", x, x))
+
+
+def row_means(x: np.ndarray) -> np.ndarray:
+    """Return the mean of each row. Unlike NumPy's own, BLAS is quick in either memory order."""
+    return x @ np.full(x.shape[1], 1 / x.shape[1], x.dtype)

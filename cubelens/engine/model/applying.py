@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING
 
@@ -18,7 +19,8 @@ from cubelens.engine.model.computed_layers import LayerSource, can_be_held
 from cubelens.engine.model.in_clusters import step_after_labelling
 from cubelens.engine.model.layers import pack_layers
 from cubelens.engine.model.run import ScanResult
-from cubelens.engine.preparation.prepared import PIXEL_FLAGS, PreparedCube, Spectra
+from cubelens.engine.preparation.prepared import PIXEL_FLAGS, PreparedCube
+from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.report.legend import label_type
 from cubelens.engine.selection.objects import Objects
 from cubelens.engine.selection.segmentation import find_objects
@@ -54,52 +56,78 @@ def fitted_to(model: Model, result: ScanResult, objects: Objects | None, progres
 
 def label_scan(model: Model, cube: Cube, progress: Progress = SILENT) -> ScanResult:
     """Label a scan inside its own mask, or else inside the one that the model's rules give it."""
-    cube.raster.check_unchanged()
-    only_familiar = not model.was_fitted_on(cube)
     if model.mask_rules and cube.mask.keeps_background:
+        cube.raster.check_unchanged()
         steps = (rule.step(cube, step) for rule, step in progress.part(0, 0.5).each(model.mask_rules))
         cube = cube.with_mask(cube.mask.with_steps(steps))
         progress = progress.part(0.5, 1)
-    prepared = PreparedCube(cube, model.preparation)
-    inside = cube.mask.inside.array if cube.mask.inside else None
-    labels, unfamiliar = np.zeros(cube.shape[:2], label_type(model.legend)), np.zeros(cube.shape[:2], bool)
-    is_stored = model.stores_layers or cube.is_table
-    has_room = is_stored or can_be_held(len(model.layers), labels.size)
-    values = np.full((len(model.layers) * has_room, *labels.shape), np.nan, np.float32)
+    return label_together([model], cube, progress)[0]
 
-    def label_block(lines: slice, spectra: Spectra) -> Counter[str]:
-        block = model.predict_block(spectra, only_familiar=only_familiar)
-        labels[lines] = block.labels.reshape(-1, cube.shape[1])
-        if block.values is not None and has_room:
+
+def label_together(models: Sequence[Model], cube: Cube, progress: Progress = SILENT) -> list[ScanResult]:
+    """Label a scan inside its own mask with several models, which must prepare spectra alike, and read it only once."""
+    cube.raster.check_unchanged()
+    prepared, labellers = PreparedCube(cube, models[0].preparation), [_Labeller(model, cube) for model in models]
+
+    def label_block(lines: slice, spectra: Spectra) -> list[Counter[str]]:
+        return [labeller.add(lines, spectra) for labeller in labellers]
+
+    parts = [part for model in models for part in model.parts_with_context]
+    tallies = map_blocks(parts, prepared, label_block, progress)
+    return [
+        labeller.result(sum((own[index] for own in tallies), Counter[str]()), prepared.match.notes)
+        for index, labeller in enumerate(labellers)
+    ]
+
+
+class _Labeller:
+    """Gathers what one model makes of the blocks of a scan."""
+
+    def __init__(self, model: Model, cube: Cube) -> None:
+        self._model, self._cube, self._only_familiar = model, cube, not model.was_fitted_on(cube)
+        self._labels, self._unfamiliar = (
+            np.zeros(cube.shape[:2], label_type(model.legend)),
+            np.zeros(cube.shape[:2], bool),
+        )
+        self._is_stored = model.stores_layers or cube.is_table
+        self._has_room = self._is_stored or can_be_held(len(model.layers), self._labels.size)
+        self._values = np.full((len(model.layers) * self._has_room, *self._labels.shape), np.nan, np.float32)
+
+    def add(self, lines: slice, spectra: Spectra) -> Counter[str]:
+        """Label some lines, and return how many of their pixels have each flag."""
+        block, shape = self._model.predict_block(spectra, only_familiar=self._only_familiar), self._labels[lines].shape
+        self._labels[lines] = block.labels.reshape(shape)
+        if block.values is not None and self._has_room:
             has_values = block.labels > 0 if block.has_values is None else block.has_values
-            values[:, lines] = np.where(has_values, block.values.T, np.nan).reshape(values[:, lines].shape)
-        if only_familiar:
-            unfamiliar[lines] = (spectra.usable & (block.labels == 0)).reshape(-1, cube.shape[1])
-            spectra.tally["unfamiliar"] = int(np.count_nonzero(unfamiliar[lines]))
-        return spectra.tally
+            self._values[:, lines] = np.where(has_values, block.values.T, np.nan).reshape(len(self._values), *shape)
+        if not self._only_familiar:
+            return spectra.tally
+        self._unfamiliar[lines] = (spectra.usable & (block.labels == 0)).reshape(shape)
+        return spectra.tally + Counter(unfamiliar=int(np.count_nonzero(self._unfamiliar[lines])))
 
-    tally = sum(map_blocks(model, prepared, label_block, progress), Counter[str]())
-    notes = [f"{counted(tally[flag], 'pixel')} {text}." for flag, text in PIXEL_FLAGS.items() if tally[flag]]
-    outside = 0 if inside is None else inside.size - int(np.count_nonzero(inside))
-    if inside is not None:
-        notes.insert(0, f"The mask kept {percent(1 - outside / inside.size)} of the scan.")
-    source = LayerSource(model, PackedImage.of(labels))
-    if has_room and not is_stored:
-        source.hold(values)
-    return ScanResult(
-        name=cube.name,
-        shape=labels.shape,
-        packed=source.labels,
-        sizes=count_labels(labels, len(model.legend), outside),
-        signature=cube.signature,
-        notes=(*prepared.match.notes, *notes),
-        cube=cube,
-        unfamiliar=PackedImage.of(unfamiliar) if tally["unfamiliar"] else None,
-        layers=pack_layers(model.layers, values) if is_stored else source.images(),
-        inside=cube.mask.inside,
-        row_ids=cube.row_ids,
-        mask_title="; ".join(step.title for step in cube.mask.steps),
-    )
+    def result(self, tally: Counter[str], band_notes: Sequence[str]) -> ScanResult:
+        model, cube, labels = self._model, self._cube, self._labels
+        notes = [f"{counted(tally[flag], 'pixel')} {text}." for flag, text in PIXEL_FLAGS.items() if tally[flag]]
+        outside = labels.size - int(np.count_nonzero(cube.mask.inside.array)) if cube.mask.inside else 0
+        if cube.mask.inside:
+            notes.insert(0, f"The mask kept {percent(1 - outside / labels.size)} of the scan.")
+        source = LayerSource(model, PackedImage.of(labels))
+        if self._has_room and not self._is_stored:
+            source.hold(self._values)
+        return ScanResult(
+            name=cube.name,
+            shape=labels.shape,
+            packed=source.labels,
+            sizes=count_labels(labels, len(model.legend), outside),
+            signature=cube.signature,
+            notes=(*band_notes, *notes),
+            cube=cube,
+            unfamiliar=PackedImage.of(self._unfamiliar) if tally["unfamiliar"] else None,
+            layers=pack_layers(model.layers, self._values) if self._is_stored else source.images(),
+            inside=cube.mask.inside,
+            row_ids=cube.row_ids,
+            mask_title="; ".join(step.title for step in cube.mask.steps),
+        )
 
 
 def count_labels(labels: np.ndarray, clusters: int, outside: int) -> np.ndarray:

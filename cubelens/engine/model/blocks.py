@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
@@ -12,7 +13,8 @@ from cubelens.engine.core.parallel import map_threads, slices
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.cube.display import Window
 from cubelens.engine.model.context import STEPS, diffuse
-from cubelens.engine.preparation.prepared import PreparedCube, Spectra
+from cubelens.engine.preparation.prepared import PreparedCube
+from cubelens.engine.preparation.spectra import Spectra
 
 if TYPE_CHECKING:
     from cubelens.engine.model.model import Model
@@ -25,7 +27,7 @@ PIECE = 4096  # pixels
 
 
 def map_blocks(
-    model: Model,
+    parts: Sequence[Model],
     prepared: PreparedCube,
     function: Callable[[slice, Spectra], Result],
     progress: Progress = SILENT,
@@ -33,9 +35,10 @@ def map_blocks(
 ) -> list[Result]:
     """Return `function` of the lines and the spectra of each block, except those that lie outside the mask.
 
-    For a model with context, the spectra carry its smoothed memberships, which do not depend on the blocks.
+    The spectra carry the smoothed memberships of the `parts`, which are models with context. These do not
+    depend on the blocks.
     """
-    cube, parts = prepared.cube, model.parts_with_context
+    cube = prepared.cube
     inside = cube.mask.inside.array if cube.mask.inside else None
     start, stop, _ = lines.indices(cube.shape[0])
     size = strip_size = cube.raster.blocks()[0].stop
@@ -57,13 +60,17 @@ def map_blocks(
             return [function(block, read(block)) for block in own]
         top, bottom = max(own[0].start - STEPS, 0), min(own[-1].stop + STEPS, cube.shape[0])
         images = [_Images(part, bottom - top, cube.shape[1]) for part in parts]
-        for block in blocks(top, bottom):
+        kept = []
+        for block in (*blocks(top, own[0].start), *own, *blocks(own[-1].stop, bottom)):
             spectra = read(block)
             for image in images:
                 image.fill(block.start - top, spectra)
+            if block in own:
+                kept.append(spectra.put_aside(partial(read, block)))
         for image in images:
             image.smooth()
-        return [function(block, _in_context(read(block), images, block.start - top)) for block in own]
+        # Each is let go in its turn, in case it has been read again.
+        return [function(block, _in_context(kept.pop(0), images, block.start - top)) for block in own]
 
     return [result for strip in map_threads(in_strip, slices(stop - start, strip_size), progress) for result in strip]
 
@@ -98,7 +105,7 @@ def over_window(
         return piece, as_image(prepared.prepare(values.reshape(-1, cube.shape[2])), len(samples))
 
     if model and model.parts_with_context and lines.step == samples.step == 1 and inside.any():
-        pieces = map_blocks(model, prepared, in_context, progress, window[0])
+        pieces = map_blocks(model.parts_with_context, prepared, in_context, progress, window[0])
     else:
         size = cube.raster.blocks()[0].stop * cube.shape[1] // len(samples)
         pieces = map_threads(alone, slices(len(lines), size), progress)
@@ -139,7 +146,13 @@ def memberships_at(
         memberships[piece] = model.memberships(spectra)[positions[piece] - block.start * samples]
 
     if model.parts_with_context and len(positions):
-        map_blocks(model, prepared, pick_from, progress, slice(positions[0] // samples, positions[-1] // samples + 1))
+        map_blocks(
+            model.parts_with_context,
+            prepared,
+            pick_from,
+            progress,
+            slice(positions[0] // samples, positions[-1] // samples + 1),
+        )
     else:
         map_threads(read_alone, slices(len(positions), PIECE), progress)
     return memberships
@@ -171,4 +184,4 @@ class _Images:
 
 def _in_context(spectra: Spectra, images: list[_Images], first_line: int) -> Spectra:
     smoothed = {image.model: image.memberships[:, image.pixels(first_line, spectra)].T for image in images}
-    return replace(spectra, smoothed=smoothed)
+    return spectra.in_context(smoothed)

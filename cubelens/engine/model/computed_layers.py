@@ -17,7 +17,8 @@ from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.display import WHOLE, Window
 from cubelens.engine.model.blocks import map_blocks, over_window
 from cubelens.engine.model.layers import LayerImage
-from cubelens.engine.preparation.prepared import PreparedCube, Spectra
+from cubelens.engine.preparation.prepared import PreparedCube
+from cubelens.engine.preparation.spectra import Spectra
 
 if TYPE_CHECKING:
     from cubelens.engine.model.model import Model
@@ -75,7 +76,7 @@ class LayerSource:
             block = self._values(spectra, layers).T.reshape(values[:, lines].shape)
             np.copyto(values[:, lines], block, where=labels[lines] > 0)
 
-        map_blocks(self.model, prepared, fill, progress)
+        map_blocks(self.model.parts_with_context, prepared, fill, progress)
         return values
 
     def _values(self, spectra: Spectra, layers: Sequence[int]) -> np.ndarray:

@@ -12,8 +12,9 @@ import numpy as np
 
 from cubelens.engine.core.parameters import parameter
 from cubelens.engine.core.pca import principal_axes
-from cubelens.engine.preparation.novelty import COARSE_BANDS
+from cubelens.engine.core.statistics import row_means
 from cubelens.engine.preparation.sampling import PixelSample
+from cubelens.engine.preparation.wide_bands import COARSE_BANDS
 from cubelens.engine.report.citations import Paragraph
 
 STEPS = 10  # memberships travel one pixel a step, so this many lines around a pixel decide its label
@@ -87,5 +88,5 @@ def diffuse(memberships: np.ndarray, scores: np.ndarray, usable: np.ndarray) -> 
 def _wide_roots(x: np.ndarray) -> np.ndarray:
     """Return the roots of the spectra in wide bands. Under the root, dark and bright pixels have about one noise."""
     parts = np.array_split(x, min(x.shape[1], COARSE_BANDS), axis=1)
-    wide = np.transpose([part.mean(axis=1, dtype=float) for part in parts])
+    wide = np.transpose([row_means(part) for part in parts]).astype(float)
     return np.sign(wide) * np.sqrt(np.abs(wide))

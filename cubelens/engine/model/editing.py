@@ -16,7 +16,7 @@ from cubelens.engine.cube.cube import Cube
 from cubelens.engine.model.layers import Block, Layer
 from cubelens.engine.model.model import Model
 from cubelens.engine.model.run import Run
-from cubelens.engine.preparation.prepared import Spectra
+from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.report.citations import Paragraph
 from cubelens.engine.report.legend import Legend, label_type
 

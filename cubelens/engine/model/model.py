@@ -36,7 +36,8 @@ from cubelens.engine.model.stored_forms import (
 )
 from cubelens.engine.model.tables import counted_prototypes_table, rows_table, sizes_table
 from cubelens.engine.preparation.preparation import Preparation
-from cubelens.engine.preparation.prepared import PreparedCube, Spectra
+from cubelens.engine.preparation.prepared import PreparedCube
+from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.report.charts import Chart
 from cubelens.engine.report.citations import Paragraph
 from cubelens.engine.report.deferred import Deferred

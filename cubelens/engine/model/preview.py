@@ -13,7 +13,8 @@ from cubelens.engine.cube.display import Window
 from cubelens.engine.model.blocks import over_window
 from cubelens.engine.model.derived_maps import uncertainty
 from cubelens.engine.model.model import Model
-from cubelens.engine.preparation.prepared import PreparedCube, Spectra
+from cubelens.engine.preparation.prepared import PreparedCube
+from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.report.legend import label_type
 
 Spans = tuple[tuple[int, int], tuple[int, int]]

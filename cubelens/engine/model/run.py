@@ -21,7 +21,8 @@ from cubelens.engine.cube.signature import Signature
 from cubelens.engine.model.batch_template import BatchTemplate
 from cubelens.engine.model.blocks import map_blocks
 from cubelens.engine.model.layers import LayerImage, read_layers
-from cubelens.engine.preparation.prepared import PreparedCube, Spectra
+from cubelens.engine.preparation.prepared import PreparedCube
+from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.report.legend import Legend
 from cubelens.engine.selection.objects import Objects
 from cubelens.engine.selection.scan import Scan
@@ -207,7 +208,7 @@ class Run:
             block = self.model.memberships(spectra).reshape(memberships[lines].shape)
             memberships[lines] = block * (labels[lines, :, None] > 0)
 
-        map_blocks(self.model, result.prepared_for(self.model), fill, progress)
+        map_blocks(self.model.parts_with_context, result.prepared_for(self.model), fill, progress)
         return memberships
 
     def result(self, name: str) -> ScanResult | None:

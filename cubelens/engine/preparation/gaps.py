@@ -14,14 +14,19 @@ class Gaps:
 
     def __init__(self, invalid: np.ndarray, segments: np.ndarray | None = None) -> None:
         pixels, bands = invalid.shape
-        if invalid.flags.f_contiguous:
-            band, pixel = np.divmod(np.flatnonzero(invalid.T), pixels)
-        else:
-            pixel, band = np.divmod(np.flatnonzero(invalid), bands)
+        # Only the bands that have gaps are searched, so that they alone need to be put in order by pixel.
+        with_gaps = np.flatnonzero(invalid.any(axis=0)).astype(np.int32)
+        found: np.ndarray = np.flatnonzero(invalid[:, with_gaps]).astype(np.int32 if invalid.size < 2**31 else np.intp)
+        pixel = found // max(len(with_gaps), 1)
+        band = with_gaps[found - pixel * len(with_gaps)]
         self.counts = np.bincount(pixel, minlength=pixels)
-        fillable = self.counts[pixel] <= MAX_INVALID * bands
-        pixel, band = pixel[fillable], band[fillable]
-        below, above = _nearest_valid(invalid, pixel, band, -1), _nearest_valid(invalid, pixel, band, 1)
+        if self.counts.max(initial=0) > MAX_INVALID * bands:
+            fillable = (self.counts <= MAX_INVALID * bands)[pixel]
+            pixel, band = pixel[fillable], band[fillable]
+        starts = np.flatnonzero(np.diff(pixel * (bands + 1) + band, prepend=-2) != 1)
+        lengths = np.diff(starts, append=len(band))
+        below = np.repeat(band[starts] - 1, lengths)
+        above = np.repeat(band[starts + lengths - 1] + 1, lengths)
         below, above = np.where(below < 0, above, below), np.where(above == bands, below, above)
         if segments is not None:
             own_below, own_above = (segments[side] == segments[band] for side in (below, above))
@@ -45,11 +50,3 @@ def fill_gaps(x: np.ndarray, segments: np.ndarray | None = None) -> np.ndarray:
     gaps = Gaps(np.isnan(x), segments)
     gaps.fill(x)
     return gaps.counts
-
-
-def _nearest_valid(invalid: np.ndarray, pixel: np.ndarray, band: np.ndarray, step: int) -> np.ndarray:
-    """Return the next valid band in the direction of `step`, or the index just beyond the spectrum."""
-    found, bands = band + step, invalid.shape[1]
-    while (searching := invalid[pixel, found % bands] & (found >= 0) & (found < bands)).any():
-        found += step * searching
-    return found

@@ -13,10 +13,10 @@ from functools import cache
 import numpy as np
 
 from cubelens.engine.core.parallel import serial_blas
+from cubelens.engine.core.products import product
 from cubelens.engine.core.statistics import draw_weighted
-from cubelens.engine.preparation.prepared import Spectra
+from cubelens.engine.preparation.spectra import Spectra
 
-COARSE_BANDS = 12
 LANDMARKS = 64
 PIXELS_PER_LANDMARK = 8
 MAX_PIXELS = 4000  # of one cluster
@@ -25,28 +25,6 @@ PIXEL_REACH = 3  # times the median distance of a pixel from the means
 DRIFT = 0.01  # this relative change is tolerated however tight a cluster is
 NOISE_ALLOWANCE = 4  # times a pixel's own squared noise...
 MAX_ALLOWANCE = 10  # ...up to this many limits, or a jagged alien would excuse itself
-
-
-def wide_bands(bands: int) -> np.ndarray:
-    """Return the matrix of (wide bands, bands) that averages neighbouring bands."""
-    wide = np.arange(bands) * min(bands, COARSE_BANDS) // bands
-    return (wide == np.unique(wide)[:, None]) / np.bincount(wide)[wide]
-
-
-def in_wide_bands(spectra: Spectra) -> tuple[np.ndarray, np.ndarray]:
-    """Return the spectra in wide bands, and each pixel's squared noise in them.
-
-    The spectra have unit length if the analysis discounts brightness. The noise is estimated from the difference
-    between odd and even bands.
-    """
-    bands = spectra.filled.shape[1]
-    mean = wide_bands(bands)
-    wide = mean.argmax(axis=0)
-    signs = (-1.0) ** np.arange(bands)
-    weights = np.vstack([mean, mean * (signs - (mean @ signs)[wide])])
-    points, noise = np.split((weights.astype(spectra.filled.dtype) @ spectra.filled.T).astype(np.float64), 2)
-    scale = np.linalg.norm(points, axis=0) + np.finfo(float).tiny if spectra.preparation.needs_signal else 1
-    return (points / scale).T, np.square(noise / scale).sum(axis=0)
 
 
 @dataclass(frozen=True, eq=False)
@@ -83,11 +61,19 @@ class NoveltyDetector:
 
     def is_inlier(self, spectra: Spectra, winners: np.ndarray) -> np.ndarray:
         """Mark the pixels that resemble the training pixels of their clusters. `winners` count from 0."""
-        (points, noise), (landmarks, limits) = in_wide_bands(spectra), self.tables()
-        distances = np.empty(len(points))
-        for cluster in np.unique(winners):
-            members = winners == cluster
-            distances[members] = _nearest(points[members], landmarks[cluster])
+        (points, noise), (landmarks, limits) = spectra.wide, self.tables()
+        order, sizes = np.argsort(winners.astype(np.uint16), kind="stable"), np.bincount(winners)
+        centres, starts = landmarks.mean(axis=1), np.cumsum(sizes) - sizes
+        # Single precision is enough for the steps from a cluster's centre, in units of its limit.
+        units, ordered, distances = np.sqrt(limits) + (limits == 0), points.T.take(order, axis=1), np.empty(len(points))
+        for cluster in np.flatnonzero(sizes):
+            own, centre, unit = (
+                slice(starts[cluster], starts[cluster] + sizes[cluster]),
+                centres[cluster],
+                units[cluster],
+            )
+            steps = ((ordered[:, own] - centre[:, None]) / unit).astype(np.float32).T
+            distances[order[own]] = _nearest(steps, ((landmarks[cluster] - centre) / unit).astype(np.float32)) * unit**2
         limits = limits[winners]
         return distances <= limits + np.minimum(NOISE_ALLOWANCE * noise, MAX_ALLOWANCE * limits)
 
@@ -115,6 +101,6 @@ def _nearest(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
 
 def _scores(points: np.ndarray, landmarks: np.ndarray) -> np.ndarray:
     """Return the squared distances as (landmarks, points), less each point's own squared length."""
-    scores = (-2 * landmarks) @ points.T
+    scores = product(-2 * landmarks, points)
     scores += np.square(landmarks).sum(axis=1)[:, None]
     return scores

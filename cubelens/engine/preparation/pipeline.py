@@ -3,6 +3,7 @@
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.statistics import row_means
 from cubelens.engine.preparation.bands import true_slices
 from cubelens.engine.preparation.gaps import MAX_INVALID, fill_gaps
 from cubelens.engine.preparation.settings import PreparationSettings
@@ -47,14 +48,17 @@ class Pipeline:
             self.notes += stage.notes
 
     def apply(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the new spectra, which are NaN where undefined, and how many gaps absorbance left in each."""
+        """Return the new spectra, which are NaN where undefined, and how many gaps absorbance left in each.
+
+        `x` stays as it is, and its precision is kept by the steps that can do so.
+        """
         gaps = np.zeros(len(x), int)
         x = x if self._order is None else x[:, self._order]
         with np.errstate(invalid="ignore", divide="ignore"):
             for transform, stage in self.stages:
-                x = stage.apply(x)
+                x = stage.apply(x if transform.keeps_precision else x.astype(np.float64))
                 if isinstance(transform, Absorbance):
-                    gaps = fill_gaps(x)
+                    gaps = fill_gaps(x) if np.isnan(row_means(x)).any() else gaps
                     x[gaps > MAX_INVALID * x.shape[1]] = np.nan
         return x, gaps
 
@@ -66,7 +70,7 @@ def _guard(transform: Transform, stage: Stage) -> Stage:
     def apply(x: np.ndarray) -> np.ndarray:
         undefined = ~np.isfinite(x).all(axis=1)
         # One memory order, so that sums come out the same for every interleave.
-        x = np.ascontiguousarray(x)
+        x = np.array(x, np.float64, order="C")
         x[undefined] = 1
         result = np.array(stage.apply(x), np.float64)
         if result.shape != (len(x), bands):

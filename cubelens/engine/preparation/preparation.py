@@ -14,6 +14,7 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parallel import serial_blas
 from cubelens.engine.core.progress import SILENT
+from cubelens.engine.core.statistics import row_means
 from cubelens.engine.core.wording import counted, listed
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.library import scale_of
@@ -85,8 +86,8 @@ class Preparation:
         """
         values, flags = filled, {}
         if self.pipeline:
-            values, gaps = self.pipeline.apply(filled.astype(np.float64))
-            level = values.mean(axis=1)
+            values, gaps = self.pipeline.apply(filled)
+            level = row_means(values)
             undefined = ~(level > 0 if self.positive else np.isfinite(level))
             values[undefined] = level[undefined] = 1
             flags = {"undefined": undefined, "no absorbance": (gaps > 0) & ~undefined}
@@ -107,7 +108,8 @@ class Preparation:
 def apply_floor(x: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     """Return the spectra raised to just above zero, and a mask of the pixels that needed it."""
     floor = FLOOR * level
-    if x.min(initial=np.inf) >= floor.max(initial=0):  # the usual case, in half the time
+    # One minimum of all is much quicker than one for each row, where the rows lie in memory one by one.
+    if x.flags.c_contiguous and x.min(initial=np.inf) >= floor.max(initial=0):
         return x, np.zeros(len(x), bool)
     low = x.min(axis=1) < floor
     return np.maximum(x, floor[:, None]) if low.any() else x, low

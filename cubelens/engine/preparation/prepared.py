@@ -3,19 +3,18 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
-from dataclasses import dataclass, field
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.statistics import row_means
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.preparation.gaps import MAX_INVALID, Gaps, fill_gaps
 from cubelens.engine.preparation.matching import match_bands
 from cubelens.engine.preparation.preparation import Preparation
+from cubelens.engine.preparation.spectra import Spectra
 
 PIXEL_FLAGS = {
     "filled": "had gaps (dead, saturated or invalid values), filled from neighbouring bands",
@@ -27,32 +26,6 @@ PIXEL_FLAGS = {
     "rejected": "unassigned: further than the threshold from every known spectrum",
     "unfamiliar": "unassigned: unlike the spectra that the model was fitted on",
 }
-
-
-@dataclass(frozen=True, eq=False)
-class Spectra:
-    """Prepared pixels. Rows that are not `usable` hold harmless values, which saves copying the other rows."""
-
-    preparation: Preparation
-    filled: np.ndarray
-    """The spectra with their gaps filled, as (pixels, kept bands) in the cube's units."""
-    values: np.ndarray
-    """The spectra as the measure sees them."""
-    level: np.ndarray
-    """Each pixel's mean in the cube's units."""
-    usable: np.ndarray
-    tally: Counter[str]
-    """The number of pixels that have each flag in `PIXEL_FLAGS`."""
-    are_means: bool = False
-    """Whether each row stands for a whole sample, and not for a pixel."""
-    smoothed: Mapping[Any, np.ndarray] = field(default_factory=dict)
-    """The memberships, as (pixels, clusters), of each model whose spatial context has been applied."""
-
-    def as_float64(self, pixels: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-        """Return the values and levels of some pixels in double precision, with the same bits for any interleave."""
-        filled = self.filled[pixels].astype(np.float64, order="C", copy=False)
-        level = filled.mean(axis=1)
-        return self.preparation.finish(filled, level)[0], level
 
 
 class PreparedCube:
@@ -92,7 +65,7 @@ class PreparedCube:
     def prepare(self, spectra: np.ndarray) -> Spectra:
         """Prepare (pixels, all bands) that have already been read from the cube."""
         x = self._needed_bands(spectra[:, self._span].copy())
-        level = _mean(x)
+        level = row_means(x)
         return self._prepare(x, level, self._fill(x, level), None)
 
     def pixels(self, positions: np.ndarray) -> tuple[np.ndarray, Spectra]:
@@ -135,7 +108,7 @@ class PreparedCube:
         """
         lines = x.reshape(-1, self.cube.shape[1], x.shape[1])
         self._dead.fill(lines)
-        level, gaps = _mean(x), np.tile(self._dead.counts, len(lines))
+        level, gaps = row_means(x), np.tile(self._dead.counts, len(lines))
         if not np.isnan(level.sum()):
             return level, gaps
         self._dead.reopen(lines)
@@ -150,14 +123,14 @@ class PreparedCube:
             pixels = with_gaps if len(with_gaps) < len(x) / 10 else slice(None)
             part = x[pixels]
             gaps[pixels] = fill_gaps(part, self._segments)
-            x[pixels], level[pixels] = part, _mean(part)
+            x[pixels], level[pixels] = part, row_means(part)
         return gaps
 
     def _prepare(self, x: np.ndarray, level: np.ndarray, gaps: np.ndarray, inside: np.ndarray | None) -> Spectra:
         invalid = gaps > MAX_INVALID * x.shape[1]
         if self.match.weights is not None:
             x = x @ self.match.weights
-            level = _mean(x)
+            level = row_means(x)
         dark = level <= self._darkest
         if (zero_mean := np.flatnonzero(level == 0)).size:
             dark[zero_mean] |= ~x[zero_mean].any(axis=1)
@@ -174,8 +147,4 @@ class PreparedCube:
             usable &= inside
             flags = {flag: pixels & inside for flag, pixels in flags.items()}
         tally = Counter({flag: int(np.count_nonzero(pixels)) for flag, pixels in flags.items()})
-        return Spectra(self.preparation, x, values, level, usable, tally, are_means=self.cube.shape[1] == 1)
-
-
-def _mean(x: np.ndarray) -> np.ndarray:
-    return x @ np.full(x.shape[1], 1 / x.shape[1], x.dtype)  # BLAS is quick in either memory order
+        return Spectra(self.preparation, lambda: (x, values), level, usable, tally, are_means=self.cube.shape[1] == 1)

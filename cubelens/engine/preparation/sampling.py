@@ -12,8 +12,8 @@ from cubelens.engine.core.parallel import map_threads, slices
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.statistics import draw_stratified, mean_and_spread
 from cubelens.engine.core.wording import listed
-from cubelens.engine.preparation.novelty import COARSE_BANDS, in_wide_bands
 from cubelens.engine.preparation.prepared import PreparedCube
+from cubelens.engine.preparation.wide_bands import COARSE_BANDS
 
 LINES = 200  # pixels are drawn from about this many lines, so that drawing does not read the whole file
 MAX_DRAWS = 6
@@ -70,7 +70,8 @@ def draw_sample(
     """
     rng, preparation = np.random.default_rng(seed), scans[0].preparation
     share = max(size // len(scans), 1)
-    rows, kept = share * len(scans), preparation.kept
+    shares = [min(share, scan.cube.shape[0] * scan.cube.shape[1]) for scan in scans]
+    ends, rows, kept = np.cumsum(shares), sum(shares), preparation.kept
     sample = PixelSample(
         np.empty((rows, len(kept)), np.float32),
         np.empty((rows, len(preparation.positions))),
@@ -81,7 +82,7 @@ def draw_sample(
     )
     filled = np.zeros(rows, bool)
     for index, scan in enumerate(scans):
-        own = slice(index * share, (index + 1) * share)
+        own = slice(ends[index] - shares[index], ends[index])
         _draw(scan, sample[own], filled[own], rng, progress.step(index, len(scans)), diagonal=diagonal)
     if not filled.any():
         names = listed(scan.cube.name for scan in scans)
@@ -112,7 +113,7 @@ def _draw(
             rows = rows[usable]
             sample.calibrated[rows] = calibrated[usable]
             sample.values[rows], sample.level[rows] = spectra.as_float64(usable)
-            sample.coarse[rows] = in_wide_bands(spectra)[0][usable]
+            sample.coarse[rows] = spectra.wide[0][usable]
             filled[rows] = True
             if sample.neighbours.size and cube.shape[1] > 1:  # the rows of a table are no neighbours
                 _read_neighbours(scan, inside, positions[usable], rows, sample.neighbours, diagonal=diagonal)

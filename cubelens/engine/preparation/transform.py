@@ -80,6 +80,8 @@ class Transform(Plugin):
     goes_negative: ClassVar[bool] = False
     normalises: ClassVar[bool] = False
     magnifies_dark: ClassVar[bool] = False
+    keeps_precision: ClassVar[bool] = False
+    """Whether it may be given single precision. It must then return a new array, and leave its argument as it is."""
     needs_reference: ClassVar[str] = ""
     """If it is set up by `for_reference`, the field of the `Preparation` that holds what it learned in training."""
 

@@ -3,22 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from math import factorial
-from typing import TYPE_CHECKING
+from functools import partial
+from math import factorial, log
 
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.parameters import parameter
-from cubelens.engine.core.statistics import unit_length
+from cubelens.engine.core.products import product
+from cubelens.engine.core.statistics import row_lengths, row_means, unit_length
 from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.io.quantity import Quantity
+from cubelens.engine.preparation.filters import Filter
 from cubelens.engine.preparation.transform import Segments, Stage, Transform
 from cubelens.engine.report.citations import Citation, Paragraph
-
-if TYPE_CHECKING:
-    from scipy.sparse import csr_array
 
 BARNES = Citation(
     "Barnes et al., 1989",
@@ -51,15 +50,18 @@ class Binning(Transform):
     id = "binning"
     label = "binning"
     summary = "Averages neighbouring bands."
+    keeps_precision = True
     size: int = parameter(2, label="Bands in a bin", minimum=1, maximum=1000)
 
     def for_bands(self, segments: Segments) -> Stage:
-        matrices = []
+        rows = []
         for segment in segments:
-            bins = np.arange(len(segment)) // self.size
-            members = bins == np.unique(bins)[:, None]
-            matrices.append(members / members.sum(axis=1, keepdims=True))
-        return Stage(_by_segment(matrices), list(map(np.matmul, matrices, segments)))
+            starts = np.arange(0, len(segment), self.size)
+            members = np.arange(self.size) < len(segment) - starts[:, None]
+            rows.append((starts, members / members.sum(axis=1, keepdims=True)))
+        binning = Filter(rows, list(map(len, segments)))
+        (positions,) = binning(np.concatenate(segments)[None])
+        return Stage(binning, np.split(positions, np.cumsum([len(starts) for starts, _ in rows])[:-1]))
 
     def methods(self) -> Paragraph:
         return Paragraph(f"binning by {self.size} bands")
@@ -98,10 +100,15 @@ class Absorbance(Transform):
     id = "absorbance"
     label = "conversion to absorbance"
     summary = "Takes log10(1 / reflectance)."
+    keeps_precision = True
     magnifies_dark = True
 
     def apply(self, x: np.ndarray, positions: np.ndarray) -> np.ndarray:
-        return -np.log10(np.where(x > 0, x, np.nan))
+        with np.errstate(divide="ignore", invalid="ignore"):
+            result = np.log(x)
+            result -= result * 0  # which turns the infinity of a 0 into NaN, much sooner than a search for it
+        result *= -1 / log(10)
+        return result
 
     def check(self, cubes: Sequence[Cube]) -> None:
         if cubes[0].quantity in (Quantity.COUNTS, Quantity.RADIANCE, Quantity.ABSORBANCE):
@@ -115,6 +122,7 @@ class SavitzkyGolay(Transform):
     id = "savitzky-golay"
     label = "Savitzky-Golay"
     summary = "Smooths, or takes a derivative."
+    keeps_precision = True
     result_name = "derivative"
     window: int = parameter(1, label="Window", minimum=1, maximum=201, unit="bands", lowest="Narrowest", step=2)
     polynomial: int = parameter(2, label="Polynomial", minimum=0, maximum=6)
@@ -141,14 +149,10 @@ class SavitzkyGolay(Transform):
         kept = [segment for segment in segments if len(segment) > self.derivative]
         lost = sum(map(len, segments)) - sum(map(len, kept))
         notes = (f"{counted(lost, 'band')} left out: no neighbour for the derivative.",) if lost else ()
-        matrix = self.matrix(segments)
-        return Stage(lambda x: (matrix @ x.T).T, kept, notes)
+        return Stage(self.filter(segments), kept, notes)
 
-    def matrix(self, segments: Segments) -> csr_array:
-        """Return the filter as a sparse matrix of (new bands, bands), in which nothing reaches across a gap."""
-        from scipy import sparse
-
-        return sparse.block_diag([self._weights(segment) for segment in segments], "csr")
+    def filter(self, segments: Segments) -> Filter:
+        return Filter([self._weights(segment) for segment in segments], list(map(len, segments)))
 
     def methods(self) -> Paragraph:
         result = f"{DERIVATIVES[self.derivative]} derivative" if self.derivative else "smoothing"
@@ -156,16 +160,14 @@ class SavitzkyGolay(Transform):
         phrase = f"Savitzky-Golay {result}{window} with a polynomial of order {self.polynomial}"
         return Paragraph.of(phrase, " (", SAVITZKY_GOLAY, ")")
 
-    def _weights(self, positions: np.ndarray) -> csr_array:
-        """Return the filter for one segment, as (new bands, bands).
+    def _weights(self, positions: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return for each new band of one segment the first band of its window, and its weights.
 
         Near an end the window shifts inwards. A segment that is too short to have the derivative gives no bands.
         """
-        from scipy.sparse import csr_array
-
         count, derivative = len(positions), self.derivative
         if count <= derivative:
-            return csr_array((0, count))
+            return np.empty(0, int), np.empty((0, 0))
         narrowest = (self.polynomial + 1) | 1  # the next odd number above it
         width = min(self.window if self.window > 1 else narrowest, count)
         # A curve that passes through every point of its window would smooth nothing.
@@ -180,7 +182,7 @@ class SavitzkyGolay(Transform):
         inverses = np.linalg.pinv(np.swapaxes(powers, 1, 2) @ powers, hermitian=True)
         weights = (powers @ inverses[:, derivative, :, None])[is_new.cumsum() - 1, :, 0]
         weights *= factorial(derivative) / scales**derivative
-        return csr_array((weights.ravel(), windows.ravel(), width * np.arange(count + 1)), (count, count))
+        return windows[:, 0], weights
 
 
 class SNV(Transform):
@@ -189,6 +191,7 @@ class SNV(Transform):
     id = "snv"
     label = "SNV"
     summary = "Subtracts each spectrum's mean, and divides by its deviation."
+    keeps_precision = True
     goes_negative = True
     normalises = True
 
@@ -235,12 +238,17 @@ class UnitScaling(Transform):
     id = "unit-scaling"
     label = "unit scaling"
     summary = "Divides each spectrum by its length, mean or peak."
+    keeps_precision = True
     normalises = True
     by: str = parameter("length", label="Divide by", choices={"length": "Length", "mean": "Mean", "peak": "Peak"})
 
     def apply(self, x: np.ndarray, positions: np.ndarray) -> np.ndarray:
-        scales: dict[str, Callable[..., np.ndarray]] = {"length": np.linalg.norm, "mean": np.mean, "peak": np.max}
-        return x / _usable_scale(scales[self.by](x, axis=1), x)
+        scales: dict[str, Callable[..., np.ndarray]] = {
+            "length": row_lengths,
+            "mean": row_means,
+            "peak": partial(np.max, axis=1),
+        }
+        return x / _usable_scale(scales[self.by](x), x)
 
     def methods(self) -> Paragraph:
         return Paragraph(f"scaling to unit {self.by}")
@@ -253,11 +261,23 @@ def snv(x: np.ndarray, *, unbiased: bool = False) -> np.ndarray:
     With `unbiased` it is taken over n - 1, as Barnes et al. define it, and a flat spectrum becomes NaN, so that its
     pixel is unassigned. Saved models depend on both conventions.
     """
-    centred = x - x.mean(axis=1, keepdims=True)
-    if unbiased:
-        return centred / _usable_scale(centred.std(axis=1, ddof=1), x)
-    spreads = np.sqrt(np.einsum("ij,ij->i", centred, centred) / x.shape[1])
-    return centred / (spreads + (spreads == 0))[:, None]
+    means = row_means(x)
+    centred = x - means[:, None]
+    # What rounding leaves of the mean would otherwise pass for the shape of a flat spectrum.
+    squares = np.maximum(np.einsum("ij,ij->i", centred, centred) - x.shape[1] * row_means(centred) ** 2, 0)
+    spreads = np.sqrt(squares / (x.shape[1] - unbiased))
+    is_flat = spreads <= max(MIN_SCALE, np.finfo(x.dtype).eps) * np.abs(means)
+    centred *= np.divide(1, spreads, out=np.full_like(spreads, np.nan if unbiased else 0), where=~is_flat)[:, None]
+    return centred
+
+
+def product_with_snv(rows: np.ndarray, x: np.ndarray) -> np.ndarray:
+    """Return `rows @ snv(x).T` for spectra in double precision, without making `snv(x)`."""
+    means, squares = row_means(x), np.einsum("ij,ij->i", x, x) / x.shape[1]
+    variances = squares - means**2
+    if (variances <= 1e-6 * squares).any():  # the difference has lost too many digits
+        return rows @ snv(x).T
+    return product(rows - rows.mean(axis=1, keepdims=True), x) / np.sqrt(variances)
 
 
 def through_snv(x: np.ndarray, slopes: np.ndarray) -> np.ndarray:
@@ -269,15 +289,7 @@ def through_snv(x: np.ndarray, slopes: np.ndarray) -> np.ndarray:
 
 def _usable_scale(scale: np.ndarray, x: np.ndarray) -> np.ndarray:
     """Return the scale of each spectrum as a column, with NaN where it is negative or too small to divide by."""
-    return np.where(scale > MIN_SCALE * np.abs(x).max(axis=1), scale, np.nan)[:, None]
-
-
-def _by_segment(matrices: list[np.ndarray]) -> Callable[[np.ndarray], np.ndarray]:
-    """Return a function that multiplies each segment by its own matrix, so that nothing reaches across a gap."""
-    from scipy import sparse
-
-    whole = sparse.block_diag([sparse.csr_array(matrix) for matrix in matrices], "csr")
-    return lambda x: (whole @ x.T).T
+    return np.where(scale > MIN_SCALE * np.maximum(x.max(axis=1), -x.min(axis=1)), scale, np.nan)[:, None]
 
 
 def _refuse_negative(cubes: Sequence[Cube]) -> None:

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.files import from_relative
+from cubelens.engine.core.parallel import map_reporting
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import listed
 from cubelens.engine.cube.captures import find_scans
@@ -26,6 +27,11 @@ def reopen_scan(scan: Scan, source: Source | None = None, progress: Progress = S
         return scan.with_cube(_detect_edit(scan, _open_cube(source or scan.source, progress), progress))
     except CubelensError as error:
         return replace(scan, cube=None, problem=str(error))
+
+
+def reopen_scans(scans: Sequence[Scan], progress: Progress = SILENT) -> list[Scan]:
+    """Reopen scans side by side."""
+    return map_reporting(lambda scan, step: reopen_scan(scan, None, step), scans, progress)
 
 
 def _detect_edit(scan: Scan, cube: Cube, progress: Progress) -> Cube:

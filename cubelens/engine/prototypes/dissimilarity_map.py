@@ -11,8 +11,9 @@ from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.display import WHOLE, Window
 from cubelens.engine.model.blocks import over_window
 from cubelens.engine.preparation.preparation import plan_preparation
-from cubelens.engine.preparation.prepared import PreparedCube, Spectra
+from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.prototypes.known import measure_on
 
 
@@ -38,6 +39,6 @@ class DissimilarityMap:
             raise CubelensError("That spectrum is too dark or has too many invalid bands to compare with.")
 
         def dissimilarity(spectra: Spectra) -> np.ndarray:
-            return measure.pairwise(spectra.as_float64(slice(None))[0], reference.values)[:, 0]
+            return spectra.in_double(lambda x, _: measure.pairwise(x, reference.values), 1)[:, 0]
 
         return over_window(prepared, dissimilarity, window, progress)

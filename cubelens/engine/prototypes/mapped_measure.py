@@ -11,11 +11,12 @@ import numpy as np
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.feature_measures import L2Measure
 from cubelens.engine.core.parallel import slices
+from cubelens.engine.core.products import product
 from cubelens.engine.core.statistics import row_lengths
 from cubelens.engine.preparation.bands import band_step, interpolate_weights
 from cubelens.engine.preparation.transforms import snv, through_snv
 
-PIECE_VALUES = 2**17  # so few stay in cache
+PIECE_VALUES = 2**18  # so few stay in cache
 FORMS = ("plain", "root", "snv", "shape")
 
 
@@ -141,12 +142,12 @@ class MappedMeasure(L2Measure):
     def _map(self, x: np.ndarray) -> np.ndarray:
         """Map spectra to (directions, spectra), in double precision, since the weights nearly cancel."""
         if self.form == "root":  # a root is exact to the last bit in any precision
-            return self._matrix.T @ to_form(x, "root").astype(float, copy=False).T
+            return product(self._matrix.T, to_form(x, "root").astype(float, copy=False))
         x = x.astype(float, copy=False)
         if self.form != "shape":
-            return self._matrix.T @ to_form(x, self.form).T
+            return product(self._matrix.T, to_form(x, self.form))
         lengths = row_lengths(x) + 1e-100  # scaling the few products is quicker than scaling the many bands
-        return self._matrix[:-1].T @ x.T / lengths + np.outer(self._matrix[-1], np.log(lengths))
+        return product(self._matrix[:-1].T, x) / lengths + np.outer(self._matrix[-1], np.log(lengths))
 
     @cached_property
     def _matrix(self) -> np.ndarray:

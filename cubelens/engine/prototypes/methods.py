@@ -34,7 +34,7 @@ def neural_gas(objective: Objective, count: int, rng: np.random.Generator, progr
     for epoch, reach in enumerate(np.geomspace(count / 2, FINAL_RANGE, GAS_EPOCHS)):
         progress.report(0.2 + 0.8 * epoch / GAS_EPOCHS)
         by_rank = np.exp(-np.arange(count) / reach)
-        by_rank[by_rank < 1e-30] = 0  # denormal numbers slow matrix products a hundredfold
+        by_rank[by_rank < 1e-20] = 0  # denormal numbers slow matrix products a hundredfold
         np.put_along_axis(h, objective.costs(prototypes).argsort(axis=1), by_rank, axis=1)
         prototypes = objective.improve(prototypes, h)
     return prototypes

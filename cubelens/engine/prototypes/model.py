@@ -10,7 +10,6 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.feature_measures import L1Measure, ProductMeasure
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parameters import Parameters
 from cubelens.engine.core.plugin import MakePlugin, plugin_json, stand_in
@@ -20,11 +19,11 @@ from cubelens.engine.model.model import Model
 from cubelens.engine.model.record import Record
 from cubelens.engine.model.stored_forms import stored_preparation
 from cubelens.engine.preparation.novelty import NoveltyDetector
-from cubelens.engine.preparation.prepared import Spectra
+from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.prototypes.mapped_measure import MappedMeasure
 from cubelens.engine.prototypes.objective import Objective, Prototypes, fuzzy_shares
 from cubelens.engine.prototypes.scene_adapted import SceneAdapted
-from cubelens.engine.prototypes.winners import L1Winners, Winners
+from cubelens.engine.prototypes.winners import Winners, quick_winners
 from cubelens.engine.report.charts import BLUE, Chart, Series
 from cubelens.engine.report.citations import GREEN_1988, MIWOCI_2010, Citation, Paragraph
 from cubelens.engine.report.deferred import Deferred
@@ -106,24 +105,16 @@ class PrototypeModel(Model):
 
     def nearest(self, spectra: Spectra) -> np.ndarray:
         """Return the index of each pixel's nearest prototype."""
-        if self._fast is None:
-            return self.costs(spectra).argmin(axis=1)
-        winners, certain = self._fast.screen(spectra.values, self._log(spectra.level))
-        if (doubtful := np.flatnonzero(spectra.usable & ~certain)).size:
-            x, level = spectra.as_float64(doubtful)
-            winners[doubtful] = self._fast.exact(x, self._log(level))
-        return winners
+        return self._winners.of(spectra) if self._winners else self.costs(spectra).argmin(axis=1)
 
     def costs(self, spectra: Spectra) -> np.ndarray:
-        """Return the costs as (pixels, prototypes). A plugin never sees unusable pixels, whose costs mean nothing."""
-        if isinstance(self.measure, MappedMeasure) and not self.beta:  # it takes any spectra as they are
-            return self.measure.from_parts(*self.measure.parts(spectra.values), self.prototypes.spectra)
-        costs = np.zeros((len(self.prototypes), len(spectra.usable))).T
-        if spectra.usable.any():
-            usable = slice(None) if spectra.usable.all() else spectra.usable  # a slice copies nothing
-            x, level = spectra.as_float64(usable)
-            costs[usable] = Objective.of(self.measure, x, self._log(level), beta=self.beta).costs(self.prototypes)
-        return costs
+        """Return the costs as (pixels, prototypes). Those of an unusable pixel mean nothing."""
+        return spectra.in_double(self._costs, len(self.prototypes))
+
+    def _costs(self, x: np.ndarray, level: np.ndarray) -> np.ndarray:
+        return Objective.of(self.measure, x, np.log(level) if self.beta else level, beta=self.beta).costs(
+            self.prototypes
+        )
 
     def cited_measure(self) -> Paragraph:
         """Name the model's measure for a methods paragraph."""
@@ -162,14 +153,8 @@ class PrototypeModel(Model):
         )
 
     @cached_property
-    def _fast(self) -> Winners | L1Winners | None:
-        if isinstance(measure := self.measure.fitted_as(), L1Measure):
-            return L1Winners(measure, self.prototypes, self.beta)
-        return Winners(measure, self.prototypes, self.beta) if isinstance(measure, ProductMeasure) else None
-
-    def _log(self, level: np.ndarray) -> np.ndarray:
-        """Return the log brightness. Without a brightness term the level may be negative, and is not used."""
-        return np.log(level) if self.beta else level
+    def _winners(self) -> Winners | None:
+        return quick_winners(self.measure, self.prototypes, self.beta)
 
 
 def stored_measure(record: Record, make_plugin: MakePlugin) -> Measure:

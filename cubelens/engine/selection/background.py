@@ -18,10 +18,10 @@ from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import listed
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.mask import Rule, Step
-from cubelens.engine.preparation.novelty import wide_bands
 from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.preparation.wide_bands import in_wide_bands
 from cubelens.engine.selection.fixtures import fixtures, material_of, materials_among
 from cubelens.engine.selection.images import EIGHT_CONNECTED, border_values, pad_box
 
@@ -116,7 +116,7 @@ def _part_holding(inside: np.ndarray, region: np.ndarray) -> np.ndarray:
 def _read_wide_bands(scan: PreparedCube, lines: slice) -> np.ndarray:
     """Read some lines as (pixels, wide bands), with NaN for a pixel that cannot be used."""
     spectra = scan.block(lines)
-    points = spectra.filled @ wide_bands(spectra.filled.shape[1]).T.astype(spectra.filled.dtype)
+    points = in_wide_bands(spectra.filled)[0].astype(spectra.filled.dtype)
     points[~spectra.usable] = np.nan
     return points
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.core.parallel import map_threads, slices
+from cubelens.engine.core.products import weighted_sums
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.cube.cube import Cube
 
@@ -64,21 +65,25 @@ def _moments(cube: Cube, labels: np.ndarray, lines: slice) -> tuple[np.ndarray, 
 
     The moments are the number of valid values, their mean and their sum of squares about it, each as (labels, bands).
     """
-    from scipy.sparse import csr_array
-
-    rows, owners, sizes = np.unique(labels[lines].ravel(), return_inverse=True, return_counts=True)
+    rows, firsts, owners, sizes = np.unique(labels[lines].ravel(), True, True, True)
     x = cube.read(lines).reshape(-1, cube.shape[2])
     if len(sizes) <= MAX_BY_PRODUCT:
         members = (owners == np.arange(len(sizes))[:, None]).astype(x.dtype)
+        sums = partial(weighted_sums, members)
     else:
+        from scipy.sparse import csr_array
+
         members, x = csr_array((np.ones(len(x), x.dtype), (owners, np.arange(len(x))))), np.ascontiguousarray(x)
+        sums = partial(csr_array.dot, members)
     has_gaps = np.flatnonzero(np.isnan(x @ np.ones(x.shape[1], x.dtype)))
     pixels, bands = np.nonzero(np.isnan(x[has_gaps]))
     gaps, shape = (has_gaps[pixels], bands), (len(sizes), x.shape[1])
     valid = sizes[:, None] - np.bincount(owners[gaps[0]] * shape[1] + bands, minlength=np.prod(shape)).reshape(shape)
+    # The steps from one of a label's own pixels are small, so single precision keeps their squares.
+    whole = np.setdiff1d(np.arange(len(x)), has_gaps, assume_unique=True)
+    firsts[owners[whole]] = whole
+    origins = np.nan_to_num(x[firsts])
+    x -= (origins.T @ members).T if x.flags.f_contiguous else members.T @ origins
     x[gaps] = 0
-    rough = (members @ x / np.maximum(valid, 1)).astype(x.dtype)
-    x -= (rough.T @ members).T if x.flags.f_contiguous else members.T @ rough
-    x[gaps] = 0
-    rest = members @ x / np.maximum(valid, 1)  # what single precision left of the mean
-    return rows, sizes, valid, rough + rest, np.maximum(members @ np.square(x, out=x) - valid * rest**2, 0)
+    steps = sums(x) / np.maximum(valid, 1)
+    return rows, sizes, valid, origins + steps, np.maximum(sums(np.square(x, out=x)) - valid * steps**2, 0)

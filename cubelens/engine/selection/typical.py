@@ -6,7 +6,7 @@ import numpy as np
 
 from cubelens.engine.core.parallel import map_threads
 from cubelens.engine.core.progress import Progress
-from cubelens.engine.preparation.novelty import PIXEL_REACH, in_wide_bands
+from cubelens.engine.preparation.novelty import PIXEL_REACH
 from cubelens.engine.preparation.prepared import PreparedCube
 
 PIXELS_PER_LABEL = 300  # about this many pixels of each label give its median and its limit
@@ -21,7 +21,7 @@ def typical_labels(scan: PreparedCube, labels: np.ndarray, progress: Progress) -
 
     def points_in(lines: slice) -> tuple[np.ndarray, np.ndarray]:
         spectra = scan.block(lines)
-        return in_wide_bands(spectra)[0], labels[lines].ravel() * spectra.usable
+        return spectra.wide[0], labels[lines].ravel() * spectra.usable
 
     def draw_from(lines: slice) -> tuple[np.ndarray, np.ndarray]:
         points, owners = points_in(lines)

@@ -158,10 +158,11 @@ class Inspector(QWidget):
         if pixels := self._workspace.selection.pixels_in(scan):
             found.append((pixels.name, PICKED, measure("selection", cube, pixels.inside), 0))
         if scan.objects and picked and not scan.objects.made_on:
-            summary = measure("objects", cube, scan.objects.pixels, len(scan.objects.items))
+            shown = picked[:MAX_UNITS]
+            summary = measure("objects", cube, scan.objects.pixels, [n + 1 for n in shown])
             found += [
-                (scan.objects.items[n].id, colour, summary, n)
-                for n, colour in zip(picked[:MAX_UNITS], cycle(PICKED_COLOURS))
+                (scan.objects.items[n].id, colour, summary, place)
+                for (place, n), colour in zip(enumerate(shown), cycle(PICKED_COLOURS))
             ]
         return [(name, colour, summary, row) for name, colour, summary, row in found if summary]
 

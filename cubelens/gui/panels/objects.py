@@ -111,12 +111,13 @@ class ObjectsPanel(QWidget):
             self._submit(job)  # an id was typed meanwhile, and must be carried over too
             return
         found = {name: cast(Objects, scan.objects) for name, scan in after.items()}
+        unmatched = {name: set(objects.unmatched) for name, objects in found.items()}
         lost = [
             item.id
             for scan in scans
             if scan.objects and scan.objects.is_grid == found[scan.name].is_grid  # else none was meant to match
             for item in scan.objects.items
-            if item.id in found[scan.name].unmatched
+            if item.id in unmatched[scan.name]
         ]
         changed = (replace(scan, mask=after[scan.name].mask, objects=found[scan.name]) for scan in scans)
         self._workspace.edit_scans("Find objects", changed, objects=frozenset())

@@ -16,7 +16,7 @@ from cubelens.engine.project import unsaved
 from cubelens.engine.project.checksums import KNOWN_CHECKSUMS, remember_checksum
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.folder import Project, ProjectInUse, read_index, read_project
-from cubelens.engine.project.linking import change_notes, reopen_scan
+from cubelens.engine.project.linking import change_notes, reopen_scans
 from cubelens.gui.state import recent
 from cubelens.gui.state.workers import Worker
 from cubelens.gui.state.workspace import Workspace
@@ -197,7 +197,7 @@ def _open(folder: Path, progress: Progress) -> tuple[ProjectStore, list[str]]:
         reading = progress.part(0, 0.3)
         contents = project.read(make_plugin, reading) if project else read_project(folder, make_plugin, reading)
         before = contents.experiment.scans
-        after = [reopen_scan(scan, None, step) for scan, step in progress.part(0.3, 1).each(before)]
+        after = reopen_scans(before, progress.part(0.3, 1))
     except BaseException:
         if project:
             project.close()

@@ -1,6 +1,6 @@
 """Statistics that take a pass through a cube. They are computed in the background when they are first requested."""
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
@@ -29,10 +29,16 @@ class StatisticsCache(QObject):
     def saturation(self, cube: Cube, kept: np.ndarray) -> np.ndarray | None:
         return self.request("saturation", kept.tobytes(), lambda progress: saturated_pixels(cube, kept, progress))
 
-    def summary(self, topic: str, cube: Cube, image: PackedImage, count: int = 1) -> Summary | None:
-        return self.request(
-            topic, image, lambda progress: summarise(cube, image.array.astype(np.uint16), count, progress)
-        )
+    def summary(self, topic: str, cube: Cube, image: PackedImage, labels: Sequence[int] = (1,)) -> Summary | None:
+        """Summarise some labels of an image, in their order. Only the lines on which they lie are read."""
+
+        def work(progress: Progress) -> Summary:
+            rows = np.zeros(max(int(image.array.max()), *labels) + 1, np.min_scalar_type(len(labels)))
+            rows[list(labels)] = np.arange(1, len(labels) + 1)
+            renumbered = np.vstack([rows.take(lines) for lines in np.array_split(image.array, 64)])
+            return summarise(cube, renumbered, len(labels), progress)
+
+        return self.request(topic, (image, tuple(labels)), work)
 
     def request(self, topic: str, arguments: Hashable, work: Callable[[Progress], Result]) -> Result | None:
         """Return the result on a topic, starting `work` if the `arguments` are new. That cancels the earlier work."""

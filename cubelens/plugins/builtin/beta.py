@@ -4,6 +4,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from cubelens.engine.core.products import weighted_sums
 from cubelens.plugins import ProductMeasure, parameter
 
 
@@ -31,7 +32,7 @@ class BetaFamily(ProductMeasure):
         return (x**self.beta).sum(axis=1) / (self.beta * (self.beta - 1))
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
-        return h.T @ x / h.sum(axis=0)[:, None]
+        return weighted_sums(h.T, x) / h.sum(axis=0)[:, None]
 
     def gradient(self, x: np.ndarray, g: np.ndarray, w: np.ndarray) -> np.ndarray:
         return w ** (self.beta - 2) * (g.sum(axis=0)[:, None] * w - g.T @ x)

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cubelens.engine.core.products import weighted_sums
 from cubelens.plugins import ProductMeasure
 
 
@@ -21,7 +22,7 @@ class Euclidean(ProductMeasure):
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
         """Return the weighted mean of the pixels for each prototype."""
-        return h.T @ x / h.sum(axis=0)[:, None]
+        return weighted_sums(h.T, x) / h.sum(axis=0)[:, None]
 
     def gradient(self, x: np.ndarray, g: np.ndarray, w: np.ndarray) -> np.ndarray:
         return 2 * (g.sum(axis=0)[:, None] * w - g.T @ x)

@@ -2,11 +2,18 @@
 
 import numpy as np
 
+from cubelens.engine.core.products import product, weighted_sums
 from cubelens.plugins import Measure, ProductMeasure, parameter, pull
+
+ROUNDING = 1e-5  # of a sum of products that is at most 1, in single precision
 
 
 def _sum_to_one(x: np.ndarray) -> np.ndarray:
-    return x / x.sum(axis=1, keepdims=True)
+    return x * (1 / _sums(x))[:, None]
+
+
+def _sums(x: np.ndarray) -> np.ndarray:
+    return x @ np.ones(x.shape[1], x.dtype)  # BLAS is quick in either memory order
 
 
 class KullbackLeibler(ProductMeasure):
@@ -29,7 +36,7 @@ class KullbackLeibler(ProductMeasure):
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
         """Return the weighted mean of p for each prototype."""
-        return self.features((h.T / x.sum(axis=1)) @ x)
+        return self.features(weighted_sums(h.T / _sums(x), x))
 
     def gradient(self, x: np.ndarray, g: np.ndarray, w: np.ndarray) -> np.ndarray:
         return (g.sum(axis=0) / w.sum(axis=1))[:, None] - g.T @ self.features(x) / w
@@ -65,16 +72,15 @@ class Renyi(ProductMeasure):
         return np.zeros(len(x))
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
+        return self.update_from(self.features(x), x, h, w)
+
+    def update_from(self, features: np.ndarray, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
         """Take one step of the fixed-point iteration, which never raises the cost."""
-        return _sum_to_one(_sum_to_one(self._pull(x, h, w)) ** (1 / self.alpha))
+        return _sum_to_one(_sum_to_one(pull(features, h, self.templates(w)[0])) ** (1 / self.alpha))
 
     def gradient(self, x: np.ndarray, g: np.ndarray, w: np.ndarray) -> np.ndarray:
-        return (g.sum(axis=0)[:, None] - self._pull(x, g, w) / _sum_to_one(w) ** self.alpha) / w.sum(
-            axis=1, keepdims=True
-        )
-
-    def _pull(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
-        return pull(self.features(x), h, self.templates(w)[0])
+        pulls = pull(self.features(x), g, self.templates(w)[0])
+        return (g.sum(axis=0)[:, None] - pulls / _sum_to_one(w) ** self.alpha) / w.sum(axis=1, keepdims=True)
 
 
 class SpectralInformation(ProductMeasure):
@@ -94,7 +100,7 @@ class SpectralInformation(ProductMeasure):
         """
         features = np.empty_like(x, shape=(len(x), 2 * x.shape[1]))
         p, logs = np.split(features, 2, axis=1)
-        np.log(np.divide(x, x.mean(axis=1, keepdims=True), out=p), out=logs)
+        np.log(np.multiply(x, (x.shape[1] / _sums(x))[:, None], out=p), out=logs)
         return features
 
     def templates(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -104,13 +110,16 @@ class SpectralInformation(ProductMeasure):
         return np.einsum("ij,ij->i", *np.split(self.features(x), 2, axis=1)) / x.shape[1]
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
+        return self.update_from(self.features(x), x, h, w)
+
+    def update_from(self, features: np.ndarray, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
         """Return the best prototypes, q = A / LambertW(A exp(s) / G).
 
         A and G are the arithmetic and geometric means of p. Newton's method finds the s at which q sums to 1.
         """
         from scipy.special import wrightomega
 
-        mean, mean_log = np.split(h.T @ self.features(x) / h.sum(axis=0)[:, None], 2, axis=1)
+        mean, mean_log = np.split(weighted_sums(h.T, features) / h.sum(axis=0)[:, None], 2, axis=1)
         s = np.ones((len(w), 1))
         for _ in range(6):
             omega = wrightomega(np.log(mean) - mean_log + s)
@@ -126,7 +135,7 @@ class SpectralInformation(ProductMeasure):
 class JensenShannon(Measure):
     """The Jensen-Shannon divergence is D = (KL(p || m) + KL(q || m)) / 2, with the mixture m = (p + q) / 2.
 
-    It cannot be written as a matrix product, and so it is slow.
+    It cannot be written as a matrix product, and so it is slow to fit.
     """
 
     id = "jensen-shannon"
@@ -140,6 +149,11 @@ class JensenShannon(Measure):
         p, q = map(_sum_to_one, self.checked(x, w))
         mixed = np.transpose([_negative_entropy((p + row) / 2) for row in q])
         return np.maximum((_negative_entropy(p)[:, None] + _negative_entropy(q)) / 2 - mixed, 0)
+
+    def bounds(self, x: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """Return bounds from the squared Hellinger distance H, since D lies between H log 2 and H."""
+        hellinger = 1 - product(np.sqrt(_sum_to_one(w)), np.sqrt(_sum_to_one(x))).T
+        return (hellinger - ROUNDING) * float(np.log(2)), hellinger + ROUNDING
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
         """Move each prototype to the geometric mean of m, which is the best q while m is held fixed.

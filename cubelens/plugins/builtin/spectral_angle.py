@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from cubelens.engine.core.products import weighted_sums
 from cubelens.plugins import Measure, ProductMeasure
 
 
@@ -22,7 +23,7 @@ class OneMinusCosine(ProductMeasure):
     symmetric = True
 
     def features(self, x: np.ndarray) -> np.ndarray:
-        return x / _lengths(x)[:, None]
+        return x * (1 / _lengths(x))[:, None]
 
     def templates(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return -self.features(w), np.zeros(len(w))
@@ -41,8 +42,11 @@ class OneMinusCosine(ProductMeasure):
         return (x != 0).any(axis=1)
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
+        return self.update_from(self.features(x), x, h, w)
+
+    def update_from(self, features: np.ndarray, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
         """Return the direction of the weighted mean of the pixels' unit vectors."""
-        return self.features((h.T / _lengths(x)) @ x)
+        return self.features(weighted_sums(h.T, features))
 
     def gradient(self, x: np.ndarray, g: np.ndarray, w: np.ndarray) -> np.ndarray:
         pull, direction = g.T @ self.features(x), self.features(w)
@@ -64,9 +68,6 @@ class Correlation(OneMinusCosine):
 
     def has_direction(self, x: np.ndarray) -> np.ndarray:
         return (x != x[:, :1]).any(axis=1)
-
-    def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
-        return self.features(h.T @ self.features(x))
 
 
 class SpectralAngle(Measure):

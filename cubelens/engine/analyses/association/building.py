@@ -19,7 +19,7 @@ from cubelens.engine.analyses.association.values import InnerErrors, Regressions
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.statistics import means_and_spreads, unit_length
 from cubelens.engine.model.model import provenance
-from cubelens.engine.preparation.novelty import NoveltyDetector, in_wide_bands
+from cubelens.engine.preparation.novelty import NoveltyDetector
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.sampling import PixelSample, draw_sample
@@ -114,7 +114,7 @@ def build_model(
 def _novelty_detector(
     spectra: np.ndarray, sample: PixelSample | None, preparation: Preparation, *, of_all_pixels: bool
 ) -> NoveltyDetector:
-    points, _ = in_wide_bands(as_means(spectra, preparation))
+    points, _ = as_means(spectra, preparation).wide
     if sample is None:
         return NoveltyDetector.of([points])
     pixels = sample.coarse

@@ -14,7 +14,7 @@ import numpy as np
 
 from cubelens.engine.analyses.association.basis import Basis
 from cubelens.engine.preparation.preparation import Preparation
-from cubelens.engine.preparation.prepared import Spectra
+from cubelens.engine.preparation.spectra import Spectra
 
 COMPONENTS, SAMPLES_PER_COMPONENT, FOLDS = 10, 3, 5
 MARGIN = 3.0  # on the 95th percentile for held-out training spectra
@@ -25,7 +25,7 @@ DRIFT = 1e-4  # this relative residual is tolerated however smooth the training 
 def as_means(spectra: np.ndarray, preparation: Preparation) -> Spectra:
     """Wrap mean spectra on the kept bands, without gaps, so that their novelty can be judged."""
     usable = np.ones(len(spectra), bool)
-    return Spectra(preparation, spectra, spectra, spectra.mean(axis=1), usable, Counter(), are_means=True)
+    return Spectra(preparation, lambda: (spectra, spectra), spectra.mean(axis=1), usable, Counter(), are_means=True)
 
 
 @dataclass(frozen=True, eq=False)

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property, partial
-from itertools import product
 
 import numpy as np
 
@@ -24,9 +24,10 @@ from cubelens.engine.analyses.association.solvers import (
 from cubelens.engine.analyses.association.targets import Targets
 from cubelens.engine.analyses.association.treatments import MIN_FOR_SNV
 from cubelens.engine.core.folds import deal_folds
+from cubelens.engine.core.products import product
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.statistics import column_means
-from cubelens.engine.preparation.transforms import snv, through_snv
+from cubelens.engine.preparation.transforms import product_with_snv, snv, through_snv
 
 INNER_FOLDS = 5
 SCORED_PAIRS = 20_000  # in a fold
@@ -61,7 +62,7 @@ class Predictor:
     """The coefficients of the link, as (terms, outputs)."""
 
     def project(self, x: np.ndarray) -> np.ndarray:
-        return (self.choice.scale(x) - self.mean) @ self.matrix
+        return (product_with_snv if self.choice.snv else product)(self.matrix.T, x).T - self.mean @ self.matrix
 
     def predict(self, x: np.ndarray) -> np.ndarray:
         return terms(self.project(x), quadratic=self.choice.quadratic) @ self.coefficients
@@ -116,7 +117,10 @@ class Learner:
         The loss is the held-out squared error for values, and otherwise 1 minus the held-out correlation of distances.
         Ties go to the simpler options. Unless `needs_loss` is set, nothing is tested where there is nothing to choose.
         """
-        options = {method: list(product(self._snv_options, self._strengths(method), self._links)) for method in methods}
+        options = {
+            method: list(itertools.product(self._snv_options, self._strengths(method), self._links))
+            for method in methods
+        }
         if not needs_loss and all(len(own) == 1 for own in options.values()):
             return Search({method: Choice(*own[0]) for method, own in options.items()})
         folds, data, is_values = self.folds, self.targets.data, self.targets.kind == "values"

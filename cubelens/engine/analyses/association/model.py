@@ -42,7 +42,8 @@ from cubelens.engine.model.model import Model
 from cubelens.engine.model.record import Record
 from cubelens.engine.model.run import Run, ScanResult
 from cubelens.engine.preparation.novelty import NoveltyDetector
-from cubelens.engine.preparation.prepared import PreparedCube, Spectra
+from cubelens.engine.preparation.prepared import PreparedCube
+from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.prototypes.mapped_measure import MappedMeasure
 from cubelens.engine.report.charts import Chart
 from cubelens.engine.report.citations import Paragraph
@@ -324,7 +325,7 @@ class AssociationModel(Model):
 
     def predict_block(self, spectra: Spectra, *, only_familiar: bool = False) -> Block:
         known = self._is_familiar(spectra) if only_familiar else spectra.usable
-        outputs = self._outputs(spectra.as_float64(slice(None))[0], are_means=spectra.are_means)
+        outputs = spectra.in_double(lambda x, _: self._outputs(x, are_means=spectra.are_means), self._output_count)
         if self.has_classes:
             return Block(known * (outputs.argmax(axis=1) + 1))
         return Block(known * 1, outputs[:, : len(self.layers)])
@@ -332,7 +333,7 @@ class AssociationModel(Model):
     def memberships(self, spectra: Spectra) -> np.ndarray:
         if len(self.legend) == 1:
             return np.ones((len(spectra.usable), 1))
-        return softmax(self._outputs(spectra.as_float64(slice(None))[0]))
+        return softmax(spectra.in_double(lambda x, _: self._outputs(x), self._output_count))
 
     def half_widths(self, level: float = LEVEL) -> np.ndarray:
         """Return half the width of each value's interval, or NaN if it has none."""
@@ -421,7 +422,8 @@ class AssociationModel(Model):
 
     def _is_familiar(self, spectra: Spectra) -> np.ndarray:
         if self.adaptation:
-            spectra = replace(spectra, filled=spectra.filled - self._shift.astype(spectra.filled.dtype))
+            shifted = spectra.filled - self._shift.astype(spectra.filled.dtype), spectra.values
+            spectra = replace(spectra, arrays=lambda: shifted)
         known = spectra.usable & self.domain.is_inlier(spectra.filled) if spectra.are_means else spectra.usable
         if self.adaptation and spectra.are_means:  # the domain has been widened for them, but the landmarks have not
             return known
@@ -430,6 +432,10 @@ class AssociationModel(Model):
     def prepared(self, rows: np.ndarray) -> np.ndarray:
         """Prepare spectra of (samples, all bands)."""
         return prepared_rows(rows[:, self.preparation.kept].astype(float), self.basis, self.preparation)
+
+    @cached_property
+    def _output_count(self) -> int:
+        return self._outputs(np.ones((1, len(self.preparation.positions)))).shape[1]
 
     def _outputs(self, x: np.ndarray, *, are_means: bool = True) -> np.ndarray:
         regressions = self.regressions if are_means else self.pixel_regressions or ()

@@ -12,7 +12,8 @@ from cubelens.engine.core.progress import Progress
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.model.layers import ObjectPrediction
 from cubelens.engine.model.run import ScanResult
-from cubelens.engine.preparation.prepared import PreparedCube, Spectra
+from cubelens.engine.preparation.prepared import PreparedCube
+from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.selection.summary import summarise
 from cubelens.engine.selection.typical import MIN_OUTLIER_SHARE, typical_labels
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cubelens.engine.core.parallel import slices
-from cubelens.engine.preparation.transforms import snv, through_snv
+from cubelens.engine.preparation.transforms import product_with_snv, snv, through_snv
 
 CURVED_AXES = 4
 PIECE = 2048  # spectra
@@ -61,8 +61,12 @@ class Regression:
         return slopes[0] + through_snv(x, slopes[1])
 
     def _predict(self, x: np.ndarray) -> np.ndarray:
-        forms = x, snv(x) if self.linear[1].any() else x
-        values = self.intercept + forms[0] @ self.linear[0] + forms[1] @ self.linear[1]
+        values = (
+            self.intercept
+            + x @ self.linear[0]
+            + (product_with_snv(self.linear[1:], x)[0] if self.linear[1].any() else 0)
+        )
+        forms = x, snv(x) if self.forms.any() else x
         for form, axes, centres, heights in zip(self.forms, self.axes, self.centres, self.heights, strict=True):
             values += gaussian_kernel(forms[form] @ axes, centres) @ heights
         return values

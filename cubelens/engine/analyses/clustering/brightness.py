@@ -9,7 +9,7 @@ from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.progress import SILENT
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.sampling import PixelSample
-from cubelens.engine.prototypes.methods import lloyd, spread_out
+from cubelens.engine.prototypes.methods import METHODS, lloyd, spread_out
 from cubelens.engine.prototypes.objective import Objective, Prototypes
 from cubelens.engine.prototypes.scene_adapted import AdaptedMeasure, purity
 from cubelens.engine.report.notes import Note
@@ -40,6 +40,10 @@ def build_objective(
     objective = Objective.of(measure, sample.values, z, weight=weight)
     centre = objective.centre()
     costs = objective.costs(centre)[:, 0]
+    if (
+        objective.measure.has("update") and not METHODS[settings.method].on_pixels
+    ):  # a medoid is a pixel to the last bit
+        objective = objective.roughly(costs[:, None], centre)
     objective = replace(objective, weight=_without_strays(objective.weight, costs))
     if not (by_shape and settings.brightness) or preparation.settings.normalises:
         return objective, []

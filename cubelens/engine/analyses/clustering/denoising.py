@@ -17,7 +17,7 @@ def remove_band_noise(x: np.ndarray) -> np.ndarray:
     pixels, bands = x.shape
     if bands < MIN_BANDS or pixels < 2 * bands:
         return x
-    centred = x - x.mean(axis=0)
+    centred = x - x.mean(axis=0, dtype=float)
     scatter = centred.T @ centred
     scatter[np.diag_indices(bands)] += 1e-10 * scatter.trace() / bands + np.finfo(float).tiny ** 0.5
     precision = np.linalg.inv(scatter)

@@ -144,7 +144,9 @@ def _fit(
         cleaned = remove_band_noise(search.x)
         if preparation.positive:
             cleaned, _ = apply_floor(cleaned, search.x.mean(axis=1))
-        search = Objective.of(search.measure, cleaned, search.z, beta=search.beta, weight=search.weight)
+        search = Objective.of(
+            search.measure, cleaned.astype(search.x.dtype), search.z, beta=search.beta, weight=search.weight
+        )
     prototypes = method.search(search, count, rng, progress.part(0.2, 0.55))
     prototypes = rearrange(search, prototypes, rng, progress.part(0.55, 0.7))
     prototypes, costs = method.finish(rest, prototypes, progress.part(0.7, 1))

@@ -18,7 +18,7 @@ from cubelens.engine.model.editing import EditedModel, checked_labels, inherited
 from cubelens.engine.model.layers import Block
 from cubelens.engine.model.model import Model
 from cubelens.engine.model.run import Run
-from cubelens.engine.preparation.prepared import Spectra
+from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.prototypes.model import PrototypeModel
 from cubelens.engine.report.citations import Paragraph
 from cubelens.engine.report.legend import MAX_CLUSTERS, Entry, spare_colour

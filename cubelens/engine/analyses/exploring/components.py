@@ -12,6 +12,7 @@ from cubelens.engine.analyses.analysis import Analysis, Inputs
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parallel import serial_blas
 from cubelens.engine.core.parameters import Parameters, parameter, seed_parameter
+from cubelens.engine.core.products import product
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.statistics import mean_and_spread
 from cubelens.engine.core.wording import counted, percent
@@ -22,9 +23,10 @@ from cubelens.engine.model.run import Run
 from cubelens.engine.preparation.bands import across_gaps
 from cubelens.engine.preparation.components import CITED, MAX_COMPONENTS, METHODS, Components
 from cubelens.engine.preparation.preparation import plan_preparation, preparation_notes, scale_notes
-from cubelens.engine.preparation.prepared import PreparedCube, Spectra
+from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.sampling import draw_sample
 from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.report.charts import BLUE, GREY, Chart, Series
 from cubelens.engine.report.citations import Paragraph
 from cubelens.engine.report.deferred import Deferred
@@ -126,7 +128,7 @@ class ComponentModel(Model):
         return tuple(Layer(name, f"{name} ({percent(share)})", tuple(ends)) for name, share, ends in described)
 
     def predict_block(self, spectra: Spectra, *, only_familiar: bool = False) -> Block:
-        scores = self.weights.astype(spectra.values.dtype) @ spectra.values.T
+        scores = product(self.weights, spectra.values)
         scores -= (self.weights @ self.centre).astype(scores.dtype)[:, None]
         return Block(spectra.usable.view(np.uint8), scores.T)
 

@@ -21,8 +21,9 @@ from cubelens.engine.cube.cube import Cube
 from cubelens.engine.model.layers import Block, Layer
 from cubelens.engine.model.model import Model, provenance
 from cubelens.engine.model.record import Record
-from cubelens.engine.preparation.prepared import PreparedCube, Spectra
+from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.sampling import draw_sample
+from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.prototypes.known import measure_on, plan_for_known, prepare_known
 from cubelens.engine.prototypes.model import MEASURE_SOURCES, stored_measure
 from cubelens.engine.prototypes.objective import fuzzy_shares
@@ -103,11 +104,7 @@ class MatchModel(Model):
 
     def _distances(self, spectra: Spectra) -> np.ndarray:
         """Return the distances as (pixels, known spectra). A plugin never sees unusable pixels."""
-        distances = np.zeros((len(self.known), len(spectra.usable))).T
-        if spectra.usable.any():
-            usable = slice(None) if spectra.usable.all() else spectra.usable  # a slice copies nothing
-            distances[usable] = _distances_to(self.known, spectra.values[usable], self.measure)
-        return distances
+        return spectra.in_double(lambda x, _: _distances_to(self.known, x, self.measure), len(self.known))
 
 
 def _distances_to(known: np.ndarray, x: np.ndarray, measure: Measure) -> np.ndarray:

@@ -23,9 +23,10 @@ from cubelens.engine.model.layers import Block, Layer
 from cubelens.engine.model.model import Model, provenance
 from cubelens.engine.model.run import Run
 from cubelens.engine.preparation.bands import across_gaps
-from cubelens.engine.preparation.prepared import PreparedCube, Spectra
+from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.sampling import draw_sample
 from cubelens.engine.preparation.settings import PreparationSettings
+from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.prototypes.known import plan_for_known, prepare_known
 from cubelens.engine.report.charts import Chart, Series
 from cubelens.engine.report.citations import Citation, Paragraph

@@ -21,8 +21,9 @@ from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.opening import Cubes, one_cube_or_table
 from cubelens.engine.model.record import Record
-from cubelens.engine.preparation.prepared import PreparedCube, Spectra
+from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.sampling import draw_sample
+from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.prototypes.model import PrototypeModel
 from cubelens.engine.report.citations import Citation, Paragraph
 from cubelens.engine.report.drawing import Drawing

@@ -9,7 +9,6 @@ from cubelens.engine.analyses.teaching.label_sources import TrainingLabels
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import counted, listed
-from cubelens.engine.preparation.novelty import in_wide_bands
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.prepared import PreparedCube
 
@@ -57,7 +56,7 @@ def read_training_pixels(
         if usable.size:
             lines, samples = np.divmod(marked.positions[picks], marked.cube.shape[1])
             places = np.column_stack([np.full(len(lines), number), lines, samples])
-            kept = (calibrated, in_wide_bands(spectra)[0], marked.targets[picks], own[picks], places)
+            kept = (calibrated, spectra.wide[0], marked.targets[picks], own[picks], places)
             parts.append((*spectra.as_float64(usable), *(values[usable] for values in kept)))
     if not parts:
         raise CubelensError("The painted pixels are all saturated, invalid or black.")

@@ -10,7 +10,7 @@ from cubelens.engine.analyses.teaching.classifier import Classifier
 from cubelens.engine.analyses.teaching.settings import CONTRADICTED, STROKE_CAUTION, TeachSettings
 from cubelens.engine.core.wording import counted, percent
 from cubelens.engine.model.context import CONTEXT_METHODS
-from cubelens.engine.preparation.prepared import Spectra
+from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.prototypes.model import PrototypeModel
 from cubelens.engine.report.citations import Citation, Paragraph
 from cubelens.engine.report.legend import Legend
