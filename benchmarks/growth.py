@@ -30,6 +30,7 @@ BY_BANDS = {
     "scene-adapted": "cubelens.cluster(scan, 6, 'scene-adapted')",
     "teach": "cubelens.teach(scan, 1 + np.indices((40, 60))[1] // 20).apply(scan)",
     "lattice": "cubelens.train_map(scan).apply(scan)",
+    "PCA": "cubelens.decompose(scan).values",
     "MNF": "cubelens.decompose(scan, 'mnf').values",
     "unmix": "cubelens.unmix(scan, 3).values",
 }

@@ -3,6 +3,8 @@
 import numpy as np
 
 RANK_TOLERANCE = 1e-14  # of the largest variance
+MANY_BANDS = 600  # with more, finding all axes, whose cost grows with the cube of the bands, takes most of an analysis
+SPARE_AXES, ITERATIONS = 16, 3
 
 
 def pca(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
@@ -20,6 +22,27 @@ def pca(x: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     kept = np.flatnonzero(squares > RANK_TOLERANCE * squares[0])
     axes = centred.T @ (vectors[:, kept] / np.sqrt(squares[kept])) if is_wide else vectors[:, kept]
     return mean, axes, squares[kept] / len(x)
+
+
+def leading_space(centred: np.ndarray, count: int) -> np.ndarray | None:
+    """Return orthonormal columns that span about the first `count` principal axes, or None if there are few bands.
+
+    They are found by subspace iteration from random directions, at a cost in proportion to the bands.
+    """
+    if (bands := centred.shape[1]) <= max(MANY_BANDS, count + SPARE_AXES):
+        return None
+    space = np.random.default_rng(0).normal(size=(bands, count + SPARE_AXES))
+    for _ in range(ITERATIONS):
+        space = np.linalg.qr(centred.T @ np.linalg.qr(centred @ space)[0])[0]
+    return space
+
+
+def leading_axes(x: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return what `pca` does, for no more than `count` axes."""
+    mean = x.mean(axis=0)
+    space = leading_space(x - mean, count)
+    _, axes, variances = pca(x if space is None else x @ space)
+    return mean, (axes if space is None else space @ axes)[:, :count], variances[:count]
 
 
 def principal_axes(covariance: np.ndarray) -> tuple[np.ndarray, np.ndarray]:

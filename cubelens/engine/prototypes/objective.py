@@ -59,6 +59,11 @@ class Objective:
     def __len__(self) -> int:
         return len(self.x)
 
+    @property
+    def features(self) -> np.ndarray:
+        """The pixels as the measure compares them, such as unit spectra for an angle."""
+        return self.x if self._parts is None else self._parts[0]
+
     def __getitem__(self, pixels: np.ndarray | slice) -> Objective:
         x, parts = self.x[pixels], self._parts
         if parts is not None:

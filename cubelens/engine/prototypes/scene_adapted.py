@@ -11,12 +11,12 @@ import numpy as np
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.feature_measures import L2Measure
 from cubelens.engine.core.measure import Measure
-from cubelens.engine.core.pca import contrast_axes
+from cubelens.engine.core.pca import contrast_axes, leading_space
 from cubelens.engine.preparation.sampling import PixelSample
 from cubelens.engine.prototypes.mapped_measure import MappedMeasure, to_form
 
 MAX_PAIRS, MIN_PAIRS = 12_000, 20
-DIRECTIONS = 12
+DIRECTIONS, CANDIDATE_DIRECTIONS = 12, 48
 SHRINKAGE = 0.01
 DAMPING = 0.25  # the power of its ratio by which a direction is scaled down, or the first would be all that counts
 MIXED = 0.1  # of the total variance; a pixel that differs this much from its neighbour counts half
@@ -68,16 +68,22 @@ def adapt(measure: Measure, sample: PixelSample, positions: np.ndarray) -> Measu
     formed = to_form(x, form)
     mean, steps = formed.mean(axis=0), (formed - to_form(neighbours, form)) / np.sqrt(2)
     centred = formed - mean
+    squares, space = np.einsum("ij,ij->i", steps, steps), leading_space(centred, CANDIDATE_DIRECTIONS)
+    if space is not None:
+        centred, steps = centred @ space, steps @ space
     total = centred.T @ centred / len(x)
 
     def solve(weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        weighted = steps * np.sqrt(weights / weights.sum())[:, None]
-        ratios, axes = contrast_axes(total, weighted.T @ weighted, SHRINKAGE)
+        weighted = steps * np.sqrt(weights := weights / weights.sum())[:, None]
+        nuisance = weighted.T @ weighted
+        # The shrinkage goes by the noise in all directions, also in those that have been left out.
+        ratios, axes = contrast_axes(total, nuisance, SHRINKAGE * (weights @ squares) / (nuisance.trace() or 1))
         return ratios[:DIRECTIONS], axes[:, :DIRECTIONS]
 
     # The second time, pairs that straddle an edge count little, since an edge is no noise.
     sizes = np.square(steps @ solve(np.ones(len(x)))[1]).sum(axis=1)
     ratios, axes = solve(1 / (1 + sizes / (np.median(sizes) or sizes.mean() or 1)))
+    axes = axes if space is None else space @ axes
     return AdaptedMeasure.of(form, mean, axes / np.maximum(ratios, 1) ** DAMPING, positions)
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.pca import pca
+from cubelens.engine.core.pca import leading_axes
 from cubelens.engine.core.wording import counted
 
 MAX_SWEEPS = 20
@@ -20,7 +20,7 @@ def purest_pixels(x: np.ndarray, count: int) -> list[np.ndarray]:
     """
     ordinary = np.arange(len(x))
     for _ in range(2):  # the second time, the strays no longer tilt the space
-        mean, axes, _ = pca(x[ordinary])
+        mean, axes, _ = leading_axes(x[ordinary], count - 1)
         if axes.shape[1] < count - 1:
             raise CubelensError(f"These spectra hold at most {counted(axes.shape[1] + 1, 'endmember')}. Ask for fewer.")
         points = (centred := x - mean) @ axes[:, : count - 1]

@@ -29,6 +29,7 @@ from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.sampling import PixelSample, draw_sample
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.prototypes.methods import medoid_note, spread_out
+from cubelens.engine.prototypes.objective import Objective
 from cubelens.engine.prototypes.scene_adapted import SceneAdapted, adapt, can_adapt, needs_neighbours
 
 FOLDS = 5  # one is held out
@@ -53,7 +54,7 @@ def fit_map(
     held_out, training = redrawn(held_out, chances, rng), redrawn(training, chances, rng)
     with serial_blas():
         pixels = space.pixels(sample.values)
-        trainer = trainer_for(space, sample.values, training)
+        trainer = trainer_for(space, pixels[training])
         cloud = trainer.plane.project(sample.values[training[:CLOUD_PIXELS]])
         trainer = replace(trainer, watch=lambda codebook: MapSnapshot(codebook, space, trainer.plane, cloud))
         codebook, unfused_error = _train(trainer, rng, progress.part(0.1, 0.9, "Training the map"))
@@ -128,10 +129,10 @@ def map_sample(
     return preparation, Space(measure, settings), sample, chances
 
 
-def trainer_for(space: Space, x: np.ndarray, training: np.ndarray) -> Trainer:
-    """Return a trainer for the rows of `x` that `training` lists, which must be in random order."""
+def trainer_for(space: Space, pixels: Objective) -> Trainer:
+    """Return a trainer for some pixels, which must be in random order."""
     lattice = Lattice.of(space.settings.lattice, space.settings.shape)
-    return Trainer(space, lattice, space.pixels(x[training]), Plane.of(x[training[:CLOUD_PIXELS]], space.measure))
+    return Trainer(space, lattice, pixels, Plane.of(pixels.x[:CLOUD_PIXELS], space.measure))
 
 
 def train_single(trainer: Trainer, rng: np.random.Generator, progress: Progress) -> Codebook:

@@ -8,7 +8,7 @@ import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
-from cubelens.engine.core.pca import principal_axes
+from cubelens.engine.core.pca import leading_axes
 from cubelens.engine.core.statistics import unit_length
 
 
@@ -29,18 +29,15 @@ class Plane:
         moved, still = (measure.pairwise(other, few).diagonal() for other in (few + np.abs(few).mean(), few))
         drops_offset = bool(np.abs(np.nan_to_num(moved - still)).max() < 1e-12)
         points = _points(x, measure.scale_free, drops_offset)
-        mean = points.mean(axis=0)
-        centred = points - mean
-        # `pca` would drop an axis without variance, but spectra that lie on a line need a plane too.
-        variances, vectors = principal_axes(centred.T @ centred / len(x))
-        if not variances[0] > 1e-13 * (mean @ mean):
+        mean, vectors, variances = leading_axes(points, 2)
+        if not (len(variances) and variances[0] > 1e-13 * (mean @ mean)):
             raise CubelensError("The spectra are all alike, so there is nothing to map.")
-        total = variances[::-1].sum()  # from the smallest up, which loses least to rounding
-        axes, spreads = np.zeros((2, len(mean))), np.array([0, 0, total**0.5])
-        for axis, (variance, vector) in enumerate(zip(variances[:2], vectors.T[:2], strict=True)):
+        # Spectra that lie on a line leave the second axis at 0.
+        axes, spreads = np.zeros((2, len(mean))), np.array([0, 0, points.var(axis=0).sum() ** 0.5])
+        for axis, (variance, vector) in enumerate(zip(variances, vectors.T, strict=True)):
             # The sign is fixed, so that a map lies the same way round for every seed.
             axes[axis] = vector * np.sign(vector @ np.sqrt(np.arange(1, len(vector) + 1) * vector**2))
-            spreads[axis] = max(variance, 0) ** 0.5
+            spreads[axis] = variance**0.5
         return cls(mean, axes, spreads, measure.scale_free, drops_offset)
 
     @property

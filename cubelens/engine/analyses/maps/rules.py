@@ -10,11 +10,13 @@ from cubelens.engine.analyses.maps.lattice import Codebook, Lattice, neighbourho
 from cubelens.engine.analyses.maps.plane import Plane
 from cubelens.engine.analyses.maps.space import Space, as_prototypes
 from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.pca import leading_axes
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.statistics import unit_length
 from cubelens.engine.prototypes.objective import Objective
 
-SIM_STEPS = 300
+SIM_STEPS, FULL_STEPS, PREVIEW_STEPS = 300, 30, 5
+LEADING_AXES, LEADING_PIXELS = 31, 1000
 PUBLISHED_STEPS = 12_000
 SOM_EPOCHS, SOM_PIXELS, SOM_LAST_SIGMA = 24, 3000, 0.5
 
@@ -51,29 +53,55 @@ class Trainer:
     @cached_property
     def _directions(self) -> np.ndarray:
         """The unit spectra less their mean. This remainder of nearly collinear spectra is safe in single precision."""
-        return (unit_length(self.pixels.x) - self.plane.mean).astype(np.float32)
+        return np.subtract(self.pixels.features, self.plane.mean, out=np.empty(self.pixels.x.shape, np.float32))
+
+    @cached_property
+    def _leading(self) -> tuple[np.ndarray, np.ndarray]:
+        """The first principal axes together with the mean, as orthonormal columns, and the directions along them."""
+        axes = leading_axes(self._directions[:LEADING_PIXELS].astype(float), LEADING_AXES)[1]
+        basis = np.linalg.qr(np.column_stack([self.plane.mean, axes]))[0].astype(np.float32)
+        return basis, self._directions @ basis
 
     def _sim(self, pool: np.ndarray, rng: np.random.Generator) -> Steps:
-        """Train by SIM or MAX-SIM in batches. Neighbours move by the winner's residual, not by their own."""
+        """Train by SIM or MAX-SIM in batches.
+
+        SIM is the same in any orthonormal basis, so most of its steps are taken along a few principal axes. The last
+        ones, in all bands, add what those lack.
+        """
         settings, mean = self.space.settings, self.plane.mean.astype(np.float32)
         weights = unit_length(self.plane.mean + self._start_in_plane @ self.plane.axes).astype(np.float32)
-        chords, batch = self.lattice.chords.astype(np.float32), np.arange(settings.batch)
-        for step, drawn in enumerate(rng.choice(pool, (SIM_STEPS, settings.batch))):
-            done = step / SIM_STEPS
-            u, w = self._directions[drawn], weights - mean
-            scores = u @ w.T
-            scores -= np.einsum("ij,ij->i", w, w) / 2
-            winners = scores.argmax(axis=1)
-            hits = np.bincount(winners, minlength=len(w)).astype(np.float32)
-            won = np.zeros((len(w), settings.batch), np.float32)
-            won[winners, batch] = 1
-            u -= w[winners]
-            pulls = won @ _to_power(u, settings.power) + settings.tension * hits[:, None] * w
-            h = neighbourhood(chords, self.lattice.reach ** (1 - done))
-            near = (h @ hits)[:, None]
-            moves = h @ pulls - settings.tension * near * w
-            weights = unit_length(weights + moves * (0.5 * 0.1**done / (1 + near)))
-            yield done, weights
+        batches = list(enumerate(rng.choice(pool, (SIM_STEPS, settings.batch))))
+        rough = SIM_STEPS - FULL_STEPS if settings.power == 2 and len(mean) > 2 * LEADING_AXES else 0
+        if rough:
+            basis, directions = self._leading
+            few = weights @ basis
+            for step, drawn in batches[:rough]:
+                few = self._sim_step(few, directions[drawn], mean @ basis, step / SIM_STEPS)
+                if step % PREVIEW_STEPS == 0:
+                    yield step / SIM_STEPS, few @ basis.T
+            weights = few @ basis.T
+        for step, drawn in batches[rough:]:
+            weights = self._sim_step(weights, self._directions[drawn], mean, step / SIM_STEPS)
+            yield step / SIM_STEPS, weights
+
+    def _sim_step(self, weights: np.ndarray, u: np.ndarray, mean: np.ndarray, done: float) -> np.ndarray:
+        """Move the units by a batch of directions. Neighbours move by the winner's residual, not by their own."""
+        settings, w = self.space.settings, weights - mean
+        scores = u @ np.ascontiguousarray(w.T)
+        scores -= np.einsum("ij,ij->i", w, w) / 2
+        winners = scores.argmax(axis=1)
+        hits = np.bincount(winners, minlength=len(w)).astype(np.float32)
+        won = np.zeros((len(w), len(u)), np.float32)
+        won[winners, np.arange(len(u))] = 1
+        pulls = won @ _to_power(u - w[winners], settings.power) + settings.tension * hits[:, None] * w
+        h = neighbourhood(self._chords, self.lattice.reach ** (1 - done))
+        near = (h @ hits)[:, None]
+        moves = h @ pulls - settings.tension * near * w
+        return unit_length(weights + moves * (0.5 * 0.1**done / (1 + near)))
+
+    @cached_property
+    def _chords(self) -> np.ndarray:
+        return self.lattice.chords.astype(np.float32)
 
     def _published(self, pool: np.ndarray, rng: np.random.Generator) -> Steps:
         """Train by the published rule, which takes one pixel at a time and normalises nothing."""

@@ -102,7 +102,7 @@ def study_ensembles(
         rng = np.random.default_rng([settings.seed, 2, fold])
         held_out = space.pixels(sample.values[redrawn(folds[fold], chances, rng)])
         trainer = trainer_for(
-            space, sample.values, redrawn(np.concatenate(folds[:fold] + folds[fold + 1 :]), chances, rng)
+            space, space.pixels(sample.values[redrawn(np.concatenate(folds[:fold] + folds[fold + 1 :]), chances, rng)])
         )
 
         def score(codebook: Codebook) -> list[float]:
