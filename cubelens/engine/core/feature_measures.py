@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from cubelens.engine.core.measure import Measure, pick_medoids
-from cubelens.engine.core.parallel import map_threads, slices
+from cubelens.engine.core.parallel import PIECE_VALUES, map_threads, slices
 from cubelens.engine.core.products import product, weighted_sums
 
 PIECE_PIXELS = 5000  # a matrix product of fewer is not worth handing to a thread
@@ -149,8 +149,9 @@ class ProductMeasure(FeatureMeasure):
 
     def parts(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # In small pieces, so that the measure's temporaries stay in cache.
-        terms = map_threads(self.pixel_term, [x[piece] for piece in slices(len(x), 1024)])
-        return self.features(x), np.concatenate([np.empty(0), *terms])
+        pieces = [x[piece] for piece in slices(len(x), max(PIECE_VALUES // x.shape[1], 1))]
+        terms = np.concatenate(map_threads(self.pixel_term, pieces)) if len(pieces) > 1 else self.pixel_term(x)
+        return self.features(x), terms
 
     def from_parts(self, features: np.ndarray, pixel_term: np.ndarray, w: np.ndarray) -> np.ndarray:
         templates, offsets = self.templates(w)

@@ -20,6 +20,8 @@ Result = TypeVar("Result")
 
 MAX_THREADS = 8  # more only queue for memory bandwidth, and each holds a block
 
+PIECE_VALUES = 2**18  # so many numbers in double precision stay in a core's cache
+
 THREAD_NAME = "cubelens-block"
 POLL_SECONDS = 0.05
 

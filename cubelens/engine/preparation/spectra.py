@@ -11,11 +11,9 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.engine.core.parallel import slices
+from cubelens.engine.core.parallel import PIECE_VALUES, slices
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.wide_bands import in_wide_bands
-
-PIECE_VALUES = 2**18  # in double precision, so few stay in the cache
 
 
 @dataclass(frozen=True, eq=False)

@@ -10,13 +10,12 @@ import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.feature_measures import L2Measure
-from cubelens.engine.core.parallel import slices
+from cubelens.engine.core.parallel import PIECE_VALUES, slices
 from cubelens.engine.core.products import product
 from cubelens.engine.core.statistics import row_lengths
 from cubelens.engine.preparation.bands import band_step, interpolate_weights
 from cubelens.engine.preparation.transforms import snv, through_snv
 
-PIECE_VALUES = 2**18  # so few stay in cache
 FORMS = ("plain", "root", "snv", "shape")
 
 

@@ -23,7 +23,7 @@ from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.prototypes.mapped_measure import MappedMeasure
 from cubelens.engine.prototypes.objective import Objective, Prototypes, fuzzy_shares
 from cubelens.engine.prototypes.scene_adapted import SceneAdapted
-from cubelens.engine.prototypes.winners import Winners, quick_winners
+from cubelens.engine.prototypes.winners import ProductWinners, Winners, quick_winners
 from cubelens.engine.report.charts import BLUE, Chart, Series
 from cubelens.engine.report.citations import GREEN_1988, MIWOCI_2010, Citation, Paragraph
 from cubelens.engine.report.deferred import Deferred
@@ -109,7 +109,8 @@ class PrototypeModel(Model):
 
     def costs(self, spectra: Spectra) -> np.ndarray:
         """Return the costs as (pixels, prototypes). Those of an unusable pixel mean nothing."""
-        return spectra.in_double(self._costs, len(self.prototypes))
+        costs = self._winners.costs if isinstance(self._winners, ProductWinners) else self._costs
+        return spectra.in_double(costs, len(self.prototypes))
 
     def _costs(self, x: np.ndarray, level: np.ndarray) -> np.ndarray:
         return Objective.of(self.measure, x, np.log(level) if self.beta else level, beta=self.beta).costs(

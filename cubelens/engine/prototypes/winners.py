@@ -76,6 +76,13 @@ class ProductWinners(Winners):
         self._all_positive = measure.accepts == "positive" and (self._templates >= 0).all()
         self._is_linear = type(measure).link is ProductMeasure.link
 
+    def costs(self, x: np.ndarray, level: np.ndarray) -> np.ndarray:
+        """Return the whole costs as (pixels, prototypes), in the precision of `x`."""
+        features, pixel_term = self._measure.parts(x)
+        costs = self._costs(product(self._templates, features), self._log(level))
+        costs += pixel_term
+        return np.maximum(costs, 0, out=costs).T
+
     def _contenders(self, x: np.ndarray, z: np.ndarray) -> np.ndarray:
         features = self._measure.features(x)
         products = product(self._templates, features)
