@@ -8,6 +8,7 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.plugins.creating import new_plugin
 from cubelens.plugins.discovery import user_folder
 from cubelens.plugins.kinds import KINDS, check_plugin
+from cubelens.plugins.reader_checks import reader_of
 from cubelens.plugins.registry import find_plugins, plugin_registry
 
 
@@ -36,10 +37,14 @@ def list_plugins(_: argparse.Namespace) -> None:
 
 
 def check_plugins(arguments: argparse.Namespace) -> int:
-    status = 0
+    status, classes, sample = 0, [], arguments.sample
     for plugin in find_plugins(arguments.plugin):
         if plugin.cls is None:
             raise CubelensError(plugin.problem)
-        print(report := check_plugin(plugin.cls, arguments.sample))
+        classes.append(plugin.cls)
+    # Of several readers in a file, only the sample's own is tried on it. If there is none, each must say why.
+    owner = sample and reader_of(sample, classes)
+    for cls in classes:
+        print(report := check_plugin(cls, sample if owner in (cls, None) else None))
         status |= not report.ok
     return status

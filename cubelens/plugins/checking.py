@@ -1,5 +1,6 @@
 """What the checks of all kinds of plugin share: their findings, and the simulated spectra that they use."""
 
+import inspect
 import timeit
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +10,7 @@ import numpy as np
 from cubelens.engine.core.errors import CubelensError
 from cubelens.plugins.faults import describe_error
 
-BANDS, TIMED_BANDS = 24, 200
+BANDS = 200  # as close as a camera's, or a plugin that looks at a narrow range would find no band in it
 WAVELENGTHS = (400, 2500)  # nm
 
 
@@ -65,7 +66,7 @@ def finding(name: str, check: Callable[[], str | None], hook: Callable[..., obje
     except (CheckFailed, CubelensError) as reason:
         return Finding(name, False, str(reason))
     except (Exception, SystemExit) as error:
-        return Finding(name, False, describe_error(error, hook.__code__.co_filename))
+        return Finding(name, False, describe_error(error, inspect.unwrap(hook).__code__.co_filename))
 
 
 def simulate_spectra(count: int, bands: int) -> np.ndarray:

@@ -13,8 +13,9 @@ import numpy as np
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.plugin import Kind
-from cubelens.engine.io.formats.reader import Reader
+from cubelens.engine.io.formats.reader import Reader, namesakes
 from cubelens.engine.io.formats.stored import Contents, Piece
+from cubelens.engine.io.listing import listing
 from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.preparation.transform import Segments, Stage, Transform
 from cubelens.plugins.faults import bad_result, call_hook
@@ -45,6 +46,13 @@ def guard_class(cls: type[Kind]) -> type[Kind]:
             type(cls.__name__, (cls,), {**members, "__module__": cls.__module__}) if members else cls
         )
     return _guarded_classes[cls]
+
+
+def guarded_copy(plugin: Kind) -> Kind:
+    """Return a plugin with guarded hooks, keeping whatever has been stored on it."""
+    plugin = copy.copy(plugin)
+    object.__setattr__(plugin, "__class__", guard_class(type(plugin)))
+    return plugin
 
 
 def _is_users(hook: Any) -> bool:
@@ -84,31 +92,41 @@ def _compute(name: str, measure: Measure, hook: Hook, *arrays: Any) -> Any:
 
 
 def _other_measure(measure: Measure, hook: Hook, *arrays: Any) -> Measure:
-    """Guard a measure that a plugin has made itself, keeping whatever it has stored on it."""
+    """Guard a measure that a plugin has made itself."""
     if not isinstance(other := _call(measure, hook, *map(_read_only, arrays)), Measure):
         raise bad_result(measure, hook, f"{type(other).__name__} instead of a measure")
-    other = copy.copy(other)
-    object.__setattr__(other, "__class__", guard_class(type(other)))
+    other = guarded_copy(other)
     if (wavelengths := arrays[0] if arrays else vars(measure).get("wavelengths")) is not None:
         vars(other).setdefault("wavelengths", _read_only(wavelengths))
     return other
 
 
+def _apply(transform: Transform, hook: Hook, x: np.ndarray, wavelengths: np.ndarray) -> Any:
+    return _call(transform, hook, x, _read_only(wavelengths))  # all calls share them
+
+
 def _set_up(transform: Transform, hook: Hook, segments: Segments) -> Stage:
     if not isinstance(stage := _call(transform, hook, list(map(np.array, segments))), Stage):
         raise bad_result(transform, hook, f"{type(stage).__name__} instead of a Stage")
+    if not (np.iterable(stage.segments) and all(np.ndim(segment) == 1 for segment in stage.segments)):
+        raise bad_result(transform, hook, "a Stage whose segments are not a list of arrays, such as [wavelengths]")
+    segments = [np.array(segment, float) for segment in stage.segments]
     own = type(transform).apply if transform.has("apply") else hook
 
     def apply(x: np.ndarray) -> np.ndarray:
         result = call_hook(transform, lambda: np.asarray(stage.apply(x), np.float64), own)
-        if result.shape != (shape := (len(x), sum(map(np.size, stage.segments)))):
+        if result.shape != (shape := (len(x), sum(map(len, segments)))):
             raise bad_result(transform, own, f"the shape {result.shape} instead of {shape}")
         return result
 
-    return replace(stage, apply=apply)
+    return replace(stage, apply=apply, segments=segments)
 
 
 def _read(reader: Reader, hook: Hook, path: Path, options: ReadOptions) -> Contents:
+    companions = []
+    if reader.companion_suffixes and not reader.has("main_file"):
+        path = reader.main_file(path, beside := listing(path.parent)) or path
+        companions = namesakes(path, reader.companion_suffixes, beside)
     if not isinstance(contents := _call(reader, hook, path, options), Contents):
         raise bad_result(reader, hook, f"{type(contents).__name__} instead of what array_contents gives")
 
@@ -117,9 +135,9 @@ def _read(reader: Reader, hook: Hook, path: Path, options: ReadOptions) -> Conte
         while piece := call_hook(reader, partial(next, left, None), hook):
             yield piece
 
-    return replace(
-        contents, cubes=[replace(one, pieces=one.pieces and partial(pieces, one.pieces)) for one in contents.cubes]
-    )
+    cubes = [replace(one, pieces=one.pieces and partial(pieces, one.pieces)) for one in contents.cubes]
+    files = dict.fromkeys([path, *companions, *contents.files] if companions else contents.files)
+    return replace(contents, cubes=cubes, files=tuple(file for file in files if file != contents.path))
 
 
 def _ask(reader: Reader, hook: Hook, *arguments: Any) -> Any:
@@ -144,6 +162,6 @@ GUARDS: dict[str, dict[str, Hook]] = {
         "fitted_as": _other_measure,
         "for_bands": _other_measure,
     },
-    "transform": {"for_bands": _set_up, "check": _call, "methods": _call},
+    "transform": {"apply": _apply, "for_bands": _set_up, "check": _call, "methods": _call},
     "reader": {"read": _read, "scan_name": _call, **dict.fromkeys(("recognises", "may_read", "main_file"), _ask)},
 }

@@ -29,9 +29,10 @@ def undeclared(cls: type[Plugin]) -> list[str]:
     elif issubclass(cls, Transform):
         needs["an apply method"] = cls.has("apply") or cls.has("for_bands")
     elif issubclass(cls, Reader):
-        needs['suffixes in a tuple and in lower case, such as (".xyz",)'] = isinstance(
-            cls.suffixes, tuple | list
-        ) and all(re.fullmatch(r"\.[^A-Z.]+", str(suffix)) for suffix in cls.suffixes)
+        needs['suffixes in a tuple and in lower case, such as (".xyz",)'] = all(
+            isinstance(suffixes, tuple | list) and all(re.fullmatch(r"\.[^A-Z.]+", str(one)) for one in suffixes)
+            for suffixes in (cls.suffixes, cls.companion_suffixes)
+        )
         needs['magic as a tuple of bytes, such as (b"XYZ",)'] = isinstance(cls.magic, tuple) and all(
             isinstance(start, bytes) and start for start in cls.magic
         )

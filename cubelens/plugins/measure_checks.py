@@ -9,10 +9,10 @@ from numpy.typing import ArrayLike
 from cubelens.engine.analyses.teaching.learned_measure import LearnedMeasure
 from cubelens.engine.core.feature_measures import FeatureMeasure
 from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.parallel import serial_blas
 from cubelens.plugins.calling import call_plugin
 from cubelens.plugins.checking import (
     BANDS,
-    TIMED_BANDS,
     WAVELENGTHS,
     CheckFailed,
     CheckSkipped,
@@ -63,17 +63,17 @@ def check_measure(measure: Measure | type[Measure], positions: ArrayLike | None 
     >>> check_measure(Overclaiming).failed
     ['scale invariance']
     """
-    return call_plugin(getattr(measure, "label", ""), partial(_run_checks, measure, positions))
+    with serial_blas():  # its threads would take longer to start than the small products that are timed
+        return call_plugin(getattr(measure, "label", ""), partial(_run_checks, measure, positions))
 
 
 def _run_checks(measure: Measure | type[Measure], positions: ArrayLike | None) -> Report:
     measure = measure.from_values({}) if isinstance(measure, type) else measure
     if positions is None and isinstance(measure, LearnedMeasure):
         positions = measure.positions
-    findings = []
+    findings, bands = [], np.linspace(*WAVELENGTHS, BANDS) if positions is None else np.array(positions, float)
     for name, check in CHECKS.items():
-        usual = np.linspace(*WAVELENGTHS, TIMED_BANDS if check is _time_pairwise else BANDS)
-        findings.append(_run_check(name, measure, usual if positions is None else np.array(positions, float)))
+        findings.append(_run_check(name, measure, bands.copy()))
         if findings[-1].passed is False and check in (_check_for_bands, _check_shape, _check_finite):
             break  # nothing else can be judged without numbers
     return Report(measure.title, tuple(findings))

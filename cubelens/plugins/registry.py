@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import Any, cast
 
 from cubelens.engine.analyses.catalogue import LEARNED_MEASURES
-from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import DEFAULT_MEASURE, Measure
-from cubelens.engine.core.plugin import Kind
+from cubelens.engine.core.plugin import Kind, UnknownPlugin
 from cubelens.engine.core.wording import listed
+from cubelens.engine.io.formats import unpacking
 from cubelens.engine.io.formats.catalogue import Readers, add_readers
 from cubelens.engine.io.formats.reader import Reader
 from cubelens.engine.preparation.settings import PreparationSettings
@@ -61,8 +61,8 @@ class PluginRegistry:
     def make(self, kind: type[Kind], plugin_id: str, values: Mapping[str, Any]) -> Kind:
         if plugin_id not in (classes := self.of(kind)):
             failed = "".join(f" A plugin failed to load: {problem}" for problem in self.problems)
-            raise CubelensError(
-                f"There is no {kind.noun} {plugin_id!r}. The {kind.noun}s are: {listed(classes, 40)}.{failed}"
+            raise UnknownPlugin(
+                f"There is no {kind.noun} {plugin_id!r}.{failed}", f"The {kind.noun}s are: {listed(classes, 40)}."
             )
         return classes[plugin_id].from_values(values)
 
@@ -97,6 +97,8 @@ def plugin_registry() -> PluginRegistry:
 def reload() -> PluginRegistry:
     registry = PluginRegistry((*built_in().plugins, *_mark_clashes(external_plugins(make_plugin))))
     _known.update(registry=registry, readers=registry.own_readers)
+    if registry.own_readers:
+        unpacking.in_use.clear()  # an edited reader may find other values in the same file
     return registry
 
 

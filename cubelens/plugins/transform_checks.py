@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from cubelens.engine.preparation.transform import Stage, Transform
 from cubelens.plugins.calling import call_plugin
 from cubelens.plugins.checking import (
-    TIMED_BANDS,
+    BANDS,
     WAVELENGTHS,
     CheckFailed,
     CheckSkipped,
@@ -19,6 +19,7 @@ from cubelens.plugins.checking import (
     require_close,
     simulate_spectra,
 )
+from cubelens.plugins.guards import guarded_copy
 
 PIXELS = 200
 
@@ -51,12 +52,12 @@ def check_transform(transform: Transform | type[Transform], positions: ArrayLike
     >>> check_transform(Centring).failed  # it lacks goes_negative = True
     ['sign']
     """
-    bands = np.linspace(*WAVELENGTHS, TIMED_BANDS) if positions is None else np.array(positions, float)
+    bands = np.linspace(*WAVELENGTHS, BANDS) if positions is None else np.array(positions, float)
     return call_plugin(transform.label, partial(_run_checks, transform, bands))
 
 
 def _run_checks(given: Transform | type[Transform], bands: np.ndarray) -> Report:
-    transform = given.from_values({}) if isinstance(given, type) else given
+    transform = guarded_copy(given.from_values({}) if isinstance(given, type) else given)  # as in a run
     hook, findings = type(transform).apply if transform.has("apply") else type(transform).for_bands, []
 
     def run(check: Callable[[Transform, Stage, np.ndarray], str | None]) -> str | None:
@@ -71,9 +72,7 @@ def _run_checks(given: Transform | type[Transform], bands: np.ndarray) -> Report
 
 def _check_shape(transform: Transform, stage: Stage, x: np.ndarray) -> None:
     for pixels in (x, x[:1]):
-        wanted = len(pixels), sum(map(len, stage.segments))
-        if (found := np.shape(stage.apply(pixels.copy()))) != wanted:
-            raise CheckFailed(f"apply must return an array of {wanted}, not {found}.")
+        stage.apply(pixels.copy())  # its guard refuses a wrong shape
 
 
 def _check_finite(transform: Transform, stage: Stage, x: np.ndarray) -> None:

@@ -179,3 +179,29 @@ def test_teach_tunes_a_parameter_to_where_the_classes_differ():
     plain, tuned = (cubelens.teach(cube, truth, measures=[Window()], tune=tune).scores for tune in (False, True))
     assert tuned.keys() - plain.keys() == {"Window 700 False"}
     assert tuned["Window 450 False"] < 0.65 < 0.99 < tuned["Window 700 False"]
+
+
+def test_tuning_closes_in_on_a_wavelength_between_its_first_tries():
+    truth = np.repeat([1, 2], 200).reshape(20, 20)
+    scene = np.random.default_rng(0).normal(0.5, 0.02, (20, 20, 40)) + 0.06 * truth[..., None] * (abs(BANDS - 740) < 15)
+    model = cubelens.teach(cubelens.open_cube(scene, wavelengths=BANDS), truth, measures=[Window()], tune=True)
+    best = max((name for name in model.scores if name.startswith("Window")), key=model.scores.get)
+    assert abs(float(best.split()[1]) - 740) < 20
+
+
+def test_a_parameter_has_the_type_of_its_annotation_and_choices_need_no_labels():
+    class Loose(Window):
+        width: float = parameter(40, label="Width")
+        shape: str = parameter("bell", label="Shape", choices=["bell", "box"])
+
+    assert Loose(width=2.5, shape="box").labelled().items() >= {"Width": "2.5", "Shape": "box"}.items()
+
+
+def test_the_check_has_bands_within_a_narrow_range():
+    class RedEdge(L2Measure):
+        id, label = "red-edge", "Red edge"
+
+        def features(self, x):
+            return np.diff(x[:, (self.wavelengths > 680) & (self.wavelengths < 750)])
+
+    assert (report := check_measure(RedEdge)).ok, report

@@ -1,5 +1,6 @@
 """A reader from a plugin gives its format all that the built-in formats have."""
 
+import json
 import shutil
 
 import numpy as np
@@ -9,15 +10,35 @@ import zarr
 
 import cubelens
 from cubelens import CubelensError
+from cubelens.cli import main
 from cubelens.engine.io.formats import array_contents as pieces_module
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.packing import pack_project
 from cubelens.engine.selection.scan import Scan
 from cubelens.plugins import check_reader, registry
 from tests.helpers import striped_scene, write_capture
-from tests.plugins.guide import BANDS, BASELINE, WASSERSTEIN, ZARR, write_zarr, write_zarr_capture
+from tests.plugins.guide import BANDS, BASELINE, DOCS, WASSERSTEIN, ZARR, write_zarr, write_zarr_capture
 
 pytestmark = pytest.mark.usefixtures("no_trial")
+
+PAIR = (DOCS / "examples" / "pair_reader.py").read_text("utf-8")
+MARKED = """
+import numpy as np
+from cubelens.plugins import Reader, array_contents
+
+class Marked(Reader):
+    id, label, suffixes, magic = "marked", "Marked", (".raw",), (b"MARK",)
+    def read(self, path, options):
+        return array_contents(path, np.fromfile(path, "f4", offset=4).reshape(24, 30, 40), axes="yxb")
+"""
+
+
+def write_pair(path, values):
+    path.parent.mkdir(exist_ok=True)
+    about = dict(zip(("lines", "samples", "bands"), values.shape, strict=True), wavelengths=BANDS.tolist())
+    path.with_suffix(".json").write_text(json.dumps(about))
+    values.transpose(0, 2, 1).astype("<u2").tofile(path.with_suffix(".cam"))
+    return path
 
 
 def test_the_guides_reader_finds_and_calibrates_a_capture(install, tmp_path, monkeypatch):
@@ -98,3 +119,57 @@ def test_one_that_fails_to_recognise_files_leaves_them_to_the_others(install, tm
     assert cubelens.open_cube(write_capture(tmp_path, striped_scene(3)[0])).shape == (24, 30, 40)
     assert "line 18: IndexError" in caplog.text
     assert check_reader(registry.plugin_registry().plugins[-1].cls).failed == ["other formats"]
+
+
+@pytest.mark.parametrize(("main_suffix", "companion"), [(".cam", ".json"), (".json", ".cam")])
+def test_a_pair_of_files_is_one_scan_that_is_watched_and_packed(install, tmp_path, main_suffix, companion):
+    declared = f'suffixes = ("{main_suffix}",)\n    companion_suffixes = ("{companion}",)'
+    text = PAIR.replace('suffixes = (".cam",)\n    companion_suffixes = (".json",)', declared)
+    reader = install(text.replace("np.memmap(path,", 'np.memmap(path.with_suffix(".cam"),')).own_readers[0]
+    counts, folder = np.rint(3000 * striped_scene(3)[0]), tmp_path / "lab"
+    scan = write_pair(folder / "leaf", counts)
+    write_pair(folder / "WHITEREF_leaf", np.full_like(counts[:8], 3000))
+    for picked in (folder, scan.with_suffix(".json"), scan.with_suffix(".cam")):
+        cube = cubelens.open_cube(picked)
+        assert (cube.name, cube.source.path.name) == ("leaf", f"leaf{main_suffix}")
+        np.testing.assert_allclose(cube.read(), counts / 3000, rtol=1e-6)
+    assert check_reader(reader, scan.with_suffix(companion)).ok
+    pack_project(Experiment((Scan.of(cube),)), tmp_path / "packed")
+    scan.with_suffix(companion).write_text("")
+    with pytest.raises(CubelensError, match="changed"):
+        cubelens.cluster(cube, 3)
+    np.testing.assert_allclose(cubelens.load_project(tmp_path / "packed").scans[0].cube.read(), counts / 3000, 1e-6)
+
+
+def test_one_for_raw_files_leaves_those_of_envi_alone(install, tmp_path):
+    scene = striped_scene(3)[0].astype("f4")
+    (tmp_path / "own.raw").write_bytes(b"MARK" + scene.tobytes())
+    scene[::-1].tofile(tmp_path / "envi.raw")
+    header = "ENVI\nlines = 24\nsamples = 30\nbands = 40\ndata type = 4\ninterleave = bip\nbyte order = 0\n"
+    (tmp_path / "envi.hdr").write_text(header)
+    install(MARKED)
+    assert [scan.name for scan in cubelens.cluster(tmp_path, 3).scans] == ["envi", "own"]
+    np.testing.assert_array_equal(cubelens.open_cube(tmp_path / "envi.raw").read(), scene[::-1])
+    np.testing.assert_array_equal(cubelens.open_cube(tmp_path / "own.raw").read(), scene)
+
+
+def test_a_reload_forgets_what_the_old_code_has_read(install, tmp_path):
+    scan = write_pair(tmp_path / "a", np.full((24, 30, 40), 1)).with_suffix(".cam")
+    install(PAIR.replace("<u2", ">u2"))
+    wrong = cubelens.open_cube(scan)
+    install(PAIR)
+    assert (wrong.read().max(), cubelens.open_cube(scan).read().max()) == (256, 1)
+
+
+def test_the_check_finds_wavelengths_that_do_not_fit_the_axes(install, tmp_path):
+    reader = install(ZARR.replace('"yxb"', '"byx"')).own_readers[0]
+    report = check_reader(reader, write_zarr(tmp_path / "a.zarr", striped_scene(3)[0]))
+    assert "a wavelength for each of the 24 bands" in str(report)
+
+
+def test_of_several_readers_in_a_file_only_the_samples_own_is_tried_on_it(install, tmp_path, plugin_folder, capsys):
+    install(ZARR + PAIR)
+    command = ["plugins", "check", str(plugin_folder / "mine.py"), "--sample"]
+    assert main([*command, str(write_zarr(tmp_path / "a.zarr", striped_scene(3)[0]))]) == 0
+    assert capsys.readouterr().out.count("24 lines") == 1
+    assert main([*command, str(write_capture(tmp_path / "other", striped_scene(3)[0]))]) == 1

@@ -11,7 +11,7 @@ from cubelens.cli import main
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.plugins import Transform, check_transform, registry
 from tests.helpers import striped_scene, write_capture
-from tests.plugins.guide import BANDS, BASELINE, WASSERSTEIN
+from tests.plugins.guide import BANDS, BASELINE, DOCS, WASSERSTEIN
 
 pytestmark = pytest.mark.usefixtures("no_trial")
 
@@ -41,6 +41,15 @@ def test_the_guides_baseline_correction_leaves_the_peaks(install):
     np.testing.assert_allclose(found, peak + curve - baseline, atol=1e-9)
     np.testing.assert_allclose(found, peak, atol=0.01)
     assert (report := check_transform(cubelens.transform("baseline"))).ok, report
+
+
+def test_the_guides_resampling_keeps_a_straight_line_and_a_gap(install):
+    install((DOCS / "examples" / "resampling.py").read_text("utf-8"))
+    step, segments = cubelens.transform("resampling", step=50), [np.array([400.0, 430, 500]), np.array([950.0, 900])]
+    stage = step.for_bands(segments)
+    assert [list(segment) for segment in stage.segments] == [[400, 450, 500], [900, 950]]
+    np.testing.assert_allclose(stage.apply(np.hstack(segments)[None]), [[400, 450, 500, 900, 950]])
+    assert (report := check_transform(step)).ok, report
 
 
 def test_further_steps_are_taken_in_the_order_given():
@@ -127,5 +136,29 @@ def test_a_reload_renews_the_steps_of_a_preparation(install):
     assert registry.plugin_registry().renewed(settings) is settings
     missing = install("").renewed(settings)
     assert missing.further[0].why_missing
+    assert "There is no transform 'baseline'. A plugin failed to load" in missing.further[0].why_missing
     assert registry.plugin_registry().renewed(missing) is missing
     assert install(BASELINE).renewed(missing).further == (cubelens.transform("baseline", order=1),)
+
+
+@pytest.mark.parametrize(
+    ("stage", "message"),
+    [("Stage(lambda x: x[:, ::2], segments[0][::2])", "not a list of arrays"), ("np.diff, segments", "of a Stage")],
+)
+def test_the_check_says_what_is_wrong_with_a_stage(install, stage, message):
+    text = HALVING.replace("Stage(lambda x: x[:, ::2], [segments[0][::2]])", stage)
+    assert message in str(check_transform(install(f"import numpy as np{text}").plugins[-1].cls))
+
+
+def test_the_new_bands_may_be_a_list(install, scan, tmp_path):
+    install(HALVING.replace("[segments[0][::2]]", "[list(segments[0][::2])]"))
+    run = cubelens.cluster(scan, 3, preparation={"further": [cubelens.transform("halving")]})
+    cubelens.save_model(run.model, tmp_path / "a.h5")
+    np.testing.assert_array_equal(cubelens.load_model(tmp_path / "a.h5").apply(scan).labels, run.labels)
+
+
+def test_one_cannot_shift_the_wavelengths_of_its_later_calls(install, scan):
+    plugin = install(BASELINE.replace("below = x\n", "below = x\n        wavelengths -= 400\n")).plugins[-1]
+    assert "read-only" in str(check_transform(plugin.cls))
+    with pytest.raises(CubelensError, match=r"line 19: .*read-only"):
+        cubelens.cluster(scan, 3, "euclidean", preparation={"further": [cubelens.transform("baseline")]})

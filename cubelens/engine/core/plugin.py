@@ -1,6 +1,8 @@
 """What measures, transforms and readers have in common, whether they are built in or a user's."""
 
+import inspect
 from collections.abc import Mapping
+from dataclasses import Field, field, replace
 from typing import Any, ClassVar, Protocol, TypeVar
 
 from cubelens.engine.core.errors import CubelensError
@@ -18,6 +20,17 @@ class Plugin(Parameters):
     why_missing: ClassVar[str] = ""
     """It is set only on the stand-in for a plugin that stored work needs, and that could not be made."""
 
+    def __init_subclass__(cls) -> None:
+        """Take `width: float = parameter(80)` for a float, and choices without labels for their own labels."""
+        for name, annotation in inspect.get_annotations(cls).items():
+            if isinstance(own := vars(cls).get(name), Field) and (declared := own.metadata.get("parameter")):
+                default = float(declared.default) if annotation in (float, "float") else declared.default
+                choices = declared.choices
+                choices = choices if isinstance(choices, Mapping) else {choice: str(choice) for choice in choices}
+                declared = replace(declared, default=default, choices=choices)
+                setattr(cls, name, field(default=default, metadata={"parameter": declared}))
+        super().__init_subclass__()
+
     @classmethod
     def has(cls, hook: str) -> bool:
         """Return whether it defines its own version of a hook, such as a measure's `update`."""
@@ -32,6 +45,14 @@ class Plugin(Parameters):
 
 
 Kind = TypeVar("Kind", bound=Plugin)
+
+
+class UnknownPlugin(CubelensError):
+    """No plugin has an id. The `others` help whoever has mistyped it, but not one whose stored work needs it."""
+
+    def __init__(self, what: str, others: str = "") -> None:
+        super().__init__(f"{what} {others}".strip())
+        self.what = what
 
 
 class MakePlugin(Protocol):
@@ -51,7 +72,8 @@ def stand_in(kind: type[Kind], stored: Mapping[str, Any], error: CubelensError, 
 
     Stored work still opens with it, and is saved unchanged. Its `hooks` raise an error that says what is lacking.
     """
-    reason = f"This needs the {kind.noun} {stored['title']}, whose plugin is missing or has changed. {error}"
+    why = error.what if isinstance(error, UnknownPlugin) else error
+    reason = f"This needs the {kind.noun} {stored['title']}, whose plugin is missing or has changed. {why}"
 
     def refuse(*_: object) -> None:
         raise CubelensError(reason)

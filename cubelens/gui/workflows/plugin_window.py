@@ -11,8 +11,6 @@ from cubelens.engine.core.errors import file_errors
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.plugin import Plugin
 from cubelens.engine.core.wording import sentence_case
-from cubelens.engine.io.formats.catalogue import reader_by_content
-from cubelens.engine.io.formats.reader import Reader
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import ChangeTracker, ItemList, action, button, column, enable, row, tooltip
 from cubelens.gui.widgets.dialogs import ask_for_text, open_in_system, resize_within_screen
@@ -22,6 +20,7 @@ from cubelens.plugins import registry
 from cubelens.plugins.creating import new_plugin
 from cubelens.plugins.discovery import FoundPlugin, user_folder
 from cubelens.plugins.kinds import KINDS, check_plugin
+from cubelens.plugins.reader_checks import reader_of
 
 
 class PluginWindow(QDialog):
@@ -117,10 +116,7 @@ class PluginWindow(QDialog):
 
         def work(_: object) -> str:
             # A reader is tried on the scan in view, if that is of its format.
-            reader = (
-                reader_by_content(scan.source.main_file()) if scan and scan.cube and issubclass(cls, Reader) else None
-            )
-            return str(check_plugin(cls, scan.source.main_file() if scan and reader and reader.id == cls.id else None))
+            return str(check_plugin(cls, scan.source.path if scan and reader_of(scan.source.path, [cls]) else None))
 
         self._show_details("Checking…", awaits_check=True)
         self._workspace.jobs.submit(work, self._show_details, title="Checking")

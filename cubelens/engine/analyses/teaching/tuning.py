@@ -14,7 +14,8 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.parameters import Parameter
 from cubelens.engine.core.progress import Progress
 
-COARSE, FINE = (0.01, 0.1, 1 / 3, 3, 10, 100), (0.6, 1.7)  # times the best value so far
+ROUNDS = 4
+FACTORS = 0.01, 0.1, 1 / 3, 3, 10, 100  # times the given value
 EVEN_STEPS = 5  # across a range that has two ends
 MIN_GAIN = 1e-3  # in merit; a value that the user chose is not given up for less
 
@@ -30,9 +31,9 @@ def tune(
     best = candidate.family.given
     assert best is not None
     tried = [best.values()]
-    searches = [(name, declared, is_fine) for is_fine in (False, True) for name, declared in best.declared().items()]
-    for (name, declared, is_fine), step in progress.each(searches):
-        for value, own_step in step.each(values_to_try(declared, getattr(best, name), is_fine=is_fine)):
+    for (name, declared), step in progress.each(ROUNDS * list(best.declared().items())):
+        earlier = {values[name] for values in tried}
+        for value, own_step in step.each(values_to_try(declared, getattr(best, name), earlier)):
             if (values := best.values() | {name: value}) in tried:
                 continue
             tried.append(values)
@@ -44,15 +45,22 @@ def tune(
     return candidate, trial
 
 
-def values_to_try(declared: Parameter, current: Any, *, is_fine: bool) -> list[Any]:
-    """List other values for a parameter. A number is tried on a log scale, and also evenly between its limits."""
+def values_to_try(declared: Parameter, current: Any, tried: set[Any]) -> list[Any]:
+    """List other values for a parameter, given those that have been `tried` in earlier rounds.
+
+    A number is first tried on a log scale and evenly between its limits, and then halfway to its neighbours.
+    """
     if isinstance(current, bool):
         return [not current]
-    if isinstance(current, str):
+    if declared.choices or isinstance(current, str):
         return list(declared.choices)
     low, high = declared.minimum, declared.maximum
-    values = (current or declared.default or 1) * np.array(FINE if is_fine else COARSE)
-    if not is_fine and np.isfinite(high - low):
-        values = np.append(values, np.linspace(low, high, EVEN_STEPS))
-    rounded = np.round(values) if isinstance(current, int) else [float(f"{value:.2g}") for value in values]
+    if others := tried - {current}:
+        below, above = [one for one in others if one < current], [one for one in others if one > current]
+        values = (current + np.array([max(below, default=current), min(above, default=current)])) / 2
+    else:
+        values = (current or declared.default or 1) * np.array(FACTORS)
+        if np.isfinite(high - low):
+            values = np.append(values, np.linspace(low, high, EVEN_STEPS))
+    rounded = np.round(values) if isinstance(current, int) else [float(f"{value:.3g}") for value in values]
     return [type(current)(value) for value in np.unique(np.clip(rounded, low, high))]

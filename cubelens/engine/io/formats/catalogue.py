@@ -5,10 +5,11 @@ where they come from.
 """
 
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
 from pathlib import Path
 
+from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.io.formats.band_images import BandImagesReader
 from cubelens.engine.io.formats.envi import EnviReader
 from cubelens.engine.io.formats.hdf5 import Hdf5Reader
@@ -17,11 +18,13 @@ from cubelens.engine.io.formats.netcdf3 import NetCdf3Reader
 from cubelens.engine.io.formats.npy import NpyReader
 from cubelens.engine.io.formats.reader import Reader, read_head
 from cubelens.engine.io.formats.tiff import TiffReader
+from cubelens.engine.io.listing import listing
 
 Readers = tuple[Reader, ...]
 
+ENVI = EnviReader()
 BUILT_IN_READERS: Readers = (
-    EnviReader(),
+    ENVI,
     Hdf5Reader(),
     NetCdf3Reader(),
     MatlabReader(),
@@ -55,9 +58,14 @@ def readers() -> Readers:
 
 
 def reader_by_suffix(path: Path) -> Reader | None:
-    """Return the reader that a file's name suggests, without touching the disk."""
+    """Return the reader that a file's name suggests, without reading the file."""
     suffix = path.suffix.lower()
-    return next((reader for reader in readers() if suffix in reader.suffixes), None)
+    reader = next((reader for reader in readers() if suffix in reader.suffixes), None)
+    # Many cameras call their files .raw or .dat, and a plugin for one must not take the data of an ENVI header.
+    if reader and reader not in BUILT_IN_READERS and suffix in ENVI.companion_suffixes:
+        with suppress(CubelensError):
+            return None if ENVI.main_file(path, listing(path.parent)) else reader
+    return reader
 
 
 def reader_by_content(path: Path) -> Reader | None:

@@ -1,5 +1,6 @@
 """This module defines the contract that every file format keeps, built in or not."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar
 
@@ -26,6 +27,8 @@ class Reader(Plugin):
         The name of the format, as messages show it.
     suffixes : tuple of str
         The usual suffixes of its files or folders, in lower case and with the dot.
+    companion_suffixes : tuple of str
+        The suffixes of the other files of a scan, which have the same name. They are no scans of their own.
     magic : tuple of bytes
         The bytes with which its files may begin. If there are any, they tell the format whatever a file is called.
 
@@ -45,13 +48,12 @@ class Reader(Plugin):
     noun = "reader"
     suffixes: ClassVar[tuple[str, ...]] = ()
     companion_suffixes: ClassVar[tuple[str, ...]] = ()
-    """The usual suffixes of the other files of a scan, which a user may pick in place of the main file."""
     magic: ClassVar[tuple[bytes, ...]] = ()
 
     def read(self, path: Path, options: ReadOptions) -> Contents:
         """List the cubes in a scan's file or folder without reading their values.
 
-        `path` is what the user picked, so it may be a companion file.
+        `path` is the main file. Only a reader with a `main_file` of its own is given the companion that was picked.
         """
         raise NotImplementedError
 
@@ -69,11 +71,17 @@ class Reader(Plugin):
 
     def main_file(self, path: Path, beside: Listing) -> Path | None:
         """Return the main file of the scan of which `path` is a companion, if any. `beside` lists its folder."""
-        return None
+        suffixes = self.suffixes if path.suffix.lower() in self.companion_suffixes else ()
+        return next(iter(namesakes(path, suffixes, beside)), None)
 
     def scan_name(self, path: Path) -> str:
         """Return the name of the scan whose main file is `path`, which has one of the reader's suffixes."""
         return path.stem
+
+
+def namesakes(path: Path, suffixes: Sequence[str], beside: Listing) -> list[Path]:
+    """List the files that are named like `path`, but for one of these suffixes."""
+    return [file for suffix in suffixes if (file := beside.files.get(path.stem.lower() + suffix))]
 
 
 def read_head(path: Path) -> bytes:
