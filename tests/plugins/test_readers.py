@@ -86,7 +86,8 @@ def test_all_three_kinds_travel_to_workers_that_lack_them(install, tmp_path):
     from distributed import LocalCluster
 
     install(ZARR, "zarr_reader.py")
-    install(WASSERSTEIN + BASELINE.replace("True", "False").replace("x - baseline", "np.abs(x - baseline) + 0.1"))
+    positive = BASELINE.replace("goes_negative = True", "").replace("x - baseline", "np.abs(x - baseline) + 0.1")
+    install(WASSERSTEIN + positive)
     first, _ = (write_zarr_capture(tmp_path / "scans", name, seed)[0] for seed, name in enumerate("ab"))
     model = cubelens.cluster(first, 3, "wasserstein", preparation={"further": [cubelens.transform("baseline")]}).model
     places = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
