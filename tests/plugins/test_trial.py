@@ -66,7 +66,7 @@ def test_sound_plugins_share_one_child_and_none_is_started_without_them(plugin_f
 
 def test_a_plugin_that_loads_the_plugins_starts_no_chain_of_children(plugin_folder):
     write_plugin(plugin_folder, top=f"{NOTE_PROCESS}\nimport cubelens; cubelens.measure('other')")
-    with pytest.raises(CubelensError, match=r"line 6: .*only the built-in measures"):
+    with pytest.raises(CubelensError, match=r"line 6: .*only what is built in"):
         cubelens.measure("mine")
     assert len((plugin_folder / "loads").read_text().split()) == 2
 
