@@ -85,7 +85,7 @@ def convert(arguments: argparse.Namespace) -> None:
             cube,
             arguments.out,
             settings,
-            prepared=arguments.prepared or bool(settings.changed()),
+            prepared=arguments.prepared or settings != PreparationSettings(),
             crop=crop,
             overwrite=arguments.overwrite,
             progress=progress.part(0.2, 1),

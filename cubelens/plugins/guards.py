@@ -82,7 +82,7 @@ def _compute(name: str, measure: Measure, hook: Hook, *arrays: Any) -> Any:
         )
     if name in SHAPES and np.shape(result) != (shape := SHAPES[name](*arrays)):
         raise bad_result(measure, hook, f"the shape {np.shape(result)} instead of {shape}")
-    if name != "templates" and is_exact and not np.isfinite(result).all():
+    if name not in ("templates", "pairwise_bounds") and is_exact and not np.isfinite(result).all():
         raise bad_result(measure, hook, "NaN or infinity")
     if name != "pairwise":
         return result
@@ -157,7 +157,7 @@ def _read_only(array: Any) -> np.ndarray:
 
 GUARDS: dict[str, dict[str, Hook]] = {
     "measure": {
-        **{name: partial(_compute, name) for name in (*SHAPES, "features", "templates")},
+        **{name: partial(_compute, name) for name in (*SHAPES, "features", "templates", "pairwise_bounds")},
         "link": _call,
         "fitted_as": _other_measure,
         "for_bands": _other_measure,

@@ -213,6 +213,15 @@ def _check_fast_path(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
     _require_same(fitted, x, w, fitted.from_parts(*fitted.parts(x), w), "Its parts against pairwise")
 
 
+def _check_bounds(measure: Measure, x: np.ndarray, w: np.ndarray) -> None:
+    if not (fitted := measure.fitted_as()).has("pairwise_bounds"):
+        raise CheckSkipped("None are given.")
+    x = np.vstack([x, w]).astype(np.float32)
+    (low, high), d = fitted.pairwise_bounds(x, w), fitted.pairwise(x.astype(float), w)
+    if not ((low <= d) & (d <= high)).all():
+        raise CheckFailed("D does not always lie between them. They must allow for rounding in single precision.")
+
+
 def _time_pairwise(measure: Measure, x: np.ndarray, w: np.ndarray) -> str:
     x, w = _simulate_spectra(measure, 500, x.shape[1])
     w = np.vstack([w, x[:8]])
@@ -234,5 +243,6 @@ CHECKS: dict[str, Callable[[Measure, np.ndarray, np.ndarray], str | None]] = {
     "gradient": _check_gradient,
     "update": _check_update,
     "fast path": _check_fast_path,
+    "bounds": _check_bounds,
     "speed": _time_pairwise,
 }

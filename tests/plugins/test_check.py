@@ -43,6 +43,7 @@ WRONG = {
         lambda x, w: np.abs(x[:, None] - w).sum(axis=2), update=lambda x, h, w: h.T @ x / h.sum(axis=0)[:, None]
     ),
     "fast path": measure(base=Euclidean, pixel_term=lambda x: np.abs(x).sum(axis=1)),
+    "bounds": measure(pairwise_bounds=lambda x, w: (squares(x, w) * 1.01, squares(x, w) * 2)),
 }
 
 

@@ -48,7 +48,10 @@ def test_the_guides_full_plugin_equals_the_short_one_and_passes_every_check(monk
     monkeypatch.setenv("CUBELENS_PLUGINS", str(EXAMPLE))
     full, (x, w) = cubelens.measure("sobolev", weight=5), np.random.default_rng(0).random((2, 6, 9))
     np.testing.assert_allclose(full.pairwise(x, w), short["Sobolev"](weight=5).pairwise(x, w))
-    assert [finding.check for finding in check_measure(full).findings if not finding.passed] == ["scale invariance"]
+    assert [finding.check for finding in check_measure(full).findings if not finding.passed] == [
+        "scale invariance",
+        "bounds",
+    ]
     cube, truth = striped_scene(3)
     assert any("Sobolev" in name for name in cubelens.teach(cube, truth + 1, measures=[full]).scores)
 

@@ -162,3 +162,8 @@ def test_one_cannot_shift_the_wavelengths_of_its_later_calls(install, scan):
     assert "read-only" in str(check_transform(plugin.cls))
     with pytest.raises(CubelensError, match=r"line 19: .*read-only"):
         cubelens.cluster(scan, 3, "euclidean", preparation={"further": [cubelens.transform("baseline")]})
+
+
+def test_converting_with_a_further_step_applies_it(scan, tmp_path):
+    assert main(["convert", str(scan), "--transform", "snv", "--out", str(tmp_path / "cube.h5")]) == 0
+    np.testing.assert_allclose(cubelens.open_cube(tmp_path / "cube.h5").read().std(axis=2, ddof=1), 1, rtol=1e-5)

@@ -226,7 +226,7 @@ class L1Measure(FeatureMeasure):
     def from_parts(self, features: np.ndarray, pixel_term: np.ndarray, w: np.ndarray) -> np.ndarray:
         return manhattan(features, self.features(w))
 
-    def bounds(self, x: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def pairwise_bounds(self, x: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Bound D from below by the distance between sums of neighbouring features, and find it for the leader."""
         features, points = self.features(x), self.features(w)
         count, pixels = points.shape[1], np.arange(len(x))

@@ -145,7 +145,7 @@ class Measure(Plugin):
         """
         raise NotImplementedError
 
-    def bounds(self, x: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def pairwise_bounds(self, x: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return numbers that D is sure to lie between, and that are much quicker to find.
 
         This hook is optional. With it, labelling calls `pairwise` only where the bounds leave the winner open.
@@ -165,7 +165,7 @@ class Measure(Plugin):
         Examples
         --------
         >>> x, w, measure = np.array([[1.0, 3.0]]), np.array([[3.0, 1.0]]), cubelens.measure("jensen-shannon")
-        >>> low, high = measure.bounds(x, w)
+        >>> low, high = measure.pairwise_bounds(x, w)
         >>> print(low < measure.pairwise(x, w), measure.pairwise(x, w) < high)
         [[ True]] [[ True]]
         """

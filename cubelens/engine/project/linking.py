@@ -15,6 +15,7 @@ from cubelens.engine.cube.opening import open_source
 from cubelens.engine.cube.signature import Signature
 from cubelens.engine.cube.verdict import UnclearQuantity
 from cubelens.engine.io.formats import read_contents
+from cubelens.engine.io.formats.catalogue import BUILT_IN_READERS, reader_by_content
 from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.io.source import ROLES, PanelLook, Source
 from cubelens.engine.project.checksums import KNOWN_CHECKSUMS, checksum
@@ -97,15 +98,25 @@ def change_notes(before: Sequence[Scan], after: Sequence[Scan]) -> list[str]:
     return [text.format(listed(names)) for names, text in notes if names]
 
 
-def reopen_changed(scans: Sequence[Scan], progress: Progress = SILENT) -> list[Scan]:
-    """Reopen and return those of the scans whose files have changed, gone or come back."""
+def reopen_changed(scans: Sequence[Scan], progress: Progress = SILENT, *, new_readers: bool = False) -> list[Scan]:
+    """Reopen and return those of the scans whose files have changed, gone or come back.
+
+    With `new_readers`, so are those that a user's reader has read, since its code may have changed.
+    """
     found = []
     for scan, step in progress.each(scans):
-        if scan.cube is None or not scan.cube.is_current():
+        if scan.cube is None or not scan.cube.is_current() or (new_readers and _has_own_reader(scan.source)):
             again = reopen_scan(scan, None, step)
             if scan.cube or again.cube:
                 found.append(again)
     return found
+
+
+def _has_own_reader(source: Source) -> bool:
+    try:
+        return reader_by_content(source.main_file()) not in (None, *BUILT_IN_READERS)
+    except CubelensError:  # the reader has gone, and its scan stays open as it was read
+        return False
 
 
 def relink(scans: Sequence[Scan], wanted: Scan, place: Path, progress: Progress = SILENT) -> list[Scan]:

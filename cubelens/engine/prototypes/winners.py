@@ -15,7 +15,7 @@ from cubelens.engine.prototypes.objective import Prototypes, brightness_costs
 
 
 class Winners:
-    """Finds winners under a measure that has `bounds`."""
+    """Finds winners under a measure that has `pairwise_bounds`."""
 
     def __init__(self, measure: Measure, prototypes: Prototypes, beta: float) -> None:
         self._measure, self._prototypes, self._beta = measure, prototypes, beta
@@ -34,7 +34,9 @@ class Winners:
 
     def _contenders(self, x: np.ndarray, z: np.ndarray) -> np.ndarray:
         """Mark the prototypes that may win each pixel, as (prototypes, pixels), working in the precision of `x`."""
-        low, high = (self._with_brightness(bound.T, z) for bound in self._measure.bounds(x, self._prototypes.spectra))
+        low, high = (
+            self._with_brightness(bound.T, z) for bound in self._measure.pairwise_bounds(x, self._prototypes.spectra)
+        )
         return low <= high.min(axis=0) + 2 * self._brightness_error(z, x.shape[1])
 
     def _exact(self, x: np.ndarray, z: np.ndarray, contenders: np.ndarray) -> np.ndarray:
@@ -112,4 +114,4 @@ def quick_winners(measure: Measure, prototypes: Prototypes, beta: float) -> Winn
     """Return what finds the winners under a measure without all its costs, if anything can."""
     if isinstance(measure := measure.fitted_as(), ProductMeasure):
         return ProductWinners(measure, prototypes, beta)
-    return Winners(measure, prototypes, beta) if measure.has("bounds") else None
+    return Winners(measure, prototypes, beta) if measure.has("pairwise_bounds") else None

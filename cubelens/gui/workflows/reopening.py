@@ -39,10 +39,11 @@ def relink_scan(workspace: Workspace, scan: Scan, place: Path) -> None:
     _submit_reopening(workspace, workspace.jobs, work, done, title="Relinking")
 
 
-def check_disk(workspace: Workspace) -> None:
-    """Open again the scans whose files have changed, gone or come back."""
+def check_disk(workspace: Workspace, *, new_readers: bool = False) -> None:
+    """Open again the scans whose files have changed, gone or come back, or whose readers have been reloaded."""
     done = partial(_apply_and_report, workspace, workspace.update_without_undo)
-    _submit_reopening(workspace, workspace.checks, linking.reopen_changed, done, key="disk")
+    work = partial(linking.reopen_changed, new_readers=new_readers)
+    _submit_reopening(workspace, workspace.checks, work, done, key="readers" if new_readers else "disk")
 
 
 def _submit_reopening(

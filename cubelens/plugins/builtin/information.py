@@ -150,7 +150,7 @@ class JensenShannon(Measure):
         mixed = np.transpose([_negative_entropy((p + row) / 2) for row in q])
         return np.maximum((_negative_entropy(p)[:, None] + _negative_entropy(q)) / 2 - mixed, 0)
 
-    def bounds(self, x: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def pairwise_bounds(self, x: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return bounds from the squared Hellinger distance H, since D lies between H log 2 and H."""
         hellinger = 1 - product(np.sqrt(_sum_to_one(w)), np.sqrt(_sum_to_one(x))).T
         return (hellinger - ROUNDING) * float(np.log(2)), hellinger + ROUNDING

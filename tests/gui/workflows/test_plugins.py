@@ -4,7 +4,7 @@ import numpy as np
 import tifffile
 
 from tests.helpers import recalls, striped_scene
-from tests.plugins.guide import BASELINE, WASSERSTEIN, ZARR, write_zarr_capture
+from tests.plugins.guide import BASELINE, WASSERSTEIN, ZARR, write_zarr, write_zarr_capture
 
 
 def test_from_a_new_plugin_to_a_cluster_image_without_restarting(clustered, plugin_folder):
@@ -114,3 +114,24 @@ def test_a_project_whose_transform_is_gone_says_so_and_takes_it_up_again(cluster
     user.choose("Reload")
     user.cluster({"Clusters": 3})
     np.testing.assert_array_equal(user.workspace.experiment.runs[2].labels, labels)
+
+
+def test_a_reload_reads_a_scan_as_its_reader_now_does_and_brings_it_back(user, plugin_folder, tmp_path):
+    plugin_folder.mkdir(parents=True)
+    (reader := plugin_folder / "store.py").write_text(ZARR)
+    user.choose("Reload")
+    user.drop(write_zarr(tmp_path / "a.zarr", scene := striped_scene(3)[0]))
+    user.cluster()
+    reader.write_text(edited := ZARR.replace("path, array,", "path, array[:][:, ::-1],"))
+    user.choose("Reload")
+    np.testing.assert_array_equal(user.workspace.cube.read(), scene[:, ::-1])
+    assert user.workspace.is_outdated
+
+    user.choose_file("Save project as…", tmp_path / "trial")
+    reader.unlink()
+    user.choose("Reload")
+    user.reopen(tmp_path / "trial.cubelens")
+    assert user.workspace.cube is None
+    reader.write_text(edited)
+    user.choose("Reload")
+    np.testing.assert_array_equal(user.workspace.cube.read(), scene[:, ::-1])
