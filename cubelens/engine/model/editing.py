@@ -36,6 +36,10 @@ class EditedModel(Model):
         return self.parent.is_fuzzy
 
     @property
+    def needs_its_scale(self) -> bool:
+        return self.parent.needs_its_scale
+
+    @property
     def labels_any_scan(self) -> bool:
         return self.parent.labels_any_scan
 

@@ -37,6 +37,7 @@ from cubelens.engine.model.stored_forms import (
 from cubelens.engine.model.tables import counted_prototypes_table, rows_table, sizes_table
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.prepared import PreparedCube
+from cubelens.engine.preparation.scales import check_scales
 from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.report.charts import Chart
 from cubelens.engine.report.citations import Paragraph
@@ -163,6 +164,11 @@ class Model:
         return False
 
     @property
+    def needs_its_scale(self) -> bool:
+        """Whether a scan on another scale must be refused, because no pixel of it would be found unfamiliar."""
+        return False
+
+    @property
     def labels_any_scan(self) -> bool:
         """Whether it works from spectra. Imported ground truth does not."""
         return True
@@ -264,6 +270,8 @@ class Model:
         cubes = as_cubes(cube, self.completed)
         for scan in cubes:
             PreparedCube(scan, self.preparation)  # so that an unfit last scan is refused at once
+            if self.needs_its_scale and not self.was_fitted_on(scan):
+                check_scales([scan], self.preparation.settings, {"the model's own scans": self.means + self.spreads})
         results: list[ScanResult] = []
         for index, scan in enumerate(cubes):
             name = unused_name(scan.name, (result.name for result in results))

@@ -15,9 +15,8 @@ from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parallel import serial_blas
 from cubelens.engine.core.progress import SILENT
 from cubelens.engine.core.statistics import row_means
-from cubelens.engine.core.wording import counted, listed
+from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.cube import Cube
-from cubelens.engine.cube.library import scale_of
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.preparation.bands import band_notes, kept_bands
 from cubelens.engine.preparation.components import Components
@@ -173,17 +172,6 @@ def conflict_with(
     if not cause or measure.accepts != "positive":
         return ""
     return f"{measure.label} needs spectra above zero, but {cause}. Choose the spectral angle or Euclidean distance."
-
-
-def scale_notes(cubes: Sequence[Cube], settings: PreparationSettings) -> list[str]:
-    """Warn of scans that seem to be on different scales, unless the preparation takes the scale away."""
-    names = {scale_of(cube): cube.name for cube in cubes}
-    if len(names) == 1 or any(transform.normalises for transform in settings.transforms):
-        return []
-    return [
-        f"{listed(names.values())} seem to be on different scales, such as fractions and percent, which spoils the "
-        "result. Calibrate them alike, or normalise."
-    ]
 
 
 def _sample(cubes: Sequence[Cube], preparation: Preparation, *, neighbours: bool = False) -> PixelSample:

@@ -13,9 +13,10 @@ from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.library import Library
 from cubelens.engine.cube.opening import open_table
 from cubelens.engine.preparation.matching import covers
-from cubelens.engine.preparation.preparation import Preparation, plan_preparation, preparation_notes, scale_notes
+from cubelens.engine.preparation.preparation import Preparation, plan_preparation, preparation_notes
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.sampling import draw_sample
+from cubelens.engine.preparation.scales import check_scales
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.prototypes.scene_adapted import MAX_PAIRS, SceneAdapted, adapt
 
@@ -64,7 +65,7 @@ def plan_for_known(
             raise CubelensError(f"{known.name} shares too few valid bands with the scan and the other known spectra.")
     notes = preparation_notes(cubes[0], usual)
     if not (measure and measure.scale_free):
-        notes += scale_notes(cubes, settings)
+        check_scales(cubes, settings)
     if not (lost := usual.kept.sum() - covered.sum()):
         return usual, notes
     note = f"{lost} of the bands left out: not covered by every known spectrum."

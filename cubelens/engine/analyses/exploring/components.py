@@ -22,9 +22,10 @@ from cubelens.engine.model.model import Model, provenance
 from cubelens.engine.model.run import Run
 from cubelens.engine.preparation.bands import across_gaps
 from cubelens.engine.preparation.components import CITED, MAX_COMPONENTS, METHODS, Components
-from cubelens.engine.preparation.preparation import plan_preparation, preparation_notes, scale_notes
+from cubelens.engine.preparation.preparation import plan_preparation, preparation_notes
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.sampling import draw_sample
+from cubelens.engine.preparation.scales import check_scales
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.report.charts import BLUE, GREY, Chart, Series
@@ -122,6 +123,10 @@ class ComponentModel(Model):
         return loadings
 
     @property
+    def needs_its_scale(self) -> bool:
+        return True
+
+    @property
     def layers(self) -> tuple[Layer, ...]:
         names = (f"{'PC' if self.settings.method == 'pca' else 'MNF'}{n + 1}" for n in range(len(self.weights)))
         described = zip(names, self.explained, self.levels.tolist(), strict=True)
@@ -180,6 +185,7 @@ class ComponentModel(Model):
 def fit_components(
     cubes: Sequence[Cube], preparation_settings: PreparationSettings, settings: ComponentSettings, progress: Progress
 ) -> ComponentModel:
+    check_scales(cubes, preparation_settings)
     preparation = plan_preparation(cubes, preparation_settings)
     scans = [PreparedCube(cube, preparation) for cube in cubes]
     sample = draw_sample(
@@ -188,7 +194,7 @@ def fit_components(
     with serial_blas():
         found = Components.of(sample, settings.method, settings.components)
         scores = sample.values @ found.loadings.T - found.loadings @ found.mean
-    notes = preparation_notes(cubes[0], preparation) + scale_notes(cubes, preparation_settings)
+    notes = preparation_notes(cubes[0], preparation)
     if len(found.loadings) < settings.components:
         notes.append(f"The spectra vary in only {counted(len(found.loadings), 'direction')}.")
     mean, spread = mean_and_spread(sample.some(SUMMARISED).calibrated)

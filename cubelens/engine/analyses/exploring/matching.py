@@ -72,6 +72,10 @@ class MatchModel(Model):
         return {"Measure": self.measure.title, **self.settings.labelled(), **super().choices}
 
     @property
+    def needs_its_scale(self) -> bool:
+        return not self.measure.scale_free
+
+    @property
     def layers(self) -> tuple[Layer, ...]:
         return (Layer("distance", f"Distance to the best match ({self.measure.title})", (0, self.usual_distance)),)
 

@@ -108,6 +108,10 @@ class UnmixModel(Model):
         return f"The mixtures miss a typical pixel by {percent(self.relative_residual)} of the signal."
 
     @property
+    def needs_its_scale(self) -> bool:
+        return True
+
+    @property
     def layers(self) -> tuple[Layer, ...]:
         abundances = (Layer(f"{entry.name} abundance", f"Abundance of {entry.name}", (0, 1)) for entry in self.legend)
         return *abundances, Layer("residual", "Residual (RMS)", (0, self.usual_residual), is_residual=True)

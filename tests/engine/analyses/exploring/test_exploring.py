@@ -218,13 +218,15 @@ def test_a_known_spectrum_that_does_not_fit_is_told_why():
 
 
 @pytest.mark.parametrize("analyse", [cubelens.decompose, cubelens.unmix])
-def test_scans_on_different_scales_get_a_note(analyse):
+def test_scans_on_different_scales_are_refused_together_and_by_a_model(analyse):
     cube = mixed_scene(0.002)[0]
-
-    def is_noted(factor, **preparation):
-        return "different scales" in " ".join(analyse([cube, factor * cube], preparation=preparation).model.notes)
-
-    assert (is_noted(100), is_noted(0.5), is_noted(100, scaling="mean")) == (True, False, False)
+    model = analyse([cube, 0.5 * cube]).model
+    for attempt in (lambda: analyse([cube, 100 * cube]), lambda: model.apply(100 * cube)):
+        with pytest.raises(cubelens.CubelensError, match="They are on different scales"):
+            attempt()
+    assert model.apply(0.04 * cube).labels.all()
+    first, second = analyse([cube, 100 * cube], preparation={"scaling": "mean"}).scans
+    np.testing.assert_array_equal(first.labels, second.labels)
 
 
 def test_an_array_of_spectra_is_a_table():
