@@ -1,9 +1,10 @@
 """The manual, readable on a camera's PC that has no network."""
 
+import re
 from pathlib import Path
 
 from PySide6.QtCore import Qt, QUrl
-from PySide6.QtGui import QImage, QTextCursor, QTextDocument, QTextTable
+from PySide6.QtGui import QImage, QTextBlock, QTextCursor, QTextDocument, QTextTable
 from PySide6.QtWidgets import QDialog, QTextBrowser, QWidget
 
 import cubelens
@@ -14,21 +15,26 @@ PACKAGE = Path(cubelens.__file__).parent
 FOLDER = PACKAGE / "manual" if (PACKAGE / "manual").is_dir() else PACKAGE.parent / "docs"  # installed, or a checkout
 CONTENTS = "README.md"
 PAGES = {
-    "prepare": "preparation.md",
-    "mask": "objects.md",
+    "prepare": "scans.md",
+    "mask": "objects.md#masks",
     "objects": "objects.md",
     "design": "design.md",
     "traits": "traits.md",
     "groups": "groups.md",
     "decompose": "exploring.md",
-    "match": "exploring.md",
-    "unmix": "exploring.md",
-    "cluster": "window.md",
+    "match": "exploring.md#match",
+    "unmix": "exploring.md#unmix",
+    "cluster": "clustering.md",
     "teach": "teaching.md",
     "map": "maps.md",
     "associate": "association.md",
     "compare": "comparing.md",
 }
+
+
+def anchor(heading: str) -> str:
+    """Return the name by which a link refers to a heading, as GitHub makes it."""
+    return re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-")
 
 
 class Browser(QTextBrowser):
@@ -48,19 +54,27 @@ class Browser(QTextBrowser):
         return image
 
     def _polish_page(self, source: QUrl) -> None:
-        """Pad the tables and scroll to the linked heading, since Qt's Markdown has cramped tables and no anchors."""
+        """Space the page out and scroll to the linked heading, since Qt's Markdown is cramped and has no anchors."""
+        (editing := QTextCursor(self.document())).beginEditBlock()  # so that the page is laid out once
         for table in self.document().rootFrame().childFrames():
             if isinstance(table, QTextTable):
                 style = table.format()
                 style.setCellPadding(4)
                 style.setBottomMargin(10)
                 table.setFormat(style)
+        headings: dict[str, QTextBlock] = {}
         block = self.document().begin()
         while block.isValid():
-            if block.blockFormat().headingLevel() and block.text().lower().replace(" ", "-") == source.fragment():
-                self.moveCursor(QTextCursor.MoveOperation.End)
-                self.setTextCursor(QTextCursor(block))
+            if (spacing := block.blockFormat()).headingLevel():
+                spacing.setTopMargin(16)
+                spacing.setBottomMargin(6)
+                QTextCursor(block).setBlockFormat(spacing)
+                headings.setdefault(anchor(block.text()), block)
             block = block.next()
+        editing.endEditBlock()
+        if source.fragment() in headings:
+            self.moveCursor(QTextCursor.MoveOperation.End)
+            self.setTextCursor(QTextCursor(headings[source.fragment()]))
 
 
 class Manual(QDialog):
@@ -74,7 +88,8 @@ class Manual(QDialog):
         self.browser.backwardAvailable.connect(back.setEnabled)
         self.setLayout(column(row(back, contents, None), self.browser, margin=8))
 
-    def show_page(self, name: str) -> None:
+    def show_page(self, link: str) -> None:
+        """Show a page by its file's name, which may be followed by # and the anchor of a heading."""
         self.show()
         self.raise_()
-        self.browser.setSource(QUrl.fromLocalFile(FOLDER / name))
+        self.browser.setSource(QUrl.fromLocalFile(FOLDER / CONTENTS).resolved(QUrl(link)))

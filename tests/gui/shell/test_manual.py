@@ -1,33 +1,76 @@
-"""Help opens the manual."""
+"""Help opens the manual, and its tutorial can be followed."""
+
+import re
 
 from PySide6.QtCore import QUrl
 
 from cubelens.gui.shell.manual import FOLDER
+from tests.gui.tutorial import follow_tutorial
 
-MANUAL_PAGES = {
-    "prepare": "preparation.md",
-    "mask": "objects.md",
-    "find objects": "objects.md",
-    "design": "design.md",
-    "traits": "traits.md",
-    "groups": "groups.md",
-    "decompose": "exploring.md",
-    "match": "exploring.md",
-    "unmix": "exploring.md",
-    "cluster": "window.md",
-    "teach": "teaching.md",
-    "train a map": "maps.md",
-    "predict": "association.md",
-    "compare": "comparing.md",
+HEADINGS = {
+    "prepare": "Opening and calibrating scans",
+    "mask": "Masks",
+    "find objects": "Objects, masks and regions",
+    "design": "The design of a trial",
+    "traits": "The trait table",
+    "groups": "Comparing groups",
+    "decompose": "Exploring an unknown scan",
+    "match": "Match",
+    "unmix": "Unmix",
+    "cluster": "Clustering",
+    "teach": "Teaching classes",
+    "train a map": "Lattice maps",
+    "predict": "Predicting lab values",
+    "compare": "Comparing runs",
 }
 
 
+def top_line(browser):
+    """Return the line at the top of the manual's window, below any margin."""
+    block = browser.cursorForPosition(browser.viewport().rect().topLeft()).block()
+    return {block.text(), block.next().text()}
+
+
 def test_help_opens_the_manual_at_the_current_task_and_its_links_work(user):
-    assert MANUAL_PAGES.keys() == user.task_buttons().keys()
-    for task, page in MANUAL_PAGES.items():
+    assert HEADINGS.keys() == user.task_buttons().keys()
+    for task, heading in HEADINGS.items():
         user.begin(task)
         user.choose("Manual")
-        assert user.text("manual").startswith((FOLDER / page).read_text("utf-8").partition("\n")[0][2:])
+        assert heading in top_line(user.find("manual"))
     browser = user.find("manual")
-    browser.setSource(QUrl("scans.md#what-is-left-out"))
-    assert browser.textCursor().block().text() == "What is left out"
+    for link, heading in {
+        "scans.md#what-a-file-holds": "What a file holds",
+        "api.md#cubelensrun": "cubelens.Run",
+    }.items():
+        browser.setSource(QUrl(link))
+        assert heading in top_line(browser)
+
+
+def test_every_page_is_shown_without_any_markdown_left_over(user):
+    user.choose("Manual")
+    browser = user.find("manual")
+    for page in FOLDER.glob("*.md"):
+        browser.setSource(QUrl(page.name))
+        text, source = browser.toPlainText(), page.read_text("utf-8")
+        assert re.findall(r".*(?:\]\(|```|\|---|^#+ ).*", text, re.MULTILINE) == [], page.name
+        assert text.count("\N{OBJECT REPLACEMENT CHARACTER}") == source.count("!["), page.name
+        assert re.findall(r"^#+ (.*)", source, re.MULTILINE)[-1] in text, page.name
+
+
+def test_the_tutorial_gives_what_it_promises(user, tmp_path):
+    tutorial, pictures = (FOLDER / "tutorial.md").read_text("utf-8"), []
+    follow_tutorial(user, tmp_path, pictures.append)
+    assert pictures == re.findall(r"images/(\w+)\.png", tutorial)
+    assert user.sees("scans")
+    assert (tmp_path / "figure.pdf").read_bytes().startswith(b"%PDF")
+    assert "n = 6 plants in each group" in (tmp_path / "figure_caption.txt").read_text("utf-8")
+    assert len(user.rows("figure panels")) == 4
+    assert len(user.rows("trait table")) == 216
+    user.press("Box plot", within=user.find("groups report"))
+    (answer,) = re.findall(r"^> (.*)", tutorial, re.MULTILINE)
+    assert user.text("groups answer").startswith(answer)
+
+    for trait, answer in {"chlorophyll": "higher in resistant", "water": "no clear difference"}.items():
+        user.enter("Trait", trait)
+        user.press("Compare groups")
+        assert answer in user.text("groups answer").lower()
