@@ -196,7 +196,9 @@ def reduce_colours(path):
     with Image.open(path) as image:
         if image.mode == "P":
             return
-        reduced = image.convert("RGB").quantize(method=Image.Quantize.MAXCOVERAGE, kmeans=8, dither=Image.Dither.NONE)
+        reduced = image.convert("RGB").quantize(
+            method=Image.Quantize.MAXCOVERAGE, kmeans=2000, dither=Image.Dither.NONE
+        )
     reduced.save(path, optimize=True)
 
 

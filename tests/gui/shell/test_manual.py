@@ -25,8 +25,8 @@ HEADINGS = {
 }
 
 
-def top_line(browser):
-    """Return the line at the top of the manual's window, below any margin."""
+def top_lines(browser):
+    """Return the first two lines in the manual's window, of which the first may be only a margin."""
     block = browser.cursorForPosition(browser.viewport().rect().topLeft()).block()
     return {block.text(), block.next().text()}
 
@@ -36,14 +36,15 @@ def test_help_opens_the_manual_at_the_current_task_and_its_links_work(user):
     for task, heading in HEADINGS.items():
         user.begin(task)
         user.choose("Manual")
-        assert heading in top_line(user.find("manual"))
+        assert heading in top_lines(user.find("manual"))
     browser = user.find("manual")
     for link, heading in {
         "scans.md#what-a-file-holds": "What a file holds",
         "api.md#cubelensrun": "cubelens.Run",
+        "#scanresult": "ScanResult",
     }.items():
         browser.setSource(QUrl(link))
-        assert heading in top_line(browser)
+        assert heading in top_lines(browser)
 
 
 def test_every_page_is_shown_without_any_markdown_left_over(user):
