@@ -27,7 +27,8 @@ LEAF = (55, 55)
 
 class Photographer(User):
     def photograph(self, name, view=None):
-        settled = time.monotonic() + 1  # thumbnails are drawn a moment after the work is done
+        self.screenshot(view)  # thumbnails are made only once they have been painted blank
+        settled = time.monotonic() + 1
         self.wait_until(lambda: time.monotonic() > settled)
         self.wait()
         self.screenshot(view).save(str(IMAGES / f"{name}.png"))

@@ -3,6 +3,7 @@
 import re
 
 from PySide6.QtCore import QUrl
+from PySide6.QtGui import QTextDocument
 
 from cubelens.gui.shell.manual import FOLDER
 from tests.gui.tutorial import follow_tutorial
@@ -31,20 +32,28 @@ def top_lines(browser):
     return {block.text(), block.next().text()}
 
 
+def follow_link(user, words):
+    """Click the first place on the page that has some words, and return the lines that are then at the top."""
+    browser = user.find("manual")
+    cursor = browser.document().find(words, 0, QTextDocument.FindFlag.FindCaseSensitively)
+    cursor.setPosition(cursor.selectionStart() + 2)
+    browser.setTextCursor(cursor)
+    user.click(browser, browser.cursorRect().center())
+    return top_lines(browser)
+
+
 def test_help_opens_the_manual_at_the_current_task_and_its_links_work(user):
     assert HEADINGS.keys() == user.task_buttons().keys()
     for task, heading in HEADINGS.items():
         user.begin(task)
         user.choose("Manual")
         assert heading in top_lines(user.find("manual"))
-    browser = user.find("manual")
-    for link, heading in {
-        "scans.md#what-a-file-holds": "What a file holds",
-        "api.md#cubelensrun": "cubelens.Run",
-        "#scanresult": "ScanResult",
-    }.items():
-        browser.setSource(QUrl(link))
-        assert heading in top_lines(browser)
+    user.press("Contents")
+    assert "Python reference" in follow_link(user, "Python reference")
+    assert "ScanResult" in follow_link(user, "ScanResult")
+    user.press("Contents")
+    follow_link(user, "Glossary")
+    assert "Spatial context" in follow_link(user, "Smoothing of the labels")
 
 
 def test_every_page_is_shown_without_any_markdown_left_over(user):
