@@ -100,8 +100,8 @@ def transform(transform_id: str, /, **parameters: Any) -> Transform:
 
     >>> steps = [cubelens.transform("snv"), cubelens.transform("savitzky-golay", window=9, derivative=1)]
     >>> run = cubelens.cluster("demo/simulated_tray_1", 3, "euclidean", preparation={"further": steps})
-    >>> run.model.preparation.settings.described()
-    'Then SNV. Then Savitzky-Golay 9 2 1.'
+    >>> [step.label for step in run.model.preparation.settings.further]
+    ['SNV', 'Savitzky-Golay']
     """
     return make_plugin(Transform, transform_id, parameters)
 

@@ -106,8 +106,13 @@ class Transform(Plugin):
 
     def methods(self) -> Paragraph:
         """Return the phrase that follows "Spectra were prepared by" in a methods paragraph."""
+        return Paragraph(self.title)
+
+    @property
+    def title(self) -> str:
+        """The label with the names and values of its parameters."""
         values = ", ".join(f"{label}: {value}" for label, value in self.labelled().items())
-        return Paragraph(f"{self.label} ({values})" if values else self.label)
+        return f"{self.label} ({values})" if values else self.label
 
     @property
     def result_name(self) -> str:

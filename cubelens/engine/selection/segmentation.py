@@ -16,6 +16,7 @@ from cubelens.engine.selection.places import place_objects
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 
 MAX_OBJECTS = 20_000
+NEGLIGIBLE = 0.001  # of the objects' pixels
 
 
 def find_objects(
@@ -71,11 +72,12 @@ def find_by_outlines(
 
 
 def enclosed_pixels(objects: Objects) -> int:
-    """Count the pixels that lie within the objects' outlines but were left out by the mask."""
+    """Count the pixels within the objects' outlines that the mask has left out, unless they are too few to matter."""
     from scipy import ndimage
 
     covered = objects.footprints.array > 0
-    return 0 if objects.is_grid else int(np.count_nonzero(ndimage.binary_fill_holes(covered) & ~covered))
+    count = 0 if objects.is_grid else int(np.count_nonzero(ndimage.binary_fill_holes(covered) & ~covered))
+    return count if count > NEGLIGIBLE * np.count_nonzero(covered) else 0
 
 
 def _drop_small(labels: np.ndarray, least_area: int, scan: str) -> np.ndarray:

@@ -94,7 +94,7 @@ class ExportDialog(Dialog):
             height = page.figure_width * image.height() / image.width()
             pixels = " × ".join(f"{side / MILLIMETRES * page.dpi:,.0f}" for side in (page.figure_width, height))
             is_scaled = all(one.geometry.sample_size for one in scans)
-            unscaled = "" if is_scaled else " For a scale bar, give the pixel size under Prepare."
+            unscaled = "" if is_scaled else " For a scale bar, give the pixel size under Scans."
             self.size_text.setText(f"{page.figure_width:g} × {height:.0f} mm, about {pixels} pixels.{unscaled}")
             self.preview.show_image(image)
 

@@ -77,11 +77,14 @@ def test_the_guides_three_plugins_from_a_drop_to_a_batch(user, plugin_folder, tm
     user.choose("Baseline correction")
     user.enter("Order", 1)
     user.choose("SNV")
-    assert [step.title for step in user.workspace.experiment.preparation.further] == ["baseline correction 1 10", "SNV"]
+    assert [step.title for step in user.workspace.experiment.preparation.further] == [
+        "baseline correction (Order: 1, Rounds: 10)",
+        "SNV",
+    ]
     user.press("Remove SNV")
     user.cluster({"Measure": "Spectral angle", "Clusters": 3})
     run = user.workspace.run
-    assert "Then baseline correction 1 10." in run.model.summary
+    assert "Then baseline correction (Order: 1, Rounds: 10)." in run.model.summary
     assert recalls(striped_scene(3)[1] + 1, run.labels).min() == 1
 
     user.choose("Batch and watch…")
@@ -105,7 +108,7 @@ def test_a_project_whose_transform_is_gone_says_so_and_takes_it_up_again(cluster
     user.choose_file("Save project as…", tmp_path / "trial")
     (plugin_folder / "roots.py").rename(plugin_folder / "_roots.py")
     user.reopen(tmp_path / "trial.cubelens")
-    assert "This needs the transform Roots 0.5, whose plugin is missing" in user.notices()
+    assert "This needs the transform Roots (Power: 0.5), whose plugin is missing" in user.notices()
     np.testing.assert_array_equal(user.workspace.run.labels, labels)
     user.cluster()
     assert len(user.workspace.experiment.runs) == 2
