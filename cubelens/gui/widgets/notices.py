@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from functools import partial
 
 from PySide6.QtCore import Qt
-from PySide6.QtWidgets import QFrame, QHBoxLayout, QToolButton, QWidget
+from PySide6.QtWidgets import QFrame, QHBoxLayout, QWidget
 
 from cubelens.engine.core.errors import CubelensError
-from cubelens.gui.widgets.controls import button, column, text_label
+from cubelens.gui.widgets.controls import button, column, text_label, tool_button
 from cubelens.gui.widgets.dialogs import show_text
-from cubelens.gui.widgets.theme import set_icon
 
 MAX_SHOWN = 3
 MAX_LINES = 3
@@ -54,11 +53,7 @@ class NoticeStrip(QFrame):
             row.addWidget(button("Show all", partial(show_text, self, "Cubelens", lines)))
         for title, action in notice.actions.items():
             row.addWidget(button(title.replace("&", "&&"), partial(self._act, action)))
-        dismiss = QToolButton(autoRaise=True)
-        set_icon(dismiss, "close")
-        dismiss.setToolTip("Dismiss")
-        dismiss.clicked.connect(self.dismiss)
-        row.addWidget(dismiss)
+        row.addWidget(tool_button("close", "Dismiss", self.dismiss))
 
     def dismiss(self) -> None:
         self.hide()

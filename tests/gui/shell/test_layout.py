@@ -148,3 +148,15 @@ def test_notes_are_folded_with_those_to_check_on_top(user, tmp_path):
     assert not user.sees("scan notes")
     assert user.text("note count").endswith("notes, 1 to check")
     assert "saturated in one band" in user.text("scan notes").split("</p>")[0]
+
+
+def test_a_screen_reader_can_name_every_button_in_sight(clustered):
+    user = clustered
+    user.export()
+    for task in user.task_buttons():
+        user.begin(task)
+        buttons = [button for button in user.widgets(QAbstractButton) if button.isVisible()]
+        assert [button for button in buttons if not (button.text() or button.accessibleName())] == []
+    user.export()
+    user.press("Dismiss")
+    assert user.notices() == ""
