@@ -2,14 +2,14 @@
 
 import html
 
-from PySide6.QtWidgets import QWidget
+from PySide6.QtWidgets import QTextBrowser, QWidget
 
 from cubelens.engine.core.wording import counted
 from cubelens.engine.preparation import quality
 from cubelens.engine.preparation.bands import band_notes
 from cubelens.engine.report.notes import NEEDS_ACTION, code_of
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import column, scroll_area, text_label
+from cubelens.gui.widgets.controls import ChangeTracker, column
 from cubelens.gui.widgets.forms import Collapsible
 from cubelens.gui.widgets.theme import ALERT
 
@@ -19,11 +19,12 @@ LINES = 14
 class ScanNotes(QWidget):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
-        self._workspace = workspace
-        self.notes = text_label(rich=True)
-        text = scroll_area(column(self.notes, None, margin=(6, 0, 6, 0)))
-        text.setFixedHeight(LINES * self.fontMetrics().lineSpacing())
-        self.folded = Collapsible(text, "")
+        self._workspace, self._seen = workspace, ChangeTracker()
+        self.notes = QTextBrowser()  # unlike a label, it breaks a file name that is wider than the panel
+        self.notes.setFrameShape(QTextBrowser.Shape.NoFrame)
+        self.notes.viewport().setAutoFillBackground(False)
+        self.notes.setFixedHeight(LINES * self.fontMetrics().lineSpacing())
+        self.folded = Collapsible(self.notes, "")
         self.setLayout(column(self.folded, spacing=0))
         workspace.changed.connect(self._refresh)
         self._refresh()
@@ -47,7 +48,8 @@ class ScanNotes(QWidget):
             f"<b>{html.escape(facts)}</b>",
             *map(html.escape, others),
         ]
-        self.notes.setText("".join(f"<p style='margin: 0 0 5px'>{text}</p>" for text in paragraphs))
+        if self._seen.is_new("notes", paragraphs):  # or else it would scroll back to the top
+            self.notes.setHtml("".join(f"<p style='margin: 0 0 5px'>{text}</p>" for text in paragraphs))
         count = counted(len(urgent) + len(others), "note")
         self.folded.toggle.setText(f"{count}, {len(urgent)} to check" if urgent else count)
         self.folded.toggle.setStyleSheet(f"color: {ALERT}" if urgent else "")

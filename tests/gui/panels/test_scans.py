@@ -1,6 +1,7 @@
-"""A scan can be renamed without losing the link to its objects and lab values."""
+"""Scans are listed, ticked and renamed, and their notes can be read."""
 
 from tests.gui.seed_trays import VALUES
+from tests.helpers import striped_scene, write_capture
 from tests.trays import tray_image, write_tray
 
 
@@ -18,3 +19,11 @@ def test_renaming_keeps_the_ids_that_the_lab_table_uses(found, tmp_path):
     found.drop(tmp_path / "lab.csv")
     found.edit("scans", 0, "day 0")
     assert "joined to 12 objects" in found.text("lab status")
+
+
+def test_the_notes_break_a_long_file_name(user, tmp_path):
+    name = "2024_05_17_greenhouse_north_bench_tray_0012_second_capture"
+    user.drop(write_capture(tmp_path, striped_scene(3)[0], name))
+    assert name in user.text("scan notes")
+    notes = user.find("scan notes")
+    assert notes.document().size().width() <= notes.viewport().width()
