@@ -3,8 +3,8 @@
 from dataclasses import replace
 from pathlib import Path
 
-from PySide6.QtCore import QSignalBlocker, Qt, QTimer
-from PySide6.QtWidgets import QStyledItemDelegate, QTreeWidgetItem, QWidget
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QTreeWidgetItem
 
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import listed, shortened
@@ -37,12 +37,9 @@ class RunList(ItemList):
         self.apply_saved = self.add_action("Apply a saved model…", self._apply_saved)
         self.save_model = self.add_action("Save model…", self._save_model)
         self.delete = self.add_delete_action("Delete run", self._delete)
+        self.editing_ended.connect(self._refresh)
         workspace.changed.connect(self._refresh)
         self._refresh()
-
-    def closeEditor(self, editor: QWidget, hint: QStyledItemDelegate.EndEditHint) -> None:
-        super().closeEditor(editor, hint)
-        QTimer.singleShot(0, self, self._refresh)
 
     def _refresh(self) -> None:
         workspace, runs = self._workspace, self._workspace.experiment.runs[::-1]
@@ -52,8 +49,7 @@ class RunList(ItemList):
         for entry in (self.rename, self.save_model, self.delete):
             enable(entry, "" if workspace.run else "Select a run first.")
         outdated = list(filter(workspace.experiment.is_outdated, runs))
-        # The rows hold still while a name is being typed.
-        if self.state() == self.State.EditingState or not self._seen.is_new("runs", runs, workspace.run, outdated):
+        if self.is_editing or not self._seen.is_new("runs", runs, workspace.run, outdated):
             return
         with QSignalBlocker(self):
             self.setCurrentIndex(self.rootIndex())

@@ -2,8 +2,8 @@
 
 from dataclasses import replace
 
-from PySide6.QtCore import QSignalBlocker, Qt, QTimer
-from PySide6.QtWidgets import QAbstractItemDelegate, QTreeWidgetItem, QWidget
+from PySide6.QtCore import QSignalBlocker, Qt
+from PySide6.QtWidgets import QTreeWidgetItem
 
 from cubelens.gui.panels.thumbnails import Thumbnails, show_thumbnails
 from cubelens.gui.state.workspace import Workspace
@@ -30,6 +30,7 @@ class ScanList(ItemList):
         self.add_action("Tick all", lambda: self._tick({scan.name: True for scan in workspace.experiment.scans}))
         self.add_action("Tick only this", self._tick_only_current)
         self.add_delete_action("Remove from the list", self._remove)
+        self.editing_ended.connect(self._refresh)
         workspace.changed.connect(self._refresh)
 
     def _refresh(self) -> None:
@@ -37,7 +38,7 @@ class ScanList(ItemList):
         enable(self.rename, self._workspace.why_no_scan, "The ids of its objects follow")
         why_not = "" if current and current.is_stale else "They were made on this capture."
         enable(self.confirm, why_not, "They fit this capture too")
-        if self.state() == self.State.EditingState:  # the rows hold still while a name is being typed
+        if self.is_editing:
             return
         with QSignalBlocker(self):
             for item, scan in zip(self.set_item_count(len(scans)), scans, strict=True):
@@ -55,10 +56,6 @@ class ScanList(ItemList):
                 item.setToolTip(0, tooltip(str(scan.source.path), tip))
                 self.set_checked(item, scan.ticked)
                 item.setData(0, Qt.ItemDataRole.ForegroundRole, None if scan.cube else self.palette().placeholderText())
-
-    def closeEditor(self, editor: QWidget, hint: QAbstractItemDelegate.EndEditHint) -> None:
-        super().closeEditor(editor, hint)
-        QTimer.singleShot(0, self, self._refresh)
 
     def _edited(self, item: QTreeWidgetItem) -> None:
         workspace, name = self._workspace, item.data(0, NAME)

@@ -3,7 +3,7 @@
 import html
 from collections.abc import Callable, Sequence
 
-from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt
+from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt, QTimer, Signal
 from PySide6.QtGui import QAction, QKeySequence, QPainter, QPaintEvent, QPalette
 from PySide6.QtWidgets import (
     QBoxLayout,
@@ -197,6 +197,8 @@ class PaddedRowDelegate(QStyledItemDelegate):
 class ItemList(QTreeWidget):
     """A flat list that shows a hint while it is empty. The column `wide` takes the spare width."""
 
+    editing_ended = Signal()
+
     def __init__(self, hint: str, columns: int = 1, wide: int = 0) -> None:
         super().__init__(columnCount=columns)
         self.setRootIsDecorated(False)
@@ -237,6 +239,15 @@ class ItemList(QTreeWidget):
 
     def all_items(self) -> list[QTreeWidgetItem]:
         return [item for index in range(self.topLevelItemCount()) if (item := self.topLevelItem(index))]
+
+    @property
+    def is_editing(self) -> bool:
+        """Whether a name is being typed. The rows must then hold still until `editing_ended`."""
+        return self.state() == self.State.EditingState
+
+    def closeEditor(self, editor: QWidget, hint: QStyledItemDelegate.EndEditHint) -> None:
+        super().closeEditor(editor, hint)
+        QTimer.singleShot(0, self, self.editing_ended.emit)
 
     def sizeHint(self) -> QSize:
         return QSize(220, 130)
