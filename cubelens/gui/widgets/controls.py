@@ -4,7 +4,7 @@ import html
 from collections.abc import Callable, Sequence
 
 from PySide6.QtCore import QModelIndex, QPersistentModelIndex, QSize, Qt, QTimer, Signal
-from PySide6.QtGui import QAction, QKeySequence, QPainter, QPaintEvent, QPalette
+from PySide6.QtGui import QAction, QKeySequence, QPainter, QPaintEvent, QPalette, QResizeEvent
 from PySide6.QtWidgets import (
     QBoxLayout,
     QCheckBox,
@@ -251,6 +251,13 @@ class ItemList(QTreeWidget):
 
     def sizeHint(self) -> QSize:
         return QSize(220, 130)
+
+    def resizeEvent(self, event: QResizeEvent) -> None:
+        """Keep the current row in sight when something else takes part of the list's room."""
+        row, old = self.visualRect(self.currentIndex()), event.oldSize().height()
+        super().resizeEvent(event)
+        if row.isValid() and 0 <= row.top() < old and event.size().height() < old:
+            self.scrollTo(self.currentIndex())
 
     def paintEvent(self, event: QPaintEvent) -> None:
         super().paintEvent(event)

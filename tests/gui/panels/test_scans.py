@@ -27,3 +27,12 @@ def test_the_notes_break_a_long_file_name(user, tmp_path):
     assert name in user.text("scan notes")
     notes = user.find("scan notes")
     assert notes.document().size().width() <= notes.viewport().width()
+
+
+def test_the_scan_in_view_stays_in_sight_when_the_runs_take_its_room(user, tmp_path):
+    for number in range(14):
+        write_envi(tmp_path / f"scan{number:02}", striped_scene(3, (6, 9, 8))[0], "<f4")
+    user.drop(*sorted(tmp_path.glob("*.hdr")))
+    user.click_row("scans", 13)
+    user.cluster({"Clusters": 3})
+    assert user.sees_current_row("scans")

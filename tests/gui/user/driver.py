@@ -179,6 +179,12 @@ class Driver:
         column = self._name_column(name)
         return [row[column] for row in self.rows(name)]
 
+    def sees_current_row(self, name):
+        """Tell whether the whole height of a list's current row is in sight."""
+        view = self.find(name)
+        row = view.visualRect(view.currentIndex())
+        return 0 <= row.top() < row.bottom() < view.viewport().height()
+
     def notices(self, name="notices"):
         return " | ".join(strip.notice.text for strip in self.find(name).strips())
 

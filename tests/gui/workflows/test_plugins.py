@@ -67,6 +67,9 @@ def test_the_guides_three_plugins_from_a_drop_to_a_batch(user, plugin_folder, tm
     )
     own, gamma = (user.find(name).image for name in ("trial picture", "gamma picture"))
     assert own == gamma
+    select(user, "Euclidean")
+    user.press("Try on this scan")
+    assert user.sees_current_row("plugins")
     assert len({own.pixel(x, 0) for x in range(own.width())}) == 3
     select(user, "Zarr")
     user.press("Check")
