@@ -189,3 +189,11 @@ def test_a_mapping_of_three_trays_gives_the_fourths_rows_in_one_action(user, dem
     assert np.sqrt(np.mean((values - lab)[36:] ** 2)) < 2 * mapping.validation.scores()["Mapping"]["rmse"]
     assert not [title for title in rows[0] if "pixels" in title and "chlorophyll" in title]
     assert user.workspace.scan.mask.steps
+
+
+def test_only_columns_that_name_test_rows_are_offered_to_test_on(user, tmp_path):
+    sets = ["train"] * 9 + ["test"] * 3
+    rows = ([f"s{n}", AMOUNTS[n, 0], "AB"[n % 2], sets[n], sets[-1 - n], *SPECTRA[n]] for n in range(12))
+    write_csv(tmp_path / "flour.csv", [["id", "oil", "variety", "set", "other", *range(900, 1300, 20)], *rows])
+    user.drop(tmp_path / "flour.csv")
+    assert user.names("Test on") == ["Each fold in turn", "set: its test rows", "other: its test rows"]

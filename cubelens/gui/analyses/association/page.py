@@ -13,6 +13,7 @@ from cubelens.engine.analyses.association.from_table import TargetChoice, build_
 from cubelens.engine.analyses.association.model import AssociationModel
 from cubelens.engine.analyses.association.screening import SelfAssociation
 from cubelens.engine.analyses.association.settings import AssociationSettings
+from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.lab.table import EXCLUDED, LabTable
 from cubelens.engine.model.applying import fitted_to
@@ -166,7 +167,8 @@ class AssociatePage(QWidget):
                 item.setText(1, "values" if title in self._numeric else "classes")
                 item.setForeground(1, self.palette().placeholderText())
         self.group.set_choices({None: "Repeats of an id or a plant", **{title: title for title in groups}})
-        self.test.set_choices({None: "Each fold in turn", **{title: f"{title}: its test rows" for title in others}})
+        splits = [title for sheet in sheets for title in sheet.others if title in others and _can_split(sheet, title)]
+        self.test.set_choices({None: "Each fold in turn", **{title: f"{title}: its test rows" for title in splits}})
         if self._seen.is_new("test", table and (table.name, table.test_column)):
             self.test.setCurrentIndex(max(self.test.findData(table and table.test_column), 0))
 
@@ -208,3 +210,11 @@ class AssociatePage(QWidget):
             )
 
         workspace.start_run(self._analysis.title, work)
+
+
+def _can_split(sheet: LabTable, title: str) -> bool:
+    """Tell whether a column names test rows. The sheet's own split counts even with a slip, which Run then names."""
+    try:
+        return title == sheet.test_column or bool(sheet.tested(title).any())
+    except CubelensError:
+        return False
