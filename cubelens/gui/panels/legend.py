@@ -8,13 +8,15 @@ from PySide6.QtWidgets import QSpinBox, QWidget
 
 from cubelens.engine.analyses.clustering.splitting import split_cluster
 from cubelens.engine.core.wording import counted, percent
-from cubelens.engine.model.editing import merge_clusters
+from cubelens.engine.model.editing import merge_clusters, origin_of
 from cubelens.engine.model.in_clusters import cluster_steps
+from cubelens.engine.prototypes.model import PrototypeModel
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import button, column, enable, row, text_label
 from cubelens.gui.widgets.swatch_list import Swatch, SwatchList
 
 HINT = "Press Run to find clusters."
+NO_SPLIT = "This kind of run cannot be split. Keep the pixels as a mask, and cluster those."
 TITLES = {"name": "Rename cluster", "colour": "Recolour cluster", "hidden": "Show or hide cluster"}
 
 
@@ -74,8 +76,10 @@ class LegendPanel(QWidget):
         )
         too_few = "Pick two or more clusters, with Ctrl." if len(picked) < 2 else ""
         enable(self.merge, no_run or too_few, "Make them one cluster")
+        no_measure = "" if run and isinstance(origin_of(run.model), PrototypeModel) else NO_SPLIT
+        not_one = "Pick one cluster." if len(picked) != 1 else ""
         for control in (self.split, self.parts):
-            enable(control, no_run or ("Pick one cluster." if len(picked) != 1 else ""), "Cluster its pixels again")
+            enable(control, no_run or no_measure or not_one, "Cluster its pixels again")
 
     def _to_keep(self) -> frozenset[int]:
         legend = self._workspace.run.model.legend if self._workspace.run else ()

@@ -77,6 +77,9 @@ def test_pins_and_regions_are_matched_and_unmixed(user, capture):
     expected = cubelens.match(capture, user.workspace.cube.read()[5, [2, 15, 27]]).labels
     np.testing.assert_array_equal(user.workspace.result.labels, expected)
     assert user.names("legend") == ["x 2, y 5", "x 15, y 5", "x 27, y 5"]
+    user.click_row("legend", 0)
+    assert not user.find("Split in").isEnabled()
+    user.choose("Clear selection", "legend")
 
     user.draw("Rectangle", (2, 2), (9, 7))
     user.draw("Rectangle", (2, 22), (9, 28))
@@ -84,6 +87,8 @@ def test_pins_and_regions_are_matched_and_unmixed(user, capture):
     regions, shares = user.workspace.scan.regions, user.workspace.run.values
     assert user.names("legend") == [region.name for region in regions]
     assert min(shares[region.inside.array, n].mean() for n, region in enumerate(regions)) > 0.85
+    user.click_row("legend", 0)
+    assert not user.find("Split in").isEnabled()
     user.show("Values")
     user.enter("layer", "residual")
     assert user.find("colour bar").levels == pytest.approx(user.workspace.model.layers[-1].levels)
