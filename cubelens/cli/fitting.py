@@ -56,6 +56,13 @@ class UnmixCommand(LibraryCommand):
     help = "find how much of each material the pixels hold, and export"
     library_help = "known endmembers, in place of those found in the scans"
 
+    def inputs(self, arguments: argparse.Namespace, settings: Any) -> Inputs:
+        if arguments.library and arguments.endmembers is not None:
+            raise CubelensError(
+                "Give either --endmembers or --library, and not both. --spectra chooses among a library's spectra."
+            )
+        return super().inputs(arguments, settings)
+
 
 class ClusterCommand(LibraryCommand):
     help = "cluster scans with one model and export the result"

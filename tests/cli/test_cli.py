@@ -154,3 +154,9 @@ def test_a_measure_that_could_not_be_saved_is_refused_before_teaching(scan, tmp_
     assert (printed.out, saved.read_text()) == ("", "mine")
     assert main([*command, str(tmp_path / "again"), "--overwrite"]) == 0
     assert len(cubelens.load_measure(saved).relevances) == 40
+
+
+def test_unmix_refuses_a_number_of_endmembers_beside_a_library(scan, tmp_path, capsys):
+    options = ["--library", str(tmp_path / "library.csv"), "--endmembers", "3", "--out", str(tmp_path / "out")]
+    assert main(["unmix", str(scan), *options]) != 0
+    assert "either --endmembers or --library" in capsys.readouterr().err
