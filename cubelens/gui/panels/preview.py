@@ -29,7 +29,8 @@ class PreparedPlot(SpectrumPlot):
     def _refresh(self) -> None:
         cube, view, settings = self._workspace.cube, self._workspace.view, self._workspace.experiment.preparation
         table = None if cube else self._workspace.spectra_table
-        wanted = view.preparing and bool(settings.transforms) and bool(cube or table)
+        is_whole = not any(step.why_missing for step in settings.further)  # a missing step says so itself
+        wanted = view.preparing and bool(settings.transforms) and bool(cube or table) and is_whole
         self.setVisible(wanted)
         if not (self._seen.is_new("curves", wanted, cube, id(table), settings, view.pins) and wanted):
             return

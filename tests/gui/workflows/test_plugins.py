@@ -112,6 +112,9 @@ def test_a_project_whose_transform_is_gone_says_so_and_takes_it_up_again(cluster
     (plugin_folder / "roots.py").rename(plugin_folder / "_roots.py")
     user.reopen(tmp_path / "trial.cubelens")
     assert "This needs the transform Roots (Power: 0.5), whose plugin is missing" in user.notices()
+    user.begin("prepare")
+    assert user.notices().count("whose plugin is missing") == 1
+    assert not user.sees("prepared spectra")
     np.testing.assert_array_equal(user.workspace.run.labels, labels)
     user.cluster()
     assert len(user.workspace.experiment.runs) == 2
