@@ -84,7 +84,7 @@ def open_demo(workspace: Workspace, *, trial: bool = False) -> None:
             if workspace.lab is None:
                 workspace.edit("Open lab sheet", workspace.experiment.with_sheet(table))
             advice = (
-                "Press Run, find the leaves under Samples, and then go to Compare."
+                "Set Clusters to 4 and press Run, find the leaves under Samples, and then go to Compare."
                 if trial
                 else "Point at a leaf to see its spectrum, then press Run."
             )
