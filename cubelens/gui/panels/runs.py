@@ -44,7 +44,10 @@ class RunList(ItemList):
     def _refresh(self) -> None:
         workspace, runs = self._workspace, self._workspace.experiment.runs[::-1]
         no_run = "" if runs else "Press Run first."
-        enable(self.apply_current, no_run or workspace.why_no_cube, "The selected run's, or else the latest's")
+        unticked = "The scan in view is not ticked. Tick it, or click a ticked one." if workspace.is_unticked else ""
+        enable(
+            self.apply_current, no_run or workspace.why_no_cube or unticked, "The selected run's, or else the latest's"
+        )
         enable(self.apply_saved, workspace.why_no_cube, "Label the ticked scans with a model file")
         for entry in (self.rename, self.save_model, self.delete):
             enable(entry, "" if workspace.run else "Select a run first.")

@@ -35,7 +35,11 @@ class StepPanel(QWidget):
         self.lack, self.remedy, self._strip = text_label(), button("", self._get_what_lacks), QFrame()
         self._strip.setStyleSheet(".QFrame { background: rgba(0, 114, 178, 0.14); }")
         self._strip.setLayout(column(self.lack, row(self.remedy, None), margin=8))
-        self.setLayout(column(row(self.tabs, None), self._strip, self._stack, grow=self._stack, spacing=0))
+        # A click on a run or an object can bring an unticked scan into view, so every page says so.
+        self.unticked = text_label("The scan in view is not ticked. Whatever you run now covers this scan alone.")
+        self.unticked.setStyleSheet("background: rgba(213, 94, 0, 0.16); padding: 8px")
+        parts = row(self.tabs, None), self.unticked, self._strip, self._stack
+        self.setLayout(column(*parts, grow=self._stack, spacing=0))
 
         self.bar.chosen.connect(lambda step: self.show_page(self.last_page(step)))
         self.tabs.chosen.connect(self.show_page)
@@ -90,6 +94,7 @@ class StepPanel(QWidget):
             if self._seen.is_new(title, is_done):
                 set_icon(self.bar.buttons[title], "done" if is_done else "todo")
                 self.bar.buttons[title].setToolTip(tooltip(step.about + (". Done." if is_done else "")))
+        self.unticked.setVisible(self._workspace.is_unticked)
         self._strip.setVisible((lack := self._lack) is not None)
         if lack:
             self.lack.setText(lack.text)

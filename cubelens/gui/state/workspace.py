@@ -167,6 +167,11 @@ class Workspace(QObject):
         return "" if self.cube else self.why_no_scan or "This scan is offline."
 
     @property
+    def is_unticked(self) -> bool:
+        """Whether the scan in view is unticked, and so is worked on alone."""
+        return self.scan is not None and not self.scan.ticked
+
+    @property
     def picked_regions(self) -> list[Region]:
         """The selected regions of the current scan, except those that were drawn on another capture."""
         regions = self.scan.regions if self.scan else ()
@@ -399,8 +404,11 @@ class Workspace(QObject):
             self.show_error(error)
 
     def _scan_for(self, run: Run) -> str | None:
-        scans = [result.name for result in run.scans if self.experiment.scan(result.name)]
-        return self.view.scan if self.view.scan in scans or not scans else scans[0]
+        """Choose the scan on which to show a run: the one in view, or else a ticked one, or else any."""
+        scans = {result.name: scan for result in run.scans if (scan := self.experiment.scan(result.name))}
+        if self.view.scan in scans or not scans:
+            return self.view.scan
+        return max(scans, key=lambda name: scans[name].ticked)
 
     def _reader(self, line: int, sample: int) -> Callable[[Progress], Pixel]:
         assert self.cube is not None

@@ -62,3 +62,19 @@ def test_a_scan_without_the_models_dark_gets_no_numbers(found, tmp_path):
     assert {(row[FIRST_BAND], row["note"]) for row in exported_rows(found, tmp_path)[12:]} == {
         ("", "There is no dark reference.")
     }
+
+
+def test_a_click_on_a_run_prefers_a_ticked_scan_and_warns_of_an_unticked_one(user, tmp_path):
+    user.drop(*(write_capture(tmp_path, striped_scene(3)[0], name) for name in "ab"))
+    user.cluster({"Clusters": 3})
+    user.drop(write_capture(tmp_path, striped_scene(3)[0], "c"))
+    for name, is_warned in (("a", False), ("b", True)):
+        user.tick("scans", name)
+        user.click_row("scans", "c")
+        user.click_row("runs", 0)
+        assert user.workspace.scan.name == ("a" if is_warned else "b")
+        assert user.sees("unticked warning") == is_warned
+    assert not user.menu_entry("Apply this model to the ticked scans").isEnabled()
+    user.click_row("scans", "c")
+    user.apply_model()
+    assert [result.name for result in user.workspace.run.scans] == ["c"]

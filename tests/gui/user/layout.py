@@ -101,6 +101,7 @@ VIEWS = {
     "run chart": lambda window: result(window, RunCharts).view.plot,
     "run outcome": lambda window: window.run_panel.outcome,
     "step lack": lambda window: window.steps.lack,
+    "unticked warning": lambda window: window.steps.unticked,
     "note count": lambda window: window.project.notes.folded.toggle,
     "brush width": lambda window: window.tools.size,
     "spectra": lambda window: window.inspector.plot,
