@@ -2,7 +2,6 @@
 
 from dataclasses import replace
 from functools import partial
-from itertools import cycle
 
 import numpy as np
 from PySide6.QtCore import Qt
@@ -38,7 +37,7 @@ from cubelens.gui.widgets.controls import (
     tooltip,
 )
 from cubelens.gui.widgets.enlarging import EnlargeButton
-from cubelens.gui.widgets.theme import ACCENT, NEUTRAL, PICKED, PICKED_COLOURS
+from cubelens.gui.widgets.theme import ACCENT, NEUTRAL, PICKED
 from cubelens.gui.workflows.exporting import save_one_file
 from cubelens.gui.workflows.figures import as_panel_of
 from cubelens.gui.workflows.libraries import LibraryDialog
@@ -149,7 +148,7 @@ class Inspector(QWidget):
 
     def _summaries(self) -> list[tuple[str, str, Summary, int]]:
         """Return the name, colour, summary and summary row of each measured region, and of the picked object."""
-        scan, cube, picked = self._workspace.scan, self._workspace.cube, self._workspace.picked_objects
+        scan, cube = self._workspace.scan, self._workspace.cube
         if scan is None or cube is None:
             return []
         measure = self._workspace.statistics.summary
@@ -157,13 +156,10 @@ class Inspector(QWidget):
         found = [(one.name, one.colour, measure(f"region {one.name}", cube, one.inside), 0) for one in regions]
         if pixels := self._workspace.selection.pixels_in(scan):
             found.append((pixels.name, PICKED, measure("selection", cube, pixels.inside), 0))
+        picked = self._workspace.selection.object_entries(scan, MAX_UNITS)
         if scan.objects and picked and not scan.objects.made_on:
-            shown = picked[:MAX_UNITS]
-            summary = measure("objects", cube, scan.objects.pixels, [n + 1 for n in shown])
-            found += [
-                (scan.objects.items[n].id, colour, summary, place)
-                for (place, n), colour in zip(enumerate(shown), cycle(PICKED_COLOURS))
-            ]
+            summary = measure("objects", cube, scan.objects.pixels, list(picked))
+            found += [(entry.name, entry.colour, summary, place) for place, entry in enumerate(picked.values())]
         return [(name, colour, summary, row) for name, colour, summary, row in found if summary]
 
     def _draw(self, own: list[Curve], y_title: str, kept: np.ndarray) -> None:

@@ -1,6 +1,7 @@
 """The one selection that links the viewer, the spectrum inspector, the lattice, the tables and the charts."""
 
 from dataclasses import dataclass
+from itertools import cycle
 
 import numpy as np
 
@@ -8,7 +9,9 @@ from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.model.in_clusters import pixels_in
 from cubelens.engine.model.run import ScanResult
 from cubelens.engine.project.experiment import Experiment
+from cubelens.engine.report.legend import Entry
 from cubelens.engine.selection.scan import Scan
+from cubelens.gui.widgets.theme import PICKED_COLOURS
 
 
 @dataclass(frozen=True)
@@ -37,6 +40,13 @@ class Selection:
 
     def objects_in(self, scan: Scan | None) -> list[int]:
         return sorted(index for name, index in self.objects if scan and name == scan.name)
+
+    def object_entries(self, scan: Scan, limit: int) -> dict[int, Entry]:
+        """Return the id and the colour of the first selected objects of a scan, by their labels in its objects' image."""
+        if not scan.objects:
+            return {}
+        pairs = zip(self.objects_in(scan)[:limit], cycle(PICKED_COLOURS))
+        return {index + 1: Entry(scan.objects.items[index].id, colour) for index, colour in pairs}
 
     def pixels_in(self, scan: Scan | None) -> PixelSet | None:
         return self.pixels if scan and self.pixels and self.pixels.scan == scan.name else None

@@ -1,7 +1,7 @@
 """Scans are listed, ticked and renamed, and their notes can be read."""
 
 from tests.gui.seed_trays import VALUES
-from tests.helpers import striped_scene, write_capture
+from tests.helpers import striped_scene, write_capture, write_envi
 from tests.trays import tray_image, write_tray
 
 

@@ -3,7 +3,6 @@
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from itertools import cycle
 from pathlib import Path
 
 import numpy as np
@@ -50,7 +49,7 @@ from cubelens.gui.widgets.controls import (
 )
 from cubelens.gui.widgets.enlarging import EnlargeButton
 from cubelens.gui.widgets.forms import ChoiceBox
-from cubelens.gui.widgets.theme import PICKED, PICKED_COLOURS, colour_map
+from cubelens.gui.widgets.theme import PICKED, colour_map
 from cubelens.gui.workflows.exporting import FIGURE_FILTERS, save_one_file
 from cubelens.gui.workflows.figures import as_panel_of
 
@@ -169,11 +168,8 @@ class LatticePanel(QWidget):
         scan, selection = self._workspace.scan, self._workspace.selection
         areas = [(Entry(region.name, region.colour), region.inside, 1) for region in self._workspace.picked_regions]
         if scan and (objects := scan.objects):
-            picked = selection.objects_in(scan)[:MAX_KEY_ENTRIES]
-            areas += [
-                (Entry(objects.items[n].id, colour), objects.pixels, n + 1)
-                for n, colour in zip(picked, cycle(PICKED_COLOURS))
-            ]
+            picked = selection.object_entries(scan, MAX_KEY_ENTRIES)
+            areas += [(entry, objects.pixels, label) for label, entry in picked.items()]
         if pixels := selection.pixels_in(scan):
             areas.append((Entry(pixels.name, PICKED), pixels.inside, 1))
         return areas
