@@ -1,6 +1,7 @@
 """The tables and the charts of any run, which its model lists."""
 
 from collections.abc import Callable
+from functools import partial
 
 from PySide6.QtGui import QShowEvent
 
@@ -79,7 +80,8 @@ class RunCharts(ResultPage):
         workspace.changed.connect(self.refresh)
 
     def lay_out(self) -> None:
-        save_measure = button("Save measure…", self._save_measure, "Add it to the measures for clustering")
+        ask = partial(ask_to_save_measure, self, self._workspace)
+        save_measure = button("Save measure…", ask, "Add it to the measures for clustering")
         saving = figure_button(self.view.plot), button("Save figure…", self.save_figure)
         self.setLayout(column(self.view, row(self.choice, None, save_measure, *saving), grow=self.view, margin=6))
         self._workspace.changed.connect(lambda: save_measure.setVisible(isinstance(self.model, PrototypeModel)))
@@ -104,10 +106,6 @@ class RunCharts(ResultPage):
         if model := self.model:
             name = f"{model.title} - {self.choice.currentText()}"
             save_charts(self, self._workspace, [self.view.plot.chart], model.title, name)
-
-    def _save_measure(self) -> None:
-        if isinstance(model := self.model, PrototypeModel):
-            ask_to_save_measure(self, self._workspace, model.measure)
 
     def _show(self, chart: Chart) -> None:
         run = self._workspace.run

@@ -2,13 +2,19 @@
 
 from PySide6.QtWidgets import QWidget
 
-from cubelens.engine.core.measure import Measure
+from cubelens.engine.analyses.association.model import AssociationModel
+from cubelens.engine.prototypes.model import PrototypeModel
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.dialogs import ask_for_text
 from cubelens.plugins.creating import add_learned
 
 
-def ask_to_save_measure(parent: QWidget, workspace: Workspace, measure: Measure) -> None:
+def ask_to_save_measure(parent: QWidget, workspace: Workspace) -> None:
+    """Ask for a name, and save the measure of the model in view under it."""
+    if not isinstance(model := workspace.model, PrototypeModel | AssociationModel):
+        return
+    measure = model.measure
+
     def saved(name: str) -> None:
         workspace.load_plugins()
         workspace.notify(f"{name} is now among the measures for clusters and maps.")

@@ -61,7 +61,9 @@ class AssociationReport(RunCharts):
         menu.addAction(action(self, "Mixing matrix as a table…", self._save_mixing))
         self.for_table = action(self, "Predictions for the open table of spectra…", self._save_applied)
         menu.addAction(self.for_table)
-        menu.addAction(action(self, "As a measure for clusters and maps…", self._save_measure))
+        menu.addAction(
+            action(self, "As a measure for clusters and maps…", lambda: ask_to_save_measure(self, self._workspace))
+        )
         choices = row(
             self.choice, self.target, self.notes, figure_tool_button(self.view.plot), self.save, grow=self.choice
         )
@@ -169,7 +171,3 @@ class AssociationReport(RunCharts):
     def _save_applied(self) -> None:
         if table := self._workspace.lab:
             self._save_table(table.name, partial(applied_table, table=table))
-
-    def _save_measure(self) -> None:
-        if model := self.model:
-            ask_to_save_measure(self, self._workspace, model.measure)

@@ -35,7 +35,7 @@ class TeachingReport(ResultPage):
     def __init__(self, workspace: Workspace) -> None:
         super().__init__()
         self._workspace, self._seen = workspace, ChangeTracker()
-        self.summary, self.save = heading(""), button("Save measure…", self._ask_for_name)
+        self.summary, self.save = heading(""), button("Save measure…", lambda: ask_to_save_measure(self, workspace))
         self.candidates, self.confusion, self.plot = TextTable(), TextTable(by_cell=True), ThemedPlot()
         self.candidates.horizontalHeader().setStretchLastSection(True)
         self.candidates.verticalHeader().hide()
@@ -94,7 +94,3 @@ class TeachingReport(ResultPage):
         header.setSectionResizeMode(header.ResizeMode.Stretch)
         swatches = [replace(entry, name="") for entry in classes]  # the columns have the order and colours of the rows
         self.confusion.show_cells(classes, swatches, lambda row, column: str(counts[row, column] or ""), shade)
-
-    def _ask_for_name(self) -> None:
-        if model := self.model:
-            ask_to_save_measure(self, self._workspace, model.measure)
