@@ -27,7 +27,17 @@ Settings = TypeVar("Settings", bound=Parameters)
 LABEL_WIDTH = 13  # characters; one width, so that forms stacked in a panel line up
 
 
-class NumberBox(QDoubleSpinBox):
+class _WheelNeedsFocus:
+    """A field that ignores the wheel without the focus, so that scrolling a panel does not change its settings."""
+
+    def wheelEvent(self: Any, event: QWheelEvent, /) -> None:
+        if self.hasFocus():
+            super().wheelEvent(event)  # type: ignore[misc]
+        else:
+            event.ignore()
+
+
+class NumberBox(_WheelNeedsFocus, QDoubleSpinBox):
     """A spin box that keeps small numbers, which Qt's own rounds to 0, and accepts a decimal point or comma."""
 
     def __init__(self, declared: Parameter) -> None:
@@ -64,15 +74,8 @@ class NumberBox(QDoubleSpinBox):
         if self.text() == self.specialValueText():
             QTimer.singleShot(0, self, self.selectAll)
 
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        """Ignore the wheel without the focus, so that scrolling a panel does not change the settings in it."""
-        if self.hasFocus():
-            super().wheelEvent(event)
-        else:
-            event.ignore()
 
-
-class ChoiceBox(QComboBox):
+class ChoiceBox(_WheelNeedsFocus, QComboBox):
     """A combo box whose `choices` map each key to the label that is shown for it. It is at least `letters` wide."""
 
     def __init__(self, choices: dict[Any, str], letters: int = 6) -> None:
@@ -95,12 +98,6 @@ class ChoiceBox(QComboBox):
 
     def choose(self, key: object) -> None:
         self.setCurrentIndex(self.findData(key))
-
-    def wheelEvent(self, event: QWheelEvent) -> None:
-        if self.hasFocus():
-            super().wheelEvent(event)
-        else:
-            event.ignore()
 
 
 def add_field_button(field: QLineEdit, icon: str, title: str, triggered: Callable[[], object]) -> QAction:

@@ -160,3 +160,16 @@ def test_a_screen_reader_can_name_every_button_in_sight(clustered):
     user.export()
     user.press("Dismiss")
     assert user.notices() == ""
+
+
+def test_the_wheel_changes_only_the_field_that_has_the_focus(user, capture):
+    user.drop(capture)
+    user.begin("decompose")
+    for name in ("Components", "Method"):
+        before = user.text(name)
+        user.find("image").setFocus()
+        user.turn_wheel(name)
+        assert user.text(name) == before
+        user.find(name).setFocus()
+        user.turn_wheel(name)
+        assert user.text(name) != before

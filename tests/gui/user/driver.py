@@ -6,7 +6,7 @@ import time
 import numpy as np
 import pyqtgraph as pg
 from PySide6.QtCore import QEvent, QEventLoop, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
-from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QMouseEvent
+from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QMouseEvent, QWheelEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
     QAbstractButton,
@@ -369,6 +369,13 @@ class Driver:
         QApplication.processEvents()
         event = QMouseEvent(QEvent.Type.MouseMove, position, view.mapToGlobal(position), NO_BUTTON, buttons, NO_KEY)
         QApplication.sendEvent(_surface(view), event)
+
+    def turn_wheel(self, name):
+        """Turn the mouse wheel by one notch towards the user, over a control."""
+        position, notch = QPointF(5, 5), QPoint(0, -120)
+        event = QWheelEvent(position, position, QPoint(), notch, NO_BUTTON, NO_KEY, Qt.ScrollPhase.NoScrollPhase, False)
+        QApplication.sendEvent(self._usable(name), event)
+        self.wait()
 
     def click(self, name, position=None, *, add=False, wait=True):
         """Click in a view, in its middle unless a position is given. With `add`, hold Ctrl."""
