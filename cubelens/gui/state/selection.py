@@ -42,7 +42,7 @@ class Selection:
         return sorted(index for name, index in self.objects if scan and name == scan.name)
 
     def object_entries(self, scan: Scan, limit: int) -> dict[int, Entry]:
-        """Return the id and the colour of the first selected objects of a scan, by their labels in its objects' image."""
+        """Return the id and colour of a scan's first selected objects, by their labels in its image of objects."""
         if not scan.objects:
             return {}
         pairs = zip(self.objects_in(scan)[:limit], cycle(PICKED_COLOURS))

@@ -7,7 +7,16 @@ import random
 import numpy as np
 import pytest
 from PySide6.QtCore import QEvent, Qt
-from PySide6.QtWidgets import QAbstractButton, QApplication, QComboBox, QDialog, QFileDialog, QTableView, QTreeWidget
+from PySide6.QtWidgets import (
+    QAbstractButton,
+    QApplication,
+    QComboBox,
+    QDialog,
+    QFileDialog,
+    QInputDialog,
+    QTableView,
+    QTreeWidget,
+)
 
 import cubelens
 from cubelens import Cube, Run
@@ -19,7 +28,7 @@ from tests.helpers import material_spectra, striped_scene, write_capture, write_
 STEPS = int(os.environ.get("CUBELENS_WALK_STEPS", "500"))
 SHAPE = (14, 18, 40)  # small, since comparing runs takes time by the square of the number of pixels
 TOOLS = ("Pick", "Rectangle", "Ellipse", "Polygon", "Brush", "Eraser")
-DIALOGS = ("Export as…", "Export paper bundle…", "Export cube…", "Batch and watch…", "Manual")
+DIALOGS = ("Export as…", "Export paper bundle…", "Export cube…", "Batch and watch…", "Manual", "Plugins…")
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -43,7 +52,10 @@ def test_a_random_walk(user, tmp_path, seed):
 
     def press():
         skipped = ("Export", "Show folder", "Show results", "Try the simulated demo", "")
-        user.click(rng.choice([b for b in usable(QAbstractButton) if b.text() not in skipped]), wait=False)
+        buttons = [b for b in usable(QAbstractButton) if b.text() not in skipped]
+        # The few buttons of an open dialog would seldom be drawn among those of the window.
+        in_dialogs = [b for b in buttons if isinstance(b.window(), QDialog)]
+        user.click(rng.choice(in_dialogs if in_dialogs and rng.random() < 0.7 else buttons), wait=False)
 
     def pick_row():
         if views := [view for kind in (QTreeWidget, QTableView) for view in usable(kind) if view.model().rowCount()]:
@@ -66,6 +78,8 @@ def test_a_random_walk(user, tmp_path, seed):
 
     def switch_task():
         user.begin(rng.choice(list(user.task_buttons())), wait=False)
+        if user.task == "prepare" and not usable(QDialog):
+            user.press("Add a step", wait=False)  # it lies in a folded section
 
     def cancel():
         if user.sees("progress") and not QApplication.activeModalWidget():
@@ -98,6 +112,14 @@ def test_a_random_walk(user, tmp_path, seed):
         rng.choice(
             [press, press, press, pick_row, pick_row, use_menu, change_field, use_tool, switch_task, rng.choice(rare)]
         )()
+        if menu := QApplication.activePopupWidget():  # a button has opened its menu
+            menu.close()
+            if entries := [entry for entry in menu.actions() if entry.isEnabled()]:
+                rng.choice(entries).trigger()
+        for dialog in usable(QInputDialog):
+            if rng.random() < 0.5:
+                dialog.setTextValue(f"name {rng.randrange(9)}")
+                dialog.accept()
         for dialog in usable(QDialog):
             if isinstance(dialog, QFileDialog) or rng.random() < 0.5:
                 dialog.reject()
