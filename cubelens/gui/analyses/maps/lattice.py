@@ -69,7 +69,6 @@ class LatticePanel(QWidget):
         self._workspace, self._seen = workspace, ChangeTracker()
         self._painter = Worker(workspace, workspace.show_error)
         self._training: MapSnapshot | None = None
-        self._lab_titles: list[str] = []
         self.colouring = ChoiceBox(dict(COLOURINGS))
         self.colouring.setToolTip(tooltip("What the units show. In the U-matrix, bright ridges part materials"))
         self.in_data = check_box("PCA", tip="The lattice lying among the pixels, where its twists can be seen")
