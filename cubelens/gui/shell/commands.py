@@ -165,9 +165,9 @@ class Commands(QObject):
         for entry, name in (icons | {entry: tool for tool, entry in tools.actions.items()}).items():
             set_icon(entry, name)
         bar.addActions(list(tools.actions.values()))
-        width = bar.addWidget(tools.size)
-        tools.tool_chosen.connect(width.setVisible)
-        width.setVisible(False)
+        self._window.results.show_beside_tools(tools.size)
+        tools.tool_chosen.connect(tools.size.setVisible)
+        tools.size.hide()
         bar.addSeparator()
         bar.addActions([self.turn, self.flip, self.fit, self.add_picture])
         set_icon(self.add_picture, "figure")

@@ -87,6 +87,8 @@ class ResultArea(QSplitter):
         layout = QToolBar()
         layout.setStyleSheet(self.tools.styleSheet())
         layout.addAction(self.split)
+        self._beside_tools = QWidget()
+        self.main.header.addWidget(self._beside_tools)
         for widget in (self.tools, layout, self.enlarge):
             widget.setIconSize(ICON_SIZE)
             self.main.header.addWidget(widget)
@@ -95,6 +97,10 @@ class ResultArea(QSplitter):
             pane.tab_chosen.connect(partial(self._show_tab, pane))
             pane.page_chosen.connect(partial(self._show, pane))
         self.side.hide()
+
+    def show_beside_tools(self, field: QWidget) -> None:
+        """Show a field with the tools. It is not in their bar, which drops a field when it is short of room."""
+        self._beside_tools.setLayout(row(field))
 
     @property
     def pages(self) -> list[ResultPage]:
@@ -167,7 +173,8 @@ class ResultArea(QSplitter):
             self.side.shown = self.side.image if self.side.shown is self.main.shown else self.side.shown
         for pane in (self.main, self.side):
             pane.refresh(pages, has_image=self._has_image or not pages)
-        self.tools.setVisible(self.main.tab == IMAGE and self._has_image)
+        for widget in (self._beside_tools, self.tools):
+            widget.setVisible(self.main.tab == IMAGE and self._has_image)
         why_not = "" if self._has_image or pages[1:] else "Open a scan first."
         enable(
             self.split, "" if self.split.isChecked() else why_not, "Two scans, two runs, or the image beside a chart"

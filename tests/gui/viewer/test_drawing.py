@@ -54,3 +54,12 @@ def test_the_later_stroke_wins(user, capture):
     assert second[12, 15]
     assert first[12, 2]
     assert not (first & second).any()
+
+
+def test_the_brush_has_its_width_also_beside_the_score_plot(user, capture):
+    user.drop(capture)
+    user.run("decompose")
+    user.paint_class("Leaf", width=1)
+    user.stroke((5, 2), (5, 7))
+    assert user.sees("score plot")
+    assert user.workspace.scan.regions[0].area == 6
