@@ -1,5 +1,7 @@
 """Scans are listed, ticked and renamed, and their notes can be read."""
 
+from PySide6.QtCore import Qt
+
 from tests.gui.seed_trays import VALUES
 from tests.helpers import striped_scene, write_capture, write_envi
 from tests.trays import tray_image, write_tray
@@ -33,6 +35,6 @@ def test_the_scan_in_view_stays_in_sight_when_the_runs_take_its_room(user, tmp_p
     for number in range(14):
         write_envi(tmp_path / f"scan{number:02}", striped_scene(3, (6, 9, 8))[0], "<f4")
     user.drop(*sorted(tmp_path.glob("*.hdr")))
-    user.click_row("scans", 13)
+    user.press_key("scans", Qt.Key.Key_End)  # after a click, Qt itself would scroll to the row a moment later
     user.cluster({"Clusters": 3})
     assert user.sees_current_row("scans")

@@ -28,7 +28,7 @@ from tests.helpers import material_spectra, striped_scene, write_capture, write_
 STEPS = int(os.environ.get("CUBELENS_WALK_STEPS", "500"))
 SHAPE = (14, 18, 40)  # small, since comparing runs takes time by the square of the number of pixels
 TOOLS = ("Pick", "Rectangle", "Ellipse", "Polygon", "Brush", "Eraser")
-DIALOGS = ("Export as…", "Export paper bundle…", "Export cube…", "Batch and watch…", "Manual", "Plugins…")
+DIALOGS = ("Export as…", "Export paper bundle…", "Export cube…", "Batch and watch…", "Manual")
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -54,7 +54,8 @@ def test_a_random_walk(user, tmp_path, seed):
         skipped = ("Export", "Show folder", "Show results", "Try the simulated demo", "")
         buttons = [b for b in usable(QAbstractButton) if b.text() not in skipped]
         # The few buttons of an open dialog would seldom be drawn among those of the window.
-        in_dialogs = [b for b in buttons if isinstance(b.window(), QDialog)]
+        dialogs = usable(QDialog)
+        in_dialogs = [b for b in buttons if any(dialog.isAncestorOf(b) for dialog in dialogs)]
         user.click(rng.choice(in_dialogs if in_dialogs and rng.random() < 0.7 else buttons), wait=False)
 
     def pick_row():
@@ -94,6 +95,13 @@ def test_a_random_walk(user, tmp_path, seed):
     def open_something():
         rng.choice([*(entry.trigger for entry in dialogs), lambda: user.drop(table), lambda: user.drop(library)])()
 
+    def use_plugins():
+        if not QApplication.activeModalWidget():
+            user.choose("Plugins…", wait=False)
+            user.click_row("plugins", rng.randrange(len(user.rows("plugins"))))
+            buttons = map(user.find, ("Try on this scan", "New from template"))
+            user.click(rng.choice([button for button in buttons if button.isEnabled()]), wait=False)
+
     def alive():
         """Put the work in hand away, and count the runs and cubes, and the widgets, that are still alive."""
         for dialog in usable(QDialog):
@@ -105,7 +113,7 @@ def test_a_random_walk(user, tmp_path, seed):
         gc.collect()
         return np.array([sum(isinstance(one, Run | Cube) for one in gc.get_objects()), len(user.widgets())])
 
-    counts, rare = [], [interrupt, open_something]
+    counts, rare = [], [interrupt, interrupt, open_something, open_something, use_plugins]
     for step in range(STEPS):
         if step % 60 == 0 or not user.workspace.experiment.scans:
             user.drop(tmp_path / "scans")

@@ -2,6 +2,7 @@
 
 import numpy as np
 import tifffile
+from PySide6.QtCore import Qt
 
 from tests.helpers import recalls, striped_scene
 from tests.plugins.guide import BASELINE, WASSERSTEIN, ZARR, write_zarr, write_zarr_capture
@@ -67,9 +68,6 @@ def test_the_guides_three_plugins_from_a_drop_to_a_batch(user, plugin_folder, tm
     )
     own, gamma = (user.find(name).image for name in ("trial picture", "gamma picture"))
     assert own == gamma
-    select(user, "Euclidean")
-    user.press("Try on this scan")
-    assert user.sees_current_row("plugins")
     assert len({own.pixel(x, 0) for x in range(own.width())}) == 3
     select(user, "Zarr")
     user.press("Check")
@@ -144,3 +142,13 @@ def test_a_reload_reads_a_scan_as_its_reader_now_does_and_brings_it_back(user, p
     reader.write_text(edited)
     user.choose("Reload")
     np.testing.assert_array_equal(user.workspace.cube.read(), scene[:, ::-1])
+
+
+def test_the_pictures_of_a_trial_leave_the_selected_plugin_in_sight(user, capture):
+    user.drop(capture)
+    user.choose("Plugins…")
+    for _ in range(9):
+        user.press_key("plugins", Qt.Key.Key_Down)
+    user.press("Try on this scan")
+    assert user.sees("trial picture")
+    assert user.sees_current_row("plugins")
