@@ -54,8 +54,8 @@ def test_a_random_walk(user, tmp_path, seed):
         skipped = ("Export", "Show folder", "Show results", "Try the simulated demo", "")
         buttons = [b for b in usable(QAbstractButton) if b.text() not in skipped]
         # The few buttons of an open dialog would seldom be drawn among those of the window.
-        dialogs = usable(QDialog)
-        in_dialogs = [b for b in buttons if any(dialog.isAncestorOf(b) for dialog in dialogs)]
+        opened = usable(QDialog)
+        in_dialogs = [b for b in buttons if any(dialog.isAncestorOf(b) for dialog in opened)]
         user.click(rng.choice(in_dialogs if in_dialogs and rng.random() < 0.7 else buttons), wait=False)
 
     def pick_row():
