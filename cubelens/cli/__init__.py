@@ -9,8 +9,10 @@ from pathlib import Path
 from cubelens.cli import applying, comparing, groups, plugins, scans, traits
 from cubelens.cli.analysis_command import AnalysisCommand
 from cubelens.cli.associating import AssociateCommand
+from cubelens.cli.console import run_without_console
 from cubelens.cli.failing import fail
 from cubelens.cli.fitting import ClusterCommand, DecomposeCommand, MapCommand, MatchCommand, TeachCommand, UnmixCommand
+from cubelens.cli.wildcards import expand_wildcards
 from cubelens.cli.window import window_parser
 from cubelens.engine.analyses.catalogue import ANALYSES
 from cubelens.engine.core.errors import CubelensError
@@ -36,6 +38,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     argv = list(sys.argv[1:] if argv is None else argv)
     if len(argv) == 2 and argv[0] == TRIAL_OPTION:
         run_trial(Path(argv[1]))
+    if sys.stdout is None or sys.stderr is None:
+        return run_without_console(lambda: _run(argv))
     for stream in (sys.stdout, sys.stderr):
         if hasattr(stream, "reconfigure"):  # a Windows pipe cannot encode every file name
             stream.reconfigure(errors="replace")
@@ -51,6 +55,7 @@ def _run(argv: list[str]) -> int:
     arguments = argparse.Namespace()
     try:
         arguments = _parse(argv)
+        expand_wildcards(arguments)
         return arguments.run(arguments) or 0
     except CubelensError as error:
         return fail(error, arguments)
@@ -58,8 +63,7 @@ def _run(argv: list[str]) -> int:
         print("cubelens: cancelled.", file=sys.stderr)
         return 130
     finally:
-        if sys.stdout:  # a program that was started without a console has none
-            sys.stdout.flush()
+        sys.stdout.flush()
 
 
 def _parse(argv: list[str]) -> argparse.Namespace:
