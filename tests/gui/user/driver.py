@@ -352,7 +352,7 @@ class Driver:
         files.setUrls([QUrl.fromLocalFile(path) for path in paths])
         actions = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
         for kind in (QDragEnterEvent, QDropEvent):
-            event = kind(QPointF(600, 300), actions, files, LEFT, Qt.KeyboardModifier.ShiftModifier)
+            event = kind(QPoint(600, 300), actions, files, LEFT, Qt.KeyboardModifier.ShiftModifier)
             QApplication.sendEvent(self._window, event)
             assert event.dropAction() == Qt.DropAction.CopyAction
         if wait:
