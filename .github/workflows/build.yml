@@ -29,7 +29,9 @@ jobs:
           sudo apt-get install -y libegl1 libgl1 libglib2.0-0 libfontconfig1 libdbus-1-3 fonts-dejavu-core \
             libxkbcommon-x11-0 libxcb-cursor0 libxcb-icccm4 libxcb-keysyms1 libxcb-shape0
       - if: runner.os == 'Windows'
-        run: choco install innosetup --no-progress
+        run: |
+          choco install nsis --no-progress
+          echo 'C:\Program Files (x86)\NSIS' >>"$GITHUB_PATH"
       - if: runner.os == 'Linux'
         run: python dev.py check
       - run: python dev.py test
