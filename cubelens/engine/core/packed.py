@@ -11,6 +11,9 @@ import numpy as np
 
 from cubelens.engine.core.digests import short_digest
 
+SYSTEM_BYTE = 9  # where a gzip header names the system that wrote it
+UNIX, OTHER_SYSTEMS = 3, (10, 11, 19, 255)  # Windows and macOS, and any system from Python 3.13 on
+
 
 @dataclass(frozen=True)
 class PackedImage:
@@ -21,7 +24,8 @@ class PackedImage:
     def of(cls, image: np.ndarray) -> PackedImage:
         stream = io.BytesIO()
         np.save(stream, np.ascontiguousarray(image), allow_pickle=False)
-        return cls(gzip.compress(stream.getbuffer(), compresslevel=1, mtime=0))
+        # Stored work holds digests of these bytes, so they must be the same on every system.
+        return cls(_as_from(UNIX, gzip.compress(stream.getbuffer(), compresslevel=1, mtime=0)))
 
     @property
     def array(self) -> np.ndarray:
@@ -31,6 +35,14 @@ class PackedImage:
     @property
     def digest(self) -> str:
         return short_digest(self.data)
+
+    def has_digest(self, digest: str) -> bool:
+        """Tell whether a stored digest is this image's, whichever system's name its header had then."""
+        return any(short_digest(_as_from(system, self.data)) == digest for system in (UNIX, *OTHER_SYSTEMS))
+
+
+def _as_from(system: int, data: bytes) -> bytes:
+    return data[:SYSTEM_BYTE] + bytes([system]) + data[SYSTEM_BYTE + 1 :]
 
 
 @lru_cache(maxsize=8)  # the layers of the scan in view

@@ -34,7 +34,9 @@ def locate_panel(scan: Raster, dark: Raster | None, source: Source) -> Source:
     _, levels, _ = _statistics_under(region, image, scan.name)
     is_brightest = bool(level > (1 - SAME_LIGHT) * levels.max())
     appearance = PanelLook(capture, level, level / ground, unevenness, is_brightest)
-    return replace(source, white_region=PackedImage.of(region), panel_look=appearance)
+    # The signature holds the packed region's digest, which packing it again with another zlib would change.
+    packed = source.white_region if np.array_equal(region, source.white_region.array) else PackedImage.of(region)
+    return replace(source, white_region=packed, panel_look=appearance)
 
 
 def _brightness(scan: Raster, dark: Raster | None) -> np.ndarray:

@@ -67,7 +67,9 @@ class Scan:
     @property
     def objects_outdated(self) -> bool:
         """Whether the mask has changed since the objects were found."""
-        return self.objects is not None and self.objects.mask != self.mask.digest
+        if self.objects is None:
+            return False
+        return not inside.has_digest(self.objects.mask) if (inside := self.mask.inside) else bool(self.objects.mask)
 
     @property
     def checked_objects(self) -> Objects | None:
