@@ -7,10 +7,12 @@ import sys
 from importlib.metadata import distribution
 from pathlib import Path
 
+import installer
 import PyInstaller.__main__
 from packaging.requirements import Requirement
+from PIL import Image
 
-from cubelens import __version__
+import cubelens.gui  # noqa: F401 (it lets Qt load in a conda environment)
 
 HERE = Path(__file__).resolve().parent
 BUILD, DIST = HERE.parent / "build", HERE.parent / "dist"
@@ -22,7 +24,7 @@ Their source is at https://download.qt.io/."""
 
 
 def write_icon():
-    """PyInstaller turns the PNG into the system's own kind."""
+    """Write the icon as a PNG, which PyInstaller turns into the system's own kind, and as the installer's ICO."""
     from PySide6.QtCore import QSize
     from PySide6.QtGui import QImageReader
 
@@ -30,6 +32,25 @@ def write_icon():
     reader.setScaledSize(QSize(512, 512))
     if not reader.read().save(str(BUILD / "cubelens.png")):
         sys.exit(f"The icon could not be drawn: {reader.errorString()}")
+    Image.open(BUILD / "cubelens.png").save(BUILD / "cubelens.ico")
+
+
+def strip_symbols():
+    """Remove the debugging symbols that many Linux wheels carry.
+
+    The libraries that wheels bring along are left alone, since strip can break their patched headers.
+    """
+    files = [path for path in (APP / "_internal").rglob("*.so*") if path.is_file() and not path.is_symlink()]
+    own = [path for path in files if path.name.startswith("libpython") or not path.name.startswith("lib")]
+    subprocess.run(["strip", "--strip-unneeded", *own], check=True)
+
+
+def python_licence():
+    folders = Path(os.__file__).parents
+    found = (folder / name for folder in folders for name in ("LICENSE.txt", "LICENSE_PYTHON.txt"))  # conda's name
+    if not (path := next(filter(Path.exists, found), None)):
+        sys.exit(f"Python's licence is in none of the folders above {os.__file__}.")
+    return path.read_text("utf-8")
 
 
 def packages(name, found):
@@ -42,12 +63,7 @@ def packages(name, found):
 
 
 def licences():
-    yield (
-        "Python",
-        next(path for path in Path(os.__file__).parents if (path / "LICENSE.txt").exists())
-        .joinpath("LICENSE.txt")
-        .read_text("utf-8"),
-    )
+    yield "Python", python_licence()
     yield "Qt", QT_NOTICE
     for name, package in sorted(packages("cubelens", {}).items(), key=lambda item: item[0].lower()):
         files = [
@@ -78,13 +94,14 @@ def main():
     (APP / "THIRD-PARTY-LICENCES.txt").write_text(text, encoding="utf-8")
     shutil.copy(HERE.parent / "LICENSE", APP)
     if sys.platform == "linux":
+        strip_symbols()
         for path in (LOGO, HERE / "cubelens.desktop", HERE / "add-to-menu.sh"):
             shutil.copy(path, APP)
-    if compiler := shutil.which("iscc"):
-        subprocess.run([compiler, f"/DVersion={__version__}", HERE / "cubelens.iss"], check=True)
     if sys.platform == "darwin":  # the files added above have broken PyInstaller's own signature
         subprocess.run(["codesign", "--force", "--deep", "--sign", "-", APP.parents[1]], check=True)
     print(f"Built {APP}")
+    if sys.platform == "win32" and shutil.which("makensis"):
+        installer.main()
 
 
 if __name__ == "__main__":
