@@ -23,7 +23,8 @@ def test_the_simulated_trial_from_raw_folders_to_a_four_panel_figure(user, trial
     user.cluster({"Clusters": 4})
     user.find_objects()
     assert "joined to 216 objects, by day, tray and place" in user.text("sheet status")
-    shares = workspace.traits.table.frame().filter(like="Cluster").corrwith(truth.filter(like="lesion").iloc[:, 0])
+    with np.errstate(invalid="ignore"):  # a cluster that lies in no leaf has no correlation
+        shares = workspace.traits.table.frame().filter(like="Cluster").corrwith(truth.filter(like="lesion").iloc[:, 0])
     assert shares.max() > 0.99
     user.edit("legend", int(shares.argmax()), "Lesion")
 
