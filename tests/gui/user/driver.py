@@ -5,7 +5,7 @@ import time
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QEventLoop, QMimeData, QPoint, QPointF, Qt, QTimer, QUrl
+from PySide6.QtCore import QEvent, QEventLoop, QMimeData, QPoint, Qt, QTimer, QUrl
 from PySide6.QtGui import QDragEnterEvent, QDropEvent, QImage, QMouseEvent
 from PySide6.QtTest import QTest
 from PySide6.QtWidgets import (
@@ -352,7 +352,7 @@ class Driver:
         files.setUrls([QUrl.fromLocalFile(path) for path in paths])
         actions = Qt.DropAction.CopyAction | Qt.DropAction.MoveAction
         for kind in (QDragEnterEvent, QDropEvent):
-            event = kind(QPointF(600, 300), actions, files, LEFT, Qt.KeyboardModifier.ShiftModifier)
+            event = kind(QPoint(600, 300), actions, files, LEFT, Qt.KeyboardModifier.ShiftModifier)
             QApplication.sendEvent(self._window, event)
             assert event.dropAction() == Qt.DropAction.CopyAction
         if wait:
