@@ -1,6 +1,8 @@
 """Settings and fixtures that all tests share."""
 
 import os
+import sys
+from importlib.resources import files
 from pathlib import Path
 
 import pytest
@@ -12,6 +14,8 @@ from cubelens.engine.demo.writing import write_demo
 from cubelens.plugins import registry
 
 os.environ.setdefault("QT_QPA_PLATFORM", "offscreen")
+if sys.platform == "win32":  # where Qt finds no font offscreen by itself, and lays text out as empty boxes
+    os.environ.setdefault("QT_QPA_FONTDIR", str(files("matplotlib") / "mpl-data" / "fonts" / "ttf"))
 
 settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, max_examples=60, suppress_health_check=list(HealthCheck)
