@@ -65,7 +65,7 @@ def _moments(cube: Cube, labels: np.ndarray, lines: slice) -> tuple[np.ndarray, 
 
     The moments are the number of valid values, their mean and their sum of squares about it, each as (labels, bands).
     """
-    rows, firsts, owners, sizes = np.unique(labels[lines].ravel(), True, True, True)
+    rows, owners, sizes = np.unique(labels[lines].ravel(), return_inverse=True, return_counts=True)
     x = cube.read(lines).reshape(-1, cube.shape[2])
     if len(sizes) <= MAX_BY_PRODUCT:
         members = (owners == np.arange(len(sizes))[:, None]).astype(x.dtype)
@@ -79,11 +79,9 @@ def _moments(cube: Cube, labels: np.ndarray, lines: slice) -> tuple[np.ndarray, 
     pixels, bands = np.nonzero(np.isnan(x[has_gaps]))
     gaps, shape = (has_gaps[pixels], bands), (len(sizes), x.shape[1])
     valid = sizes[:, None] - np.bincount(owners[gaps[0]] * shape[1] + bands, minlength=np.prod(shape)).reshape(shape)
-    # The steps from one of a label's own pixels are small, so single precision keeps their squares.
-    whole = np.setdiff1d(np.arange(len(x)), has_gaps, assume_unique=True)
-    firsts[owners[whole]] = whole
-    origins = np.nan_to_num(x[firsts])
-    x -= (origins.T @ members).T if x.flags.f_contiguous else members.T @ origins
     x[gaps] = 0
-    steps = sums(x) / np.maximum(valid, 1)
-    return rows, sizes, valid, origins + steps, np.maximum(sums(np.square(x, out=x)) - valid * steps**2, 0)
+    rough = (sums(x) / np.maximum(valid, 1)).astype(x.dtype)
+    x -= (rough.T @ members).T if x.flags.f_contiguous else members.T @ rough
+    x[gaps] = 0
+    rest = sums(x) / np.maximum(valid, 1)  # what single precision left of the mean
+    return rows, sizes, valid, rough + rest, np.maximum(sums(np.square(x, out=x)) - valid * rest**2, 0)
