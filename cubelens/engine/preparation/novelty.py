@@ -8,7 +8,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 
 import numpy as np
 
@@ -61,21 +61,29 @@ class NoveltyDetector:
 
     def is_inlier(self, spectra: Spectra, winners: np.ndarray) -> np.ndarray:
         """Mark the pixels that resemble the training pixels of their clusters. `winners` count from 0."""
-        (points, noise), (landmarks, limits) = spectra.wide, self.tables()
-        order, sizes = np.argsort(winners.astype(np.uint16), kind="stable"), np.bincount(winners)
-        centres, starts = landmarks.mean(axis=1), np.cumsum(sizes) - sizes
-        # Single precision is enough for the steps from a cluster's centre, in units of its limit.
-        units, ordered, distances = np.sqrt(limits) + (limits == 0), points.T.take(order, axis=1), np.empty(len(points))
-        for cluster in np.flatnonzero(sizes):
-            own, centre, unit = (
-                slice(starts[cluster], starts[cluster] + sizes[cluster]),
-                centres[cluster],
-                units[cluster],
-            )
-            steps = ((ordered[:, own] - centre[:, None]) / unit).astype(np.float32).T
-            distances[order[own]] = _nearest(steps, ((landmarks[cluster] - centre) / unit).astype(np.float32)) * unit**2
-        limits = limits[winners]
-        return distances <= limits + np.minimum(NOISE_ALLOWANCE * noise, MAX_ALLOWANCE * limits)
+        (points, noise), (centres, units, rows) = spectra.wide, self._around_centres
+        order, ends = np.argsort(winners.astype(np.uint16), kind="stable"), np.cumsum(np.bincount(winners)).tolist()
+        steps = np.ones((points.shape[1] + 1, len(points)), np.float32)
+        steps[:-1] = (points.T - centres.take(winners, axis=1)) / units[winners]
+        steps, nearest = steps.take(order, axis=1), np.empty(len(points), np.float32)
+        for own_rows, start, stop in zip(rows, [0, *ends], ends, strict=False):
+            if start < stop:
+                (own_rows @ steps[:, start:stop]).min(axis=0, out=nearest[start:stop])
+        distances = np.empty(len(points))
+        distances[order] = nearest + np.einsum("ij,ij->j", steps[:-1], steps[:-1])
+        limits = self.tables()[1][winners]
+        return distances * units[winners] ** 2 <= limits + np.minimum(NOISE_ALLOWANCE * noise, MAX_ALLOWANCE * limits)
+
+    @cached_property
+    def _around_centres(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """Each cluster's centre, its unit of length, and the rows that give `_scores` in one product.
+
+        Single precision is enough for the steps from a cluster's centre, in units of its limit.
+        """
+        landmarks, limits = self.tables()
+        centres, units = landmarks.mean(axis=1), np.sqrt(limits) + (limits == 0)
+        steps = (landmarks - centres[:, None]) / units[:, None, None]
+        return centres.T.copy(), units, np.dstack([-2 * steps, np.square(steps).sum(axis=2)]).astype(np.float32)
 
 
 def _fit_landmarks(points: np.ndarray) -> tuple[np.ndarray, float]:

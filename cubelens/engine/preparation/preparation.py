@@ -20,6 +20,7 @@ from cubelens.engine.cube.cube import Cube
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.preparation.bands import band_notes, kept_bands
 from cubelens.engine.preparation.components import Components
+from cubelens.engine.preparation.floor import Originals, apply_floor
 from cubelens.engine.preparation.matching import covers, usable_bands
 from cubelens.engine.preparation.pipeline import Pipeline
 from cubelens.engine.preparation.settings import PreparationSettings
@@ -29,7 +30,6 @@ if TYPE_CHECKING:
     from cubelens.engine.preparation.sampling import PixelSample
 
 REFERENCE_PIXELS = 5000
-FLOOR = 1e-3  # of the pixel's own mean, so that flooring ignores shade as the measures do
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,13 +77,13 @@ class Preparation:
         """The positions of the prepared bands, in nm or by number."""
         return self.axis.to_nm(self.shown_positions)
 
-    def finish(self, filled: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
-        """Transform and floor spectra whose gaps have been filled, without changing `filled`.
+    def finish(self, filled: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray], Originals]:
+        """Transform and floor spectra whose gaps have been filled. `level` is each pixel's mean.
 
-        `level` is each pixel's mean. Return the spectra as the measure sees them, and masks of the pixels that were
-        flagged on the way, by their keys in `PIXEL_FLAGS`.
+        Return the spectra as the measure sees them, and masks of the pixels that were flagged on the way, by their keys
+        in `PIXEL_FLAGS`. Without transforms, `filled` itself is floored, and what it held there is returned last.
         """
-        values, flags = filled, {}
+        values, flags, originals = filled, {}, Originals()
         if self.pipeline:
             values, gaps = self.pipeline.apply(filled)
             level = row_means(values)
@@ -91,8 +91,8 @@ class Preparation:
             values[undefined] = level[undefined] = 1
             flags = {"undefined": undefined, "no absorbance": (gaps > 0) & ~undefined}
         if self.positive:
-            values, flags["floored"] = apply_floor(values, level)
-        return values, flags
+            flags["floored"], originals = apply_floor(values, level)
+        return values, flags, [] if self.pipeline else originals
 
     def methods(self) -> Paragraph:
         """Return the sentences of a methods paragraph that say which bands were used and how they were transformed."""
@@ -102,16 +102,6 @@ class Preparation:
             return Paragraph(bands)
         steps = Paragraph.joined(", then ", (transform.methods() for transform in self.settings.transforms))
         return Paragraph.of(bands, " Spectra were prepared by ", steps, ".")
-
-
-def apply_floor(x: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-    """Return the spectra raised to just above zero, and a mask of the pixels that needed it."""
-    floor = FLOOR * level
-    # One minimum of all is much quicker than one for each row, where the rows lie in memory one by one.
-    if x.flags.c_contiguous and x.min(initial=np.inf) >= floor.max(initial=0):
-        return x, np.zeros(len(x), bool)
-    low = x.min(axis=1) < floor
-    return np.maximum(x, floor[:, None]) if low.any() else x, low
 
 
 def plan_preparation(

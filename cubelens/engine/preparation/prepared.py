@@ -138,7 +138,7 @@ class PreparedCube:
         if not usable.all():
             x[~usable] = level[~usable] = 1
 
-        values, flags = self.preparation.finish(x, level)
+        values, flags, originals = self.preparation.finish(x, level)
         flags = {flag: pixels & usable for flag, pixels in {**flags, "filled": gaps > 0}.items()}
         flags |= {"invalid": invalid, "dark": dark}
         if "undefined" in flags:
@@ -147,4 +147,6 @@ class PreparedCube:
             usable &= inside
             flags = {flag: pixels & inside for flag, pixels in flags.items()}
         tally = Counter({flag: int(np.count_nonzero(pixels)) for flag, pixels in flags.items()})
-        return Spectra(self.preparation, lambda: (x, values), level, usable, tally, are_means=self.cube.shape[1] == 1)
+        return Spectra(
+            self.preparation, lambda: (x, values, originals), level, usable, tally, are_means=self.cube.shape[1] == 1
+        )

@@ -6,12 +6,14 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import Any
 
 import numpy as np
 
 from cubelens.engine.core.parallel import PIECE_VALUES, slices
+from cubelens.engine.io.raster import ALL
+from cubelens.engine.preparation.floor import Originals
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.wide_bands import in_wide_bands
 
@@ -21,8 +23,8 @@ class Spectra:
     """Prepared pixels. Rows that are not `usable` hold harmless values, which saves copying the other rows."""
 
     preparation: Preparation
-    arrays: Callable[[], tuple[np.ndarray, np.ndarray]]
-    """A function that returns `filled` and `values`."""
+    arrays: Callable[[], tuple[np.ndarray, np.ndarray, Originals]]
+    """A function that returns what `Preparation.finish` was given, its values, and what it has overwritten."""
     level: np.ndarray
     """Each pixel's mean in the cube's units."""
     usable: np.ndarray
@@ -36,7 +38,7 @@ class Spectra:
     @property
     def filled(self) -> np.ndarray:
         """The spectra with their gaps filled, as (pixels, kept bands) in the cube's units."""
-        return self.arrays()[0]
+        return self._filled(ALL, ALL)
 
     @property
     def values(self) -> np.ndarray:
@@ -46,11 +48,13 @@ class Spectra:
     @cached_property
     def wide(self) -> tuple[np.ndarray, np.ndarray]:
         """The spectra in wide bands, of unit length if brightness is discounted, and their squared noise in them."""
-        return in_wide_bands(self.filled, to_unit_length=self.preparation.needs_signal)
+        return in_wide_bands(
+            partial(self._filled, ALL), self.arrays()[0].shape[1], to_unit_length=self.preparation.needs_signal
+        )
 
     def as_float64(self, pixels: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
         """Return the values and levels of some pixels in double precision, with the same bits for any interleave."""
-        filled = self.filled[pixels].astype(np.float64, order="C", copy=False)
+        filled = self._filled(pixels, ALL).astype(np.float64, order="C")
         level = filled.mean(axis=1)
         return self.preparation.finish(filled, level)[0], level
 
@@ -81,3 +85,14 @@ class Spectra:
     def in_context(self, smoothed: Mapping[Any, np.ndarray]) -> Spectra:
         vars(spectra := copy(self))["smoothed"] = smoothed  # unlike `replace`, this keeps the wide bands
         return spectra
+
+    def _filled(self, pixels: np.ndarray | slice, bands: slice) -> np.ndarray:
+        """Return a part of `filled`, which is copied only if the floor must be undone in it."""
+        x, _, originals = self.arrays()
+        (first, last, _), part = bands.indices(x.shape[1]), x[pixels, bands]
+        overlaps = [(own, values) for own, values in originals if own.start < last and first < own.stop]
+        part = part.copy("K") if overlaps else part
+        for own, values in overlaps:
+            start, stop = max(first, own.start), min(last, own.stop)
+            part[:, start - first : stop - first] = values[pixels, start - own.start : stop - own.start]
+        return part

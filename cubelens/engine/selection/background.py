@@ -116,7 +116,8 @@ def _part_holding(inside: np.ndarray, region: np.ndarray) -> np.ndarray:
 def _read_wide_bands(scan: PreparedCube, lines: slice) -> np.ndarray:
     """Read some lines as (pixels, wide bands), with NaN for a pixel that cannot be used."""
     spectra = scan.block(lines)
-    points = in_wide_bands(spectra.filled)[0].astype(spectra.filled.dtype)
+    x = spectra.filled
+    points = in_wide_bands(lambda bands: x[:, bands], x.shape[1])[0].astype(x.dtype)
     points[~spectra.usable] = np.nan
     return points
 

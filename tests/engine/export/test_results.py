@@ -1,5 +1,5 @@
-import locale
 import csv
+import locale
 import xml.etree.ElementTree as ET
 
 import numpy as np
@@ -47,7 +47,9 @@ def test_label_images_are_lossless(run, folder):
     np.testing.assert_array_equal(tifffile.imread(folder / "array_labels.tif"), run.labels)
     envi = spectral.envi.open(folder / "array_classes.hdr")
     np.testing.assert_array_equal(envi.read_band(0), run.labels)
-    names = [name.encode(locale.getencoding()).decode() for name in envi.metadata["class names"]]  # as spectral reads it
+    names = [
+        name.encode(locale.getencoding()).decode() for name in envi.metadata["class names"]
+    ]  # as spectral reads it
     assert names == ["Unclassified", "=1+1", "_$a^$ <b>x; (é)", "hidden one"]
     assert list(map(int, envi.metadata["class lookup"])) == [0, 0, 0, 255, 0, 0, 0, 255, 0, 0, 0, 255]
     assert envi.metadata["classes"] == "4"

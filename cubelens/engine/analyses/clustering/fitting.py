@@ -15,14 +15,16 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parallel import map_threads, serial_blas
 from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.statistics import row_means
 from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.library import Library
 from cubelens.engine.model.colours import with_suited_colours
 from cubelens.engine.model.context import Context
 from cubelens.engine.model.model import provenance
+from cubelens.engine.preparation.floor import apply_floor
 from cubelens.engine.preparation.novelty import NoveltyDetector
-from cubelens.engine.preparation.preparation import Preparation, apply_floor, preparation_notes
+from cubelens.engine.preparation.preparation import Preparation, preparation_notes
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.sampling import PixelSample, draw_sample
 from cubelens.engine.prototypes.methods import METHODS, medoid_note, rearrange, spread_out
@@ -143,10 +145,8 @@ def _fit(
     if settings.ignore_noise and objective.measure.scale_free and objective.measure.has("update"):
         cleaned = remove_band_noise(search.x)
         if preparation.positive:
-            cleaned, _ = apply_floor(cleaned, search.x.mean(axis=1))
-        search = Objective.of(
-            search.measure, cleaned.astype(search.x.dtype), search.z, beta=search.beta, weight=search.weight
-        )
+            apply_floor(cleaned, row_means(search.x))
+        search = Objective.of(search.measure, cleaned, search.z, beta=search.beta, weight=search.weight)
     prototypes = method.search(search, count, rng, progress.part(0.2, 0.55))
     prototypes = rearrange(search, prototypes, rng, progress.part(0.55, 0.7))
     prototypes, costs = method.finish(rest, prototypes, progress.part(0.7, 1))

@@ -7,6 +7,7 @@ quick, and the noise of single bands cannot pass for a material.
 
 import numpy as np
 
+from cubelens.engine.core.products import product
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.statistics import draw_weighted
 from cubelens.engine.prototypes.objective import Objective
@@ -68,9 +69,9 @@ def _coarse_spectra(objective: Objective) -> np.ndarray:
     else:
         bands = objective.x.shape[1]
         wide = np.arange(bands) * min(bands, COARSE_BANDS) // bands
-        points = ((wide == np.unique(wide)[:, None]) / np.bincount(wide)[wide]) @ objective.x.T
+        points = product((wide == np.unique(wide)[:, None]) / np.bincount(wide)[wide], objective.x)
     if objective.measure.scale_free:
-        points /= np.sqrt(np.einsum("ij,ij->j", points, points)) + np.finfo(float).tiny
+        points /= np.sqrt(np.einsum("ij,ij->j", points, points)) + np.finfo(points.dtype).tiny
     size = np.abs(points).max()
     points -= points.mean(axis=1, keepdims=True)
     return (points / (max(np.abs(points).max(), 1e-3 * size) or 1)).astype(np.float32)
