@@ -74,7 +74,7 @@ def test_the_built_in_measures_pass_with_every_hook(measure_id, values):
     assert report.ok, report
     passed = {finding.check for finding in report.findings if finding.passed}
     assert {"gradient", "update", "speed"} <= passed
-    assert ("fast path" in passed) == (measure_id != "jensen-shannon")
+    assert "fast path" in passed
 
 
 def test_the_measure_that_for_bands_returns_is_the_one_checked():

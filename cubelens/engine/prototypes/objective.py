@@ -10,7 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.feature_measures import PIECE_PIXELS, FeatureMeasure, ProductMeasure
+from cubelens.engine.core.feature_measures import PIECE_PIXELS, FeatureMeasure
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parallel import map_threads, slices
 from cubelens.engine.core.products import weighted_sums
@@ -75,7 +75,7 @@ class Objective:
 
         That is several times quicker to fit. Nearly equal spectra need double precision, and keep it.
         """
-        if not isinstance(self.measure, ProductMeasure) or self._parts is None:
+        if not isinstance(self.measure, FeatureMeasure) or self._parts is None:
             return self
         with np.errstate(all="ignore"):
             x, pixel_term = self.x.astype(np.float32), self._parts[1].astype(np.float32)

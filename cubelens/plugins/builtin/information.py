@@ -2,10 +2,13 @@
 
 import numpy as np
 
+from cubelens.engine.core.feature_measures import FeatureMeasure
+from cubelens.engine.core.parallel import slices
 from cubelens.engine.core.products import product, weighted_sums
 from cubelens.plugins import Measure, ProductMeasure, parameter, pull
 
 ROUNDING = 1e-5  # of a sum of products that is at most 1, in single precision
+PIECE_VALUES = 2**16  # a piece, its mixture and their logarithms stay in the cache together
 
 
 def _sum_to_one(x: np.ndarray) -> np.ndarray:
@@ -132,7 +135,7 @@ class SpectralInformation(ProductMeasure):
         return _chain_to_w(g.sum(axis=0)[:, None] * np.log(q) - g.T @ np.log(p) - g.T @ p / q, w)
 
 
-class JensenShannon(Measure):
+class JensenShannon(FeatureMeasure):
     """The Jensen-Shannon divergence is D = (KL(p || m) + KL(q || m)) / 2, with the mixture m = (p + q) / 2.
 
     It cannot be written as a matrix product, and so it is slow to fit.
@@ -145,10 +148,19 @@ class JensenShannon(Measure):
     scale_free = True
     symmetric = True
 
-    def pairwise(self, x: np.ndarray, w: np.ndarray) -> np.ndarray:
-        p, q = map(_sum_to_one, self.checked(x, w))
-        mixed = np.transpose([_negative_entropy((p + row) / 2) for row in q])
-        return np.maximum((_negative_entropy(p)[:, None] + _negative_entropy(q)) / 2 - mixed, 0)
+    def features(self, x: np.ndarray) -> np.ndarray:
+        return _sum_to_one(x)
+
+    def parts(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        return (p := self.features(x)), _negative_entropy(p) / 2
+
+    def from_parts(self, features: np.ndarray, pixel_term: np.ndarray, w: np.ndarray) -> np.ndarray:
+        q, own = self.parts(w)
+        d, q = np.empty((len(w), len(features)), features.dtype), q.astype(features.dtype)
+        for piece in slices(len(features), max(PIECE_VALUES // w.shape[1], 1)):
+            d[:, piece] = [_negative_entropy(features[piece] + row) for row in q]
+        # With s = p + q, which sums to 2, the sum of m log m is half that of s log s, less log 2.
+        return np.maximum(pixel_term + (own + np.log(2))[:, None].astype(d.dtype) - d / 2, 0).T
 
     def pairwise_bounds(self, x: np.ndarray, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return bounds from the squared Hellinger distance H, since D lies between H log 2 and H."""
@@ -156,22 +168,29 @@ class JensenShannon(Measure):
         return (hellinger - ROUNDING) * float(np.log(2)), hellinger + ROUNDING
 
     def update(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
+        return self.update_from(self.features(x), x, h, w)
+
+    def update_from(self, features: np.ndarray, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
         """Move each prototype to the geometric mean of m, which is the best q while m is held fixed.
 
         Each round halves the remaining distance to the optimum.
         """
         for _ in range(2):
-            w = _sum_to_one(np.exp(self._log_mixture(x, h / h.sum(axis=0), w)))
+            w = _sum_to_one(np.exp(self._log_mixture(features, h / h.sum(axis=0), w)))
         return w
 
     def gradient(self, x: np.ndarray, g: np.ndarray, w: np.ndarray) -> np.ndarray:
-        return _chain_to_w(g.sum(axis=0)[:, None] * np.log(_sum_to_one(w)) - self._log_mixture(x, g, w), w) / 2
+        mixture = self._log_mixture(self.features(x), g, w)
+        return _chain_to_w(g.sum(axis=0)[:, None] * np.log(_sum_to_one(w)) - mixture, w) / 2
 
-    def _log_mixture(self, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
+    def _log_mixture(self, p: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
         """Return sum h log m for each prototype, leaving out the pixels whose weight is negligible."""
-        p, is_weighted = _sum_to_one(x), np.abs(h) > 1e-12 * np.abs(h).max(axis=0)
-        pairs = enumerate(zip(is_weighted.T, _sum_to_one(w), strict=True))
-        return np.array([h[rows, k] @ np.log((p[rows] + q) / 2) for k, (rows, q) in pairs])
+        sums, is_weighted = np.zeros(w.shape), np.abs(h) > np.finfo(p.dtype).eps * np.abs(h).max(axis=0)
+        for own, q, weights, rows in zip(sums, _sum_to_one(w).astype(p.dtype), h.T, is_weighted.T, strict=True):
+            mixed = p[rows]
+            mixed += q
+            own += weights[rows] @ np.log(mixed, out=mixed) - np.log(2) * weights[rows].sum(dtype=float)
+        return sums
 
 
 def _negative_entropy(p: np.ndarray) -> np.ndarray:
