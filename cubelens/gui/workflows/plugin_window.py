@@ -91,7 +91,7 @@ class PluginWindow(QDialog):
     def _show_current(self) -> None:
         plugin = self._current
         cls, problem = (plugin.cls, plugin.problem) if plugin else (None, "")
-        self._show_details(f"{cls.id}: {cls.summary}".removesuffix(": ") if cls else problem)
+        self._show_details(f"{cls.id}: {cls.summary}" if cls else problem)
         self._enable_buttons()
 
     def _enable_buttons(self) -> None:
