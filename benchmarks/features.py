@@ -13,6 +13,7 @@ from functools import cache
 from pathlib import Path
 
 import numpy as np
+import tifffile
 from file_to_labels import with_faiss
 from measuring import best_times, describe_machine
 from scans import write_scan
@@ -47,6 +48,11 @@ def features(scan, other, scratch):
     def saved():
         cubelens.save_model(run().model, scratch / "model.h5")
         return scratch / "model.h5"
+
+    @cache
+    def painted():
+        tifffile.imwrite(scratch / "strokes.tif", strokes())
+        return scratch / "strokes.tif"
 
     def prepared(**preparation):
         return lambda: cubelens.cluster(scan, CLUSTERS, "euclidean", preparation=preparation)
@@ -88,6 +94,8 @@ def features(scan, other, scratch):
         "command cluster": command("cluster", scan, "--clusters", CLUSTERS),
         "command apply": command("apply", saved, other),
         "command decompose": command("decompose", scan),
+        "command teach": command("teach", scan, "--labels", painted),
+        "command unmix": command("unmix", scan),
         "command map": command("map", scan),
     }
 

@@ -114,14 +114,25 @@ def main(scratch):
         "Mask": keep,
         "Objects": lambda: user.start_button("find objects").click,
         "Map": lambda: user.start_button("train a map").click,
+        "PCA": lambda: user.start_button("decompose").click,
+        "Unmix": lambda: user.start_button("unmix").click,
     }
-    print("Job            seconds  longest stall, ms  slowest Cancel, ms")
-    for name, prepare in jobs.items():
+
+    def time_job(prepare):
         start = prepare()
         user.wait()
         QTimer.singleShot(0, start)
         began = time.perf_counter()
-        seconds, stall = spin(lambda began=began: time.perf_counter() > began + 0.02 and not workspace.busy)
+        return start, *spin(lambda: time.perf_counter() > began + 0.02 and not workspace.busy)
+
+    def close_dialogs():
+        for dialog in user.widgets(QDialog):
+            dialog.close()
+        gc.collect()
+
+    print("Job            seconds  longest stall, ms  slowest Cancel, ms")
+    for name, prepare in jobs.items():
+        start, seconds, stall = time_job(prepare)
         cancels = []
         for share in (0.1, 0.3, 0.5, 0.7, 0.9) * (seconds > 0.3):
             start()
@@ -130,10 +141,15 @@ def main(scratch):
             workspace.jobs.cancel()
             cancels.append(spin(lambda: not workspace.jobs.busy)[0])
             settle()
-        for dialog in user.widgets(QDialog):
-            dialog.close()
-        gc.collect()
+        close_dialogs()
         print(f"{name:15}{seconds:7.1f}{stall * 1000:19.0f}{max(cancels, default=np.nan) * 1000:20.0f}")
+    user.choose("New project")
+    user.drop(write_scan(scratch / "small", 100))
+    print("On 100 lines:")
+    for name, prepare in jobs.items():
+        _, seconds, stall = time_job(prepare)
+        close_dialogs()
+        print(f"{name:15}{seconds:7.2f}{stall * 1000:19.0f}")
     user.close()
     QApplication.processEvents()
 

@@ -16,6 +16,7 @@ from cubelens import CubelensError
 from cubelens.engine.project import linking
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.folder import Project, ProjectInUse, read_project
+from cubelens.engine.project.hdf5 import FORMAT_VERSION
 from cubelens.engine.project.run_file import read_run_file
 from cubelens.plugins.registry import make_plugin
 from tests.engine.project.example import described, example_experiment
@@ -220,7 +221,7 @@ def test_a_project_that_is_moved_while_open_is_not_made_anew(experiment, folder,
 @pytest.mark.parametrize(
     ("edit", "message"),
     [
-        (('"format_version": 3', '"format_version": 99'), "newer"),
+        ((f'"format_version": {FORMAT_VERSION}', '"format_version": 99'), "newer"),
         (("{", "", 1), "damaged"),
         (('"shape"', '"x"'), "damaged"),
     ],
@@ -318,4 +319,4 @@ def test_a_stored_example_is_saved_again_with_the_same_records(tmp_path):
     project.close()
     after = json.loads((folder / "project.json").read_bytes())
     before["preparation"] |= {"denoise": 0, "denoise_by": "pca"}  # a setting that a file lacks takes its default
-    assert after | {"cubelens_version": ""} == before | {"cubelens_version": ""}
+    assert after | {"cubelens_version": ""} == before | {"cubelens_version": "", "format_version": FORMAT_VERSION}
