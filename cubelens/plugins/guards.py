@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.feature_measures import FeatureMeasure
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.plugin import Kind
 from cubelens.engine.io.formats.reader import Reader, namesakes
@@ -73,9 +74,13 @@ def _call(plugin: Any, hook: Hook, *arguments: Any) -> Any:
 
 
 def _compute(name: str, measure: Measure, hook: Hook, *arrays: Any) -> Any:
+    if name in SHAPES:  # these are promised double precision, which a fit does not always have
+        arrays = tuple(np.asarray(array, float) for array in arrays)
     result = _call(measure, hook, *map(_read_only, arrays))
+    if name == "features" and not isinstance(measure, FeatureMeasure):  # it is then only a helper of the plugin's own
+        return result
     # Overflow in single precision is no fault: those pixels are computed again in double precision.
-    is_exact = all(np.asarray(array).dtype != np.float32 for array in arrays) or name == "pairwise"
+    is_exact = all(np.asarray(array).dtype != np.float32 for array in arrays)
     if name == "features" and (np.ndim(result) != 2 or len(result) != len(arrays[0])):
         raise bad_result(
             measure, hook, f"the shape {np.shape(result)} instead of a row for each of {len(arrays[0])} pixels"

@@ -12,6 +12,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import cubelens
 from cubelens import CubelensError
+from cubelens.engine.core.progress import SILENT
 from cubelens.plugins import L1Measure, L2Measure, Measure, check_measure, parameter
 from tests.helpers import METHODS, real_scene, striped_scene
 from tests.plugins.guide import BANDS, WASSERSTEIN
@@ -205,3 +206,50 @@ def test_the_check_has_bands_within_a_narrow_range():
             return np.diff(x[:, (self.wavelengths > 680) & (self.wavelengths < 750)])
 
     assert (report := check_measure(RedEdge)).ok, report
+
+
+PARTICULAR = """
+import numpy as np
+from cubelens.plugins import Measure, ProductMeasure
+
+class Helped(Measure):
+    id, label, bounds = "helped", "Helped", (0, 1)
+    def features(self, x):
+        return x[..., None]
+    def pairwise(self, x, w):
+        return np.abs(self.features(x) - w.T).sum(axis=1)
+
+class Double(ProductMeasure):
+    id, label = "double", "Double"
+    def templates(self, w):
+        return -2 * w, self.pixel_term(w)
+    def pixel_term(self, x):
+        assert x.dtype == float
+        return (x**2).sum(axis=1)
+    def update(self, x, h, w):
+        assert x.dtype == h.dtype == w.dtype == float
+        return h.T @ x / h.sum(axis=0)[:, None]
+
+class Late(Helped):
+    id, label = "late", "Late"
+    def pairwise(self, x, w):
+        return super().pairwise(x, w) if (x < 5).all() else 1 / 0
+"""
+
+
+@pytest.mark.parametrize("name", ["helped", "double"])
+def test_a_plugin_keeps_its_own_helpers_and_its_double_precision(install, name):
+    install(PARTICULAR)
+    scene, truth = striped_scene(3)
+    assert adjusted_rand_score(truth.ravel(), cubelens.cluster(scene.astype(np.float32), 3, name).labels.ravel()) == 1
+
+
+def test_a_measure_that_fails_only_in_labelling_is_left_out_of_a_study(install):
+    install(PARTICULAR)
+    scene = striped_scene(3, (60, 90, 40))[0]
+    scene[31, 47] = 9  # which the sample misses
+    run = cubelens.cluster(scene, 3, "euclidean", sample_size=500)
+    assert run.model.refit([run.scans[0].cube], 0, SILENT, cubelens.measure("late")).measure.id == "late"
+    study = cubelens.study_measures(run, ["euclidean", "late", "helped"])
+    assert sorted(one.title for one in study.agreement.labellings) == ["Euclidean", "Helped"]
+    assert "Late was left out" in study.notes[0]

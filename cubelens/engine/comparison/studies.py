@@ -19,7 +19,7 @@ from cubelens.engine.comparison.views import kappa_matrix, matched_legend
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.packed import PackedImage
-from cubelens.engine.core.parallel import map_reporting
+from cubelens.engine.core.parallel import map_reporting, slices
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.cube import Cube
@@ -136,16 +136,22 @@ def study_stability(run: Run, repeats: int, settings: ComparisonSettings, progre
     )
     results, confidence = [], {}
     for index, _ in progress.part(0.95, 1, "Voting").each(range(len(cubes))):
-        first = run.scans[index]
-        renumbered = (
-            new.astype(first.labels.dtype)[one.scans[index].labels] for new, one in zip(new_labels, others, strict=True)
-        )
-        labels, votes = vote(np.array([first.labels, *renumbered]))
-        sizes = count_labels(labels, len(model.legend), labels.size - first.sizes.sum())
-        results.append(replace(first, packed=PackedImage.of(labels), sizes=sizes))
-        percentages = votes.astype(np.uint16) * 100 // len(labellings) * (labels > 0)
-        confidence[first.name] = PackedImage.of(percentages.astype(np.uint8))
+        own = run.scans[index]
+        labels, percentages = _voted(own.labels, [one.scans[index].labels for one in others], new_labels)
+        sizes = count_labels(labels, len(model.legend), labels.size - own.sizes.sum())
+        results.append(replace(own, packed=PackedImage.of(labels), sizes=sizes))
+        confidence[own.name] = PackedImage.of(percentages)
     return Stability(agreement, Run(voter, tuple(results)), confidence)
+
+
+def _voted(own: np.ndarray, others: Sequence[np.ndarray], new_labels: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Return the labels that a vote among label images gives, and the percentage of the votes that each has."""
+    labels, percentages = np.empty_like(own), np.empty(own.shape, np.uint8)
+    for lines in slices(len(own), 128):
+        renumbered = (new.astype(own.dtype)[one[lines]] for new, one in zip(new_labels, others, strict=True))
+        labels[lines], votes = vote(np.array([own[lines], *renumbered]))
+        percentages[lines] = votes.astype(np.uint16) * 100 // (len(others) + 1) * (labels[lines] > 0)
+    return labels, percentages
 
 
 def study_measures(
@@ -162,36 +168,10 @@ def study_measures(
     model = run.model
     if why_not := why_not_repeatable(model, under_other_measures=True):
         raise CubelensError(why_not)
-    cubes, notes = _cubes(run), {}
-
-    def attempt(measure: Measure, work: Callable[[], Result]) -> Result | None:
-        try:
-            return work()
-        except CubelensError as error:
-            notes[measures.index(measure)] = f"{measure.title} was left out. {error}"
-            return None
-
-    def refit(measure: Measure, step: Progress) -> Model | None:
-        return attempt(measure, lambda: model.refit(cubes, model.seed, step, measure))
-
-    fitted = map_reporting(refit, measures, progress.part(0, 0.4, "Clustering by each measure"))
-    pairs, labelling = (
-        [pair for pair in zip(measures, fitted, strict=True) if pair[1]],
-        progress.part(0.4, 0.85, "Labelling"),
-    )
-    try:
-        found: Sequence[Run | None] = _runs_of([one for _, one in pairs if one], cubes, labelling)
-    except CubelensError:  # a plugin has failed on some pixel, so each is applied alone
-        found = [
-            attempt(measure, partial(one.apply, cubes, progress=step))
-            for (measure, one), step in labelling.each(pairs)
-            if one
-        ]
-    runs = [replace(of_run(one), title=measure.title) for (measure, _), one in zip(pairs, found, strict=True) if one]
-    left_out = tuple(note for _, note in sorted(notes.items()))
+    runs, notes = _under_each(model, measures, _cubes(run), progress.part(0, 0.85))
     first = [truth] if truth else []
     if len(first + runs) < 2:
-        raise CubelensError(" ".join(["Too few measures work on these spectra.", *left_out[:1]]))
+        raise CubelensError(" ".join(["Too few measures work on these spectra.", *notes[:1]]))
     merits = _merits(find_agreement(first + runs, settings, progress.part(0.85, 0.9)), bool(truth))[len(first) :]
     ranked = [runs[index] for index in np.argsort(-merits, kind="stable")]
     if not truth:  # the first lends its names and colours to all, so it takes those that the user has given
@@ -201,7 +181,33 @@ def study_measures(
     agreement = find_agreement(first + ranked, settings, progress.part(0.9, 0.95))
     for index, step in progress.part(0.95, 1).each(range(1, len(runs) + 1) if truth else ()):
         agreement.pair_scores((0, index), step)
-    return MeasureStudy(agreement, bool(truth), left_out)
+    return MeasureStudy(agreement, bool(truth), tuple(notes))
+
+
+def _under_each(
+    model: Model, measures: Sequence[Measure], cubes: Sequence[Cube], progress: Progress
+) -> tuple[list[Labelling], list[str]]:
+    """Fit and apply a model under each measure. Return the results, and a note for each measure that fails."""
+    errors: dict[int, CubelensError] = {}
+
+    def attempt(index: int, work: Callable[[], Result]) -> Result | None:
+        try:
+            return work()
+        except CubelensError as error:
+            errors[index] = error
+            return None
+
+    def refit(index: int, step: Progress) -> Model | None:
+        return attempt(index, partial(model.refit, cubes, model.seed, step, measures[index]))
+
+    fitted = map_reporting(refit, range(len(measures)), progress.part(0, 0.5, "Clustering by each measure"))
+    models, labelling = {index: one for index, one in enumerate(fitted) if one}, progress.part(0.5, 1, "Labelling")
+    try:
+        runs: Sequence[Run | None] = _runs_of(list(models.values()), cubes, labelling)
+    except CubelensError:  # a plugin has failed on some pixel, so each is applied alone
+        runs = [attempt(n, partial(models[n].apply, cubes, progress=step)) for n, step in labelling.each(list(models))]
+    results = [replace(of_run(run), title=measures[n].title) for n, run in zip(models, runs, strict=True) if run]
+    return results, [f"{measures[index].title} was left out. {errors[index]}" for index in sorted(errors)]
 
 
 def _runs_of(models: Sequence[Model], cubes: Sequence[Cube], progress: Progress) -> list[Run]:
