@@ -15,7 +15,7 @@ from pathlib import Path
 import numpy as np
 import tifffile
 from file_to_labels import with_faiss
-from measuring import best_times, describe_machine
+from measuring import best_in_a_row, describe_machine
 from scans import write_scan
 
 import cubelens
@@ -110,13 +110,11 @@ def main(words):
             own = Path(folder, str(lines))
             scan, other = (write_scan(own / str(seed), lines, seed=seed, scene=scene) for seed in (0, 1))
             sizes[lines] = features(scan, other, own)
-        print(f"{'':24}{'P':>6}{'seconds':>9}{'times P':>9}{f'{SMALL_LINES} lines':>11}")
+        peer = best_in_a_row(lambda: with_faiss(Path(folder, "1000", "0", "scan.hdr")), rounds=10)
+        print(f"{f'P is {peer:.2f} s':24}{'seconds':>9}{'times P':>9}{f'{SMALL_LINES} lines':>11}")
         for name in (name for name in sizes[1000] if not words or any(word in name for word in words)):
-            works = {"P": lambda: with_faiss(Path(folder, "1000", "0", "scan.hdr"))}
-            peer, large, small = best_times(
-                works | {lines: own[name] for lines, own in sizes.items()}, rounds=3
-            ).values()
-            print(f"{name:24}{peer:6.2f}{large:9.2f}{large / peer:9.2f}{small:11.2f}", flush=True)
+            large, small = (best_in_a_row(own[name], rounds=3) for own in sizes.values())
+            print(f"{name:24}{large:9.2f}{large / peer:9.2f}{small:11.2f}", flush=True)
 
 
 if __name__ == "__main__":

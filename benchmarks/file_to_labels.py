@@ -4,10 +4,11 @@ python benchmarks/file_to_labels.py
 """
 
 import tempfile
+from functools import partial
 from pathlib import Path
 
 import faiss
-from measuring import best_times, describe_machine, private_peak
+from measuring import best_in_a_row, describe_machine, private_peak
 from scans import BANDS, load_with_numpy, write_scan
 from sklearn.cluster import KMeans
 
@@ -35,7 +36,7 @@ def main():
     pipelines = {"Cubelens": with_cubelens, "NumPy + faiss": with_faiss, "NumPy + KMeans": with_scikit_learn}
     with tempfile.TemporaryDirectory() as folder:
         header = write_scan(Path(folder))
-        seconds = best_times({name: lambda run=run: run(header) for name, run in pipelines.items()})
+        seconds = {name: best_in_a_row(partial(run, header), rounds=5) for name, run in pipelines.items()}
         peak = private_peak(f"import cubelens; cubelens.cluster({str(header)!r}, clusters={CLUSTERS})")
     print(describe_machine())
     for name, own in seconds.items():

@@ -6,6 +6,7 @@ import platform
 import subprocess
 import sys
 import time
+import timeit
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,15 @@ def best_times(works, rounds=5):
         works[name]()
         times[name].append(time.perf_counter() - start)
     return {name: min(own) for name, own in times.items()}
+
+
+def best_in_a_row(work, rounds=7):
+    """Return the least time of a function that is run again and again, with no pause.
+
+    A virtual machine may hand idle memory back to its host. After a pause, a peer that loads a whole scan then takes
+    three times as long, through no fault of its own.
+    """
+    return min(timeit.repeat(work, number=1, repeat=rounds))
 
 
 def private_peak(code):

@@ -10,7 +10,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from measuring import best_times, describe_machine
+from measuring import best_in_a_row, best_times, describe_machine
 from PySide6.QtCore import QEventLoop, QSettings, QTimer
 from PySide6.QtWidgets import QApplication, QDialog
 from scans import lengthened, load_with_numpy, write_scan
@@ -60,7 +60,7 @@ def main(scratch):
 
     short = write_scan(scratch / "short")
     long = lengthened(short, scratch / "long", 10)
-    peer = best_times({"NumPy": lambda: load_with_numpy(short)})["NumPy"]
+    peer = best_in_a_row(lambda: load_with_numpy(short))
     start_application()
     user, rng = User(size=None), np.random.default_rng(0)
     QSettings().setValue("export/place", str(scratch / "exports"))

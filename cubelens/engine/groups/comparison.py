@@ -35,9 +35,11 @@ CONTRAST_COLUMNS += ["n_first", "n_second"]
 
 @dataclass(frozen=True, eq=False, repr=False)
 class GroupComparison:
+    """Whether groups differ in one trait, and by how much."""
+
     sentence: str
     p_value: float
-    """That of the first factor, or NaN if there is no test."""
+    """The p of the first factor, or NaN if there is no test."""
     effects: DataFrame
     contrasts: DataFrame
     groups: DataFrame

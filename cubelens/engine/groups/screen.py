@@ -38,6 +38,8 @@ BENJAMINI_HOCHBERG = Citation(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class Screen:
+    """The same comparison of groups made in every trait, with p adjusted over the traits."""
+
     sentence: str
     table: DataFrame
     """A row for each trait, the clearest first. Its p is that of the first factor, and other effects have their own."""

@@ -38,6 +38,8 @@ NICHOLS_HOLMES = Citation(
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SpectraComparison:
+    """Where the spectra of groups differ, by a permutation test of all bands at once."""
+
     p_values: np.ndarray
     """The p of each band, adjusted over all bands, or NaN for a band that was not tested."""
     statistics: np.ndarray
