@@ -18,7 +18,7 @@ class Plugin(Parameters):
     label: ClassVar[str]
     summary: ClassVar[str] = ""
     why_missing: ClassVar[str] = ""
-    """It is set only on the stand-in for a plugin that stored work needs, and that could not be made."""
+    """Why a plugin that stored work needs could not be made. Only the stand-in for that plugin has this reason."""
 
     def __init_subclass__(cls) -> None:
         """Take `width: float = parameter(80)` for a float, and choices without labels for their own labels."""
@@ -33,7 +33,7 @@ class Plugin(Parameters):
 
     @classmethod
     def has(cls, hook: str) -> bool:
-        """Return whether it defines its own version of a hook, such as a measure's `update`."""
+        """Return whether the plugin defines its own version of a hook, such as a measure's `update`."""
         (kind,) = (base for base in cls.__mro__ if Plugin in base.__bases__)
         return getattr(cls, hook) is not getattr(kind, hook)
 

@@ -26,7 +26,10 @@ def product(rows: np.ndarray, x: np.ndarray) -> np.ndarray:
 
 
 def weighted_sums(weights: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Return `weights @ x` in double precision, for weights of (rows, pixels). Tiles are summed in that of `x`."""
+    """Return `weights @ x` in double precision, for weights of (rows, pixels).
+
+    Within a tile, the sum has only the precision of `x`.
+    """
     weights, (tiles, whole) = weights.astype(x.dtype, copy=False), _tiles(x, len(weights))
     if not whole:
         return (weights @ x).astype(float, copy=False)
