@@ -100,7 +100,7 @@ def lines(folder, user):
         user.choose("New project")
         user.drop(seeds(folder / str(rows), rows, 4, 100, 100))
         user.find_objects()
-        picks.append(in_window(user, lambda: user.workspace.pick((150, 150))))
+        picks.append(in_window(user, lambda: user.workspace.pointer.pick((150, 150))))
     report("2,000 and 20,000 lines, picking an object", picks[0][0], picks[1][0], f"stall {1e3 * picks[1][1]:.0f} ms")
 
 

@@ -82,7 +82,7 @@ def main(scratch):
     band, live, cluster = user.find("band slider"), user.find("spectra").live, user.start_button("cluster")
     moves = {
         "Band slider": (lambda: band.setValue((band.value() + 1) % 224), picture, "setImage"),
-        "Hover": (lambda: workspace.point_at(tuple(rng.integers(1000, size=2))), live, "setData"),
+        "Hover": (lambda: workspace.pointer.point_at(tuple(rng.integers(1000, size=2))), live, "setData"),
     }
     for name, move in moves.items():
         idle = frames_a_second(*move, lambda: True)

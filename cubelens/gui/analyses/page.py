@@ -79,14 +79,14 @@ class AnalysisPage(QWidget):
             settings, inputs = self.settings(), self.inputs()
             if table := self.table:
                 return lambda progress: work(replace(inputs, cubes=[table.as_cube()]), settings, progress)
-            return self._workspace.job_on_masked(
+            return self._workspace.jobs.on_masked(
                 lambda scans, step: work(replace(inputs, cubes=masked_cubes(scans)), settings, step)
             )
         return None
 
     def run(self) -> None:
         if job := self.job(self._analysis.run):
-            self._workspace.start_run(self._analysis.title, job, self.finished)
+            self._workspace.jobs.start_run(self._analysis.title, job, self.finished)
 
     def finished(self, run: Run) -> None:
         """Act on a run that has just been made."""

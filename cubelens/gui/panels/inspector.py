@@ -88,7 +88,7 @@ class Inspector(QWidget):
         self.plot.clicked.connect(self._pick_band)
         workspace.changed.connect(self._refresh)
         workspace.band_changed.connect(self._mark_band)
-        workspace.pointed.connect(self._show_live)
+        workspace.pointer.pointed.connect(self._show_live)
         self._refresh()
 
     @property

@@ -107,11 +107,11 @@ class LegendPanel(QWidget):
 
     def _merge(self) -> None:
         if run := self._workspace.run:
-            self._workspace.start_run(
+            self._workspace.jobs.start_run(
                 "Merge clusters", partial(merge_clusters, run, self._workspace.selection.clusters)
             )
 
     def _split(self) -> None:
         if run := self._workspace.run:
             run, (label,) = self._workspace.experiment.linked(run), self._workspace.selection.clusters
-            self._workspace.start_run("Split cluster", partial(split_cluster, run, label, self.parts.value()))
+            self._workspace.jobs.start_run("Split cluster", partial(split_cluster, run, label, self.parts.value()))

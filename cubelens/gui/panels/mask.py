@@ -92,7 +92,7 @@ class MaskPanel(QWidget):
         if not values["automatic"]:
             show(values["level"])
         elif workspace.cube:
-            work = workspace.job_on_scans(lambda scans, step: otsu_level(masked_cubes(scans), index, step))
+            work = workspace.jobs.on_scans(lambda scans, step: otsu_level(masked_cubes(scans), index, step))
             workspace.jobs.submit(work, lambda level: show(level) if self.isVisible() else None, key="threshold")
 
     def _refresh(self) -> None:
@@ -130,7 +130,7 @@ class MaskPanel(QWidget):
     def _threshold(self) -> None:
         choices = ThresholdChoices(**self.choices.values())
         rule = self.index.index(), None if choices.automatic else choices.level, choices.side == "above"
-        work = self._workspace.job_on_masked(
+        work = self._workspace.jobs.on_masked(
             lambda scans, progress: threshold_steps(masked_cubes(scans), *rule, progress)
         )
         self._workspace.jobs.submit(work, self._thresholded, title="Masking")

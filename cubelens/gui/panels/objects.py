@@ -99,7 +99,7 @@ class ObjectsPanel(QWidget):
             box = bounding_box(union_of(regions)) if regions else None
             return list(zip(scans, with_objects(scans, settings, box, in_view, progress), strict=True))
 
-        self._submit(self._workspace.job_on_masked(work))
+        self._submit(self._workspace.jobs.on_masked(work))
 
     def _submit(self, job: Job) -> None:
         self._workspace.jobs.submit(job, partial(self._found, job), title="Finding objects")

@@ -24,7 +24,7 @@ class PreparedPlot(SpectrumPlot):
         self.marker.hide()
         self.hide()
         workspace.changed.connect(self._refresh)
-        workspace.pointed.connect(self._show_live)
+        workspace.pointer.pointed.connect(self._show_live)
 
     def _refresh(self) -> None:
         cube, view, settings = self._workspace.cube, self._workspace.view, self._workspace.experiment.preparation

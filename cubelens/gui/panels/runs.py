@@ -103,7 +103,7 @@ class RunList(ItemList):
             workspace.edit("Apply model", experiment, run=run.id, objects=frozenset())
             workspace.run_finished.emit(run)
 
-        workspace.jobs.submit(workspace.job_on_scans(work), done, title="Apply model")
+        workspace.jobs.submit(workspace.jobs.on_scans(work), done, title="Apply model")
 
     def _save_model(self) -> None:
         if run := self._workspace.run:

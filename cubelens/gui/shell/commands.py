@@ -34,6 +34,7 @@ from cubelens.gui.workflows.export_dialog import ExportDialog
 from cubelens.gui.workflows.lab_tables import LAB_FILTER
 from cubelens.gui.workflows.libraries import ask_for_library
 from cubelens.gui.workflows.object_edits import are_excluded, exclude_or_include
+from cubelens.gui.workflows.plugin_loading import reload_plugins
 from cubelens.gui.workflows.regions import region_of_selection
 from cubelens.gui.workflows.reopening import check_disk
 
@@ -153,7 +154,7 @@ class Commands(QObject):
         models = window.project.runs.apply_current, window.project.runs.apply_saved, window.project.runs.save_model
         cancel = command("C&ancel", workspace.jobs.cancel, "Ctrl+.")
         self._menu("&Analyse", self.run, None, *models, self.batch, None, cancel)
-        self._menu("&Plugins", self.show_plugins, command("&Reload", workspace.reload_plugins, "F5"))
+        self._menu("&Plugins", self.show_plugins, command("&Reload", partial(reload_plugins, workspace), "F5"))
         tutorial = command("&Tutorial", partial(self._show_manual, "tutorial.md"))
         show_log = command("Show &log", lambda: open_in_system(log_path()))
         self._menu("&Help", self.manual, tutorial, show_log, command("&About Cubelens", self._about))

@@ -34,7 +34,7 @@ class StatusBar(QStatusBar):
         self.job.hide()
         workspace.jobs.busy_changed.connect(self._show_busy)
         workspace.jobs.progressed.connect(self._show_progress)
-        workspace.pointed.connect(self._show_pixel)
+        workspace.pointer.pointed.connect(self._show_pixel)
         workspace.changed.connect(self._show_bands)
         autosaver.changed.connect(self._show_saving)
 

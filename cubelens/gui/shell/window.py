@@ -36,6 +36,7 @@ from cubelens.gui.widgets.result_page import CHARTS, TABLE
 from cubelens.gui.widgets.theme import follow_theme, icon, text_colour
 from cubelens.gui.workflows.batch_window import BatchWindow
 from cubelens.gui.workflows.figures import add_in_background
+from cubelens.gui.workflows.plugin_loading import load_plugins
 from cubelens.gui.workflows.plugin_window import PluginWindow
 from cubelens.gui.workflows.project_commands import ProjectCommands
 from cubelens.gui.workflows.reopening import check_disk
@@ -90,7 +91,7 @@ class MainWindow(QMainWindow):
             worker.task_failed.connect(self._stay_open)
             worker.busy_changed.connect(lambda busy: self.close() if self._closing and not busy else None)
         self._refresh()
-        workspace.load_plugins()
+        load_plugins(workspace)
 
     def reset_layout(self) -> None:
         self._end_enlarging()

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Generic, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from PySide6.QtCore import QObject, Signal
 
@@ -18,7 +18,7 @@ from cubelens.gui.widgets.controls import ChangeTracker
 if TYPE_CHECKING:
     from cubelens.gui.state.workspace import Workspace
 
-Kept = TypeVar("Kept")
+Result = TypeVar("Result")
 
 QUICK_PIXELS, SHARP_PIXELS = 2**16, 2**20
 
@@ -105,10 +105,10 @@ class Previews(QObject):
         self.marks_uncertainty = is_marked
         self.changed.emit()
 
-    def _submit(self, work: Callable[[Progress], Kept], done: Callable[[Kept], object]) -> None:
+    def _submit(self, work: Callable[[Progress], Result], done: Callable[[Result], object]) -> None:
         """Queue work that gives up on a plugin which hangs, since a preview has no Cancel button."""
 
-        def impatient(progress: Progress) -> Kept:
+        def impatient(progress: Progress) -> Result:
             with giving_up_when(lambda seconds: seconds > workers.PLUGIN_TIMEOUT):
                 return work(progress)
 
@@ -136,18 +136,3 @@ class Previews(QObject):
         self._set(None, problem=str(error) if isinstance(error, CubelensError) else "")
         if not isinstance(error, CubelensError):
             self._workspace.show_error(error)
-
-
-class Memo(Generic[Kept]):
-    """The last thing that was made, such as a pixel sample, for as long as it is asked for with an equal key."""
-
-    def __init__(self) -> None:
-        self._kept: tuple[object, Kept] | None = None
-
-    def get(self, key: object, make: Callable[[], Kept]) -> Kept:
-        if (kept := self._kept) is None or kept[0] != key:
-            kept = self._kept = key, make()
-        return kept[1]
-
-    def clear(self) -> None:
-        self._kept = None

@@ -11,6 +11,7 @@ from cubelens.engine.core.measure import DEFAULT_MEASURE, Measure
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.model.layers import Layer
 from cubelens.engine.model.run import Run, ScanResult
+from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.selection.indices import Index
 from cubelens.engine.selection.scan import Scan
 from cubelens.gui.state.pictures import Picture
@@ -93,3 +94,38 @@ class View:
         """Return the view with some of its own fields, or some of its selection's, replaced."""
         selected = {one.name: changes.pop(one.name) for one in fields(Selection) if one.name in changes}
         return replace(self, **{"selection": replace(self.selection, **selected), **changes})
+
+    def fitted_to(self, experiment: Experiment, old_cube: Cube | None, old_run: str | None) -> View:
+        """Drop whatever the experiment lacks, and what suited only the cube or the run that was in view before."""
+        scan = experiment.scan(self.scan) or next(reversed(experiment.scans), None)
+        run = _run_to_show(experiment, scan, experiment.run(self.run))
+        cube, cubes = scan.cube if scan else None, [one.cube for one in experiment.scans]
+        picture, is_same_run = self.picture, (run and run.id) == old_run
+        if not (cube and old_cube and cube.has_bands_of(old_cube)):
+            picture = picture.on_other_bands()
+        if not is_same_run:
+            picture = picture.for_run(run)
+        return replace(
+            self,
+            scan=scan.name if scan else None,
+            run=run.id if run else None,
+            picture=picture,
+            selection=self.selection.fitted_to(experiment, scan, is_same_run=is_same_run),
+            pins=tuple(pin for pin in self.pins if pin.cube in cubes),
+            line=self.line if cube is old_cube else (),
+        )
+
+    def scan_for(self, run: Run, experiment: Experiment) -> str | None:
+        """Choose the scan on which to show a run: the one in view, or else a ticked one, or else any."""
+        scans = {result.name: scan for result in run.scans if (scan := experiment.scan(result.name))}
+        if self.scan in scans or not scans:
+            return self.scan
+        return max(scans, key=lambda name: scans[name].ticked)
+
+
+def _run_to_show(experiment: Experiment, scan: Scan | None, wanted: Run | None) -> Run | None:
+    """Return a run on the scan in view, preferably `wanted`. Return `wanted` too if all its scans were removed."""
+    if wanted and not any(experiment.scan(result.name) for result in wanted.scans):
+        return wanted
+    candidates = (run for run in (wanted, *reversed(experiment.runs)) if run and scan and run.result(scan.name))
+    return next(candidates, None)

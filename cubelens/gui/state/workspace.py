@@ -1,32 +1,32 @@
-"""The one object that panels talk to. It holds the experiment, the view and the worker threads."""
+"""The one object that panels talk to. It holds the experiment and the view, and every change goes through it."""
 
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 from PySide6.QtCore import QObject, Signal
-from PySide6.QtGui import QUndoCommand, QUndoStack
+from PySide6.QtGui import QUndoStack
 
 from cubelens.engine.core.band_axis import BandAxis
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.progress import Progress
 from cubelens.engine.cube.cube import Cube
-from cubelens.engine.cube.mask import Mask, Step
+from cubelens.engine.cube.mask import Step
 from cubelens.engine.lab.table import LabTable
 from cubelens.engine.model.model import Model
 from cubelens.engine.model.run import Run, ScanResult
 from cubelens.engine.model.trait_choice import TraitChoice
 from cubelens.engine.preparation.bands import kept_bands
 from cubelens.engine.project.experiment import Experiment
-from cubelens.engine.report.legend import spare_colour
 from cubelens.engine.selection.regions import Region
-from cubelens.engine.selection.scan import Scan, rebuild_masks
-from cubelens.gui.state.pointer import read_pixel
+from cubelens.engine.selection.scan import Scan
+from cubelens.gui.state.history import UNDO_STEPS, Edit
+from cubelens.gui.state.jobs import Jobs
+from cubelens.gui.state.memo import Memo
+from cubelens.gui.state.pointer import Pointer
 from cubelens.gui.state.previews import Previews
 from cubelens.gui.state.selection import Selection
 from cubelens.gui.state.statistics import StatisticsCache
@@ -36,11 +36,7 @@ from cubelens.gui.state.workers import Worker, let_window_draw
 from cubelens.gui.widgets.notices import Notice, error_notice
 from cubelens.plugins import registry
 
-Result = TypeVar("Result")
 Fitted = TypeVar("Fitted", bound=Model)
-
-UNDO_STEPS = 100
-MAX_PINS = 24
 
 
 class Workspace(QObject):
@@ -48,8 +44,6 @@ class Workspace(QObject):
     """Emitted when the experiment or the view has changed. Each panel works out whether that concerns it."""
     band_changed = Signal()
     """Emitted instead of `changed` while the band slider moves, since few panels depend on the band."""
-    pointed = Signal(object)
-    """Emitted with the `Pixel` under the pointer, or with None."""
     noticed = Signal(object)
     """Emitted with each `Notice` for the user."""
     painting_requested = Signal(str)
@@ -73,16 +67,19 @@ class Workspace(QObject):
         self.view = View()
         self.plugin_registry = registry.built_in()
         self.last_run: str | None = None
+        """The id of the run that was last in view. It stays when a scan without a run comes into view."""
         self.history = QUndoStack(self, undoLimit=UNDO_STEPS)
-        self.jobs = Worker(self, self.show_error, yielding=True)
+        self.jobs = Jobs(self)
         self.views = Worker(self, self.show_error)
+        """The worker for what is about to be drawn, such as a picture or the pixel under the pointer."""
         self.checks = Worker(self, self.show_error)
+        """The worker for slower work that nobody has asked for, such as statistics and looking for changed files."""
         self.statistics = StatisticsCache(self, self.checks)
         self.statistics.ready.connect(self.changed)
         self.traits = LiveTraits(self)
         self.previews = Previews(self)
-        self._active: tuple[object, set[str]] = (None, set())
-        self._kept: tuple[object, np.ndarray] = (None, np.empty(0, bool))
+        self.pointer = Pointer(self)
+        self._active, self._kept = Memo[set[str]](), Memo[np.ndarray]()
 
     @property
     def busy(self) -> bool:
@@ -181,14 +178,19 @@ class Workspace(QObject):
     def saturated(self) -> np.ndarray | None:
         return self.statistics.saturation(self.cube, self.kept) if self.cube else None
 
+    def scans_named(self, names: Collection[str]) -> list[Scan]:
+        return [scan for scan in self.experiment.scans if scan.name in names]
+
     @property
     def active_scans(self) -> list[Scan]:
         """The scans that the next analysis covers. They always include the one in view."""
         scan, scans = self.scan, self.experiment.scans
         key = scan and scan.name, [(one.name, one.cube, one.ticked) for one in scans]
-        if self._active[0] != key:  # many panels ask at every change, and there may be hundreds of scans to compare
-            self._active = key, {one.name for one in self.experiment.analysed_with(scan)} if scan else set()
-        return self.scans_named(self._active[1])
+        # Many panels ask at every change, and there may be hundreds of scans to compare.
+        names = self._active.get(
+            key, lambda: {one.name for one in self.experiment.analysed_with(scan)} if scan else set()
+        )
+        return self.scans_named(names)
 
     @property
     def run_title(self) -> str:
@@ -208,10 +210,8 @@ class Workspace(QObject):
     @property
     def kept(self) -> np.ndarray:
         """The mask of the bands of the current scan that the next analysis would use."""
-        key = (self.cube, self.experiment.preparation)
-        if self._kept[0] != key:
-            self._kept = key, kept_bands(self.cube, key[1]) if self.cube else np.empty(0, bool)
-        return self._kept[1]
+        cube, settings = self.cube, self.experiment.preparation
+        return self._kept.get((cube, settings), lambda: kept_bands(cube, settings) if cube else np.empty(0, bool))
 
     @property
     def axis(self) -> BandAxis | None:
@@ -231,41 +231,11 @@ class Workspace(QObject):
     def edit(self, title: str, experiment: Experiment, **view: Any) -> None:
         """Change to `experiment`, and change the view with it, as one step that can be undone."""
         self.user_acted.emit()
-        self.history.push(_Edit(self, title, experiment, view))
+        self.history.push(Edit(self, title, experiment, view))
 
     def update_without_undo(self, experiment: Experiment, **view: Any) -> None:
         """Change to `experiment` without an undo step, for a change that the user did not make, such as one on disk."""
         self._set_state(experiment, self.view.changed(**view))
-
-    def scans_named(self, names: Collection[str]) -> list[Scan]:
-        return [scan for scan in self.experiment.scans if scan.name in names]
-
-    def job_on_scans(self, work: Callable[[list[Scan], Progress], Result]) -> Callable[[Progress], Result]:
-        """Make a job of `work` on the scans that are active now, which gets them as the earlier jobs have left them."""
-        names = [scan.name for scan in self.active_scans]
-
-        def job(progress: Progress) -> Result:
-            if scans := self.scans_named(names):
-                return work(scans, progress)
-            raise CubelensError("The scans were removed before their turn came.")
-
-        return job
-
-    def job_on_masked(self, work: Callable[[list[Scan], Progress], Result]) -> Callable[[Progress], Result]:
-        """Queue `renew_masks`, and then make a job as `job_on_scans` does."""
-        self.renew_masks()
-        return self.job_on_scans(work)
-
-    def renew_masks(self) -> None:
-        """Queue a job that gives a new scan the others' mask, and masks a replaced one again by its rules."""
-
-        def done(masks: dict[str, Mask]) -> None:
-            if masks:
-                renewed = (replace(scan, mask=masks[scan.name]) for scan in self.scans_named(masks))
-                self.edit_scans("Mask", renewed)
-
-        if self.jobs.busy or any(scan.mask.steps for scan in self.active_scans):
-            self.jobs.submit(self.job_on_scans(rebuild_masks), done, title="Masking")
 
     def confirm(self, scans: Sequence[Scan]) -> None:
         """Declare that the masks, regions and objects of these scans fit their current captures."""
@@ -325,67 +295,13 @@ class Workspace(QObject):
         else:
             self.set_view(picture=picture)
 
-    def load_plugins(self, then: Callable[[], object] = lambda: None) -> None:
-        def loaded(plugin_registry: registry.PluginRegistry) -> None:
-            self.plugin_registry = plugin_registry
-            self.update_without_undo(self.experiment)
-            if plugin_registry.problems:
-                self.show_error("\n".join(plugin_registry.problem_messages))
-            then()
-
-        # Essential, so that opening a project straight away does not cancel it.
-        self.jobs.submit(lambda _: registry.reload(), loaded, title="Loading plugins", essential=True)
-
-    def reload_plugins(self) -> None:
-        def confirm() -> None:
-            if not self.plugin_registry.problems:
-                self.notify("The plugins were reloaded.")
-
-        self.user_acted.emit()
-        self.load_plugins(confirm)
+    def use_plugins(self, plugin_registry: registry.PluginRegistry) -> None:
+        self.plugin_registry = plugin_registry
+        self.update_without_undo(self._with_current_plugins(self.experiment))
 
     def show_run(self, run: Run) -> None:
         self.previews.clear()
-        self.set_view(run=run.id, scan=self._scan_for(run))
-
-    def start_run(
-        self,
-        title: str,
-        work: Callable[[Progress], Run],
-        then: Callable[[Run], None] | None = None,
-        *,
-        before: Callable[[Experiment], Experiment] = lambda experiment: experiment,
-    ) -> None:
-        """Make a run in the background, and add it to the experiment, which `before` may change in the same edit."""
-
-        def done(run: Run) -> None:
-            self.previews.clear()
-            self.edit(title, before(self.experiment).with_run(run), run=run.id, scan=self._scan_for(run))
-            self.run_finished.emit(run)
-            if then:
-                then(run)
-
-        self.jobs.submit(work, done, title=title)
-
-    def point_at(self, position: tuple[int, int] | None) -> None:
-        """Read the pixel at (line, sample) in the background, and emit it through `pointed`."""
-        if position is None or self.cube is None:
-            self.views.cancel("pointer")
-            self.pointed.emit(None)
-        else:
-            self.views.submit(self._reader(*position), self.pointed.emit, key="pointer")
-
-    def pick(self, position: tuple[int, int], *, adding: bool = False) -> None:
-        """Select the object at (line, sample). Where that changes nothing, pin the spectrum there, or unpin it."""
-        scan, before = self.scan, self.selection.objects
-        number = int(scan.objects.footprints.array[position]) if scan and scan.objects else 0
-        objects = frozenset([(scan.name, number - 1)] if scan and number else [])
-        if (objects := before ^ objects if adding else objects) != before:
-            self.set_view(objects=objects)
-        elif same := [pin for pin in self.view.pins if (pin.cube, pin.line, pin.sample) == (self.cube, *position)]:
-            self.set_view(pins=tuple(pin for pin in self.view.pins if pin not in same))
-        elif self.cube:
-            self.views.submit(self._reader(*position), self._add_pin)
+        self.set_view(run=run.id, scan=self.view.scan_for(run, self.experiment))
 
     def notify(
         self, text: str, actions: Mapping[str, Callable[[], object]] | None = None, *, persistent: bool = False
@@ -403,72 +319,21 @@ class Workspace(QObject):
         except CubelensError as error:
             self.show_error(error)
 
-    def _scan_for(self, run: Run) -> str | None:
-        """Choose the scan on which to show a run: the one in view, or else a ticked one, or else any."""
-        scans = {result.name: scan for result in run.scans if (scan := self.experiment.scan(result.name))}
-        if self.view.scan in scans or not scans:
-            return self.view.scan
-        return max(scans, key=lambda name: scans[name].ticked)
-
-    def _reader(self, line: int, sample: int) -> Callable[[Progress], Pixel]:
-        assert self.cube is not None
-        focus = Focus(self.scan, None if self.previews.in_place_of_run else self.run)
-        return partial(read_pixel, self.cube, focus, line, sample)
-
-    def _add_pin(self, pixel: Pixel) -> None:
-        pins = self.view.pins[1 - MAX_PINS :]
-        taken = [pin.colour for pin in pins] + [region.colour for region in (self.scan.regions if self.scan else ())]
-        self.set_view(pins=(*pins, replace(pixel, colour=spare_colour(taken))), regions=frozenset(), pixels=None)
+    def _with_current_plugins(self, experiment: Experiment) -> Experiment:
+        preparation = self.plugin_registry.renewed(experiment.preparation)
+        return experiment if preparation is experiment.preparation else replace(experiment, preparation=preparation)
 
     def _set_state(self, experiment: Experiment, view: View) -> None:
         """Set the experiment and the view, dropping from the view whatever does not fit the experiment."""
-        # After a reload, even an undo must not bring back a plugin's old code.
-        if (preparation := self.plugin_registry.renewed(experiment.preparation)) is not experiment.preparation:
-            experiment = replace(experiment, preparation=preparation)
+        old_cube, old_run = self.cube, self.view.run
         if experiment is not self.experiment:
             let_window_draw()
-        old_cube, old_view, self.experiment = self.cube, self.view, experiment
-        scan = experiment.scan(view.scan) or next(reversed(experiment.scans), None)
-        run = _run_to_show(experiment, scan, experiment.run(view.run))
-        cube, cubes = scan.cube if scan else None, [one.cube for one in experiment.scans]
-        picture, is_same_run = view.picture, (run and run.id) == old_view.run
-        if not (cube and old_cube and cube.has_bands_of(old_cube)):
-            picture = picture.on_other_bands()
-        if not is_same_run:
-            picture = picture.for_run(run)
-        self.view = replace(
-            view,
-            scan=scan.name if scan else None,
-            run=run.id if run else None,
-            picture=picture,
-            selection=view.selection.fitted_to(experiment, scan, is_same_run=is_same_run),
-            pins=tuple(pin for pin in view.pins if pin.cube in cubes),
-            line=view.line if cube is old_cube else (),
-        )
-        self.last_run = run.id if run else self.last_run
-        if cube is not old_cube or self.view.run != old_view.run:
-            self.point_at(None)
-        if cube is not old_cube:
+            # After a reload, even an undo must not bring back a plugin's old code.
+            self.experiment = self._with_current_plugins(experiment)
+        self.view = view.fitted_to(self.experiment, old_cube, old_run)
+        self.last_run = self.view.run or self.last_run
+        if self.cube is not old_cube or self.view.run != old_run:
+            self.pointer.point_at(None)
+        if self.cube is not old_cube:
             self.statistics.clear()
         self.changed.emit()
-
-
-def _run_to_show(experiment: Experiment, scan: Scan | None, wanted: Run | None) -> Run | None:
-    """Return a run on the scan in view, preferably `wanted`. Return `wanted` too if all its scans were removed."""
-    if wanted and not any(experiment.scan(result.name) for result in wanted.scans):
-        return wanted
-    candidates = (run for run in (wanted, *reversed(experiment.runs)) if run and scan and run.result(scan.name))
-    return next(candidates, None)
-
-
-class _Edit(QUndoCommand):
-    def __init__(self, workspace: Workspace, title: str, after: Experiment, view: dict[str, Any]) -> None:
-        super().__init__(title)
-        self._workspace, self._before, self._after, self._view = workspace, workspace.experiment, after, view
-        self._view_before: dict[str, Any] = {"scan": workspace.view.scan, "run": workspace.view.run}
-
-    def redo(self) -> None:
-        self._workspace._set_state(self._after, self._workspace.view.changed(**self._view))
-
-    def undo(self) -> None:
-        self._workspace._set_state(self._before, replace(self._workspace.view, **self._view_before))

@@ -88,7 +88,7 @@ class DrawingTools(QObject):
     def _click(self, event: Any) -> None:
         point = self._canvas.point_at(event.scenePos())
         if self._tool == "pick" and (pixel := self._canvas.pixel_at(event.scenePos())):
-            self._workspace.pick(pixel, adding=bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier))
+            self._workspace.pointer.pick(pixel, adding=bool(event.modifiers() & Qt.KeyboardModifier.ControlModifier))
         elif self._is_stroke:
             self._points = [point]
             self._finish(event)

@@ -86,7 +86,7 @@ class Viewer(QWidget):
         self.index.changed.connect(lambda: workspace.show_picture("index", index=self.index.index()))
         self.layer_choice.activated.connect(lambda index: workspace.show_picture(layer=index))
         self.histogram.threshold_moved.connect(self._move_threshold)
-        self.canvas.pointed.connect(workspace.point_at)
+        self.canvas.pointed.connect(workspace.pointer.point_at)
         self.image.painted.connect(self._show_histogram)
         for changed in (
             workspace.changed,

@@ -18,4 +18,4 @@ def remove_background(workspace: Workspace, rule: WithoutBackground, then: Calla
         workspace.narrow_masks(steps)
         then()
 
-    workspace.jobs.submit(workspace.job_on_masked(work), done, title="Masking")
+    workspace.jobs.submit(workspace.jobs.on_masked(work), done, title="Masking")

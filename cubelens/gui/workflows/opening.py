@@ -101,7 +101,7 @@ def open_labels(workspace: Workspace, path: Path) -> None:
             raise CubelensError(f"{path.name} holds labels. Open the scan that they belong to first.")
         return import_truth(workspace.cube, path, progress)
 
-    workspace.start_run("Import labels", work)
+    workspace.jobs.start_run("Import labels", work)
 
 
 def _open_each(sources: Sequence[Source], progress: Progress) -> Outcomes:

@@ -15,6 +15,7 @@ from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import ChangeTracker, ItemList, action, button, column, enable, row, tooltip
 from cubelens.gui.widgets.dialogs import ask_for_text, open_in_system, resize_within_screen
 from cubelens.gui.widgets.theme import ALERT
+from cubelens.gui.workflows.plugin_loading import load_plugins, reload_plugins
 from cubelens.gui.workflows.plugin_trial import PluginTrial
 from cubelens.plugins import registry
 from cubelens.plugins.creating import new_plugin
@@ -36,11 +37,11 @@ class PluginWindow(QDialog):
         self.list.setHeaderLabels(["Name", "Kind", "Origin", "Status"])
         self.details = QPlainTextEdit(readOnly=True)
         self.details.setFont(QFontDatabase.systemFont(QFontDatabase.SystemFont.FixedFont))
-        self.check = button("Check", lambda: workspace.load_plugins(self._check))  # so that edits are checked too
-        reload = button("Reload", workspace.reload_plugins, "Take up changes to the plugin files (F5)")
+        self.check = button("Check", lambda: load_plugins(workspace, self._check))  # so that edits are checked too
+        reload = button("Reload", partial(reload_plugins, workspace), "Take up changes to the plugin files (F5)")
         reload.setShortcut("F5")
         self.trial = PluginTrial(workspace, self._show_details)
-        self.try_button = button("Try on this scan", lambda: workspace.load_plugins(self._try))
+        self.try_button = button("Try on this scan", lambda: load_plugins(workspace, self._try))
         new, menu = QPushButton("New from template"), QMenu(self)
         for noun, kind in KINDS.items():
             ask = partial(ask_for_text, self, "New plugin", f"Name of the {noun}", partial(self._create, kind))
@@ -137,7 +138,7 @@ class PluginWindow(QDialog):
             open_in_system(path.parent)  # not the file: on Windows, opening a .py runs it
 
         self._workspace.jobs.submit(
-            lambda _: new_plugin(kind, name), lambda path: self._workspace.load_plugins(lambda: show_new(path))
+            lambda _: new_plugin(kind, name), lambda path: load_plugins(self._workspace, lambda: show_new(path))
         )
 
     def _open_folder(self) -> None:

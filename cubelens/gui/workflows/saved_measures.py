@@ -6,6 +6,7 @@ from cubelens.engine.analyses.association.model import AssociationModel
 from cubelens.engine.prototypes.model import PrototypeModel
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.dialogs import ask_for_text
+from cubelens.gui.workflows.plugin_loading import load_plugins
 from cubelens.plugins.creating import add_learned
 
 
@@ -16,7 +17,7 @@ def ask_to_save_measure(parent: QWidget, workspace: Workspace) -> None:
     measure = model.measure
 
     def saved(name: str) -> None:
-        workspace.load_plugins()
+        load_plugins(workspace)
         workspace.notify(f"{name} is now among the measures for clusters and maps.")
 
     def save(name: str) -> None:

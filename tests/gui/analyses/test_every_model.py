@@ -37,7 +37,7 @@ def test_its_labels_and_layers_are_shown(scans, user, tmp_path, case, unpacked_o
     label, values = result.labels[5, 25], [image.image(result.cube)[5, 25] for image in result.layers]
     user.drop(tmp_path / "scans" / "first")
     unpacked_on_gui_thread.clear()
-    user.workspace.start_run("Run", lambda _: replace(run, scans=run.scans[:1]))
+    user.workspace.jobs.start_run("Run", lambda _: replace(run, scans=run.scans[:1]))
     user.wait()
     user.point_at(5, 25)
     readout = user.text("pointer readout")

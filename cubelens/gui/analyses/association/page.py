@@ -193,7 +193,7 @@ class AssociatePage(QWidget):
         continued = workspace.model_of(AssociationModel) if self.warm_start.isChecked() else None
         earlier = self._adaptable if adapts else continued
         names, table = [scan.name for scan in workspace.active_scans], workspace.lab
-        workspace.renew_masks()
+        workspace.jobs.renew_masks()
 
         def work(progress: Progress) -> Run:
             experiment, scans = workspace.experiment, workspace.scans_named(names)
@@ -209,7 +209,7 @@ class AssociatePage(QWidget):
                 run, scans=tuple(fitted_to(run.model, one, scan.objects, step) for (one, scan), step in pairs)
             )
 
-        workspace.start_run(self._analysis.title, work)
+        workspace.jobs.start_run(self._analysis.title, work)
 
 
 def _can_split(sheet: LabTable, title: str) -> bool:

@@ -21,7 +21,7 @@ from cubelens.engine.selection.scan import masked_cubes
 from cubelens.gui.analyses.clustering.other_views import OtherView, OtherViews
 from cubelens.gui.analyses.clustering.sweep import SweepPage
 from cubelens.gui.analyses.page import AnalysisPage
-from cubelens.gui.state.previews import Memo
+from cubelens.gui.state.memo import Memo
 from cubelens.gui.widgets.controls import ChangeTracker, button, check_box, enable
 from cubelens.gui.workflows.masking import remove_background
 

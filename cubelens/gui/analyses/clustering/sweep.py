@@ -52,4 +52,6 @@ class SweepPage(StudyPage):
         if same := [run for run in runs if getattr(run.model, "prototypes", None) is model.prototypes]:
             self._workspace.show_run(same[0])
         else:
-            self._workspace.start_run("Cluster", lambda progress: model.apply(list(self._cubes), progress=progress))
+            self._workspace.jobs.start_run(
+                "Cluster", lambda progress: model.apply(list(self._cubes), progress=progress)
+            )

@@ -152,7 +152,7 @@ class ComparePanel(QWidget):
         if cube := self._workspace.cube:
 
             def start(paths: list[Path]) -> None:
-                self._workspace.start_run("Import ground truth", partial(import_truth, cube, paths[0]))
+                self._workspace.jobs.start_run("Import ground truth", partial(import_truth, cube, paths[0]))
 
             ask_for_paths(self, f"Labels or abundances of {cube.name}", start, filters=LABEL_FILTERS)
 

@@ -97,7 +97,7 @@ class LatticePanel(QWidget):
         self.setLayout(column(choices, self.band, picture, self.about, self.actions_on_units, grow=picture, margin=4))
         self.view.picked.connect(self._pick)
         self.view.hovered.connect(self._highlight)
-        workspace.pointed.connect(self._highlight_under)
+        workspace.pointer.pointed.connect(self._highlight_under)
         workspace.jobs.previewed.connect(self._watch)
         workspace.jobs.task_ended.connect(lambda: self._watch(None))
         controls = self.colouring.currentIndexChanged, self.in_data.toggled, self.band.valueChanged

@@ -90,4 +90,4 @@ class UnitActions(QWidget):
             self.count.interpretText()
             by_groups = self.count.value() == BY_GROUPS and self._groups
             work = partial(clusters_from_groups, run) if by_groups else partial(group_units, run, self.count.value())
-            self._workspace.start_run("Cluster units", work)
+            self._workspace.jobs.start_run("Cluster units", work)

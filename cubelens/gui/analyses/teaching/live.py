@@ -19,7 +19,7 @@ from cubelens.engine.model.run import Run
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.selection.scan import Scan, masked_cubes
-from cubelens.gui.state.previews import Memo
+from cubelens.gui.state.memo import Memo
 from cubelens.gui.state.workspace import Workspace
 from cubelens.plugins.registry import make_measure
 

@@ -165,4 +165,4 @@ class TeachPage(QWidget):
             inputs = TeachingInputs(cubes, preparation, make_measure, labels=labels, candidates=candidates)
             return self._analysis.run(inputs, settings, progress)
 
-        workspace.start_run(self._analysis.title, workspace.job_on_masked(work), before=self._live.without_drafts)
+        workspace.jobs.start_run(self._analysis.title, workspace.jobs.on_masked(work), before=self._live.without_drafts)
