@@ -86,8 +86,10 @@ def test_it_reaches_the_command_line_the_model_the_methods_and_a_repeat(install,
         (WASSERSTEIN, "the transform halving, whose plugin is missing"),
         (HALVING, "the measure Wasserstein, whose plugin is missing"),
         (WASSERSTEIN + HALVING.replace("::2", "::3"), "It gives other bands than before"),
+        (WASSERSTEIN + HALVING.replace("x[:, ::2]", "x[:, 1::2]"), "transform halving.*It gives other values"),
+        (WASSERSTEIN.replace("cumsum(x,", "cumsum(x**1.01,") + HALVING, "measure Wasserstein.*It gives other values"),
     ],
-    ids=["no transform", "no measure", "changed"],
+    ids=["no transform", "no measure", "other bands", "edited transform", "edited measure"],
 )
 def test_a_model_without_its_plugin_opens_says_what_it_lacks_and_is_saved_whole(install, scan, tmp_path, now, lack):
     install(WASSERSTEIN + HALVING)
@@ -102,6 +104,25 @@ def test_a_model_without_its_plugin_opens_says_what_it_lacks_and_is_saved_whole(
         model.apply(scan)
     cubelens.save_model(model, tmp_path / "b.h5")
     assert (tmp_path / "a.h5").read_bytes() == (tmp_path / "b.h5").read_bytes()
+
+
+def test_a_model_still_applies_after_edits_that_change_no_result(install, scan, tmp_path):
+    install(WASSERSTEIN + HALVING)
+    run = cubelens.cluster(scan, 3, "wasserstein", preparation={"further": [cubelens.transform("halving")]})
+    cubelens.save_model(run.model, tmp_path / "a.h5")
+    install("# A remark.\n" + WASSERSTEIN + HALVING.replace("x[:, ::2]", "x[:, ::2] / 3 * 3"))
+    np.testing.assert_array_equal(cubelens.load_model(tmp_path / "a.h5").apply(scan).labels, run.labels)
+
+
+def test_a_batch_goes_on_in_a_folder_whose_model_has_no_probes(install, scan, tmp_path, monkeypatch):
+    install(WASSERSTEIN)
+    model = cubelens.cluster(scan, 3, "wasserstein").model
+    with monkeypatch.context() as patch:
+        patch.setattr("cubelens.engine.prototypes.model.probe_json", lambda *_: {})
+        cubelens.batch(model, [scan], tmp_path / "out")
+    assert b"probe" not in (tmp_path / "out" / "model.h5").read_bytes()
+    cubelens.batch(model, [scan], tmp_path / "out")
+    assert b"probe" in (tmp_path / "out" / "model.h5").read_bytes()
 
 
 @pytest.mark.parametrize(

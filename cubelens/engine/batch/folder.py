@@ -221,14 +221,15 @@ class BatchFolder:
         with suppress(CubelensError):
             return index.model == short_digest(content) or (
                 index.model == short_digest(self._stored_model())
-                and self._serialise(read_model_file(self.folder / MODEL, no_plugins)) == content
+                and self._serialise(read_model_file(self.folder / MODEL, no_plugins), with_probes=False)
+                == self._serialise(self.model, with_probes=False)
             )
         return False
 
     def _stored_model(self) -> bytes:
         return path.read_bytes() if (path := self.folder / MODEL).exists() else b""
 
-    def _serialise(self, model: Model) -> bytes:
+    def _serialise(self, model: Model, *, with_probes: bool = True) -> bytes:
         with scratch_folder(self.folder) as scratch:
-            write_model_file(model, scratch / MODEL)
+            write_model_file(model, scratch / MODEL, with_probes=with_probes)
             return (scratch / MODEL).read_bytes()

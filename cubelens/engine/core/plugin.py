@@ -19,6 +19,8 @@ class Plugin(Parameters):
     summary: ClassVar[str] = ""
     why_missing: ClassVar[str] = ""
     """Why a plugin that stored work needs could not be made. Only the stand-in for that plugin has this reason."""
+    stands_for: ClassVar[Mapping[str, Any]] = {}
+    """The JSON of the plugin that a stand-in takes the place of."""
 
     def __init_subclass__(cls) -> None:
         """Take `width: float = parameter(80)` for a float, and choices without labels for their own labels."""
@@ -64,7 +66,7 @@ class MakePlugin(Protocol):
 def plugin_json(plugin: Plugin) -> dict[str, Any]:
     if not hasattr(plugin, "id"):
         raise CubelensError(f"The {plugin.noun} {plugin.label} has no id, by which it could be saved.")
-    return {"id": plugin.id, "parameters": plugin.values(), "title": plugin.title}
+    return {"id": plugin.id, "parameters": plugin.values(), "title": plugin.title, **plugin.stands_for}
 
 
 def stand_in(kind: type[Kind], stored: Mapping[str, Any], error: CubelensError, *hooks: str, **members: Any) -> Kind:
@@ -79,5 +81,5 @@ def stand_in(kind: type[Kind], stored: Mapping[str, Any], error: CubelensError, 
         raise CubelensError(reason)
 
     members |= {"id": stored["id"], "label": stored["title"], "title": stored["title"], "why_missing": reason}
-    members |= {"values": lambda _: stored["parameters"], **dict.fromkeys(hooks, refuse)}
+    members |= {"stands_for": stored, "values": lambda _: stored["parameters"], **dict.fromkeys(hooks, refuse)}
     return type("Missing", (kind,), members)()

@@ -353,7 +353,7 @@ class Model:
 
         children = {name: child for name, child in vars(self).items() if isinstance(child, Model)}
         record.values.update(
-            preparation=preparation_json(self.preparation, record),
+            preparation=preparation_json(self.preparation, self.means, record),
             mask_rules=[rule_json(rule, store) for rule in self.mask_rules],
             routine=template_json(self.batch_template, store),
             **{name: record.add_model(name, child) for name, child in children.items()},

@@ -3,14 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cubelens.engine.core.converter import converter
-from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.core.plugin import MakePlugin
@@ -23,7 +21,7 @@ from cubelens.engine.model.in_clusters import InClusters
 from cubelens.engine.model.record import Json, Record
 from cubelens.engine.model.trait_choice import TraitChoice
 from cubelens.engine.preparation.preparation import Preparation
-from cubelens.engine.preparation.stored import missing_step, settings_from_json, settings_json
+from cubelens.engine.preparation.stored import fitted_settings_json, settings_from_json, with_checked_steps
 from cubelens.engine.selection.background import WithoutBackground
 from cubelens.engine.selection.formula import Band
 from cubelens.engine.selection.indices import Index
@@ -45,23 +43,15 @@ CALIBRATION: Json = {
 }
 
 
-def preparation_json(preparation: Preparation, record: Record) -> Json:
-    pipeline = preparation.pipeline if preparation.settings.further else None
-    return {"settings": settings_json(preparation.settings, pipeline), **record.write(preparation, "settings")}
+def preparation_json(preparation: Preparation, typical: np.ndarray, record: Record) -> Json:
+    return {"settings": fitted_settings_json(preparation, typical), **record.write(preparation, "settings")}
 
 
 def stored_preparation(record: Record, make_plugin: MakePlugin) -> Preparation:
-    """Read a model's preparation. A plugin that now gives other bands than the model knows counts as missing."""
+    """Read a model's preparation. A plugin that has changed since counts as missing."""
     stored = {"joins_strays": False, **record.values["preparation"]}  # format 1 lacks that key
-    settings, steps = settings_from_json(stored["settings"], make_plugin), stored["settings"].get("further", [])
-    preparation = record.read(Preparation, stored, settings=settings)
-    try:
-        if steps and not _are_alike(np.hstack(steps[-1]["bands"]), preparation.shown_positions):
-            raise CubelensError("It gives other bands than before.")
-    except CubelensError as error:
-        further = tuple(missing_step(step, error) for step in steps)
-        return replace(preparation, settings=replace(settings, further=further))
-    return preparation
+    settings = settings_from_json(stored["settings"], make_plugin)
+    return with_checked_steps(record.read(Preparation, stored, settings=settings), stored["settings"])
 
 
 def source_json(source: Source) -> Json:
@@ -132,7 +122,3 @@ def template_from_json(stored: Json, fetch: Callable[[str], Model]) -> BatchTemp
         converter.structure(stored.get("traits", {}), TraitChoice),
         tuple((name, fetch(model) if model else None) for name, model in stored.get("trait_runs", ())),
     )
-
-
-def _are_alike(stored: np.ndarray, found: np.ndarray) -> bool:
-    return stored.shape == found.shape and np.allclose(stored, found)

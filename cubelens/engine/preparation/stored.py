@@ -1,25 +1,60 @@
 """The JSON of preparation settings, whose further steps may come from plugins."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.plugin import MakePlugin, plugin_json, stand_in
-from cubelens.engine.preparation.pipeline import Pipeline
+from cubelens.engine.core.probes import check_probe, probe_json
+from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.preparation.transform import Segments, Stage, Transform
 
 TRAITS = "goes_negative", "normalises", "magnifies_dark"
 
 
-def settings_json(settings: PreparationSettings, pipeline: Pipeline | None = None) -> dict[str, Any]:
-    """Return the settings as JSON. With a model's `pipeline`, each further step also keeps the bands that it gives."""
-    steps = list(map(step_json, settings.further))
-    for step, (_, stage) in zip(reversed(steps), reversed(pipeline.stages if pipeline else []), strict=False):
+def settings_json(settings: PreparationSettings) -> dict[str, Any]:
+    return settings.values() | ({"further": list(map(step_json, settings.further))} if settings.further else {})
+
+
+def fitted_settings_json(preparation: Preparation, typical: np.ndarray) -> dict[str, Any]:
+    """Return a model's settings as JSON, in which each further step also keeps the bands and values that it gives.
+
+    `typical` holds some of the model's spectra, on all bands.
+    """
+    stored = settings_json(preparation.settings)
+    for step, (transform, stage, bands) in zip(stored.get("further", []), _further_stages(preparation), strict=True):
         step["bands"] = [segment.tolist() for segment in stage.segments]
-    return settings.values() | ({"further": steps} if steps else {})
+        step |= probe_json(transform, stage.apply, typical[:, preparation.kept], bands)
+    return stored
+
+
+def with_checked_steps(preparation: Preparation, stored: Mapping[str, Any]) -> Preparation:
+    """Put stand-ins for the further steps if one now gives other bands or values than its `stored` settings say."""
+    steps = stored.get("further", [])
+    try:
+        for step, (transform, stage, _) in zip(steps, _further_stages(preparation), strict=True):
+            then, now = np.hstack(step["bands"]), np.hstack(stage.segments)
+            if then.shape != now.shape or not np.allclose(then, now):
+                raise CubelensError("It gives other bands than before.")
+            if not transform.why_missing:
+                check_probe(step, stage.apply)
+    except CubelensError as error:
+        further = tuple(missing_step(step, error) for step in steps)
+        return replace(preparation, settings=replace(preparation.settings, further=further))
+    return preparation
+
+
+def _further_stages(preparation: Preparation) -> list[tuple[Transform, Stage, int]]:
+    """Return each further step with its stage, and the number of bands that it is given."""
+    if not (preparation.settings.further and preparation.pipeline):
+        return []
+    stages = preparation.pipeline.stages
+    bands = [int(preparation.kept.sum()), *(sum(map(len, stage.segments)) for _, stage in stages)]
+    return [(*stage, count) for stage, count in zip(stages, bands, strict=False)][-len(preparation.settings.further) :]
 
 
 def settings_from_json(stored: Mapping[str, Any], make_plugin: MakePlugin) -> PreparationSettings:

@@ -10,6 +10,7 @@ from cubelens.engine.analyses.catalogue import model_classes
 from cubelens.engine.comparison.models import ConsensusModel, ImportedModel
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.plugin import Kind, MakePlugin
+from cubelens.engine.core.probes import without_probes
 from cubelens.engine.model.editing import MergedModel
 from cubelens.engine.model.model import Model
 from cubelens.engine.model.record import Record
@@ -26,9 +27,9 @@ def no_plugins(kind: type[Kind], plugin_id: str, values: Mapping[str, Any]) -> K
     raise CubelensError(f"The {kind.noun} {plugin_id} was not looked up.")
 
 
-def write_model_file(model: Model, path: Path) -> None:
+def write_model_file(model: Model, path: Path, *, with_probes: bool = True) -> None:
     with hdf5.writing(path, "model") as file:
-        write_model(model, file.create_group("model"))
+        write_model(model, file.create_group("model"), with_probes=with_probes)
 
 
 def read_model_file(path: Path, make_plugin: MakePlugin) -> Model:
@@ -37,11 +38,11 @@ def read_model_file(path: Path, make_plugin: MakePlugin) -> Model:
         return read_model(file["model"], make_plugin)
 
 
-def write_model(model: Model, group: h5py.Group) -> None:
+def write_model(model: Model, group: h5py.Group, *, with_probes: bool = True) -> None:
     record = model.to_record()
     for name, child in record.models.items():
-        write_model(child, group.create_group(name))
-    hdf5.write_json(group, RECORD, record.values)
+        write_model(child, group.create_group(name), with_probes=with_probes)
+    hdf5.write_json(group, RECORD, record.values if with_probes else without_probes(record.values))
     for name, array in record.arrays.items():
         group.create_dataset(name, data=array, fletcher32=bool(array.size))
 

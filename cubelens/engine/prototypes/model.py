@@ -13,6 +13,7 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parameters import Parameters
 from cubelens.engine.core.plugin import MakePlugin, plugin_json, stand_in
+from cubelens.engine.core.probes import check_probe, probe_json
 from cubelens.engine.model.context import Context
 from cubelens.engine.model.layers import Block
 from cubelens.engine.model.model import Model
@@ -135,7 +136,7 @@ class PrototypeModel(Model):
 
     def to_record(self, *without: str) -> Record:
         record = super().to_record("measure", "prototypes", "novelty", *without)
-        record.values["measure"] = plugin_json(self.measure)
+        record.values["measure"] = measure_json(self.measure, self.prototypes.spectra)
         record.arrays.update(prototypes=self.prototypes.spectra, log_levels=self.prototypes.log_levels)
         record.arrays["landmarks"], record.arrays["limits"] = self.novelty.tables()
         return record
@@ -158,11 +159,17 @@ class PrototypeModel(Model):
         return quick_winners(self.measure, self.prototypes, self.beta)
 
 
+def measure_json(measure: Measure, prototypes: np.ndarray) -> dict[str, Any]:
+    return plugin_json(measure) | probe_json(measure, lambda x: measure.pairwise(x, x), prototypes, prototypes.shape[1])
+
+
 def stored_measure(record: Record, make_plugin: MakePlugin) -> Measure:
-    """Make a model's measure, or a stand-in if its plugin is missing."""
+    """Make a model's measure, or a stand-in if its plugin is missing or has changed since."""
     stored = record.values["measure"]
     try:
         measure = make_plugin(Measure, stored["id"], stored["parameters"])
-        return measure.for_bands(stored_preparation(record, make_plugin).positions)
+        measure = measure.for_bands(stored_preparation(record, make_plugin).positions)
+        check_probe(stored, lambda x: measure.pairwise(x, x))
     except CubelensError as error:
         return stand_in(Measure, stored, error, "pairwise")
+    return measure

@@ -13,7 +13,7 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parallel import serial_blas
 from cubelens.engine.core.parameters import Parameters, parameter
-from cubelens.engine.core.plugin import MakePlugin, plugin_json
+from cubelens.engine.core.plugin import MakePlugin
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.statistics import finite_quantiles
 from cubelens.engine.core.wording import listed
@@ -25,7 +25,7 @@ from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.sampling import draw_sample
 from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.prototypes.known import measure_on, plan_for_known, prepare_known
-from cubelens.engine.prototypes.model import MEASURE_SOURCES, stored_measure
+from cubelens.engine.prototypes.model import MEASURE_SOURCES, measure_json, stored_measure
 from cubelens.engine.prototypes.objective import fuzzy_shares
 from cubelens.engine.report.citations import Paragraph
 from cubelens.engine.report.legend import MAX_CLUSTERS
@@ -99,7 +99,7 @@ class MatchModel(Model):
 
     def to_record(self, *without: str) -> Record:
         record = super().to_record("measure", *without)
-        record.values["measure"] = plugin_json(self.measure)
+        record.values["measure"] = measure_json(self.measure, self.known)
         return record
 
     @classmethod
