@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cubelens.engine.analyses.association import diagnostics
-from cubelens.engine.analyses.association.intervals import LEVEL
+from cubelens.engine.analyses.association.intervals import LEVEL, half_widths
 from cubelens.engine.analyses.association.validation import METHODS, TITLES
 from cubelens.engine.core.statistics import softmax
 from cubelens.engine.preparation.bands import across_gaps, band_step
@@ -88,14 +88,8 @@ def _predicted(model: AssociationModel, target: int) -> Chart:
     measured, predicted = validation.measured[rows, target], validation.predicted[0, rows, target]
     ends = np.array([measured.min(), measured.max()])
     title = ", ".join(f"{TITLES[key]} {shown_score(key, scores[key])}" for key in ("rmse", "r2", "bias", "rpd"))
-    band = Series(
-        f"1:1 line, with the {LEVEL:.0%} interval",
-        GREY,
-        ends,
-        ends,
-        np.full(2, model.half_widths()[target]),
-        dashed=True,
-    )
+    widths = np.full(2, half_widths(model)[target])
+    band = Series(f"1:1 line, with the {LEVEL:.0%} interval", GREY, ends, ends, widths, dashed=True)
     series = [band, Series("", PALETTE[0], measured, predicted, samples=rows)]
     return Chart(f"Measured {name}", "Predicted, held out", series, title=title.replace("Bias", "bias"))
 

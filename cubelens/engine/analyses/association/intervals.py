@@ -1,12 +1,34 @@
 """Prediction intervals from held-out errors."""
 
+from __future__ import annotations
+
 import math
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
 
+if TYPE_CHECKING:
+    from cubelens.engine.analyses.association.model import AssociationModel
+
 LEVEL = 0.9  # of the intervals in tables and charts
+
+
+def half_widths(model: AssociationModel, level: float = LEVEL) -> np.ndarray:
+    """Return half the width of each value's interval, or NaN if it has none.
+
+    The errors are those of the test or, for a value that was not tested, those of the inner folds. Adapting a mapping
+    can widen its intervals, but never narrows them.
+    """
+    validation = model.validation
+    if validation.kind != "values":
+        return np.full(len(model.predicted_names), np.nan)
+    tested = (validation.predicted[0] - validation.measured).T
+    inner = model.inner.errors if model.inner else tested
+    errors = (own if np.isfinite(own).any() else other for own, other in zip(tested, inner, strict=True))
+    adapted = [half_width(own, level) for own in model.adaptation.errors.T] if model.adaptation else np.nan
+    return np.fmax([half_width(own, level) for own in errors], adapted)
 
 
 def half_width(errors: np.ndarray, level: float) -> float:

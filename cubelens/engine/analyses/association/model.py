@@ -16,10 +16,12 @@ import numpy as np
 from cubelens.engine.analyses.association.adaptation import Adaptation
 from cubelens.engine.analyses.association.basis import Basis
 from cubelens.engine.analyses.association.charts import MIXING_FORMS, charts_of, reported_charts
+from cubelens.engine.analyses.association.columns import interval_titles, object_titles
 from cubelens.engine.analyses.association.domain import Domain, as_means
-from cubelens.engine.analyses.association.intervals import LEVEL, half_width
+from cubelens.engine.analyses.association.intervals import LEVEL, half_widths
 from cubelens.engine.analyses.association.learning import Predictor
 from cubelens.engine.analyses.association.objects import aligned_to_objects, predict_from_means
+from cubelens.engine.analyses.association.painting import can_paint_in_single, layers_of, paint_in_single
 from cubelens.engine.analyses.association.rows import filled_rows, map_spectra, prepared_rows
 from cubelens.engine.analyses.association.settings import AssociationSettings
 from cubelens.engine.analyses.association.slopes import band_importance
@@ -49,9 +51,6 @@ from cubelens.engine.report.charts import Chart
 from cubelens.engine.report.citations import Paragraph
 from cubelens.engine.report.deferred import Deferred
 from cubelens.engine.report.table import Table
-
-MARGIN = 0.2  # of the measured range; single pixels vary more than the means that were measured
-MAX_AXES = 3
 
 
 @dataclass(frozen=True, eq=False, kw_only=True, repr=False)
@@ -155,16 +154,7 @@ class AssociationModel(Model):
 
     @cached_property
     def layers(self) -> tuple[Layer, ...]:
-        if self.has_classes:
-            return ()
-        names, values = self.validation.names, self.validation.measured
-        if self.validation.kind == "pairs":
-            values = self.predictor.predict(self.prepared(self.spectra))[:, :MAX_AXES]
-            names = tuple(f"Axis {axis + 1}" for axis in range(values.shape[1]))
-        lows, highs = np.nanmin(values, axis=0), np.nanmax(values, axis=0)
-        lowest = np.where(lows >= 0, np.maximum(lows - MARGIN * (highs - lows), 0), lows - MARGIN * (highs - lows))
-        levels = zip(lowest.tolist(), (highs + MARGIN * (highs - lows)).tolist(), strict=True)
-        return tuple(Layer(name, f"Predicted {name}", ends) for name, ends in zip(names, levels, strict=True))
+        return layers_of(self)
 
     @property
     def measure(self) -> MappedMeasure:
@@ -220,9 +210,8 @@ class AssociationModel(Model):
         return predicted
 
     def predict_silently(self, cube: Cube) -> np.ndarray:
-        outputs = map_spectra(
-            PreparedCube(cube, self.preparation), self.basis, partial(self._outputs, are_means=cube.is_table)
-        )
+        scan = PreparedCube(cube, self.preparation)
+        outputs = map_spectra(scan, self.basis, partial(self.outputs, are_means=cube.is_table))
         if self.has_classes:
             return np.where(np.isnan(outputs[..., 0]), "", np.array(self.validation.names)[outputs.argmax(axis=-1)])
         return outputs[..., 0] if len(self.validation.names) == 1 else outputs
@@ -246,7 +235,7 @@ class AssociationModel(Model):
         """
         if not (cube := one_cube_or_table(spectra)).is_table:
             raise CubelensError("An interval is known for the mean spectrum of a sample, and not for a pixel.")
-        if np.isnan(widths := self.half_widths(level)).all():
+        if np.isnan(widths := half_widths(self, level)).all():
             raise CubelensError(f"{self.title} has no intervals. They need values, and errors on held-out samples.")
         predicted = self.predict(cube)
         return predicted - widths.squeeze(), predicted + widths.squeeze()
@@ -303,7 +292,7 @@ class AssociationModel(Model):
                 f"Give {counted(len(names), 'number')} for each of the {cube.shape[0]} spectra."
             ) from None
         rows, usable = filled_rows(PreparedCube(cube, self.preparation), slice(None), self.basis)
-        predicted = replace(self, adaptation=None)._outputs(prepared_rows(rows[usable], None, self.preparation))
+        predicted = replace(self, adaptation=None).outputs(prepared_rows(rows[usable], None, self.preparation))
         return replace(self, adaptation=Adaptation.of(rows[usable], predicted, measured[usable], names))
 
     def transform(self, spectra: Cubes) -> np.ndarray:
@@ -319,13 +308,14 @@ class AssociationModel(Model):
         numpy.ndarray
             The mapped spectra, as (n, dimensions) or (lines, samples, dimensions). An unusable spectrum gives NaN.
         """
-        return map_spectra(
-            PreparedCube(one_cube_or_table(spectra), self.preparation), self.basis, self.predictor.project
-        )
+        scan = PreparedCube(one_cube_or_table(spectra), self.preparation)
+        return map_spectra(scan, self.basis, self.predictor.project)
 
     def predict_block(self, spectra: Spectra, *, only_familiar: bool = False) -> Block:
         known = self._is_familiar(spectra) if only_familiar else spectra.usable
-        outputs = spectra.in_double(lambda x, _: self._outputs(x, are_means=spectra.are_means), self._output_count)
+        if not spectra.are_means and self._paints_in_single:
+            return Block(known * 1, paint_in_single(self, spectra))
+        outputs = spectra.in_double(lambda x, _: self.outputs(x, are_means=spectra.are_means), self._output_count)
         if self.has_classes:
             return Block(known * (outputs.argmax(axis=1) + 1))
         return Block(known * 1, outputs[:, : len(self.layers)])
@@ -333,34 +323,15 @@ class AssociationModel(Model):
     def memberships(self, spectra: Spectra) -> np.ndarray:
         if len(self.legend) == 1:
             return np.ones((len(spectra.usable), 1))
-        return softmax(spectra.in_double(lambda x, _: self._outputs(x), self._output_count))
-
-    def half_widths(self, level: float = LEVEL) -> np.ndarray:
-        """Return half the width of each value's interval, or NaN if it has none."""
-        validation = self.validation
-        if validation.kind != "values":
-            return np.full(len(self.predicted_names), np.nan)
-        tested = (validation.predicted[0] - validation.measured).T
-        inner = self.inner.errors if self.inner else tested
-        errors = (own if np.isfinite(own).any() else other for own, other in zip(tested, inner, strict=True))
-        widths = [half_width(own, level) for own in errors]
-        return np.fmax(
-            widths, [half_width(own, level) for own in self.adaptation.errors.T] if self.adaptation else np.nan
-        )
+        return softmax(spectra.in_double(lambda x, _: self.outputs(x), self._output_count))
 
     @property
     def object_columns(self) -> list[str]:
-        return [f"{name}, from the mean spectrum" for name in self.predicted_names] + self.interval_columns
+        return object_titles(self)
 
     @property
     def interval_columns(self) -> list[str]:
-        names = () if np.isnan(self.half_widths()).all() else self.predicted_names
-        return [f"{name}, {LEVEL:.0%} {end}" for name in names for end in ("low", "high")]
-
-    def interval_cells(self, values: np.ndarray) -> np.ndarray:
-        """Return the `interval_columns` for predictions of (samples, values)."""
-        ends = values[..., None] + self.half_widths()[:, None] * [-1, 1]
-        return ends.reshape(len(values), -1)[:, : len(self.interval_columns)]
+        return interval_titles(self)
 
     def with_objects(self, result: ScanResult, objects: np.ndarray, count: int, progress: Progress) -> ScanResult:
         return result if self.pixel_regressions is None else aligned_to_objects(self, result, objects, count, progress)
@@ -434,10 +405,15 @@ class AssociationModel(Model):
         return prepared_rows(rows[:, self.preparation.kept].astype(float), self.basis, self.preparation)
 
     @cached_property
-    def _output_count(self) -> int:
-        return self._outputs(np.ones((1, len(self.preparation.positions)))).shape[1]
+    def _paints_in_single(self) -> bool:
+        return can_paint_in_single(self)
 
-    def _outputs(self, x: np.ndarray, *, are_means: bool = True) -> np.ndarray:
+    @cached_property
+    def _output_count(self) -> int:
+        return self.outputs(np.ones((1, len(self.preparation.positions)))).shape[1]
+
+    def outputs(self, x: np.ndarray, *, are_means: bool = True) -> np.ndarray:
+        """Return the values, class scores or coordinates of prepared spectra, as (spectra, outputs)."""
         regressions = self.regressions if are_means else self.pixel_regressions or ()
         outputs = predict_values(x, regressions, self.predictor)
         return self.adaptation.corrected(outputs) if self.adaptation else outputs

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, cast
 
 import numpy as np
 
+from cubelens.engine.analyses.association.columns import interval_cells
 from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.cube.cube import Cube
@@ -32,7 +33,7 @@ def predict_from_means(
     averaged = _averaged_pixels(model, cube, labels, progress.part(0, 0.6))
     spectra = _mean_spectra(model, cube, averaged, count, progress.part(0.6, 1))
     block, predictions = model.predict_block(spectra, only_familiar=True), []
-    cells = None if block.values is None else np.hstack([block.values, model.interval_cells(block.values)])
+    cells = None if block.values is None else np.hstack([block.values, interval_cells(model, block.values)])
     for row, label in enumerate(block.labels.tolist()):
         if not label:
             predictions.append(ObjectPrediction(note=UNFAMILIAR if spectra.usable[row] else UNUSABLE))

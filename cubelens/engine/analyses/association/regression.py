@@ -8,6 +8,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cubelens.engine.core.parallel import slices
+from cubelens.engine.core.products import product
 from cubelens.engine.preparation.transforms import product_with_snv, snv, through_snv
 
 CURVED_AXES = 4
@@ -61,11 +62,9 @@ class Regression:
         return slopes[0] + through_snv(x, slopes[1])
 
     def _predict(self, x: np.ndarray) -> np.ndarray:
-        values = (
-            self.intercept
-            + x @ self.linear[0]
-            + (product_with_snv(self.linear[1:], x)[0] if self.linear[1].any() else 0)
-        )
+        values = self.intercept + product(self.linear[:1], x)[0]
+        if self.linear[1].any():
+            values += product_with_snv(self.linear[1:], x)[0]
         forms = x, snv(x) if self.forms.any() else x
         for form, axes, centres, heights in zip(self.forms, self.axes, self.centres, self.heights, strict=True):
             values += gaussian_kernel(forms[form] @ axes, centres) @ heights

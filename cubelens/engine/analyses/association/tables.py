@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cubelens.engine.analyses.association.charts import MIXING_FORMS
+from cubelens.engine.analyses.association.columns import interval_cells
 from cubelens.engine.analyses.association.slopes import slopes_of
 from cubelens.engine.analyses.association.validation import METHODS, TITLES
 from cubelens.engine.core.errors import CubelensError
@@ -40,10 +41,8 @@ def predictions_table(model: AssociationModel) -> Table:
             columns |= {f"{name}, {source}": list(values[:, index]) for index, name in enumerate(validation.names)}
     for title, points in zip(("Projection", "PCA", "PCoA"), model.projections, strict=True):
         columns |= {f"{title} {axis + 1}": list(points[:, axis]) for axis in range(2)}
-    if model.interval_columns:
-        columns |= dict(
-            zip(model.interval_columns, map(list, model.interval_cells(validation.predicted[0]).T), strict=True)
-        )
+    ends = interval_cells(model, validation.predicted[0]).T
+    columns |= dict(zip(model.interval_columns, map(list, ends), strict=True))
     columns |= dict(zip(("T2", "Q"), map(list, model.domain.distances(model.filled)), strict=True))
     return [list(columns), *map(list, zip(*columns.values(), strict=True))]
 
@@ -86,7 +85,7 @@ def applied_table(model: AssociationModel, table: LabTable) -> Table:
     spectra = open_table(table.spectra_on_axis, table.axis)
     names = [*model.predicted_names, *model.interval_columns]
     predicted = model.predict_silently(spectra).reshape(len(table.rows), -1)[:, : len(model.predicted_names)]
-    cells = np.hstack([predicted, model.interval_cells(predicted)]) if model.interval_columns else predicted
+    cells = np.hstack([predicted, interval_cells(model, predicted)]) if model.interval_columns else predicted
     familiar = model.is_familiar(spectra)
     familiar &= familiar.mean() >= 0.5
     rows: Table = [["id", *names, "familiar"]]

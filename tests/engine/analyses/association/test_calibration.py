@@ -18,10 +18,12 @@ from cubelens import CubelensError
 from cubelens.cli import main
 from cubelens.engine.analyses.association import gaussian_process
 from cubelens.engine.analyses.association.intervals import half_width
+from cubelens.engine.analyses.association.painting import can_paint_in_single
 from cubelens.engine.analyses.association.pls import pls_paths
 from cubelens.engine.analyses.association.slopes import slopes_of
 from cubelens.engine.analyses.association.treatments import treatments_for
 from cubelens.engine.export.tables import write_csv
+from tests.helpers import write_envi
 from tests.trays import read_rows
 
 POSITIONS = np.linspace(0, 1, 60)
@@ -302,3 +304,30 @@ def test_the_command_applies_a_clustering_to_a_table(tmp_path):
     assert main(["cluster", table, "--clusters", "3", "--out", str(tmp_path / "a")]) == 0
     assert main(["apply", str(tmp_path / "a" / "model.h5"), table, "--out", str(tmp_path / "b")]) == 0
     assert read_rows(tmp_path / "b" / "flour_predicted.csv") == read_rows(tmp_path / "a" / "rows.csv")
+
+
+@pytest.mark.parametrize(
+    ("offset", "options", "in_single"),
+    [
+        (0, {"snv": "no", "penalty": 0.01}, True),
+        (0, {"snv": "yes", "link": "quadratic", "penalty": 0.01}, True),
+        (0, {"method": "pls"}, True),
+        (0, {"snv": "no", "penalty": 0.01, "preparation": {"smoothing": 7, "derivative": "first"}}, True),
+        (50, {"snv": "yes"}, False),
+    ],
+)
+@pytest.mark.parametrize("is_masked", [False, True])
+def test_a_painted_image_is_that_of_double_precision_within_rounding(tmp_path, offset, options, in_single, is_masked):
+    x, y = mixtures(60)
+    pixels = (mixtures(1200, 1)[0] + offset).astype("f4").reshape(30, 40, 60)
+    pixels[0, 0] = 0
+    wavelengths = range(900, 1500, 10)
+    cube = cubelens.open_cube(write_envi(tmp_path / "t", pixels / (2 + offset), "<f4", wavelength=wavelengths))
+    mapping = cubelens.associate((x + offset) / (2 + offset), y, wavelengths=wavelengths, folds=1, **options)
+    assert can_paint_in_single(mapping) is in_single
+    inside = np.random.default_rng(0).random((30, 40)) < (0.5 if is_masked else 1)
+    result = mapping.apply(cube.with_mask(inside)).scans[0]
+    painted, is_painted = result.layers[0].image(cube), result.labels > 0
+    assert is_painted.sum() > 0.9 * inside.sum()
+    assert np.isnan([painted[0, 0], *painted[~inside]]).all()
+    np.testing.assert_allclose(painted[is_painted], mapping.predict(cube)[is_painted], rtol=0, atol=1e-4 * np.ptp(y))
