@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -79,7 +80,8 @@ class Teacher:
             names = listed(labels.legend[index].name for index in single_stroke)
             caution = f"Only one stroke of {names}, so it was tested on neighbouring pixels, which flatters the score."
             notes.append(Note(caution, STROKE_CAUTION))
-        tried = self._try(examples, folds, progress.part(0.05, 0.85))
+        with self._serial_blas():
+            tried = self._try(examples, folds, progress.part(0.05, 0.85))
         candidate, best = max(tried, key=lambda pair: pair[1].merit)
         contradictions = _contradictions(labels, pixels, best)
         notes += [Note(one.sentence(labels.legend), CONTRADICTED) for one in contradictions]
@@ -122,6 +124,10 @@ class Teacher:
             tried += [] if tuned[0] is one else [tuned]
         return tried
 
+    def _serial_blas(self) -> AbstractContextManager[None]:
+        """Hold BLAS to one thread, and SciPy's too if the method uses its optimiser."""
+        return serial_blas(with_scipy=self.settings.method != "rbf")
+
     def _read(self, labels: TrainingLabels, rng: np.random.Generator, progress: Progress) -> TrainingPixels:
         return read_training_pixels(labels, self.preparation, self.settings.pixels_per_class, rng, progress)
 
@@ -139,7 +145,7 @@ class Teacher:
         **validation: Any,
     ) -> TaughtModel:
         examples, sample = pixels.examples, self.sample
-        with serial_blas(with_scipy=self.settings.method != "rbf"):
+        with self._serial_blas():
             classifier = self._learn(candidate, examples, progress)
             # Strokes show little of a class; what is familiar comes from all that the scans hold of it.
             log_levels = log_brightness(sample.level, self.preparation)
