@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from cubelens.engine.core.progress import Progress
+
 MAX_ASKEW = 22  # in degrees
 COARSE, FINE = 128, 384  # the longest side of the images that are compared, in the first and the second search
 MIN_LIKENESS = 0.35  # the correlation of the two foregrounds in and around the grid
@@ -33,7 +35,7 @@ class RigidMotion:
 
 
 def find_motion(
-    template: np.ndarray, seen: np.ndarray, grid: np.ndarray, cell: np.ndarray, stretch: float
+    template: np.ndarray, seen: np.ndarray, grid: np.ndarray, cell: np.ndarray, stretch: float, progress: Progress
 ) -> RigidMotion | None:
     """Return the motion that lays the foreground `template` on `seen`, or None if none fits or several do.
 
@@ -43,15 +45,20 @@ def find_motion(
 
     if not seen.any():
         return RigidMotion(0, np.zeros(2), stretch)
+    progress.report(0)
     template, seen = _without_large_parts(template, seen, grid, cell)
+    progress.report(0.1)
     around = ndimage.maximum_filter(grid, np.maximum(cell, 1).astype(int))
     around = around if 0.01 < template[around].mean() < 0.95 else np.ones_like(grid)
     longest = max(*template.shape, *seen.shape)
     coarse, fine = (-(-longest // side) for side in (COARSE, FINE))
     coarse = int(max(min(coarse, cell.min() / 4), fine))
     images = template, around, grid, seen
-    degrees, *_ = _best_turn(images, coarse, np.arange(-MAX_ASKEW, MAX_ASKEW + 1, 2.0), stretch)
-    degrees, correlation, covered, shifts = _best_turn(images, fine, degrees + np.arange(-1.5, 2, 0.5), stretch)
+    degrees, *_ = _best_turn(
+        images, coarse, np.arange(-MAX_ASKEW, MAX_ASKEW + 1, 2.0), stretch, progress.part(0.1, 0.4)
+    )
+    near = degrees + np.arange(-1.5, 2, 0.5)
+    degrees, correlation, covered, shifts = _best_turn(images, fine, near, stretch, progress.part(0.4, 1))
     if correlation.max() < MIN_LIKENESS:
         return None
     # Wells repeat, so the tray also fits whole cells further on. It lies where its grid holds all the samples.
@@ -91,7 +98,7 @@ def cuts_through(footprints: np.ndarray, seen: np.ndarray) -> bool:
 
 
 def _best_turn(
-    images: tuple[np.ndarray, ...], step: int, turns: np.ndarray, stretch: float
+    images: tuple[np.ndarray, ...], step: int, turns: np.ndarray, stretch: float, progress: Progress
 ) -> tuple[float, np.ndarray, np.ndarray, np.ndarray]:
     """Find the best of the `turns`, in images that are reduced by `step`.
 
@@ -117,7 +124,8 @@ def _best_turn(
         norm = np.sqrt(energy * np.maximum(spread, 0.02 * energy) + 1e-9)
         return fft.irfft2(plain * turned(pattern, degrees), size) / norm
 
-    best = max(turns.tolist(), key=lambda degrees: correlation(degrees).max() * (1 - TURN_COST * abs(degrees)))
+    scores = [correlation(turn).max() * (1 - TURN_COST * abs(turn)) for turn, _ in progress.each(turns.tolist())]
+    best = float(turns[np.argmax(scores)])
     # The transform wraps round, so the positions beyond the scan stand for negative shifts.
     along = (np.r_[:own, own - length : 0] for length, own in zip(size, seen.shape, strict=True))
     shifts = step * np.stack(np.meshgrid(*along, indexing="ij"), axis=-1)

@@ -94,15 +94,14 @@ def foreground(cube: Cube, *, keeps_fixtures: bool, progress: Progress) -> np.nd
         stands_out = difference[lines] > limit
         material[lines][stands_out] = material_of(points[stands_out.ravel()], materials)
 
-    map_threads(measure, cube.raster.blocks(), progress.part(0.15, 0.9))
+    map_threads(measure, cube.raster.blocks(), progress.part(0.15, 0.7))
     inside = difference > limit
     if not is_blank:
-        inside = _without_halo(inside, difference)
-        inside |= _grey_samples(level, inside)
+        inside = _without_halo(inside, difference, progress.part(0.7, 0.75))
+        inside |= _grey_samples(level, inside, progress.part(0.75, 0.9))
     if cube.source and (panel := cube.source.white_region) and panel.array.shape == inside.shape:
         inside &= ~_part_holding(inside, panel.array)
-    progress.report(0.95)
-    return inside if keeps_fixtures else inside & ~fixtures(inside, material)
+    return inside if keeps_fixtures else inside & ~fixtures(inside, material, progress.part(0.9, 1))
 
 
 def _part_holding(inside: np.ndarray, region: np.ndarray) -> np.ndarray:
@@ -151,7 +150,7 @@ def _limit(background: _Background, border: np.ndarray, drawn: np.ndarray) -> fl
     return float(max(limit, STRAY_LIGHT * np.median(beyond)) if beyond.size else limit)
 
 
-def _without_halo(inside: np.ndarray, difference: np.ndarray) -> np.ndarray:
+def _without_halo(inside: np.ndarray, difference: np.ndarray, progress: Progress) -> np.ndarray:
     """Drop the blurred pixels around each sample, and add the unusable pixels within it, such as glare."""
     from scipy import ndimage
 
@@ -159,11 +158,13 @@ def _without_halo(inside: np.ndarray, difference: np.ndarray) -> np.ndarray:
     strongest = ndimage.maximum_filter(np.where(is_unusable, 0, difference), width)
     is_near_background = ndimage.maximum_filter(~(inside | is_unusable), width)
     inside = inside & ~(is_near_background & (difference < EDGE * strongest))
+    progress.report(0.3)
     if not is_unusable.any():
         return inside
     wide = ndimage.maximum_filter(ndimage.minimum_filter(is_unusable, width), width)
     blank = _reaching_border(ndimage.label(wide)[0])  # as where a lens leaves the corners black
     inside &= ~ndimage.maximum_filter(blank, width)
+    progress.report(0.6)
     # A dead column must not cut a sample in two.
     closed = ndimage.minimum_filter(ndimage.maximum_filter(inside, width), width)
     return inside | (ndimage.binary_fill_holes(inside | closed & is_unusable) & is_unusable)
@@ -174,7 +175,7 @@ def _reaching_border(parts: np.ndarray) -> np.ndarray:
     return reaches[parts] & (parts > 0)
 
 
-def _grey_samples(level: np.ndarray, inside: np.ndarray) -> np.ndarray:
+def _grey_samples(level: np.ndarray, inside: np.ndarray, progress: Progress) -> np.ndarray:
     """Find the samples that differ from the background only as shade does, by the sharp edge all round them.
 
     A cast shadow may have such an edge too, but is smaller than the sample that it touches.
@@ -183,6 +184,7 @@ def _grey_samples(level: np.ndarray, inside: np.ndarray) -> np.ndarray:
 
     brightness = np.log(np.clip(np.nan_to_num(level, nan=1), *SHADE))
     steps = ndimage.maximum_filter(brightness, 3) - ndimage.minimum_filter(brightness, 3)
+    progress.report(0.3)
     even, _ = ndimage.label(~inside & (steps < max(STEP, 3 * np.median(steps[::4, ::4]))))
     is_ground = _reaching_border(even)
     patches, count = ndimage.label(~is_ground, EIGHT_CONNECTED)
@@ -190,6 +192,7 @@ def _grey_samples(level: np.ndarray, inside: np.ndarray) -> np.ndarray:
     found = np.zeros_like(inside)
     for number, box in enumerate(ndimage.find_objects(patches), 1):
         if sample_areas[number] < even_areas[number]:
+            progress.report(0.6 + 0.4 * number / count)
             box = pad_box(box, 1)
             own, seen = patches[box] == number, brightness[box]
             if is_ground[box].any():

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.statistics import unit_length
 from cubelens.engine.selection.images import pad_box
 
 MATERIAL_ANGLE = np.radians(10)  # spectra within this angle of each other are of one material
@@ -13,7 +15,7 @@ MAX_FIXTURES = 0.4  # of the foreground
 
 def materials_among(points: np.ndarray) -> np.ndarray:
     """Return the unit spectra of the commonest materials among (pixels, wide bands)."""
-    left, found = _unit_vectors(points[:: 1 + len(points) // 1500]), list[np.ndarray]()
+    left, found = unit_length(points[:: 1 + len(points) // 1500]), list[np.ndarray]()
     fewest = max(MIN_MATERIAL_SHARE * len(left), 2)
     is_alike = left @ left.T > np.cos(MATERIAL_ANGLE)
     is_left = np.ones(len(left), bool)
@@ -23,7 +25,7 @@ def materials_among(points: np.ndarray) -> np.ndarray:
         members = is_alike[counts.argmax()] & is_left
         found.append(left[members].mean(axis=0))
         is_left &= ~members
-    return _unit_vectors(np.reshape(found, (-1, points.shape[1])))
+    return unit_length(np.reshape(found, (-1, points.shape[1])))
 
 
 def material_of(points: np.ndarray, materials: np.ndarray) -> np.ndarray | int:
@@ -31,22 +33,23 @@ def material_of(points: np.ndarray, materials: np.ndarray) -> np.ndarray | int:
     return (points @ materials.T).argmax(axis=1) + 1 if len(materials) else 0
 
 
-def fixtures(inside: np.ndarray, material: np.ndarray) -> np.ndarray:
+def fixtures(inside: np.ndarray, material: np.ndarray, progress: Progress) -> np.ndarray:
     """Mark the fixtures in the foreground `inside`. If the samples are rectangles too, nothing is marked."""
     from scipy import ndimage
 
     found, whole = np.zeros_like(inside), np.count_nonzero(inside)
     material = material * inside
-    for number, area in enumerate(np.bincount(material.ravel())):
-        if number and MIN_AREA <= area <= MAX_FIXTURES * whole:
-            found |= _mark_rectangles(material == number, inside)
+    areas = np.bincount(material.ravel())
+    candidates = [number for number, area in enumerate(areas) if number and MIN_AREA <= area <= MAX_FIXTURES * whole]
+    for number, step in progress.part(0, 0.8).each(candidates):
+        found |= _mark_rectangles(material == number, inside, step)
     if not found.any() or found.sum() > MAX_FIXTURES * whole:
         return np.zeros_like(inside)
     samples = ndimage.binary_fill_holes(inside & ~found)
-    return found & ~samples & ~_mark_rectangles(samples, samples).any()
+    return found & ~samples & ~_mark_rectangles(samples, samples, progress.part(0.8, 1)).any()
 
 
-def _mark_rectangles(pixels: np.ndarray, inside: np.ndarray) -> np.ndarray:
+def _mark_rectangles(pixels: np.ndarray, inside: np.ndarray, progress: Progress) -> np.ndarray:
     """Mark the rectangles of `pixels` that lie in the open, and the scraps that cling to samples.
 
     Nothing is marked unless such rectangles make up most of `pixels`.
@@ -57,6 +60,7 @@ def _mark_rectangles(pixels: np.ndarray, inside: np.ndarray) -> np.ndarray:
     areas, is_rectangle = np.bincount(parts.ravel()), np.zeros(count + 1, bool)
     for number, box in enumerate(ndimage.find_objects(parts), 1):
         if areas[number] >= MIN_AREA:
+            progress.report(number / count)
             box = pad_box(box, 2)
             own = ndimage.binary_fill_holes(parts[box] == number)
             around = inside[box][ndimage.binary_dilation(own, iterations=2) & ~own]
@@ -78,7 +82,3 @@ def _is_rectangle(own: np.ndarray) -> bool:
     even = points @ np.linalg.cholesky(np.linalg.inv(spread)) @ [1, 1j]
     corners = abs(np.mean(even**4)) / np.mean(np.abs(even) ** 4)
     return bool(corners > CORNERED and 4 * np.pi * np.sqrt(np.linalg.det(spread)) < COMPACT * len(points))
-
-
-def _unit_vectors(points: np.ndarray) -> np.ndarray:
-    return points / (np.linalg.norm(points, axis=1, keepdims=True) + np.finfo(float).tiny)

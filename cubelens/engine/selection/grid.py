@@ -7,6 +7,7 @@ import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.selection.alignment import cuts_through, find_motion
 from cubelens.engine.selection.images import border_values
 from cubelens.engine.selection.objects import Layout, Objects, identify
@@ -25,6 +26,7 @@ def lay_grid(
     layout: Layout,
     geometry: Geometry,
     earlier: Objects | None = None,
+    progress: Progress = SILENT,
 ) -> Objects:
     """Lay the cells A1, A2 and so on over the tray whose foreground is `seen`.
 
@@ -41,9 +43,11 @@ def lay_grid(
         is_lost = False
     else:
         whole = _cells(scan, template.shape, no_margin, layout, geometry)
-        motion = find_motion(template, seen, whole > 0, np.ptp(np.argwhere(whole == 1), axis=0) + 1, geometry.stretch)
+        cell = np.ptp(np.argwhere(whole == 1), axis=0) + 1
+        motion = find_motion(template, seen, whole > 0, cell, geometry.stretch, progress.part(0.1, 0.8))
         footprints = motion.apply(laid, seen.shape) if motion else _crop_or_pad(laid, seen.shape)
         is_lost = motion is None
+    progress.report(0.9)
     count = settings.rows * settings.columns
     whole, kept = (np.bincount(image.ravel(), minlength=count + 1) for image in (laid, footprints))
     edge = border_values(footprints * seen)

@@ -2,6 +2,8 @@
 
 import numpy as np
 
+from cubelens.engine.core.progress import Progress
+
 EIGHT_CONNECTED = np.ones((3, 3), bool)
 NECK = 0.8  # two parts are separate objects if they join by a neck narrower than this share of the thinner one
 
@@ -23,12 +25,16 @@ def distance_to_edge(inside: np.ndarray, stretch: float = 1.0) -> np.ndarray:
     return ndimage.distance_transform_edt(np.pad(inside, 1), sampling=(stretch, 1))[1:-1, 1:-1]
 
 
-def split_at_necks(clump: np.ndarray, stretch: float) -> np.ndarray:
+def split_at_necks(clump: np.ndarray, stretch: float, progress: Progress) -> np.ndarray:
     """Number the parts from 1, by a watershed of the depth from those peaks that stand clear of their saddles."""
     from scipy import ndimage
     from skimage.morphology import local_maxima, reconstruction
     from skimage.segmentation import watershed
 
     depth = ndimage.gaussian_filter(distance_to_edge(clump, stretch), 1)
-    peaks, found = ndimage.label(local_maxima(reconstruction(NECK * depth - 0.5, depth)) & clump, EIGHT_CONNECTED)
+    progress.report(0.1)
+    plateaus = reconstruction(NECK * depth - 0.5, depth)
+    progress.report(0.5)
+    peaks, found = ndimage.label(local_maxima(plateaus) & clump, EIGHT_CONNECTED)
+    progress.report(0.6)
     return watershed(-depth, peaks, mask=clump, connectivity=2) if found > 1 else clump.astype(np.int32)

@@ -9,6 +9,7 @@ from itertools import compress
 
 import numpy as np
 
+from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import listed
 from cubelens.engine.selection.images import border_values, split_at_necks
 from cubelens.engine.selection.trays import Tray, TrayShape, are_straight, row_middles, split_into_rows, tray_axes
@@ -40,7 +41,9 @@ class Placement:
     """The reason why the object's number may not be that of its place."""
 
 
-def place_objects(labels: np.ndarray, stretch: float) -> tuple[list[Placement], TrayShape | None]:
+def place_objects(
+    labels: np.ndarray, stretch: float, progress: Progress = SILENT
+) -> tuple[list[Placement], TrayShape | None]:
     """Return the objects of a label image in reading order, and the shape of their tray if they lie in one."""
     from scipy import ndimage
 
@@ -56,8 +59,8 @@ def place_objects(labels: np.ndarray, stretch: float) -> tuple[list[Placement], 
     areas = areas / usual
     middles = np.array([own.mean(axis=0) for own in pixels])
     samples = np.ones(len(areas), int)  # how many samples each object seems to be
-    for index in np.flatnonzero((areas >= LARGE) & (areas < HUGE)).tolist():
-        parts = np.bincount(split_at_necks(labels[boxes[index]] == index + 1, stretch).ravel())[1:] / usual
+    for index, step in progress.part(0.2, 0.6).each(np.flatnonzero((areas >= LARGE) & (areas < HUGE)).tolist()):
+        parts = np.bincount(split_at_necks(labels[boxes[index]] == index + 1, stretch, step).ravel())[1:] / usual
         samples[index] = max(np.count_nonzero(parts > MIN_PART_AREA), 1)
     # Among samples of one size, one of twice that is two, even if they lie side by side with no neck.
     alike = areas[(areas > SMALL) & (areas < LARGE)]
@@ -68,7 +71,9 @@ def place_objects(labels: np.ndarray, stretch: float) -> tuple[list[Placement], 
     is_single = (areas > SMALL) & (areas < HUGE) & (samples == 1)
     if len(pixels) < 3 or is_single.sum() < 2:
         return _number_in_order(_reading_order(pixels), samples), None
+    progress.report(0.6)
     axes, distance = tray_axes(middles[is_single])
+    progress.report(0.8)
     turned = [own @ axes for own in pixels]
     centres = np.array([own.mean(axis=0) for own in turned])
     spacings = np.maximum(distance, np.median([np.ptp(own, axis=0) for own in compress(turned, is_single)], axis=0))

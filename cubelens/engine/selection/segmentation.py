@@ -33,9 +33,11 @@ def find_objects(
     `earlier` objects that they cover.
     """
     inside = cube.mask.inside.array if cube.mask.inside else None
+    share = 0.7 * (inside is None)
+    seen, rest = foreground_of(cube, progress.part(0, share)), progress.part(share, 1)
     if isinstance(settings, GridSettings):
-        return lay_grid(cube.name, foreground_of(cube, progress), inside, settings, layout, geometry, earlier)
-    return find_by_outlines(cube.name, foreground_of(cube, progress), settings, geometry, layout, earlier, progress)
+        return lay_grid(cube.name, seen, inside, settings, layout, geometry, earlier, rest)
+    return find_by_outlines(cube.name, seen, settings, geometry, layout, earlier, rest)
 
 
 def foreground_of(cube: Cube, progress: Progress = SILENT) -> np.ndarray:
@@ -58,16 +60,18 @@ def find_by_outlines(
     labels, _ = ndimage.label(ndimage.binary_fill_holes(inside) if settings.fill_holes else inside, EIGHT_CONNECTED)
     labels = _drop_small(labels, settings.least_area, scan)
     if settings.separate:
-        labels = _drop_small(_separate(labels, geometry, progress), settings.least_area, scan)
-    places, tray = place_objects(geometry.shown(labels), geometry.shown_stretch)
+        labels = _drop_small(_separate(labels, geometry, progress.part(0, 0.5)), settings.least_area, scan)
+    progress.report(0.5)
+    places, tray = place_objects(geometry.shown(labels), geometry.shown_stretch, progress.part(0.5, 0.8))
     if layout.tray and (doubt := layout.tray.doubt_about(tray, len(places))):
         places, tray = [replace(place, number_doubt=doubt) for place in places], layout.tray
     footprints = np.append(0, 1 + np.argsort([place.label for place in places])).astype(np.uint16)[labels]
     pixels = footprints.copy()
     for number, box in enumerate(ndimage.find_objects(footprints) if settings.erosion else (), 1):
-        progress.report(1)
+        progress.report(0.8 + 0.1 * number / len(places))
         own = footprints[box] == number
         pixels[box][own & (distance_to_edge(own) <= settings.erosion)] = 0
+    progress.report(0.9)
     return replace(identify(scan, settings, inside, footprints, pixels, places, earlier), layout=Layout(tray=tray))
 
 
@@ -94,11 +98,10 @@ def _drop_small(labels: np.ndarray, least_area: int, scan: str) -> np.ndarray:
 def _separate(labels: np.ndarray, geometry: Geometry, progress: Progress) -> np.ndarray:
     from scipy import ndimage
 
-    separated, total, boxes = np.zeros_like(labels), 0, ndimage.find_objects(labels)
-    for number, box in enumerate(boxes, 1):
-        progress.report(number / len(boxes))
+    separated, total = np.zeros_like(labels), 0
+    for number, (box, step) in enumerate(progress.each(ndimage.find_objects(labels)), 1):
         own = labels[box] == number
-        parts = split_at_necks(own, geometry.stretch)
+        parts = split_at_necks(own, geometry.stretch, step)
         separated[box][own] = parts[own] + total
         total += int(parts.max())
     return separated

@@ -1,3 +1,4 @@
+import traceback
 from dataclasses import replace
 
 import numpy as np
@@ -8,13 +9,14 @@ import cubelens
 from cubelens import CubelensError
 from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.core.packed import PackedImage
+from cubelens.engine.core.progress import Progress
 from cubelens.engine.demo.writing import TRAYS
 from cubelens.engine.export.tables import write_table
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.report.legend import Entry
 from cubelens.engine.selection.grid import lay_grid
 from cubelens.engine.selection.objects import Layout
-from cubelens.engine.selection.segmentation import find_by_outlines
+from cubelens.engine.selection.segmentation import find_by_outlines, find_objects, foreground_of
 from cubelens.engine.selection.settings import GridSettings, OutlineSettings
 from tests.helpers import demo_truth, read_sheet, striped_scene, write_envi
 from tests.trays import object_table
@@ -148,3 +150,23 @@ def test_rows_say_why_they_are_incomplete(wells):
     titles, row, *_ = object_table([replace(scan, cube=None, name="other")], run)
     assert "offline" in row[titles.index("note")]
     assert "does not cover" in row[titles.index("note")]
+
+
+@pytest.mark.parametrize(
+    ("settings", "slow_steps"),
+    [
+        (OutlineSettings(separate=True), {"_without_halo", "_grey_samples", "split_at_necks", "place_objects"}),
+        (GridSettings(), {"_mark_rectangles", "_best_turn"}),
+    ],
+)
+def test_each_slow_step_of_finding_objects_reports_and_so_can_be_cancelled(demo, settings, slow_steps):
+    cube, fractions, callers = cubelens.open_cube(demo / TRAYS[0]), [], set()
+
+    def listen(fraction, _):
+        fractions.append(round(fraction, 9))
+        callers.update(frame.name for frame in traceback.extract_stack(limit=5))
+
+    layout = Layout(None, PackedImage.of(np.roll(foreground_of(cube), 5, axis=0)))
+    assert len(find_objects(cube, settings, UPRIGHT, layout, None, Progress(listen)).items) == 12
+    assert slow_steps <= callers
+    assert fractions == sorted(fractions)
