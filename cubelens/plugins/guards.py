@@ -56,6 +56,11 @@ def guarded_copy(plugin: Kind) -> Kind:
     return plugin
 
 
+def as_in_a_run(plugin: Kind | type[Kind]) -> Kind:
+    """Return a plugin with guarded hooks, and with its default parameters if it is given as a class."""
+    return guarded_copy(plugin.from_values({}) if isinstance(plugin, type) else plugin)
+
+
 def _is_users(hook: Any) -> bool:
     return hook is not None and not hook.__module__.startswith("cubelens.") and not hasattr(hook, "is_guard")
 

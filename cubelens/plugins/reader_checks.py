@@ -20,7 +20,7 @@ from cubelens.engine.io.formats.layout import fitting_lists
 from cubelens.engine.io.formats.reader import Reader, read_head
 from cubelens.plugins.calling import call_plugin
 from cubelens.plugins.checking import CheckFailed, CheckSkipped, Report, finding
-from cubelens.plugins.guards import guard_class, guarded_copy
+from cubelens.plugins.guards import as_in_a_run, guard_class
 
 
 def check_reader(reader: Reader | type[Reader], sample: str | PathLike[str] | None = None) -> Report:
@@ -49,7 +49,7 @@ def check_reader(reader: Reader | type[Reader], sample: str | PathLike[str] | No
     >>> check_reader(Greedy).failed
     ['other formats']
     """
-    own = guarded_copy(reader() if isinstance(reader, type) else reader)  # as in a run
+    own = as_in_a_run(reader)
     path = None if sample is None else Path(sample).absolute()
     checks = {"other formats": _check_others, "recognises": _check_recognising, "reads": _check_reading}
 

@@ -19,7 +19,7 @@ from cubelens.plugins.checking import (
     require_close,
     simulate_spectra,
 )
-from cubelens.plugins.guards import guarded_copy
+from cubelens.plugins.guards import as_in_a_run
 
 PIXELS = 200
 
@@ -57,7 +57,7 @@ def check_transform(transform: Transform | type[Transform], positions: ArrayLike
 
 
 def _run_checks(given: Transform | type[Transform], bands: np.ndarray) -> Report:
-    transform = guarded_copy(given.from_values({}) if isinstance(given, type) else given)  # as in a run
+    transform = as_in_a_run(given)
     hook, findings = type(transform).apply if transform.has("apply") else type(transform).for_bands, []
 
     def run(check: Callable[[Transform, Stage, np.ndarray], str | None]) -> str | None:

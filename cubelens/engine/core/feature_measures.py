@@ -55,7 +55,11 @@ class FeatureMeasure(Measure):
 
     def update_from(self, features: np.ndarray, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
         """Return what `update` does, for pixels whose features are known."""
-        return self.update(x, h, w)
+        return self.update(x, h, w) if self.has("update") else self.medoids(features, x, h, w)
+
+    def medoids(self, features: np.ndarray, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
+        """Return the pixels that take the place of the prototypes, for a measure without an `update`."""
+        return super().update(x, h, w)
 
 
 class ProductMeasure(FeatureMeasure):
@@ -192,9 +196,7 @@ class L2Measure(ProductMeasure):
         features = self.features(x)
         return features, np.einsum("ij,ij->i", features, features)
 
-    def update_from(self, features: np.ndarray, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
-        if self.has("update"):
-            return self.update(x, h, w)
+    def medoids(self, features: np.ndarray, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
         means = weighted_sums(h.T, features) / h.sum(axis=0)[:, None]
         best = (np.einsum("ij,ij->i", features, features) - product(2 * means, features)).argmin(axis=1)
         new, old = (np.square(points - means).sum(axis=1) for points in (features[best], self.features(w)))
@@ -243,9 +245,7 @@ class L1Measure(FeatureMeasure):
         low[leaders, pixels] = high[leaders, pixels] = found
         return (low - error).T, (high + error).T
 
-    def update_from(self, features: np.ndarray, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
-        if self.has("update"):
-            return self.update(x, h, w)
+    def medoids(self, features: np.ndarray, x: np.ndarray, h: np.ndarray, w: np.ndarray) -> np.ndarray:
         return pick_medoids(manhattan, x, features, h, w, self.features(w))
 
 

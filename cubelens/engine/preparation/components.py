@@ -8,8 +8,9 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.parallel import serial_blas
 from cubelens.engine.core.parameters import parameter
-from cubelens.engine.core.pca import contrast_axes, pca
+from cubelens.engine.core.pca import pca, shrunken_root
 from cubelens.engine.core.wording import counted
 from cubelens.engine.preparation.transform import Segments, Stage, Transform
 from cubelens.engine.report.citations import GREEN_1988, Citation, Paragraph
@@ -44,32 +45,45 @@ class Components:
     @classmethod
     def of(cls, sample: PixelSample, method: str, count: int) -> Components:
         """Find up to `count` components. For MNF, the sample must have been drawn with neighbours."""
-        mean, axes, variances = pca(sample.values)
-        if not len(variances):
-            raise CubelensError("These spectra are all the same, so they have no components.")
-        loadings = patterns = axes.T
-        if method == "mnf":
-            if not len(paired := sample.paired):
-                raise CubelensError(
-                    "MNF needs more pairs of neighbouring pixels, and a table or a single line has none. Choose PCA."
-                )
-            if len(paired) <= len(variances):
-                raise CubelensError(
-                    f"MNF needs more pairs of neighbouring pixels than the {len(variances)} directions in which the "
-                    f"spectra vary, and there are {len(paired)}. Choose PCA."
-                )
-            steps = sample.values[paired] - sample.neighbours[paired]
-            noise = axes.T @ np.atleast_2d(np.cov(steps.T)) @ axes / 2
-            variances, turn = contrast_axes(np.diag(variances), noise, LEAST_NOISE)
-            loadings, patterns = (axes @ turn).T, np.linalg.inv(turn) @ axes.T
+        with serial_blas():
+            loadings, patterns, explained = _mnf(sample, count) if method == "mnf" else _pca(sample.values, count)
         # A component has no sign of its own, so its largest weight is made positive.
         signs = np.sign(np.take_along_axis(loadings, np.abs(loadings).argmax(axis=1)[:, None], axis=1))
-        return cls(mean, (signs * loadings)[:count], (signs * patterns)[:count], (variances / variances.sum())[:count])
+        return cls(sample.values.mean(axis=0), signs * loadings, signs * patterns, explained)
 
     @property
     def rows(self) -> np.ndarray:
         """The mean, the loadings and the patterns as the rows of one array, which `Denoising` is set up with."""
         return np.vstack([self.mean, self.loadings, self.patterns])
+
+
+def _pca(x: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return the loadings, patterns and explained shares of the first principal components."""
+    mean, axes, variances = pca(x, count)
+    if not len(variances):
+        raise CubelensError("These spectra are all the same, so they have no components.")
+    return axes.T, axes.T, variances * len(x) / np.einsum("ij,ij->", centred := x - mean, centred)
+
+
+def _mnf(sample: PixelSample, count: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """Return what `_pca` does for MNF, which is the PCA of spectra whose noise has been made white."""
+    from scipy.linalg import solve_triangular
+
+    x, paired = sample.values, sample.paired
+    if not len(paired):
+        raise CubelensError(
+            "MNF needs more pairs of neighbouring pixels, and a table or a single line has none. Choose PCA."
+        )
+    if len(paired) <= x.shape[1] and len(paired) <= (rank := len(pca(x)[2])):
+        raise CubelensError(
+            f"MNF needs more pairs of neighbouring pixels than the {rank} directions in which the spectra vary, and "
+            f"there are {len(paired)}. Choose PCA."
+        )
+    with serial_blas(with_scipy=True):
+        noise = np.atleast_2d(np.cov((x[paired] - sample.neighbours[paired]).T, ddof=min(len(paired) - 1, 1))) / 2
+        root = shrunken_root(noise, LEAST_NOISE, x.var(axis=0).sum())
+        axes, _, explained = _pca(solve_triangular(root, x.T, lower=True).T, count)
+        return solve_triangular(root, axes.T, lower=True, trans="T").T, axes @ root.T, explained
 
 
 class Denoising(Transform):

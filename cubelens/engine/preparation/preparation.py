@@ -12,7 +12,6 @@ import numpy as np
 from cubelens.engine.core.band_axis import BandAxis
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
-from cubelens.engine.core.parallel import serial_blas
 from cubelens.engine.core.progress import SILENT
 from cubelens.engine.core.statistics import row_means
 from cubelens.engine.core.wording import counted
@@ -130,9 +129,7 @@ def plan_preparation(
     if settings.denoise:
         untransformed = PreparationSettings(denoise=settings.denoise)
         sample = _sample(cubes, replace(preparation, settings=untransformed), neighbours=settings.denoise_by == "mnf")
-        with serial_blas():
-            found = Components.of(sample, settings.denoise_by, settings.denoise)
-        preparation = replace(preparation, components=found.rows)
+        preparation = replace(preparation, components=Components.of(sample, settings.denoise_by, settings.denoise).rows)
     if any(transform.needs_reference == "reference" for transform in transforms):
         unscaled = replace(preparation, settings=replace(settings, scaling="none", further=()))
         preparation = replace(preparation, reference=_sample(cubes, unscaled).values.mean(axis=0))

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
+import scipy.linalg
 import spectral
 import tifffile
 from hypothesis import given
@@ -64,6 +65,17 @@ def test_mnf_agrees_with_spectral(jasper):
     ours = cubelens.decompose(jasper, "mnf", 4).values.reshape(-1, 4)
     assert np.abs(np.corrcoef(ours.T, theirs.T).diagonal(4)).min() > 0.999999
     assert ours.std(axis=0) == pytest.approx(theirs.std(axis=0), rel=1e-4)
+
+
+def test_the_first_components_of_many_bands_are_exact(jasper):
+    cube = np.repeat(jasper.read(slice(50), slice(50)), 4, axis=2)[..., :640].astype(float)
+    cube += np.random.default_rng(0).normal(0, 0.02 * cube.mean(), cube.shape)
+    truth, model = PCA(5, svd_solver="full").fit(cube.reshape(-1, 640)), cubelens.decompose(cube).model
+    np.testing.assert_allclose(model.loadings, truth.components_, atol=1e-8)
+    np.testing.assert_allclose(model.explained, truth.explained_variance_ratio_)
+    noise = np.cov((cube[:-1, :-1] - cube[1:, 1:]).reshape(-1, 640).T) / 2
+    ratios = scipy.linalg.eigvalsh(np.cov(cube.reshape(-1, 640).T), noise)[::-1]
+    np.testing.assert_allclose(cubelens.decompose(cube, "mnf").model.explained, ratios[:5] / ratios.sum(), rtol=1e-4)
 
 
 def test_components_are_fitted_inside_the_mask_and_weigh_no_band_that_is_left_out():
