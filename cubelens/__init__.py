@@ -19,26 +19,10 @@ True
 ('labels', 'figure-png', 'figure-pdf', 'tables', 'model', 'methods', 'recipe')
 """
 
-from cubelens.api.associating import associate, study_bands
-from cubelens.api.comparing import compare, study_measures, study_stability
-from cubelens.api.editing import group_units, merge_clusters, split_cluster
-from cubelens.api.exploring import decompose, match, unmix
-from cubelens.api.figures import compose_figure
-from cubelens.api.fitting import cluster, measure, teach, transform
-from cubelens.api.groups import compare_groups, compare_spectra, screen_traits
-from cubelens.api.maps import study_ensembles, train_map
-from cubelens.api.results import batch, export, load_measure, load_model, load_project, repeat, save_measure, save_model
-from cubelens.api.scans import export_cube, find_objects, load_library, open_cube
-from cubelens.api.tables import read_table
-from cubelens.api.traits import arrange_objects, trait_table
-from cubelens.engine.core.errors import CubelensError, UnfamiliarWarning
+from importlib import import_module
+from typing import TYPE_CHECKING
+
 from cubelens.engine.core.version import VERSION as __version__
-from cubelens.engine.cube.cube import Cube
-from cubelens.engine.export.results import BUNDLE
-from cubelens.engine.model.model import Model
-from cubelens.engine.model.run import Run
-from cubelens.engine.preparation.settings import PreparationSettings
-from cubelens.engine.report.composition import Panel
 
 __all__ = [
     "BUNDLE",
@@ -87,3 +71,17 @@ __all__ = [
     "transform",
     "unmix",
 ]
+
+# ruff: noqa: F403, F405
+if TYPE_CHECKING:
+    from cubelens.api.public import *
+else:
+
+    def __getattr__(name: str) -> object:
+        """Import the API when it is first used, so that the commands and the window load only what they need."""
+        if name not in __all__:
+            raise AttributeError(f"module 'cubelens' has no attribute {name!r}")
+        return getattr(import_module("cubelens.api.public"), name)
+
+    def __dir__() -> list[str]:
+        return __all__

@@ -5,7 +5,8 @@ import runpy
 import shlex
 from pathlib import Path
 
-from cubelens.cli import _command_parser
+from cubelens.cli.parsing import parse
+from cubelens.cli.window import open_window
 from cubelens.engine.prototypes.methods import METHODS
 from cubelens.gui.shell.manual import PAGES, anchor
 
@@ -33,7 +34,7 @@ def test_the_commands_in_the_docs_have_only_real_options():
     lines = [line for page in pages for line in re.findall(r"^cubelens (.*)", page.read_text("utf-8"), re.MULTILINE)]
     assert lines
     for line in lines:
-        assert _command_parser().parse_args(shlex.split(line, comments=True)).run
+        assert parse(shlex.split(line, comments=True)).run is not open_window, line
 
 
 def test_every_work_that_a_method_cites_has_its_reference():

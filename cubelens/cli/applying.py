@@ -7,7 +7,8 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from cubelens.api.results import batch_runner, load_model, with_design
+from cubelens.api.batches import batch_runner, with_design
+from cubelens.api.results import load_model
 from cubelens.cli.options import add_options, add_output, add_scans, given_places, given_settings, given_values
 from cubelens.cli.printing import print_notes, print_written, progress_bar
 from cubelens.cli.traits import add_design

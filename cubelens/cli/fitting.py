@@ -1,11 +1,10 @@
-"""The `cluster`, `teach` and `map` commands."""
+"""The commands of the analyses that work on scans, each with the options that only it has."""
 
 import argparse
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, cast
 
-from cubelens.api.results import save_measure
 from cubelens.cli.analysis_command import AnalysisCommand
 from cubelens.cli.printing import print_notes
 from cubelens.engine.analyses.analysis import Inputs
@@ -97,6 +96,8 @@ class TeachCommand(AnalysisCommand):
         model = cast(TaughtModel, run.model)
         print(*(f"{percent(score):>7}  {name}" for name, score in model.scores.items()), model.outcome, sep="\n")
         if arguments.save_measure:
+            from cubelens.api.results import save_measure  # no other analysis needs all that this imports
+
             save_measure(model.measure, arguments.save_measure, overwrite=arguments.overwrite)
         return run
 

@@ -1,5 +1,6 @@
 """The tables, notes and progress bar that commands show on the terminal."""
 
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
@@ -28,9 +29,12 @@ def print_written(files: Sequence[Path], folder: Path) -> None:
 @contextmanager
 def progress_bar() -> Iterator[Progress]:
     """Yield a `Progress` that draws a bar, if the output is a terminal."""
+    if not sys.stderr.isatty():
+        yield Progress()
+        return
     from tqdm import tqdm
 
-    with tqdm(total=1, disable=None, leave=False, bar_format="{desc} {percentage:3.0f}% {bar}") as bar:
+    with tqdm(total=1, leave=False, bar_format="{desc} {percentage:3.0f}% {bar}") as bar:
 
         def show(fraction: float, message: str) -> None:
             bar.set_description_str(message, refresh=False)

@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 
@@ -160,3 +161,20 @@ def test_unmix_refuses_a_number_of_endmembers_beside_a_library(scan, tmp_path, c
     options = ["--library", str(tmp_path / "library.csv"), "--endmembers", "3", "--out", str(tmp_path / "out")]
     assert main(["unmix", str(scan), *options]) != 0
     assert "either --endmembers or --library" in capsys.readouterr().err
+
+
+def test_a_command_imports_no_other_and_leaves_the_collector_on(scan, tmp_path):
+    code = "import gc, sys; from cubelens.cli import main; main(); print(gc.isenabled(), *sys.modules)"
+    command = [sys.executable, "-c", code, "cluster", scan, "--out", tmp_path / "out"]
+    is_collecting, *modules = subprocess.check_output(command).splitlines()[-1].decode().split()
+    assert is_collecting == "True"
+    assert "cubelens.cli.fitting" in modules
+    assert not {"cubelens.api.public", "cubelens.cli.applying", "cubelens.engine.batch", "matplotlib"} & set(modules)
+
+
+def test_the_help_lists_every_command_once(capsys):
+    with pytest.raises(SystemExit):
+        main(["--help"])
+    listed = re.findall(r"^    ([a-z]+)\b", capsys.readouterr().out, re.MULTILINE)
+    analyses = "decompose match unmix cluster teach map associate"
+    assert listed == f"info convert demo {analyses} traits groups compare apply repeat plugins".split()

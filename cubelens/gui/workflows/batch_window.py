@@ -4,11 +4,12 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-from PySide6.QtCore import QSettings, QSize, Qt, Signal
+from PySide6.QtCore import QSize, Qt, Signal
 from PySide6.QtGui import QImage, QImageReader
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QProgressBar, QSplitter, QTreeWidgetItem, QWidget
+from PySide6.QtWidgets import QLineEdit, QProgressBar, QSplitter, QTreeWidgetItem, QWidget
 
-from cubelens.api.results import batch_runner, load_model
+from cubelens.api.batches import batch_runner
+from cubelens.api.results import load_model
 from cubelens.engine.batch.folder import BatchFolder
 from cubelens.engine.batch.records import Holdup, Outcome
 from cubelens.engine.batch.running import run_batch, watch
@@ -33,33 +34,17 @@ from cubelens.gui.widgets.controls import (
     text_label,
     tooltip,
 )
-from cubelens.gui.widgets.dialogs import Dialog, ask, ask_for_paths, open_in_system, resize_within_screen
-from cubelens.gui.widgets.forms import ChoiceBox, Collapsible, Form, add_field_button
+from cubelens.gui.widgets.dialogs import Dialog, ask, open_in_system, resize_within_screen
+from cubelens.gui.widgets.forms import ChoiceBox, Collapsible, Form
 from cubelens.gui.widgets.notices import Notice, NoticeArea, error_notice
 from cubelens.gui.widgets.picture import Picture
 from cubelens.gui.widgets.theme import ALERT, swatch
 from cubelens.gui.workflows.exporting import MODEL_FILTER, export_place
+from cubelens.gui.workflows.path_field import PathField
 
 SAVED = "saved"
 COLOURS = {"Waiting": "#999999", "Done": "#009e73", "Done, to check": "#e69f00", "Failed": ALERT}
 MAX_KEY_ENTRIES, PICTURE = 12, QSize(1400, 1400)
-
-
-class PathField(QLineEdit):
-    """A field for a folder, or for a file if there are `filters`. Its text is remembered under `key`."""
-
-    def __init__(self, title: str, key: str, default: str = "", filters: str = "") -> None:
-        super().__init__(str(QSettings().value(f"batch/{key}", default)), placeholderText=title)
-        mode = QFileDialog.FileMode.ExistingFile if filters else QFileDialog.FileMode.Directory
-        pick = partial(
-            ask_for_paths, self, title, lambda paths: self.setText(str(paths[0])), mode=mode, filters=filters
-        )
-        self.pick = add_field_button(self, "folder", title, pick)
-        self.textChanged.connect(lambda text: QSettings().setValue(f"batch/{key}", text))
-
-    @property
-    def path(self) -> Path:
-        return Path(self.text().strip()).expanduser()
 
 
 class BatchWindow(Dialog):
@@ -73,10 +58,13 @@ class BatchWindow(Dialog):
         self._items: dict[str, QTreeWidgetItem] = {}
         self._outcomes: dict[str, Outcome] = {}
         self._holdups: dict[str, Notice] = {}
-        self._folder, self._follows = Path(), True
-        self.model, self.file = ChoiceBox({}), PathField("Choose a saved model", "model", filters=MODEL_FILTER)
-        self.scans = PathField("Choose the folder of scans", "scans")
-        self.results = PathField("Choose a folder for the results", "results", str(export_place() / "Batch"))
+        self._folder = Path()
+        self._follows = True  # whether the list moves on to each scan that is finished
+        self.model, self.file = ChoiceBox({}), PathField("Choose a saved model", filters=MODEL_FILTER)
+        self.scans = PathField("Choose the folder of scans")
+        self.results = PathField("Choose a folder for the results", str(export_place() / "Batch"))
+        for key, field in {"model": self.file, "scans": self.scans, "results": self.results}.items():
+            field.remember_as(f"batch/{key}")
         self.watching = check_box("Keep watching for new captures", tip="Each is processed as soon as it is complete")
         self.references = check_box("Calibrate all with the references of the scan in view")
         self.figures = check_box("A figure for each scan")

@@ -6,7 +6,7 @@ import pytest
 from distributed import Client, LocalCluster
 
 import cubelens
-from cubelens.api.results import batch_runner
+from cubelens.api.batches import batch_runner
 from cubelens.engine.batch.folder import BatchFolder
 from cubelens.engine.batch.records import Holdup
 from cubelens.engine.batch.running import run_batch
