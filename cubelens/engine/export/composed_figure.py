@@ -19,7 +19,7 @@ from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.export.chart_figure import MAX_HEIGHT
 from cubelens.engine.export.layout import MARGIN, MAX_PASSES, TOLERANCE, choose_fonts, fitted_legend
 from cubelens.engine.export.panel_figure import BOTTOM, LEFT, TOP, DrawnPanel
-from cubelens.engine.export.style import house_style
+from cubelens.engine.export.style import house_style, save_figure
 from cubelens.engine.export.text import wrapped
 from cubelens.engine.report.charts import SPAN_COLOUR
 from cubelens.engine.report.composition import Composition
@@ -40,7 +40,7 @@ def write_composition(composition: Composition, path: Path, progress: Progress =
         layout.settle(progress)
         figure.set_figheight(layout.stack(0))
         layout.stack(figure.get_figheight())
-        figure.savefig(path, dpi=page.dpi, facecolor="white")
+    save_figure(figure, path, page)
 
 
 class _Layout:

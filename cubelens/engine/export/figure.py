@@ -15,7 +15,7 @@ from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.core.wording import percent
 from cubelens.engine.cube.display import UNFAMILIAR_GREY
 from cubelens.engine.export.lattice_figure import draw_lattice
-from cubelens.engine.export.layout import add_legend
+from cubelens.engine.export.layout import add_legend, stop_if_cancelled
 from cubelens.engine.export.page import USUAL_PAGE, Page
 from cubelens.engine.export.plate_figure import MAX_ASPECT, draw_plate
 from cubelens.engine.export.style import saved_figure
@@ -66,6 +66,7 @@ def write_contact_sheet(
     height += page.font_size / 47
     with saved_figure(path, page.inches, height, page=page) as figure:
         for number, (scan, geometry) in enumerate(scans, 1):
+            stop_if_cancelled()
             axes = figure.add_subplot(rows, columns, number)
             if layer is not None:
                 grey = scan.unfamiliar.array if scan.unfamiliar else None

@@ -8,7 +8,7 @@ import numpy as np
 
 from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.cube.display import UNFAMILIAR_GREY, paint
-from cubelens.engine.export.page import Page
+from cubelens.engine.export.page import PNG_COMPRESSION, Page
 from cubelens.engine.io.formats.georeference import georeference
 from cubelens.engine.model.layers import Layer
 from cubelens.engine.model.model import Model
@@ -68,11 +68,11 @@ def write_png(image: ScanImage, path: Path) -> None:
     from PIL import Image
 
     if image.index is None:
-        picture = colour_table(image.model.legend)[:, :3][image.scan.labels]
+        picture = colour_table(image.model.legend)[:, :3].take(image.scan.labels, axis=0)
     else:
         picture = paint(image.values, image.layer.levels, viridis())[..., :3]
         picture[False if image.unfamiliar is None else image.unfamiliar] = UNFAMILIAR_GREY
-    Image.fromarray(image.geometry.shown(picture)).save(path, compress_level=3)
+    Image.fromarray(image.geometry.shown(picture)).save(path, compress_level=PNG_COMPRESSION)
 
 
 def write_scan_figure(image: ScanImage, path: Path) -> None:

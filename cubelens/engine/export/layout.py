@@ -11,6 +11,8 @@ from matplotlib.figure import Figure
 from matplotlib.legend import Legend
 from matplotlib.text import Text
 
+from cubelens.engine.core.errors import Cancelled
+from cubelens.engine.core.progress import should_give_up
 from cubelens.engine.export.fonts import families_for
 from cubelens.engine.export.text import POINTS_PER_INCH, text_width, wrapped
 
@@ -73,6 +75,7 @@ def lay_out(figure: Figure) -> None:
     whole = {text: text.get_text() for axes in figure.axes for text, _ in _labels(axes)}
     rooms = dict.fromkeys(whole, math.inf)
     for _ in range(MAX_PASSES):
+        stop_if_cancelled()
         before = np.array([_slot(axes) for axes in figure.axes])
         engine.execute(figure)
         moved = np.abs([_slot(axes) for axes in figure.axes] - before).max()
@@ -89,6 +92,12 @@ def lay_out(figure: Figure) -> None:
         if moved < TOLERANCE and texts == [text.get_text() for text in whole]:
             break
     figure.set_layout_engine(None)
+
+
+def stop_if_cancelled() -> None:
+    """Raise `Cancelled` if the job that draws the figure has been cancelled. Writers of files get no `Progress`."""
+    if should_give_up(0):
+        raise Cancelled
 
 
 def _labels(axes: Axes) -> list[tuple[Text, int]]:

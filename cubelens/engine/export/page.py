@@ -3,6 +3,8 @@
 from cubelens.engine.core.parameters import parameter
 from cubelens.engine.report.page_size import PageSize
 
+PNG_COMPRESSION = 3  # zlib's usual level takes nearly twice as long, for files that are about a tenth smaller
+
 
 class Page(PageSize):
     titles: bool = parameter(

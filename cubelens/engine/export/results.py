@@ -11,7 +11,7 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.files import Writer, file_name, write_files
 from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.core.parallel import slices
-from cubelens.engine.core.progress import SILENT, Progress
+from cubelens.engine.core.progress import SILENT, Progress, giving_up_when
 from cubelens.engine.core.wording import distinct, listed
 from cubelens.engine.export import images
 from cubelens.engine.export.images import ScanImage
@@ -167,7 +167,8 @@ def export_run(
         if run.model.tables(run):
             raise CubelensError(f"{run.title} is on no scan, so it has no images. Export its tables or figure.")
         raise CubelensError(f"{run.title} is on no scan, so it has no images or tables. Apply it to a scan first.")
-    return write_files(folder, writers, overwrite=overwrite, progress=progress)
+    with giving_up_when(lambda _: progress.cancelled):
+        return write_files(folder, writers, overwrite=overwrite, progress=progress)
 
 
 def preview_figures(run: Run, page: Page, scans: Sequence[Scan], zone_namer: Run | None = None) -> dict[str, Writer]:

@@ -1,20 +1,25 @@
-"""The style that all exported figures share."""
+"""The style that all exported figures share, and saving them."""
 
+import io
 import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 import matplotlib
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 
+from cubelens.engine.core.parallel import POLL_SECONDS, ends_within
 from cubelens.engine.export.fonts import MAIN_FONT
-from cubelens.engine.export.layout import lay_out
-from cubelens.engine.export.page import USUAL_PAGE, Page
+from cubelens.engine.export.layout import lay_out, stop_if_cancelled
+from cubelens.engine.export.page import PNG_COMPRESSION, USUAL_PAGE, Page
 from cubelens.engine.report.page_size import PageSize
 
 WIDTH = USUAL_PAGE.inches
-_drawing = threading.RLock()  # matplotlib's style and fonts are shared by all threads
+_drawing = threading.Lock()  # matplotlib's style and fonts are shared by all threads
 
 
 @contextmanager
@@ -24,9 +29,32 @@ def saved_figure(
     """Yield a figure in the house style, and save it on leaving. A legend and wrapped titles add to `height`."""
     with house_style(page):
         figure = Figure((width, height), layout="constrained")
+        FigureCanvasAgg(figure)  # it keeps one renderer for all the measuring
         yield figure
         lay_out(figure)
-        figure.savefig(path, dpi=page.dpi, facecolor="white", bbox_inches="tight" if cropped else None)
+    save_figure(figure, path, page, cropped=cropped)
+
+
+def save_figure(figure: Figure, path: Path, page: PageSize, *, cropped: bool = False) -> None:
+    """Save a figure that has been laid out, in the format that the path's suffix names. Call it outside `house_style`.
+
+    Matplotlib cannot be interrupted, so it renders into memory on another thread, which a cancelled job leaves behind.
+    """
+    kind = path.suffix[1:].lower()
+    options: dict[str, Any] = {"pil_kwargs": {"compress_level": PNG_COMPRESSION}} if kind == "png" else {}
+
+    def render() -> bytes:
+        content, frame = io.BytesIO(), "tight" if cropped else None
+        with house_style(page):
+            figure.savefig(content, format=kind, dpi=page.dpi, facecolor="white", bbox_inches=frame, **options)
+        return content.getvalue()
+
+    thread = ThreadPoolExecutor(1, "cubelens-figure")
+    rendering = thread.submit(render)
+    thread.shutdown(wait=False)
+    while not ends_within(rendering, POLL_SECONDS):
+        stop_if_cancelled()
+    path.write_bytes(rendering.result())
 
 
 @contextmanager

@@ -20,9 +20,10 @@ def write_csv(path: Path, rows: Iterable[Sequence[object]]) -> None:
     """Write rows as UTF-8. The byte-order mark, which Excel needs, is added only if the text goes beyond ASCII."""
     is_ascii = True
     with tempfile.SpooledTemporaryFile(2**22, "w+", encoding="utf-8", newline="", dir=str(path.parent)) as spool:
+        writer = csv.writer(spool)
         for cells in ([cell_text(value) for value in row] for row in rows):
             is_ascii = is_ascii and all(map(str.isascii, cells))
-            csv.writer(spool).writerow(cells)
+            writer.writerow(cells)
         spool.seek(0)
         with path.open("w", encoding="utf-8" if is_ascii else "utf-8-sig", newline="") as file:
             shutil.copyfileobj(spool, file)

@@ -1,6 +1,8 @@
 import csv
 import locale
+import threading
 import xml.etree.ElementTree as ET
+from concurrent.futures import Future
 
 import numpy as np
 import pytest
@@ -10,9 +12,11 @@ from PIL import Image
 
 import cubelens
 from cubelens import CubelensError
+from cubelens.engine.core.errors import Cancelled
 from cubelens.engine.core.files import file_name
+from cubelens.engine.core.progress import Progress
 from cubelens.engine.export import images
-from cubelens.engine.export.results import KINDS, exported_names
+from cubelens.engine.export.results import KINDS, export_run, exported_names
 from cubelens.engine.report.legend import Entry, default_legend
 from tests.helpers import striped_scene
 
@@ -116,3 +120,19 @@ def test_file_names_are_safe_everywhere(text, name):
 
 def test_every_default_colour_is_different():
     assert len({entry.colour for entry in default_legend(250)}) == 250
+
+
+@pytest.mark.parametrize("kind", ["figure-png", "figure-pdf"])
+def test_cancel_does_not_wait_for_a_figure_to_be_rendered(run, tmp_path, monkeypatch, kind):
+    progress, has_returned, waited = Progress(), threading.Event(), Future()
+
+    def render_for_long(*_, **__):
+        progress.cancel()
+        waited.set_result(has_returned.wait(60))
+
+    monkeypatch.setattr("matplotlib.figure.Figure.savefig", render_for_long)
+    with pytest.raises(Cancelled):
+        export_run(run, tmp_path / "out", [kind], progress=progress)
+    has_returned.set()
+    assert waited.result(60)
+    assert not (tmp_path / "out").exists()
