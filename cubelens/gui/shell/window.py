@@ -203,8 +203,6 @@ class MainWindow(QMainWindow):
         self._image.setCurrentWidget(self.viewer if scan else self.welcome)
         self.results.set_has_image(scan is not None)
         self.run_panel.refresh()
-        if self._seen.is_new("plugins", workspace.plugin_registry) and workspace.plugin_registry.own_readers:
-            check_disk(workspace, new_readers=True)
         # What is empty takes no room.
         has_lists, height = bool(experiment.scans or experiment.runs), self.run_panel.wanted_height
         has_spectra = has_lists or bool(experiment.library or (workspace.lab and workspace.lab.spectra))

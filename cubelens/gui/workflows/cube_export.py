@@ -15,7 +15,7 @@ from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import check_box, column, heading, text_label
 from cubelens.gui.widgets.dialogs import Dialog, ask_for_paths, dialog_buttons
 from cubelens.gui.widgets.forms import ChoiceBox, Form
-from cubelens.gui.workflows.exporting import write_with_confirmation
+from cubelens.gui.workflows.exporting import with_known_suffix, write_with_confirmation
 
 
 class CubeExportDialog(Dialog):
@@ -54,8 +54,7 @@ class CubeExportDialog(Dialog):
         assert cube is not None
 
         def save(paths: list[Path]) -> None:
-            path = paths[0] if paths[0].suffix.lower() in ENVI + HDF5 else Path(f"{paths[0]}{suffix}")
-
+            path = with_known_suffix(paths[0], (suffix, *ENVI, *HDF5))
             write_with_confirmation(
                 window, workspace, partial(export_cube, cube, path, settings, prepared=prepared, crop=crop)
             )

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from PySide6.QtCore import QSettings, Qt
 from PySide6.QtGui import QImage, QKeyEvent
-from PySide6.QtWidgets import QFileDialog, QLineEdit, QWidget
+from PySide6.QtWidgets import QLineEdit, QWidget
 
 from cubelens.engine.core.files import file_name
 from cubelens.engine.core.progress import Progress
@@ -16,11 +16,12 @@ from cubelens.engine.export.results import BUNDLE, KINDS, preview_figures
 from cubelens.engine.model.run import Run
 from cubelens.engine.report.page_size import MILLIMETRES
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import as_widget, button, check_box, column, enable, heading, row, text_label
-from cubelens.gui.widgets.dialogs import Dialog, ask_for_paths, dialog_buttons
+from cubelens.gui.widgets.controls import as_widget, check_box, column, enable, heading, row, text_label
+from cubelens.gui.widgets.dialogs import Dialog, dialog_buttons
 from cubelens.gui.widgets.forms import ChoiceBox, Form, ParameterForm
 from cubelens.gui.widgets.picture import Picture
 from cubelens.gui.workflows import exporting
+from cubelens.gui.workflows.path_field import PathField
 
 PREVIEW_PIXELS = 1200
 
@@ -30,7 +31,7 @@ class ExportDialog(Dialog):
         super().__init__(parent, "Export paper bundle" if bundle else "Export as")
         self.resize(1000, 560)
         self._window, self._workspace, self._run, self._is_bundle = parent, workspace, run, bundle
-        self.place = QLineEdit(str(exporting.export_place()))
+        self.place = PathField("Choose a folder", str(exporting.export_place()))
         name = exporting.folder_name(run) + (" - bundle" if bundle else "")
         self.name = QLineEdit(name, placeholderText="None: straight into the folder above")
         self.name.setCursorPosition(0)
@@ -40,10 +41,8 @@ class ExportDialog(Dialog):
         self.page.show_values(exporting.export_page().values())
         self.figure = ChoiceBox({name: name for name in preview_figures(run, Page(), ())})
         self.preview, self.size_text = Picture(), text_label(quiet=True)
-        browse = button("Browse…", self._browse)
-        browse.setAutoDefault(False)
         form = Form()
-        form.add("Save in", as_widget(row(self.place, browse)), "Export uses this place from now on")
+        form.add("Save in", self.place, "Export uses this place from now on")
         form.add("Subfolder", self.name)
         buttons, self.confirm = dialog_buttons(self, "Export")
         for changed in (self.place.textChanged, *(box.toggled for box in self.kinds.values())):
@@ -65,7 +64,7 @@ class ExportDialog(Dialog):
             super().keyPressEvent(event)
 
     def accept(self) -> None:
-        place, name = Path(self.place.text().strip()).expanduser(), self.name.text().strip()
+        place, name = self.place.path, self.name.text().strip()
         kinds = self._ticked()
         remembered = {"place": str(place), **self.page.values()} | ({} if self._is_bundle else {"kinds": kinds})
         for key, value in remembered.items():
@@ -78,16 +77,15 @@ class ExportDialog(Dialog):
         super().accept()
 
     def _draw(self) -> None:
-        page = Page(**self.page.shown_values())
-        name = self.figure.currentData()
-        scans = self._workspace.experiment.scans
+        page, name = Page(**self.page.shown_values()), self.figure.currentData()
+        experiment, run = self._workspace.experiment, self._run
+        scans = [scan for scan in experiment.scans if run.result(scan.name)]
         small = replace(page, dpi=round(PREVIEW_PIXELS / page.inches))
 
         def work(_: Progress) -> QImage:
+            write = preview_figures(experiment.linked(run), small, scans, experiment.zone_namer(run))[name]
             with tempfile.TemporaryDirectory() as folder:
-                preview_figures(self._run, small, scans, self._workspace.experiment.zone_namer(self._run))[name](
-                    path := Path(folder, "preview.png")
-                )
+                write(path := Path(folder, "preview.png"))
                 return QImage(str(path))
 
         def show(image: QImage) -> None:
@@ -105,9 +103,5 @@ class ExportDialog(Dialog):
         return [key for key, box in self.kinds.items() if box.isChecked()]
 
     def _check(self) -> None:
-        has_place = Path(self.place.text().strip()).is_absolute() or self.place.text().startswith("~")
-        enable(self.confirm, "Choose a folder." if not has_place else "" if self._ticked() else "Tick a kind of file.")
-
-    def _browse(self) -> None:
-        mode, start = QFileDialog.FileMode.Directory, exporting.export_place()
-        ask_for_paths(self, "Save in", lambda paths: self.place.setText(str(paths[0])), mode=mode, start=start)
+        no_kinds = "" if self._ticked() else "Tick a kind of file."
+        enable(self.confirm, no_kinds if self.place.path.is_absolute() else "Choose a folder.")

@@ -24,7 +24,6 @@ Exporter = Callable[..., list[Path]]
 """A function that writes files and returns their paths. It takes `overwrite` and `progress` as keywords."""
 FIGURE_FILTERS = "Figure (*.png);;Figure (*.svg);;Figure (*.pdf)"
 TABLE_FILTERS = "Workbook (*.xlsx);;CSV (*.csv)"
-
 MODEL_FILTER = "Cubelens model (*.h5)"
 
 
@@ -46,6 +45,10 @@ def figure_suffixes() -> list[str]:
     return [kind.removeprefix("figure-") for kind in export_kinds() if kind.startswith("figure-")] or ["png"]
 
 
+def folder_name(run: Run) -> str:
+    return file_name(f"{run.scope} - {run.title}" if run.scans else run.title)
+
+
 def export_now(workspace: Workspace) -> None:
     """Export the current run with the remembered settings, without asking anything."""
     if run := workspace.run:
@@ -59,7 +62,7 @@ def export_folder(
 ) -> None:
     """Write files into a new folder in the export place, so that there is nothing to ask."""
     place = export_place()
-    _save(workspace, "Exporting", lambda progress: write(fresh_folder(place, file_name(name)), progress), remark=remark)
+    _submit(workspace, lambda progress: write(fresh_folder(place, file_name(name)), progress), remark=remark)
 
 
 def save_one_file(parent: QWidget, workspace: Workspace, title: str, name: str, filters: str, write: Writer) -> None:
@@ -86,18 +89,29 @@ def save_result(
     write: Callable[[Path, Result], object],
 ) -> None:
     """Ask for a file name, and then run `work` in the background and `write` its result."""
+
+    def save(path: Path, *, overwrite: bool, progress: Progress) -> list[Path]:
+        result = work(progress)
+        return write_files(path.parent, {path.name: lambda scratch: write(scratch, result)}, overwrite=overwrite)
+
+    ask_and_write(parent, workspace, title, name, filters, save)
+
+
+def ask_and_write(parent: QWidget, workspace: Workspace, title: str, name: str, filters: str, write: Exporter) -> None:
+    """Ask for a file name that fits one of the `filters`, and then call `write` with it in the background."""
     suffixes = re.findall(r"\*(\.\w+)", filters)
 
-    def save(path: Path, progress: Progress) -> list[Path]:
-        # A name such as 'leaf 2.5' only seems to have a suffix. The dialog has not asked about the full name.
-        asked = path.suffix.lower() in suffixes
-        result, full_name = work(progress), path.name if asked else path.name + suffixes[0]
-        return write_files(path.parent, {full_name: lambda scratch: write(scratch, result)}, overwrite=asked)
-
     def start(paths: list[Path]) -> None:
-        _save(workspace, title, partial(save, paths[0]))
+        path = with_known_suffix(paths[0], suffixes)
+        is_confirmed = path == paths[0] and path.exists()  # the dialog has asked only about the name that was typed
+        write_with_confirmation(parent.window(), workspace, partial(write, path), overwrite=is_confirmed)
 
     ask_for_paths(parent, title, start, filters=filters, save_as=file_name(name))
+
+
+def with_known_suffix(path: Path, suffixes: Sequence[str]) -> Path:
+    """Add the first suffix to a name that has none of them, such as 'leaf 2.5', which only seems to have one."""
+    return path if path.suffix.lower() in suffixes else path.with_name(path.name + suffixes[0])
 
 
 def write_with_confirmation(
@@ -112,7 +126,7 @@ def write_with_confirmation(
         else:
             workspace.show_error(error)
 
-    _save(workspace, "Exporting", lambda progress: write(overwrite=overwrite, progress=progress), failed, remark)
+    _submit(workspace, lambda progress: write(overwrite=overwrite, progress=progress), failed, remark)
 
 
 def exporter(workspace: Workspace, run: Run, kinds: Sequence[str]) -> Exporter:
@@ -137,18 +151,13 @@ def missing_objects_note(workspace: Workspace, run: Run, kinds: Sequence[str]) -
     return f"objects.csv has no rows for {listed(lacking)}: removed from the list, or without objects."
 
 
-def _save(
+def _submit(
     workspace: Workspace,
-    title: str,
     work: Callable[[Progress], list[Path]],
     failed: Callable[[Exception], object] | None = None,
     remark: str = "",
 ) -> None:
-    workspace.jobs.submit(work, partial(_announce, workspace, remark), failed=failed, title=title, essential=True)
-
-
-def folder_name(run: Run) -> str:
-    return file_name(f"{run.scope} - {run.title}" if run.scans else run.title)
+    workspace.jobs.submit(work, partial(_announce, workspace, remark), failed=failed, title="Exporting", essential=True)
 
 
 def _announce(workspace: Workspace, remark: str, paths: list[Path]) -> None:

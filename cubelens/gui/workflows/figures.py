@@ -2,18 +2,15 @@
 
 from dataclasses import replace
 from functools import partial
-from pathlib import Path
 
 from PySide6.QtWidgets import QWidget
 
-from cubelens.engine.core.files import file_name
-from cubelens.engine.export.caption import SUFFIXES, export_composition, panel_of_run
+from cubelens.engine.export.caption import export_composition, panel_of_run
 from cubelens.engine.model.run import Run
 from cubelens.engine.report.composition import Composition, Panel
 from cubelens.gui.plots.panel_source import AsPanel, PanelJob
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.dialogs import ask_for_paths
-from cubelens.gui.workflows.exporting import FIGURE_FILTERS, write_with_confirmation
+from cubelens.gui.workflows.exporting import FIGURE_FILTERS, ask_and_write
 
 FIGURE_PAGE = "figure"
 
@@ -45,12 +42,4 @@ def as_panel_of(workspace: Workspace, run: Run | None, **fields: str) -> AsPanel
 
 def save_composition(parent: QWidget, workspace: Workspace, figure: Composition, name: str = "Figure") -> None:
     """Ask for a file name, and then write a figure and its caption in the background."""
-
-    def save(paths: list[Path]) -> None:
-        # A name such as 'Fig. 2' only seems to have a suffix. The dialog has not asked about the full name.
-        is_asked = paths[0].suffix.lower() in SUFFIXES
-        path = paths[0] if is_asked else paths[0].with_name(paths[0].name + SUFFIXES[0])
-        write = partial(export_composition, figure, path)
-        write_with_confirmation(parent.window(), workspace, write, overwrite=is_asked and path.exists())
-
-    ask_for_paths(parent, "Save figure", save, filters=FIGURE_FILTERS, save_as=f"{file_name(name)}.png")
+    ask_and_write(parent, workspace, "Save figure", f"{name}.png", FIGURE_FILTERS, partial(export_composition, figure))

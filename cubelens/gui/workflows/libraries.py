@@ -40,7 +40,9 @@ class LibraryDialog(Dialog):
         self.resize(440, 460)
         self._workspace, used = workspace, workspace.experiment.library
         # Spectra are compared by repr, because one with NaN would not equal itself when it is read again.
-        self._spectra = [*used, *(known for known in read if repr(known) not in map(repr, used))]
+        # That is slow, so names are compared first.
+        names, texts = {known.name for known in used}, set(map(repr, used if read else ()))
+        self._spectra = [*used, *(known for known in read if known.name not in names or repr(known) not in texts)]
         self.search, self.list = QLineEdit(placeholderText="Search", clearButtonEnabled=True), ItemList("")
         self._items = self.list.set_item_count(len(self._spectra))
         for number, (item, known) in enumerate(zip(self._items, self._spectra, strict=True)):

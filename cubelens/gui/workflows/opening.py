@@ -81,7 +81,7 @@ def open_demo(workspace: Workspace, *, trial: bool = False) -> None:
     def done(opened: tuple[Outcomes, LabTable]) -> None:
         outcomes, table = opened
         if _add_scans(workspace, outcomes):
-            if workspace.lab is None:
+            if table.name not in (sheet.name for sheet in workspace.experiment.design.sheets):
                 workspace.edit("Open lab sheet", workspace.experiment.with_sheet(table))
             advice = (
                 "Set Clusters to 4 and press Run, find the leaves under Samples, and then go to Compare."

@@ -3,12 +3,15 @@
 from collections.abc import Callable
 
 from cubelens.gui.state.workspace import Workspace
+from cubelens.gui.workflows.reopening import check_disk
 from cubelens.plugins import registry
 
 
 def load_plugins(workspace: Workspace, then: Callable[[], object] = lambda: None) -> None:
     def loaded(plugin_registry: registry.PluginRegistry) -> None:
         workspace.use_plugins(plugin_registry)
+        if plugin_registry.own_readers:
+            check_disk(workspace, new_readers=True)
         if plugin_registry.problems:
             workspace.show_error("\n".join(plugin_registry.problem_messages))
         then()

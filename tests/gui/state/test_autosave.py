@@ -114,3 +114,18 @@ def test_a_change_of_calibration_counts_as_work(user, capture):
     user.enter("Panel reflectance", "0.5")
     user.restore()
     assert user.workspace.scan.source.options.panel == 0.5
+
+
+def test_a_project_is_not_left_locked_if_the_user_stays_with_unsaved_changes(clustered, project, capture, monkeypatch):
+    def fail(*_):
+        raise OSError(errno.ENOSPC, "No room")
+
+    clustered.choose("New project")
+    clustered.drop(capture)
+    monkeypatch.setattr(folder_module, "write_run_file", fail)
+    clustered.cluster()
+    clustered.drop(project)
+    clustered.press("Cancel")
+    clustered.drop(project)
+    clustered.press("Lose them")
+    assert (clustered.title, clustered.notices()) == ("scan – trial – Cubelens", "")

@@ -92,3 +92,9 @@ def test_a_watch_shows_an_open_table_until_it_is_closed_and_a_renamed_capture_on
         file.rename(file.with_stem(file.stem[:-1] + "b"))
     staged.rename(camera / "b")
     user.wait_until(lambda: shows([("b", "Done")], ""))
+
+
+def test_a_folder_that_is_nobodys_home_is_not_taken(clustered):
+    clustered.choose("Batch and watch…")
+    clustered.enter("Scans", "~no such user")
+    assert "Choose the folder of scans." in clustered.find("Start").toolTip()

@@ -36,3 +36,12 @@ def test_found_libraries_are_drawn_and_a_certificate_calibrates(user, data, capt
     assert user.workspace.cube.read()[0, 0, 0] / before == pytest.approx(
         np.loadtxt(data / "found" / "Spectralon_Num4.txt")[50, 1]
     )
+
+
+def test_a_library_that_is_opened_again_adds_only_the_spectra_that_differ(user, tmp_path):
+    spectra = material_spectra(3, 90)
+    spectra[0, 5] = np.nan
+    user.drop(write_library(tmp_path / "old", spectra[:2], ["bark", "leaf"]))
+    user.press("Use 2")
+    user.drop(write_library(tmp_path / "new", spectra[[0, 2]], ["bark", "leaf"]))
+    assert user.names("library spectra") == ["bark", "leaf", "leaf"]

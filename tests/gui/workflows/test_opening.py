@@ -4,6 +4,7 @@ import numpy as np
 import scipy.io
 
 import cubelens
+from cubelens.engine.core.version import VERSION
 from tests.helpers import striped_scene, write_envi
 
 SCENE, TRUTH = striped_scene(3)
@@ -83,3 +84,14 @@ def test_a_dropped_classification_becomes_labels_and_a_region_is_exported_as_a_c
     user.press("Replace")
     exported = cubelens.open_cube(tmp_path / "cut 2.5.h5").read()
     np.testing.assert_array_equal(exported.reshape(-1, 40), user.workspace.cube.read()[inside])
+
+
+def test_the_trial_brings_its_sheet_after_the_demo_and_only_once(user, demo, trial, home):
+    (home / "cache").mkdir(parents=True)
+    for name, folder in (("demo", demo), ("trial", trial)):
+        (home / "cache" / f"{name}-{VERSION}").symlink_to(folder)
+    user.press("Try the simulated demo")
+    for _ in range(2):
+        user.choose("Open the simulated trial")
+        sheets = user.workspace.experiment.design.sheets
+        assert [sheet.name for sheet in sheets] == ["simulated_lab_values.csv", "simulated_trial.csv"]

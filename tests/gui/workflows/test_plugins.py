@@ -152,3 +152,13 @@ def test_the_pictures_of_a_trial_leave_the_selected_plugin_in_sight(user, captur
     user.press("Try on this scan")
     assert user.sees("trial picture")
     assert user.sees_current_row("plugins")
+
+
+def test_resetting_the_layout_does_not_read_a_plugins_scan_again(user, plugin_folder, tmp_path):
+    plugin_folder.mkdir(parents=True)
+    (plugin_folder / "store.py").write_text(ZARR)
+    user.choose("Reload")
+    user.drop(write_zarr(tmp_path / "a.zarr", striped_scene(3)[0]))
+    user.click_at(3, 4)
+    user.choose("Reset layout")
+    assert [(pin.line, pin.sample) for pin in user.workspace.view.pins] == [(3, 4)]
