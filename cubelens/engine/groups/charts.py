@@ -1,5 +1,6 @@
 """The box plot and the curves over time. Both show every unit as a point."""
 
+import math
 import re
 from datetime import datetime
 
@@ -72,11 +73,8 @@ def time_chart(sample: Sample, time: int) -> Chart:
         curves.append(Series(name, colour(number), places[shown] + offset, means, spread))
         x = places[sample.codes[time, own]] + offset + 0.6 * lane * _jitter(sample.values[own])
         points.append(Series("", colour(number), x, sample.values[own], samples=sample.units[own]))
-    named = (
-        slice(0)
-        if is_numeric and len(places) > MAX_TIME_NAMES
-        else slice(None, None, -(-len(places) // MAX_TIME_NAMES))
-    )
+    has_own_ticks = is_numeric and len(places) > MAX_TIME_NAMES
+    named = slice(0) if has_own_ticks else slice(None, None, math.ceil(len(places) / MAX_TIME_NAMES))
     return Chart(
         factor.title, sample.trait, [*curves, *points], x_names=factor.levels[named], x_places=places[named].tolist()
     )
@@ -84,9 +82,8 @@ def time_chart(sample: Sample, time: int) -> Chart:
 
 def _time_places(time: Factor) -> tuple[np.ndarray, bool]:
     """Place numbers at their value, dates by the days between them, and others evenly. Tell if they are numbers."""
-    if all(re.fullmatch(r"-?\d+(\.\d+)?", level) for level in time.levels) and len(set(map(float, time.levels))) == len(
-        time.levels
-    ):
+    are_numbers = all(re.fullmatch(r"-?\d+(\.\d+)?", level) for level in time.levels)
+    if are_numbers and len(set(map(float, time.levels))) == len(time.levels):
         return np.array(time.levels, float), True
     try:
         dates = list(map(datetime.fromisoformat, time.levels))

@@ -14,7 +14,7 @@ from cubelens.engine.core.wording import listed
 from cubelens.engine.io.numbers import BARE, is_missing
 from cubelens.engine.lab.factors import as_levels, is_time_title, on_spellings, ordered_levels
 from cubelens.engine.lab.spelling import NO_LABEL, normalise_text
-from cubelens.engine.lab.table import EXCLUDED, NO, YES
+from cubelens.engine.lab.table import NO, YES, exclusion_title
 
 if TYPE_CHECKING:
     from pandas import DataFrame, Series
@@ -103,11 +103,10 @@ def read_trait(frame: DataFrame, title: str) -> np.ndarray:
 
 def exclusion_reasons(frame: DataFrame) -> np.ndarray:
     """Return why each row is excluded, which is an empty text for the rows that are not."""
-    title = next((title for title in map(str, frame.columns) if normalise_text(title) == EXCLUDED), None)
-    if title is None:
+    if (title := exclusion_title(map(str, frame.columns))) is None:
         return np.full(len(frame), "")
     codes, distinct = column(frame, title).factorize()
-    flags = dict.fromkeys([*NO, *map(str.casefold, NO_LABEL)], "") | dict.fromkeys(YES, "no reason given")
+    flags = dict.fromkeys([*NO, "-", "–", *map(str.casefold, NO_LABEL)], "") | dict.fromkeys(YES, "no reason given")
     return np.array([*(flags.get(text.casefold(), text) for text in map(_as_text, distinct)), ""])[codes]
 
 

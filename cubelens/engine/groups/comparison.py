@@ -51,10 +51,6 @@ class GroupComparison:
     def __repr__(self) -> str:
         return f"<GroupComparison: {self.sentence}>"
 
-    def rows_of(self, unit: int) -> np.ndarray:
-        """Return the positions in the table of the rows of a unit, which a chart's point names by its number."""
-        return self.sample.design.rows[self.sample.design.units == unit]
-
     def methods(self) -> Paragraph:
         sample, outcome = self.sample, self.outcome
         part = outcome.sample if outcome else None

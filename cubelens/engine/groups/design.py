@@ -26,8 +26,8 @@ from cubelens.engine.groups.columns import (
     title_in,
     varies_within,
 )
-from cubelens.engine.groups.question import Question, default_unit, is_time, unit_noun
-from cubelens.engine.lab.factors import SCAN, is_tray_title, is_unit_title, title_words
+from cubelens.engine.groups.question import Question, default_unit, unit_noun
+from cubelens.engine.lab.factors import is_time_title, is_unit_title, kind_of_title, title_words
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -49,8 +49,6 @@ class Design:
     """The positions in the table of the rows that are used."""
     factors: tuple[Factor, ...]
     """Those of `Question.by` in their order, and then any other time."""
-    asked: int
-    """How many of the factors are those of `Question.by`."""
     time: int | None
     """The index of the factor that is time."""
     block: Factor | None
@@ -78,9 +76,6 @@ class Design:
     def label(self, factors: tuple[int, ...], levels: tuple[int, ...]) -> str:
         """Name a combination of levels of some factors, as in 'mutant, drought'."""
         return ", ".join(self.factors[index].label(level) for index, level in zip(factors, levels, strict=True))
-
-    def cell_label(self, cell: tuple[int, ...]) -> str:
-        return self.label(tuple(range(len(cell))), cell)
 
     def title(self, factors: tuple[int, ...]) -> str:
         return " × ".join(self.factors[index].title for index in factors)
@@ -115,10 +110,8 @@ def read_design(frame: DataFrame, question: Question) -> Design:
 
     first_rows = np.unique(units, return_index=True)[1]
     names = tuple(unit.levels[unit.codes[row]] if unit else f"Row {rows[row] + 1}" for row in first_rows)
-    asked, ranks, shares = len(question.by), question.ranks, question.shares
-    return Design(
-        rows, factors, asked, time, block, units, names, noun, row_noun, ranks, shares, left_out, tuple(notes)
-    )
+    ranks, shares = question.ranks, question.shares
+    return Design(rows, factors, time, block, units, names, noun, row_noun, ranks, shares, left_out, tuple(notes))
 
 
 def _roles(frame: DataFrame, question: Question) -> tuple[list[str], int | None, str, str]:
@@ -130,7 +123,7 @@ def _roles(frame: DataFrame, question: Question) -> tuple[list[str], int | None,
         title_in(frame, typed) if typed else "" for typed in (question.time, question.block, question.unit)
     )
     titles += [time] if time and time not in titles else []
-    times = [title for title in titles if title == time or is_time(title)]
+    times = [title for title in titles if title == time or is_time_title(title)]
     if times[1:]:
         raise CubelensError(f"{times[0]} and {times[1]} are both times. Choose one of them.")
     if block in titles:
@@ -236,7 +229,7 @@ def _on_other_columns(
     """Yield notes on the columns that were not asked for, but bear on the answer."""
     for title in dict.fromkeys(title for title in map(str, frame.columns) if title not in asked):
         words = title_words(title)
-        is_place = is_tray_title(title) or SCAN.fullmatch(words)
+        is_place = kind_of_title(title) in ("tray", "scan")
         if not (is_place or title in times or OF_WHOLE_UNITS.fullmatch(words)):
             continue
         codes = column(frame, title).factorize()[0][rows]

@@ -87,11 +87,8 @@ def fit_linear(sample: Sample) -> Fit:
     is_replicated = np.median(np.bincount(combined(sample.blocks, sample.cells))) > 1
     leverages = np.einsum("ij,ji->i", matrix, result.model.pinv_wexog)
     is_robust = bool(is_replicated and leverages.max() < 1 - NEGLIGIBLE)
-    covariance, own, df = (
-        result.cov_HC3 if is_robust else result.cov_params(),
-        slice(len(terms)),
-        round(result.df_resid),
-    )
+    covariance = result.cov_HC3 if is_robust else result.cov_params()
+    own, df = slice(len(terms)), round(result.df_resid)
     coefficients = result.params[own] + centre * (np.arange(len(terms)) == 0)
     return Fit(coefficients, covariance[own, own], cell_matrix, terms, df, df, is_robust)
 
@@ -139,7 +136,8 @@ def fit_mixed(sample: Sample) -> Fit:
     fit = Fit(coefficients, covariance, cell_matrix, terms, between_df, within_df)
 
     # A common variance does little harm among groups of equal size, and much among others.
-    groups = combined(np.zeros_like(units), *sample.codes[list(sample.design.grouping)])[np.unique(units, True)[1]]
+    first_rows = np.unique(units, return_index=True)[1]
+    groups = combined(np.zeros_like(units), *sample.codes[list(sample.design.grouping)])[first_rows]
     if not np.ptp(np.bincount(groups)):
         return fit
     independent = deviations + (unit_means / np.sqrt(1 + sizes * np.expm1(best.x) / sizes.max())[:, None])[units]

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from cubelens.engine.groups.columns import read_factor
-from cubelens.engine.lab.factors import is_time_title, is_unit_title, title_words
+from cubelens.engine.lab.factors import is_unit_title, title_words
 
 if TYPE_CHECKING:
     from pandas import DataFrame
@@ -30,10 +30,6 @@ class Question:
     ranks: bool = False
     shares: frozenset[str] = frozenset()
     """The traits that are shares of 1, and that sentences and charts give as percentages."""
-
-
-def is_time(title: str) -> bool:
-    return is_time_title(title)
 
 
 def default_unit(frame: DataFrame) -> str | None:

@@ -146,7 +146,8 @@ def averaged(design: Design, trait: str, column: np.ndarray) -> Sample:
     if not len(rows):
         raise CubelensError(f"{trait} has no values in the {design.row_noun}s that are compared.")
     codes = np.array([factor.codes[rows] for factor in design.factors])
-    _, first, owners, counts = np.unique(combined(design.units[rows], *codes), True, True, True)
+    owners = combined(design.units[rows], *codes)
+    _, first, counts = np.unique(owners, return_index=True, return_counts=True)
     values = np.bincount(owners, column[design.rows[rows]]) / counts
     blocks = design.block.codes[rows[first]] if design.block else np.zeros(len(first), int)
     levels = tuple(tuple(range(size)) for size in design.shape)

@@ -12,7 +12,8 @@ from cubelens.engine.core.wording import counted, listed
 from cubelens.engine.groups.columns import Factor, as_factor, combined, count_of, varies_within
 from cubelens.engine.groups.design import MAX_GROUPS, rows_were, units_within
 from cubelens.engine.groups.effects import satterthwaite
-from cubelens.engine.groups.question import MIN_UNITS, is_time
+from cubelens.engine.groups.question import MIN_UNITS
+from cubelens.engine.lab.factors import is_time_title
 
 
 @dataclass(frozen=True)
@@ -132,9 +133,9 @@ def averaged_spectra(
             f"Each {words.stratum} holds only one group, so the two cannot be told apart. Leave out the {words.strata}."
         )
     # A plant is the same one on every day, whether the days are the groups or the strata.
-    is_timed, notes = is_time(group.title), [note for _, factor in factors for note in factor.merged]
+    is_timed, notes = is_time_title(group.title), [note for _, factor in factors for note in factor.merged]
     owners = names if is_timed else combined(codes, names)
-    if stratum and not is_time(stratum.title):
+    if stratum and not is_time_title(stratum.title):
         moments = [own[is_used] for own in times] + [codes] * is_timed
         owners = units_within(stratum.of_rows(is_used), owners, noun, moments, noun, notes)
     if is_timed and varies_within(codes, owners):

@@ -64,9 +64,7 @@ def stated_unit(text: str) -> str:
 
 
 def find_bands(titles: Sequence[str], marks: set[str]) -> list[int]:
-    """Return the columns of the longest run of titles that differ only in a number, and of the runs that continue
-    it.
-    """
+    """Return the columns of the longest run of titles that differ only in a number, with any runs like it."""
     parsed = list(map(Title.of, titles))
     runs = [list(run) for _, run in groupby(range(len(titles)), lambda column: parsed[column].pattern)]
     runs = [run for run in runs if parsed[run[0]].numbers and _may_be_bands([titles[one] for one in run], marks)]
@@ -167,9 +165,7 @@ def _has_laser_step(positions: np.ndarray) -> bool:
 
 
 def _roughness(positions: np.ndarray) -> tuple[int, int, bool]:
-    """Rank one reading of the titles' numbers. The lowest is finite, has the fewest irregular steps, and is in
-    range.
-    """
+    """Rank one reading of the titles' numbers. The lowest is finite, steps most evenly, and is in range."""
     if not np.isfinite(positions).all():
         return 1, 0, False
     steps = np.diff(positions) / (np.median(np.diff(positions)) or 1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -83,11 +83,14 @@ class Design:
 
     def needed_names(self, scans: Sequence[Scan]) -> str:
         """Return the proposed pattern if it gives the scans a factor that a sheet goes by and that they all lack."""
-        wanted = {kind_of_title(title) or title_words(title) for sheet in self.sheets for title in sheet.factors}
-        wanted -= {kind_of_title(title) or title_words(title) for scan in scans for title in scan.factors}
+
+        def meanings(titles: Iterable[str]) -> set[str]:
+            return {kind_of_title(title) or title_words(title) for title in titles}
+
+        wanted = meanings(title for sheet in self.sheets for title in sheet.factors)
+        wanted -= meanings(title for scan in scans for title in scan.factors)
         pattern = self.guessed_names(scans) if wanted else ""
-        given = {kind_of_title(title) or title_words(title) for title in names.titles_in(pattern)}
-        return pattern if given & wanted else ""
+        return pattern if meanings(names.titles_in(pattern)) & wanted else ""
 
     def samples(self, scans: Sequence[Scan], kind: str = "objects") -> SampleTable:
         """Describe the objects, the regions or the scans themselves."""

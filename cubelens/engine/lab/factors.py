@@ -50,9 +50,11 @@ MONTHS = {
     for month, name in enumerate(names.split(), 1)
     for length in (3, 4, None)
 }
-DATE_FORMATS = ("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y")
+DATE_FORMATS = (
+    *("%Y %m %d", "%d %m %Y", "%m %d %Y", "%d %b %Y", "%d %B %Y", "%b %d %Y", "%B %d %Y"),
+    *("%d %m %y", "%m %d %y", "%d %b %y"),
+)
 SPREADSHEET_EPOCH = date(1899, 12, 30)
-SHORT_DATE_FORMATS = ("%d %m %y", "%m %d %y", "%d %b %y")
 
 
 def title_words(title: str) -> str:
@@ -73,10 +75,6 @@ def is_time_title(title: str) -> bool:
 def is_unit_title(title: str) -> bool:
     """Tell whether a title names what is treated in a trial, such as the plant or the pot."""
     return kind_of_title(title) == "unit"
-
-
-def is_tray_title(title: str) -> bool:
-    return kind_of_title(title) == "tray"
 
 
 def is_factor_title(title: str) -> bool:
@@ -193,20 +191,34 @@ def _as_dates(title: str, names: set[str]) -> dict[str, str]:
         return {}
     if all(re.fullmatch(r"[3-6]\d{4}(\.0)?", name) for name in names) and re.search("date|datum", title, re.IGNORECASE):
         return {name: str(SPREADSHEET_EPOCH + timedelta(float(name))) for name in names}  # a date that lost its format
-    words = {name: _date_words(name) for name in names}
+    # Dates of one shape settle together whether the day or the month comes first.
+    by_shape: dict[str, list[str]] = {}
+    for name in sorted(names):
+        by_shape.setdefault(_date_shape(name), []).append(name)
+    found = [_date_readings(own) for own in by_shape.values()]
+    if not all(found):
+        return {}
+    for readings in found:
+        for name in readings[0]:
+            if len(meanings := dict.fromkeys(reading[name] for reading in readings)) > 1:
+                raise CubelensError(f"{title}: {name} may be {' or '.join(meanings)}. Write the year first.")
+    return {name: day for readings in found for name, day in readings[0].items()}
+
+
+def _date_shape(text: str) -> str:
+    """Return a key that the dates of one format share, such as '9 aaa 9999' for 4 Jan 2027."""
+    return re.sub(r"\b9{1,2}\b", "9", re.sub(r"\d", "9", re.sub(r"[^\W\d]", "a", _date_words(text))))
+
+
+def _date_readings(names: list[str]) -> list[dict[str, str]]:
+    """Return the ISO date of each name under each format that fits them all."""
     is_dotted = all("." in name for name in names)  # nobody who writes 4.1.2027 puts the month first
-    for formats in (DATE_FORMATS, SHORT_DATE_FORMATS):
-        readings = []
-        for form in formats:
-            with suppress(ValueError):
-                if not (is_dotted and form.startswith("%m")):
-                    readings.append({name: str(datetime.strptime(words[name], form).date()) for name in names})
-        if unclear := [name for name in sorted(names) if len({reading[name] for reading in readings}) > 1]:
-            meanings = " or ".join(dict.fromkeys(reading[unclear[0]] for reading in readings))
-            raise CubelensError(f"{title}: {unclear[0]} may be {meanings}. Write the year first.")
-        if readings:
-            return readings[0]
-    return {}
+    readings = []
+    for form in DATE_FORMATS:
+        with suppress(ValueError):
+            if not (is_dotted and form.startswith("%m")):
+                readings.append({name: str(datetime.strptime(_date_words(name), form).date()) for name in names})
+    return readings
 
 
 def _date_words(text: str) -> str:

@@ -34,9 +34,7 @@ def id_columns(columns: Columns, notes: list[str]) -> list[str]:
 
 
 def _names_a_class(title: str, columns: Columns) -> bool:
-    """Tell whether a column such as 'species code' names classes: samples share its cells, but differ in all lab
-    values.
-    """
+    """Tell whether a column such as 'species code' names classes, whose samples differ in all lab values."""
     cells = columns[title]
     if SURELY_ID.search(title) or 2 * len(set(cells)) > len(cells):
         return False

@@ -58,9 +58,7 @@ class _Spectra:
 def read_library(
     paths: Sequence[Path], options: TableOptions | None = None, progress: Progress = SILENT
 ) -> tuple[Library, list[str]]:
-    """Read the spectra of some files, or of the spectrometer files in some folders. Also return notes on what was
-    assumed.
-    """
+    """Read the spectra of some files, or of the spectrometer files in folders, with notes on what was assumed."""
     library, notes = list[KnownSpectrum](), list[str]()
     for path, _ in progress.each(_files(paths)):
         read = _read(path, options or TableOptions())

@@ -15,9 +15,7 @@ PLACES = ("objects", "regions", "scans")
 
 @dataclass(frozen=True)
 class Place:
-    """A place is the part of a scan that a lab value belongs to: an object or a region by its index, or the whole
-    scan.
-    """
+    """A place is what a lab value belongs to: an object or a region by its index, or a whole scan."""
 
     id: str
     scan: str
@@ -48,9 +46,7 @@ def pixels_of(scan: Scan, kind: str, index: int) -> np.ndarray:
 
 
 def choose_ids(table: LabTable, scans: Sequence[Scan]) -> LabTable:
-    """Set the table's id column and kind of place to the pair that matches most ids. If too few match, change
-    nothing.
-    """
+    """Set the table's id column and kind of place to the pair that matches most ids, unless too few match."""
     known = {kind: {normalise_text(place.id) for place in places(scans, kind)} for kind in PLACES}
     cells = {title: set(map(normalise_text, set(table.column(title)))) for title in table.titles}
     matches = {

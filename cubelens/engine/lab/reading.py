@@ -49,9 +49,7 @@ class SeveralSheets(CubelensError):
 def read_lab_table(
     path: Path, sheet: str | None = None, options: TableOptions = AS_FOUND, *, by_order: bool = False
 ) -> LabTable:
-    """Read the table in a file. If a workbook has spectra on one sheet and lab values on another, the two are
-    joined.
-    """
+    """Read the table in a file. A sheet of spectra and a sheet of lab values in one workbook are joined."""
     grids = read_grids(path)
     if sheet is not None:
         names = list(filter(None, grids))
@@ -214,9 +212,7 @@ def _is_numeric(cells: list[Cell]) -> bool:
 
 
 def _untitled_bands(columns: list[list[Cell]], name: str) -> list[int]:
-    """Return the bands of a table without titles. A bare matrix of numbers is spectra, but a single column is lab
-    values.
-    """
+    """Return the bands of a table without titles. A matrix of numbers is spectra, but one column is lab values."""
     runs = groupby(range(len(columns)), lambda index: _is_numeric(columns[index]))
     bands = max((list(run) for is_numeric, run in runs if is_numeric), key=len, default=[])
     if len(bands) < MIN_UNTITLED_BANDS and len(columns) > 1:

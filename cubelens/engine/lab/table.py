@@ -226,18 +226,14 @@ class LabTable:
     @property
     def exclusions(self) -> list[str]:
         """The reason why each row is excluded, or an empty string."""
-        title = next((title for title in self.titles if normalise_text(title).rstrip(":") == EXCLUDED), None)
+        title = exclusion_title(self.titles)
         cells = self.column(title) if title else [""] * len(self.rows)
         reasons = (cell if _is_reason(cell) else "" for cell in cells)
         return ["no reason given" if reason.casefold() in YES else reason for reason in reasons]
 
     def with_exclusion(self, rows: Iterable[int], reason: str) -> LabTable:
         reason = reason if _is_reason(reason) else f"reason: {reason}"
-        table = (
-            self
-            if EXCLUDED in (normalise_text(title).rstrip(":") for title in self.titles)
-            else self.with_column(EXCLUDED)
-        )
+        table = self if exclusion_title(self.titles) else self.with_column(EXCLUDED)
         return table.with_cells({(row, table.titles.index(table.title_of(EXCLUDED))): reason for row in rows})
 
     def as_cube(self) -> Cube:
@@ -265,6 +261,11 @@ class LabTable:
         if normalise_text(title) in map(normalise_text, self.titles):
             raise CubelensError(f"There is already a column {title}.")
         return replace(self, titles=(*self.titles, title), rows=tuple((*row, "") for row in self.rows))
+
+
+def exclusion_title(titles: Iterable[str]) -> str | None:
+    """Return the title of the column `EXCLUDED` as a table spells it, if it has one."""
+    return next((title for title in titles if normalise_text(title).rstrip(":") == EXCLUDED), None)
 
 
 def _is_reason(cell: str) -> bool:

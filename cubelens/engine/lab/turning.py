@@ -1,6 +1,4 @@
-"""This module transposes tables whose spectra run down the columns, beside one column of wavelengths, as
-spectrometers write them.
-"""
+"""This module transposes tables whose spectra run down the columns, beside one column of wavelengths."""
 
 import re
 from collections import Counter
@@ -97,9 +95,7 @@ def _names_axis(title: Cell) -> bool:
 
 
 def _is_unit(title: str) -> bool:
-    """Tell whether a title is only a unit of the band axis. 'nm' and 'x (cm-1)' are, but 'Thickness (µm)' is a lab
-    value.
-    """
+    """Tell whether a title is only a unit of the band axis, as 'x (cm-1)' is and 'Thickness (µm)' is not."""
     rest = re.sub(STATED_UNIT, "", fold_text(title))
     return bool(stated_unit(title)) and set(re.findall("[a-z]+", rest)) <= AXIS_WORDS
 

@@ -13,6 +13,7 @@ from cubelens.engine.selection.formula import FUNCTIONS, NEGATION, Band, BandMea
 
 MAX_TOKENS, MAX_DEPTH = 400, 30
 EXAMPLE = "(R750 - R705) / (R750 + R705)"
+ON_MEANS = "Write the mean of a range of bands as mean(R760:R800)."
 BRACKETS = {"(": ")", "[": "]", "{": "}"}
 SIGNS = str.maketrans("-–—‐*·⋅∙∗÷∕⁄", "−−−−×××××///")  # noqa: RUF001, since papers use these lookalikes
 SYNONYMS = {"××": "^", "log": "log10"}  # spectroscopy's log(1/R) is to base 10
@@ -108,9 +109,9 @@ class Parser:
         return term
 
     def _signed(self) -> Term:
-        self._depth += 1
         if self._depth > MAX_DEPTH:
             raise CubelensError(f"The formula is nested too deeply. It may have {MAX_DEPTH} levels.")
+        self._depth += 1
         if self._next.key in ("+", "−"):
             term = Operation(NEGATION, (self._signed(),)) if self._take().key == "−" else self._signed()
         else:
@@ -156,7 +157,7 @@ class Parser:
         self._take()
         shape = [token.kind if token.kind == "band" else token.key for token in self._ahead[:-6:-1]]
         if shape not in ([opening, "band", ":", "band", closing] for opening, closing in BRACKETS.items()):
-            raise CubelensError("Write the mean of a range of bands as mean(R760:R800).")
+            raise CubelensError(ON_MEANS)
         _, first, _, last, _ = self._take(), self._band(), self._take(), self._band(), self._take()
         return BandMean(first, last)
 
@@ -172,6 +173,6 @@ class Parser:
         elif found.key in BRACKETS.values():
             raise CubelensError(f"The bracket {opening} is closed by {found}. Use “{BRACKETS[opening.key]}”.")
         elif found.key == ":":
-            raise CubelensError("Write the mean of a range of bands as mean(R760:R800).")
+            raise CubelensError(ON_MEANS)
         else:
             raise CubelensError(f"A sign is missing between {self._last} and {found}. To multiply, write *.")

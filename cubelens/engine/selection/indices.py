@@ -60,14 +60,10 @@ class Index:
         """Compute the index as (lines, samples), with NaN where it is undefined."""
         return index_images([self], cube, window, progress)[0]
 
-    def check(self, cube: Cube) -> None:
-        """Raise an error if the scan lacks the bands for this index. Nothing is read."""
-        self._bands(cube)
-
     def why_not(self, cube: Cube) -> str:
-        """Return the reason why the scan's bands cannot give this index, or nothing if they can."""
+        """Return the reason why the scan's bands cannot give this index, or nothing if they can. Nothing is read."""
         try:
-            self.check(cube)
+            self._bands(cube)
         except CubelensError as error:
             return str(error)
         return ""

@@ -14,13 +14,13 @@ from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import listed
 from cubelens.engine.groups.columns import time_titles, varies_within
 from cubelens.engine.groups.comparison import GroupComparison, compare_groups
-from cubelens.engine.groups.question import Question, default_unit, is_time, unit_noun
+from cubelens.engine.groups.question import Question, default_unit, unit_noun
 from cubelens.engine.groups.screen import Screen, screen_traits
 from cubelens.engine.groups.spectra import SpectraComparison, compare_spectra
 from cubelens.engine.groups.unit_spectra import Words
 from cubelens.engine.io.naming import natural_order
 from cubelens.engine.io.numbers import BARE
-from cubelens.engine.lab.factors import OWN_COLUMNS, kind_of_title, ordered_levels
+from cubelens.engine.lab.factors import OWN_COLUMNS, is_time_title, kind_of_title, ordered_levels
 from cubelens.engine.lab.table import EXCLUDED
 from cubelens.engine.preparation.bands import left_out_bands
 from cubelens.engine.preparation.settings import PreparationSettings
@@ -53,7 +53,7 @@ def grouping_columns(table: TraitTable) -> dict[str, list[str]]:
     levels = {
         one.title: set(levels_of(one)) - {""}
         for one in candidates
-        if one.is_text or len(np.unique(one.values)) <= MAX_LEVELS
+        if one.is_text or len(np.unique(one.values[~np.isnan(one.values)])) <= MAX_LEVELS
     }
 
     def rank(title: str) -> tuple[bool, bool, bool]:
@@ -170,7 +170,7 @@ class Inquiry:
     def _check_not_followed(self, unit: str, rows: list[int]) -> None:
         """Refuse a time and another factor on the same units, since no one way of permuting tests both."""
         for time, other in (self.question.by, self.question.by[::-1]):
-            if not is_time(time):
+            if not is_time_title(time):
                 continue
             known = self.frame.iloc[rows].dropna(subset=unit)
             titles = filter(None, (time, other, unit, self.question.block))

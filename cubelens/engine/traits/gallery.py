@@ -169,10 +169,8 @@ def _reader(subject: Subject, example: Scan) -> Callable[[Scan, Window], np.ndar
 
     def colours(scan: Scan, box: Window) -> np.ndarray:
         cube = scan.masked_cube()
-        bands, reach = (
-            np.abs(cube.axis.in_unit(axis.unit).positions[:, None] - wanted).argmin(axis=0),
-            int(cube.shape[2] >= 48),
-        )
+        bands = np.abs(cube.axis.in_unit(axis.unit).positions[:, None] - wanted).argmin(axis=0)
+        reach = int(cube.shape[2] >= 48)  # neighbours are averaged where bands are narrow
         return np.dstack(
             [display.read_bands(cube, slice(max(band - reach, 0), band + reach + 1), box) for band in bands]
         )
@@ -194,8 +192,7 @@ def _coloured(values: np.ndarray, subject: Subject, example: Scan) -> tuple[Plat
         return Plate(colour_table(legend)[labels], key=key), f"the colours of the run {subject.title}"
     if _composite(example).true_colour:
         top = finite_quantiles(values, 0, 0.995)[1]
-        return Plate(
-            display.paint(np.maximum(values / (top or 1), 0) ** (1 / display.SCREEN_GAMMA), (0, 1))
-        ), "true colour"
+        on_screen = np.maximum(values / (top or 1), 0) ** (1 / display.SCREEN_GAMMA)
+        return Plate(display.paint(on_screen, (0, 1))), "true colour"
     low, high = np.transpose([finite_quantiles(values[..., channel], 0.005, 0.995) for channel in range(3)])
     return Plate(display.paint((values - low) / np.where(high > low, high - low, 1), (0, 1))), "false colour"

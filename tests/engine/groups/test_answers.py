@@ -180,9 +180,10 @@ def test_each_point_leads_to_its_rows_and_each_group_keeps_its_colour(table):
     result = compare_groups(table, "y", BOTH, time="day")
     box, time = (chart.make() for chart in result.charts().values())
     curves = {series.name: series for series in time.series if series.name}
+    design = result.sample.design
     for series in box.series:
         for unit, y in zip(series.samples, series.y, strict=True):
-            rows = table.iloc[result.rows_of(unit)].query("day == 14")
+            rows = table.iloc[design.rows[design.units == unit]].query("day == 14")
             assert rows["y"].mean() == pytest.approx(y)
             assert set(rows["genotype"] + ", " + rows["treatment"]) == {series.name}
         assert curves[series.name].colour == series.colour
@@ -241,3 +242,9 @@ def test_an_empty_group_costs_no_day(table):
     result = compare_groups(table.query("genotype == 'G1' or treatment == 'drought'"), "y", BOTH, time="day")
     assert result.outcome.sample.lost_levels == ["control"]
     assert result.p_value == compare_groups(table.query("treatment == 'drought'"), "y", "genotype", time="day").p_value
+
+
+@pytest.mark.parametrize("title", ["excluded", "Excluded:"])
+def test_a_dash_excludes_no_row_however_the_column_is_titled(table, title):
+    table[title] = ["torn", "–", *["-"] * (len(table) - 2)]
+    assert compare_groups(table, "y", BOTH, time="day").notes == ("1 row was excluded (torn: 1).",)

@@ -80,7 +80,7 @@ def test_a_formula_equals_numpy_and_so_does_its_stored_form(text, expected):
 )
 def test_a_bad_formula_is_refused_with_its_cause(text, message):
     with pytest.raises(CubelensError, match=message):
-        index_named(text).check(CUBE)
+        index_named(text).image(CUBE)
 
 
 @pytest.mark.filterwarnings("error")
@@ -121,7 +121,7 @@ def test_a_scan_in_wavenumbers_or_band_numbers_gets_an_index_that_it_can_give(tm
         index = index_for(scan, NAMED_INDICES["PRI"])
         np.testing.assert_allclose(index.image(scan), (r(410) - r(405)) / (r(410) + r(405)))
     with pytest.raises(CubelensError, match="Write a wavenumber as 6000 cm-1"):
-        Index("R6000").check(cube)
+        Index("R6000").image(cube)
 
 
 @pytest.mark.parametrize(
@@ -167,3 +167,9 @@ def test_a_real_leaf_has_the_values_of_a_green_leaf(data):
     usual = {"NDVI": (0.6, 0.95), "REP": (700, 730), "SIPI": (0.9, 1.2), "Water index": (1, 1.2), "MSI": (0.3, 0.9)}
     for name, (low, high) in usual.items():
         assert low < NAMED_INDICES[name].image(cube).item() < high, name
+
+
+def test_a_formula_may_be_nested_thirty_times():
+    assert Index("(" * 30 + "R800" + ")" * 30) == Index("R800")
+    with pytest.raises(CubelensError, match="may have 30 levels"):
+        Index("(" * 31 + "R800" + ")" * 31)

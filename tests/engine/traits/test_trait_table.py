@@ -19,10 +19,12 @@ from cubelens.engine.model.trait_choice import IndexTrait, TraitChoice
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.selection.indices import NAMED_INDICES
 from cubelens.engine.selection.scan import Scan, masked_cubes
-from cubelens.engine.traits.asking import Inquiry
+from cubelens.engine.traits.asking import Inquiry, grouping_columns
+from cubelens.engine.traits.columns import Column
 from cubelens.engine.traits.filtering import matching_rows
 from cubelens.engine.traits.measuring import Memo, TraitSources, trait_table
 from cubelens.engine.traits.shape import Outlines
+from cubelens.engine.traits.table import TraitTable
 from tests.helpers import material_spectra
 
 WAVELENGTHS = np.arange(400, 1000, 10.0)
@@ -335,3 +337,8 @@ def test_spectra_follow_a_plant_over_the_days_or_say_why_they_cannot(experiment)
     assert "make the place the block too" in spectra("tray", unit="place").notes[0]
     with pytest.raises(CubelensError, match=r"Each block holds only one group.* Leave out the blocks"):
         spectra("tray", block="scan")
+
+
+def test_a_lab_value_of_twelve_levels_names_groups_even_if_one_sample_lacks_it():
+    columns = [Column(f"of {count}", "lab", values=np.append(np.arange(13) % count, np.nan)) for count in (12, 13)]
+    assert grouping_columns(TraitTable(columns=columns)) == {"of 12": list(map(str, range(12)))}
