@@ -1,4 +1,4 @@
-"""The function that fits a mapping from spectra to lab values, classes or dissimilarities."""
+"""The functions that fit a mapping from spectra to lab values, classes or dissimilarities, and study its bands."""
 
 from collections.abc import Mapping, Sequence
 from typing import Any
@@ -15,7 +15,7 @@ from cubelens.api.arguments import (
 from cubelens.engine.analyses.association import band_study
 from cubelens.engine.analyses.association.analysis import ASSOCIATE, AssociationInputs
 from cubelens.engine.analyses.association.band_study import BandStudy
-from cubelens.engine.analyses.association.from_arrays import array_problem, array_targets
+from cubelens.engine.analyses.association.from_arrays import array_targets, array_training_data
 from cubelens.engine.analyses.association.model import AssociationModel
 from cubelens.engine.analyses.association.screening import SelfAssociation
 from cubelens.engine.analyses.association.settings import AssociationSettings
@@ -148,8 +148,8 @@ def associate(
     if not all(row in range(x.shape[0]) and str(reason).strip() for row, reason in (excluded or {}).items()):
         raise CubelensError(f"Each excluded row needs a number from 0 to {x.shape[0] - 1}, and a reason.")
     exclusions = [str((excluded or {}).get(row, "")) for row in range(x.shape[0])]
-    problem = array_problem(x.read()[:, 0], axis, targets, groups, test, preparation, exclusions)
-    inputs = AssociationInputs((), preparation, make_measure, training_data=lambda _: problem, earlier=earlier)
+    data = array_training_data(x.read()[:, 0], axis, targets, groups, test, preparation, exclusions)
+    inputs = AssociationInputs((), preparation, make_measure, training_data=lambda _: data, earlier=earlier)
     return ASSOCIATE.fit(inputs, settings, progress)
 
 

@@ -40,9 +40,8 @@ class Adaptation:
         return predicted * self.slopes + self.biases
 
     def sentence(self, names: tuple[str, ...], index: int) -> str:
-        by = f"a bias of {self.biases[index]:.3g}" + f" and a slope of {self.slopes[index]:.3g}" * bool(
-            self.slopes[index] != 1
-        )
+        slope = self.slopes[index]
+        by = f"a bias of {self.biases[index]:.3g}" + ("" if slope == 1 else f" and a slope of {slope:.3g}")
         errors = self.errors[np.isfinite(self.errors[:, index]), index]
         return (
             f"It was adapted to {counted(len(errors), 'new sample')} by {by}, and predicts their {names[index]} to "

@@ -22,10 +22,10 @@ class AssociationInputs(Inputs):
 
 
 def fit(inputs: AssociationInputs, settings: AssociationSettings, progress: Progress) -> AssociationModel:
-    problem = inputs.training_data(progress.part(0, 0.25, "Measuring"))
+    data = inputs.training_data(progress.part(0, 0.25, "Measuring"))
     if inputs.earlier and inputs.adapts:
-        return adapt_mapping(inputs.earlier, problem)
-    return fit_mapping(problem, settings, inputs.earlier, progress.part(0.25, 1))
+        return adapt_mapping(inputs.earlier, data)
+    return fit_mapping(data, settings, inputs.earlier, progress.part(0.25, 1))
 
 
 ASSOCIATE = Analysis(

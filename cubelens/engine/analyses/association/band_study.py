@@ -71,10 +71,8 @@ class BandStudy:
         counts, errors = np.array(self.counts), np.array(self.errors)
         level = Series("All bands", PALETTE[1], counts[[0, -1]], np.full(2, self.all_bands), dashed=True)
         line = Series("Filter camera", PALETTE[0], counts, errors)
-        series, top = (
-            [line, replace(line, name="", samples=np.full(len(counts), -1)), level],
-            max(*errors, self.all_bands),
-        )
+        series = [line, replace(line, name="", samples=np.full(len(counts), -1)), level]
+        top = max(*errors, self.all_bands)
         return Chart(
             "Filters",
             f"RMSE of {self.name}, held out",
@@ -117,8 +115,8 @@ def study_bands(model: AssociationModel, target: int = 0, progress: Progress = S
     for count, step in progress.each(counts):
         cameras.append(filter_camera(positions, count))
         samples = table_samples(model.filled @ cameras[-1][2].T, None, ids, tested, preparation, None)
-        problem = TrainingData(samples, targets, [validation.groups], is_grouped=True, tested=tested)
-        errors.append(fit_mapping(problem, settings, None, step).validation.scores(target)[MAPPING]["rmse"])
+        data = TrainingData(samples, targets, [validation.groups], is_grouped=True, tested=tested)
+        errors.append(fit_mapping(data, settings, None, step).validation.scores(target)[MAPPING]["rmse"])
     centres, widths, _ = map(list, zip(*cameras, strict=True))
     unit, own = "" if axis.wavelengths is None else f" ({axis.unit})", validation.scores(target)[MAPPING]["rmse"]
     return BandStudy(validation.names[target], unit, counts, errors, centres, widths, own, validation.has_skill(target))

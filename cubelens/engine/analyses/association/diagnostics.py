@@ -44,10 +44,8 @@ def regression_vector(model: AssociationModel, target: int) -> Chart:
     slopes = slopes_of(model, target)
     x, mean, spread = across_gaps(model.preparation.shown_positions, slopes.mean(axis=0), slopes.std(axis=0))
     series = [guide([np.nanmin(x), np.nanmax(x)], [0, 0]), Series("", PALETTE[0], x, mean, spread)]
-    y_title, title = (
-        f"Change in {model.validation.names[target]} per unit",
-        "Regression vector, with its spread over the samples",
-    )
+    y_title = f"Change in {model.validation.names[target]} per unit"
+    title = "Regression vector, with its spread over the samples"
     return Chart(model.preparation.axis.title, y_title, series, title=title)
 
 

@@ -18,7 +18,7 @@ from cubelens.engine.analyses.association.learning import MAPPING, PLS, SCORED_P
 from cubelens.engine.analyses.association.model import AssociationModel
 from cubelens.engine.analyses.association.pairs import draw_pairs, pair_distances
 from cubelens.engine.analyses.association.rows import prepared_rows
-from cubelens.engine.analyses.association.samples import Samples
+from cubelens.engine.analyses.association.samples import Samples, are_included
 from cubelens.engine.analyses.association.screening import TrainingData, screen_samples
 from cubelens.engine.analyses.association.settings import AssociationSettings
 from cubelens.engine.analyses.association.targets import Targets
@@ -36,12 +36,12 @@ from cubelens.engine.lab.spelling import normalise_text
 
 
 def fit_mapping(
-    problem: TrainingData,
+    data: TrainingData,
     settings: AssociationSettings,
     earlier: AssociationModel | None = None,
     progress: Progress = SILENT,
 ) -> AssociationModel:
-    """Fit a mapping to the problem, and test it on held-out samples.
+    """Fit a mapping to some training data, and test it on held-out samples.
 
     With `earlier`, the final fit keeps that mapping's choices and starts from its matrix. The test always starts
     afresh.
@@ -51,7 +51,7 @@ def fit_mapping(
     if earlier and settings.method not in ("auto", "mapping"):
         raise CubelensError("Only the association mapping can be continued. Choose that method, or start afresh.")
     with serial_blas(with_scipy=True):
-        screened = screen_samples(problem, progress.part(0, 0.1))
+        screened = screen_samples(data, progress.part(0, 0.1))
         samples, targets, groups, tested = screened.samples, screened.targets, screened.groups, screened.tested
         if targets.kind != "values" and settings.method not in ("auto", "mapping"):
             raise CubelensError(f"{settings.labelled()['Method']} is for values. Choose the association mapping.")
@@ -59,8 +59,8 @@ def fit_mapping(
         folds, averagings = _outer_folds(groups, targets, tested, settings), samples.averagings(settings.pixels)
         training = np.ones(len(targets), bool) if tested is None else ~tested
         treatments = treatments_for(samples.preparation.shown_positions) if targets.kind == "values" else []
-        # With the user's own test set, the mapping that is tested is the final one.
-        untested = [] if tested is not None and not earlier else [None]
+        # The final fit has no fold. With the user's own test set it is not needed, since the tested mapping is kept.
+        final = [] if tested is not None and not earlier else [None]
 
         @cache
         def treated_for_all(averaging: int) -> Treated:
@@ -85,13 +85,13 @@ def fit_mapping(
                 else:
                     treated = [(one, x[rows]) for one, x in treated_for_all(averaging)]
                 values = fit_values(learner, treated, screened.replicates[rows], search.errors, step.part(0.3, 0.9))
-            is_needed = fold is None or not untested or not values or any(one.chosen == "mapping" for one in values)
+            is_needed = fold is None or not final or not values or any(one.chosen == "mapping" for one in values)
             choices = search.choices if is_needed else {}
             predictors = {method: learner.fit(method, choice, step.part(0.9, 1)) for method, choice in choices.items()}
             return Fit(predictors, values, averaging, xs[averaging])
 
-        fits = map_reporting(fit, [*untested, *range(folds.max() + 1)], progress.part(0.1, 0.97, "Fitting and testing"))
-        validation = _validation(targets, groups, folds, fits[len(untested) :])
+        fits = map_reporting(fit, [*final, *range(folds.max() + 1)], progress.part(0.1, 0.97, "Fitting and testing"))
+        validation = _validation(targets, groups, folds, fits[len(final) :])
         continued = [f"Continued from {earlier.title}, with its choices. The test made its own."] if earlier else []
         chosen = averagings[fits[0].averaging]
         samples = replace(chosen, notes=(*chosen.notes, *continued))
@@ -148,12 +148,12 @@ def _validation(targets: Targets, groups: np.ndarray, folds: np.ndarray, fits: S
     return Validation(targets.kind, targets.names, measured, groups, folds, predicted, np.hstack(distances))
 
 
-def adapt_mapping(model: AssociationModel, problem: TrainingData) -> AssociationModel:
-    """Adapt a mapping to the new samples of a problem, which are averaged as the mapping's own were.
+def adapt_mapping(model: AssociationModel, data: TrainingData) -> AssociationModel:
+    """Adapt a mapping to the new samples among some training data, which are averaged as the mapping's own were.
 
     Samples that it was fitted on are passed over. They would dilute the correction, and flatter its error.
     """
-    targets, names = problem.targets, model.validation.names
+    targets, names = data.targets, model.validation.names
     if model.validation.kind != "values":
         raise CubelensError(f"Only a mapping to values can be adapted, and {model.title} is none.")
     if not isinstance(targets, Targets) or targets.kind != "values":
@@ -164,10 +164,10 @@ def adapt_mapping(model: AssociationModel, problem: TrainingData) -> Association
             f"To adapt {model.title}, choose {joined(names)}, and not {joined(targets.names)}. "
             "The columns must have the titles that it was fitted with."
         )
-    samples = problem.samples.averagings("all" if model.of_all_pixels else "typical")[0]
+    samples = data.samples.averagings("all" if model.of_all_pixels else "typical")[0]
     if not (is_new := ~are_among(samples.spectra, model.spectra[model.training])).any():
         raise CubelensError(f"{model.title} was fitted on these very samples. Open new ones to adapt it to.")
-    rows, axis = is_new & np.equal(problem.exclusions or [""] * len(targets), ""), samples.preparation.axis
+    rows, axis = is_new & are_included(data.exclusions, len(targets)), samples.preparation.axis
     if not rows.any():
         raise CubelensError(f"All the samples that are new to {model.title} are excluded.")
     spectra = open_table(samples.spectra[rows], None if axis.wavelengths is None else axis)

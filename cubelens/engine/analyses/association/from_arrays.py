@@ -36,7 +36,7 @@ def array_targets(targets: Any, dissimilarities: Any, classes: bool, names: Sequ
     return Targets.of_values(names, values)
 
 
-def array_problem(
+def array_training_data(
     spectra: np.ndarray,
     axis: BandAxis | None,
     targets: Targets | SelfAssociation,

@@ -40,7 +40,7 @@ class TargetChoice:
 def build_training_data(
     table: LabTable | None,
     scans: Sequence[Scan],
-    question: TargetChoice,
+    choice: TargetChoice,
     settings: PreparationSettings,
     progress: Progress = SILENT,
     *,
@@ -50,7 +50,7 @@ def build_training_data(
 
     If the table is one of the sheets of a `design`, the columns of all of them can be targets, and any factor a group.
     """
-    about = question.about
+    about = choice.about
     measure = about.measure if isinstance(about, SelfAssociation) else None
     has_spectra = table and table.spectra and table.joined_to == "spectra"
     if table and has_spectra:
@@ -60,8 +60,8 @@ def build_training_data(
         table, places, notes, cautions, excluded = _joined_samples(
             design, table, scans, about if isinstance(about, tuple) else ()
         )
-    tested = table.tested(question.test) if question.test else None
-    asked = _from_columns(table, about, question.as_classes) if isinstance(about, tuple) else None
+    tested = table.tested(choice.test) if choice.test else None
+    asked = _from_columns(table, about, choice.as_classes) if isinstance(about, tuple) else None
     if has_spectra:
         samples = table_samples(
             table.spectra_on_axis, table.axis, table.ids, tested, settings, measure, table.exclusions
@@ -71,10 +71,10 @@ def build_training_data(
     ids = [place.id for place in samples.places]
 
     groups = [group_numbers(list(map(normalise_text, ids)))]
-    if group := question.group or _repeated_unit(table, asked.title if asked else ""):
+    if group := choice.group or _repeated_unit(table, asked.title if asked else ""):
         members = np.array(table.labels(group))
-        if question.group and (ungrouped := np.array(ids)[members == ""].tolist()):
-            raise CubelensError(f"{question.group} is empty for {listed(ungrouped)}. Give every sample its group.")
+        if choice.group and (ungrouped := np.array(ids)[members == ""].tolist()):
+            raise CubelensError(f"{choice.group} is empty for {listed(ungrouped)}. Give every sample its group.")
         groups.append(group_numbers(members.tolist()))
         notes.append(f"Samples of one {group} were never tested on each other.")
     if asked and asked.kind == "values":
@@ -83,7 +83,7 @@ def build_training_data(
     targets = asked or otherwise
     assert isinstance(targets, Targets | SelfAssociation)
     samples = replace(samples, notes=(*samples.notes, *notes), cautions=tuple(cautions), excluded=tuple(excluded))
-    return TrainingData(samples, targets, groups, bool(question.group), tested, table.exclusions)
+    return TrainingData(samples, targets, groups, bool(choice.group), tested, table.exclusions)
 
 
 def _repeated_unit(table: LabTable, target: str) -> str | None:

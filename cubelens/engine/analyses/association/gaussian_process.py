@@ -5,6 +5,7 @@ Each pretreatment gets a process of its own, and they are averaged by how well t
 
 import numpy as np
 
+from cubelens.engine.analyses.association.groups import training_parts
 from cubelens.engine.analyses.association.regression import CURVED_AXES, Regression, gaussian_kernel
 from cubelens.engine.analyses.association.treatments import Treated
 from cubelens.engine.core.pca import principal_axes
@@ -34,11 +35,13 @@ def gaussian_process(
     """
     from scipy.sparse import csr_array
 
-    _, firsts, owners, sizes = np.unique([replicates, y], True, True, True, axis=1)
+    _, firsts, owners, sizes = np.unique(
+        [replicates, y], return_index=True, return_inverse=True, return_counts=True, axis=1
+    )
     averaging = csr_array((1 / sizes[owners], (owners, np.arange(len(y)))))
     centre, spread = y[firsts].mean(), y[firsts].std() or 1
     wanted, tuning = (y[firsts] - centre) / spread, np.random.default_rng(0).permutation(len(firsts))[:TUNED_ON]
-    parts = np.array([folds[firsts] != fold for fold in (*range(folds.max() + 1), -2)])
+    parts = training_parts(folds)[:, firsts]
     members, errors = [], []
     for (treatment, x), _ in progress.each(treated):
         x = x - (mean := x.mean(axis=0))

@@ -34,3 +34,8 @@ def are_among(spectra: np.ndarray, known: np.ndarray) -> np.ndarray:
     shared = np.isfinite(spectra).any(axis=0) & np.isfinite(known).any(axis=0)
     groups = group_equal_rows(np.vstack([spectra, known], dtype=np.float32)[:, shared])
     return np.isin(groups[: len(spectra)], groups[len(spectra) :]) & shared.any()
+
+
+def training_parts(folds: np.ndarray) -> np.ndarray:
+    """Return masks of (folds + 1, samples): the training samples of each fold, and last all the samples."""
+    return np.vstack([folds != np.arange(folds.max() + 1)[:, None], np.ones(len(folds), bool)])

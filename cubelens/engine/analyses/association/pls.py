@@ -3,6 +3,7 @@
 import numpy as np
 
 from cubelens.engine.analyses.association.basis import WIDE
+from cubelens.engine.analyses.association.groups import training_parts
 from cubelens.engine.analyses.association.regression import Regression
 from cubelens.engine.analyses.association.solvers import MAX_COMPONENTS
 from cubelens.engine.analyses.association.treatments import Treated
@@ -16,7 +17,7 @@ def tuned_pls(treated: Treated, y: np.ndarray, folds: np.ndarray) -> tuple[Regre
 
     A sample whose fold is -1 is never held out, and has no error.
     """
-    tested, parts = folds >= 0, np.array([folds != fold for fold in (*range(folds.max() + 1), -2)])
+    tested, parts = folds >= 0, training_parts(folds)
     found = []
     for treatment, x in treated:
         x = x - (centre := x.mean(axis=0))

@@ -64,6 +64,11 @@ class Samples:
         return [averaging for name, averaging in averagings.items() if pixels in (name, "auto")]
 
 
+def are_included(exclusions: Sequence[str], count: int) -> np.ndarray:
+    """Mark the samples that have no reason for exclusion. With no `exclusions`, that is all `count` of them."""
+    return np.equal(exclusions or [""] * count, "")
+
+
 def table_samples(
     spectra: np.ndarray,
     axis: BandAxis | None,
@@ -75,7 +80,7 @@ def table_samples(
 ) -> Samples:
     """Return the rows of a table of spectra as samples. Test rows and excluded ones have no say in the preparation."""
     whole = open_table(spectra, axis)
-    rows = np.equal(exclusions or [""] * len(spectra), "") & (True if tested is None else ~tested)
+    rows = are_included(exclusions, len(spectra)) & (True if tested is None else ~tested)
     known = open_table(spectra[rows], axis) if 0 < rows.sum() < len(rows) else whole
     preparation = plan_preparation([known], settings, measure)
     places = tuple(Place(name, "", row) for row, name in enumerate(ids))

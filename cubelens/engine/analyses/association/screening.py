@@ -12,7 +12,7 @@ from cubelens.engine.analyses.association.groups import group_equal_rows, merge_
 from cubelens.engine.analyses.association.learning import SCORED_PAIRS
 from cubelens.engine.analyses.association.pairs import Pairs
 from cubelens.engine.analyses.association.rows import MAX_MISSING, prepared_rows
-from cubelens.engine.analyses.association.samples import Samples
+from cubelens.engine.analyses.association.samples import Samples, are_included
 from cubelens.engine.analyses.association.targets import Targets, self_targets
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
@@ -62,36 +62,34 @@ class Screened:
     tested: np.ndarray | None
 
 
-def screen_samples(problem: TrainingData, progress: Progress) -> Screened:
+def screen_samples(data: TrainingData, progress: Progress) -> Screened:
     """Leave out the samples that cannot be used, and find those that belong together.
 
     Replicates must not be split between training and testing. If the user gave no groups, samples with the same lab
     value may count as replicates.
     """
-    rows, notes = _usable_rows(problem)
-    reasons = zip(problem.samples.places, problem.exclusions, strict=False)
-    excluded = (*problem.samples.excluded, *((place.id, reason) for place, reason in reasons if reason))
+    rows, notes = _usable_rows(data)
+    reasons = zip(data.samples.places, data.exclusions, strict=False)
+    excluded = (*data.samples.excluded, *((place.id, reason) for place, reason in reasons if reason))
     if excluded:
         names = listed((f"{name} ({reason})" for name, reason in excluded), 12)
         notes.append(
-            f"{counted(len(excluded), 'object' if problem.samples.kind == 'objects' else 'sample')} excluded: {names}."
+            f"{counted(len(excluded), 'object' if data.samples.kind == 'objects' else 'sample')} excluded: {names}."
         )
-    samples, tested = (
-        replace(problem.samples[rows], excluded=excluded),
-        None if problem.tested is None else problem.tested[rows],
-    )
+    samples = replace(data.samples[rows], excluded=excluded)
+    tested = None if data.tested is None else data.tested[rows]
     raw = samples.spectra[:, samples.preparation.kept]
     training = np.ones(len(rows), bool) if tested is None else ~tested
     if gaps := int(np.isnan(raw).any(axis=1).sum()):
         notes.append(f"{counted(gaps, 'sample')} had missing bands, filled from their other bands.")
-    if isinstance(problem.targets, SelfAssociation):
+    if isinstance(data.targets, SelfAssociation):
         x = prepared_rows(raw, Basis.of_incomplete(raw) if gaps else None, samples.preparation)
-        measure = problem.targets.measure
+        measure = data.targets.measure
         targets = self_targets(x, measure and measure.for_bands(samples.preparation.positions), progress)
     else:
-        targets = problem.targets[rows].without_empty_classes()
-    groups = alike = merge_groups(group_equal_rows(raw), *(grouping[rows] for grouping in problem.groupings))
-    if targets.kind == "values" and not problem.is_grouped and training.any():
+        targets = data.targets[rows].without_empty_classes()
+    groups = alike = merge_groups(group_equal_rows(raw), *(grouping[rows] for grouping in data.groupings))
+    if targets.kind == "values" and not data.is_grouped and training.any():
         # Pixels or replicates of one leaf can be recognised by their equal lab values.
         values, repeats = group_equal_rows(targets.data), -np.arange(1, len(rows) + 1)
         alike = merge_groups(groups, _group_replicates(raw, values, 0))
@@ -104,22 +102,19 @@ def screen_samples(problem: TrainingData, progress: Progress) -> Screened:
         repeating = counted(shared, "test sample")
         cautions += (f"{repeating} repeat a training sample or share its group, which flatters the result.",)
     _check_targets(targets[np.flatnonzero(training)], groups[training], samples.kind)
-    samples, replicates = (
-        replace(samples, notes=(*samples.notes, *notes), cautions=cautions),
-        alike * len(rows) + groups,
-    )
-    return Screened(samples, targets, groups, replicates, tested)
+    samples = replace(samples, notes=(*samples.notes, *notes), cautions=cautions)
+    return Screened(samples, targets, groups, alike * len(rows) + groups, tested)
 
 
-def _usable_rows(problem: TrainingData) -> tuple[np.ndarray, list[str]]:
+def _usable_rows(data: TrainingData) -> tuple[np.ndarray, list[str]]:
     """Return the rows that have both a spectrum and a reference, and notes on the others."""
-    samples, targets = problem.samples, problem.targets
+    samples, targets = data.samples, data.targets
     raw, ids = samples.spectra[:, samples.preparation.kept], np.array([place.id for place in samples.places])
     gaps = np.isnan(raw)
     bridged = np.where(gaps & (gaps.mean(axis=1, keepdims=True) <= MAX_MISSING), column_means(raw), raw)
     has_spectrum = np.isfinite(prepared_rows(bridged, None, samples.preparation)).all(axis=1)
     has_reference = targets.known if isinstance(targets, Targets) else np.ones(len(raw), bool)
-    is_wanted = np.equal(problem.exclusions or [""] * len(raw), "")
+    is_wanted = are_included(data.exclusions, len(raw))
     has_spectrum, has_reference = has_spectrum | ~is_wanted, has_reference | ~is_wanted
     notes = [
         f"{counted(gone.sum(), 'sample')} left out, without {what}: {listed(ids[gone])}."
