@@ -16,6 +16,7 @@ from cubelens.gui.widgets.controls import widget_action
 
 PIXEL_RATIO = 3  # image pixels for each point on the screen, enough for a slide
 MARGIN, WHITE = 4 * PIXEL_RATIO, 0xFFFFFFFF
+NEGATIVE_NUMBER = re.compile(r"-[\d.,]+(e[-+]?\d+)?%?")  # it begins like a formula, but must be pasted as a number
 
 
 def add_copy_action(view: QWidget) -> None:
@@ -94,7 +95,7 @@ def _table_text(table: QTableView) -> str:
 
     def cell(value: object) -> str:
         text = " ".join(str(value or "").split())
-        return text if re.fullmatch(r"-[\d.]+", text) else cell_text(text)
+        return text if NEGATIVE_NUMBER.fullmatch(text) else cell_text(text)
 
     columns, selected = range(model.columnCount()), sorted({cell.row() for cell in table.selectedIndexes()})
     rows: list[list[object]] = [["", *(title(column, Qt.Orientation.Horizontal) for column in columns)]]

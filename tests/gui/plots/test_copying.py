@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PySide6.QtWidgets import QApplication
 
+from cubelens.gui.widgets.text_table import TextTable
 from tests.gui.user import pixels
 
 
@@ -23,3 +24,11 @@ def test_views_are_copied_as_pictures_and_tables_as_text(clustered):
     user.edit("trait table", 0, "=1+1")
     user.choose("Copy", "trait table")
     assert clipboard.text().splitlines()[1].split("\t")[:2] == ["'=1+1", "240"]
+
+
+def test_negative_numbers_are_copied_as_numbers_however_they_are_written(qtbot):
+    qtbot.addWidget(table := TextTable())
+    numbers = ["-0.5", "-1.2e-05", "-1,234.5", "-3.1%"]
+    table.show_table([["", *"abcde"], ["row", *numbers, "-1+A1"]])
+    table.actions()[0].trigger()
+    assert QApplication.clipboard().text().splitlines()[1].split("\t") == ["row", *numbers, "'-1+A1"]
