@@ -18,7 +18,7 @@ from cubelens.gui.plots.chart_plot import ChartPlot, chart_key, key_text
 from cubelens.gui.plots.panel_source import (
     figure_tool_button,
 )
-from cubelens.gui.state.pictures import ImageSource
+from cubelens.gui.state.pictures import ImageSource, layer_source
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.viewer.viewer import Viewer
 from cubelens.gui.widgets.controls import ChangeTracker, column, row, tool_button
@@ -30,7 +30,7 @@ PIECE = 256  # points; reading their bounding box keeps a long diagonal from rea
 
 
 def profile_chart(source: ImageSource, ends: tuple[Point, ...], geometry: Geometry, progress: Progress) -> Chart:
-    """Chart the nearest pixel at each step along a line. Of a colour picture, its three bands are charted."""
+    """Chart the nearest pixel at each step along a line. Of a colour picture, its three channels are charted."""
     cube, (start, end) = source.cube, np.floor(np.clip(ends, 0, np.subtract(source.cube.shape[:2], 1)))
     shares = np.linspace(0, 1, int(np.abs(end - start).max()) + 1)
     lines, samples = np.rint(start + shares[:, None] * (end - start)).astype(int).T
@@ -38,20 +38,26 @@ def profile_chart(source: ImageSource, ends: tuple[Point, ...], geometry: Geomet
     x = shares * math.hypot(*(end - start) * sizes)
     title = f"Distance ({'mm' if geometry.pixel_area else 'pixels'})"
     if isinstance(source.subject, Composite):
-        order = np.argsort(lines * cube.shape[1] + samples)
+        order, bands = np.argsort(lines * cube.shape[1] + samples), source.subject.bands
         spectra = cube.pixels(lines[order], samples[order])[np.argsort(order)]
-        bands = zip(source.subject.bands, CHANNEL_COLOURS, strict=True)
-        return Chart(
-            title,
-            cube.quantity.label,
-            [Series(cube.axis.band_name(n), colour, x, spectra[:, n]) for n, colour in bands],
-        )
+        y_title, names, curves = cube.quantity.label, list(map(cube.axis.band_name, bands)), spectra.T[list(bands)]
+    else:
+        layers = source.subject if isinstance(source.subject, tuple) else ()
+        sources = [layer_source(cube, image) for image in layers] or [source]
+        y_title, names = source.title or "Value", [one.title for one in sources]
+        curves = np.array([_values_at(one, lines, samples, step) for one, step in progress.each(sources)])
+    colours = CHANNEL_COLOURS if len(names) > 1 else [ACCENT]
+    series = [Series(name, colour, x, y) for name, colour, y in zip(names, colours, curves, strict=True)]
+    return Chart(title, y_title, series)
+
+
+def _values_at(source: ImageSource, lines: np.ndarray, samples: np.ndarray, progress: Progress) -> np.ndarray:
     values = []
-    for first, step in progress.each(range(0, len(x), PIECE)):
+    for first, step in progress.each(range(0, len(lines), PIECE)):
         ys, xs = lines[first : first + PIECE], samples[first : first + PIECE]
         box = slice(ys.min(), ys.max() + 1, 1), slice(xs.min(), xs.max() + 1, 1)
         values.append(source.read(box, step)[ys - ys.min(), xs - xs.min()])
-    return Chart(title, source.title, [Series(source.title, ACCENT, x, np.concatenate(values))])
+    return np.concatenate(values)
 
 
 class ProfilePanel(QWidget):

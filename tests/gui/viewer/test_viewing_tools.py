@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 from PySide6.QtCore import QPoint
 
+import cubelens
 from tests.helpers import striped_scene, write_capture
 
 
@@ -63,6 +64,16 @@ def test_a_profile_follows_the_picture_and_the_pixel_size(user, capture):
     assert not user.sees("profile")
 
 
+def test_a_profile_of_three_components_has_a_curve_for_each(user, capture):
+    user.drop(capture)
+    user.run("decompose")
+    user.draw("Profile", (4, 3), (4, 25))
+    series = user.find("profile").chart.series
+    assert [one.name.split()[0] for one in series] == ["PC1", "PC2", "PC3"]
+    scores = cubelens.decompose(capture).values[4, 3:26, :3]
+    np.testing.assert_allclose(np.transpose([one.y for one in series]), scores, atol=1e-5)
+
+
 @pytest.mark.parametrize("turns", [0, 1])
 def test_the_scale_bar_is_as_long_as_it_says(user, capture, turns):
     user.drop(capture)
@@ -92,6 +103,17 @@ def test_two_scans_side_by_side_share_their_zoom_and_their_scale(user, tmp_path)
     assert right.box.viewRect().center() == left.box.viewRect().center()
     assert right.box.viewRect().width() == pytest.approx(left.box.viewRect().width(), rel=0.25)
     assert right.box.viewRect().width() < 20
+
+
+def test_every_tool_stays_in_sight_beside_a_second_pane(clustered):
+    user = clustered
+    one_row = user.find("viewer").height()
+    user.choose("Side by side")
+    user.press("Brush")
+    assert user.sees("brush width")
+    assert all(map(user.sees, ("Pick", "Rectangle", "Ellipse", "Polygon", "Brush", "Eraser", "Profile", "Turn right")))
+    user.choose("Side by side")
+    assert user.find("viewer").height() == one_row
 
 
 def test_two_runs_side_by_side(clustered):
