@@ -11,6 +11,7 @@ from cubelens.gui.widgets.forms import ChoiceBox
 from cubelens.gui.widgets.result_page import CHARTS, IMAGE, TABLE, ResultPage
 from cubelens.gui.widgets.tabs import Tabs
 from cubelens.gui.widgets.theme import set_icon
+from cubelens.gui.widgets.wrapping import RowWrapper
 
 ICON_SIZE = QSize(17, 17)
 EMPTY = {
@@ -92,6 +93,7 @@ class ResultArea(QSplitter):
         for widget in (self.tools, layout, self.enlarge):
             widget.setIconSize(ICON_SIZE)
             self.main.header.addWidget(widget)
+        RowWrapper(self.main, self.main.header, [self._beside_tools, self.tools])
         for pane in (self.main, self.side):
             self.addWidget(pane)
             pane.tab_chosen.connect(partial(self._show_tab, pane))
@@ -137,9 +139,13 @@ class ResultArea(QSplitter):
             self._show(self.side if self.split.isChecked() else self.main, page)
 
     def set_has_image(self, has_image: bool) -> None:
-        if has_image != self._has_image:
-            self._has_image = has_image
-            self.bring_up(None) if has_image else self._refresh()
+        if has_image == self._has_image:
+            return
+        self._has_image = has_image
+        if has_image:
+            self.bring_up(None)
+        else:
+            self._refresh()
 
     def _toggle_split(self) -> None:
         """Open the second pane on what the first does not show, or close it."""

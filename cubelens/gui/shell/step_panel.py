@@ -5,7 +5,7 @@ from collections.abc import Callable
 from PySide6.QtCore import QSize, Signal
 from PySide6.QtWidgets import QFrame, QStackedWidget, QWidget
 
-from cubelens.gui.shell.steps import FIRST_PAGE, OPEN, STEPS, Lack, make_pages
+from cubelens.gui.shell.steps import FIRST_PAGE, OPEN, STEPS, Prerequisite, make_pages
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import ChangeTracker, button, column, row, text_label, tooltip
 from cubelens.gui.widgets.tabs import Tabs
@@ -32,7 +32,7 @@ class StepPanel(QWidget):
         self.tabs, self._stack = Tabs({key: page.title for key, page in self.pages.items()}), QStackedWidget()
         for page in self.pages.values():
             self._stack.addWidget(page.widget)
-        self.lack, self.remedy, self._strip = text_label(), button("", self._get_what_lacks), QFrame()
+        self.lack, self.remedy, self._strip = text_label(), button("", self._get_prerequisite), QFrame()
         self._strip.setStyleSheet(".QFrame { background: rgba(0, 114, 178, 0.14); }")
         self._strip.setLayout(column(self.lack, row(self.remedy, None), margin=8))
         # A click on a run or an object can bring an unticked scan into view, so every page says so.
@@ -77,12 +77,16 @@ class StepPanel(QWidget):
         next(filter(None, buttons)).click()
 
     @property
-    def _lack(self) -> Lack | None:
-        return (self.page.lacks or self._steps[self.page.step].lacks)(self._workspace.experiment)
+    def _prerequisite(self) -> Prerequisite | None:
+        return (self.page.needs or self._steps[self.page.step].needs)(self._workspace.experiment)
 
-    def _get_what_lacks(self) -> None:
-        if lack := self._lack:
-            self._open_scans() if lack.remedy == OPEN else self.run(lack.remedy)
+    def _get_prerequisite(self) -> None:
+        if (needed := self._prerequisite) is None:
+            return
+        if needed.remedy == OPEN:
+            self._open_scans()
+        else:
+            self.run(needed.remedy)
 
     def _set_compared(self, compared: bool) -> None:
         self._compared = compared
@@ -95,7 +99,7 @@ class StepPanel(QWidget):
                 set_icon(self.bar.buttons[title], "done" if is_done else "todo")
                 self.bar.buttons[title].setToolTip(tooltip(step.about + (". Done." if is_done else "")))
         self.unticked.setVisible(self._workspace.is_unticked)
-        self._strip.setVisible((lack := self._lack) is not None)
-        if lack:
-            self.lack.setText(lack.text)
-            self.remedy.setText(lack.button)
+        self._strip.setVisible((needed := self._prerequisite) is not None)
+        if needed:
+            self.lack.setText(needed.text)
+            self.remedy.setText(needed.button)

@@ -1,4 +1,4 @@
-"""The steps of the work, in their order: what pages each has, whether it is done, and what it lacks."""
+"""The steps of the work, in their order: what pages each has, whether it is done, and what it needs first."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -21,7 +21,7 @@ OPEN, FIRST_PAGE = "open", "cluster"
 
 
 @dataclass(frozen=True)
-class Lack:
+class Prerequisite:
     """What a step needs first, with the title of the button that gets it."""
 
     text: str
@@ -35,7 +35,7 @@ class Step:
     title: str
     about: str
     is_done: Callable[[Experiment], bool]
-    lacks: Callable[[Experiment], Lack | None]
+    needs: Callable[[Experiment], Prerequisite | None]
 
 
 @dataclass(frozen=True)
@@ -44,37 +44,39 @@ class Page:
     title: str
     step: str
     widget: QWidget
-    lacks: Callable[[Experiment], Lack | None] | None = None
+    needs: Callable[[Experiment], Prerequisite | None] | None = None
     """What the page needs first, if that is not what its step needs."""
 
 
-def _lacks_scans(experiment: Experiment) -> Lack | None:
-    return None if experiment.scans else Lack("This step needs a scan.", "Open scans…", OPEN)
+def _needs_scans(experiment: Experiment) -> Prerequisite | None:
+    return None if experiment.scans else Prerequisite("This step needs a scan.", "Open scans…", OPEN)
 
 
-def _lacks_spectra(experiment: Experiment) -> Lack | None:
-    return None if any(sheet.spectra for sheet in experiment.design.sheets) else _lacks_scans(experiment)
+def _needs_spectra(experiment: Experiment) -> Prerequisite | None:
+    return None if any(sheet.spectra for sheet in experiment.design.sheets) else _needs_scans(experiment)
 
 
-def _lacks_samples(experiment: Experiment) -> Lack | None:
+def _needs_samples(experiment: Experiment) -> Prerequisite | None:
     has_own_samples = any(sheet.joined_to != "objects" for sheet in experiment.design.sheets)
     if has_own_samples or any(scan.objects or scan.regions for scan in experiment.scans):
         return None
     if not experiment.scans:
-        return Lack("This step needs scans, or a table of spectra.", "Open scans…", OPEN)
-    return Lack("Lab values belong to samples, and none have been found yet.", "Find the samples", "objects")
+        return Prerequisite("This step needs scans, or a table of spectra.", "Open scans…", OPEN)
+    return Prerequisite("Lab values belong to samples, and none have been found yet.", "Find the samples", "objects")
 
 
-def _lacks_objects(experiment: Experiment) -> Lack | None:
+def _needs_objects(experiment: Experiment) -> Prerequisite | None:
     if any(scan.objects for scan in experiment.scans):
         return None
-    return _lacks_scans(experiment) or Lack("This needs objects, such as leaves.", "Find the samples", "objects")
+    return _needs_scans(experiment) or Prerequisite(
+        "This needs objects, such as leaves.", "Find the samples", "objects"
+    )
 
 
-def _lacks_runs(experiment: Experiment) -> Lack | None:
+def _needs_runs(experiment: Experiment) -> Prerequisite | None:
     if any(run.model.has_labels and run.scans for run in experiment.runs):
         return None
-    return _lacks_scans(experiment) or Lack("There is no run to compare yet.", "Cluster the scans", FIRST_PAGE)
+    return _needs_scans(experiment) or Prerequisite("There is no run to compare yet.", "Cluster the scans", FIRST_PAGE)
 
 
 def _has_run_of(step: str) -> Callable[[Experiment], bool]:
@@ -86,17 +88,17 @@ def _has_run_of(step: str) -> Callable[[Experiment], bool]:
 
 
 STEPS = (
-    Step("Scans", "References, bands and preprocessing", lambda work: bool(work.scans), _lacks_spectra),
-    Step("Explore", "A first look at an unknown scan", _has_run_of("Explore"), _lacks_spectra),
-    Step("Segment", "Tell the materials in a scan apart", _has_run_of("Segment"), _lacks_spectra),
+    Step("Scans", "References, bands and preprocessing", lambda work: bool(work.scans), _needs_spectra),
+    Step("Explore", "A first look at an unknown scan", _has_run_of("Explore"), _needs_spectra),
+    Step("Segment", "Tell the materials in a scan apart", _has_run_of("Segment"), _needs_spectra),
     Step(
         "Samples",
         "Find the leaves, kernels or wells, and give them their factors and traits",
         lambda work: any(one.objects for one in work.scans),
-        _lacks_scans,
+        _needs_scans,
     ),
-    Step("Predict", "Learn lab values from spectra, and map them", _has_run_of("Predict"), _lacks_samples),
-    Step("Compare", "See whether groups of samples differ, and how far runs agree", lambda _: False, _lacks_runs),
+    Step("Predict", "Learn lab values from spectra, and map them", _has_run_of("Predict"), _needs_samples),
+    Step("Compare", "See whether groups of samples differ, and how far runs agree", lambda _: False, _needs_runs),
 )
 """A step is shown only if it has a page."""
 
@@ -107,8 +109,8 @@ def make_pages(workspace: Workspace) -> list[Page]:
         Page("objects", "Objects", "Samples", ObjectsPanel(workspace)),
         Page("mask", "Mask", "Samples", MaskPanel(workspace)),
         Page("design", "Design", "Samples", DesignPanel(workspace)),
-        Page("traits", "Traits", "Samples", TraitsPanel(workspace), _lacks_objects),
+        Page("traits", "Traits", "Samples", TraitsPanel(workspace), _needs_objects),
         *(Page(one.id, one.title, one.step, analysis_page(one, workspace)) for one in ANALYSES),
-        Page("groups", "Groups", "Compare", GroupsPage(workspace), _lacks_objects),
+        Page("groups", "Groups", "Compare", GroupsPage(workspace), _needs_objects),
         Page("compare", "Runs", "Compare", ComparePanel(workspace)),
     ]

@@ -105,7 +105,10 @@ class MainWindow(QMainWindow):
             add_in_background(self.workspace, event.job)
 
     def keyPressEvent(self, event: QKeyEvent) -> None:
-        self._end_enlarging() if event.key() == Qt.Key.Key_Escape else super().keyPressEvent(event)
+        if event.key() == Qt.Key.Key_Escape:
+            self._end_enlarging()
+        else:
+            super().keyPressEvent(event)
 
     def dragEnterEvent(self, event: QDragEnterEvent) -> None:
         if any(url.isLocalFile() for url in event.mimeData().urls()):

@@ -24,7 +24,7 @@ QUICK_PIXELS, SHARP_PIXELS = 2**16, 2**20
 
 
 class Previews(QObject):
-    """A preview is no edit: it is not saved, and it goes when its page does."""
+    """The preview of a model that is being tried. It is no edit: it is not saved, and it goes when its page does."""
 
     changed = Signal()
 
@@ -60,7 +60,10 @@ class Previews(QObject):
 
         def fitted(model: Model | None) -> None:
             self._is_fitting = False
-            self.show(model) if model else self.clear()
+            if model:
+                self.show(model)
+            else:
+                self.clear()
 
         self._worker.cancel()
         self._is_fitting = True

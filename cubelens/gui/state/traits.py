@@ -22,7 +22,7 @@ Samples = dict[str, SampleTable]
 
 
 class LiveTraits(QObject):
-    """After each change, what is quick to know comes first, and what takes a pass through the scans follows."""
+    """The trait table in hand. After each change its quick columns come first, and those that read the scans follow."""
 
     changed = Signal()
 

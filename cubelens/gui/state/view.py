@@ -75,6 +75,7 @@ class View:
     threshold: tuple[float, bool] | None = None
     """While a mask is being made, the threshold on the picture's index, and whether the values above it are kept."""
     preparing: bool = False
+    """Whether the Prepare page is open, so that the band range can be dragged and the prepared spectra are shown."""
     sheet: int | None = None
     """The index of the lab sheet in hand. By default it is the last."""
     names: str = ""

@@ -1,10 +1,11 @@
 """The commands that start, open and save projects, and the questions that they ask."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
 from PySide6.QtCore import QObject
+from PySide6.QtGui import QAction
 from PySide6.QtWidgets import QFileDialog, QMenu, QWidget
 
 from cubelens.engine.core.progress import Progress
@@ -12,7 +13,8 @@ from cubelens.engine.cube.captures import kind_of
 from cubelens.engine.project.folder import project_at
 from cubelens.engine.project.packing import pack_project
 from cubelens.gui.state import recent
-from cubelens.gui.state.autosave import Autosaver, ProjectStore
+from cubelens.gui.state.autosave import Autosaver
+from cubelens.gui.state.project_store import ProjectStore
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import action
 from cubelens.gui.widgets.dialogs import ask, ask_for_paths, open_in_system
@@ -30,8 +32,8 @@ class ProjectCommands(QObject):
         self.save_as = action(window, "Save project as…", self._ask_where_to_save, "Ctrl+Shift+S")
         self.pack = action(window, "Pac&k project…", self._ask_where_to_pack)
         self.pack.setToolTip("One folder with the project and copies of its scans, for a colleague")
-        self.unsaved = QMenu("&Unsaved work", window)
-        self.unsaved.aboutToShow.connect(self._list_unsaved)
+        self.recent = self._path_menu("Open &recent", lambda: {path: str(path) for path in recent.recent_paths()})
+        self.unsaved = self._path_menu("&Unsaved work", lambda: autosaver.unsaved_work)
         autosaver.save_failed.connect(self._report_failure)
         autosaver.unsaved_work_found.connect(self._offer_unsaved)
         autosaver.find_unsaved_work(offer=True)
@@ -42,34 +44,23 @@ class ProjectCommands(QObject):
         The project is opened first, so that the rest is added to it.
         """
 
-        def classify(_: Progress) -> tuple[list[Path | None], dict[Path, str]]:
-            projects = list(map(project_at, paths))
-            others = (path for path, project in zip(paths, projects, strict=True) if project is None)
-            return projects, {path: "table" if is_table(path) else kind_of(path) for path in others}
+        def classify(_: Progress) -> tuple[list[Path], dict[Path, str]]:
+            projects = {path: project_at(path) for path in paths}
+            others = (path for path, project in projects.items() if project is None)
+            kinds = {path: "table" if is_table(path) else kind_of(path) for path in others}
+            return list(filter(None, projects.values())), kinds
 
-        def open_by_kind(found: tuple[list[Path | None], dict[Path, str]]) -> None:
+        def open_all(found: tuple[list[Path], dict[Path, str]]) -> None:
             projects, kinds = found
-
-            def open_scans() -> None:
-                def paths_of(*wanted: str) -> list[Path]:
-                    return [path for path, kind in kinds.items() if kind in wanted]
-
-                opening.open_paths(self._workspace, paths_of("scan", "values"))
-                # A header and its data file are one image.
-                for path in {path.with_suffix(""): path for path in paths_of("labels")}.values():
-                    opening.open_labels(self._workspace, path)
-                if paths_of("table", "library"):
-                    open_tables(self._window, self._workspace, paths_of("table"), paths_of("library"))
-
-            if sum(map(bool, projects)) > 1:
+            if len(projects) > 1:
                 self._workspace.show_error("Open one project at a time.")
-            elif (project := next(filter(None, projects), None)) and project != self._autosaver.store.folder:
-                loaded = partial(self._show_loaded, project, open_scans)
-                self._autosaver.after_saves(partial(self._autosaver.load, project, loaded))
+            elif projects and projects[0] != self._autosaver.store.folder:
+                loaded = partial(self._show_loaded, projects[0], partial(self._open_by_kind, kinds))
+                self._autosaver.after_saves(partial(self._autosaver.load, projects[0], loaded))
             else:
-                open_scans()
+                self._open_by_kind(kinds)
 
-        self._workspace.jobs.submit(classify, open_by_kind, title="Opening")
+        self._workspace.jobs.submit(classify, open_all, title="Opening")
 
     def leave(self, proceed: Callable[[], object]) -> None:
         """Call `proceed` once the current work is saved. If it could not be saved, ask the user first."""
@@ -83,6 +74,17 @@ class ProjectCommands(QObject):
                 proceed()
 
         self._autosaver.after_saves(ask_if_unsaved)
+
+    def _open_by_kind(self, kinds: dict[Path, str]) -> None:
+        def paths_of(*wanted: str) -> list[Path]:
+            return [path for path, kind in kinds.items() if kind in wanted]
+
+        opening.open_paths(self._workspace, paths_of("scan", "values"))
+        # A header and its data file are one image.
+        for path in {path.with_suffix(""): path for path in paths_of("labels")}.values():
+            opening.open_labels(self._workspace, path)
+        if paths_of("table", "library"):
+            open_tables(self._window, self._workspace, paths_of("table"), paths_of("library"))
 
     def _show_loaded(self, folder: Path, then: Callable[[], object], store: ProjectStore, problems: list[str]) -> None:
         def show() -> None:
@@ -137,9 +139,16 @@ class ProjectCommands(QObject):
         text = f"Delete the work of {about}, for good? The scans themselves stay."
         ask(self._window, "Delete unsaved work", text, {"Delete": partial(self._autosaver.delete_unsaved, folder)})
 
-    def _list_unsaved(self) -> None:
-        self.unsaved.clear()
-        for folder, about in self._autosaver.unsaved_work.items():
-            self.unsaved.addAction(action(self.unsaved, about.replace("&", "&&"), partial(self.open_paths, [folder])))
-        if self.unsaved.isEmpty():
-            self.unsaved.addAction("None").setEnabled(False)
+    def _path_menu(self, title: str, entries: Callable[[], Mapping[Path, str]]) -> QAction:
+        """Make a submenu of paths to open. Each time that it is shown, it asks `entries` for them and their titles."""
+        menu = QMenu(title, self._window)
+
+        def fill() -> None:
+            menu.clear()
+            for path, text in entries().items():
+                menu.addAction(action(menu, text.replace("&", "&&"), partial(self.open_paths, [path])))
+            if menu.isEmpty():
+                menu.addAction("Nothing yet").setEnabled(False)
+
+        menu.aboutToShow.connect(fill)
+        return menu.menuAction()

@@ -17,7 +17,7 @@ from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.dialogs import ask_for_text
 
 Pixels = Callable[[Progress], Iterable[tuple[str, np.ndarray]]]
-"""Gives the name of each scan with a mask of its pixels. It is called in the background."""
+"""A function that gives the name of each scan with a mask of its pixels. It is called in the background."""
 
 
 def ask_for_class(parent: QWidget, workspace: Workspace, pixels: Pixels, /, **view: Any) -> None:

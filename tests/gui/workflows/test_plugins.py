@@ -162,3 +162,17 @@ def test_resetting_the_layout_does_not_read_a_plugins_scan_again(user, plugin_fo
     user.click_at(3, 4)
     user.choose("Reset layout")
     assert [(pin.line, pin.sample) for pin in user.workspace.view.pins] == [(3, 4)]
+
+
+def test_neither_a_reload_nor_an_undo_leaves_a_transforms_old_code(user, capture, plugin_folder):
+    plugin_folder.mkdir(parents=True)
+    (path := plugin_folder / "baseline.py").write_text(BASELINE)
+    user.choose("Reload")
+    user.drop(capture)
+    user.begin("prepare")
+    user.choose("Baseline correction")
+    user.choose("Turn right")
+    path.write_text(BASELINE.replace("baseline correction", "edited correction"))
+    for command in ("Reload", "Undo", "Redo"):
+        user.choose(command)
+        assert [step.label for step in user.workspace.experiment.preparation.further] == ["edited correction"]
