@@ -13,6 +13,8 @@ from cubelens.engine.core.band_axis import BandAxis
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parameters import Parameters
+from cubelens.engine.model.model import Model
+from cubelens.engine.model.run import Run
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.plugins.registry import make_measure
 
@@ -49,16 +51,38 @@ def as_settings(kind: type[Settings], arguments: Mapping[str, Any]) -> Settings:
     return kind(**{name: arguments[name] for name in kind.declared()})
 
 
+def as_list(given: Any) -> list[Any]:
+    """Return a list of things that may be given singly too. A string is one thing."""
+    return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
+
+
+def as_run(run: object) -> Run:
+    if not isinstance(run, Run):
+        raise CubelensError(f"Expected a run, not {run!r:.60}. A model gives one when it is applied to a scan.")
+    return run
+
+
+def as_model(given: object) -> Model:
+    """Return the model itself, or that of a run."""
+    if not isinstance(given, Run | Model):
+        raise CubelensError(f"Expected a run or a model, not {type(given).__name__}.")
+    return given.model if isinstance(given, Run) else given
+
+
 def as_measure(measure: Measure | str) -> Measure:
     """Return the measure itself, or for an id the measure with its default parameters."""
     return measure if isinstance(measure, Measure) else make_measure(measure, {})
 
 
 def as_measures(measures: Iterable[Measure | str] | Measure | str) -> list[Measure]:
-    return [as_measure(one) for one in ([measures] if isinstance(measures, str | Measure) else measures)]
+    return [as_measure(one) for one in as_list(measures)]
 
 
 def as_preparation(given: PreparationSettings | Mapping[str, Any] | None) -> PreparationSettings:
+    if not isinstance(given, PreparationSettings | Mapping | None):
+        raise CubelensError(
+            f"A preparation is PreparationSettings or a dict such as {{'scaling': 'snv'}}, not {given!r:.60}."
+        )
     return given if isinstance(given, PreparationSettings) else PreparationSettings.from_values(given or {})
 
 
@@ -66,6 +90,10 @@ def as_path(file: object) -> Path:
     if not isinstance(file, str | PathLike):
         raise CubelensError(f"Expected the path of a file, not {type(file).__name__}.")
     return Path(file).expanduser()
+
+
+def as_paths(files: File | Iterable[File]) -> list[Path]:
+    return [as_path(file) for file in as_list(files)]
 
 
 def as_axis(wavelengths: Any, wavenumbers: Any = None) -> BandAxis | None:

@@ -4,8 +4,9 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import partial
 from os import PathLike
+from pathlib import Path
 
-from cubelens.api.arguments import File, as_path
+from cubelens.api.arguments import File, as_list, as_model, as_path, as_paths
 from cubelens.api.results import load_model, load_project
 from cubelens.engine.batch.distributed import run_on_cluster
 from cubelens.engine.batch.folder import BatchFolder
@@ -48,7 +49,8 @@ def batch(
     folder : path
         The folder for the results.
     kinds : iterable of str, default=("colour", "labels", "tables", "model")
-        The kinds of file to write, as for `export`.
+        The kinds of image to write for each scan, as for `export`. The tables and the model are always written, and
+        the methods and the recipe never.
     lab : path or sequence of path, optional
         Lab sheets to join to the table of objects.
     names : str, optional
@@ -83,14 +85,14 @@ def batch(
     >>> [(outcome.name, outcome.status) for outcome in outcomes]
     [('simulated_tray_2', 'done')]
     """
-    sheets = [lab] if isinstance(lab, str | PathLike) else lab
-    model, design = with_design(model if isinstance(model, Model) else load_model(model), sheets, names, project)
-    results = BatchFolder(as_path(folder).absolute(), model, kinds, overwrite=overwrite, design=design)
-    places = [Source(as_path(place)) for place in ([scans] if isinstance(scans, str | PathLike) else scans)]
+    given = load_model(model) if isinstance(model, str | PathLike) else as_model(model)
+    model, design = with_design(given, as_paths(lab), names, project)
+    results = BatchFolder(as_path(folder).absolute(), model, as_list(kinds), overwrite=overwrite, design=design)
+    places = [Source(path) for path in as_paths(scans)]
     return run_batch(results, places, batch_runner(scheduler), lambda _: None, progress)
 
 
-def with_design(model: Model, sheets: Sequence[File], names: str | None, project: File | None) -> tuple[Model, Design]:
+def with_design(model: Model, sheets: Sequence[Path], names: str | None, project: File | None) -> tuple[Model, Design]:
     """Return the model with the columns that a batch is to write, and the design to join to them."""
     design = Design()
     if project is not None:
@@ -107,7 +109,7 @@ def with_design(model: Model, sheets: Sequence[File], names: str | None, project
             "This model finds no objects to join a design to. Find objects in the window, and save it again."
         )
     for file in sheets:
-        design = design.with_sheet(read_lab_table(as_path(file)))
+        design = design.with_sheet(read_lab_table(file))
     return model, design
 
 

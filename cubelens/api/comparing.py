@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from os import PathLike
 from typing import Any
 
-from cubelens.api.arguments import as_measures, as_path, on_unknown_keywords
+from cubelens.api.arguments import as_measures, as_path, as_run, on_unknown_keywords
 from cubelens.engine.comparison import studies
 from cubelens.engine.comparison.agreement import find_agreement
 from cubelens.engine.comparison.comparison import Comparison, compare_fully
@@ -123,7 +123,7 @@ def study_stability(
     True
     """
     return studies.study_stability(
-        _run(run), StabilitySettings(repeats=repeats).repeats, ComparisonSettings(on=on, t_norm=t_norm), progress
+        as_run(run), StabilitySettings(repeats=repeats).repeats, ComparisonSettings(on=on, t_norm=t_norm), progress
     )
 
 
@@ -177,17 +177,11 @@ def study_measures(
     """
     tried = as_measures(measures) or all_measures()
     reference = None if truth is None else _labelling(truth, "the truth", 0)
-    return studies.study_measures(_run(run), tried, reference, ComparisonSettings(on=on, t_norm=t_norm), progress)
-
-
-def _run(run: object) -> Run:
-    if not isinstance(run, Run):
-        raise CubelensError(f"Expected a run, not {run!r:.60}. A model gives one when it is applied to a scan.")
-    return run
+    return studies.study_measures(as_run(run), tried, reference, ComparisonSettings(on=on, t_norm=t_norm), progress)
 
 
 def _labelling(given: Any, title: str, unassigned: int | None) -> Labelling:
     """Return a run, an array or a file in the form that is compared. `title` names an array."""
     if isinstance(given, str | PathLike):
         return of_file(as_path(given))
-    return of_run(_run(given)) if isinstance(given, Run | Model) else of_array(given, title, unassigned)
+    return of_run(as_run(given)) if isinstance(given, Run | Model) else of_array(given, title, unassigned)

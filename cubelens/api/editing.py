@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 
+from cubelens.api.arguments import as_list, as_run
 from cubelens.engine.analyses.clustering import splitting
 from cubelens.engine.analyses.maps import grouping
 from cubelens.engine.core.progress import SILENT, Progress
@@ -41,7 +42,7 @@ def merge_clusters(run: Run, labels: Collection[int], progress: Progress = SILEN
     >>> len(run.model.means), len(merged.model.means)
     (4, 3)
     """
-    return editing.merge_clusters(run, labels, progress)
+    return editing.merge_clusters(as_run(run), as_list(labels), progress)
 
 
 def split_cluster(run: Run, label: int, parts: int = 2, progress: Progress = SILENT) -> Run:
@@ -78,7 +79,7 @@ def split_cluster(run: Run, label: int, parts: int = 2, progress: Progress = SIL
     >>> np.unique(split.labels[run.labels == 1]).tolist()
     [1, 4]
     """
-    return splitting.split_cluster(run, label, parts, progress)
+    return splitting.split_cluster(as_run(run), label, parts, progress)
 
 
 def group_units(run: Run, clusters: int, progress: Progress = SILENT) -> Run:

@@ -54,7 +54,7 @@ def decompose(
     seed : int, default=0
         The seed with which those pixels are drawn.
     progress : Progress, optional
-        Receives the fraction that is done, and can cancel the work.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------
@@ -102,7 +102,7 @@ def match(
     preparation : PreparationSettings or dict, optional
         The bands to use, and how to transform both the pixels and the known spectra.
     progress : Progress, optional
-        Receives the fraction that is done, and can cancel the work.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------
@@ -149,7 +149,7 @@ def unmix(
     seed : int, default=0
         The seed with which the pixels are drawn among which endmembers are found.
     progress : Progress, optional
-        Receives the fraction that is done, and can cancel the work.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.api.arguments import File, as_path, as_settings, on_unknown_keywords
+from cubelens.api.arguments import File, as_list, as_path, as_settings, on_unknown_keywords
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.statistics import finite_quantiles
 from cubelens.engine.core.wording import counted
@@ -79,7 +79,7 @@ def compose_figure(
     is_one = not isinstance(panels, Iterable) or (isinstance(panels, np.ndarray) and panels.ndim == 2)
     made = [_as_panel(one) for one in ([panels] if is_one else panels)]
     if titles is not None:
-        if len(titles := [titles] if isinstance(titles, str) else titles) != len(made):
+        if len(titles := as_list(titles)) != len(made):
             raise CubelensError(f"Give one title for each panel: {counted(len(made), 'title')}, not {len(titles)}.")
         made = [one if title is None else replace(one, title=title) for one, title in zip(made, titles, strict=True)]
     return export_composition(Composition(tuple(made), arrangement), as_path(path), overwrite=overwrite)

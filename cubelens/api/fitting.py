@@ -8,6 +8,7 @@ import numpy as np
 
 from cubelens.api.arguments import (
     File,
+    as_list,
     as_measure,
     as_measures,
     as_path,
@@ -187,7 +188,7 @@ def cluster(
     >>> np.unique(run.labels[run.labels > 0]).tolist()
     [1, 2, 3, 4]
     """
-    starts = tuple(library)
+    starts = tuple(as_list(library))
     if not all(isinstance(known, KnownSpectrum) for known in starts):
         raise CubelensError("A library is a list of the spectra that load_library gives.")
     settings = as_settings(ClusterSettings, locals())

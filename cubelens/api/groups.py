@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cubelens.api.arguments import as_axis
+from cubelens.api.arguments import as_axis, as_list
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.groups import comparison, screen
@@ -54,7 +54,7 @@ def compare_groups(
     ranks : bool, default=False
         Whether to use the Mann-Whitney or the Kruskal-Wallis test, for one factor.
     progress : Progress, optional
-        Reports how far the work is, and can cancel it.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------
@@ -110,7 +110,7 @@ def screen_traits(
     ranks : bool, default=False
         Whether to use the Mann-Whitney or the Kruskal-Wallis test, for one factor.
     progress : Progress, optional
-        Reports how far the work is, and can cancel it.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------
@@ -173,7 +173,7 @@ def compare_spectra(
     permutations : int, default=5000
         How many permutations are drawn. If there are no more than this, all are used and the test is exact.
     progress : Progress, optional
-        Reports how far the work is, and can cancel it.
+        Receives the fraction that is done, and can cancel the work. Import it from ``cubelens.engine.core.progress``.
 
     Returns
     -------
@@ -212,7 +212,7 @@ def compare_spectra(
 
 
 def _titles(given: str | Sequence[str]) -> tuple[str, ...]:
-    return tuple(map(str, given)) if np.iterable(given) and not isinstance(given, str) else (str(given),)
+    return tuple(map(str, as_list(given)))
 
 
 def _as_frame(table: object) -> DataFrame:

@@ -6,8 +6,8 @@ from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
-from cubelens.api.arguments import File, as_path, as_settings, on_unknown_keywords
-from cubelens.engine.core.files import write_files
+from cubelens.api.arguments import File, as_list, as_measure, as_model, as_path, as_settings, on_unknown_keywords
+from cubelens.engine.core.files import Writer, write_files
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.export.page import Page
@@ -47,8 +47,7 @@ def save_model(model: Model | Run, path: File, *, overwrite: bool = False) -> No
     >>> len(cubelens.load_model("three.h5").means)
     3
     """
-    model = model.model if isinstance(model, Run) else model
-    write_files(as_path(path).parent, {as_path(path).name: partial(write_model_file, model)}, overwrite=overwrite)
+    _save(path, partial(write_model_file, as_model(model)), overwrite)
 
 
 def load_model(path: File) -> Model:
@@ -108,7 +107,7 @@ def save_measure(measure: Measure, path: File, *, overwrite: bool = False) -> No
     >>> cubelens.load_measure("water.json").id == mapping.measure.id
     True
     """
-    write_files(as_path(path).parent, {as_path(path).name: partial(write_measure_file, measure)}, overwrite=overwrite)
+    _save(path, partial(write_measure_file, as_measure(measure)), overwrite)
 
 
 def load_measure(path: File) -> Measure:
@@ -229,8 +228,8 @@ def export(
     >>> sorted(path.name for path in cubelens.export(run, "results", ["labels", "tables"]))
     ['clusters.csv', 'prototypes.csv', 'simulated_tray_1_labels.tif']
     """
-    whole = Run(run, ()) if isinstance(run, Model) else run
-    return export_run(whole, as_path(folder), kinds, page=as_settings(Page, locals()), overwrite=overwrite)
+    whole = run if isinstance(run, Run) else Run(as_model(run), ())
+    return export_run(whole, as_path(folder), as_list(kinds), page=as_settings(Page, locals()), overwrite=overwrite)
 
 
 def repeat(bundle: File, scans: File | None = None, *, progress: Progress = SILENT) -> recipe.Repeat:
@@ -268,3 +267,8 @@ def repeat(bundle: File, scans: File | None = None, *, progress: Progress = SILE
     (True, 0)
     """
     return recipe.repeat(as_path(bundle), make_plugin, None if scans is None else as_path(scans), progress)
+
+
+def _save(file: File, write: Writer, overwrite: bool) -> None:
+    path = as_path(file)
+    write_files(path.parent, {path.name: write}, overwrite=overwrite)

@@ -10,7 +10,17 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.api.arguments import File, as_axis, as_numbers, as_path, as_preparation, as_settings, on_unknown_keywords
+from cubelens.api.arguments import (
+    File,
+    as_axis,
+    as_list,
+    as_numbers,
+    as_path,
+    as_paths,
+    as_preparation,
+    as_settings,
+    on_unknown_keywords,
+)
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.core.packed import PackedImage
@@ -222,11 +232,10 @@ def load_library(
     >>> [(known.name, len(known.values)) for known in library]
     [('Cluster 1', 112), ('Cluster 2', 112), ('Cluster 3', 112)]
     """
-    paths = list(map(as_path, path)) if isinstance(path, list | tuple) else [as_path(path)]
-    library, notes = read_library(paths, as_settings(TableOptions, locals()))
+    library, notes = read_library(as_paths(path), as_settings(TableOptions, locals()))
     for note in notes:
         warnings.warn(note, stacklevel=3)  # the caller lies beyond the decorator
-    return select_spectra(library, [names] if isinstance(names, str) else names)
+    return select_spectra(library, as_list(names))
 
 
 def export_cube(

@@ -5,10 +5,8 @@ from __future__ import annotations
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from os import PathLike
-from typing import Any
 
-from cubelens.api.arguments import File, as_numbers, as_path
+from cubelens.api.arguments import File, as_list, as_numbers, as_paths
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import counted, distinct, listed
@@ -48,13 +46,9 @@ def chosen_sources(
 ) -> TraitSources:
     """Add what a script or a command has asked for to an experiment's own trait table. See `trait_table`."""
     sources = _with_design(with_pixel_size(experiment, pixel_size), lab, names, link).trait_sources()
-    given = {
-        run.id: run
-        for one, step in progress.each(as_list(runs, Run | Model))
-        if (run := on_scans(one, sources.scans, step))
-    }
+    given = {run.id: run for one, step in progress.each(as_list(runs)) if (run := on_scans(one, sources.scans, step))}
     known = [*given.values(), *reversed(sources.runs)]
-    choice = _with_traits(sources.choice, known, indices, as_list(shapes, str), as_list(spots, str | int))
+    choice = _with_traits(sources.choice, known, indices, as_list(shapes), as_list(spots))
     for trait in choice.indices:
         reasons = [trait.index.why_not(scan.cube) for scan in sources.scans if scan.cube]
         if reasons and all(reasons):
@@ -80,9 +74,9 @@ def _with_design(
             raise CubelensError(f"link must be one of {listed(LINKS)}, not {link!r}.")
         experiment = replace(experiment, design=replace(experiment.design, link=link))
     own = len(experiment.design.sheets)
-    for file in as_list(lab or (), str | PathLike):
+    for file in as_paths(lab or ()):
         try:
-            experiment = experiment.with_sheet(read_lab_table(as_path(file)))
+            experiment = experiment.with_sheet(read_lab_table(file))
         except SeveralSheets as error:
             raise CubelensError(f"{error} Save each that you need as a file of its own.") from None
     samples = experiment.design.samples(experiment.scans)
@@ -111,7 +105,7 @@ def with_factors(experiment: Experiment, factors: Mapping[str, Sequence[object]]
     import pandas as pd
 
     for typed, given in factors.items():
-        if len(levels := as_list(given, str)) != len(experiment.scans):
+        if len(levels := as_list(given)) != len(experiment.scans):
             raise CubelensError(
                 f"The factor {typed} needs a list of {counted(len(experiment.scans), 'level')}, one for each scan."
             )
@@ -123,11 +117,6 @@ def with_factors(experiment: Experiment, factors: Mapping[str, Sequence[object]]
     return experiment
 
 
-def as_list(given: Any, kind: Any) -> list[Any]:
-    """Return a list of things that may be given singly too."""
-    return [given] if isinstance(given, kind) or not isinstance(given, Iterable) else list(given)
-
-
 def as_experiment(objects: Objects | Iterable[Objects] | Experiment) -> Experiment:
     """Make a scan of each set of objects.
 
@@ -136,7 +125,7 @@ def as_experiment(objects: Objects | Iterable[Objects] | Experiment) -> Experime
     if isinstance(objects, Experiment):
         return objects
     scans = []
-    for found in as_list(objects, Objects | str):
+    for found in as_list(objects):
         if not (isinstance(found, Objects) and found.cube):
             raise CubelensError(f"Expected what find_objects returns, or a project, and not {type(found).__name__}.")
         scan = replace(Scan.of(found.cube), mask=found.cube.mask)
@@ -200,7 +189,7 @@ def _with_traits(
         raise CubelensError(
             f"There is no shape {listed(sorted(map(str, unknown)))}. The shapes are: {listed(SHAPES, 9)}."
         )
-    titled = indices.items() if isinstance(indices, Mapping) else ((None, one) for one in as_list(indices, str))
+    titled = indices.items() if isinstance(indices, Mapping) else ((None, one) for one in as_list(indices))
     return replace(
         choice,
         shapes=(*choice.shapes, *shapes),

@@ -1,4 +1,4 @@
-"""The function that makes the trait table, with a row for each object."""
+"""The functions that make the trait table and arrange the pictures of its objects."""
 
 from __future__ import annotations
 
@@ -7,11 +7,10 @@ from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING
 
-from cubelens.api.arguments import File
+from cubelens.api.arguments import File, as_list
 from cubelens.api.trait_sources import (
     Indices,
     as_experiment,
-    as_list,
     chosen_sources,
     on_scans,
     with_exclusions,
@@ -126,8 +125,18 @@ def trait_table(
     if smallest_spot is not None and not (isinstance(smallest_spot, Integral) and smallest_spot >= 1):
         raise CubelensError(f"The smallest spot must be a whole number of pixels, not {smallest_spot!r}.")
     experiment = with_exclusions(with_factors(as_experiment(objects), factors or {}), excluded or {})
-    chosen = {"shapes": shapes, "spots": spots, "pixel_size": pixel_size, "names": names, "link": link}
-    sources = chosen_sources(experiment, runs, indices, lab, **chosen, progress=progress.part(0, 0.3))  # type: ignore[arg-type]
+    sources = chosen_sources(
+        experiment,
+        runs,
+        indices,
+        lab,
+        shapes=shapes,
+        spots=spots,
+        pixel_size=pixel_size,
+        names=names,
+        link=link,
+        progress=progress.part(0, 0.3),
+    )
     if smallest_spot is not None:
         sources = replace(sources, choice=replace(sources.choice, smallest_spot=smallest_spot))
     return measuring.trait_table(sources, progress.part(0.3, 1), spectra=spectra, dated=False).frame()
@@ -182,7 +191,7 @@ def arrange_objects(
     """
     scans = with_pixel_size(as_experiment(objects), pixel_size).scans
     known = {(place.scan, place.id): place for place in places(scans, "objects")}
-    by = tuple(title_in(traits, title) for title in as_list(by, str))
+    by = tuple(title_in(traits, title) for title in as_list(by))
     time = time and title_in(traits, time)
     keys = list(zip(traits[title_in(traits, "scan")], traits[title_in(traits, "id")], strict=True))
     if strangers := {name for name, _ in keys} - {scan.name for scan in scans}:

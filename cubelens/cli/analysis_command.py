@@ -11,8 +11,10 @@ from cubelens.cli.options import (
     add_output,
     add_preparation,
     add_scans,
+    flag,
     given_measure,
     given_preparation,
+    given_reading_options,
     given_settings,
     given_sources,
 )
@@ -22,6 +24,7 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.files import refuse_existing
 from cubelens.engine.core.measure import DEFAULT_MEASURE
 from cubelens.engine.core.progress import Progress
+from cubelens.engine.core.wording import listed
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.opening import open_source, with_distinct_names
 from cubelens.engine.export.page import Page
@@ -73,14 +76,14 @@ class AnalysisCommand:
         return self.analysis.run(inputs, settings, progress)
 
     def run(self, arguments: argparse.Namespace) -> None:
-        settings = given_settings(self.analysis.settings, arguments)
+        settings, page = given_settings(self.analysis.settings, arguments), given_settings(Page, arguments)
         inputs = self.inputs(arguments, settings)
         cubes = self.cubes(arguments)
         if not arguments.overwrite:
             refuse_existing(arguments.out, exported_names([cube.name for cube in cubes], self.kinds(arguments)))
         with progress_bar() as progress:
             run = self.analyse(arguments, replace(inputs, cubes=cubes), settings, progress.part(0, 0.8))
-            written = self.export(arguments, run, progress.part(0.8, 1))
+            written = self.export(arguments, run, page, progress.part(0.8, 1))
         print(run.model.title)
         print_notes(run.model.notes)
         for cube, scan in zip(cubes, run.scans, strict=True):
@@ -95,12 +98,16 @@ class AnalysisCommand:
             return with_distinct_names(list(map(open_source, given_sources(arguments))))
         if len(tables) < len(arguments.scans):
             raise CubelensError("Give either scans or tables of spectra, and not both.")
+        if given := given_reading_options(arguments):
+            raise CubelensError(
+                f"A table of spectra is read as it is. Leave out {listed(map(flag, given), len(given))}."
+            )
         return with_distinct_names([read_lab_table(path).as_cube() for path in tables])
 
     def kinds(self, arguments: argparse.Namespace) -> list[str]:
         """Return the kinds of file to export."""
         return [*DEFAULT_KINDS, *arguments.also, *self.further_kinds]
 
-    def export(self, arguments: argparse.Namespace, run: Run, progress: Progress) -> list[Path]:
-        page, kinds = given_settings(Page, arguments), self.kinds(arguments)
+    def export(self, arguments: argparse.Namespace, run: Run, page: Page, progress: Progress) -> list[Path]:
+        kinds = self.kinds(arguments)
         return export_run(run, arguments.out, kinds, page=page, overwrite=arguments.overwrite, progress=progress)

@@ -9,17 +9,24 @@ from typing import Any
 
 from cubelens.api.batches import batch_runner, with_design
 from cubelens.api.results import load_model
-from cubelens.cli.options import add_options, add_output, add_scans, given_places, given_settings, given_values
+from cubelens.cli.options import (
+    add_design,
+    add_options,
+    add_output,
+    add_scans,
+    given_places,
+    given_settings,
+    given_values,
+)
 from cubelens.cli.printing import print_notes, print_written, progress_bar
-from cubelens.cli.traits import add_design
 from cubelens.engine.analyses.association.model import AssociationModel
 from cubelens.engine.analyses.association.tables import applied_table
 from cubelens.engine.batch.folder import BatchFolder
 from cubelens.engine.batch.records import Holdup, Outcome
 from cubelens.engine.batch.running import run_batch, watch
-from cubelens.engine.core.files import write_files
+from cubelens.engine.core.files import refuse_existing, write_files
 from cubelens.engine.core.wording import counted
-from cubelens.engine.export.results import DEFAULT_KINDS, export_run, file_stems
+from cubelens.engine.export.results import DEFAULT_KINDS, export_run, exported_names, file_stems
 from cubelens.engine.export.tables import write_csv
 from cubelens.engine.io.grids import TABLE_SUFFIXES
 from cubelens.engine.io.read_options import ReadOptions
@@ -101,9 +108,11 @@ def _predicted(model: Model, table: LabTable) -> Table:
 
 def repeat(arguments: argparse.Namespace) -> int:
     """Repeat a bundle's analysis. The exit status is 1 if any pixel differs."""
+    if arguments.out:
+        refuse_existing(arguments.out, exported_names([], DEFAULT_KINDS))
     with progress_bar() as progress:
-        again = recipe.repeat(arguments.bundle, make_plugin, arguments.scans, progress)
+        again = recipe.repeat(arguments.bundle, make_plugin, arguments.scans, progress.part(0, 0.8))
         if arguments.out:
-            export_run(again.run, arguments.out, DEFAULT_KINDS)
+            export_run(again.run, arguments.out, DEFAULT_KINDS, progress=progress.part(0.8, 1))
     print(again.sentence)
     return int(again.differing > 0)

@@ -21,6 +21,7 @@ from cubelens.engine.analyses.association.settings import AssociationSettings
 from cubelens.engine.analyses.association.tables import TABLES
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.files import refuse_existing
+from cubelens.engine.export.page import Page
 from cubelens.engine.lab.settings import TableOptions
 from cubelens.engine.project.experiment import Experiment
 from cubelens.plugins.registry import make_measure
@@ -59,30 +60,11 @@ class AssociateCommand(AnalysisCommand):
         group.add_argument("--which-bands", action="store_true", help="also test filter cameras of 2 to 32 bands")
 
     def run(self, arguments: argparse.Namespace) -> None:
-        settings = given_settings(AssociationSettings, arguments)
-        preparation = given_preparation(arguments)
-        measure = given_measure(arguments)
-        asked: list[Any] = [
-            tuple(arguments.target or ()),
-            arguments.dissimilarities,
-            measure and SelfAssociation(measure),
-            arguments.kendall and SelfAssociation(None),
-        ]
-        if len(asked := list(filter(None, asked))) != 1:
-            raise CubelensError("Give one of --target, --dissimilarities, --measure and --kendall.")
-        if arguments.earlier and arguments.adapt:
-            raise CubelensError("Give either --continue or --adapt.")
-        earlier = load_model(path) if (path := arguments.earlier or arguments.adapt) else None
-        if not isinstance(earlier, AssociationModel | None):
-            raise CubelensError(f"{path} is {earlier.title}, and no mapping.")
+        settings, page = given_settings(AssociationSettings, arguments), given_settings(Page, arguments)
+        preparation, reference, earlier = given_preparation(arguments), _reference(arguments), _earlier(arguments)
         if not arguments.overwrite:
             refuse_existing(arguments.out, ["model.h5", *(f"{name}.csv" for name in TABLES)])
-        project = load_project(arguments.project) if arguments.project else Experiment()
-        reading = arguments.sheet, given_settings(TableOptions, arguments), arguments.values, arguments.values_sheet
-        table = joined_table(arguments.table, *reading, arguments.by_order)
-        # The project's own sheets may say where each plant lies, but its lab values give way to those that are given.
-        others = (sheet for sheet in project.design.sheets if not set(sheet.titles) - set(sheet.factors))
-        project = replace(project, design=replace(project.design, sheets=tuple(others))).with_sheet(table)
+        project = _project_with_table(arguments)
         table, scans = project.design.sheets[-1], project.scans
         if not table.spectra and not scans:
             raise CubelensError(
@@ -90,29 +72,72 @@ class AssociateCommand(AnalysisCommand):
                 "Name them with --spectra FIRST:LAST. To join it to scans, give their --project."
             )
         test = None if arguments.adapt else table.test_column if arguments.test is None else arguments.test
-        choice = TargetChoice(asked[0], arguments.classes, arguments.group, test)
+        choice = TargetChoice(reference, arguments.classes, arguments.group, test)
         data = partial(build_training_data, table, scans, choice, preparation, design=project.design)
         inputs = AssociationInputs(
             (), preparation, make_measure, training_data=data, earlier=earlier, adapts=bool(arguments.adapt)
         )
         with progress_bar() as progress:
             run = self.analysis.run(inputs, settings, progress.part(0, 0.9))
-            written = self.export(arguments, run, progress.part(0.9, 1))
+            written = self.export(arguments, run, page, progress.part(0.9, 1))
         model = cast(AssociationModel, run.model)
-        print(f"{model.title}. {model.summary}")
-        print_notes([*model.notes, *([f"Tested on the rows that the column {test} sets aside."] if test else [])])
-        for target, name in enumerate(model.validation.names if model.validation.kind == "values" else [""]):
-            if table_of_scores := shown_scores(model, target):
-                table_of_scores[0][0] = name
-                print_table(table_of_scores)
-        print(model.outcome)
-        for target in range(len(model.predicted_names)) if arguments.which_bands else ():
-            with progress_bar() as progress:
-                study = study_bands(model, target, progress)
-            print_table(
-                [[f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row] for row in study.table()]
-            )
-            print(study.outcome)
+        _print_validation(model, test)
+        if arguments.which_bands:
+            _print_band_studies(model)
         print_written(written, arguments.out)
         for kind in sorted({"envi", "recipe"}.intersection(arguments.also)):
             print_notes([f"--also {kind} wrote nothing, since this command applies the mapping to no scan."])
+
+
+def _reference(arguments: argparse.Namespace) -> Any:
+    """Return what the spectra are to be associated with: columns, a file of dissimilarities, or their own."""
+    measure = given_measure(arguments)
+    asked: list[Any] = [
+        tuple(arguments.target or ()),
+        arguments.dissimilarities,
+        measure and SelfAssociation(measure),
+        arguments.kendall and SelfAssociation(None),
+    ]
+    if len(asked := list(filter(None, asked))) != 1:
+        raise CubelensError("Give one of --target, --dissimilarities, --measure and --kendall.")
+    return asked[0]
+
+
+def _earlier(arguments: argparse.Namespace) -> AssociationModel | None:
+    """Load the mapping that is to be continued or adapted, if there is one."""
+    if arguments.earlier and arguments.adapt:
+        raise CubelensError("Give either --continue or --adapt.")
+    earlier = load_model(path) if (path := arguments.earlier or arguments.adapt) else None
+    if not isinstance(earlier, AssociationModel | None):
+        raise CubelensError(f"{path} is {earlier.title}, and no mapping.")
+    return earlier
+
+
+def _project_with_table(arguments: argparse.Namespace) -> Experiment:
+    """Return the given project, or an empty one, with the given table as its last sheet."""
+    project = load_project(arguments.project) if arguments.project else Experiment()
+    reading = arguments.sheet, given_settings(TableOptions, arguments), arguments.values, arguments.values_sheet
+    table = joined_table(arguments.table, *reading, arguments.by_order)
+    # The project's own sheets may say where each plant lies, but its lab values give way to those that are given.
+    others = (sheet for sheet in project.design.sheets if not set(sheet.titles) - set(sheet.factors))
+    return replace(project, design=replace(project.design, sheets=tuple(others))).with_sheet(table)
+
+
+def _print_validation(model: AssociationModel, test: str | None) -> None:
+    print(f"{model.title}. {model.summary}")
+    print_notes([*model.notes, *([f"Tested on the rows that the column {test} sets aside."] if test else [])])
+    for target, name in enumerate(model.validation.names if model.validation.kind == "values" else [""]):
+        if table_of_scores := shown_scores(model, target):
+            table_of_scores[0][0] = name
+            print_table(table_of_scores)
+    print(model.outcome)
+
+
+def _print_band_studies(model: AssociationModel) -> None:
+    for target in range(len(model.predicted_names)):
+        with progress_bar() as progress:
+            study = study_bands(model, target, progress)
+        print_table(
+            [[f"{cell:.3g}" if isinstance(cell, float) else str(cell) for cell in row] for row in study.table()]
+        )
+        print(study.outcome)

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from cubelens.api.results import load_model, load_project
-from cubelens.cli.options import add_options, given_settings
+from cubelens.cli.options import add_options, add_overwrite, given_settings
 from cubelens.cli.printing import print_table, print_written, progress_bar
 from cubelens.engine.comparison.agreement import find_agreement
 from cubelens.engine.comparison.comparison import TITLES, format_score, remark
@@ -26,7 +26,7 @@ def add_commands(subparsers: Any) -> None:
     parser.add_argument("runs", nargs="+", type=Path, metavar="RUN", help=text)
     parser.add_argument("--scan", nargs="+", type=Path, metavar="SCAN", help="what the models are applied to")
     parser.add_argument("--out", type=Path, metavar="DIR", help="a folder for tables, figures and the disagreement map")
-    parser.add_argument("--overwrite", action="store_true", help="replace files that are already there")
+    add_overwrite(parser)
     add_options(parser, "comparison", ComparisonSettings)
     parser.set_defaults(run=compare)
 

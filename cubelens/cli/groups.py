@@ -6,6 +6,7 @@ import argparse
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
+from cubelens.cli.options import add_overwrite
 from cubelens.cli.printing import print_notes, print_table, print_written, progress_bar
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.files import write_files
@@ -41,7 +42,7 @@ def add_commands(subparsers: Any) -> None:
     parser.add_argument("--block", metavar="COLUMN", help="such as the tray; the unit's column gives a paired test")
     parser.add_argument("--ranks", action="store_true", help="use the Mann-Whitney or the Kruskal-Wallis test")
     parser.add_argument("--out", type=Path, metavar="DIR", help="a folder for tables, figures and methods.txt")
-    parser.add_argument("--overwrite", action="store_true", help="replace files that are already there")
+    add_overwrite(parser)
     parser.set_defaults(run=groups)
 
 

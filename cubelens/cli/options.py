@@ -50,7 +50,19 @@ def add_output(parser: argparse.ArgumentParser, *, whole_run: bool = True) -> No
     if whole_run:
         add_options(parser, "figures", Page)
     group.add_argument("--also", nargs="+", action="extend", default=[], choices=extra, help="further files")
-    group.add_argument("--overwrite", action="store_true", help="replace files that are already there")
+    add_overwrite(group)
+
+
+def add_overwrite(parser: Any) -> None:
+    parser.add_argument("--overwrite", action="store_true", help="replace files that are already there")
+
+
+def add_design(parser: argparse.ArgumentParser) -> Any:
+    """Add the options that give objects their factors and lab values, and return the new group that holds them."""
+    group = parser.add_argument_group("design")
+    group.add_argument("--lab", action="append", default=[], type=Path, metavar="SHEET", help="a lab sheet to join")
+    group.add_argument("--names", metavar="PATTERN", help="factors from names, such as day_{day}/tray_{tray}")
+    return group
 
 
 def add_options(parser: argparse.ArgumentParser, title: str, settings: type[Parameters]) -> Any:
@@ -143,6 +155,12 @@ def given_measure(arguments: argparse.Namespace) -> Measure | None:
             raise CubelensError(f"{listed(map(flag, texts))} needs --measure.")
         return None
     return _parsed(Measure, arguments.measure, texts)
+
+
+def given_reading_options(arguments: argparse.Namespace) -> list[str]:
+    """List the names of the options for reading and calibrating scans that the command line gives."""
+    others = (name for name in (*ROLES, "certificate", "no_references") if getattr(arguments, name))
+    return [*given_values(ReadOptions, arguments), *others]
 
 
 def given_sources(arguments: argparse.Namespace) -> list[Source]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from cubelens.cli.failing import fail
 from cubelens.cli.options import (
+    add_overwrite,
     add_preparation,
     add_scans,
     given_preparation,
@@ -32,7 +33,7 @@ def add_commands(subparsers: Any) -> None:
     parser = subparsers.add_parser("convert", help="write a scan as a calibrated, prepared or cropped cube")
     add_scans(parser)
     parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="a .hdr for ENVI, or a .h5")
-    parser.add_argument("--overwrite", action="store_true", help="replace files that are already there")
+    add_overwrite(parser)
     parser.add_argument("--prepared", action="store_true", help="as analyses see it; implied by a preparation option")
     for axis in ("lines", "samples"):
         parser.add_argument(f"--{axis}", nargs=2, type=int, metavar=("START", "STOP"), help="from 0, without STOP")

@@ -8,7 +8,17 @@ from typing import Any
 
 from cubelens.api.results import load_model, load_project
 from cubelens.api.trait_sources import chosen_sources
-from cubelens.cli.options import add_options, add_scans, flag, given_settings, given_sources, given_values
+from cubelens.cli.options import (
+    add_design,
+    add_options,
+    add_overwrite,
+    add_scans,
+    flag,
+    given_reading_options,
+    given_settings,
+    given_sources,
+    given_values,
+)
 from cubelens.cli.printing import print_notes, progress_bar
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.files import refuse_existing, write_files
@@ -16,8 +26,6 @@ from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import counted, listed
 from cubelens.engine.cube.opening import open_source
 from cubelens.engine.export.tables import write_table
-from cubelens.engine.io.read_options import ReadOptions
-from cubelens.engine.io.source import ROLES
 from cubelens.engine.lab.design import LINKS
 from cubelens.engine.project.applying import with_objects
 from cubelens.engine.project.experiment import Experiment
@@ -31,7 +39,7 @@ def add_commands(subparsers: Any) -> None:
     parser = subparsers.add_parser("traits", help="write the trait table of a project, or of the objects in some scans")
     add_scans(parser)
     parser.add_argument("--out", required=True, type=Path, metavar="FILE", help="a .csv or a .xlsx")
-    parser.add_argument("--overwrite", action="store_true", help="replace a file that is already there")
+    add_overwrite(parser)
     parser.add_argument("--long", action="store_true", help="write a row for each object and trait")
     group = parser.add_argument_group("columns; each option can be repeated")
     group.add_argument("--model", action="append", default=[], type=Path, help="gives fractions or predictions")
@@ -43,13 +51,6 @@ def add_commands(subparsers: Any) -> None:
     add_design(parser).add_argument("--link", choices=list(LINKS), help="which objects are one plant")
     add_options(parser, "objects", OutlineSettings)
     parser.set_defaults(run=traits)
-
-
-def add_design(parser: argparse.ArgumentParser) -> Any:
-    group = parser.add_argument_group("design")
-    group.add_argument("--lab", action="append", default=[], type=Path, metavar="SHEET", help="a lab sheet to join")
-    group.add_argument("--names", metavar="PATTERN", help="factors from names, such as day_{day}/tray_{tray}")
-    return group
 
 
 def traits(arguments: argparse.Namespace) -> None:
@@ -92,9 +93,7 @@ def _indices(texts: list[str]) -> dict[str, str]:
 
 def _experiment(arguments: argparse.Namespace, progress: Progress) -> Experiment:
     if len(arguments.scans) == 1 and (project := project_at(arguments.scans[0])):
-        given = [*given_values(OutlineSettings, arguments), *given_values(ReadOptions, arguments)]
-        given += [name for name in (*ROLES, "certificate", "no_references") if getattr(arguments, name)]
-        if given:
+        if given := [*given_values(OutlineSettings, arguments), *given_reading_options(arguments)]:
             raise CubelensError(
                 "A project keeps its own objects, and its own way to read its scans. "
                 f"Leave out {listed(map(flag, given), len(given))}, or name the scans instead of the project."

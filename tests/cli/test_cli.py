@@ -178,3 +178,21 @@ def test_the_help_lists_every_command_once(capsys):
     listed = re.findall(r"^    ([a-z]+)\b", capsys.readouterr().out, re.MULTILINE)
     analyses = "decompose match unmix cluster teach map associate"
     assert listed == f"info convert demo {analyses} traits groups compare apply repeat plugins".split()
+
+
+@pytest.mark.parametrize("command", ["cluster missing.hdr", "associate missing.csv --target fat"])
+def test_a_figures_setting_is_checked_before_any_work(command, tmp_path, capsys):
+    assert main([*command.split(), "--out", str(tmp_path), "--dpi", "5"]) == 1
+    assert "Resolution must be" in capsys.readouterr().err
+
+
+def test_repeat_refuses_a_full_folder_before_any_work(tmp_path, capsys):
+    (tmp_path / "model.h5").touch()
+    assert main(["repeat", "missing", "--out", str(tmp_path)]) == 1
+    assert "already holds model.h5" in capsys.readouterr().err
+
+
+def test_options_for_scans_are_not_ignored_for_a_table(tmp_path, capsys):
+    (table := tmp_path / "spectra.csv").touch()
+    assert main(["cluster", str(table), "--out", str(tmp_path), "--panel", "0.5", "--white", "white.hdr"]) == 1
+    assert "Leave out --panel, --white." in capsys.readouterr().err

@@ -62,11 +62,7 @@ def checks(model: Model, result: ScanResult) -> tuple[dict[str, float], list[str
 
 
 def _saturated_and_empty(model: Model, cube: Cube) -> tuple[float, float]:
-    """Estimate the share of pixels that are saturated in the model's bands, and the share of lines that are all
-    zero.
-
-    Only some lines, spread over the scan, are read.
-    """
+    """Estimate from a few lines the shares of pixels saturated in the model's bands, and of lines that are all zero."""
     bands = match_bands(cube, model.preparation.axis, model.preparation.kept).bands
     saturated, empty = [], []
     for line in np.unique(np.linspace(0, cube.shape[0] - 1, CHECKED_LINES).astype(int)):
@@ -78,9 +74,7 @@ def _saturated_and_empty(model: Model, cube: Cube) -> tuple[float, float]:
 
 
 def _hours_from_white(cube: Cube) -> float:
-    """Return the hours between a scan and its white. The headers' times are preferred, since copying resets the
-    files'.
-    """
+    """Return the hours between a scan and its white, by their headers if it can, since copying resets a file's time."""
     if (white := cube.references.get("white")) is None:
         return np.nan
     ours, theirs = _stated_time(cube.raster), _stated_time(white)

@@ -65,9 +65,7 @@ def first_line(raster: Raster) -> str:
 
 
 def _sums(values: np.ndarray) -> np.ndarray:
-    """Sum the values' bits along each line. Each position has its own odd weight, so that changing or moving a value
-    shows.
-    """
+    """Sum the values' bits along each line, with an odd weight for each position, so that any change or move shows."""
     weights = np.frombuffer(hashlib.shake_128().digest(8 * values.shape[1]), "<u8") | np.uint64(1)
     bits = values.view(np.dtype(f"u{values.itemsize}").newbyteorder(values.dtype.byteorder))
     return np.einsum("lsb,s->lb", bits, weights)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from functools import partial
@@ -38,7 +38,7 @@ from cubelens.engine.core.files import (
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.opening import scans_in
-from cubelens.engine.export.results import KINDS, scan_files
+from cubelens.engine.export.results import KINDS, chosen_kinds, scan_files
 from cubelens.engine.export.tables import write_csv
 from cubelens.engine.io.naming import natural_order
 from cubelens.engine.io.source import Source
@@ -63,12 +63,13 @@ class BatchFolder:
         self,
         folder: Path,
         model: Model,
-        kinds: Iterable[str],
+        kinds: Collection[str],
         *,
         overwrite: bool,
         chosen: Collection[str] = (),
         design: Design | None = None,
     ) -> None:
+        chosen_kinds(kinds)  # a misspelt kind is refused before another model's results are removed
         self.folder, self.model, self._design = folder, model, design or Design()
         self._kinds, self._overwrite, self._chosen = tuple(kinds), overwrite, chosen
         of_objects = ["objects.csv"] if model.batch_template.objects else []

@@ -25,9 +25,7 @@ from cubelens.engine.report.table import Table
 
 
 def upgrade_index(folder: Path, stored: dict[str, Any]) -> tuple[Index, dict[str, Writer]]:
-    """Convert a stored index to today's format. Also return writers that cut the folders out of the records'
-    remarks.
-    """
+    """Convert a stored index to today's format. Also return writers that cut the folders out of the stored remarks."""
     paths = {name: from_relative(folder, place) for place, name in stored["names"].items()}
     common, places = common_folder([path.parent for path in paths.values()]), Places(folder)
     scans, writers = {}, dict[str, Writer]()
@@ -67,9 +65,7 @@ def gives_same_result(model: Model, task: Task, progress: Progress) -> bool:
 
 
 def _is_misread_training_scan(model: Model, task: Task, progress: Progress) -> bool:
-    """Tell whether the model was fitted on this capture as format 1 misread it. Such a scan gives another result
-    today.
-    """
+    """Tell whether the model was fitted on this capture as format 1 misread it, so that its result differs today."""
     cube = open_source(task.source, progress)
     scan, *references = (raster.with_metadata(notes=()) for raster in (cube.raster, *cube.references.values()))
     by_role = dict(zip(cube.references, references, strict=True))
@@ -90,9 +86,7 @@ def _same_image(ours: Path, theirs: Path) -> bool:
 
 
 def _numbers(record: Record) -> dict[tuple[str, object], Sequence[object]]:
-    """Return a record's numeric columns by table and title, except the white's age, which may depend on the files'
-    times.
-    """
+    """Return a record's numeric columns by table and title, less the white's age, which copying may have changed."""
     facts = {title: value for title, value in record.outcome.facts.items() if title != "hours_from_white"}
     tables: dict[str, Table] = {"scans": [list(facts), list(facts.values())], **record.tables}
     return {

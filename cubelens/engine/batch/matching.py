@@ -36,9 +36,7 @@ class Capture:
     place: str
     stamps: tuple[str, ...] = ()
     error: Exception | None = None
-    """Why the capture cannot be read. It must then not be processed, since it could replace another capture's
-    result.
-    """
+    """Why the capture cannot be read. It is then not processed, since it could replace another capture's result."""
     is_ready: bool = True
     """Whether the capture may be read. A watch clears this while its files are changing."""
 
@@ -63,9 +61,7 @@ class Capture:
 
 
 class Matching:
-    """One pass that matches captures to the index's entries. `results` holds the records of the entries that are
-    done.
-    """
+    """One pass that matches captures to the index's entries. `results` holds the records of those that are done."""
 
     def __init__(
         self, entries: Mapping[str, Entry], results: Mapping[str, Record], places: Places, model: Model
@@ -97,9 +93,7 @@ class Matching:
         return entries, dropped
 
     def _match_results(self, captures: Sequence[Capture], progress: Progress) -> None:
-        """Match captures to finished results, those in their old place first, so that a copy never takes its
-        original's.
-        """
+        """Match captures to finished results. Those in their old place go first, or a copy could take one's result."""
         for capture in captures:
             unchanged = (name for name in self._done_at(capture) if self._entries[name].stamps == capture.stamps)
             self._claim_name(capture, unchanged)
@@ -226,9 +220,7 @@ def _checksums(task: Task, path: Path, progress: Progress) -> Checksums:
 
 
 def _stamp(path: Path) -> str:
-    """Digest a file's size, time and inode. The inode tells apart two files of one size and time that have swapped
-    names.
-    """
+    """Digest a file's size, time and inode. The inode tells apart like files that have swapped names."""
     with file_errors("read", path):
         status = path.stat()
     return short_digest(repr((status.st_size, status.st_mtime_ns, status.st_ino)).encode())[:12]

@@ -11,10 +11,10 @@ from cubelens.engine.core.files import from_relative, relative_to
 
 
 class Places:
-    """Converts between paths and places. A place is the path from the results to a scan, with a digest for each
-    name.
+    """Converts between paths and places. One instance lists each folder only once.
 
-    It is relative, so that scans and results can move together. One instance lists each folder only once.
+    A place is the path from the results to a scan, with a digest for each name. It is relative, so that scans and
+    results can move together.
     """
 
     def __init__(self, results: Path) -> None:

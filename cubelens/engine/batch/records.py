@@ -116,9 +116,7 @@ class Entry:
     folders: tuple[str, ...] = ()
     """The folder names that are put in front of the scan's name, to tell it from others."""
     stamps: tuple[str, ...] = ()
-    """A stamp for each of the scan's files, the main file first. While they match, the scan is known without reading
-    it.
-    """
+    """A stamp for each of the scan's files, the main one first. While they match, the scan need not be read."""
 
     @property
     def stem(self) -> str:
@@ -133,9 +131,7 @@ class Index:
     """The digest of the model's file."""
     scans: dict[str, Entry] = field(default_factory=dict)
     files: frozenset[str] = frozenset()
-    """The files that the batch may replace. They are claimed before they are written, and no others are ever
-    touched.
-    """
+    """The files that the batch may replace. It claims them before it writes them, and touches no others."""
 
     @classmethod
     def from_json(cls, stored: dict[str, Any]) -> Index:

@@ -53,9 +53,7 @@ def run_batch(
 
 
 def watch(batch: BatchFolder, places: Sequence[Source], runner: Runner, listener: Listener, progress: Progress) -> None:
-    """Process captures as they arrive, until cancelled. Folders are polled, since network shares do not announce
-    changes.
-    """
+    """Process captures as they arrive, until cancelled. Folders are polled, as network shares announce no changes."""
     for place in places:
         if not place.path.is_dir():
             raise CubelensError(f"{place.path} is not a folder, so it cannot be watched.")

@@ -74,7 +74,8 @@ def _table_parts(folder: Path, entries: Mapping[str, Entry]) -> Iterator[tuple[s
     for name in sorted(entries, key=natural_order):
         record = latest_record(folder, name)
         outcome = record.outcome
-        remark = f"{outcome.remark} {EARLIER_RELEASE * (outcome.status == 'done' and not record.content)}".strip()
+        is_unverified = outcome.status == "done" and not record.content
+        remark = f"{outcome.remark} {EARLIER_RELEASE}".strip() if is_unverified else outcome.remark
         row = {"scan": name, "file": entries[name].file, "status": outcome.status, "remark": remark}
         cells = row | outcome.facts | {"white": "", "dark": ""} | outcome.references if outcome.facts else row
         yield "scans", [list(cells), list(cells.values())]

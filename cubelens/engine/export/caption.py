@@ -9,7 +9,7 @@ from typing import Any
 from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.core.files import Writer, write_files
 from cubelens.engine.core.progress import SILENT, Progress
-from cubelens.engine.export.methods import run_methods
+from cubelens.engine.export.methods import run_methods, with_references
 from cubelens.engine.model.run import Run
 from cubelens.engine.report.citations import Paragraph
 from cubelens.engine.report.composition import Composition, Content, Panel
@@ -50,10 +50,7 @@ def caption_text(composition: Composition) -> str:
         words = (panel.caption or panel.shown["title"]).strip()
         sentence = words if words.endswith((".", "!", "?")) or not words else f"{words}."
         captions.append(f"({letter}) {sentence}".strip() if panels[1:] else sentence)
-    methods = merged(panel.methods for panel in panels)
-    cited = [citation.reference for citation in sorted(methods.citations)]
-    parts = {"Caption": captions, "Methods": [methods.text], "References": cited}
-    return "\n\n".join("\n".join([title, "", *lines]) for title, lines in parts.items() if any(lines)) + "\n"
+    return with_references(merged(panel.methods for panel in panels), {}, captions)
 
 
 def merged(paragraphs: Iterable[Paragraph]) -> Paragraph:

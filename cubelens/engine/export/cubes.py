@@ -15,7 +15,7 @@ from cubelens.engine.core.files import Writer, write_files
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import listed
 from cubelens.engine.cube.cube import Cube
-from cubelens.engine.export.images import write_envi_header
+from cubelens.engine.export.envi import write_envi_header
 from cubelens.engine.io.formats.envi import DATA_SUFFIXES
 from cubelens.engine.io.formats.envi_header import Header
 from cubelens.engine.io.formats.georeference import georeference
@@ -114,7 +114,7 @@ def _exported_cube(
 
     about = f"{cube.name}, lines {lines[0]} to {lines[-1]}, samples {samples[0]} to {samples[-1]}."
     fields: dict[str, Any] = {
-        "description": [f"From Cubelens: {about} {settings.described() * prepared}"],
+        "description": [f"From Cubelens: {about} {settings.described() if prepared else ''}"],
         EXPORTED: quantity,
         **georeference(header, lines[0], samples[0]),
     }
@@ -136,11 +136,11 @@ def _exported_cube(
 
 def _widths(header: Header, cube: Cube) -> np.ndarray | None:
     """Return the bands' widths in the unit of the exported positions, which may differ from the header's."""
-    widths, listed = (header.numbers(key, cube.shape[2]) for key in ("fwhm", "wavelength"))
-    if widths is None or listed is None or cube.wavelengths is None or not len(widths) == len(listed) == cube.shape[2]:
+    widths, stated = (header.numbers(key, cube.shape[2]) for key in ("fwhm", "wavelength"))
+    if widths is None or stated is None or cube.wavelengths is None or not len(widths) == len(stated) == cube.shape[2]:
         return None
-    middle = np.argmax(listed)
-    return (widths * cube.axis.positions[middle] / listed[middle]).round(6)
+    largest = np.argmax(stated)
+    return (widths * cube.axis.positions[largest] / stated[largest]).round(6)
 
 
 def _write_values(exported: ExportedCube, offset: int, path: Path) -> None:

@@ -6,10 +6,10 @@ from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.colors import ListedColormap
 from matplotlib.image import AxesImage
-from matplotlib.patches import Patch
 
 from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.core.wording import percent
@@ -17,13 +17,13 @@ from cubelens.engine.cube.display import UNFAMILIAR_GREY
 from cubelens.engine.export.lattice_figure import draw_lattice
 from cubelens.engine.export.layout import add_legend, stop_if_cancelled
 from cubelens.engine.export.page import USUAL_PAGE, Page
-from cubelens.engine.export.plate_figure import MAX_ASPECT, draw_plate
+from cubelens.engine.export.plate_figure import MAX_ASPECT, draw_plate, swatches
 from cubelens.engine.export.style import saved_figure
 from cubelens.engine.model.model import Model
 from cubelens.engine.model.run import ScanResult
 from cubelens.engine.preparation.bands import band_edges, true_slices
 from cubelens.engine.report.drawing import Zones
-from cubelens.engine.report.legend import UNASSIGNED, colour_table
+from cubelens.engine.report.legend import UNASSIGNED, Entry, colour_table
 from cubelens.engine.report.pictures import Plate
 
 NARROW = 72  # letters
@@ -140,9 +140,10 @@ def _draw_spectra(axes: Axes, model: Model) -> None:
     axes.spines[["top", "right"]].set_visible(False)
 
 
-def _legend_entries(model: Model, sizes: np.ndarray) -> tuple[list[Patch], list[str]]:
-    entries = zip(model.legend, sizes[1:], strict=True)
-    shown = [(entry.name, entry.colour, size) for entry, size in entries if not entry.hidden]
-    shown += [(UNASSIGNED, "white", sizes[0])] if sizes[0] else []
-    patches = [Patch(facecolor=colour, edgecolor="0.4", linewidth=0.4) for _, colour, _ in shown]
-    return patches, [f"{name} ({percent(size / max(sizes.sum(), 1))})" for name, _, size in shown]
+def _legend_entries(model: Model, sizes: np.ndarray) -> tuple[list[Artist], list[str]]:
+    """Return the handles and the names of a legend that gives each cluster's share of the pixels."""
+    entries = (*model.legend, Entry(UNASSIGNED, "white", hidden=not sizes[0]))
+    shares = np.roll(sizes, -1) / max(sizes.sum(), 1)
+    return swatches(
+        tuple(replace(one, name=f"{one.name} ({percent(share)})") for one, share in zip(entries, shares, strict=True))
+    )

@@ -25,13 +25,14 @@ Answer = GroupComparison | Screen | SpectraComparison
 def on_traits(inquiry: Inquiry, columns: Sequence[Column]) -> Paragraph:
     """Say how the scans were calibrated, how their objects were found, and how some traits were measured on them."""
     scans = [scan for scan in inquiry.sources.scans if scan.objects]
+    cubes = [scan.cube for scan in scans if scan.cube]
     runs = {column.run.id: column.run for column in columns if column.run}
     sizes = dict.fromkeys(
         (one.geometry.line_size, one.geometry.sample_size) for one in scans if one.geometry.pixel_area
     )
     link = inquiry.sources.design.samples(inquiry.sources.scans).link
     sentences: list[str | Paragraph] = [
-        *on_scans(cubes := [scan.cube for scan in scans if scan.cube])[: None if cubes else 0],
+        *(on_scans(cubes) if cubes else ()),
         f"A pixel measured {listed(f'{along:g} × {across:g}' for along, across in sizes)} mm." if sizes else "",
         *dict.fromkeys(on_objects(scan.objects.settings, scan.mask.rules) for scan in scans if scan.objects),
         *map(_on_run, runs.values()),

@@ -8,6 +8,7 @@ import numpy as np
 
 from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.cube.display import UNFAMILIAR_GREY, paint
+from cubelens.engine.export.envi import write_envi_header
 from cubelens.engine.export.page import PNG_COMPRESSION, Page
 from cubelens.engine.io.formats.georeference import georeference
 from cubelens.engine.model.layers import Layer
@@ -117,26 +118,6 @@ def write_class_header(image: ScanImage, path: Path) -> None:
 def write_value_header(image: ScanImage, path: Path) -> None:
     fields = {"description": ["Cubelens values"], "band names": [image.layer.name], **image.georeferencing}
     write_envi_header((*image.values.shape, 1), image.values.dtype, fields, path)
-
-
-def write_envi_header(shape: tuple[int, ...], dtype: np.dtype, fields: dict[str, Any], path: Path) -> None:
-    """Write the header for a data file that holds an array's own bytes.
-
-    The `spectral` package is not used, since it writes in the system's code page and so fails on many names on Windows.
-    """
-
-    def written(value: Any) -> str:
-        if not isinstance(value, list):
-            return str(value)
-        # The format has no escapes, so its own punctuation is swapped for the nearest look-alikes.
-        items = (str(item).translate(str.maketrans(",{}", ";()")) for item in value)
-        return "{" + ", ".join(" ".join(item.split()) for item in items) + "}"
-
-    layout = dict(zip(("lines", "samples", "bands"), shape, strict=True))
-    data_type = {"uint8": 1, "uint16": 12, "float32": 4, "float64": 5}[dtype.name]
-    storage = {"header offset": 0, "file type": "ENVI Standard", "data type": data_type, "interleave": "bip"}
-    lines = (f"{key} = {written(value)}\n" for key, value in {**layout, **storage, "byte order": 0, **fields}.items())
-    path.write_text("ENVI\n" + "".join(lines), encoding="utf-8")
 
 
 def write_map(values: np.ndarray, geometry: Geometry, path: Path, **appearance: Any) -> None:

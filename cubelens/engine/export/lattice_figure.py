@@ -57,9 +57,6 @@ def draw_units(axes: Axes, drawing: Drawing, title: str) -> list[tuple[ScalarMap
         axes.spines[["top", "right"]].set_visible(False)
     else:
         axes.set_axis_off()
-    scale = colouring.scale
-    return (
-        [(ScalarMappable(Normalize(*scale.levels), ListedColormap(scale.colours / 255)), colouring.title)]
-        if scale
-        else []
-    )
+    if not (scale := colouring.scale):
+        return []
+    return [(ScalarMappable(Normalize(*scale.levels), ListedColormap(scale.colours / 255)), colouring.title)]

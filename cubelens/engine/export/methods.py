@@ -41,11 +41,11 @@ def methods_text(run: Run) -> str:
     return with_references(paragraph, {"Settings": settings, "Notes": notes})
 
 
-def with_references(paragraph: Paragraph, further: Mapping[str, Sequence[str]]) -> str:
-    """Lay out a methods paragraph, its references and some further sections as plain text."""
+def with_references(paragraph: Paragraph, further: Mapping[str, Sequence[str]], caption: Sequence[str] = ()) -> str:
+    """Lay out a methods paragraph, its references and some further sections as plain text, after any caption."""
     cited = [citation.reference for citation in sorted(paragraph.citations)]
-    parts = {"Methods": [paragraph.text], "References": cited, **further}
-    return "\n\n".join("\n".join([title, "", *lines]) for title, lines in parts.items() if lines) + "\n"
+    parts = {"Caption": caption, "Methods": [paragraph.text], "References": cited, **further}
+    return "\n\n".join("\n".join([title, "", *lines]) for title, lines in parts.items() if any(lines)) + "\n"
 
 
 def on_scans(cubes: Sequence[Cube], cubelens_version: str = VERSION) -> list[str]:

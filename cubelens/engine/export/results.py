@@ -101,12 +101,10 @@ def _methods(export: Export) -> dict[str, Writer]:
 
 
 def _recipe(export: Export) -> dict[str, Writer]:
-    write_recipe = partial(recipe.write_recipe, export.run, export.folder)
-    return (
-        {recipe.RECIPE: write_recipe, recipe.RUN: partial(write_run_file, export.run)}
-        if export.run.scans and not export.run.is_of_rows
-        else {}
-    )
+    run = export.run
+    if not run.scans or run.is_of_rows:
+        return {}
+    return {recipe.RECIPE: partial(recipe.write_recipe, run, export.folder), recipe.RUN: partial(write_run_file, run)}
 
 
 KINDS = {
@@ -153,7 +151,7 @@ ALL_SCANS, MAX_SCANS_PER_SHEET = "all_scans", 24
 def export_run(
     run: Run,
     folder: Path,
-    kinds: Iterable[str],
+    kinds: Collection[str],
     *,
     page: Page = USUAL_PAGE,
     scans: Sequence[Scan] = (),
@@ -164,6 +162,8 @@ def export_run(
 ) -> list[Path]:
     scans = [scan for scan in scans if run.result(scan.name)] or ([] if run.is_of_rows else scans_of(run))
     if not (writers := _writers(Export(run, folder, page, scans, progress.muted(), zone_namer, traits), kinds)):
+        if run.scans and not run.is_of_rows:
+            raise CubelensError("There is nothing to export. Choose at least one kind of file.")
         if run.model.tables(run):
             raise CubelensError(f"{run.title} is on no scan, so it has no images. Export its tables or figure.")
         raise CubelensError(f"{run.title} is on no scan, so it has no images or tables. Apply it to a scan first.")
@@ -181,22 +181,22 @@ def exported_names(scan_names: Sequence[str], kinds: Collection[str]) -> list[st
     return [*(name for name, *_ in _images(scan_names, kinds, None)), *of_run]
 
 
-def scan_files(name: str, kinds: Iterable[str], model: Model) -> list[str]:
+def scan_files(name: str, kinds: Collection[str], model: Model) -> list[str]:
     """List the files that one scan gets."""
     return [file for file, *_ in _images([name], kinds, model)]
 
 
-def scan_writers(run: Run, kinds: Iterable[str]) -> dict[str, Writer]:
+def scan_writers(run: Run, kinds: Collection[str]) -> dict[str, Writer]:
     """Return the writers of a run's images alone."""
     return _image_writers(Export(run), kinds)
 
 
-def _writers(export: Export, kinds: Iterable[str]) -> dict[str, Writer]:
-    writers = _image_writers(export, kinds := [kinds] if isinstance(kinds, str) else list(kinds))
-    return writers | {name: write for kind in _chosen(kinds) for name, write in kind.of_run(export).items()}
+def _writers(export: Export, kinds: Collection[str]) -> dict[str, Writer]:
+    writers = _image_writers(export, kinds)
+    return writers | {name: write for kind in chosen_kinds(kinds) for name, write in kind.of_run(export).items()}
 
 
-def _image_writers(export: Export, kinds: Iterable[str]) -> dict[str, Writer]:
+def _image_writers(export: Export, kinds: Collection[str]) -> dict[str, Writer]:
     names = [] if export.run.is_of_rows else [scan.name for scan in export.run.scans]
     files = _images(names, kinds, export.run.model)
     if not export.run.model.stores_layers:  # scan by scan, so that each one's layers are computed once
@@ -206,14 +206,14 @@ def _image_writers(export: Export, kinds: Iterable[str]) -> dict[str, Writer]:
 
 
 def _images(
-    names: Sequence[str], kinds: Iterable[str], model: Model | None
+    names: Sequence[str], kinds: Collection[str], model: Model | None
 ) -> Iterator[tuple[str, Callable[[Any, Path], object], int | None, int | slice]]:
     """List each image file of some scans, with its writer, the index of its layer, and which of the scans it shows."""
     pictures: list[tuple[int | None, str]] = [(None, "")] if model is None or model.has_labels else []
     pictures += enumerate(f"_{stem}" for stem in file_stems(layer.name for layer in (model.layers if model else ())))
     *stems, together = file_stems([*names, ALL_SCANS])
     pages = slices(len(names), MAX_SCANS_PER_SHEET) if len(names) > 1 else []
-    for (layer, part), kind in product(pictures, _chosen(kinds)):
+    for (layer, part), kind in product(pictures, chosen_kinds(kinds)):
         for number, stem in enumerate(stems):
             for end, write in (kind.of_labels if layer is None else kind.of_values).items():
                 yield stem + part + end, write, layer, number
@@ -223,10 +223,10 @@ def _images(
                 yield stem + part + end, write_many, layer, page
 
 
-def _chosen(kinds: Iterable[str]) -> list[Kind]:
-    kinds = {kinds} if isinstance(kinds, str) else set(kinds)
-    if unknown := kinds - KINDS.keys():
-        raise CubelensError(f"Cannot export {listed(sorted(unknown))}. The kinds are: {listed(KINDS, 20)}.")
+def chosen_kinds(kinds: Collection[str]) -> list[Kind]:
+    """Look up kinds of export by their keys, and refuse an unknown one."""
+    if unknown := set(kinds) - KINDS.keys():
+        raise CubelensError(f"Cannot export {listed(sorted(map(str, unknown)))}. The kinds are: {listed(KINDS, 20)}.")
     return [kind for key, kind in KINDS.items() if key in kinds]
 
 

@@ -1,6 +1,4 @@
-"""Folder listings are cached here, because opening a scan asks for one several times and must stay fast in a full
-folder.
-"""
+"""Folder listings are cached here, because opening a scan asks for one several times, and a folder may be full."""
 
 import os
 import threading

@@ -1,6 +1,4 @@
-"""This module reads numbers as labs write them: with decimal commas, thousands separators, units and marks for
-missing values.
-"""
+"""This module reads numbers as labs write them: with decimal commas, thousands separators, units and gaps."""
 
 import re
 import unicodedata
@@ -122,9 +120,7 @@ def column_numbers(cells: Sequence[Cell], usual_marks: set[str], where: str) -> 
 
 
 def title_number(text: str, mark: str) -> float:
-    """Read a number that `IN_TITLE` has found, or return NaN. The decimal `mark` settles whether 1,050 is a
-    thousand.
-    """
+    """Read a number that `IN_TITLE` has found, or return NaN. The decimal `mark` settles what 1,050 is."""
     digits = re.sub("[ ']", "", text)
     if (grouped := GROUPED.fullmatch(digits.removeprefix("-"))) and grouped["group"] != mark:
         digits = digits.replace(grouped["group"], "")

@@ -47,6 +47,4 @@ class Evidence:
     reason: str
     """A clause for the user, such as "its 'data units' entry says so"."""
     is_stated: bool = True
-    """Whether it is a statement. If not, it is a hint, such as a word in a description that may be about something
-    else.
-    """
+    """Whether it is a statement, and not a hint such as a word in a description that may be about something else."""

@@ -8,8 +8,7 @@ from typing import Any, Self, cast
 from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.io.certificate import Certificate
 from cubelens.engine.io.formats import main_file, read_contents
-from cubelens.engine.io.formats.catalogue import reader_by_suffix
-from cubelens.engine.io.formats.envi import EnviReader
+from cubelens.engine.io.formats.catalogue import ENVI, reader_by_suffix
 from cubelens.engine.io.formats.stored import Contents
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.io.read_options import ReadOptions
@@ -63,7 +62,7 @@ class Source:
 
     def has_format_of(self, other: "Source") -> bool:
         """Tell by their names whether two scans have one format. An unknown suffix is taken for ENVI data."""
-        ours, theirs = (reader_by_suffix(one.path) or EnviReader() for one in (self, other))
+        ours, theirs = (reader_by_suffix(one.path) or ENVI for one in (self, other))
         return ours == theirs
 
     @property

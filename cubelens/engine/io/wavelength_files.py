@@ -23,9 +23,7 @@ def resolve_wavelengths(text: str) -> str:
 
 
 def read_wavelength_file(path: Path) -> str:
-    """Read wavelengths from an ENVI header, or from a row or column of a table. Return them as a user would type
-    them.
-    """
+    """Read wavelengths from an ENVI header or a table's row or column, and return them as a user would type them."""
     if path.suffix.lower() == ".hdr":
         header = read_header(path)
         if (axis := read_axis(header, header.whole_number("bands"), [])).wavelengths is None:

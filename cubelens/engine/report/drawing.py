@@ -65,9 +65,7 @@ class Drawing:
 
     @property
     def marked(self) -> list[tuple[Entry, np.ndarray]]:
-        """Each marked region with the radii of its dots, whose areas go by its pixels. The smallest can still be
-        seen.
-        """
+        """Each marked region with the radii of its dots, whose areas go by its pixels, down to a visible minimum."""
         largest = self.room.min() * (2 if self.axis_titles else 1.2)
         return [
             (entry, largest * np.sqrt(np.maximum(hits / max(hits.max(), 1), 0.04)) * (hits > 0))

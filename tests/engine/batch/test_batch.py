@@ -272,3 +272,12 @@ def test_a_model_does_not_warn_of_what_was_unfamiliar_in_its_own_scans(scans, tm
     assert "unfamiliar" in cubelens.batch(mapping, scans / "tray1", tmp_path / "a")[0].remark
     cubelens.save_model(Experiment().with_cubes([cube]).for_export(run), tmp_path / "model.h5")
     assert cubelens.batch(tmp_path / "model.h5", scans / "tray1", tmp_path / "b")[0].remark == ""
+
+
+def test_a_misspelt_kind_is_refused_before_another_models_results_are_removed(model, scans, tmp_path):
+    (outcome,) = cubelens.batch(model, scans / "tray0", tmp_path / "out", "labels")
+    assert outcome.files == ("tray0_labels.tif",)
+    before = contents(tmp_path / "out")
+    with pytest.raises(CubelensError, match="Cannot export lables"):
+        cubelens.batch(cubelens.cluster(scans / "tray1", 2), scans, tmp_path / "out", ["lables"], overwrite=True)
+    assert contents(tmp_path / "out") == before

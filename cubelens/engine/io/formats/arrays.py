@@ -1,6 +1,4 @@
-"""This module interprets what HDF5, NetCDF and MATLAB files keep beside a cube: band lists, references and
-attributes.
-"""
+"""This module interprets the band lists, references and attributes beside a cube in HDF5, NetCDF and MATLAB files."""
 
 import math
 import re

@@ -11,7 +11,7 @@ from cubelens.engine.io.formats.wavelengths import typed_fields
 from cubelens.engine.io.read_options import ReadOptions
 from cubelens.engine.io.reference_names import role_of_data_set
 
-ORDERS = ("byx", "ybx", "yxb")  # the bands come first, second or third, and lines come before samples
+LINES_FIRST = ("byx", "ybx", "yxb")  # the bands come first, second or third, and lines come before samples
 
 
 class UnclearLayout(CubelensError):
@@ -126,7 +126,7 @@ def axes_by_wavelengths(contents: Contents, cube: StoredCube, wavelengths: str =
         except CubelensError:
             return False
 
-    fitting = [axes for axes, length in zip(ORDERS, cube.shape, strict=True) if fits(length)]
+    fitting = [axes for axes, length in zip(LINES_FIRST, cube.shape, strict=True) if fits(length)]
     return fitting[0] if len(fitting) == 1 else ""
 
 
@@ -136,7 +136,7 @@ def _axes_by_shape(contents: Contents, cube: StoredCube, notes: list[str]) -> st
     A picture of the same scene tells which axes are the image's. MATLAB's users keep the bands last.
     """
     pictures = [one.shape[:2] for one in contents.cubes if one is not cube and one.shape[2] <= MAX_PICTURE_PLANES]
-    fitting = [axes for axes in ORDERS if (cube.shape[axes.index("y")], cube.shape[axes.index("x")]) in pictures]
+    fitting = [axes for axes in LINES_FIRST if (cube.shape[axes.index("y")], cube.shape[axes.index("x")]) in pictures]
     if len(fitting) != 1:
         is_matlab = cube.column_major and contents.path.suffix.lower() != ".npy"
         fitting = ["yxb"] if is_matlab and cube.shape[2] > max(cube.shape[:2]) else []

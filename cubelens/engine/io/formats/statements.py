@@ -66,9 +66,7 @@ def header_scale(header: Header) -> float | None:
 
 
 def scale_in(title: str) -> float | None:
-    """Return the scale in a title: 100 for 'Reflect. %', 10,000 for 'reflectance [%*100]' or 'Reflectance (x
-    10000)'.
-    """
+    """Return the scale in a title, such as 100 for 'Reflect. %', and 10,000 for '[%*100]' or '(x 10000)'."""
     title = title.lower()
     if small := re.search(r"(?<![\d.])0[.,](0*)1 ?%|1/1(0+) ?%", title):
         return 100 * 10 ** (len(small[2]) if small[2] else len(small[1]) + 1)

@@ -18,9 +18,7 @@ from cubelens.engine.io.raster import INTERLEAVES
 ZEROS = 2**22
 
 in_use: WeakValueDictionary[object, np.ndarray] = WeakValueDictionary()
-"""The unpacked arrays that are still in use. Scans share references, and are reopened when their calibration
-changes.
-"""
+"""The unpacked arrays that are still in use. Scans share references, and each new calibration reopens a scan."""
 
 
 def unpack(
@@ -32,9 +30,7 @@ def unpack(
     interleave: str,
     progress: Progress,
 ) -> np.ndarray:
-    """Assemble the pieces of a cube of `shape` and `axes` in a scratch file, and return it as (lines, samples,
-    bands).
-    """
+    """Assemble a cube of `shape` and `axes` in a scratch file, and return it as (lines, samples, bands)."""
     order = "".join("yxb"[axis] for axis in INTERLEAVES[interleave])
     sides = tuple(shape[axes.index(letter)] for letter in order)
     scratch = _scratch(name, sides, dtype.newbyteorder("="), progress.part(0, 0.1))
