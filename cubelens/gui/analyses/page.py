@@ -15,7 +15,16 @@ from cubelens.engine.model.run import Run
 from cubelens.engine.selection.scan import masked_cubes
 from cubelens.gui.analyses.measure_picker import MeasurePicker
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import button, check_box, column, enable, row, scroll_area, text_label
+from cubelens.gui.widgets.controls import (
+    button,
+    check_box,
+    column,
+    enable,
+    row,
+    scroll_area,
+    set_text_or_hide,
+    text_label,
+)
 from cubelens.gui.widgets.forms import Collapsible, ParameterForm
 from cubelens.plugins.registry import make_measure
 
@@ -60,9 +69,11 @@ class AnalysisPage(QWidget):
     @property
     def why_not(self) -> str:
         """The reason why the analysis cannot run now, or an empty string."""
-        return ("" if self.table else self._workspace.why_no_cube) or (
-            self.picker.conflict if self.takes_measure else ""
-        )
+        return ("" if self.table else self._workspace.why_no_cube) or self._conflict
+
+    @property
+    def _conflict(self) -> str:
+        return self.picker.conflict if self.takes_measure else ""
 
     def settings(self) -> Parameters:
         return self._analysis.settings(**self.plain.values(), **self.advanced.values())
@@ -94,10 +105,7 @@ class AnalysisPage(QWidget):
     def refresh(self) -> None:
         workspace = self._workspace
         self.picker.setVisible(self.takes_measure)
-        self.caution.setText(
-            (self.picker.conflict if self.takes_measure else "") or ("" if self.table else workspace.mask_caution)
-        )
-        self.caution.setVisible(bool(self.caution.text()))
+        set_text_or_hide(self.caution, self._conflict or ("" if self.table else workspace.mask_caution))
         self.on_table.setVisible(bool(workspace.scan and workspace.spectra_table))
         self.run_button.setText("Run on the table" if self.table else workspace.run_title)
         tip = self.run_tip.format(

@@ -12,9 +12,7 @@ from cubelens.engine.prototypes.model import PrototypeModel
 from cubelens.engine.report.charts import Chart
 from cubelens.engine.report.table import Table
 from cubelens.gui.plots.chart_plot import ChartView
-from cubelens.gui.plots.panel_source import (
-    figure_button,
-)
+from cubelens.gui.plots.panel_source import figure_button
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import ChangeTracker, button, column, row
 from cubelens.gui.widgets.forms import ChoiceBox
@@ -26,7 +24,7 @@ from cubelens.gui.workflows.saved_measures import ask_to_save_measure
 
 
 class RunTables(ResultPage):
-    """A table is made only while it is on the screen, since that may take a pass through the scans."""
+    """The tables of the run in view. One is made only while it shows, since that may take a pass through the scans."""
 
     tab = TABLE
 

@@ -17,7 +17,15 @@ from cubelens.engine.io.source import ROLES, Source
 from cubelens.engine.selection.regions import union_of
 from cubelens.engine.selection.scan import Scan
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import ChangeTracker, as_widget, column, enable, text_label, tooltip
+from cubelens.gui.widgets.controls import (
+    ChangeTracker,
+    as_widget,
+    column,
+    enable,
+    set_text_or_hide,
+    text_label,
+    tooltip,
+)
 from cubelens.gui.widgets.dialogs import ask_for_paths
 from cubelens.gui.widgets.forms import Collapsible, Form, ParameterForm, add_field_button
 from cubelens.gui.workflows.reopening import reopen
@@ -28,10 +36,8 @@ class PickedField(QLineEdit):
 
     def __init__(self, picture: str, tip: str, pick: Callable[[], object], drop: Callable[[], object]) -> None:
         super().__init__(readOnly=True, placeholderText="None")
-        self.pick, self.drop = (
-            add_field_button(self, picture, tip, pick),
-            add_field_button(self, "close", "Use none", drop),
-        )
+        self.pick = add_field_button(self, picture, tip, pick)
+        self.drop = add_field_button(self, "close", "Use none", drop)
 
     def show_pick(self, text: str, tip: str = "") -> None:
         self.setText(text)
@@ -76,8 +82,7 @@ class CalibrationForm(QWidget):
         no_region = "" if self._workspace.picked_regions else "Select a region on the white panel first."
         enable(self.region.pick, no_region, "Use the selected region")
         verdict = scan.cube.verdict if scan and scan.cube else None
-        self.verdict.setText(verdict.sentence if verdict else "")
-        self.verdict.setVisible(verdict is not None)
+        set_text_or_hide(self.verdict, verdict.sentence if verdict else "")
         if self._seen.is_new("source", source):
             for role, field in self.references.items():
                 path: Path | None = getattr(source, role, None)
@@ -100,9 +105,7 @@ class CalibrationForm(QWidget):
             ask_for_paths(self, title, lambda paths: self._use(role, paths[0]), start=folder)
 
     def _use(self, role: str, path: Path | None) -> None:
-        """Set a reference of this scan, and of the scans ticked with it that had the same reference or also had
-        none.
-        """
+        """Set a reference of this scan, and of the ticked scans that had the same one, or that also had none."""
         if scan := self._workspace.scan:
             current = getattr(scan.source, role)
             alike = [one.name for one in self._workspace.active_scans if getattr(one.source, role) == current]

@@ -9,7 +9,8 @@ from cubelens.engine.core.wording import counted, listed
 from cubelens.engine.lab.design import LINKS
 from cubelens.engine.lab.factors import OWN_COLUMNS, ordered_levels
 from cubelens.engine.lab.names import check_pattern, factors_in, path_of
-from cubelens.gui.panels import scan_factors
+from cubelens.gui.panels.lab_table import LabTablePage
+from cubelens.gui.panels.scan_factors import ScanFactorsPage
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import (
     ChangeTracker,
@@ -19,6 +20,7 @@ from cubelens.gui.widgets.controls import (
     heading,
     row,
     scroll_area,
+    set_text_or_hide,
     text_label,
     tooltip,
 )
@@ -37,7 +39,7 @@ class DesignPanel(QWidget):
         super().__init__()
         self._workspace, self._seen = workspace, ChangeTracker()
         self.factors, self.sheets, self.fit = text_label(), text_label(quiet=True), text_label(quiet=True)
-        self.edit = button("", lambda: workspace.page_requested.emit("lab table"))
+        self.edit = button("", lambda: workspace.page_requested.emit(LabTablePage.id))
         self.pattern = QLineEdit(placeholderText="day_{day}/tray_{tray}", clearButtonEnabled=True)
         self.pattern.setAccessibleName("Pattern")
         self.pattern.setToolTip(tooltip(*PATTERN_HELP))
@@ -48,15 +50,11 @@ class DesignPanel(QWidget):
         form.add("Same plant", self.link, "Which objects of different scans are one plant, if no column says so")
         tip = "To type a factor for single objects, select them in the trait table"
         self.type = button("Type factors for the scans…", self._show_scans, tip)
-        parts = (
-            *(
-                heading("From lab sheets"),
-                row(button("Open a sheet…", lambda: ask_for_tables(self, workspace)), self.edit),
-            ),
-            *(self.sheets, heading("From folder and file names"), self.pattern, row(self.suggest, self.use), self.fit),
-            *(self.type, heading("Factors"), self.factors, form, self.linked),
-        )
-        self.setLayout(column(scroll_area(column(*parts, None, margin=8))))
+        opening = row(button("Open a sheet…", lambda: ask_for_tables(self, workspace)), self.edit)
+        from_sheets = heading("From lab sheets"), opening, self.sheets
+        from_names = heading("From folder and file names"), self.pattern, row(self.suggest, self.use), self.fit
+        outcome = heading("Factors"), self.factors, form, self.linked
+        self.setLayout(column(scroll_area(column(*from_sheets, *from_names, self.type, *outcome, None, margin=8))))
         self.pattern.textEdited.connect(self._preview)
         self.pattern.returnPressed.connect(self.use.click)
         self.link.activated.connect(self._set_link)
@@ -84,8 +82,7 @@ class DesignPanel(QWidget):
             control.setEnabled(bool(workspace.experiment.scans))
         if workspace.traits.is_current and self._seen.is_new("samples", workspace.traits.revision):
             states = [sheet_status(workspace, index) for index in range(len(design.sheets))]
-            self.sheets.setText("\n".join(" ".join([state, *problems]) for state, problems in states))
-            self.sheets.setVisible(bool(states))
+            set_text_or_hide(self.sheets, "\n".join(" ".join([state, *problems]) for state, problems in states))
             self._show_factors()
 
     def _show_factors(self) -> None:
@@ -111,10 +108,10 @@ class DesignPanel(QWidget):
             if pattern:
                 check_pattern(pattern)
             fitting = sum(bool(factors_in(pattern, path_of(scan))) for scan in experiment.scans)
-            self.fit.setText(f"It fits {fitting} of {counted(len(experiment.scans), 'scan')}." if pattern else "")
+            text = f"It fits {fitting} of {counted(len(experiment.scans), 'scan')}." if pattern else ""
         except CubelensError as error:
-            self.fit.setText(why_not := str(error))
-        self.fit.setVisible(bool(self.fit.text()))
+            text = why_not = str(error)
+        set_text_or_hide(self.fit, text)
         is_in_use = pattern == experiment.design.names
         enable(
             self.use, why_not or "Nothing has changed." * is_in_use, "Scans that you add later are read in the same way"
@@ -137,7 +134,7 @@ class DesignPanel(QWidget):
         self._workspace.edit("Read factors from names", named, names="")
 
     def _show_scans(self) -> None:
-        self._workspace.page_requested.emit(scan_factors.PAGE_ID)
+        self._workspace.page_requested.emit(ScanFactorsPage.id)
 
     def _set_link(self) -> None:
         experiment = self._workspace.experiment

@@ -48,8 +48,8 @@ class FigurePage(ResultPage):
         side.setFixedWidth(SIDE_LETTERS * self.fontMetrics().averageCharWidth())
         save = button("Save figure…", self._save, "As PNG, SVG or PDF, with its caption and methods beside it")
         footer = row(self.size_text, save, grow=self.size_text)
-        self.setLayout(layout := row(column(self.warning, self.preview, footer, grow=self.preview), side, margin=6))
-        layout.setStretch(0, 1)
+        picture = column(self.warning, self.preview, footer, grow=self.preview)
+        self.setLayout(row(picture, side, grow=picture, margin=6))
 
         self.list.currentItemChanged.connect(lambda item: self._choose(self.list.indexOfTopLevelItem(item)))
         self.form.edited.connect(lambda change: self._edit_panel(*change))

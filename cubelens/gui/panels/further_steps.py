@@ -64,11 +64,9 @@ class FurtherSteps(QWidget):
         title.setToolTip(tooltip(step.why_missing or step.summary))
         remove = tool_button("close", f"Remove {step.label}", partial(self._replace, index, ()))
         form.edited.connect(partial(self._change, index))
-        self._list.addWidget(
-            own := as_widget(
-                column(row(title, remove, grow=title), text_label(MISSING) if step.why_missing else form, spacing=2)
-            )
-        )
+        body = text_label(MISSING) if step.why_missing else form
+        own = as_widget(column(row(title, remove, grow=title), body, spacing=2))
+        self._list.addWidget(own)
         return own
 
     def _show_values(self) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from PySide6.QtGui import QKeySequence, QShowEvent
+from PySide6.QtGui import QKeySequence
 from PySide6.QtWidgets import QAbstractItemDelegate, QApplication, QPlainTextEdit, QWidget
 
 from cubelens.engine.core.errors import CubelensError
@@ -13,38 +13,33 @@ from cubelens.engine.lab.places import PLACES, choose_ids, places
 from cubelens.engine.lab.reading import lab_table
 from cubelens.engine.lab.spelling import normalise_text
 from cubelens.engine.lab.table import LabTable
+from cubelens.gui.panels.editable_table import EditableTablePage, cell_grid
 from cubelens.gui.panels.join_dialog import JoinDialog
 from cubelens.gui.panels.lab_cells import BLANK, LabModel
 from cubelens.gui.panels.spectra_columns import SpectraColumns
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import ChangeTracker, button, column, enable, row, text_label, tooltip, widget_action
+from cubelens.gui.widgets.controls import button, column, enable, row, text_label, tooltip, widget_action
 from cubelens.gui.widgets.dialogs import ask_for_text
 from cubelens.gui.widgets.forms import ChoiceBox
 from cubelens.gui.widgets.notices import error_notice
-from cubelens.gui.widgets.result_page import TABLE, ResultPage
-from cubelens.gui.widgets.table_view import TableView
 from cubelens.gui.workflows.lab_tables import sheet_status
 
 HINT = "Type or paste values. Pasted with its titles into the first cell, a whole table takes this one's place."
 
 
-class LabTablePage(ResultPage):
-    tab = TABLE
+class LabTablePage(EditableTablePage):
+    id = "lab table"
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self._is_wanted, self._gaps = False, list[str]()
-        self._workspace, self._seen = workspace, ChangeTracker()
+        super().__init__(workspace)
+        self._gaps: list[str] = []
         self.sheet, self.ids, self.places = (ChoiceBox({}, letters=letters) for letters in (18, 10, 10))
         self.sheet.setAccessibleName("Sheet")
         self.keys = button("Join on…", lambda: JoinDialog(self, workspace, self._table).open())
         self.model = LabModel(self, self._put)
-        self.cells = TableView(self.model)
-        self.cells.setSelectionBehavior(TableView.SelectionBehavior.SelectItems)
-        self.cells.setShowGrid(True)
+        self.cells = cell_grid(self.model, min_column_width=70)
         self.cells.itemDelegate().closeEditor.connect(self._move_down)
         self.cells.horizontalHeader().setResizeContentsPrecision(60)
-        self.cells.horizontalHeader().setMinimumSectionSize(70)
         keys = QKeySequence.StandardKey
         widget_action(self.cells, "Paste", self._paste, keys.Paste)
         widget_action(self.cells, "Clear", self._clear, keys.Delete)
@@ -64,10 +59,7 @@ class LabTablePage(ResultPage):
         self.places.currentIndexChanged.connect(self._rejoin)
         self.cells.selectionModel().selectionChanged.connect(self._select_spectra)
         self.sheet.activated.connect(lambda index: workspace.set_view(sheet=index))
-        workspace.changed.connect(self._refresh)
-        workspace.traits.changed.connect(self._refresh)
-        workspace.page_requested.connect(self._come_up)
-        workspace.project_switched.connect(lambda: setattr(self, "_is_wanted", False))
+        workspace.traits.changed.connect(self.refresh)
 
     @property
     def _table(self) -> LabTable:
@@ -78,28 +70,17 @@ class LabTablePage(ResultPage):
         kind = next((kind for kind in ("objects", "regions") if any(getattr(scan, kind) for scan in scans)), "scans")
         return _with_ids(replace(BLANK, joined_to=kind), [place.id for place in places(scans, kind)])
 
-    def _come_up(self, page: str) -> None:
-        if page == "lab table":
-            self._is_wanted = True
-            self._refresh()
-            self.raised.emit()
-
     def _select_spectra(self) -> None:
         """Select the rows of a table of spectra, which the inspector then draws."""
         if self.model.table.spectra and not self._workspace.run:
             self._workspace.set_view(rows=frozenset(map(self.model.data_row, self.cells.selected_rows())))
 
-    def showEvent(self, event: QShowEvent) -> None:
-        super().showEvent(event)
-        self._refresh()
-
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
         workspace, index = self._workspace, self._workspace.sheet_index
         experiment, lab, joined = workspace.experiment, workspace.lab, workspace.traits.join_of(index)
         self.set_title("Lab sheets" if lab or self._is_wanted else "")
-        if not self.isVisible() or not self._seen.is_new(
-            "table", experiment.design, index, experiment.scans, id(joined)
-        ):
+        state = experiment.design, index, experiment.scans, id(joined)
+        if not (self.isVisible() and self._seen.is_new("table", *state)):
             return
         table, current = self._table, self.cells.currentIndex()
         problems = dict.fromkeys(joined.without_place if joined else (), "Nothing here matches this row.")
@@ -123,8 +104,8 @@ class LabTablePage(ResultPage):
             widget.setVisible(not by_factors)
         self.keys.setVisible(bool(lab) and table.joined_to != "spectra")
         self.keys.setToolTip(tooltip("Choose the columns that say which sample a row belongs to"))
-        state, notes = sheet_status(workspace, index)
-        self.preview.setPlainText("\n".join(filter(None, [state, *notes.values(), *self._gaps])))
+        status, notes = sheet_status(workspace, index)
+        self.preview.setPlainText("\n".join(filter(None, [status, *notes.values(), *self._gaps])))
         why_not = "It is joined by factors, and not by ids." if by_factors or len(keys) > 1 else ""
         why_not = "Everything has its row." if not (joined and joined.without_row) else why_not
         enable(self.add_rows, why_not, f"A row for each of the {table.joined_to} without one")

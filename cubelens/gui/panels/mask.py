@@ -58,18 +58,12 @@ class MaskPanel(QWidget):
         self.remove_background = button("Remove background", self._remove_background, main=True)
         self.keep = button("Keep inside", partial(self._by_regions, keep=True))
         self.leave_out = button("Leave out", partial(self._by_regions, keep=False))
-        parts = (
-            *(row(self.state, self.clear, grow=self.state), self.steps),
-            *(self.remove_background, self.fixtures),
-            *(
-                heading("By a band or an index"),
-                self.index,
-                self.choices,
-                row(self.preview, self.apply, grow=self.apply),
-            ),
-            row(text_label("Regions", wrap=False), self.keep, self.leave_out),
-        )
-        self.setLayout(column(scroll_area(column(*parts, None, margin=8))))
+        state = row(self.state, self.clear, grow=self.state), self.steps
+        background = self.remove_background, self.fixtures
+        applying = row(self.preview, self.apply, grow=self.apply)
+        threshold = heading("By a band or an index"), self.index, self.choices, applying
+        regions = row(text_label("Regions", wrap=False), self.keep, self.leave_out)
+        self.setLayout(column(scroll_area(column(*state, *background, *threshold, regions, None, margin=8))))
         self.index.changed.connect(self._preview)
         self.index.edited.connect(self._enable_threshold)
         self.choices.edited.connect(self._preview)

@@ -35,17 +35,15 @@ class PreparePanel(QWidget):
         self.hint = text_label(quiet=True)
         caution = "These spectra go below zero, so cluster them by spectral angle or Euclidean distance."
         self.caution = text_label(caution)
-        self.sections = {
-            "Calibration": Collapsible(self.calibration, "Calibration", section=True, expanded=True),
-            "Bands": Collapsible(as_widget(column(axis, self.bands, self.hint)), "Bands", section=True, expanded=True),
-            "Spectra": Collapsible(
-                as_widget(column(self.steps, FurtherSteps(workspace), self.caution)),
-                "Smooth and transform",
-                section=True,
-            ),
-            "Pixel": Collapsible(self.pixel, "Pixel size", section=True),
-        }
-        self.setLayout(column(scroll_area(column(*self.sections.values(), None, margin=8))))
+        bands = as_widget(column(axis, self.bands, self.hint))
+        steps = as_widget(column(self.steps, FurtherSteps(workspace), self.caution))
+        sections = (
+            Collapsible(self.calibration, "Calibration", section=True, expanded=True),
+            Collapsible(bands, "Bands", section=True, expanded=True),
+            Collapsible(steps, "Smooth and transform", section=True),
+            Collapsible(self.pixel, "Pixel size", section=True),
+        )
+        self.setLayout(column(scroll_area(column(*sections, None, margin=8))))
         for form in (self.bands, self.steps):
             form.edited.connect(self._change)
         self.pixel.edited.connect(self._change_pixel)

@@ -10,24 +10,13 @@ from PySide6.QtGui import QColor, QKeySequence
 from cubelens.engine.lab.factors import factor_title
 from cubelens.engine.lab.names import factors_in, named, path_of, titles_in
 from cubelens.engine.selection.scan import Scan
+from cubelens.gui.panels.editable_table import EditableTablePage, cell_grid
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import (
-    ROOT,
-    Cell,
-    ChangeTracker,
-    Role,
-    button,
-    column,
-    row,
-    text_label,
-    widget_action,
-)
+from cubelens.gui.widgets.controls import ROOT, Cell, Role, button, column, row, text_label, widget_action
 from cubelens.gui.widgets.dialogs import ask_for_text
-from cubelens.gui.widgets.result_page import TABLE, ResultPage
-from cubelens.gui.widgets.table_view import SortableModel, TableView
+from cubelens.gui.widgets.table_view import SortableModel
 from cubelens.gui.widgets.theme import ACCENT, ALERT, NEUTRAL, with_alpha
 
-PAGE_ID = "scan factors"
 FIXED = ("Scan", "Folders and file")
 HINT = "What you type goes into all the selected cells of its column."
 PREVIEW = "This is a preview. Press Use these names to keep it."
@@ -85,28 +74,18 @@ class ScanFactorModel(SortableModel):
         return is_new
 
 
-class ScanFactorsPage(ResultPage):
-    tab = TABLE
+class ScanFactorsPage(EditableTablePage):
+    id = "scan factors"
 
     def __init__(self, workspace: Workspace) -> None:
-        super().__init__()
-        self._workspace, self._seen, self._is_wanted = workspace, ChangeTracker(), False
+        super().__init__(workspace)
         self.model = ScanFactorModel(self)
-        self.cells, self.hint = TableView(self.model), text_label(quiet=True)
-        self.cells.setSelectionBehavior(TableView.SelectionBehavior.SelectItems)
-        self.cells.setShowGrid(True)
+        self.cells, self.hint = cell_grid(self.model, min_column_width=80), text_label(quiet=True)
         self.cells.verticalHeader().hide()
-        self.cells.horizontalHeader().setMinimumSectionSize(80)
         clear = QKeySequence.StandardKey.Delete
         widget_action(self.cells, "Clear", lambda: self.set_levels(self.cells.selectedIndexes(), ""), clear)
         footer = row(self.hint, button("Add a factor…", self._ask_for_factor), grow=self.hint, margin=(6, 0, 6, 2))
         self.setLayout(column(self.cells, footer, grow=self.cells))
-        workspace.changed.connect(self._refresh)
-        workspace.page_requested.connect(self._come_up)
-        workspace.project_switched.connect(lambda: setattr(self, "_is_wanted", False))
-
-    def showEvent(self, event: object) -> None:
-        self._refresh()
 
     def set_levels(self, cells: Sequence[Cell], level: str) -> None:
         """Give the scans in some cells a level. A factor goes once all its cells are cleared together."""
@@ -119,20 +98,13 @@ class ScanFactorsPage(ResultPage):
             scans[number] = replace(scan, factors=scan.factors | {title: level} if level else others)
         self._workspace.edit_scans("Change factors", scans)
 
-    def _come_up(self, page: str) -> None:
-        if page == PAGE_ID:
-            self._is_wanted = True
-            self._refresh()
-            self.raised.emit()
-
-    def _refresh(self) -> None:
+    def refresh(self) -> None:
         experiment, preview = self._workspace.experiment, self._workspace.view.names
         scans, pattern = experiment.scans, experiment.design.names
         is_listed = scans and (self._is_wanted or any(scan.factors for scan in scans))
         self.set_title("Factors of the scans" if is_listed else "")
-        if self.isVisible() and self._seen.is_new(
-            "scans", [(one.name, one.source, one.factors) for one in scans], pattern, preview
-        ):
+        state = [(one.name, one.source, one.factors) for one in scans], pattern, preview
+        if self.isVisible() and self._seen.is_new("scans", *state):
             shown = [named(scan, preview, pattern) for scan in scans] if preview else scans
             self.model.show_scans(shown, preview or pattern, is_preview=bool(preview))
             self.cells.resizeColumnsToContents()

@@ -77,13 +77,9 @@ class TraitModel(SortableModel):
             return swatch(column.colour).pixmap(10) if column.colour else None
         if role == Role.AccessibleTextRole:
             return column.title
-        return (
-            _in_two_lines(column.title)
-            if role == Role.DisplayRole
-            else column_tip(column)
-            if role == Role.ToolTipRole
-            else None
-        )
+        if role == Role.ToolTipRole:
+            return column_tip(column)
+        return _in_two_lines(column.title) if role == Role.DisplayRole else None
 
     def data(self, cell: Cell, role: int = Role.DisplayRole) -> Any:
         row, column = self.data_row(cell.row()), self.columns[cell.column()]

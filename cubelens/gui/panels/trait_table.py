@@ -40,7 +40,6 @@ class TraitTablePage(ResultPage):
         self.table.verticalHeader().hide()
         self.table.setTextElideMode(Qt.TextElideMode.ElideMiddle)
         self._titles: list[str] = []
-        self.table.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
         self.filter = QLineEdit(placeholderText="Filter, such as: control, pixels > 500", clearButtonEnabled=True)
         self.filter.setAccessibleName("Filter")
         self.filter.setToolTip(tooltip(FILTER_HELP))
@@ -132,7 +131,10 @@ class TraitTablePage(ResultPage):
         self.stop.setText("Stop" if is_busy else "Measure the rest")
 
     def _stop_or_resume(self) -> None:
-        self._traits.worker.cancel("table") if self._traits.worker.busy else self._traits.resume()
+        if self._traits.worker.busy:
+            self._traits.worker.cancel("table")
+        else:
+            self._traits.resume()
 
     def _selected(self) -> frozenset[tuple[str, int]]:
         return frozenset((place.scan, place.index) for place in map(self.model.place, self.table.selected_rows()))

@@ -23,6 +23,7 @@ from cubelens.gui.widgets.forms import ParameterForm
 from cubelens.gui.widgets.theme import swatch
 
 Toggle = Callable[[bool], None]
+OF_RUNS = "fraction", "prediction", "interval"  # the kinds of column that a run gives
 
 
 class SpotSettings(Parameters):
@@ -34,9 +35,6 @@ class SpotSettings(Parameters):
         maximum=10**6,
         unit="px",
     )
-
-
-OF_RUNS = "fraction", "prediction", "interval"
 
 
 class TraitsPanel(QWidget):
@@ -98,17 +96,8 @@ class TraitsPanel(QWidget):
                 group = self._group(run.title, expanded=run.id in choice.runs and not run.model.has_lattice)
                 self._tick(group, run.id in choice.runs, partial(self._set_run, run.id))
                 add_columns(group, lambda one, run=run: one.run is run and one.kind in OF_RUNS)  # type: ignore[misc]
-                for label, entry in enumerate(
-                    run.model.legend if run.model.has_labels and not run.model.has_lattice else (), 1
-                ):
-                    cluster, tip = (
-                        Cluster(run.id, label),
-                        tooltip("How many separate spots it forms, and their mean size"),
-                    )
-                    spots = partial(self._set_member, "spots", cluster)
-                    self._add(
-                        group, f"{cluster_name(run, label)} spots", cluster in choice.spots, spots, tip, entry.colour
-                    )
+                if run.model.has_labels and not run.model.has_lattice:
+                    self._add_spots(group, run, choice)
         group = self._group("Size and shape", expanded=True)
         add_columns(group, lambda one: one.title in ("pixels", "area_mm2") and not one.is_blank)
         for name, shape in SHAPES.items():
@@ -118,6 +107,13 @@ class TraitsPanel(QWidget):
             if any(one.kind == kind for one in columns):
                 add_columns(self._group(title, expanded=False), lambda one, kind=kind: one.kind == kind)  # type: ignore[misc]
         self._tick(self._group("Mean spectrum, in saved tables"), choice.spectra, lambda on: self._change(spectra=on))
+
+    def _add_spots(self, group: QTreeWidgetItem, run: Run, choice: TraitChoice) -> None:
+        tip = tooltip("How many separate spots it forms, and their mean size")
+        for label, entry in enumerate(run.model.legend, 1):
+            cluster = Cluster(run.id, label)
+            toggle = partial(self._set_member, "spots", cluster)
+            self._add(group, f"{cluster_name(run, label)} spots", cluster in choice.spots, toggle, tip, entry.colour)
 
     def _group(self, title: str, *, expanded: bool = False) -> QTreeWidgetItem:
         group = QTreeWidgetItem(self.tree, [title])

@@ -106,7 +106,10 @@ class Canvas(pg.GraphicsView):
 
     def share_zoom(self) -> None:
         for other in self._linked:
-            other._fit() if self._fitted else other.zoom_to(self.box.viewRect())
+            if self._fitted:
+                other._fit()
+            else:
+                other.zoom_to(self.box.viewRect())
 
     def fit(self) -> None:
         self._fit()

@@ -1,30 +1,23 @@
 """Drawing a `Chart` in the window, with pyqtgraph."""
 
-import html
-from collections.abc import Collection, Sequence
+from collections.abc import Collection
 from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QRectF, Qt, Signal
-from PySide6.QtWidgets import QLabel, QWidget
+from PySide6.QtCore import QRectF, Signal
 
 from cubelens.engine.core.statistics import finite_quantiles
 from cubelens.engine.core.wording import shortened
 from cubelens.engine.cube.display import paint
-from cubelens.engine.report.charts import SPAN_COLOUR, Box, Chart, Series, key_of, span_names, with_numbers_tied
+from cubelens.engine.report.charts import SPAN_COLOUR, Box, Chart, Series, with_numbers_tied
 from cubelens.engine.report.composition import Panel
-from cubelens.gui.plots.colour_bar import ColourBar
+from cubelens.gui.plots.figure_view import FigureView
+from cubelens.gui.plots.key import chart_key_text
 from cubelens.gui.plots.named_axis import NamedAxis
-from cubelens.gui.plots.panel_source import (
-    AsPanel,
-    PanelJob,
-    offer_panel,
-    panel_job,
-)
+from cubelens.gui.plots.panel_source import AsPanel, PanelJob, offer_panel, panel_job
 from cubelens.gui.plots.plot import ThemedPlot, band_between, filled_area
-from cubelens.gui.widgets.clipboard import mark_as_figure
-from cubelens.gui.widgets.controls import column, row, text_label
+from cubelens.gui.widgets.controls import set_text_or_hide
 from cubelens.gui.widgets.theme import NEUTRAL, PICKED, colour_map, pen, text_colour, with_alpha
 
 CLICK_RADIUS = 10  # screen pixels within which a click counts as on a point
@@ -165,44 +158,19 @@ class ChartPlot(ThemedPlot):
             self.clicked.emit(None)
 
 
-class ChartView(QWidget):
+class ChartView(FigureView):
     """A chart with its title, its key and its colour bar."""
 
     def __init__(self) -> None:
-        super().__init__()
-        self.title, self.plot, self.colour_bar, self.key = text_label(), ChartPlot(), ColourBar(), chart_key([])
-        self.title.setAlignment(Qt.AlignmentFlag.AlignHCenter)
-        self.plot.setMinimumSize(150, 130)
-        layout = column(self.title, picture := row(self.plot, self.colour_bar, grow=self.plot), self.key, spacing=2)
-        layout.setStretchFactor(picture, 1)
-        self.setLayout(layout)
-        mark_as_figure(self)
+        super().__init__(plot := ChartPlot())
+        self.plot = plot
 
     def show_chart(self, chart: Chart, as_panel: AsPanel = Panel) -> None:
         self.plot.show_chart(chart, as_panel)
         self.title.setText(with_numbers_tied(chart.title))
-        self.key.setText(_chart_key_text([chart]))
-        self.key.setVisible(bool(self.key.text()))
+        set_text_or_hide(self.key, chart_key_text([chart]))
         scales = [(finite_quantiles(each.values, 0, 1), each.name) for each in chart.series if each.values is not None]
         scales += [((0.0, 1.0), chart.matrix.label)] if chart.matrix else []
         self.colour_bar.setVisible(bool(scales))
         if scales:
             self.colour_bar.show_scale(colour_map("viridis"), *scales[0])
-
-
-def chart_key(charts: Sequence[Chart]) -> QLabel:
-    """Make a label that shows the key of one or more charts."""
-    return text_label(_chart_key_text(charts), rich=True)
-
-
-def key_text(entries: Sequence[tuple[str, str]]) -> str:
-    """Format (name, colour) pairs as rich text, with a coloured dot before each name."""
-    return "&nbsp; ".join(
-        f"<span style='color: {colour}'>●</span>&nbsp;{html.escape(name).replace(' ', '&nbsp;')}"
-        for name, colour in entries
-    )
-
-
-def _chart_key_text(charts: Sequence[Chart]) -> str:
-    entries = [(name, series.colour) for name, series in key_of(charts).items()]
-    return key_text(entries + [(name, SPAN_COLOUR) for name in span_names(charts)])

@@ -12,7 +12,7 @@ from cubelens.gui.widgets.controls import button, tool_button, widget_action
 
 ADD_TO_FIGURE = "Add to figure"
 AsPanel = Callable[[Content], Panel]
-"""Makes the panel of what a view shows, as `partial(Panel, caption=...)` does. It is called in the background."""
+"""A function that makes the panel of what a view shows, as `partial(Panel, caption=...)` does, in the background."""
 PanelJob = Callable[[Progress], Panel]
 
 

@@ -6,22 +6,16 @@ from typing import Any
 import numpy as np
 from PySide6.QtCore import QRectF, Qt, Signal
 from PySide6.QtGui import QPainter
-from PySide6.QtWidgets import QWidget
 
 from cubelens.engine.core.geometry import Geometry
 from cubelens.engine.cube.display import UNFAMILIAR_GREY, paint
 from cubelens.engine.report.composition import Panel
 from cubelens.engine.report.pictures import Plate
 from cubelens.gui.plots.canvas import Canvas
-from cubelens.gui.plots.chart_plot import chart_key, key_text
-from cubelens.gui.plots.colour_bar import ColourBar
-from cubelens.gui.plots.panel_source import (
-    AsPanel,
-    offer_panel,
-    panel_job,
-)
-from cubelens.gui.widgets.clipboard import mark_as_figure
-from cubelens.gui.widgets.controls import column, row, text_label
+from cubelens.gui.plots.figure_view import FigureView
+from cubelens.gui.plots.key import key_text
+from cubelens.gui.plots.panel_source import AsPanel, offer_panel, panel_job
+from cubelens.gui.widgets.controls import set_text_or_hide
 from cubelens.gui.widgets.theme import colour_map, text_colour
 
 GAP, MIN_LEVEL_WIDTH, MAX_NAME_WIDTH = 6, 70, 150  # pixels
@@ -29,22 +23,16 @@ EMPTY = Plate(np.zeros((1, 1, 4), np.uint8))
 Align = Qt.AlignmentFlag
 
 
-class PlateView(QWidget):
+class PlateView(FigureView):
     """A plate with its title, its key and its colour bar."""
 
     clicked = Signal(object)
     """Emitted with the (row, column) of the pixel that was clicked."""
 
     def __init__(self) -> None:
-        super().__init__()
-        self.title, self.canvas, self.colour_bar, self.key = text_label(), _PlateCanvas(), ColourBar(), chart_key([])
-        self.title.setAlignment(Align.AlignHCenter)
-        self.canvas.setMinimumSize(150, 130)
+        super().__init__(canvas := _PlateCanvas())
+        self.canvas = canvas
         self.canvas.clicked.connect(self._click)
-        picture = row(self.canvas, self.colour_bar, grow=self.canvas)
-        self.setLayout(layout := column(self.title, picture, self.key, spacing=2))
-        layout.setStretchFactor(picture, 1)
-        mark_as_figure(self)
         offer_panel(self.canvas, lambda: None if self.plate is EMPTY else panel_job(self.plate, self._as_panel))
         self.show_plate(self.plate)
 
@@ -57,8 +45,7 @@ class PlateView(QWidget):
         self._as_panel = as_panel
         self.canvas.show_plate(plate)
         self.title.setText(plate.title)
-        self.key.setText(key_text([(entry.name, entry.colour) for entry in plate.key if not entry.hidden]))
-        self.key.setVisible(bool(self.key.text()))
+        set_text_or_hide(self.key, key_text((entry.name, entry.colour) for entry in plate.key if not entry.hidden))
         self.colour_bar.setVisible(plate.has_values)
         self.colour_bar.show_scale(colour_map(plate.colour_map), plate.levels, plate.label)
 

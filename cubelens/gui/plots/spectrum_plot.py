@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
@@ -12,11 +13,7 @@ from PySide6.QtWidgets import QGraphicsPathItem
 from cubelens.engine.preparation.bands import band_edges, true_slices
 from cubelens.engine.report.charts import Chart, Series
 from cubelens.engine.report.composition import Panel
-from cubelens.gui.plots.panel_source import (
-    AsPanel,
-    offer_panel,
-    panel_job,
-)
+from cubelens.gui.plots.panel_source import AsPanel, offer_panel, panel_job
 from cubelens.gui.plots.plot import ThemedPlot, band_between, filled_area
 from cubelens.gui.widgets.theme import ACCENT, has_low_contrast, pen, text_colour, with_alpha
 
@@ -150,6 +147,6 @@ class SpectrumPlot(ThemedPlot):
         self.live.setPen(pen(text_colour(self)))
         self.marker.setPen(pen(text_colour(self, 150), dashed=True))
 
-    def _click(self, event: pg.GraphicsScene) -> None:
+    def _click(self, event: Any) -> None:
         if event.button() == Qt.MouseButton.LeftButton and self.box.sceneBoundingRect().contains(event.scenePos()):
             self.clicked.emit(self.box.mapSceneToView(event.scenePos()).x())

@@ -17,7 +17,7 @@ from cubelens.engine.selection import regions
 from cubelens.engine.selection.regions import Region
 from cubelens.gui.plots.canvas import Canvas, Point
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import action, enable, widget_action
+from cubelens.gui.widgets.controls import action, enable, tooltip, widget_action
 from cubelens.gui.widgets.theme import pen
 
 CLOSING_DISTANCE = 10  # screen pixels from a polygon's first corner
@@ -52,6 +52,7 @@ class DrawingTools(QObject):
             self.actions[tool].setCheckable(True)
         self.actions["pick"].setChecked(True)
         self.size = QSpinBox(minimum=1, maximum=500, value=9, suffix=" px")
+        self.size.setToolTip(tooltip("The width of the brush and the eraser"))
         self._cancel = widget_action(canvas, "Cancel drawing", self._clear, "Esc")
         self._cancel.setEnabled(False)
         canvas.clicked.connect(self._click)
@@ -71,7 +72,6 @@ class DrawingTools(QObject):
         self._canvas.box.drawing = tool not in ("pick", "polygon")
         self.tool_chosen.emit(self._is_stroke)
         self._clear()
-        self._refresh()
 
     def _refresh(self) -> None:
         if self._scan != self._workspace.view.scan:
@@ -79,7 +79,6 @@ class DrawingTools(QObject):
             self._clear()
         for tool, (title, key, tip) in TOOLS.items():
             enable(self.actions[tool], "" if self._scan else "Open a scan first.", f"{title} ({key}). {tip}")
-        enable(self.size, ("This is the width of the brush and the eraser." if not self._is_stroke else ""), "Width")
 
     @property
     def _is_stroke(self) -> bool:

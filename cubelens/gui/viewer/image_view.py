@@ -56,7 +56,7 @@ class ImageView(QWidget):
             return
         if self._seen.is_new("scan", scan.name, scan.cube is None):
             self._workspace.views.cancel(self._job)
-            self._seen.is_new("picture")
+            self._seen.forget("picture")
             self.picture.clear()
         self.canvas.set_scan(scan.shape, scan.geometry)
         self.source, self.caption = choose_source(self._workspace, focus, scan.cube) if scan.cube else (None, "")

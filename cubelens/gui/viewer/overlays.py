@@ -42,6 +42,7 @@ class Overlays:
         self.objects.setPen(pen("white"))
         self.picked_object.setPen(pen(PICKED, width=3))
         self._outlines: list[tuple[QGraphicsPathItem, QGraphicsPathItem]] = []
+        self._corners: dict[int, Point] = {}
         self.profile_lines = self._add_cased_line()
         self.profile_lines[1].setPen(pen("white", 2))
         self.pins = canvas.add(pg.ScatterPlotItem(size=11, pen=pen("white", width=1.5)))
@@ -67,17 +68,7 @@ class Overlays:
             self._canvas.show_image(self.saturation, saturated[window].view(np.uint8), window, SATURATED)
         if self._seen.is_new("regions", scan.regions, selection.regions, window):
             self._draw_regions(scan, window)
-        footprints = scan.objects and scan.objects.footprints
-        if self._seen.is_new("outlines of objects", footprints, scan.objects and scan.objects.pixels, window):
-            image = _object_image(scan, window)
-            self.objects.setPath(QPainterPath() if image is None else outline_of(image, window))
-            self._corners = {} if image is None else corners_of(image, window)
-        if self._seen.is_new("objects", scan.objects, window):
-            self._name_objects(scan)
-        if self._seen.is_new("picked objects", scan.objects, picked := selection.objects_in(scan), window):
-            image = _object_image(scan, window) if picked else None
-            outline = QPainterPath() if image is None else outline_of(image * np.isin(image, np.add(picked, 1)), window)
-            self.picked_object.setPath(outline)
+        self._draw_objects(scan, window)
         if self._seen.is_new("pins", workspace.view.pins, scan.cube):
             pins = [pin for pin in workspace.view.pins if pin.cube is scan.cube]
             self.pins.setData([{"pos": (pin.sample + 0.5, pin.line + 0.5), "brush": pin.colour} for pin in pins])
@@ -134,6 +125,19 @@ class Overlays:
             casing.setPen(pen(CASING, width=5.5 if picked else 4))
             outline.setPen(pen(region.colour, width=3 if picked else 1.5))
         self._canvas.show_image(self.regions, numbers, window, table)
+
+    def _draw_objects(self, scan: Scan, window: Window) -> None:
+        objects, picked = scan.objects, self._workspace.selection.objects_in(scan)
+        if self._seen.is_new("outlines of objects", objects and (objects.footprints, objects.pixels), window):
+            image = _object_image(scan, window)
+            self.objects.setPath(QPainterPath() if image is None else outline_of(image, window))
+            self._corners = {} if image is None else corners_of(image, window)
+        if self._seen.is_new("objects", objects, window):
+            self._name_objects(scan)
+        if self._seen.is_new("picked objects", objects, picked, window):
+            image = _object_image(scan, window) if picked else None
+            outline = QPainterPath() if image is None else outline_of(image * np.isin(image, np.add(picked, 1)), window)
+            self.picked_object.setPath(outline)
 
     def _name_objects(self, scan: Scan) -> None:
         objects, corners = scan.objects, self._corners

@@ -12,14 +12,14 @@ from cubelens.gui.widgets.theme import pen
 
 # Below a fifth, uncertainty is mere noise, and would only dull the whole picture.
 HAZE = np.array([[255, 255, 255, 225 * np.clip((step / 255 - 0.2) / 0.5, 0, 1)] for step in range(256)], np.uint8)
-RING, RED = 26, "#ff1744"  # its width in points
+RING_SIZE, RED = 26, "#ff1744"
 
 
 class PreviewOverlay:
     def __init__(self, canvas: Canvas, workspace: Workspace) -> None:
         self._canvas, self._workspace, self._seen = canvas, workspace, ChangeTracker()
         self.labels, self.haze = canvas.add_layer(), canvas.add_layer()
-        self.rings = canvas.add(pg.ScatterPlotItem(size=RING, brush=None))
+        self.rings = canvas.add(pg.ScatterPlotItem(size=RING_SIZE, brush=None))
         self.rings.setZValue(1)
 
     def draw(self, *, is_shown: bool, opacity: float) -> bool:

@@ -14,10 +14,9 @@ from cubelens.engine.report.charts import Chart, Series
 from cubelens.engine.report.composition import Panel
 from cubelens.engine.report.table import Table
 from cubelens.gui.plots.canvas import Point
-from cubelens.gui.plots.chart_plot import ChartPlot, chart_key, key_text
-from cubelens.gui.plots.panel_source import (
-    figure_tool_button,
-)
+from cubelens.gui.plots.chart_plot import ChartPlot
+from cubelens.gui.plots.key import key_label, key_text
+from cubelens.gui.plots.panel_source import figure_tool_button
 from cubelens.gui.state.pictures import ImageSource, layer_source
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.viewer.viewer import Viewer
@@ -64,7 +63,7 @@ class ProfilePanel(QWidget):
     def __init__(self, workspace: Workspace, viewer: Viewer) -> None:
         super().__init__()
         self._workspace, self._viewer, self._seen = workspace, viewer, ChangeTracker()
-        self.plot, self.key = ChartPlot(), chart_key([])
+        self.plot, self.key = ChartPlot(), key_label()
         close = tool_button("close", "Close the profile", lambda: workspace.set_view(line=()))
         buttons = column(
             close,

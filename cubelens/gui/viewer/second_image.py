@@ -5,18 +5,17 @@ from dataclasses import replace
 from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QWidget
 
-from cubelens.gui.plots.chart_plot import chart_key, key_text
+from cubelens.gui.plots.key import MAX_KEY_ENTRIES, key_label, key_text
 from cubelens.gui.plots.panel_source import offer_panel
 from cubelens.gui.state.view import Focus
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.viewer.image_view import Appearance, ImageView
 from cubelens.gui.viewer.picture_panel import picture_job
 from cubelens.gui.viewer.viewer import Viewer
-from cubelens.gui.widgets.controls import ChangeTracker, column, row, text_label
+from cubelens.gui.widgets.controls import ChangeTracker, column, row, set_text_or_hide, text_label
 from cubelens.gui.widgets.forms import ChoiceBox
 
 SAME, NONE = "same", "none"
-MAX_KEY_ENTRIES = 12
 
 
 class SecondImage(QWidget):
@@ -24,7 +23,7 @@ class SecondImage(QWidget):
         super().__init__()
         self._workspace, self._viewer, self._seen = workspace, viewer, ChangeTracker()
         self.image, self.scan, self.run = ImageView(workspace), ChoiceBox({}), ChoiceBox({})
-        self.key, rows = chart_key([]), []
+        self.key, rows = key_label(), []
         for choice, name in ((self.scan, "Scan"), (self.run, "Run")):
             choice.setAccessibleName(f"Second {name.lower()}")
             choice.currentIndexChanged.connect(self._refresh)
@@ -74,8 +73,6 @@ class SecondImage(QWidget):
             focus, appearance = self._shown()
             has_own_key = self.run.currentData() != SAME
             legend = focus.run.model.legend if focus.run and focus.run.model.has_labels and has_own_key else ()
-            self.key.setText(
-                key_text([(entry.name, entry.colour) for entry in legend if len(legend) <= MAX_KEY_ENTRIES])
-            )
-            self.key.setVisible(bool(self.key.text()))
+            entries = [(entry.name, entry.colour) for entry in legend if len(legend) <= MAX_KEY_ENTRIES]
+            set_text_or_hide(self.key, key_text(entries))
             self.image.show_scan(focus, appearance)

@@ -15,10 +15,7 @@ from cubelens.engine.cube.cube import Cube
 from cubelens.engine.export.images import write_map
 from cubelens.engine.selection.indices import index_for
 from cubelens.gui.plots.histogram import Histogram
-from cubelens.gui.plots.panel_source import (
-    PanelJob,
-    offer_panel,
-)
+from cubelens.gui.plots.panel_source import PanelJob, offer_panel
 from cubelens.gui.state.pictures import MODES, usual_composite
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.viewer.image_view import Appearance, ImageView
@@ -65,18 +62,15 @@ class Viewer(QWidget):
         self.index, self.caption = IndexPicker(stacked=False), text_label(quiet=True)
         self.histogram, self.opacity = Histogram(), slider(OPACITY, tip="How strongly the clusters cover the picture")
         self.opacity.setFixedWidth(80)
-        self.opacity_name, self.saturation = (
-            text_label("Overlay", wrap=False),
-            check_box("Saturated", checked=True, tip="Mark saturated pixels in red"),
-        )
+        self.opacity_name = text_label("Overlay", wrap=False)
+        self.saturation = check_box("Saturated", checked=True, tip="Mark saturated pixels in red")
         what = row(
             self.mode, self.band, self.band_name, *self.channels, self.layer_choice, self.caption, grow=self.band
         )
         for stretching in (self.caption, *self.channels):
             what.setStretchFactor(stretching, 1)
         how = row(self.colours, self.histogram, self.opacity_name, self.opacity, self.saturation, grow=self.histogram)
-        self._controls = row(what, how, spacing=12)
-        self._controls.setStretch(0, 1)
+        self._controls = row(what, how, grow=what, spacing=12)
         self.setLayout(
             column(self.image, column(self.index, self._controls, margin=(6, 0, 6, 3)), grow=self.image, spacing=3)
         )
@@ -197,9 +191,8 @@ class Viewer(QWidget):
                 self.colours.choose(self._looks[self._mode][0])
                 self.opacity.setValue(self._looks[self._mode][1])
             is_preview = self._workspace.previews.current is not None
-            is_news = self._seen.is_new("run", view.run, view.selection.clusters, is_preview) and (
-                view.run or is_preview
-            )
+            has_changed = self._seen.is_new("run", view.run, view.selection.clusters, is_preview)
+            is_news = has_changed and (view.run or is_preview)
             if is_news and not self.opacity.value() and self._mode in ("composite", "rgb", "band", "index"):
                 self.opacity.setValue(OPACITY)
 

@@ -47,6 +47,10 @@ class ChangeTracker:
         is_new, self._states[part] = self._states.get(part) != state, state
         return is_new
 
+    def forget(self, part: str) -> None:
+        """Make the next state of a part count as new."""
+        self._states.pop(part, None)
+
 
 def text_label(text: str = "", *, quiet: bool = False, wrap: bool = True, rich: bool = False) -> QLabel:
     """Make a label. Unless it is `rich`, its text is plain, so a user's `<b>` is no markup. A `quiet` one is grey."""
@@ -58,6 +62,12 @@ def text_label(text: str = "", *, quiet: bool = False, wrap: bool = True, rich: 
     if quiet:
         label.setForegroundRole(QPalette.ColorRole.PlaceholderText)
     return label
+
+
+def set_text_or_hide(label: QLabel, text: str) -> None:
+    """Set the text of a label that takes no room while it has none."""
+    label.setText(text)
+    label.setVisible(bool(text))
 
 
 def heading(text: str) -> QLabel:
@@ -150,13 +160,13 @@ def enable(control: QWidget | QAction, why_not: str, tip: str = "") -> None:
     control.setToolTip(tooltip(why_not or tip))
 
 
-def row(*parts: Part, grow: QWidget | None = None, margin: Margins = 0, spacing: int = 6) -> QBoxLayout:
-    """Lay out parts from left to right. None adds a stretch, and the widget `grow` takes the spare width."""
+def row(*parts: Part, grow: Part = None, margin: Margins = 0, spacing: int = 6) -> QBoxLayout:
+    """Lay out parts from left to right. None adds a stretch, and the part `grow` takes the spare width."""
     return _fill(QHBoxLayout(), parts, grow, margin, spacing)
 
 
-def column(*parts: Part, grow: QWidget | None = None, margin: Margins = 0, spacing: int = 6) -> QBoxLayout:
-    """Lay out parts from top to bottom. None adds a stretch, and the widget `grow` takes the spare height."""
+def column(*parts: Part, grow: Part = None, margin: Margins = 0, spacing: int = 6) -> QBoxLayout:
+    """Lay out parts from top to bottom. None adds a stretch, and the part `grow` takes the spare height."""
     return _fill(QVBoxLayout(), parts, grow, margin, spacing)
 
 
@@ -167,7 +177,7 @@ def _fill(layout: QBoxLayout, parts: Sequence[Part], grow: Part, margin: Margins
         if part is None:
             layout.addStretch(1)
         elif isinstance(part, QLayout):
-            layout.addLayout(part)
+            layout.addLayout(part, int(part is grow))
         else:
             layout.addWidget(part, int(part is grow))
     return layout

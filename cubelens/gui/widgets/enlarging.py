@@ -12,27 +12,25 @@ class EnlargeButton(QToolButton):
     def __init__(self, panel: QWidget, what: str) -> None:
         super().__init__(autoRaise=True)
         self._panel = panel
-        self._before: list[tuple[QSplitter, list[int], list[QWidget]]] = []
+        self.put_away: list[tuple[QSplitter, list[int], list[QWidget]]] = []
+        """Each splitter with the sizes that it had, and its widgets that were hidden."""
         self.setCheckable(True)
         self.setText(f"Enlarge the {what}")
         self.setToolTip(tooltip(f"Enlarge the {what}, or bring the other panels back"))
         set_icon(self, "enlarge")
         self.toggled.connect(self._enlarge)
 
-    def hides(self, widget: QWidget) -> bool:
-        return any(widget in hidden for _, _, hidden in self._before)
-
     def _enlarge(self, enlarged: bool) -> None:
-        for splitter, sizes, hidden in self._before:
+        for splitter, sizes, hidden in self.put_away:
             for widget in hidden:
                 widget.show()
             splitter.setSizes(sizes)
-        self._before, inner = [], self._panel
+        self.put_away, inner = [], self._panel
         while enlarged and (parent := inner.parentWidget()):
             if isinstance(parent, QSplitter):
                 others = [one for n in range(parent.count()) if (one := parent.widget(n)) and one is not inner]
-                self._before.append((parent, parent.sizes(), [one for one in others if not one.isHidden()]))
+                self.put_away.append((parent, parent.sizes(), [one for one in others if not one.isHidden()]))
             inner = parent
-        for _, _, hidden in self._before:
+        for _, _, hidden in self.put_away:
             for widget in hidden:
                 widget.hide()

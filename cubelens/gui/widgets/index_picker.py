@@ -10,7 +10,7 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.selection.formula_parser import EXAMPLE
 from cubelens.engine.selection.indices import NAMED_INDICES, Index, index_named
-from cubelens.gui.widgets.controls import column, row, text_label, tooltip
+from cubelens.gui.widgets.controls import column, row, set_text_or_hide, text_label, tooltip
 from cubelens.gui.widgets.forms import ChoiceBox
 from cubelens.gui.widgets.theme import ALERT
 
@@ -123,8 +123,7 @@ class IndexPicker(QWidget):
                 self.changed.emit()
 
     def _show_problem(self) -> None:
-        self.message.setText(self.problem)
-        self.message.setVisible(bool(self.message.text()))
+        set_text_or_hide(self.message, self.problem)
 
 
 def _described(index: Index) -> list[str]:

@@ -31,8 +31,7 @@ class Tabs(QWidget):
             tab.clicked.connect(lambda _=False, key=key: self.chosen.emit(key))
             group.addButton(tab)
         self.setStyleSheet(style)
-        self.setLayout(layout := row(*self.buttons.values()))
-        layout.setSpacing(0)
+        self.setLayout(row(*self.buttons.values(), spacing=0))
 
     def mark(self, key: str) -> None:
         self.buttons[key].setChecked(True)

@@ -19,7 +19,7 @@ from cubelens.engine.core.wording import counted, listed
 from cubelens.engine.export.results import DEFAULT_KINDS
 from cubelens.engine.io.source import Source
 from cubelens.engine.model.model import Model
-from cubelens.gui.plots.chart_plot import chart_key, key_text
+from cubelens.gui.plots.key import key_label, key_text
 from cubelens.gui.state.workers import Worker
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import (
@@ -84,7 +84,7 @@ class BatchWindow(Dialog):
         self.list = ItemList("Each scan is listed here, with its status.", columns=3, wide=2)
         self.list.setUniformRowHeights(True)
         self.list.setTextElideMode(Qt.TextElideMode.ElideRight)
-        self.title, self.picture, self.key, self.remark = heading(""), Picture(), chart_key([]), text_label()
+        self.title, self.picture, self.key, self.remark = heading(""), Picture(), key_label(), text_label()
         for control in (self.start, self.stop, self.open_folder):
             control.setAutoDefault(False)
         halves = QSplitter(childrenCollapsible=False)

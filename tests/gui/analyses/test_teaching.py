@@ -40,7 +40,7 @@ def test_paint_teach_read_the_report_and_cluster_with_the_measure(user, capture)
     assert user.sees("teaching report")
     assert len(user.rows("teaching candidates")) == 6
     assert [user.rows("confusion matrix")[n][n] for n in range(3)] == list(map(str, model.sample_sizes))
-    assert len(user.find("relevance plot").listDataItems()[0].getData()[0]) == 40
+    assert len(user.find("relevance plot").chart.series[0].x) == 40
     assert "one stroke" not in user.text("teaching summary")
 
     user.press("Save measure…")

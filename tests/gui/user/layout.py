@@ -251,7 +251,7 @@ def _click(button):
 
 def _clicks_to_open(window, hidden):
     parent, steps, pane = hidden.parentWidget(), window.steps, window.results.main
-    if enlarged := [button for button in window.findChildren(EnlargeButton) if button.hides(hidden)]:
+    if enlarged := [one for one in window.findChildren(EnlargeButton) for *_, away in one.put_away if hidden in away]:
         return [_click(enlarged[0])]
     if isinstance(parent, Collapsible):
         return [_click(parent.toggle)]

@@ -57,10 +57,8 @@ class AssociatePage(QWidget):
         self._analysis, self._workspace, self._seen = analysis, workspace, ChangeTracker()
         self._ticked: list[str] = []
         self._numeric: set[str] = set()
-        self.open, self.edit = (
-            button("Open lab table…", lambda: ask_for_tables(self, workspace)),
-            button("", lambda: workspace.page_requested.emit("lab table")),
-        )
+        self.open = button("Open lab table…", lambda: ask_for_tables(self, workspace))
+        self.edit = button("", lambda: workspace.page_requested.emit("lab table"))
         self.state = text_label()
         self.reference, self.group, self.test = ChoiceBox(dict(REFERENCES)), ChoiceBox({}), ChoiceBox({})
         self.columns = ItemList("The table's columns are listed here.", columns=2)

@@ -16,9 +16,8 @@ from cubelens.engine.report.table import Table
 from cubelens.gui.analyses.association.band_study import BandStudyPage
 from cubelens.gui.analyses.association.excluding import exclude_samples
 from cubelens.gui.analyses.run_pages import RunCharts
-from cubelens.gui.plots.panel_source import (
-    figure_tool_button,
-)
+from cubelens.gui.analyses.study_page import start_study
+from cubelens.gui.plots.panel_source import figure_tool_button
 from cubelens.gui.widgets.controls import (
     action,
     button,
@@ -26,6 +25,7 @@ from cubelens.gui.widgets.controls import (
     enable,
     heading,
     row,
+    set_text_or_hide,
     text_label,
     tooltip,
 )
@@ -96,8 +96,7 @@ class AssociationReport(RunCharts):
             self.outcome.setText(model.outcome_for(target))
             # A map of values says the same in its caption.
             of_means = [OF_MEANS] if model.has_classes and model.sample_kind != "spectra" else []
-            self.cautions.setText(" ".join([*model.cautions, *of_means]))
-            self.cautions.setVisible(bool(self.cautions.text()))
+            set_text_or_hide(self.cautions, " ".join([*model.cautions, *of_means]))
             scores = shown_scores(model, target)
             self.scores.setVisible(bool(scores))
             self.scores.show_table(scores or [[]])
@@ -115,11 +114,7 @@ class AssociationReport(RunCharts):
         workspace = self._workspace
         if model := self.model:
             work = partial(study_bands, model, workspace.view.picture.layer)
-            workspace.jobs.submit(
-                work,
-                lambda study: workspace.study_finished.emit(BandStudyPage(workspace, study)),
-                title="Trying cameras",
-            )
+            start_study(workspace, "Trying cameras", work, BandStudyPage)
 
     def _picked(self, model: AssociationModel) -> list[int]:
         """Return the samples of the selected objects or regions, or else those whose points were clicked."""

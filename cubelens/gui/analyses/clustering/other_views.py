@@ -97,7 +97,5 @@ def _picture(view: OtherView, model: ClusterModel, cubes: list[Cube], shown: Cub
     else:  # on this scan alone, because finding a background reads the whole of it
         shown = shown.with_mask(shown.mask.with_step(WithoutBackground().step(shown, progress)))
         other = model.refit([shown], model.seed, progress)
-    labels = Preview.of(
-        replace(other, edge_axes=None), shown, thinned(whole_spans(shown.shape), PIXELS), progress
-    ).labels
-    return colour_table(other.legend)[labels]
+    window = thinned(whole_spans(shown.shape), PIXELS)
+    return colour_table(other.legend)[Preview.of(replace(other, edge_axes=None), shown, window, progress).labels]

@@ -21,8 +21,9 @@ from cubelens.engine.selection.scan import masked_cubes
 from cubelens.gui.analyses.clustering.other_views import OtherView, OtherViews
 from cubelens.gui.analyses.clustering.sweep import SweepPage
 from cubelens.gui.analyses.page import AnalysisPage
+from cubelens.gui.analyses.study_page import start_study
 from cubelens.gui.state.memo import Memo
-from cubelens.gui.widgets.controls import ChangeTracker, button, check_box, enable
+from cubelens.gui.widgets.controls import ChangeTracker, button, check_box, enable, set_text_or_hide
 from cubelens.gui.workflows.masking import remove_background
 
 MIN_SWEPT = 12
@@ -74,13 +75,8 @@ class ClusterPage(AnalysisPage):
         tip = f"Try each number of clusters up to {MIN_SWEPT}, or up to the one above if it is more"
         enable(self.sweep_button, self.why_not, tip)
         self._follow_choices()
-        if (
-            self._is_previewing
-            and (text := self._workspace.previews.problem or PREVIEWING)
-            and not self.picker.conflict
-        ):
-            self.caution.setText(text)
-            self.caution.show()
+        if self._is_previewing and not self.picker.conflict:
+            set_text_or_hide(self.caution, self._workspace.previews.problem or PREVIEWING)
 
     def _follow_choices(self) -> None:
         """Preview the clustering when the user changes a choice on this page, and again if the scans then change."""
@@ -136,8 +132,4 @@ class ClusterPage(AnalysisPage):
             return list(inputs.cubes), points
 
         if job := self.job(work):
-            self._workspace.jobs.submit(
-                job,
-                lambda swept: self._workspace.study_finished.emit(SweepPage(self._workspace, *swept)),
-                title="Sweeping",
-            )
+            start_study(self._workspace, "Sweeping", job, lambda workspace, swept: SweepPage(workspace, *swept))

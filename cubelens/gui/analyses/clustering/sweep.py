@@ -1,4 +1,4 @@
-"""The window that plots cost and silhouette against the number of clusters. A click opens that run."""
+"""The page that plots cost and silhouette against the number of clusters. A click opens that run."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,10 +12,7 @@ from cubelens.engine.analyses.clustering.sweep import SweepPoint
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.report.charts import Chart, Series
 from cubelens.gui.analyses.study_page import StudyPage
-from cubelens.gui.plots.panel_source import (
-    offer_panel,
-    panel_job,
-)
+from cubelens.gui.plots.panel_source import offer_panel, panel_job
 from cubelens.gui.plots.plot import ThemedPlot
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import column, heading, row, text_label

@@ -14,7 +14,7 @@ from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.report.legend import Entry
 from cubelens.engine.selection.summary import summarise
-from cubelens.gui.plots.chart_plot import chart_key, key_text
+from cubelens.gui.plots.key import key_label, key_text
 from cubelens.gui.plots.spectrum_plot import Curve, SpectrumPlot
 from cubelens.gui.state.selection import PixelSet
 from cubelens.gui.state.workspace import Workspace
@@ -37,7 +37,7 @@ class Overlap(QWidget):
         self.caption = text_label(quiet=True)
         self.table = TextTable(by_cell=True)
         self.plot = SpectrumPlot()
-        self.key = chart_key([])
+        self.key = key_label()
         self.plot.marker.hide()
         self.plot.setFixedHeight(130)
         self.setLayout(column(self.caption, self.table, self.plot, self.key, grow=self.table, margin=4))
@@ -69,12 +69,9 @@ class Overlap(QWidget):
             )
 
         self.table.show_cells(rows, columns, text, shade)
-        self._clear()
+        self.clear_cell()
 
     def clear_cell(self) -> None:
-        self._clear()
-
-    def _clear(self) -> None:
         self._cell = None
         self.table.clearSelection()
         self._workspace.checks.cancel("overlap")
@@ -82,14 +79,13 @@ class Overlap(QWidget):
 
     def _pick(self, index: QModelIndex) -> None:
         if (cell := (self.table.cells.data_row(index.row()), index.column())) == self._cell:
-            self._clear()
+            self.clear_cell()
             return
         self._cell = cell
         scan, labellings = self._workspace.experiment.scan(name := self._scan), self._agreement.labellings
         (first, second), labels = self._pair, (cell[0] + 1, self._order[cell[1]] + 1)
         rows, columns = self._entries
         entries = rows[cell[0]], Entry(labellings[second].legend[labels[1] - 1].name, columns[cell[1]].colour)
-
         self._names = entries
 
         def work(progress: Progress) -> tuple[np.ndarray, list[Curve]]:

@@ -18,11 +18,8 @@ from cubelens.engine.report.pictures import Plate
 from cubelens.gui.analyses.comparison.linked_maps import LinkedMaps
 from cubelens.gui.analyses.comparison.overlap import Overlap
 from cubelens.gui.analyses.study_page import StudyPage
-from cubelens.gui.plots.chart_plot import chart_key, key_text
-from cubelens.gui.plots.panel_source import (
-    PanelJob,
-    offer_panel,
-)
+from cubelens.gui.plots.key import key_label, key_text
+from cubelens.gui.plots.panel_source import PanelJob, offer_panel
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import ChangeTracker, as_widget, button, column, enable, heading, row, text_label
 from cubelens.gui.widgets.forms import ChoiceBox
@@ -35,8 +32,8 @@ class ComparisonReport(StudyPage):
     def __init__(self, workspace: Workspace, report: Report) -> None:
         super().__init__(workspace, report.title)
         self.report, self._seen, agreement = report, ChangeTracker(), report.agreement
-        self.sentence, self.maps, key = heading(report.sentence), LinkedMaps(), chart_key([])
-        key.setText(key_text([(entry.name, entry.colour) for entry in report.key()]))
+        self.sentence, self.maps = heading(report.sentence), LinkedMaps()
+        key = key_label(key_text((entry.name, entry.colour) for entry in report.key()))
         titles = dict(enumerate(one.title for one in agreement.labellings))
         self.scan = ChoiceBox({scan: scan for scan in agreement.scans}, letters=12)
         self.first, self.second = ChoiceBox(titles, letters=12), ChoiceBox(titles, letters=12)
@@ -203,7 +200,7 @@ class ComparisonReport(StudyPage):
             self.done_text.setText(f"{self.second.currentText()} has taken them.")
 
     def _keep(self) -> None:
-        """Add the second run to the project, with the names and colours that it has in this window."""
+        """Add the second run to the project, with the names and colours that it has on this page."""
         agreement, second = self.report.agreement, self.second.currentData()
         if run := agreement.labellings[second].run:
             run = run.with_legend(views.matched_legend(agreement, second))

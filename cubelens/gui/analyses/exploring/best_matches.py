@@ -44,11 +44,8 @@ class BestMatches(QWidget):
 
     def _refresh(self) -> None:
         workspace, cube, subject = self._workspace, self._workspace.cube, self._subject()
-        library, settings, measure = (
-            workspace.experiment.library,
-            workspace.experiment.preparation,
-            workspace.view.measure,
-        )
+        library, settings = workspace.experiment.library, workspace.experiment.preparation
+        measure = workspace.view.measure
         state = subject and (subject[0], subject[1].tobytes()), id(library), cube, settings, measure
         if not (self.isVisible() and self._seen.is_new("matches", *state)):
             return

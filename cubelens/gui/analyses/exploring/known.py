@@ -24,7 +24,7 @@ LACKS = {
 
 
 class KnownChoice(QWidget):
-    """Until the user chooses, it takes the first source that has any spectra."""
+    """The choice of a source of known spectra. Until the user makes it, it is the first source that has any."""
 
     def __init__(self, workspace: Workspace, title: str, *, can_find: bool) -> None:
         super().__init__()

@@ -11,7 +11,7 @@ from cubelens.gui.analyses.exploring.best_matches import BestMatches
 from cubelens.gui.analyses.exploring.known import FOUND, KnownChoice
 from cubelens.gui.analyses.exploring.score_plot import ScorePlot
 from cubelens.gui.analyses.page import AnalysisPage
-from cubelens.gui.widgets.controls import button, enable
+from cubelens.gui.widgets.controls import button, enable, set_text_or_hide
 
 Result = TypeVar("Result")
 
@@ -63,8 +63,7 @@ class KnownSpectraPage(AnalysisPage):
         self.known.refresh()
         super().refresh()
         if self.known.why_not:
-            self.caution.setText(self.known.why_not)
-            self.caution.show()
+            set_text_or_hide(self.caution, self.known.why_not)
 
 
 class MatchPage(KnownSpectraPage):

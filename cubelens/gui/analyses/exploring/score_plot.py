@@ -28,7 +28,7 @@ from cubelens.gui.state.view import Focus
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import ChangeTracker, button, column, enable, row, text_label, tool_button
 from cubelens.gui.widgets.forms import ChoiceBox
-from cubelens.gui.widgets.theme import pen
+from cubelens.gui.widgets.theme import ALERT, pen
 from cubelens.gui.workflows.exporting import save_charts
 from cubelens.gui.workflows.figures import as_panel_of
 from cubelens.gui.workflows.regions import ask_for_class, region_of_selection
@@ -51,7 +51,7 @@ class ScorePlot(StudyPage):
             choice.setAccessibleName(name)
             choice.setMaxVisibleItems(20)
             choice.currentIndexChanged.connect(self._refresh)
-        self.lit, self.outline = pg.ImageItem(axisOrder="row-major"), pg.PlotCurveItem(pen=pen("#d55e00", 2))
+        self.lit, self.outline = pg.ImageItem(axisOrder="row-major"), pg.PlotCurveItem(pen=pen(ALERT, 2))
         self.view.plot.box.mouseDragEvent = self._drag
         self.view.plot.clicked.connect(lambda _: workspace.set_view(pixels=None))
         self.view.plot.setCursor(Qt.CursorShape.CrossCursor)
@@ -73,7 +73,7 @@ class ScorePlot(StudyPage):
     def retry(self) -> None:
         """Plot again if the last plot was cancelled or failed."""
         if self._density is None:
-            self._seen.is_new("density")
+            self._seen.forget("density")
             self._refresh()
 
     def dismiss(self) -> None:
@@ -92,7 +92,7 @@ class ScorePlot(StudyPage):
         for choice in (self.across, self.up):
             choice.setEnabled(cube is not None)
         if scan is None or cube is None:
-            self._seen.is_new("density")
+            self._seen.forget("density")
             workspace.jobs.cancel(self.title)
             self._show(None)
             self.state.setText(workspace.why_no_cube)

@@ -28,7 +28,7 @@ from cubelens.gui.plots.number_format import number_format
 from cubelens.gui.plots.panel_source import ADD_TO_FIGURE
 from cubelens.gui.plots.plate_view import PlateView
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import button, column, heading, row, text_label, tooltip
+from cubelens.gui.widgets.controls import button, column, heading, row, set_text_or_hide, text_label, tooltip
 from cubelens.gui.widgets.forms import ChoiceBox
 from cubelens.gui.widgets.notices import error_notice
 from cubelens.gui.widgets.tabs import Tabs
@@ -77,11 +77,8 @@ class GroupsReport(StudyPage):
             label.setTextInteractionFlags(Qt.TextInteractionFlag.TextSelectableByMouse)
         self.more = button("Say more", lambda: self._show_rest(not self._says_all))
         self.chart, self.plate, self.table = ChartView(), PlateView(), TextTable()
-        self.text, self._stack, self.variant = (
-            QPlainTextEdit(readOnly=True),
-            QStackedWidget(),
-            ChoiceBox({}, letters=16),
-        )
+        self.text, self._stack = QPlainTextEdit(readOnly=True), QStackedWidget()
+        self.variant = ChoiceBox({}, letters=16)
         self.variant.setAccessibleName("Show of the groups")
         for widget in (QWidget(), self.chart, self.plate, self.table, self.text):
             self._stack.addWidget(widget)
@@ -128,13 +125,8 @@ class GroupsReport(StudyPage):
         jobs, inquiry, variant = self._workspace.jobs, self._inquiry, self.variant.currentData()
         jobs.cancel(JOB)
         is_measuring = self._workspace.traits.worker.busy
-        self._clear(
-            "Comparing…"
-            if inquiry
-            else "The objects are being measured…"
-            if is_measuring
-            else "There is nothing to compare."
-        )
+        why_not = "The objects are being measured…" if is_measuring else "There is nothing to compare."
+        self._clear("Comparing…" if inquiry else why_not)
         self._is_due = not self.isVisible()
         if inquiry and not self._is_due:
             ways: dict[str, Callable[[Inquiry, Progress], Shown]] = {
@@ -175,9 +167,8 @@ class GroupsReport(StudyPage):
         self.sentence.setText(first)
         self.rest.setText("".join(others))
         self._show_rest(self._says_all)
-        self.notes.setText(shortened(" ".join(shown.notes), MAX_NOTES))
+        set_text_or_hide(self.notes, shortened(" ".join(shown.notes), MAX_NOTES))
         self.notes.setToolTip(tooltip(*shown.notes))
-        self.notes.setVisible(bool(shown.notes))
         as_panel = partial(Panel, caption=shown.caption, methods=shown.methods, basis=self._basis)
         if isinstance(content, Chart):
             self.chart.show_chart(content, as_panel)

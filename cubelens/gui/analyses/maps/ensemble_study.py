@@ -1,20 +1,14 @@
-"""The window that plots the quality of maps against the size of their ensemble."""
-
-from functools import partial
+"""The page that plots the quality of maps against the size of their ensemble."""
 
 from PySide6.QtWidgets import QGridLayout, QWidget
 
 from cubelens.engine.analyses.maps.study import EnsembleStudy
-from cubelens.engine.export.tables import write_table
 from cubelens.engine.report.charts import Chart
 from cubelens.gui.analyses.study_page import StudyPage
-from cubelens.gui.plots.chart_plot import ChartPlot, chart_key
-from cubelens.gui.plots.panel_source import (
-    figure_button,
-)
+from cubelens.gui.plots.chart_plot import ChartPlot
+from cubelens.gui.plots.key import chart_key_text, key_label
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import as_widget, button, check_box, column, heading, row, text_label
-from cubelens.gui.workflows.exporting import TABLE_FILTERS, save_charts, save_one_file
+from cubelens.gui.widgets.controls import as_widget, check_box, column, heading, row, text_label
 
 HINT = (
     "Lower is better. Lines are means over five held-out folds, shaded by their standard error. "
@@ -24,10 +18,10 @@ HINT = (
 
 class EnsemblePage(StudyPage):
     def __init__(self, workspace: Workspace, study: EnsembleStudy) -> None:
-        super().__init__(workspace, title := f"Ensemble study: {study.title}")
+        super().__init__(workspace, f"Ensemble study: {study.title}")
         charts, grid = study.charts(), QGridLayout()
         self.plots = [ChartPlot(chart) for chart in charts]
-        self.key, self.outcome = chart_key(charts), text_label(study.outcome)
+        self.key, self.outcome = key_label(chart_key_text(charts)), text_label(study.outcome)
         self.voronoi = check_box("Voronoi similarity", checked=True, tip="Untick it to see the others more closely")
         self.voronoi.toggled.connect(lambda shown: self._show(study.charts(without="" if shown else "voronoi")))
         words = as_widget(column(self.key, self.outcome, text_label(HINT, quiet=True), None, margin=6))
@@ -35,19 +29,8 @@ class EnsemblePage(StudyPage):
         for number, cell in enumerate(cells):
             grid.addWidget(cell, *divmod(number, 3))
             grid.setColumnStretch(number % 3, 1)
-        write = partial(write_table, table=study.table())
-        save_table = partial(save_one_file, self, workspace, "Save table", "ensembles.xlsx", TABLE_FILTERS, write)
-        figure = button(
-            "Save figure…", lambda: save_charts(self, workspace, [plot.chart for plot in self.plots], title)
-        )
-        self.setLayout(
-            column(
-                row(heading(title), self.close_button),
-                grid,
-                row(self.voronoi, None, button("Save table…", save_table), figure_button(*self.plots), figure),
-                margin=10,
-            )
-        )
+        footer = row(self.voronoi, None, *self.saving_buttons("ensembles.xlsx", study.table(), self.plots))
+        self.setLayout(column(row(heading(self.title), self.close_button), grid, footer, margin=10))
 
     def _show(self, charts: list[Chart]) -> None:
         for plot, chart in zip(self.plots, charts, strict=True):

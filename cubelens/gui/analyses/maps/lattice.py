@@ -22,14 +22,9 @@ from cubelens.engine.report.drawing import Colouring, Drawing
 from cubelens.engine.report.legend import Entry
 from cubelens.gui.analyses.maps.lattice_view import LatticeView
 from cubelens.gui.analyses.maps.unit_actions import UnitActions
-from cubelens.gui.plots.chart_plot import key_text
 from cubelens.gui.plots.colour_bar import ColourBar
-from cubelens.gui.plots.panel_source import (
-    PanelJob,
-    figure_tool_button,
-    offer_panel,
-    panel_job,
-)
+from cubelens.gui.plots.key import MAX_KEY_ENTRIES, key_text
+from cubelens.gui.plots.panel_source import PanelJob, figure_tool_button, offer_panel, panel_job
 from cubelens.gui.state.view import Pixel
 from cubelens.gui.state.workers import Worker
 from cubelens.gui.state.workspace import Workspace
@@ -54,7 +49,6 @@ from cubelens.gui.workflows.exporting import FIGURE_FILTERS, save_one_file
 from cubelens.gui.workflows.figures import as_panel_of
 
 COLOURINGS = {"code": "Colour code", "u-matrix": "U-matrix", "hits": "Hits", "band": "One band", "spectra": "Spectra"}
-MAX_KEY_ENTRIES = 12
 LAB = "Lab values: "
 
 Area = tuple[Entry, PackedImage, int]
@@ -202,10 +196,8 @@ class LatticePanel(QWidget):
                 for entry, image, number in areas
                 if result
             ]
-            drawing, namer = (
-                drawing_of(model.snapshot, coloured, model.legend, in_data=in_data),
-                experiment.zone_namer(run),
-            )
+            drawing = drawing_of(model.snapshot, coloured, model.legend, in_data=in_data)
+            namer = experiment.zone_namer(run)
             return replace(drawing.with_zones(zones_of(run, namer, progress)) if namer else drawing, marks=marks)
 
         return work

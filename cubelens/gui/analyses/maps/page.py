@@ -7,6 +7,7 @@ from cubelens.engine.analyses.maps.study import MAX_MAPS, EnsembleStudy, study_e
 from cubelens.engine.core.progress import Progress
 from cubelens.gui.analyses.maps.ensemble_study import EnsemblePage
 from cubelens.gui.analyses.page import AnalysisPage
+from cubelens.gui.analyses.study_page import start_study
 from cubelens.gui.widgets.controls import button, enable
 
 
@@ -36,8 +37,4 @@ class MapPage(AnalysisPage):
             return study_ensembles(inputs.cubes, inputs.preparation, map_measure(inputs, settings), settings, progress)
 
         if job := self.job(work):
-            self._workspace.jobs.submit(
-                job,
-                lambda study: self._workspace.study_finished.emit(EnsemblePage(self._workspace, study)),
-                title="Studying ensembles",
-            )
+            start_study(self._workspace, "Studying ensembles", job, EnsemblePage)

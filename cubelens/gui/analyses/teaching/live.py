@@ -55,7 +55,7 @@ class TeachingRequest:
 
 
 class LiveTeaching(QObject):
-    """It keeps one run, the draft, up to date. Each try replaces the draft, until Run or some other use keeps it."""
+    """Teaching that keeps one run, the draft, up to date. Each try replaces the draft, until Run or a use keeps it."""
 
     def __init__(self, workspace: Workspace) -> None:
         super().__init__(workspace)
@@ -76,7 +76,10 @@ class LiveTeaching(QObject):
                 return None
             return teacher.sketch(painted_labels(request.scans, teacher.cubes), chosen, progress)
 
-        self._workspace.previews.fit(sketch) if request.classes else self._workspace.previews.clear()
+        if request.classes:
+            self._workspace.previews.fit(sketch)
+        else:
+            self._workspace.previews.clear()
 
     def stop(self) -> None:
         """Take down the preview. A search that is due still gives its run."""

@@ -27,6 +27,7 @@ from cubelens.gui.widgets.controls import (
     column,
     enable,
     scroll_area,
+    set_text_or_hide,
     text_label,
 )
 from cubelens.gui.widgets.dialogs import LABEL_FILTERS, ask_for_paths, ask_for_text
@@ -101,8 +102,7 @@ class TeachPage(QWidget):
         why_not = workspace.why_no_cube or missing.get(source, "")
         enable(self.run_button, why_not, "Teach, classify the ticked scans, and keep the result (Ctrl+R)")
         self._follow_strokes()
-        self.advice.setText(self._advice())
-        self.advice.setVisible(bool(self.advice.text()))
+        set_text_or_hide(self.advice, self._advice())
 
     def _follow_strokes(self) -> None:
         """Teach again after a change that is made while the page shows. Merely turning to it makes no run."""

@@ -7,26 +7,13 @@ from PySide6.QtGui import QColor
 
 from cubelens.engine.analyses.teaching.model import TaughtModel
 from cubelens.engine.core.wording import percent
-from cubelens.gui.plots.panel_source import (
-    PanelJob,
-    offer_panel,
-    panel_job,
-)
-from cubelens.gui.plots.plot import ThemedPlot
+from cubelens.gui.plots.chart_plot import ChartPlot
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.controls import (
-    ChangeTracker,
-    button,
-    column,
-    enable,
-    heading,
-    row,
-    text_label,
-)
+from cubelens.gui.widgets.controls import ChangeTracker, button, column, enable, heading, row, text_label
 from cubelens.gui.widgets.forms import Collapsible
 from cubelens.gui.widgets.result_page import ResultPage
 from cubelens.gui.widgets.text_table import TextTable
-from cubelens.gui.widgets.theme import ACCENT, ALERT, pen, with_alpha
+from cubelens.gui.widgets.theme import ACCENT, ALERT, with_alpha
 from cubelens.gui.workflows.figures import as_panel_of
 from cubelens.gui.workflows.saved_measures import ask_to_save_measure
 
@@ -36,11 +23,9 @@ class TeachingReport(ResultPage):
         super().__init__()
         self._workspace, self._seen = workspace, ChangeTracker()
         self.summary, self.save = heading(""), button("Save measure…", lambda: ask_to_save_measure(self, workspace))
-        self.candidates, self.confusion, self.plot = TextTable(), TextTable(by_cell=True), ThemedPlot()
+        self.candidates, self.confusion, self.plot = TextTable(), TextTable(by_cell=True), ChartPlot()
         self.candidates.horizontalHeader().setStretchLastSection(True)
         self.candidates.verticalHeader().hide()
-        self.plot.box.setMouseEnabled(False, False)
-        self.relevance = self.plot.plot(pen=pen(ACCENT, 1.6), antialias=True)
         mistakes = column(
             text_label("What each taught class (row) was taken for", quiet=True), self.confusion, grow=self.confusion
         )
@@ -51,7 +36,6 @@ class TeachingReport(ResultPage):
         views.setStretch(0, 1)
         views.setStretch(1, 1)
         workspace.changed.connect(self._refresh)
-        offer_panel(self.plot, self._panel_job)
 
     @property
     def model(self) -> TaughtModel | None:
@@ -69,17 +53,11 @@ class TeachingReport(ResultPage):
         learned = model.charts().get("relevance") if model else None
         self.plot.setVisible(learned is not None)
         if learned:
-            self._chart = chart = learned.make()
-            self.plot.set_titles(chart.x_title, chart.y_title)
-            self.relevance.setData(chart.series[0].x, chart.series[0].y)
-            self.plot.box.setYRange(0, chart.series[0].y.max())
+            self.plot.show_chart(learned.make(), as_panel_of(self._workspace, self._workspace.run))
         self.summary.setText(model.outcome if model else "")
         enable(
             self.save, "" if learned else "No measure was learned in this run.", "Add it to the measures for clustering"
         )
-
-    def _panel_job(self) -> PanelJob:
-        return panel_job(self._chart, as_panel_of(self._workspace, self._workspace.run))
 
     def _show_confusion(self, model: TaughtModel | None) -> None:
         taught = np.flatnonzero(model.sample_sizes).tolist() if model else []
