@@ -8,6 +8,7 @@ import numpy as np
 
 from cubelens.engine.analyses.teaching.families import Family
 from cubelens.engine.core.measure import Measure
+from cubelens.engine.core.products import product
 from cubelens.engine.core.statistics import softmax, unit_sum
 from cubelens.engine.core.wording import counted
 from cubelens.engine.prototypes.objective import Objective, Prototypes, fuzzy_shares
@@ -89,7 +90,9 @@ class Classifier:
         if self.prior is not None:
             activations = costs * (-1 / self.softness)
             activations -= np.minimum(activations.max(axis=1, keepdims=True) + FARTHEST, 0)
-            return unit_sum(np.maximum(np.exp(activations, out=activations) @ y + self.prior, 0))
+            sums = product(y.T, np.exp(activations, out=activations))  # (classes, pixels), which is quicker to sum
+            sums += self.prior[:, None]
+            return unit_sum(np.maximum(sums, 0, out=sums).T)
         if self.softness:
             return softmax(-costs / self.softness) @ y
         if (y.max(axis=1) < 1).any():

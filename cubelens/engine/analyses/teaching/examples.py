@@ -63,7 +63,8 @@ def read_training_pixels(
     x, level, calibrated, coarse, targets, strokes, places = map(np.concatenate, zip(*parts, strict=True))
     counts = np.bincount(targets.argmax(axis=1), minlength=len(training_labels.legend))
     if short := [training_labels.legend[index].name for index in np.unique(classes) if counts[index] < 2]:
-        raise CubelensError(f"{listed(short)} has fewer than 2 usable pixels. Saturated and black pixels do not count.")
+        lack = f"{listed(short)} {'have' if short[1:] else 'has'} fewer than 2 usable pixels."
+        raise CubelensError(f"{lack} Saturated and black pixels do not count.")
     if np.count_nonzero(counts) < 2:
         raise CubelensError("Teaching needs two or more classes. Paint another, under another name.")
     unusable = int(wanted.sum()) - len(x)

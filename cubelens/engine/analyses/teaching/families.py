@@ -92,7 +92,7 @@ class EuclideanFamily(Family):
             by_theta = r * (g.sum(axis=1) @ squares + (w * (totals * w - 2 * pull)).sum(axis=0))
             return by_theta, 2 * r * (totals * w - pull)
 
-        return np.maximum((squares @ r)[:, None] - 2 * x @ (r * w).T + (w * w) @ r, 0), backward
+        return np.maximum((squares @ r)[:, None] - x @ (2 * r * w).T + (w * w) @ r, 0), backward
 
     def measure(self, theta: np.ndarray, positions: np.ndarray) -> Measure:
         return _learned_measure(self.base, theta, positions)

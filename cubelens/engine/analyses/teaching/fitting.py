@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -106,21 +107,16 @@ class Teacher:
     def _try(self, examples: Examples, folds: np.ndarray, progress: Progress) -> list[tuple[Candidate, Trial]]:
         """Try every candidate on held-out strokes. Tuning adds one for each given measure that it improves."""
 
-        def trials(candidates: Sequence[Candidate], step: Progress) -> list[Trial]:
-            return try_candidates(
-                self._learn, candidates, examples, folds, step, can_be_shaded=has_brightness(self.preparation)
-            )
-
-        share = 0.4 if self.settings.tune else 1
-        tried = list(
-            zip(self.candidates, trials(self.candidates, progress.part(0, share, "Trying candidates")), strict=True)
+        trials = partial(
+            try_candidates, self._learn, examples=examples, folds=folds, can_be_shaded=has_brightness(self.preparation)
         )
-        ranked = sorted(tried, key=lambda pair: pair[1].merit)
-        best_of_each = {
-            one.family.label: (one, trial) for one, trial in ranked if one.family.given and self.settings.tune
-        }
+        share = 0.4 if self.settings.tune else 1
+        first = trials(self.candidates, progress=progress.part(0, share, "Trying candidates"))
+        tried = list(zip(self.candidates, first, strict=True))
+        ranked = sorted(tried, key=lambda pair: pair[1].merit) if self.settings.tune else []
+        best_of_each = {one.family.label: (one, trial) for one, trial in ranked if one.family.given}
         for (one, trial), step in progress.part(share, 1, "Tuning").each(list(best_of_each.values())):
-            tuned = tune(one, trial, examples.positions, lambda other, own: trials([other], own)[0], step)
+            tuned = tune(one, trial, examples.positions, lambda other, own: trials([other], progress=own)[0], step)
             tried += [] if tuned[0] is one else [tuned]
         return tried
 
@@ -149,9 +145,8 @@ class Teacher:
             classifier = self._learn(candidate, examples, progress)
             # Strokes show little of a class; what is familiar comes from all that the scans hold of it.
             log_levels = log_brightness(sample.level, self.preparation)
-            found = classifier.predict(Examples(sample.values, log_levels, np.empty(0), examples.positions)).argmax(
-                axis=1
-            )
+            scene = Examples(sample.values, log_levels, np.empty(0), examples.positions)
+            found = classifier.predict(scene).argmax(axis=1)
         members = [examples.classes == index for index in range(len(labels.legend))]
         seen = [np.vstack([sample.coarse[found == index], pixels.coarse[own]]) for index, own in enumerate(members)]
         means, spreads = means_and_spreads(pixels.calibrated[own] for own in members)

@@ -50,7 +50,7 @@ def frslvq(candidate: Candidate, examples: Examples, seed: int, progress: Progre
     Here  p(c | x) = sum_j y_jc softmax(-D / s)_j,  with the target shares t, the label vectors y and the softness s.
     """
     start = _class_prototypes(candidate, examples, seed, progress)
-    costs = Objective.of(start.measure, examples.x, examples.z, beta=start.beta).costs(start.prototypes)
+    costs = start.costs(examples)
     unit = 2 * costs.min(axis=1).mean() + 1e-9 * costs.mean() + 1e-100
     weighted = examples.weight[:, None] * examples.targets
     possible = np.where(examples.targets.any(axis=0), 0, -np.inf)

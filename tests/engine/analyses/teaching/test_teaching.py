@@ -179,6 +179,7 @@ def test_signed_spectra_are_taught_without_a_divergence(method):
         (np.full((24, 30), 0.5), "whole numbers"),
         (np.full((24, 30), 999), "from 0 to 250"),
         (1 + (np.arange(720).reshape(24, 30) == 0), "Class 2 has fewer than 2"),
+        (np.maximum(3 - np.arange(720).reshape(24, 30), 1), "Class 2, Class 3 have fewer than 2"),
     ],
 )
 def test_bad_labels_are_refused(labels, message):
