@@ -1,5 +1,8 @@
 """Teaching learns classes and measures from labelled pixels, and scores them on held-out strokes."""
 
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 import tifffile
@@ -132,6 +135,23 @@ def test_strokes_are_held_out_whole():
     assert model.confusion.sum(axis=1).tolist() == [200, 200]
     assert np.trace(model.confusion) / 400 == pytest.approx(model.scores[model.chosen])
     assert "one stroke" not in model.outcome
+
+
+def test_every_blas_has_one_thread_while_candidates_are_tried():
+    """SciPy's own is found only if it is loaded in time, so this needs a process that has not loaded it yet."""
+    script = """
+import numpy as np, cubelens, threadpoolctl
+from cubelens.engine.analyses.teaching import learners
+descend, threads = learners.descend, set()
+def counting(*arguments):
+    found = descend(*arguments)
+    threads.update(one["num_threads"] for one in threadpoolctl.threadpool_info() if one["user_api"] == "blas")
+    return found
+learners.descend = counting
+cubelens.teach(np.random.default_rng(0).uniform(0.2, 1, (8, 8, 6)), np.indices((8, 8))[0] % 2 + 1, method="glvq")
+print(threads)
+"""
+    assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "{1}"
 
 
 def test_a_single_stroke_is_said_to_flatter():
