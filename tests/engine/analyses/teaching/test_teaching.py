@@ -148,7 +148,8 @@ def counting(*arguments):
     threads.update(one["num_threads"] for one in threadpoolctl.threadpool_info() if one["user_api"] == "blas")
     return found
 learners.descend = counting
-cubelens.teach(np.random.default_rng(0).uniform(0.2, 1, (8, 8, 6)), np.indices((8, 8))[0] % 2 + 1, method="glvq")
+rng = np.random.default_rng(0)
+cubelens.teach(rng.uniform(0.2, 1, (8, 8, 6)), rng.dirichlet([1, 1], (8, 8)), method="frslvq", context=0)
 print(threads)
 """
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "{1}"
