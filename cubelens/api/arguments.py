@@ -11,6 +11,7 @@ import numpy as np
 
 from cubelens.engine.core.band_axis import BandAxis
 from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.files import typed_path
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parameters import Parameters
 from cubelens.engine.model.model import Model
@@ -89,7 +90,7 @@ def as_preparation(given: PreparationSettings | Mapping[str, Any] | None) -> Pre
 def as_path(file: object) -> Path:
     if not isinstance(file, str | PathLike):
         raise CubelensError(f"Expected the path of a file, not {type(file).__name__}.")
-    return Path(file).expanduser()
+    return typed_path(file)
 
 
 def as_paths(files: File | Iterable[File]) -> list[Path]:

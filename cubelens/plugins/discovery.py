@@ -24,6 +24,7 @@ from typing import Any
 import platformdirs
 
 from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.files import typed_path
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parameters import Parameters
 from cubelens.engine.core.plugin import MakePlugin, Plugin
@@ -108,7 +109,7 @@ def is_loading() -> bool:
 
 def _named_folders() -> list[Path]:
     names = os.environ.get("CUBELENS_PLUGINS", "").split(os.pathsep)
-    return list(dict.fromkeys(Path(name).expanduser().absolute() for name in names if name))
+    return list(dict.fromkeys(typed_path(name).absolute() for name in names if name))
 
 
 def _files() -> list[Path]:

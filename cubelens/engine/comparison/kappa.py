@@ -156,23 +156,27 @@ def _refine_alignment(parts: Sequence[Partition], alignment: np.ndarray, t_norm:
     parts = [part[pixels] for part in parts]
     shuffled = [part[rng.permutation(len(part))] for part in parts]
 
-    def table(own: Sequence[Partition], run: int) -> np.ndarray:
-        others = (
-            np.pad(part.columns(), ((0, count - part.count), (0, 0)))[alignment[n]]
-            for n, part in enumerate(own)
-            if n != run
+    def in_slots(part: Partition, run: int) -> np.ndarray:
+        columns = part.columns().astype(np.float32 if part.shares is None else float, copy=False)
+        return np.pad(columns, ((0, count - part.count), (0, 0)))[alignment[run]]
+
+    def table(own: Sequence[Partition], columns: list[np.ndarray], run: int) -> np.ndarray:
+        agreed = Partition(
+            own[run].labels, ("",) * count, reduce(T_NORMS[t_norm], columns[:run] + columns[run + 1 :]).T
         )
-        agreed = Partition(own[run].labels, ("",) * count, reduce(T_NORMS[t_norm], others).T)
         return pad_table(observed_table(agreed, own[run], t_norm), count)
 
+    columns, shuffled_columns = ([in_slots(part, run) for run, part in enumerate(own)] for own in (parts, shuffled))
     for _ in range(MAX_REFINEMENTS):
         before = alignment.copy()
         for run in range(len(parts)):
             progress.report(0.5)
-            observed, slots = table(parts, run), np.arange(count)
+            observed, slots = table(parts, columns, run), np.arange(count)
             # An empty slot says nothing, and must not scramble what is there.
             observed[slots, alignment[run]] += 1e-9
-            alignment[run] = best_match(observed, table(shuffled, run), {})[0]
+            alignment[run] = best_match(observed, table(shuffled, shuffled_columns, run), {})[0]
+            if not np.array_equal(before[run], alignment[run]):
+                columns[run], shuffled_columns[run] = in_slots(parts[run], run), in_slots(shuffled[run], run)
         if np.array_equal(before, alignment):
             break
     return alignment

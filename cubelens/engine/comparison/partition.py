@@ -16,7 +16,7 @@ T_NORMS: dict[str, Callable[[np.ndarray, np.ndarray], np.ndarray]] = {
     "product": np.multiply,
     "lukasiewicz": lambda x, y: np.maximum(x + y - 1, 0),
 }
-PIECE = 2**20
+PIECE = 2**17  # pixels; their codes stay in cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -63,7 +63,9 @@ def contingency(first: Partition, second: Partition) -> np.ndarray:
     """Count the pixels by their label in the first partition (rows) and in the second (columns)."""
     size = first.count * second.count
     pieces = slices(len(first), PIECE)
-    codes = (first.labels[piece].astype(np.intp) * second.count + second.labels[piece] for piece in pieces)
+    codes = (
+        first.labels[piece].astype(np.min_scalar_type(size)) * second.count + second.labels[piece] for piece in pieces
+    )
     return np.sum([np.bincount(code, minlength=size) for code in codes], axis=0).reshape(first.count, second.count)
 
 

@@ -151,6 +151,13 @@ class ProductMeasure(FeatureMeasure):
         """
         raise NotImplementedError
 
+    def divisors(self, x: np.ndarray) -> np.ndarray | None:
+        """Return each pixel's divisor, if its features are only its spectrum scaled to a length or a sum of 1.
+
+        Labelling then divides the few products, and not the many bands.
+        """
+        return None
+
     def parts(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # In small pieces, so that the measure's temporaries stay in cache.
         pieces = [x[piece] for piece in slices(len(x), max(PIECE_VALUES // x.shape[1], 1))]

@@ -167,6 +167,11 @@ def relative_to(folder: Path, path: Path) -> Path | None:
     return Path(os.path.relpath(path, folder)) if path.absolute().anchor == folder.absolute().anchor else None
 
 
+def typed_path(text: str | os.PathLike[str]) -> Path:
+    """Return a path with `~` as the home folder. A name such as `~old`, which is no user's, stays as it is."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib's own raises an error for that name)
+
+
 def from_relative(folder: Path, path: Path | str) -> Path:
     """Return the normalised path that `path` leads to from `folder`."""
     return Path(os.path.normpath(folder / path))

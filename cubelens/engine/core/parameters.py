@@ -158,7 +158,8 @@ class Parameters:
 
     def changed(self) -> dict[str, Any]:
         """Return the values that differ from their defaults, by name."""
-        return {name: value for name, value in self.values().items() if value != self.declared()[name].default}
+        declared = self.declared()
+        return {name: value for name, value in self.values().items() if value != declared[name].default}
 
     def described(self) -> str:
         """Describe the values that differ from their defaults, as in 'Method: k-means. Seed: 3.'"""

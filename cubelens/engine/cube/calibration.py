@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from cubelens.engine.core.memory import aligned_copy
 from cubelens.engine.core.statistics import mean_and_spread
 from cubelens.engine.core.wording import counted
 from cubelens.engine.cube.exposure import exposure_ratio
@@ -147,7 +148,7 @@ def _column_terms(scan: Raster, zero: np.ndarray, span: np.ndarray) -> Callable[
     """Return terms that are the same for every line, held in the scan's own precision and memory order."""
     precision, order = np.result_type(scan.dtype, np.float32), "C" if scan.interleave == "bip" else "F"
     zeros, spans = (
-        None if np.all(term == neutral) else np.broadcast_to(term.astype(precision, order), scan.shape[1:])  # type: ignore[call-overload]
+        None if np.all(term == neutral) else np.broadcast_to(aligned_copy(term, precision, order), scan.shape[1:])
         for term, neutral in ((zero, 0), (span, 1))
     )
     return lambda _, *part: (None if zeros is None else zeros[part], None if spans is None else spans[part])

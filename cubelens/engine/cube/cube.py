@@ -13,6 +13,7 @@ import numpy as np
 
 from cubelens.engine.core.band_axis import BandAxis
 from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.memory import aligned_empty
 from cubelens.engine.core.packed import PackedImage
 from cubelens.engine.cube.band_statistics import BandStatistics, probe_positions
 from cubelens.engine.cube.calibration import Calibration
@@ -272,6 +273,6 @@ class Cube:
     def _empty_like(self, stored: np.ndarray) -> np.ndarray:
         """Allocate an array that `stored` can be copied straight into, and that reshapes to (pixels, bands) freely."""
         if self.raster.interleave == "bip":
-            return np.empty(stored.shape, self._precision)
+            return aligned_empty(stored.shape, self._precision)
         lines, samples, bands = stored.shape
-        return np.empty((bands, lines, samples), self._precision).transpose(1, 2, 0)
+        return aligned_empty((bands, lines, samples), self._precision).transpose(1, 2, 0)

@@ -11,6 +11,7 @@ import numpy as np
 
 from cubelens.engine.core.band_axis import BandAxis
 from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.files import typed_path
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.statistics import finite_quantiles
 from cubelens.engine.core.wording import listed
@@ -63,7 +64,7 @@ def _as_cubes(scans: Cubes, completed: Callable[[Source], Source]) -> list[Cube]
     if isinstance(scans, np.ndarray):
         return [open_array(scans)]
     if isinstance(scans, str | PathLike):
-        sources = scans_in([Source(Path(scans).expanduser())])
+        sources = scans_in([Source(typed_path(scans))])
         return [open_source(completed(source)) for source in sources]
     if isinstance(scans, list | tuple) and scans:
         return [cube for scan in scans for cube in _as_cubes(scan, completed)]

@@ -94,7 +94,8 @@ def average_reference(raster: Raster, progress: Progress, region: np.ndarray | N
     start = raster.read(slice(first, first + 1))[0].astype(np.result_type(raster.dtype, np.float32))
     # Sums of differences from the first line stay small, so that single precision holds counts exactly.
     origin, peak = np.nan_to_num(start, posinf=0, neginf=0), np.zeros_like(start)
-    total, squares, count = (np.zeros_like(origin, dtype=np.float64) for _ in range(3))
+    total, squares = (np.zeros_like(origin, dtype=np.float64) for _ in range(2))
+    count: np.ndarray | int = 0
     line_levels = np.zeros(lines)
     may_have_gaps = raster.dtype.kind == "f" or raster.metadata.has_invalid_values or region is not None
     for block in raster.blocks():
@@ -102,7 +103,8 @@ def average_reference(raster: Raster, progress: Progress, region: np.ndarray | N
         if region is not None and not region[block].any():
             continue
         stored = raster.read(block)
-        steps = stored - origin
+        steps = stored.astype(origin.dtype)
+        steps -= origin
         count += len(steps)
         if may_have_gaps:
             gaps = ~np.isfinite(steps) | is_ignored(raster, stored)
@@ -110,11 +112,11 @@ def average_reference(raster: Raster, progress: Progress, region: np.ndarray | N
                 gaps |= ~region[block, :, None]
             stored = np.where(gaps, 0, stored)
             steps[gaps] = 0
-            count -= gaps.sum(axis=0)
+            count = count - gaps.sum(axis=0)
         line_levels[block] = stored[:, :: 1 + samples // 64, :: 1 + bands // 32].mean(axis=(1, 2))
         np.fmax(peak, stored.max(axis=0), out=peak)
         total += steps.sum(axis=0)
-        squares += np.square(steps, out=steps).sum(axis=0)
+        squares += np.einsum("ijk,ijk->jk", steps, steps)
     with np.errstate(invalid="ignore", divide="ignore"):
         shift = total / count
         variance = np.maximum(squares - total * shift, 0) / np.maximum(count - 1, 1)

@@ -9,6 +9,7 @@ from typing import Any, BinaryIO, Self
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError, file_errors
+from cubelens.engine.core.memory import aligned_empty
 from cubelens.engine.core.parallel import slices
 from cubelens.engine.io.quantity import Evidence
 
@@ -230,7 +231,7 @@ class FileRaster(StoredRaster):
         # Nearly whole planes are read whole, in one call: each call lets go of the GIL and must win it back.
         at_once = outer.step == 1 and last - first + 1 >= 0.85 * rows
         start, stop = (0, rows) if at_once else (first, last + 1)
-        planes = np.empty((len(outer), stop - start, columns), self.dtype)
+        planes = aligned_empty((len(outer), stop - start, columns), self.dtype)
         row_bytes = columns * self.dtype.itemsize
         target, size = planes.reshape(-1).view(np.uint8).data, planes.nbytes if at_once else (stop - start) * row_bytes
         with file_errors("read", self.path), self.path.open("rb", buffering=0) as file:

@@ -67,7 +67,8 @@ def label_scan(model: Model, cube: Cube, progress: Progress = SILENT) -> ScanRes
 def label_together(models: Sequence[Model], cube: Cube, progress: Progress = SILENT) -> list[ScanResult]:
     """Label a scan inside its own mask with several models, which must prepare spectra alike, and read it only once."""
     cube.raster.check_unchanged()
-    prepared, labellers = PreparedCube(cube, models[0].preparation), [_Labeller(model, cube) for model in models]
+    labellers = [_Labeller(model, cube) for model in models]
+    prepared = PreparedCube(cube, models[0].preparation, wants_wide=any(one.only_familiar for one in labellers))
 
     def label_block(lines: slice, spectra: Spectra) -> list[Counter[str]]:
         return [labeller.add(lines, spectra) for labeller in labellers]
@@ -84,7 +85,7 @@ class _Labeller:
     """Gathers what one model makes of the blocks of a scan."""
 
     def __init__(self, model: Model, cube: Cube) -> None:
-        self._model, self._cube, self._only_familiar = model, cube, not model.was_fitted_on(cube)
+        self._model, self._cube, self.only_familiar = model, cube, not model.was_fitted_on(cube)
         self._labels, self._unfamiliar = (
             np.zeros(cube.shape[:2], label_type(model.legend)),
             np.zeros(cube.shape[:2], bool),
@@ -95,12 +96,12 @@ class _Labeller:
 
     def add(self, lines: slice, spectra: Spectra) -> Counter[str]:
         """Label some lines, and return how many of their pixels have each flag."""
-        block, shape = self._model.predict_block(spectra, only_familiar=self._only_familiar), self._labels[lines].shape
+        block, shape = self._model.predict_block(spectra, only_familiar=self.only_familiar), self._labels[lines].shape
         self._labels[lines] = block.labels.reshape(shape)
         if block.values is not None and self._has_room:
             has_values = block.labels > 0 if block.has_values is None else block.has_values
             self._values[:, lines] = np.where(has_values, block.values.T, np.nan).reshape(len(self._values), *shape)
-        if not self._only_familiar:
+        if not self.only_familiar:
             return spectra.tally
         self._unfamiliar[lines] = (spectra.usable & (block.labels == 0)).reshape(shape)
         return spectra.tally + Counter(unfamiliar=int(np.count_nonzero(self._unfamiliar[lines])))

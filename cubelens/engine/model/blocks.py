@@ -66,7 +66,7 @@ def map_blocks(
             for image in images:
                 image.fill(block.start - top, spectra)
             if block in own:
-                kept.append(spectra.put_aside(partial(read, block)))
+                kept.append(spectra.put_aside(partial(read, block), keep_wide=prepared.wants_wide))
         for image in images:
             image.smooth()
         # Each is let go in its turn, in case it has been read again.

@@ -13,36 +13,45 @@ class Gaps:
     """
 
     def __init__(self, invalid: np.ndarray, segments: np.ndarray | None = None) -> None:
-        pixels, bands = invalid.shape
+        bands = invalid.shape[1]
         # Only the bands that have gaps are searched, so that they alone need to be put in order by pixel.
         with_gaps = np.flatnonzero(invalid.any(axis=0)).astype(np.int32)
-        found: np.ndarray = np.flatnonzero(invalid[:, with_gaps]).astype(np.int32 if invalid.size < 2**31 else np.intp)
+        some = invalid.T[with_gaps]
+        self.counts = some.view(np.uint8).sum(axis=0, dtype=np.int32)
+        some &= self.counts <= MAX_INVALID * bands
+        found: np.ndarray = np.flatnonzero(some.T).astype(np.int32 if invalid.size < 2**31 else np.intp)
         pixel = found // max(len(with_gaps), 1)
-        band = with_gaps[found - pixel * len(with_gaps)]
-        self.counts = np.bincount(pixel, minlength=pixels)
-        if self.counts.max(initial=0) > MAX_INVALID * bands:
-            fillable = (self.counts <= MAX_INVALID * bands)[pixel]
-            pixel, band = pixel[fillable], band[fillable]
-        starts = np.flatnonzero(np.diff(pixel * (bands + 1) + band, prepend=-2) != 1)
-        lengths = np.diff(starts, append=len(band))
-        below = np.repeat(band[starts] - 1, lengths)
-        above = np.repeat(band[starts + lengths - 1] + 1, lengths)
+        band = with_gaps.take(found - pixel * len(with_gaps))
+        is_start = np.ones(len(band) + 1, bool)
+        is_start[1:-1] = (band[1:] != band[:-1] + 1) | (pixel[1:] != pixel[:-1])
+        starts = np.flatnonzero(is_start)
+        below, above = band.take(starts[:-1]) - 1, band.take(starts[1:] - 1) + 1
         below, above = np.where(below < 0, above, below), np.where(above == bands, below, above)
-        if segments is not None:
+        below, above = np.repeat([below, above], np.diff(starts), axis=1)
+        if segments is not None and segments[0] != segments[-1]:
             own_below, own_above = (segments[side] == segments[band] for side in (below, above))
             below = np.where(own_above & ~own_below, above, below)
             above = np.where(own_below & ~own_above, below, above)
-        self._gaps, self._below, self._above = ((..., pixel, side) for side in (band, below, above))
+        self._pixel, self._bands = pixel, (band, below, above)
         self._share = (band - below) / np.maximum(above - below, 1)
 
     def fill(self, x: np.ndarray) -> None:
-        """Interpolate over the gaps in place, in (pixels, bands) or in each line of (lines, pixels, bands)."""
-        below = x[self._below]
-        x[self._gaps] = below + self._share * (x[self._above] - below)
+        """Interpolate over the gaps in place, in (pixels, bands). The same gaps may repeat, as in several lines."""
+        flat, (gaps, below, above) = self._places(x)
+        low = flat.take(below)
+        flat[gaps] = low + self._share * (flat.take(above) - low)
 
     def reopen(self, x: np.ndarray) -> None:
         """Set the filled values to NaN again."""
-        x[self._gaps] = np.nan
+        flat, (gaps, _, _) = self._places(x)
+        flat[gaps] = np.nan
+
+    def _places(self, x: np.ndarray) -> tuple[np.ndarray, list[np.ndarray]]:
+        """Return `x` as it lies in memory, and where the gaps and their sides are in that. Flat indices are quicker."""
+        assert x.flags.forc, "or its flat form would be a copy"
+        by_pixel, by_band = (x.shape[1], 1) if x.flags.c_contiguous else (1, len(x))
+        pixels = (self._pixel + np.arange(0, len(x), len(self.counts))[:, None]) * by_pixel
+        return x.ravel("K"), [pixels + band * np.intp(by_band) for band in self._bands]
 
 
 def fill_gaps(x: np.ndarray, segments: np.ndarray | None = None) -> np.ndarray:

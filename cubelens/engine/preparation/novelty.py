@@ -40,7 +40,7 @@ class NoveltyDetector:
 
         It is fitted on first use, because labelling the training scans does not need it.
         """
-        clusters = [points[:: -(-len(points) // MAX_PIXELS)].copy() for points in clusters]
+        clusters = [points[:: -(-len(points) // MAX_PIXELS)].astype(float) for points in clusters]
 
         @cache
         def tables() -> tuple[np.ndarray, np.ndarray]:
@@ -62,17 +62,18 @@ class NoveltyDetector:
     def is_inlier(self, spectra: Spectra, winners: np.ndarray) -> np.ndarray:
         """Mark the pixels that resemble the training pixels of their clusters. `winners` count from 0."""
         (points, noise), (centres, units, rows) = spectra.wide, self._around_centres
-        order, ends = np.argsort(winners.astype(np.uint16), kind="stable"), np.cumsum(np.bincount(winners)).tolist()
-        steps = np.ones((points.shape[1] + 1, len(points)), np.float32)
-        steps[:-1] = (points.T - centres.take(winners, axis=1)) / units[winners]
-        steps, nearest = steps.take(order, axis=1), np.empty(len(points), np.float32)
+        order, sizes = np.argsort(winners.astype(np.uint16), kind="stable"), np.bincount(winners, minlength=len(rows))
+        points, ends = points.T.take(order, axis=1), np.cumsum(sizes).tolist()
+        points -= centres.astype(points.dtype).repeat(sizes, axis=1)
+        steps, nearest = np.ones((len(points) + 1, len(order)), np.float32), np.empty(len(order), np.float32)
+        np.divide(points, units.astype(points.dtype).repeat(sizes), out=steps[:-1])
         for own_rows, start, stop in zip(rows, [0, *ends], ends, strict=False):
             if start < stop:
                 (own_rows @ steps[:, start:stop]).min(axis=0, out=nearest[start:stop])
-        distances = np.empty(len(points))
-        distances[order] = nearest + np.einsum("ij,ij->j", steps[:-1], steps[:-1])
+        distances = np.empty(len(order))
+        distances[order] = (nearest + np.einsum("ij,ij->j", steps[:-1], steps[:-1])) * (units**2).repeat(sizes)
         limits = self.tables()[1][winners]
-        return distances * units[winners] ** 2 <= limits + np.minimum(NOISE_ALLOWANCE * noise, MAX_ALLOWANCE * limits)
+        return distances <= limits + np.minimum(NOISE_ALLOWANCE * noise, MAX_ALLOWANCE * limits)
 
     @cached_property
     def _around_centres(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

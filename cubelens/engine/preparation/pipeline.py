@@ -5,7 +5,7 @@ import numpy as np
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.statistics import row_means
 from cubelens.engine.preparation.bands import true_slices
-from cubelens.engine.preparation.gaps import MAX_INVALID, fill_gaps
+from cubelens.engine.preparation.gaps import fill_gaps
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.preparation.transform import Stage, Transform
 from cubelens.engine.preparation.transforms import Absorbance
@@ -48,7 +48,7 @@ class Pipeline:
             self.notes += stage.notes
 
     def apply(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """Return the new spectra, which are NaN where undefined, and how many gaps absorbance left in each.
+        """Return the new spectra, which hold NaN where undefined, and how many gaps absorbance left in each.
 
         `x` stays as it is, and its precision is kept by the steps that can do so.
         """
@@ -59,7 +59,6 @@ class Pipeline:
                 x = stage.apply(x if transform.keeps_precision else x.astype(np.float64))
                 if isinstance(transform, Absorbance):
                     gaps = fill_gaps(x) if np.isnan(row_means(x)).any() else gaps
-                    x[gaps > MAX_INVALID * x.shape[1]] = np.nan
         return x, gaps
 
 

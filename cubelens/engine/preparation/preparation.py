@@ -19,7 +19,7 @@ from cubelens.engine.cube.cube import Cube
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.preparation.bands import band_notes, kept_bands
 from cubelens.engine.preparation.components import Components
-from cubelens.engine.preparation.floor import Originals, apply_floor
+from cubelens.engine.preparation.floor import apply_floor
 from cubelens.engine.preparation.matching import covers, usable_bands
 from cubelens.engine.preparation.pipeline import Pipeline
 from cubelens.engine.preparation.settings import PreparationSettings
@@ -76,22 +76,22 @@ class Preparation:
         """The positions of the prepared bands, in nm or by number."""
         return self.axis.to_nm(self.shown_positions)
 
-    def finish(self, filled: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray], Originals]:
+    def finish(self, filled: np.ndarray, level: np.ndarray) -> tuple[np.ndarray, dict[str, np.ndarray]]:
         """Transform and floor spectra whose gaps have been filled. `level` is each pixel's mean.
 
         Return the spectra as the measure sees them, and masks of the pixels that were flagged on the way, by their keys
-        in `PIXEL_FLAGS`. Without transforms, `filled` itself is floored, and what it held there is returned last.
+        in `PIXEL_FLAGS`. Without transforms, `filled` itself is floored.
         """
-        values, flags, originals = filled, {}, Originals()
+        values, flags = filled, {}
         if self.pipeline:
             values, gaps = self.pipeline.apply(filled)
             level = row_means(values)
             undefined = ~(level > 0 if self.positive else np.isfinite(level))
-            values[undefined] = level[undefined] = 1
+            set_aside(values, level, undefined)
             flags = {"undefined": undefined, "no absorbance": (gaps > 0) & ~undefined}
         if self.positive:
-            flags["floored"], originals = apply_floor(values, level)
-        return values, flags, [] if self.pipeline else originals
+            flags["floored"] = apply_floor(values, level)
+        return values, flags
 
     def methods(self) -> Paragraph:
         """Return the sentences of a methods paragraph that say which bands were used and how they were transformed."""
@@ -101,6 +101,16 @@ class Preparation:
             return Paragraph(bands)
         steps = Paragraph.joined(", then ", (transform.methods() for transform in self.settings.transforms))
         return Paragraph.of(bands, " Spectra were prepared by ", steps, ".")
+
+
+def set_aside(x: np.ndarray, level: np.ndarray, pixels: np.ndarray) -> None:
+    """Give the marked pixels harmless values, which saves copying the others."""
+    if x.flags.f_contiguous and np.count_nonzero(pixels) > len(x) / 10:  # two passes then beat scattered writes
+        bounds = np.where(pixels, 1, np.nan).astype(x.dtype)[:, None]
+        np.fmin(np.fmax(x, bounds, out=x), bounds, out=x)
+    elif pixels.any():
+        x[pixels] = 1
+    level[pixels] = 1
 
 
 def plan_preparation(

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections import Counter
-from functools import cached_property
+from collections.abc import Callable
+from functools import cache, cached_property, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -13,8 +15,9 @@ from cubelens.engine.cube.cube import Cube
 from cubelens.engine.io.quantity import Quantity
 from cubelens.engine.preparation.gaps import MAX_INVALID, Gaps, fill_gaps
 from cubelens.engine.preparation.matching import match_bands
-from cubelens.engine.preparation.preparation import Preparation
+from cubelens.engine.preparation.preparation import Preparation, set_aside
 from cubelens.engine.preparation.spectra import Spectra
+from cubelens.engine.preparation.wide_bands import in_wide_bands
 
 PIXEL_FLAGS = {
     "filled": "had gaps (dead, saturated or invalid values), filled from neighbouring bands",
@@ -28,10 +31,24 @@ PIXEL_FLAGS = {
 }
 
 
-class PreparedCube:
-    """A cube whose pixels are read through a model's preparation."""
+class Filled(NamedTuple):
+    """Spectra on a model's bands with their gaps filled, their means, and masks of what was found in them."""
 
-    def __init__(self, cube: Cube, preparation: Preparation) -> None:
+    x: np.ndarray
+    level: np.ndarray
+    had_gaps: np.ndarray
+    invalid: np.ndarray
+    dark: np.ndarray
+
+
+class PreparedCube:
+    """A cube whose pixels are read through a model's preparation.
+
+    Spectra are floored in place, so whoever wants them as they were before has them read again. `wants_wide` saves that
+    for the wide bands of its blocks, which are then found first.
+    """
+
+    def __init__(self, cube: Cube, preparation: Preparation, *, wants_wide: bool = False) -> None:
         if cube.quantity != preparation.quantity and Quantity.UNKNOWN not in (cube.quantity, preparation.quantity):
             raise CubelensError(
                 f"{cube.name} holds {cube.quantity}, but the model is for {preparation.quantity}. "
@@ -39,6 +56,7 @@ class PreparedCube:
             )
         self.cube = cube
         self.preparation = preparation
+        self.wants_wide = wants_wide
         self.match = match_bands(cube, preparation.axis, preparation.kept)
         bands = self.match.bands
         self._span = slice(bands[0], bands[-1] + 1)
@@ -58,15 +76,11 @@ class PreparedCube:
 
     def block(self, lines: slice, inside: np.ndarray | None = None) -> Spectra:
         """Read and prepare some lines. `inside` is the mask of those lines."""
-        values = self.cube.read(lines, bands=self._span)
-        x = self._needed_bands(values.reshape(-1, values.shape[2]))
-        return self._prepare(x, *self._fill_lines(x), None if inside is None else inside.ravel())
+        return self._prepare(partial(self._read, lines), None if inside is None else inside.ravel(), self.wants_wide)
 
     def prepare(self, spectra: np.ndarray) -> Spectra:
         """Prepare (pixels, all bands) that have already been read from the cube."""
-        x = self._needed_bands(spectra[:, self._span].copy())
-        level = row_means(x)
-        return self._prepare(x, level, self._fill(x, level), None)
+        return self._prepare(partial(self._copy, spectra), None, self.wants_wide)
 
     def pixels(self, positions: np.ndarray) -> tuple[np.ndarray, Spectra]:
         """Read the pixels at flat positions, which must be in rising order.
@@ -74,7 +88,7 @@ class PreparedCube:
         Return them as calibrated, on the model's bands, and also as prepared.
         """
         calibrated = self.cube.pixels(*np.divmod(positions, self.cube.shape[1]))
-        spectra = self.prepare(calibrated)
+        spectra = self._prepare(partial(self._copy, calibrated), None, wants_wide=True)
         if self.match.weights is not None:
             calibrated = np.full((len(positions), len(self.preparation.kept)), np.nan)
             calibrated[:, self.preparation.kept] = spectra.filled
@@ -88,6 +102,16 @@ class PreparedCube:
         values = np.where(prepared.usable[:, None], prepared.values, np.nan)
         positions = np.concatenate(segments)
         return np.insert(positions, gaps, positions[gaps]), np.insert(values, gaps, np.nan, axis=1)
+
+    def _read(self, lines: slice) -> Filled:
+        values = self.cube.read(lines, bands=self._span)
+        x = self._needed_bands(values.reshape(-1, values.shape[2]))
+        return self._sort_out(x, *self._fill_lines(x))
+
+    def _copy(self, spectra: np.ndarray) -> Filled:
+        x = self._needed_bands(spectra[:, self._span].copy())
+        level = row_means(x)
+        return self._sort_out(x, level, self._fill(x, level))
 
     def _needed_bands(self, x: np.ndarray) -> np.ndarray:
         if self._within_span is not None:
@@ -106,12 +130,11 @@ class PreparedCube:
 
         Most lines have no gaps but the dead elements, and are not searched.
         """
-        lines = x.reshape(-1, self.cube.shape[1], x.shape[1])
-        self._dead.fill(lines)
-        level, gaps = row_means(x), np.tile(self._dead.counts, len(lines))
+        self._dead.fill(x)
+        level, gaps = row_means(x), np.tile(self._dead.counts, len(x) // self.cube.shape[1])
         if not np.isnan(level.sum()):
             return level, gaps
-        self._dead.reopen(lines)
+        self._dead.reopen(x)
         level[gaps > 0] = np.nan
         return level, self._fill(x, level)
 
@@ -126,20 +149,24 @@ class PreparedCube:
             x[pixels], level[pixels] = part, row_means(part)
         return gaps
 
-    def _prepare(self, x: np.ndarray, level: np.ndarray, gaps: np.ndarray, inside: np.ndarray | None) -> Spectra:
+    def _sort_out(self, x: np.ndarray, level: np.ndarray, gaps: np.ndarray) -> Filled:
+        """Bring filled spectra to the model's bands, and set the invalid and the dark ones aside."""
         invalid = gaps > MAX_INVALID * x.shape[1]
         if self.match.weights is not None:
             x = x @ self.match.weights
             level = row_means(x)
         dark = level <= self._darkest
-        if (zero_mean := np.flatnonzero(level == 0)).size:
-            dark[zero_mean] |= ~x[zero_mean].any(axis=1)
-        usable = ~(invalid | dark)
-        if not usable.all():
-            x[~usable] = level[~usable] = 1
+        if (zero_mean := np.flatnonzero((level == 0) & ~dark)).size:
+            dark[zero_mean] = ~x[zero_mean].any(axis=1)
+        set_aside(x, level, invalid | dark)
+        return Filled(x, level, gaps > 0, invalid, dark)
 
-        values, flags, originals = self.preparation.finish(x, level)
-        flags = {flag: pixels & usable for flag, pixels in {**flags, "filled": gaps > 0}.items()}
+    def _prepare(self, read: Callable[[], Filled], inside: np.ndarray | None, wants_wide: bool) -> Spectra:
+        (x, level, had_gaps, invalid, dark), preparation = read(), self.preparation
+        is_overwritten = preparation.positive and not preparation.pipeline
+        wide = in_wide_bands(x, to_unit_length=preparation.needs_signal) if wants_wide and is_overwritten else None
+        usable, (values, flags) = ~(invalid | dark), preparation.finish(x, level)
+        flags = {flag: pixels & usable for flag, pixels in {**flags, "filled": had_gaps}.items()}
         flags |= {"invalid": invalid, "dark": dark}
         if "undefined" in flags:
             usable &= ~flags["undefined"]
@@ -147,6 +174,6 @@ class PreparedCube:
             usable &= inside
             flags = {flag: pixels & inside for flag, pixels in flags.items()}
         tally = Counter({flag: int(np.count_nonzero(pixels)) for flag, pixels in flags.items()})
-        return Spectra(
-            self.preparation, lambda: (x, values, originals), level, usable, tally, are_means=self.cube.shape[1] == 1
-        )
+        get_filled = cache(lambda: read().x) if is_overwritten else lambda: x
+        spectra = Spectra(preparation, get_filled, lambda: values, level, usable, tally, self.cube.shape[1] == 1)
+        return spectra.with_wide(wide) if wide else spectra

@@ -6,14 +6,12 @@ from collections import Counter
 from collections.abc import Callable, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
-from functools import cache, cached_property, partial
+from functools import cache, cached_property
 from typing import Any
 
 import numpy as np
 
 from cubelens.engine.core.parallel import PIECE_VALUES, slices
-from cubelens.engine.io.raster import ALL
-from cubelens.engine.preparation.floor import Originals
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.wide_bands import in_wide_bands
 
@@ -23,8 +21,8 @@ class Spectra:
     """Prepared pixels. Rows that are not `usable` hold harmless values, which saves copying the other rows."""
 
     preparation: Preparation
-    arrays: Callable[[], tuple[np.ndarray, np.ndarray, Originals]]
-    """A function that returns what `Preparation.finish` was given, its values, and what it has overwritten."""
+    get_filled: Callable[[], np.ndarray]
+    get_values: Callable[[], np.ndarray]
     level: np.ndarray
     """Each pixel's mean in the cube's units."""
     usable: np.ndarray
@@ -38,23 +36,24 @@ class Spectra:
     @property
     def filled(self) -> np.ndarray:
         """The spectra with their gaps filled, as (pixels, kept bands) in the cube's units."""
-        return self._filled(ALL, ALL)
+        return self.get_filled()
 
     @property
     def values(self) -> np.ndarray:
         """The spectra as the measure sees them, often in single precision."""
-        return self.arrays()[1]
+        return self.get_values()
 
     @cached_property
     def wide(self) -> tuple[np.ndarray, np.ndarray]:
         """The spectra in wide bands, of unit length if brightness is discounted, and their squared noise in them."""
-        return in_wide_bands(
-            partial(self._filled, ALL), self.arrays()[0].shape[1], to_unit_length=self.preparation.needs_signal
-        )
+        return in_wide_bands(self.filled, to_unit_length=self.preparation.needs_signal)
 
     def as_float64(self, pixels: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
-        """Return the values and levels of some pixels in double precision, with the same bits for any interleave."""
-        filled = self._filled(pixels, ALL).astype(np.float64, order="C")
+        """Return the values and levels of some pixels in double precision."""
+        if not self.preparation.pipeline:
+            return self.values[pixels].astype(float, order="C"), self.level[pixels].astype(float)
+        # Transforms are done again, since single precision is too rough for what follows a derivative.
+        filled = self.filled[pixels].astype(float, order="C")
         level = filled.mean(axis=1)
         return self.preparation.finish(filled, level)[0], level
 
@@ -64,7 +63,6 @@ class Spectra:
         The function is given small pieces, and never an unusable pixel, which gets zeros.
         """
         result = np.zeros((columns, len(self.usable))).T
-        # Transforms are done again, since single precision is too rough for what follows a derivative.
         source = self.filled if self.preparation.pipeline else self.values
         for piece in slices(len(source), max(PIECE_VALUES // source.shape[1], 1)):
             usable = slice(None) if self.usable[piece].all() else self.usable[piece]  # a slice copies nothing
@@ -76,23 +74,16 @@ class Spectra:
             )
         return result
 
-    def put_aside(self, read: Callable[[], Spectra]) -> Spectra:
+    def put_aside(self, read: Callable[[], Spectra], *, keep_wide: bool) -> Spectra:
         """Return the same spectra without their large arrays, which are `read` again only if they are wanted."""
-        small = replace(self, arrays=cache(lambda: read().arrays()))
-        vars(small)["wide"] = self.wide
-        return small
+        again = cache(read)
+        small = replace(self, get_filled=lambda: again().filled, get_values=lambda: again().values)
+        return small.with_wide(self.wide) if keep_wide else small
+
+    def with_wide(self, wide: tuple[np.ndarray, np.ndarray]) -> Spectra:
+        vars(self)["wide"] = wide
+        return self
 
     def in_context(self, smoothed: Mapping[Any, np.ndarray]) -> Spectra:
         vars(spectra := copy(self))["smoothed"] = smoothed  # unlike `replace`, this keeps the wide bands
         return spectra
-
-    def _filled(self, pixels: np.ndarray | slice, bands: slice) -> np.ndarray:
-        """Return a part of `filled`, which is copied only if the floor must be undone in it."""
-        x, _, originals = self.arrays()
-        (first, last, _), part = bands.indices(x.shape[1]), x[pixels, bands]
-        overlaps = [(own, values) for own, values in originals if own.start < last and first < own.stop]
-        part = part.copy("K") if overlaps else part
-        for own, values in overlaps:
-            start, stop = max(first, own.start), min(last, own.stop)
-            part[:, start - first : stop - first] = values[pixels, start - own.start : stop - own.start]
-        return part

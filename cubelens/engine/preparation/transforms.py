@@ -106,7 +106,8 @@ class Absorbance(Transform):
     def apply(self, x: np.ndarray, positions: np.ndarray) -> np.ndarray:
         with np.errstate(divide="ignore", invalid="ignore"):
             result = np.log(x)
-            result -= result * 0  # which turns the infinity of a 0 into NaN, much sooner than a search for it
+            if np.fmin.reduce(result, axis=None, initial=0) == -np.inf:
+                result -= result * 0  # which turns the infinity of a 0 into NaN, much sooner than a search for it
         result *= -1 / log(10)
         return result
 
@@ -272,12 +273,13 @@ def snv(x: np.ndarray, *, unbiased: bool = False) -> np.ndarray:
 
 
 def product_with_snv(rows: np.ndarray, x: np.ndarray) -> np.ndarray:
-    """Return `rows @ snv(x).T` for spectra in double precision, without making `snv(x)`."""
+    """Return `rows @ snv(x).T` without making `snv(x)`."""
     means, squares = row_means(x), np.einsum("ij,ij->i", x, x) / x.shape[1]
     variances = squares - means**2
-    if (variances <= 1e-6 * squares).any():  # the difference has lost too many digits
-        return rows @ snv(x).T
-    return product(rows - rows.mean(axis=1, keepdims=True), x) / np.sqrt(variances)
+    is_flat = variances <= 1e-6 * squares  # the difference has lost too many digits
+    products = product(rows - rows.mean(axis=1, keepdims=True), x) / np.sqrt(np.where(is_flat, 1, variances))
+    products[:, is_flat] = rows @ snv(x[is_flat]).T
+    return products
 
 
 def through_snv(x: np.ndarray, slopes: np.ndarray) -> np.ndarray:

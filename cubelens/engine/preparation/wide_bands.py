@@ -1,33 +1,39 @@
 """Spectra in a dozen wide bands, in which noise counts little."""
 
-from collections.abc import Callable
 from functools import lru_cache
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 
 COARSE_BANDS = 12
 
 
-def in_wide_bands(
-    part: Callable[[slice], np.ndarray], count: int, *, to_unit_length: bool = False
-) -> tuple[np.ndarray, np.ndarray]:
+def in_wide_bands(x: np.ndarray, *, to_unit_length: bool = False) -> tuple[np.ndarray, np.ndarray]:
     """Return the means of neighbouring bands, as (pixels, wide bands), and each pixel's squared noise in them.
 
-    `part` gives some of the spectra's `count` bands. The noise is told from the difference of odd and even ones.
+    The means have the precision of the spectra `x`. The noise is told from the difference of odd and even bands.
     """
-    both = [weights.astype((x := part(bands)).dtype) @ x.T for bands, weights in _parts(count)]
-    points, noise = np.stack(both, axis=1, dtype=float)
-    squares = np.einsum("ij,ij->j", points, points) + np.finfo(float).tiny if to_unit_length else 1
-    points /= np.sqrt(squares)
-    return points.T, np.einsum("ij,ij->j", noise, noise) / squares
+    weights = _weights(x.shape[1]).astype(x.dtype)
+    (count, _, width), (by_pixel, by_band) = weights.shape, x.strides
+    windows = as_strided(x, (count, width, len(x)), (x.shape[1] // count * by_band, by_band, by_pixel), writeable=False)
+    both = weights @ windows
+    squares, noise = np.einsum("ijk,ijk->jk", both, both, dtype=float)
+    if not to_unit_length:
+        return both[:, 0].T, noise
+    squares[squares == 0] = 1
+    return (both[:, 0] / np.sqrt(squares).astype(x.dtype)).T, noise / squares
 
 
 @lru_cache(8)
-def _parts(bands: int) -> list[tuple[slice, np.ndarray]]:
-    """Return the bands of each wide band, and the two rows of weights that give its mean and its noise."""
-    wide, parts = np.arange(bands) * min(bands, COARSE_BANDS) // bands, []
-    for own in (np.flatnonzero(wide == index) for index in np.unique(wide)):
-        signs = (-1.0) ** own
-        weights = np.array([np.ones(len(own)), signs - signs.mean()]) / len(own)
-        parts.append((slice(own[0], own[-1] + 1), weights))
-    return parts
+def _weights(bands: int) -> np.ndarray:
+    """Return the weights that give each wide band's mean and its noise, as (wide bands, 2, bands of a window).
+
+    Wide bands differ in width. Each lies within a window, and those are evenly spaced, so that one product serves all.
+    """
+    count = min(bands, COARSE_BANDS)
+    wide, step = np.arange(bands) * count // bands, bands // count
+    weights = np.zeros((count, 2, bands - step * (count - 1)))
+    for index in range(count):
+        signs = (-1.0) ** (own := np.flatnonzero(wide == index))
+        weights[index][:, own - step * index] = np.array([np.ones(len(own)), signs - signs.mean()]) / len(own)
+    return weights

@@ -11,7 +11,7 @@ from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.products import product
 from cubelens.engine.core.statistics import row_lengths
 from cubelens.engine.preparation.spectra import Spectra
-from cubelens.engine.prototypes.objective import Prototypes, brightness_costs
+from cubelens.engine.prototypes.objective import Objective, Prototypes, brightness_costs
 
 
 class Winners:
@@ -41,9 +41,9 @@ class Winners:
 
     def _exact(self, x: np.ndarray, z: np.ndarray, contenders: np.ndarray) -> np.ndarray:
         costs = np.full(contenders.shape, np.inf)
-        for own, pixels, w in zip(costs, contenders, self._prototypes.spectra, strict=True):
-            if pixels.any():
-                own[pixels] = self._measure.pairwise(x[pixels], w[None])[:, 0]
+        objective = Objective.of(self._measure, x, z)  # it finds each pixel's own part of D only once
+        for index in np.flatnonzero(contenders.any(axis=1)).tolist():
+            costs[index, contenders[index]] = objective[contenders[index]].costs(self._prototypes[[index]])[:, 0]
         return self._with_brightness(costs, z).argmin(axis=0)
 
     def _log(self, level: np.ndarray) -> np.ndarray:
@@ -86,10 +86,15 @@ class ProductWinners(Winners):
         return np.maximum(costs, 0, out=costs).T
 
     def _contenders(self, x: np.ndarray, z: np.ndarray) -> np.ndarray:
-        features = self._measure.features(x)
+        divisors = self._measure.divisors(x)
+        features = self._measure.features(x) if divisors is None else x
         products = product(self._templates, features)
-        never_cancels = self._all_positive and features is x  # which saves a pass over the pixels
-        sizes = products.max(axis=0) if never_cancels else row_lengths(features) * self._longest
+        if divisors is not None:
+            products /= divisors
+        if self._all_positive and features is x:  # nothing cancels, which saves a pass over the pixels
+            sizes = products.max(axis=0)
+        else:
+            sizes = (row_lengths(features) if divisors is None else np.ones_like(divisors)) * self._longest
         error, linked = relative_error(features.shape[1]) * sizes, sizes
         if not self._is_linear:
             smallest = products.min(axis=0)

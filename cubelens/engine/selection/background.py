@@ -116,7 +116,7 @@ def _read_wide_bands(scan: PreparedCube, lines: slice) -> np.ndarray:
     """Read some lines as (pixels, wide bands), with NaN for a pixel that cannot be used."""
     spectra = scan.block(lines)
     x = spectra.filled
-    points = in_wide_bands(lambda bands: x[:, bands], x.shape[1])[0].astype(x.dtype)
+    points = in_wide_bands(x)[0]
     points[~spectra.usable] = np.nan
     return points
 

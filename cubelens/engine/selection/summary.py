@@ -65,7 +65,8 @@ def _moments(cube: Cube, labels: np.ndarray, lines: slice) -> tuple[np.ndarray, 
 
     The moments are the number of valid values, their mean and their sum of squares about it, each as (labels, bands).
     """
-    rows, owners, sizes = np.unique(labels[lines].ravel(), return_inverse=True, return_counts=True)
+    areas = np.bincount(own := labels[lines].ravel())
+    rows, owners, sizes = np.flatnonzero(areas), (np.cumsum(areas > 0) - 1)[own], areas[areas > 0]
     x = cube.read(lines).reshape(-1, cube.shape[2])
     if len(sizes) <= MAX_BY_PRODUCT:
         members = (owners == np.arange(len(sizes))[:, None]).astype(x.dtype)

@@ -1,11 +1,11 @@
 """A field for a folder or a file, which is typed or picked."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from PySide6.QtCore import QSettings
 from PySide6.QtWidgets import QFileDialog, QLineEdit
 
+from cubelens.engine.core.files import typed_path
 from cubelens.gui.widgets.dialogs import ask_for_paths
 from cubelens.gui.widgets.forms import add_field_button
 
@@ -21,10 +21,7 @@ class PathField(QLineEdit):
     @property
     def path(self) -> Path:
         """The path that was typed. It is absolute only once it is complete."""
-        path = Path(self.text().strip())
-        with suppress(RuntimeError):  # what follows the ~ is no user's name
-            return path.expanduser()
-        return path
+        return typed_path(self.text().strip())
 
     def remember_as(self, key: str) -> None:
         """Show the text that was last typed under this key of the settings, and keep it there from now on."""

@@ -31,6 +31,9 @@ class KullbackLeibler(ProductMeasure):
     def features(self, x: np.ndarray) -> np.ndarray:
         return _sum_to_one(x)
 
+    def divisors(self, x: np.ndarray) -> np.ndarray:
+        return _sums(x)
+
     def templates(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return -np.log(self.features(w)), np.zeros(len(w))
 

@@ -25,6 +25,9 @@ class OneMinusCosine(ProductMeasure):
     def features(self, x: np.ndarray) -> np.ndarray:
         return x * (1 / _lengths(x))[:, None]
 
+    def divisors(self, x: np.ndarray) -> np.ndarray | None:
+        return _lengths(x)
+
     def templates(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         return -self.features(w), np.zeros(len(w))
 
@@ -65,6 +68,9 @@ class Correlation(OneMinusCosine):
         centred = x - x.mean(axis=1, keepdims=True)
         centred /= _lengths(centred)[:, None]
         return centred
+
+    def divisors(self, x: np.ndarray) -> None:
+        return None
 
     def has_direction(self, x: np.ndarray) -> np.ndarray:
         return (x != x[:, :1]).any(axis=1)

@@ -4,6 +4,7 @@ import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 
+import numpy as np
 import pytest
 
 import cubelens
@@ -97,3 +98,11 @@ def test_an_export_outlives_a_sweep_that_comes_just_before_its_lock(tmp_path, mo
     monkeypatch.setattr(files, "_lock_of", overtaken)
     with scratch_folder(tmp_path) as scratch:
         assert (scratch.is_dir(), swept[0].exists()) == (True, False)
+
+
+def test_a_name_that_begins_with_a_tilde_but_is_no_user_s_is_an_ordinary_name(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    cubelens.export_cube(cubelens.open_cube(cube := np.arange(24.0).reshape(2, 3, 4)), "~old.hdr")
+    cubelens.save_model(cubelens.cluster(cube + 1, 2).model, "~old.h5")
+    assert (tmp_path / "~old.h5").exists()
+    assert cubelens.load_model("~old.h5").apply("~old.hdr").labels.shape == (2, 3)

@@ -13,8 +13,10 @@ from cubelens.engine.comparison.models import vote
 from cubelens.engine.core import pca
 from cubelens.engine.model.applying import label_together
 from cubelens.engine.preparation.gaps import fill_gaps
+from cubelens.engine.preparation.preparation import set_aside
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.transforms import product_with_snv, snv
+from cubelens.engine.preparation.wide_bands import in_wide_bands
 from cubelens.engine.prototypes.objective import Objective
 from tests.helpers import real_scene, striped_scene
 
@@ -23,6 +25,8 @@ from tests.helpers import real_scene, striped_scene
     ("measure", "preparation"),
     [
         ("jensen-shannon", {}),
+        ("kl", {}),
+        ("spectral-angle", {}),
         ("euclidean", {"scaling": "snv"}),
         ("spectral-angle", {"smoothing": 9, "derivative": "second"}),
         ("euclidean", {"absorbance": True, "binning": 3}),
@@ -90,3 +94,34 @@ def test_the_scene_adapted_measure_of_many_bands_is_nearly_the_exact_one(monkeyp
     monkeypatch.setattr(pca, "MANY_BANDS", 1000)
     exact, x = cubelens.cluster(scene, 4, "scene-adapted").model.measure, clean[::9, ::7].reshape(-1, 700)
     np.testing.assert_allclose(quick.pairwise(x, x), d := exact.pairwise(x, x), atol=0.01 * d.max())
+
+
+@given(st.integers(1, 90), st.sampled_from("CF"), st.sampled_from([1e-25, 1.0, 1e25]))
+def test_wide_bands_are_the_means_of_neighbouring_bands(bands, order, scale):
+    x = np.array(np.random.default_rng(bands).uniform(1, 2, (7, bands)) * scale, np.float32, order=order)
+    groups = np.arange(bands) * min(bands, 12) // bands
+    means = np.transpose([x[:, groups == group].mean(axis=1, dtype=float) for group in np.unique(groups)])
+    np.testing.assert_allclose(in_wide_bands(x)[0], means, rtol=1e-6)
+    units = means / np.linalg.norm(means, axis=1, keepdims=True)
+    np.testing.assert_allclose(in_wide_bands(x, to_unit_length=True)[0], units, rtol=1e-6)
+
+
+@pytest.mark.parametrize("wants_wide", [False, True])
+def test_the_floor_leaves_the_filled_spectra_and_their_wide_bands_as_they_were(wants_wide):
+    scene = striped_scene(3)[0]
+    scene[::2, :, 5] = -0.01
+    cube, x = cubelens.open_cube(scene), scene.reshape(-1, scene.shape[2])
+    preparation = cubelens.cluster(cube, 3).model.preparation
+    spectra = PreparedCube(cube, preparation, wants_wide=wants_wide).block(slice(None))
+    np.testing.assert_allclose(spectra.values, np.maximum(x, 1e-3 * x.mean(axis=1, keepdims=True)), rtol=1e-5)
+    np.testing.assert_array_equal(spectra.filled, x)
+    np.testing.assert_array_equal(spectra.wide[0], in_wide_bands(x, to_unit_length=True)[0])
+
+
+@given(arrays(bool, 30), st.sampled_from("CF"))
+def test_only_the_marked_pixels_are_set_aside(pixels, order):
+    before = np.random.default_rng(0).normal(size=(30, 4))
+    before[::3, 1] = np.nan
+    set_aside(x := before.copy(order), level := np.zeros(30), pixels)
+    np.testing.assert_array_equal(x, np.where(pixels[:, None], 1, before))
+    np.testing.assert_array_equal(level, pixels)

@@ -25,7 +25,9 @@ DRIFT = 1e-4  # this relative residual is tolerated however smooth the training 
 def as_means(spectra: np.ndarray, preparation: Preparation) -> Spectra:
     """Wrap mean spectra on the kept bands, without gaps, so that their novelty can be judged."""
     usable = np.ones(len(spectra), bool)
-    return Spectra(preparation, lambda: (spectra, spectra, []), spectra.mean(axis=1), usable, Counter(), are_means=True)
+    return Spectra(
+        preparation, lambda: spectra, lambda: spectra, spectra.mean(axis=1), usable, Counter(), are_means=True
+    )
 
 
 @dataclass(frozen=True, eq=False)

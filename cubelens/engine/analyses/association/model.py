@@ -393,8 +393,8 @@ class AssociationModel(Model):
 
     def _is_familiar(self, spectra: Spectra) -> np.ndarray:
         if self.adaptation:
-            shifted, values = spectra.filled - self._shift.astype(spectra.filled.dtype), spectra.values
-            spectra = replace(spectra, arrays=lambda: (shifted, values, []))
+            shifted = spectra.filled - self._shift.astype(spectra.filled.dtype)
+            spectra = replace(spectra, get_filled=lambda: shifted)
         known = spectra.usable & self.domain.is_inlier(spectra.filled) if spectra.are_means else spectra.usable
         if self.adaptation and spectra.are_means:  # the domain has been widened for them, but the landmarks have not
             return known

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from cubelens.engine.analyses.association.model import AssociationModel
 
 MARGIN = 0.2  # of the measured range; single pixels vary more than the means that were measured
+MOSTLY = 0.8  # of the pixels; with more usable ones, copying them out costs more than painting the others too
 MAX_AXES = 3
 CHECKED_SAMPLES = 100
 MAX_ROUNDING = 2e-5  # of the range of the predictions
@@ -54,8 +55,8 @@ def can_paint_in_single(model: AssociationModel) -> bool:
 def paint_in_single(model: AssociationModel, spectra: Spectra) -> np.ndarray:
     """Return the values of the layers as (pixels, layers), in the precision of the scan. Unusable pixels get zeros."""
     x, usable, count = spectra.values, spectra.usable, len(model.layers)
-    if usable.all():
-        return model.outputs(x, are_means=False)[:, :count]
+    if usable.mean() > MOSTLY:
+        return model.outputs(x, are_means=False)[:, :count] * usable[:, None]
     x = x.T.compress(usable, axis=1).T if x.flags.f_contiguous else x[usable]
     values = np.zeros((len(usable), count))
     values[usable] = model.outputs(x, are_means=False)[:, :count]

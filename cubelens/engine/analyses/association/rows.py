@@ -20,7 +20,7 @@ def prepared_rows(x: np.ndarray, basis: Basis | None, preparation: Preparation) 
     unusable = (np.isnan(x).mean(axis=1) > MAX_MISSING) | ~np.nan_to_num(x).any(axis=1)
     x = np.where(unusable[:, None], 1, x)
     x = basis.fill_gaps(x) if basis and np.isnan(x).any() else x
-    values, flags, _ = preparation.finish(x, x.mean(axis=1))
+    values, flags = preparation.finish(x, x.mean(axis=1))
     return np.where((unusable | flags.get("undefined", False))[:, None], np.nan, values)
 
 
