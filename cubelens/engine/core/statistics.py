@@ -50,7 +50,8 @@ def quantiles_by_band(spectra: np.ndarray, shares: list[float]) -> np.ndarray:
 
     Sorting puts NaN last, and is ten times faster than `np.nanquantile`.
     """
-    ordered = np.sort(spectra.T, axis=1)
+    ordered = spectra.T.copy(order="C")
+    ordered.sort(axis=1)
     positions = np.outer(shares, np.maximum(np.count_nonzero(~np.isnan(ordered), axis=1) - 1, 0))
     ranks = np.array([np.floor(positions), np.ceil(positions)], int)
     below, above = ordered[np.arange(len(ordered)), ranks].astype(np.float64)

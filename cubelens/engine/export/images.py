@@ -1,5 +1,6 @@
 """Writing the labels or a layer of a scan as PNG, TIFF, ENVI or a figure."""
 
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cubelens.engine.core.geometry import Geometry
+from cubelens.engine.core.parallel import thread_count
 from cubelens.engine.cube.display import UNFAMILIAR_GREY, paint
 from cubelens.engine.export.envi import write_envi_header
 from cubelens.engine.export.page import PNG_COMPRESSION, Page
@@ -61,7 +63,9 @@ def write_label_tiff(labels: np.ndarray, legend: Legend, path: Path) -> None:
 def write_value_tiff(values: np.ndarray, path: Path) -> None:
     import tifffile
 
-    tifffile.imwrite(path, values.astype(np.float32), compression="zlib")
+    tifffile.imwrite(
+        path, values.astype(np.float32), compression="zlib", compressionargs={"level": 1}, maxworkers=thread_count()
+    )
 
 
 def write_png(image: ScanImage, path: Path) -> None:
@@ -73,7 +77,8 @@ def write_png(image: ScanImage, path: Path) -> None:
     else:
         picture = paint(image.values, image.layer.levels, viridis())[..., :3]
         picture[False if image.unfamiliar is None else image.unfamiliar] = UNFAMILIAR_GREY
-    Image.fromarray(image.geometry.shown(picture)).save(path, compress_level=PNG_COMPRESSION)
+    strategy = zlib.Z_DEFAULT_STRATEGY if image.index is None else zlib.Z_RLE  # noisy values repeat no patterns
+    Image.fromarray(image.geometry.shown(picture)).save(path, compress_level=PNG_COMPRESSION, compress_type=strategy)
 
 
 def write_scan_figure(image: ScanImage, path: Path) -> None:

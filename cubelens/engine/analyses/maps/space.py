@@ -43,16 +43,16 @@ class Space:
 
     def compare(self, pixels: Objective, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return the scores, of which the lowest wins, and the map's own distances. Both are (pixels, units)."""
-        costs = pixels.costs(as_prototypes(weights))
-        return -pixels.x @ weights.T if self.settings.published else costs, self._distances(costs)
+        scores, costs = self._scores_and_costs(pixels, weights)
+        return scores, self._distances(costs)
 
     def assign(self, pixels: Objective, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """Return each pixel's winning unit, and its distance from that unit."""
         winners, errors = np.empty(len(pixels), np.intp), np.empty(len(pixels))
         for piece in self.pieces(pixels, weights):
-            scores, distances = self.compare(pixels[piece], weights)
+            scores, costs = self._scores_and_costs(pixels[piece], weights)
             winners[piece] = scores.argmin(axis=1)
-            errors[piece] = distances[np.arange(len(scores)), winners[piece]]
+            errors[piece] = self._distances(costs[np.arange(len(scores)), winners[piece]])
         return winners, errors
 
     def unit_distances(self, weights: np.ndarray, others: np.ndarray | None = None) -> np.ndarray:
@@ -70,6 +70,10 @@ class Space:
     def pieces(pixels: Objective, weights: np.ndarray) -> list[slice]:
         """Return slices of the pixels that are small enough to compare with all units at once."""
         return slices(len(pixels), max(1, PIECE_VALUES // max(len(weights), 512)))
+
+    def _scores_and_costs(self, pixels: Objective, weights: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        costs = pixels.costs(as_prototypes(weights))
+        return -pixels.x @ weights.T if self.settings.published else costs, costs
 
     def _distances(self, costs: np.ndarray) -> np.ndarray:
         """Convert costs to distances. Costs grow as squared distances do, and |u - w|^2 is twice 1 - cos."""
