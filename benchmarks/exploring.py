@@ -34,7 +34,7 @@ def speed(scan):
             "NumPy and scikit-learn": lambda: PCA(3).fit_transform(load_with_numpy(scan)),
             "NumPy and spectral": lambda: by_spectral(load_with_numpy(scan)),
         },
-        rounds=3,
+        turns=2,
     )
     for name, seconds in times.items():
         print(f"{name:24}{seconds:6.2f} s {seconds / times['Cubelens, PCA']:5.1f} x")
@@ -42,7 +42,7 @@ def speed(scan):
     known = np.full((ENDMEMBERS, len(model.preparation.kept)), np.nan)
     known[:, model.preparation.kept] = model.endmembers
     works = {"Unmixing": lambda: cubelens.unmix(scan, known).values, "Matching": lambda: cubelens.match(scan, known)}
-    times, start = best_times(works, rounds=3), time.perf_counter()
+    times, start = best_times(works, turns=2), time.perf_counter()
     by_nnls(load_with_numpy(scan)[:, model.preparation.kept], model.endmembers)
     peer = time.perf_counter() - start
     print(f"Unmixing {times['Unmixing']:.2f} s, NumPy and nnls {peer:.1f} s, {peer / times['Unmixing']:.1f} x")

@@ -110,11 +110,12 @@ def main(words):
             own = Path(folder, str(lines))
             scan, other = (write_scan(own / str(seed), lines, seed=seed, scene=scene) for seed in (0, 1))
             sizes[lines] = features(scan, other, own)
-        peer = best_in_a_row(lambda: with_faiss(Path(folder, "1000", "0", "scan.hdr")), rounds=10)
-        print(f"{f'P is {peer:.2f} s':24}{'seconds':>9}{'times P':>9}{f'{SMALL_LINES} lines':>11}")
+        print(f"{'':24}{'P':>6}{'seconds':>9}{'times P':>9}{f'{SMALL_LINES} lines':>11}")
         for name in (name for name in sizes[1000] if not words or any(word in name for word in words)):
+            # The peer is timed again beside each feature, since a shared machine's speed drifts.
+            peer = best_in_a_row(lambda: with_faiss(Path(folder, "1000", "0", "scan.hdr")), rounds=3)
             large, small = (best_in_a_row(own[name], rounds=3) for own in sizes.values())
-            print(f"{name:24}{large:9.2f}{large / peer:9.2f}{small:11.2f}", flush=True)
+            print(f"{name:24}{peer:6.2f}{large:9.2f}{large / peer:9.2f}{small:11.2f}", flush=True)
 
 
 if __name__ == "__main__":

@@ -31,7 +31,7 @@ def main():
             "one, alone in its folder": lambda: cubelens.open_cube(nested / "7" / f"{name}7.hdr"),
             "one, among all": lambda: cubelens.open_cube(flat / f"{name}7.hdr"),
         }
-        times = best_times(works, rounds=2)
+        times = best_times(works, turns=1)
     seconds = list(times.values())
     for index, title in enumerate(times):
         print(f"{title:26}{seconds[index]:8.3f} s{seconds[index] / seconds[index - index % 2]:6.2f} x")

@@ -169,7 +169,7 @@ def print_times():
     }
     warnings.simplefilter("ignore")  # MixedLM warns whenever its optimiser struggles
     for name, (ours, plain) in races.items():
-        times = best_times({"ours": ours, "plain": plain}, rounds=3)
+        times = best_times({"ours": ours, "plain": plain}, turns=2)
         own, other = 1000 * times["ours"], 1000 * times["plain"]
         print(f"| {name} | {own:,.0f} ms | {other:,.0f} ms | {own / other:.2g} |")
 

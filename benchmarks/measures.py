@@ -39,7 +39,7 @@ def main():
         header = write_scan(Path(folder, "scan"))
         works = {measure: partial(cubelens.cluster, header, 12, measure) for measure in plugin_registry().measures}
         plain = {"sobolev": works.pop("sobolev")}  # which has only pairwise
-        seconds = best_times(works, rounds=3) | best_times(plain, rounds=1)
+        seconds = best_times(works, turns=2) | best_times(plain, turns=1)
     print(describe_machine())
     for measure, own in seconds.items():
         print(f"{measure:16}{own:7.2f} s{own / seconds['gamma']:6.1f} x gamma")

@@ -14,14 +14,12 @@ import psutil
 from threadpoolctl import threadpool_info
 
 
-def best_times(works, rounds=5):
-    """Of each function by name, taken in turn so that all meet the same load."""
+def best_times(works, turns=3):
+    """Return the least time of each function by name. They take turns, so that all meet the same load."""
     times = {name: [] for name in works}
-    for name in list(works) * rounds:
+    for name in list(works) * turns:
         time.sleep(0.5)  # lets the last one's threads stop spinning
-        start = time.perf_counter()
-        works[name]()
-        times[name].append(time.perf_counter() - start)
+        times[name].append(best_in_a_row(works[name], rounds=2))
     return {name: min(own) for name, own in times.items()}
 
 

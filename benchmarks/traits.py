@@ -85,7 +85,7 @@ def measure(folder, size):
     np.testing.assert_allclose(
         same, theirs[["intensity_mean-0", "axis_major_length", "perimeter_crofton", "chlorophyll"]], 1e-4
     )
-    times = best_times({"ours": ours, "peer": lambda: own_script(headers, objects, run, sheet)}, 3)
+    times = best_times({"ours": ours, "peer": lambda: own_script(headers, objects, run, sheet)}, turns=2)
     tracemalloc.start()
     ours()
     peak = tracemalloc.get_traced_memory()[1]
