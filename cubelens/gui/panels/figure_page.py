@@ -18,8 +18,8 @@ from cubelens.gui.panels.panel_form import PanelForm
 from cubelens.gui.state.workers import Worker
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import ChangeTracker, ItemList, button, column, row, scroll_area, text_label, tooltip
+from cubelens.gui.widgets.fitted_image import FittedImage
 from cubelens.gui.widgets.forms import ChoiceBox, Form, ParameterForm
-from cubelens.gui.widgets.picture import Picture
 from cubelens.gui.widgets.result_page import ResultPage
 from cubelens.gui.workflows.figures import FIGURE_PAGE, edit_figure, save_composition
 
@@ -33,7 +33,7 @@ class FigurePage(ResultPage):
         super().__init__()
         self._workspace, self._seen, self._chosen = workspace, ChangeTracker(), 0
         self._painter = Worker(workspace, workspace.show_error)
-        self.preview, self.size_text, self.warning = Picture(), text_label(quiet=True), text_label()
+        self.preview, self.size_text, self.warning = FittedImage(), text_label(quiet=True), text_label()
         self.preview.setMinimumSize(120, 120)
         self.list, self.form = ItemList("", columns=2, wide=1), PanelForm()
         self.list.setMinimumHeight(4 * (self.fontMetrics().height() + 8))

@@ -140,8 +140,7 @@ class SpectraInView:
 
     def _pin_curves(self) -> list[Curve]:
         def name(pin: Pixel) -> str:
-            place = f"x {pin.sample}, y {pin.line}"
-            return place if pin.cube is self._workspace.cube else f"{pin.cube.name} {place}"
+            return pin.name if pin.cube is self._workspace.cube else f"{pin.cube.name} {pin.name}"
 
         return [Curve(name(pin), pin.colour, self.x, pin.spectrum) for pin in self._workspace.comparable_pins]
 

@@ -61,7 +61,7 @@ class StatusBar(QStatusBar):
             self.pointer.clear()
             return
         model, reading, band = self._workspace.model, pixel.reading, self._workspace.view.band
-        parts = [f"x {pixel.sample}, y {pixel.line}"]
+        parts = [pixel.name]
         if band is not None:
             value = f"{pixel.spectrum[band]:.4g}".replace("nan", "invalid")
             parts.append(f"{value} at {pixel.cube.axis.band_name(band)}")

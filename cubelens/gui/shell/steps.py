@@ -31,7 +31,7 @@ class Prerequisite:
 
 
 @dataclass(frozen=True)
-class Step:
+class WorkStep:
     title: str
     about: str
     is_done: Callable[[Experiment], bool]
@@ -39,7 +39,7 @@ class Step:
 
 
 @dataclass(frozen=True)
-class Page:
+class StepPage:
     id: str
     title: str
     step: str
@@ -88,29 +88,29 @@ def _has_run_of(step: str) -> Callable[[Experiment], bool]:
 
 
 STEPS = (
-    Step("Scans", "References, bands and preprocessing", lambda work: bool(work.scans), _needs_spectra),
-    Step("Explore", "A first look at an unknown scan", _has_run_of("Explore"), _needs_spectra),
-    Step("Segment", "Tell the materials in a scan apart", _has_run_of("Segment"), _needs_spectra),
-    Step(
+    WorkStep("Scans", "References, bands and preprocessing", lambda work: bool(work.scans), _needs_spectra),
+    WorkStep("Explore", "A first look at an unknown scan", _has_run_of("Explore"), _needs_spectra),
+    WorkStep("Segment", "Tell the materials in a scan apart", _has_run_of("Segment"), _needs_spectra),
+    WorkStep(
         "Samples",
         "Find the leaves, kernels or wells, and give them their factors and traits",
         lambda work: any(one.objects for one in work.scans),
         _needs_scans,
     ),
-    Step("Predict", "Learn lab values from spectra, and map them", _has_run_of("Predict"), _needs_samples),
-    Step("Compare", "See whether groups of samples differ, and how far runs agree", lambda _: False, _needs_runs),
+    WorkStep("Predict", "Learn lab values from spectra, and map them", _has_run_of("Predict"), _needs_samples),
+    WorkStep("Compare", "See whether groups of samples differ, and how far runs agree", lambda _: False, _needs_runs),
 )
 """A step is shown only if it has a page."""
 
 
-def make_pages(workspace: Workspace) -> list[Page]:
+def make_pages(workspace: Workspace) -> list[StepPage]:
     return [
-        Page("prepare", "Prepare", "Scans", PreparePanel(workspace)),
-        Page("objects", "Objects", "Samples", ObjectsPanel(workspace)),
-        Page("mask", "Mask", "Samples", MaskPanel(workspace)),
-        Page("design", "Design", "Samples", DesignPanel(workspace)),
-        Page("traits", "Traits", "Samples", TraitsPanel(workspace), _needs_objects),
-        *(Page(one.id, one.title, one.step, analysis_page(one, workspace)) for one in ANALYSES),
-        Page("groups", "Groups", "Compare", GroupsPage(workspace), _needs_objects),
-        Page("compare", "Runs", "Compare", ComparePanel(workspace)),
+        StepPage("prepare", "Prepare", "Scans", PreparePanel(workspace)),
+        StepPage("objects", "Objects", "Samples", ObjectsPanel(workspace)),
+        StepPage("mask", "Mask", "Samples", MaskPanel(workspace)),
+        StepPage("design", "Design", "Samples", DesignPanel(workspace)),
+        StepPage("traits", "Traits", "Samples", TraitsPanel(workspace), _needs_objects),
+        *(StepPage(one.id, one.title, one.step, analysis_page(one, workspace)) for one in ANALYSES),
+        StepPage("groups", "Groups", "Compare", GroupsPage(workspace), _needs_objects),
+        StepPage("compare", "Runs", "Compare", ComparePanel(workspace)),
     ]

@@ -1,4 +1,4 @@
-"""What the viewer's picture is of. `Picture` is the user's choice, and an `ImageSource` reads it from one scan."""
+"""What the viewer's picture is of. The user makes a `PictureChoice`, and an `ImageSource` reads it from one scan."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -32,7 +32,7 @@ MODES = {
 
 
 @dataclass(frozen=True)
-class Picture:
+class PictureChoice:
     """The mode of the picture, with what was last chosen in each mode."""
 
     mode: str = "composite"
@@ -47,17 +47,17 @@ class Picture:
     def layers_in_view(self) -> tuple[int, ...]:
         return {"layer": (self.layer,), "layers": self.layers}.get(self.mode, ())
 
-    def on_other_bands(self) -> "Picture":
+    def on_other_bands(self) -> "PictureChoice":
         """Forget the choices that name bands."""
         mode = "composite" if self.mode in ("rgb", "band", "index") else self.mode
-        return Picture(mode, layer=self.layer, layers=self.layers)
+        return PictureChoice(mode, layer=self.layer, layers=self.layers)
 
-    def for_run(self, run: Run | None) -> "Picture":
+    def for_run(self, run: Run | None) -> "PictureChoice":
         """Return the first picture of another run. One without clusters opens on its first layers."""
         mode = "composite" if self.layers_in_view else self.mode
         if run and run.scans and not run.model.has_labels:
             mode = "layers" if run.model.has_composite else "layer"
-        return replace(self, mode=mode, layer=0, layers=Picture.layers)
+        return replace(self, mode=mode, layer=0, layers=PictureChoice.layers)
 
 
 @dataclass(frozen=True)

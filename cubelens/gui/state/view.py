@@ -14,7 +14,7 @@ from cubelens.engine.model.run import Run, ScanResult
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.selection.indices import Index
 from cubelens.engine.selection.scan import Scan
-from cubelens.gui.state.pictures import Picture
+from cubelens.gui.state.pictures import PictureChoice
 from cubelens.gui.state.selection import Selection
 from cubelens.plugins import registry
 
@@ -41,6 +41,10 @@ class Pixel:
     reading: Reading | None = None
     colour: str = ""
 
+    @property
+    def name(self) -> str:
+        return f"x {self.sample}, y {self.line}"
+
 
 @dataclass(frozen=True, eq=False)
 class Focus:
@@ -64,7 +68,7 @@ class Focus:
 class View:
     scan: str | None = None
     run: str | None = None
-    picture: Picture = field(default_factory=Picture)
+    picture: PictureChoice = field(default_factory=PictureChoice)
     selection: Selection = field(default_factory=Selection)
     measure: Measure = field(default_factory=lambda: registry.make_measure(DEFAULT_MEASURE, {}))
     measure_id: str = DEFAULT_MEASURE

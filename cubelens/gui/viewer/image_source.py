@@ -81,7 +81,7 @@ def _dissimilarity(workspace: Workspace, focus: Focus, cube: Cube) -> Choice:
             return None, f"Measuring {regions[0].name}…"
         spectrum, name = summary.means[0], regions[0].name
     elif pins := workspace.comparable_pins:
-        spectrum, name = pins[-1].spectrum, f"x {pins[-1].sample}, y {pins[-1].line}"
+        spectrum, name = pins[-1].spectrum, pins[-1].name
     else:
         return None, "Click a pixel, or select a region."
     measure = workspace.view.measure

@@ -35,9 +35,9 @@ from cubelens.gui.widgets.controls import (
     tooltip,
 )
 from cubelens.gui.widgets.dialogs import Dialog, ask, open_in_system, resize_within_screen
+from cubelens.gui.widgets.fitted_image import FittedImage
 from cubelens.gui.widgets.forms import ChoiceBox, Collapsible, Form
 from cubelens.gui.widgets.notices import Notice, NoticeArea, error_notice
-from cubelens.gui.widgets.picture import Picture
 from cubelens.gui.widgets.theme import ALERT, swatch
 from cubelens.gui.workflows.exporting import MODEL_FILTER, export_place
 from cubelens.gui.workflows.path_field import PathField
@@ -84,7 +84,7 @@ class BatchWindow(Dialog):
         self.list = ItemList("Each scan is listed here, with its status.", columns=3, wide=2)
         self.list.setUniformRowHeights(True)
         self.list.setTextElideMode(Qt.TextElideMode.ElideRight)
-        self.title, self.picture, self.key, self.remark = heading(""), Picture(), key_label(), text_label()
+        self.title, self.picture, self.key, self.remark = heading(""), FittedImage(), key_label(), text_label()
         for control in (self.start, self.stop, self.open_folder):
             control.setAutoDefault(False)
         halves = QSplitter(childrenCollapsible=False)

@@ -18,8 +18,8 @@ from cubelens.engine.report.page_size import MILLIMETRES
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import as_widget, check_box, column, enable, heading, row, text_label
 from cubelens.gui.widgets.dialogs import Dialog, dialog_buttons
+from cubelens.gui.widgets.fitted_image import FittedImage
 from cubelens.gui.widgets.forms import ChoiceBox, Form, ParameterForm
-from cubelens.gui.widgets.picture import Picture
 from cubelens.gui.workflows import exporting
 from cubelens.gui.workflows.path_field import PathField
 
@@ -40,7 +40,7 @@ class ExportDialog(Dialog):
         self.page = ParameterForm(Page)
         self.page.show_values(exporting.export_page().values())
         self.figure = ChoiceBox({name: name for name in preview_figures(run, Page(), ())})
-        self.preview, self.size_text = Picture(), text_label(quiet=True)
+        self.preview, self.size_text = FittedImage(), text_label(quiet=True)
         form = Form()
         form.add("Save in", self.place, "Export uses this place from now on")
         form.add("Subfolder", self.name)

@@ -23,8 +23,8 @@ from cubelens.gui.plots.spectrum_plot import Curve, SpectrumPlot
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import column, heading, row, text_label
 from cubelens.gui.widgets.dialogs import Dialog, dialog_buttons
+from cubelens.gui.widgets.fitted_image import FittedImage
 from cubelens.gui.widgets.forms import ChoiceBox, Form
-from cubelens.gui.widgets.picture import Picture
 from cubelens.gui.widgets.theme import ACCENT
 from cubelens.gui.workflows.wavelength_field import WavelengthField
 
@@ -44,7 +44,7 @@ class LayoutDialog(Dialog):
         self.dataset = ChoiceBox({cube.name: cube.title for cube in self._contents.cubes})
         self.axes, self.lists = ChoiceBox({}), ChoiceBox({})
         self.wavelengths = WavelengthField(workspace, self._fail)
-        self.picture, self.plot, self.state = Picture(), SpectrumPlot(), text_label()
+        self.picture, self.plot, self.state = FittedImage(), SpectrumPlot(), text_label()
         self.plot.marker.hide()
         self._form = Form()
         for label, field in (("Data set", self.dataset), ("Axes", self.axes), ("Wavelength list", self.lists)):

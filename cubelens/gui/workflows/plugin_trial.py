@@ -14,9 +14,9 @@ from cubelens.engine.report.legend import colour_table
 from cubelens.engine.selection.scan import masked_cubes
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import column, row, text_label
+from cubelens.gui.widgets.fitted_image import FittedImage
 from cubelens.gui.widgets.forms import ParameterForm
 from cubelens.gui.widgets.framed_icon import shown_image
-from cubelens.gui.widgets.picture import Picture
 from cubelens.plugins.registry import make_measure
 
 ANY_SIGN = "spectral-angle"  # it takes gamma's place on spectra that go below zero
@@ -27,7 +27,7 @@ class PluginTrial(QWidget):
         super().__init__()
         self._workspace, self._show_text = workspace, show_text
         self.form = ParameterForm(ClusterSettings, only=("clusters",))
-        self.pictures, self.captions = (Picture(), Picture()), (text_label(), text_label())
+        self.pictures, self.captions = (FittedImage(), FittedImage()), (text_label(), text_label())
         sides = (
             column(caption, picture, grow=picture)
             for caption, picture in zip(self.captions, self.pictures, strict=True)

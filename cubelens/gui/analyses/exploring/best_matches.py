@@ -40,7 +40,7 @@ class BestMatches(QWidget):
         if model and cube and self._label and np.array_equal(model.preparation.axis.positions, cube.axis.positions):
             return model.legend[self._label - 1].name, model.means[self._label - 1]
         pins = self._workspace.comparable_pins
-        return (f"x {pins[-1].sample}, y {pins[-1].line}", pins[-1].spectrum) if pins else None
+        return (pins[-1].name, pins[-1].spectrum) if pins else None
 
     def _refresh(self) -> None:
         workspace, cube, subject = self._workspace, self._workspace.cube, self._subject()

@@ -68,7 +68,7 @@ class KnownChoice(QWidget):
 
 
 def _of_pin(pin: Pixel) -> KnownSpectrum:
-    return KnownSpectrum.on_bands_of(pin.cube, f"x {pin.sample}, y {pin.line}", pin.spectrum)
+    return KnownSpectrum.on_bands_of(pin.cube, pin.name, pin.spectrum)
 
 
 def _of_regions(scans: Sequence[Scan], progress: Progress) -> Library:

@@ -7,7 +7,7 @@ from PySide6.QtWidgets import QSizePolicy, QWidget
 from cubelens.gui.widgets.clipboard import add_copy_action
 
 
-class Picture(QWidget):
+class FittedImage(QWidget):
     def __init__(self) -> None:
         super().__init__()
         self.image = QImage()
