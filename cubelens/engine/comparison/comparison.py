@@ -191,7 +191,7 @@ def remark(agreement: Agreement, name: str, score: Score) -> str:
     if name in CAMPELLO and sum(part.shares is not None for part in parts) > 1:
         remarks.append("Does not suit two fuzzy runs.")
     if score.ceiling is not None:
-        remarks.append(f"The first run scores {score.ceiling or 0:.2f} against itself.")
+        remarks.append(f"The first run scores {score.ceiling:.2f} against itself.")
     if name == "minkowski":
         remarks.append("0 is best; the first run is the reference.")
     if name in ("rand", "jaccard", "fowlkes_mallows", "hullermeier"):

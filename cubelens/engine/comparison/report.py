@@ -49,7 +49,7 @@ class Report:
         """Return the report with the slower indices added."""
         return replace(self, scores=compare_fully(self.agreement, progress).scores)
 
-    def pictures(self, scan: str) -> list[views.Picture]:
+    def pictures(self, scan: str) -> list[views.LabelPicture]:
         """Return the pictures of one scan. The pictures of the runs come first, in their order."""
         agreement = self.agreement
         if isinstance(self.study, Stability):
@@ -57,7 +57,7 @@ class Report:
             assert result is not None
             colours = np.zeros((256, 4), np.uint8)
             colours[1:51], colours[51:101] = DOUBTFUL, np.linspace(DOUBTFUL, CONFIDENT, 50)
-            confidence = views.Picture("Confidence", self.study.confidence[scan].array, colours)
+            confidence = views.LabelPicture("Confidence", self.study.confidence[scan].array, colours)
             return [first, replace(first, title="Consensus", labels=result.labels), confidence]
         runs = [views.run_picture(agreement, run, scan) for run in range(len(agreement.labellings))]
         return [*runs, views.disagreement_picture(agreement, scan)]

@@ -17,7 +17,9 @@ AGREE, DIFFER = Entry("Agree", "#c9c9c9"), Entry("Differ", "#d55e00")
 
 
 @dataclass(frozen=True, eq=False)
-class Picture:
+class LabelPicture:
+    """A label image of one scan, with the title and the colours that it is shown with."""
+
     title: str
     labels: np.ndarray
     colours: np.ndarray
@@ -26,7 +28,7 @@ class Picture:
 
 def matched_legend(agreement: Agreement, run: int, like: int = 0) -> Legend:
     """Return a run's legend in the names and colours of the matching clusters of the run `like`."""
-    model, own = agreement.labellings[like].legend, agreement.labellings[run].legend
+    reference, own = agreement.labellings[like].legend, agreement.labellings[run].legend
     if run == like:
         return own
     partners = agreement.partners(like, run).tolist()
@@ -36,20 +38,22 @@ def matched_legend(agreement: Agreement, run: int, like: int = 0) -> Legend:
         def matched(unit: int, partner: Entry) -> Entry:
             return in_group(partner, unit) if grouped else replace(own[unit], colour=partner.colour)
 
-        return tuple(matched(unit, model[at]) if at < len(model) else own[unit] for unit, at in enumerate(partners))
+        return tuple(
+            matched(unit, reference[at]) if at < len(reference) else own[unit] for unit, at in enumerate(partners)
+        )
     legend: list[Entry] = []
     for entry, partner in zip(own, partners, strict=True):
-        is_matched = partner < len(model)
-        others = legend if is_matched else [*model, *legend]
-        name = unused_name((model[partner] if is_matched else entry).name, (other.name for other in others))
-        colour = model[partner].colour if is_matched else spare_colour((other.colour for other in others), 0)
+        is_matched = partner < len(reference)
+        others = legend if is_matched else [*reference, *legend]
+        name = unused_name((reference[partner] if is_matched else entry).name, (other.name for other in others))
+        colour = reference[partner].colour if is_matched else spare_colour((other.colour for other in others), 0)
         legend.append(replace(entry, name=name, colour=colour))
     return tuple(legend)
 
 
-def run_picture(agreement: Agreement, run: int, scan: str) -> Picture:
+def run_picture(agreement: Agreement, run: int, scan: str) -> LabelPicture:
     one = agreement.labellings[run]
-    return Picture(one.title, one.labels(scan), colour_table(matched_legend(agreement, run), hide=False))
+    return LabelPicture(one.title, one.labels(scan), colour_table(matched_legend(agreement, run), hide=False))
 
 
 def disagreement(agreement: Agreement, scan: str) -> np.ndarray:
@@ -66,12 +70,12 @@ def disagreement(agreement: Agreement, scan: str) -> np.ndarray:
     return differing * shared
 
 
-def disagreement_picture(agreement: Agreement, scan: str) -> Picture:
+def disagreement_picture(agreement: Agreement, scan: str) -> LabelPicture:
     others = len(agreement.labellings) - 1
     colours = np.zeros((256, 4), np.uint8)
     colours[1 : others + 2] = np.linspace((*AGREE.rgb, 255), (*DIFFER.rgb, 255), others + 1)
     title = "Where they differ" if others == 1 else "How many differ from the first"
-    return Picture(title, disagreement(agreement, scan), colours)
+    return LabelPicture(title, disagreement(agreement, scan), colours)
 
 
 def cluster_agreement(agreement: Agreement) -> np.ndarray:

@@ -9,7 +9,7 @@ from PySide6.QtCore import QRect, Qt, Signal
 from PySide6.QtGui import QResizeEvent
 from PySide6.QtWidgets import QGridLayout, QSizePolicy, QWidget
 
-from cubelens.engine.comparison.views import Picture
+from cubelens.engine.comparison.views import LabelPicture
 from cubelens.engine.core.geometry import Geometry
 from cubelens.gui.plots.canvas import Canvas
 from cubelens.gui.widgets.controls import column, text_label, tooltip
@@ -28,7 +28,7 @@ class Tile(QWidget):
         self.canvas.setMinimumSize(40, 40)
         self.canvas.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Ignored)
         self.image, self.veil = self.canvas.add_layer(), self.canvas.add_layer()
-        self.picture: Picture | None = None
+        self.picture: LabelPicture | None = None
         self.highlighted: np.ndarray | None = None
         self.setLayout(column(self.title, self.canvas, grow=self.canvas, spacing=1))
         self.canvas.window_changed.connect(self.draw)
@@ -53,7 +53,7 @@ class LinkedMaps(QWidget):
         self._grid.setContentsMargins(0, 0, 0, 0)
         self._grid.setSpacing(SPACING)
 
-    def show_pictures(self, pictures: Sequence[Picture], geometry: Geometry) -> None:
+    def show_pictures(self, pictures: Sequence[LabelPicture], geometry: Geometry) -> None:
         while len(self.tiles) < len(pictures):
             self.tiles.append(tile := Tile())
             tile.canvas.box.sigRangeChangedManually.connect(partial(self._follow, tile))
