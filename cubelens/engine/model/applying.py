@@ -56,6 +56,7 @@ def fitted_to(model: Model, result: ScanResult, objects: Objects | None, progres
 
 def label_scan(model: Model, cube: Cube, progress: Progress = SILENT) -> ScanResult:
     """Label a scan inside its own mask, or else inside the one that the model's rules give it."""
+    model.check_scale(cube)
     if model.mask_rules and cube.mask.keeps_background:
         cube.raster.check_unchanged()
         steps = (rule.step(cube, step) for rule, step in progress.part(0, 0.5).each(model.mask_rules))

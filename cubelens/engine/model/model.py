@@ -247,6 +247,11 @@ class Model:
     def was_fitted_on(self, cube: Cube) -> bool:
         return cube.signature in self.trained_on
 
+    def check_scale(self, cube: Cube) -> None:
+        """Refuse a scan that is on another scale than the training scans, if the model `needs_its_scale`."""
+        if self.needs_its_scale and cube.signature not in self.trained_on:
+            check_scales([cube], self.preparation.settings, {"the model's own scans": self.means + self.spreads})
+
     def apply(self, cube: Cubes, *, progress: Progress = SILENT) -> Run:
         """Mask and label scans, and find their objects if the model's own scans had any.
 
@@ -270,8 +275,7 @@ class Model:
         cubes = as_cubes(cube, self.completed)
         for scan in cubes:
             PreparedCube(scan, self.preparation)  # so that an unfit last scan is refused at once
-            if self.needs_its_scale and not self.was_fitted_on(scan):
-                check_scales([scan], self.preparation.settings, {"the model's own scans": self.means + self.spreads})
+            self.check_scale(scan)
         results: list[ScanResult] = []
         for index, scan in enumerate(cubes):
             name = unused_name(scan.name, (result.name for result in results))

@@ -73,7 +73,7 @@ class MatchModel(Model):
 
     @property
     def needs_its_scale(self) -> bool:
-        return not self.measure.scale_free
+        return not (self.measure.scale_free or self.settings.threshold)  # a threshold rejects the pixels instead
 
     @property
     def layers(self) -> tuple[Layer, ...]:

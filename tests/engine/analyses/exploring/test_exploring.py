@@ -17,11 +17,14 @@ import cubelens
 from cubelens import CubelensError
 from cubelens.cli import main
 from cubelens.engine.analyses.exploring.simplex import Simplex
+from cubelens.engine.core.progress import SILENT
 from cubelens.engine.cube.library import KnownSpectrum
 from cubelens.engine.export.tables import write_csv
 from cubelens.engine.model import computed_layers
 from cubelens.engine.preparation.preparation import plan_preparation
 from cubelens.engine.preparation.prepared import PreparedCube
+from cubelens.engine.project.applying import apply_model
+from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.selection.density import Density
 from cubelens.plugins import Measure
 from tests.helpers import material_spectra
@@ -239,6 +242,23 @@ def test_scans_on_different_scales_are_refused_together_and_by_a_model(analyse):
     assert model.apply(0.04 * cube).labels.all()
     first, second = analyse([cube, 100 * cube], preparation={"scaling": "mean"}).scans
     np.testing.assert_array_equal(first.labels, second.labels)
+
+
+def test_a_match_refuses_another_scale_unless_its_measure_or_threshold_copes():
+    cube = mixed_scene(0.002)[0]
+    with pytest.raises(CubelensError, match="They are on different scales"):
+        cubelens.match(cube, PURE, "euclidean").model.apply(100 * cube)
+    by_shape = cubelens.match(cube, PURE, "spectral-angle")
+    np.testing.assert_array_equal(by_shape.model.apply(100 * cube).labels, by_shape.labels)
+    assert not cubelens.match(cube, PURE, "euclidean", threshold=1).model.apply(100 * cube).labels.any()
+
+
+def test_a_project_s_scan_on_another_scale_is_refused_too(tmp_path):
+    cube = mixed_scene(0.002)[0]
+    np.save(tmp_path / "percent.npy", 100 * cube)
+    experiment = Experiment().with_cubes([cubelens.open_cube(tmp_path / "percent.npy", axes="yxb")])
+    with pytest.raises(CubelensError, match="They are on different scales"):
+        apply_model(experiment, cubelens.unmix(cube, PURE).model, experiment.scans, SILENT)
 
 
 def test_an_array_of_spectra_is_a_table():
