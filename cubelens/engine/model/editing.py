@@ -100,7 +100,7 @@ class MergedModel(EditedModel):
 
     @property
     def summary(self) -> str:
-        if np.count_nonzero(np.bincount(self.new_labels) > 1) > 1:
+        if np.count_nonzero(np.bincount(self.new_labels) > 1) != 1:
             return f"{self.parent.summary} Grouped into {counted(len(self.legend), 'cluster')}."
         merged = np.flatnonzero(self.new_labels == np.bincount(self.new_labels).argmax())
         return f"{self.parent.summary} Merged: {listed(self.parent.legend[label - 1].name for label in merged)}."

@@ -187,6 +187,12 @@ def test_named_groups_become_clusters_with_their_pixels_mean():
     assert named(named(run, left, "Left"), left, None).model.legend == run.model.legend
 
 
+def test_grouping_that_joins_no_units_claims_no_merge():
+    cube, _ = striped_scene(2)
+    run = train_map(cube, shape=(1, 2)).apply(cube)
+    assert cubelens.group_units(run, 2).model.summary.endswith(" Grouped into 2 clusters.")
+
+
 def test_a_fusion_that_does_harm_says_so():
     assert "worse than that of the single maps" in train_map(mixtures(), shape=(2, 2), ensemble=2).notes[-1]
     assert "worse" not in train_map(mixtures(), shape=(2, 2), ensemble=2, fusion="distance").notes[-1]
