@@ -21,10 +21,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-import platformdirs
-
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.files import typed_path
+from cubelens.engine.core.files import data_folder, typed_path
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.parameters import Parameters
 from cubelens.engine.core.plugin import MakePlugin, Plugin
@@ -73,7 +71,7 @@ class DeclarationError(CubelensError):
 
 
 def user_folder() -> Path:
-    return platformdirs.user_data_path("Cubelens", appauthor=False) / "plugins"
+    return data_folder() / "plugins"
 
 
 def built_in_classes() -> Iterator[type[Plugin]]:

@@ -45,7 +45,7 @@ from cubelens.engine.io.source import Source
 from cubelens.engine.lab.design import Design
 from cubelens.engine.model.model import Model
 from cubelens.engine.model.tables import prototypes_table
-from cubelens.engine.project.hdf5 import FORMAT_VERSION
+from cubelens.engine.project.format_version import FORMAT_VERSION
 from cubelens.engine.project.model_file import no_plugins, read_model_file, write_model_file
 from cubelens.engine.project.scan_locations import common_folder
 

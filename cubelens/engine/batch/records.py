@@ -12,7 +12,7 @@ import numpy as np
 from cubelens.engine.batch.content import Content
 from cubelens.engine.core.converter import converter
 from cubelens.engine.io.formats import scan_name
-from cubelens.engine.project.hdf5 import FORMAT_VERSION
+from cubelens.engine.project.format_version import FORMAT_VERSION
 from cubelens.engine.report.table import Table
 
 RECORDS = ".batch"

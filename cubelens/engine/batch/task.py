@@ -26,7 +26,7 @@ from cubelens.engine.io.source import Source
 from cubelens.engine.model.model import Model
 from cubelens.engine.model.run import ScanResult
 from cubelens.engine.model.tables import sizes_table
-from cubelens.engine.project.hdf5 import FORMAT_VERSION
+from cubelens.engine.project.format_version import FORMAT_VERSION
 from cubelens.engine.traits.applied import applied_sources, scans_of
 from cubelens.engine.traits.measuring import trait_table
 from cubelens.engine.traits.table import TraitTable

@@ -13,6 +13,8 @@ from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+import platformdirs
+
 from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import listed, unused_name
@@ -160,6 +162,11 @@ def _files_below(folder: Path) -> list[Path]:
 def write_file(path: Path, write: Writer) -> None:
     """Write one file atomically, replacing any that is there. The caller must have had that agreed to."""
     write_files(path.parent, {path.name: write}, overwrite=True)
+
+
+def data_folder() -> Path:
+    """Return the folder in which Cubelens keeps this user's plugins, unsaved work and other data."""
+    return platformdirs.user_data_path("Cubelens", appauthor=False)
 
 
 def relative_to(folder: Path, path: Path) -> Path | None:

@@ -23,7 +23,7 @@ from cubelens.engine.model.record import Json
 from cubelens.engine.model.trait_choice import TraitChoice
 from cubelens.engine.preparation.stored import settings_from_json, settings_json
 from cubelens.engine.project.experiment import Experiment
-from cubelens.engine.project.hdf5 import FORMAT_VERSION
+from cubelens.engine.project.format_version import FORMAT_VERSION, refuse_newer
 from cubelens.engine.project.run_file import read_run_file, write_run_file
 from cubelens.engine.project.scan_records import RecordReader, RecordWriter, StoredScan
 from cubelens.engine.report.composition import Composition
@@ -48,7 +48,7 @@ def project_at(path: Path) -> Path | None:
 
 
 @dataclass
-class Contents:
+class ProjectContents:
     """A project as it was read. Its scans are offline until their cubes are opened."""
 
     experiment: Experiment = field(default_factory=Experiment)
@@ -93,14 +93,13 @@ def _read_index_file(path: Path) -> Json:
         index = json.loads(content)
         if index["format"] != FORMAT:
             raise ValueError(index["format"])
-        if index["format_version"] > FORMAT_VERSION:
-            raise CubelensError(f"{path.parent.name} was saved by a newer Cubelens. Update Cubelens to open it.")
+        refuse_newer(path.parent.name, index["format_version"])
     except (ValueError, KeyError, TypeError) as error:
         raise DamagedIndex(path.parent) from error
     return index
 
 
-def read_project(folder: Path, make_plugin: MakePlugin, progress: Progress = SILENT) -> Contents:
+def read_project(folder: Path, make_plugin: MakePlugin, progress: Progress = SILENT) -> ProjectContents:
     """Read a project without changing anything on disk. If its index is damaged, read the spare copy."""
     try:
         return _read_contents(folder / INDEX, make_plugin, progress)
@@ -110,15 +109,14 @@ def read_project(folder: Path, make_plugin: MakePlugin, progress: Progress = SIL
         return contents
 
 
-def _read_contents(index_file: Path, make_plugin: MakePlugin, progress: Progress) -> Contents:
+def _read_contents(index_file: Path, make_plugin: MakePlugin, progress: Progress) -> ProjectContents:
     folder, index = index_file.parent, _read_index_file(index_file)
     reader = RecordReader(folder, make_plugin)
     try:
         scans = list(map(reader.scan, index["scans"]))
         preparation = settings_from_json(index["preparation"], make_plugin)
-        sheets, unread_sheets = reader.sheets(
-            index.get("sheets", [index.get("lab")])
-        )  # earlier formats had one, as 'lab'
+        # Earlier formats had one sheet, as 'lab'.
+        sheets, unread_sheets = reader.sheets(index.get("sheets", [index.get("lab")]))
         design = Design(sheets, **index.get("design", {}))
         figure = reader.figure(index.get("figure"))
         traits = converter.structure(index.get("traits", {}), TraitChoice)
@@ -151,7 +149,7 @@ def _read_contents(index_file: Path, make_plugin: MakePlugin, progress: Progress
     )
     problems = list(dict.fromkeys(reader.problems))
     by_name = {stored.scan.name: stored for stored in scans}
-    return Contents(
+    return ProjectContents(
         experiment,
         problems,
         index["legends"],
@@ -177,7 +175,7 @@ class Project:
 
         self.folder = folder.absolute()
         self._lock = FileLock(self.folder / LOCK, thread_local=False)
-        self._known = Contents()  # what this window has itself read or saved; it removes nothing else
+        self._known = ProjectContents()  # what this window has itself read or saved; it removes nothing else
         with file_errors("write to", folder):
             folder.mkdir(parents=True, exist_ok=True)
             try:
@@ -192,7 +190,7 @@ class Project:
                 raise CubelensError(f"{folder} already exists. A project needs a new or empty folder.")
         return cls(folder)
 
-    def read(self, make_plugin: MakePlugin, progress: Progress = SILENT) -> Contents:
+    def read(self, make_plugin: MakePlugin, progress: Progress = SILENT) -> ProjectContents:
         contents = read_project(self.folder, make_plugin, progress)
         self._known = replace(contents)
         sweep_scratch(self.folder, self.folder / "runs", self.folder / "parts")
@@ -204,8 +202,9 @@ class Project:
         return not self._known.problems
 
     def save(self, experiment: Experiment) -> None:
-        """Write the new parts and runs, then the index. The files of deleted runs are set aside, so that undo can
-        restore them.
+        """Write the new parts and runs, then the index.
+
+        The files of deleted runs are set aside, so that undo can restore them.
         """
         known, writer = self._known, RecordWriter(self.folder)
         legends = known.legends | {run.id: list(map(writer.record, run.model.legend)) for run in experiment.runs}

@@ -15,11 +15,10 @@ from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.limits import check_expansion
 from cubelens.engine.core.version import VERSION
 from cubelens.engine.io.formats.hdf5 import own_parts
+from cubelens.engine.project.format_version import FORMAT_VERSION, refuse_newer
 
 if TYPE_CHECKING:
     import h5py
-
-FORMAT_VERSION = 4
 
 
 @contextmanager
@@ -52,8 +51,7 @@ def reading(path: Path, *kinds: str) -> Iterator[h5py.File]:
             if elsewhere:
                 raise CubelensError(f"{path.name} links to other files, which no Cubelens {kinds[0]} does.")
             check_expansion(path.name, path.stat().st_size, sum(getattr(part, "nbytes", 0) for part in parts.values()))
-            if file.attrs["format_version"] > FORMAT_VERSION:
-                raise CubelensError(f"{path.name} was saved by a newer Cubelens. Update Cubelens to open it.")
+            refuse_newer(path.name, file.attrs["format_version"])
             yield file
     except (OSError, KeyError, ValueError, TypeError, RuntimeError) as error:
         raise CubelensError(f"{path.name} is damaged, or is not a Cubelens {kinds[0]}.") from error

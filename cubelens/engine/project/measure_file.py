@@ -7,7 +7,7 @@ from cubelens.engine.analyses.catalogue import LEARNED_MEASURES
 from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.plugin import MakePlugin
-from cubelens.engine.project.hdf5 import FORMAT_VERSION
+from cubelens.engine.project.format_version import FORMAT_VERSION, refuse_newer
 
 FORMAT = "cubelens-measure"
 
@@ -24,8 +24,8 @@ def read_measure_file(path: Path, make_plugin: MakePlugin) -> Measure:
         content = path.read_bytes()
     try:
         stored = json.loads(content)
-        if stored["format"] == FORMAT and stored["format_version"] > FORMAT_VERSION:
-            raise CubelensError(f"{path} was saved by a newer Cubelens. Update Cubelens to use it.")
+        if stored["format"] == FORMAT:
+            refuse_newer(str(path), stored["format_version"])
         return make_plugin(Measure, LEARNED_MEASURES[stored.get("id", next(iter(LEARNED_MEASURES)))].id, stored)
     except (ValueError, KeyError, TypeError) as error:
         raise CubelensError(f"{path} is damaged, or is not a Cubelens measure.") from error

@@ -24,7 +24,8 @@ def pack_project(experiment: Experiment, folder: Path, progress: Progress = SILE
     Each copy is opened to see that it is read as its original is. If anything fails, the folder is removed again.
     """
     if offline := [scan.name for scan in experiment.scans if scan.cube is None]:
-        raise CubelensError(f"A project is packed with all its scans, but {listed(offline)} is offline.")
+        verb = "is" if len(offline) == 1 else "are"
+        raise CubelensError(f"A project is packed with all its scans, but {listed(offline)} {verb} offline.")
     cubes = [scan.cube for scan in experiment.scans if scan.cube]
     rasters = [
         one for cube in cubes for one in (cube.raster, *cube.references.values()) if isinstance(one, StoredRaster)

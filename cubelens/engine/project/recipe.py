@@ -13,7 +13,7 @@ from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.wording import counted
 from cubelens.engine.model.run import Run, ScanResult
 from cubelens.engine.model.stored_forms import source_from_json, source_json
-from cubelens.engine.project.hdf5 import FORMAT_VERSION
+from cubelens.engine.project.format_version import FORMAT_VERSION
 from cubelens.engine.project.recipe_scans import below_common_folder, find_cube
 from cubelens.engine.project.run_file import read_run_file
 from cubelens.engine.project.scan_locations import remember_location

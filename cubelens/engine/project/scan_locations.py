@@ -6,10 +6,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
-import platformdirs
-
 from cubelens.engine.core.errors import CubelensError
-from cubelens.engine.core.files import file_name, from_relative, relative_to, write_file
+from cubelens.engine.core.files import data_folder, file_name, from_relative, relative_to, write_file
 from cubelens.engine.cube.signature import Signature
 from cubelens.engine.io.source import Source
 
@@ -44,8 +42,7 @@ def known_locations(signature: Signature, bundle: Path) -> list[dict[str, Path]]
 
 
 def _record_path(signature: Signature) -> Path:
-    folder = platformdirs.user_data_path("Cubelens", appauthor=False) / "scan-locations"
-    return folder / f"{file_name(signature.content)}.json"
+    return data_folder() / "scan-locations" / f"{file_name(signature.content)}.json"
 
 
 def _read(signature: Signature) -> list[dict[str, str]]:

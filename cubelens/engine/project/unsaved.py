@@ -5,15 +5,14 @@ from contextlib import suppress
 from datetime import datetime
 from pathlib import Path
 
-import platformdirs
-
 from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.files import data_folder
 from cubelens.engine.core.wording import counted, listed
 from cubelens.engine.project.folder import INDEX, Project, read_index, run_files
 
 
 def unsaved_root() -> Path:
-    return platformdirs.user_data_path("Cubelens", appauthor=False) / "unsaved"
+    return data_folder() / "unsaved"
 
 
 def new_unsaved_folder() -> Path:

@@ -16,7 +16,7 @@ from cubelens import CubelensError
 from cubelens.engine.project import linking
 from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.folder import Project, ProjectInUse, read_project
-from cubelens.engine.project.hdf5 import FORMAT_VERSION
+from cubelens.engine.project.format_version import FORMAT_VERSION
 from cubelens.engine.project.run_file import read_run_file
 from cubelens.plugins.registry import make_plugin
 from tests.engine.project.example import described, example_experiment
