@@ -1,4 +1,4 @@
-"""Gathering units into groups, clusters and classes. The legend holds the groups, as in 'Leaf (unit 3)'."""
+"""Gathering a map's units into named groups, and into clusters."""
 
 from collections.abc import Collection
 
@@ -20,7 +20,7 @@ from cubelens.engine.report.legend import MAX_CLUSTERS, Entry, default_legend, s
 OTHER = Entry("Other units", "#bbbbbb")
 
 
-def named(run: Run, labels: Collection[int], name: str | None) -> Run:
+def name_units(run: Run, labels: Collection[int], name: str | None) -> Run:
     """Return the run with some units moved into the group of that name or, without a name, out of any group."""
     model = _map_of(run)
     known, plain = groups_of(model.legend), unit_legend(model.code)
@@ -35,7 +35,7 @@ def named(run: Run, labels: Collection[int], name: str | None) -> Run:
 
 
 def clusters_from_groups(run: Run, progress: Progress = SILENT) -> Run:
-    """Return a run with a cluster for each named group, and one for the other units if they have pixels."""
+    """Return a run with a cluster for each named group, and one for the other units if there are any."""
     groups = groups_of(_map_of(run).legend)
     if not 0 < len(groups) < MAX_CLUSTERS:
         raise CubelensError(f"Name from 1 to {MAX_CLUSTERS - 1} groups of units first.")

@@ -7,7 +7,7 @@ import numpy as np
 from PySide6.QtWidgets import QSpinBox, QWidget
 
 from cubelens.engine.analyses.clustering.settings import ClusterSettings
-from cubelens.engine.analyses.maps.grouping import clusters_from_groups, group_units, named
+from cubelens.engine.analyses.maps.grouping import clusters_from_groups, group_units, name_units
 from cubelens.engine.analyses.maps.groups import groups_of
 from cubelens.engine.analyses.maps.model import MapModel
 from cubelens.engine.core.progress import Progress
@@ -69,7 +69,7 @@ class UnitActions(QWidget):
         workspace = self._workspace
         if workspace.run and workspace.model_of(MapModel):
             with workspace.showing_errors():
-                run = named(workspace.run, workspace.selection.clusters, name)
+                run = name_units(workspace.run, workspace.selection.clusters, name)
                 workspace.edit("Group units", workspace.experiment.with_run(run), clusters=frozenset())
 
     def _keep(self) -> None:

@@ -10,7 +10,7 @@ from sklearn.metrics import adjusted_rand_score
 
 import cubelens
 from cubelens import CubelensError, train_map
-from cubelens.engine.analyses.maps.grouping import clusters_from_groups, named
+from cubelens.engine.analyses.maps.grouping import clusters_from_groups, name_units
 from cubelens.engine.analyses.maps.quality import TITLES
 from cubelens.engine.core.errors import Cancelled
 from cubelens.engine.core.progress import Progress
@@ -178,13 +178,15 @@ def test_named_groups_become_clusters_with_their_pixels_mean():
     cube, truth = striped_scene(3)
     run = train_map(cube, shape=(5, 5)).apply(cube)
     left, right = (set(run.labels[truth == stripe].tolist()) for stripe in (0, 2))
-    grouped = clusters_from_groups(named(named(named(run, left, "Left"), {*right, *left}, "Right"), left, "Left"))
+    grouped = clusters_from_groups(
+        name_units(name_units(name_units(run, left, "Left"), {*right, *left}, "Right"), left, "Left")
+    )
     assert sorted(entry.name for entry in grouped.model.legend) == ["Left", "Other units", "Right"]
     assert recalls(truth, grouped.labels).min() == 1
     for label in (1, 2, 3):
         assert grouped.model.means[label - 1] == pytest.approx(cube[grouped.labels == label].mean(axis=0), abs=1e-6)
         assert grouped.model.spreads[label - 1] == pytest.approx(cube[grouped.labels == label].std(axis=0), abs=1e-6)
-    assert named(named(run, left, "Left"), left, None).model.legend == run.model.legend
+    assert name_units(name_units(run, left, "Left"), left, None).model.legend == run.model.legend
 
 
 def test_grouping_that_joins_no_units_claims_no_merge():
