@@ -28,7 +28,7 @@ NUMBER = r"\d+(?:\.\d*)?"
 class PreparationSettings(Parameters):
     """The bands that an analysis uses, and the preprocessing of their spectra.
 
-    The steps are taken in the order of the parameters, which are all given by keyword.
+    Denoising is the first transform, and the others follow in the order of the parameters. All are given by keyword.
 
     Parameters
     ----------
