@@ -79,6 +79,8 @@ else:
 
     def __getattr__(name: str) -> object:
         """Import the API when it is first used, so that the commands and the window load only what they need."""
+        if name == "plugins":
+            return import_module("cubelens.plugins")
         if name not in __all__:
             raise AttributeError(f"module 'cubelens' has no attribute {name!r}")
         return getattr(import_module("cubelens.api.public"), name)

@@ -50,9 +50,11 @@ def _run(argv: Sequence[str] | None) -> int:
 def _starting_up() -> Iterator[None]:
     """Keep the garbage collector away from what is imported here. It stays to the end, so going through it is waste."""
     gc.disable()
-    yield
-    gc.freeze()
-    gc.enable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
 
 
 def _parse(argv: Sequence[str]) -> argparse.Namespace:

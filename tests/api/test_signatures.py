@@ -2,6 +2,8 @@
 
 import ast
 import re
+import subprocess
+import sys
 from inspect import Parameter, isfunction, signature
 
 import numpy as np
@@ -119,3 +121,8 @@ def test_a_library_warns_at_the_line_that_loads_it(tmp_path, monkeypatch):
     with pytest.warns(UserWarning, match="assumed") as caught:
         cubelens.load_library(tmp_path / "known.csv")
     assert caught[0].filename == __file__
+
+
+def test_importing_the_package_alone_gives_the_plugin_bases():
+    code = "import cubelens; print(cubelens.plugins.Measure.noun)"
+    assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "measure"

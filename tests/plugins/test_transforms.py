@@ -114,6 +114,42 @@ def test_a_model_still_applies_after_edits_that_change_no_result(install, scan, 
     np.testing.assert_array_equal(cubelens.load_model(tmp_path / "a.h5").apply(scan).labels, run.labels)
 
 
+RECTIFYING = """
+import numpy as np
+from cubelens.plugins import Transform
+
+class Rectifying(Transform):
+    id, label = "rectifying", "rectifying"
+    def apply(self, x, wavelengths):
+        return np.maximum(x, 0)
+"""
+
+
+def test_a_step_is_probed_with_what_it_is_given_and_is_the_only_one_blamed(install, scan, tmp_path):
+    install(BASELINE + RECTIFYING + HALVING)
+    steps = list(map(cubelens.transform, ("baseline", "rectifying", "halving")))
+    cubelens.save_model(cubelens.cluster(scan, 3, "euclidean", preparation={"further": steps}).model, tmp_path / "a.h5")
+    install(BASELINE + RECTIFYING.replace("np.maximum(x, 0)", "np.abs(x)") + HALVING)
+    with pytest.warns(UserWarning, match="other values"):
+        model = cubelens.load_model(tmp_path / "a.h5")
+    assert ["transform rectifying" in lack for lack in model.lacks] == [True]
+    cubelens.save_model(model, tmp_path / "b.h5")
+    assert (tmp_path / "a.h5").read_bytes() == (tmp_path / "b.h5").read_bytes()
+
+
+def test_a_step_that_refuses_one_probe_is_saved_and_still_checked(install, scan, tmp_path):
+    cube = cubelens.open_cube(scan).read()
+    fussy = RECTIFYING.replace("return np.maximum(x, 0)", f"assert x.min() >= {cube.min()}\n        return np.sqrt(x)")
+    install(fussy)
+    model = cubelens.cluster(cube, 3, preparation={"further": [cubelens.transform("rectifying")]}).model
+    cubelens.save_model(model, tmp_path / "a.h5")
+    assert not cubelens.load_model(tmp_path / "a.h5").lacks
+    assert len(model.to_record().values["preparation"]["settings"]["further"][0]["plugin-probe"]["spectra"]) == 2
+    install(fussy.replace("np.sqrt(x)", "x**3"))
+    with pytest.warns(UserWarning, match="other values"):
+        cubelens.load_model(tmp_path / "a.h5")
+
+
 def test_a_batch_goes_on_in_a_folder_whose_model_has_no_probes(install, scan, tmp_path, monkeypatch):
     install(WASSERSTEIN)
     model = cubelens.cluster(scan, 3, "wasserstein").model

@@ -151,13 +151,6 @@ class ProductMeasure(FeatureMeasure):
         """
         raise NotImplementedError
 
-    def divisors(self, x: np.ndarray) -> np.ndarray | None:
-        """Return each pixel's divisor, if its features are only its spectrum scaled to a length or a sum of 1.
-
-        Labelling then divides the few products, and not the many bands.
-        """
-        return None
-
     def parts(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         # In small pieces, so that the measure's temporaries stay in cache.
         pieces = [x[piece] for piece in slices(len(x), max(PIECE_VALUES // x.shape[1], 1))]
@@ -170,6 +163,20 @@ class ProductMeasure(FeatureMeasure):
         d += offsets[:, None].astype(d.dtype)
         d += pixel_term
         return np.maximum(d, 0, out=d).T  # rounding can leave -1e-16
+
+
+class UnitFeatures(ProductMeasure):
+    """The base of a measure whose features are each spectrum scaled to a length or a sum of 1.
+
+    Labelling then divides the few products, and not the many bands, unless a subclass has features of its own.
+    """
+
+    def divisors(self, x: np.ndarray) -> np.ndarray:
+        """Return the positive number by which each spectrum is divided."""
+        raise NotImplementedError
+
+    def features(self, x: np.ndarray) -> np.ndarray:
+        return x * (1 / self.divisors(x))[:, None]
 
 
 class L2Measure(ProductMeasure):

@@ -69,13 +69,17 @@ def plugin_json(plugin: Plugin) -> dict[str, Any]:
     return {"id": plugin.id, "parameters": plugin.values(), "title": plugin.title, **plugin.stands_for}
 
 
-def stand_in(kind: type[Kind], stored: Mapping[str, Any], error: CubelensError, *hooks: str, **members: Any) -> Kind:
+def stand_in(
+    kind: type[Kind], stored: Mapping[str, Any], error: CubelensError | str, *hooks: str, **members: Any
+) -> Kind:
     """Return what takes the place of a plugin that `error` has kept from being made.
 
     Stored work still opens with it, and is saved unchanged. Its `hooks` raise an error that says what is lacking.
+    A sentence in place of the error is the whole reason, for a plugin that only follows a missing one.
     """
     why = error.what if isinstance(error, UnknownPlugin) else error
     reason = f"This needs the {kind.noun} {stored['title']}, whose plugin is missing or has changed. {why}"
+    reason = error if isinstance(error, str) else reason
 
     def refuse(*_: object) -> None:
         raise CubelensError(reason)

@@ -10,8 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from cubelens.engine.core.errors import CubelensError
+from cubelens.engine.core.errors import Cancelled, CubelensError
 from cubelens.engine.core.plugin import Plugin
+from cubelens.engine.core.statistics import column_means
 
 TOLERANCE = 1e-6  # of the largest value; another machine or a quicker formula may round differently
 KEY = "plugin-probe"  # no parameter can have this name
@@ -19,13 +20,21 @@ KEY = "plugin-probe"  # no parameter can have this name
 Compute = Callable[[np.ndarray], np.ndarray]
 
 
-def probe_json(plugin: Plugin, compute: Compute, typical: np.ndarray, bands: int) -> dict[str, Any]:
-    """Return the key to add to a plugin's JSON, for spectra of so many bands that resemble the `typical` ones."""
+def probe_json(
+    plugin: Plugin, compute: Compute, typical: np.ndarray, prepare: Compute = lambda spectra: spectra
+) -> dict[str, Any]:
+    """Return the key to add to a plugin's JSON. It is tried on spectra like the model's `typical` ones.
+
+    `prepare` turns those into what the plugin is given. A spectrum that either refuses is left out.
+    """
     if plugin.why_missing or type(plugin).__module__.startswith("cubelens."):
         return {}
-    ends = np.nan_to_num(typical[[0, -1]], nan=1)[:, np.arange(bands) * typical.shape[1] // bands]
-    spectra = np.vstack([ends, ends[0] * (1.5 + np.sin(np.arange(bands)))])
-    return {KEY: {"spectra": spectra.tolist(), "values": _values(compute, spectra).tolist()}}
+    ends = np.where(np.isnan(ends := typical[[0, -1]]), column_means(ends.T)[:, None], ends)
+    rippled = ends[0] * (0.8 + 0.2 * np.sin(np.arange(ends.shape[1])))
+    given = [_values(prepare, spectrum[None]) for spectrum in (*ends, rippled)]
+    if not (taken := [spectrum for spectrum in given if spectrum.size and _values(compute, spectrum).size]):
+        return {}
+    return {KEY: {"spectra": (spectra := np.vstack(taken)).tolist(), "values": _values(compute, spectra).tolist()}}
 
 
 def check_probe(stored: Mapping[str, Any], compute: Compute) -> None:
@@ -46,5 +55,7 @@ def _values(compute: Compute, spectra: np.ndarray) -> np.ndarray:
     try:
         with np.errstate(all="ignore"):
             return np.nan_to_num(compute(spectra.copy()), posinf=0, neginf=0)
-    except CubelensError:
+    except Cancelled:
+        raise
+    except Exception:  # a class from a script has no guards
         return np.empty(0)

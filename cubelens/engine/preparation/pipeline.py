@@ -47,15 +47,16 @@ class Pipeline:
             self.segments = stage.segments
             self.notes += stage.notes
 
-    def apply(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def apply(self, x: np.ndarray, before: int | None = None) -> tuple[np.ndarray, np.ndarray]:
         """Return the new spectra, which hold NaN where undefined, and how many gaps absorbance left in each.
 
-        `x` stays as it is, and its precision is kept by the steps that can do so.
+        `x` stays as it is, and its precision is kept by the steps that can do so. With `before`, the stages
+        from that index on are left out.
         """
         gaps = np.zeros(len(x), int)
         x = x if self._order is None else x[:, self._order]
         with np.errstate(invalid="ignore", divide="ignore"):
-            for transform, stage in self.stages:
+            for transform, stage in self.stages[:before]:
                 x = stage.apply(x if transform.keeps_precision else x.astype(np.float64))
                 if isinstance(transform, Absorbance):
                     gaps = fill_gaps(x) if np.isnan(row_means(x)).any() else gaps

@@ -2,13 +2,15 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from cubelens.engine.core.errors import CubelensError
 from cubelens.engine.core.plugin import MakePlugin, plugin_json, stand_in
-from cubelens.engine.core.probes import check_probe, probe_json
+from cubelens.engine.core.probes import KEY, check_probe, probe_json
+from cubelens.engine.preparation.pipeline import Pipeline
 from cubelens.engine.preparation.preparation import Preparation
 from cubelens.engine.preparation.settings import PreparationSettings
 from cubelens.engine.preparation.transform import Segments, Stage, Transform
@@ -25,36 +27,47 @@ def fitted_settings_json(preparation: Preparation, typical: np.ndarray) -> dict[
 
     `typical` holds some of the model's spectra, on all bands.
     """
-    stored = settings_json(preparation.settings)
-    for step, (transform, stage, bands) in zip(stored.get("further", []), _further_stages(preparation), strict=True):
+    stored, pipeline = settings_json(preparation.settings), preparation.pipeline
+    for index, step in enumerate(steps := stored.get("further", []), -len(steps)):
+        assert pipeline is not None
+        transform, stage = pipeline.stages[index]
         step["bands"] = [segment.tolist() for segment in stage.segments]
-        step |= probe_json(transform, stage.apply, typical[:, preparation.kept], bands)
+        step |= probe_json(transform, stage.apply, typical[:, preparation.kept], partial(_given_to, pipeline, index))
     return stored
 
 
+def _given_to(pipeline: Pipeline, index: int, x: np.ndarray) -> np.ndarray:
+    return pipeline.apply(x, index)[0]
+
+
 def with_checked_steps(preparation: Preparation, stored: Mapping[str, Any]) -> Preparation:
-    """Put stand-ins for the further steps if one now gives other bands or values than its `stored` settings say."""
-    steps = stored.get("further", [])
-    try:
-        for step, (transform, stage, _) in zip(steps, _further_stages(preparation), strict=True):
-            then, now = np.hstack(step["bands"]), np.hstack(stage.segments)
-            if then.shape != now.shape or not np.allclose(then, now):
-                raise CubelensError("It gives other bands than before.")
-            if not transform.why_missing:
-                check_probe(step, stage.apply)
-    except CubelensError as error:
-        further = tuple(missing_step(step, error) for step in steps)
-        return replace(preparation, settings=replace(preparation.settings, further=further))
-    return preparation
+    """Put in a stand-in for a further step that now gives other bands or values than its `stored` settings say.
+
+    A later step cannot be probed without it, so one that has a probe gets a stand-in too, which keeps that.
+    """
+    steps, further, blamed = stored.get("further", []), list(preparation.settings.further), ""
+    for index, step in enumerate(steps):
+        if not (blamed or further[index].why_missing):
+            try:
+                _check_step(step, _with_further(preparation, further[: index + 1]))
+            except CubelensError as error:
+                further[index] = missing_step(step, error)
+        elif KEY in step and not further[index].why_missing:
+            further[index] = missing_step(step, blamed)
+        blamed = blamed or further[index].why_missing
+    return _with_further(preparation, further) if blamed else preparation
 
 
-def _further_stages(preparation: Preparation) -> list[tuple[Transform, Stage, int]]:
-    """Return each further step with its stage, and the number of bands that it is given."""
-    if not (preparation.settings.further and preparation.pipeline):
-        return []
-    stages = preparation.pipeline.stages
-    bands = [int(preparation.kept.sum()), *(sum(map(len, stage.segments)) for _, stage in stages)]
-    return [(*stage, count) for stage, count in zip(stages, bands, strict=False)][-len(preparation.settings.further) :]
+def _with_further(preparation: Preparation, steps: list[Transform]) -> Preparation:
+    return replace(preparation, settings=replace(preparation.settings, further=tuple(steps)))
+
+
+def _check_step(stored: Mapping[str, Any], up_to_it: Preparation) -> None:
+    assert up_to_it.pipeline is not None
+    then, now = np.hstack(stored["bands"]), up_to_it.shown_positions
+    if then.shape != now.shape or not np.allclose(then, now):
+        raise CubelensError("It gives other bands than before.")
+    check_probe(stored, up_to_it.pipeline.stages[-1][1].apply)
 
 
 def settings_from_json(stored: Mapping[str, Any], make_plugin: MakePlugin) -> PreparationSettings:
@@ -73,7 +86,7 @@ def step_from_json(stored: Mapping[str, Any], make_plugin: MakePlugin) -> Transf
         return missing_step(stored, error)
 
 
-def missing_step(stored: Mapping[str, Any], error: CubelensError) -> Transform:
+def missing_step(stored: Mapping[str, Any], error: CubelensError | str) -> Transform:
     """Return a stand-in that knows the bands which the step gave, so that a model's charts and tables still work."""
 
     def for_bands(step: Transform, segments: Segments) -> Stage:

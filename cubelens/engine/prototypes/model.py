@@ -160,7 +160,7 @@ class PrototypeModel(Model):
 
 
 def measure_json(measure: Measure, prototypes: np.ndarray) -> dict[str, Any]:
-    return plugin_json(measure) | probe_json(measure, lambda x: measure.pairwise(x, x), prototypes, prototypes.shape[1])
+    return plugin_json(measure) | probe_json(measure, lambda x: measure.pairwise(x, x), prototypes)
 
 
 def stored_measure(record: Record, make_plugin: MakePlugin) -> Measure:

@@ -4,9 +4,11 @@ Spectra are so nearly collinear that single precision picks wrong winners betwee
 precision only finds each pixel's contenders, and a pixel that has more than one is done again.
 """
 
+from typing import cast
+
 import numpy as np
 
-from cubelens.engine.core.feature_measures import ROUNDING, ProductMeasure, relative_error
+from cubelens.engine.core.feature_measures import ROUNDING, ProductMeasure, UnitFeatures, relative_error
 from cubelens.engine.core.measure import Measure
 from cubelens.engine.core.products import product
 from cubelens.engine.core.statistics import row_lengths
@@ -76,6 +78,8 @@ class ProductWinners(Winners):
         self._longest = float(np.linalg.norm(self._templates, axis=1).max())
         self._largest_offset = float(np.abs(self._offsets).max())
         self._all_positive = measure.accepts == "positive" and (self._templates >= 0).all()
+        is_scaled = isinstance(measure, UnitFeatures) and type(measure).features is UnitFeatures.features
+        self._divisors = cast(UnitFeatures, measure).divisors if is_scaled else None
         self._is_linear = type(measure).link is ProductMeasure.link
 
     def costs(self, x: np.ndarray, level: np.ndarray) -> np.ndarray:
@@ -86,7 +90,7 @@ class ProductWinners(Winners):
         return np.maximum(costs, 0, out=costs).T
 
     def _contenders(self, x: np.ndarray, z: np.ndarray) -> np.ndarray:
-        divisors = self._measure.divisors(x)
+        divisors = self._divisors(x) if self._divisors else None
         features = self._measure.features(x) if divisors is None else x
         products = product(self._templates, features)
         if divisors is not None:

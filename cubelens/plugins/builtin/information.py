@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from cubelens.engine.core.feature_measures import FeatureMeasure
+from cubelens.engine.core.feature_measures import FeatureMeasure, UnitFeatures
 from cubelens.engine.core.parallel import slices
 from cubelens.engine.core.products import product, weighted_sums
 from cubelens.plugins import Measure, ProductMeasure, parameter, pull
@@ -19,7 +19,7 @@ def _sums(x: np.ndarray) -> np.ndarray:
     return x @ np.ones(x.shape[1], x.dtype)  # BLAS is quick in either memory order
 
 
-class KullbackLeibler(ProductMeasure):
+class KullbackLeibler(UnitFeatures):
     """The Kullback-Leibler divergence is D = sum p log(p / q)."""
 
     id = "kl"
@@ -27,9 +27,6 @@ class KullbackLeibler(ProductMeasure):
     summary = "Compares shapes and ignores shade. Heeds dark bands, such as pigment troughs."
     accepts = "positive"
     scale_free = True
-
-    def features(self, x: np.ndarray) -> np.ndarray:
-        return _sum_to_one(x)
 
     def divisors(self, x: np.ndarray) -> np.ndarray:
         return _sums(x)

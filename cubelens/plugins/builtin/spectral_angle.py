@@ -2,8 +2,9 @@
 
 import numpy as np
 
+from cubelens.engine.core.feature_measures import UnitFeatures
 from cubelens.engine.core.products import weighted_sums
-from cubelens.plugins import Measure, ProductMeasure
+from cubelens.plugins import Measure
 
 
 def _lengths(x: np.ndarray) -> np.ndarray:
@@ -15,17 +16,14 @@ def _lengths(x: np.ndarray) -> np.ndarray:
     return lengths + (lengths == 0)
 
 
-class OneMinusCosine(ProductMeasure):
+class OneMinusCosine(UnitFeatures):
     """D = 1 - cos is what the spectral angle is fitted as. It has no id, so users cannot choose it."""
 
     label = "Spectral angle"
     scale_free = True
     symmetric = True
 
-    def features(self, x: np.ndarray) -> np.ndarray:
-        return x * (1 / _lengths(x))[:, None]
-
-    def divisors(self, x: np.ndarray) -> np.ndarray | None:
+    def divisors(self, x: np.ndarray) -> np.ndarray:
         return _lengths(x)
 
     def templates(self, w: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
@@ -68,9 +66,6 @@ class Correlation(OneMinusCosine):
         centred = x - x.mean(axis=1, keepdims=True)
         centred /= _lengths(centred)[:, None]
         return centred
-
-    def divisors(self, x: np.ndarray) -> None:
-        return None
 
     def has_direction(self, x: np.ndarray) -> np.ndarray:
         return (x != x[:, :1]).any(axis=1)

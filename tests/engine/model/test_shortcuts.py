@@ -125,3 +125,14 @@ def test_only_the_marked_pixels_are_set_aside(pixels, order):
     set_aside(x := before.copy(order), level := np.zeros(30), pixels)
     np.testing.assert_array_equal(x, np.where(pixels[:, None], 1, before))
     np.testing.assert_array_equal(level, pixels)
+
+
+def test_a_subclass_with_features_of_its_own_is_labelled_by_them():
+    class Rooted(type(cubelens.measure("kl"))):
+        def features(self, x):
+            return super().features(x**0.2)
+
+    scene = np.random.default_rng(0).uniform(0.1, 1, (30, 30, 8)).astype(np.float32)
+    run = cubelens.cluster(scene, 5, Rooted(), brightness=0)
+    costs = Rooted().pairwise(scene.reshape(-1, 8), run.model.prototypes.spectra)
+    np.testing.assert_array_equal(run.labels.ravel(), costs.argmin(axis=1) + 1)
