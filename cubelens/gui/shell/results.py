@@ -5,8 +5,9 @@ from functools import partial
 from PySide6.QtCore import QSignalBlocker, QSize, Qt, Signal
 from PySide6.QtWidgets import QScrollArea, QSizePolicy, QSplitter, QStackedWidget, QToolBar, QWidget
 
-from cubelens.gui.widgets.controls import action, column, enable, row
+from cubelens.gui.widgets.controls import action, as_widget, column, enable, row
 from cubelens.gui.widgets.enlarging import EnlargeButton
+from cubelens.gui.widgets.equal_heights import EqualHeights
 from cubelens.gui.widgets.forms import ChoiceBox
 from cubelens.gui.widgets.result_page import CHARTS, IMAGE, TABLE, ResultPage
 from cubelens.gui.widgets.tabs import Tabs
@@ -44,7 +45,8 @@ class Pane(QWidget):
         area = QScrollArea(widgetResizable=True)  # a page that is too wide for half the area must not widen the window
         area.setFrameShape(area.Shape.NoFrame)
         area.setWidget(self.stack)
-        self.setLayout(column(self.header, area, grow=area, spacing=2))
+        self.top = as_widget(column(self.header, None, spacing=2))
+        self.setLayout(column(self.top, area, grow=area, spacing=2))
         self._listed: list[ResultPage] = []
         self.tabs.chosen.connect(self.tab_chosen)
         self.choice.currentIndexChanged.connect(lambda index: self.page_chosen.emit(self._listed[index]))
@@ -93,7 +95,8 @@ class ResultArea(QSplitter):
         for widget in (self.tools, layout, self.enlarge):
             widget.setIconSize(ICON_SIZE)
             self.main.header.addWidget(widget)
-        RowWrapper(self.main, self.main.header, [self._beside_tools, self.tools])
+        RowWrapper(self.main.top, self.main.header, [self._beside_tools, self.tools])
+        EqualHeights(self.main.top, self.side.top, while_shown=(image, second_image))
         for pane in (self.main, self.side):
             self.addWidget(pane)
             pane.tab_chosen.connect(partial(self._show_tab, pane))

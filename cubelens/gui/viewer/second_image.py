@@ -12,7 +12,8 @@ from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.viewer.image_view import Appearance, ImageView
 from cubelens.gui.viewer.picture_panel import picture_job
 from cubelens.gui.viewer.viewer import Viewer
-from cubelens.gui.widgets.controls import ChangeTracker, column, row, set_text_or_hide, text_label
+from cubelens.gui.widgets.controls import ChangeTracker, as_widget, column, row, set_text_or_hide, text_label
+from cubelens.gui.widgets.equal_heights import EqualHeights
 from cubelens.gui.widgets.forms import ChoiceBox
 
 SAME, NONE = "same", "none"
@@ -29,9 +30,9 @@ class SecondImage(QWidget):
             choice.currentIndexChanged.connect(self._refresh)
             (label := text_label(name, wrap=False)).setFixedWidth(self.fontMetrics().horizontalAdvance("Scan") + 4)
             rows.append(row(label, choice, grow=choice))
-        self.setLayout(
-            column(self.image, column(self.key, *rows, margin=(6, 0, 6, 3), spacing=3), grow=self.image, spacing=3)
-        )
+        footer = as_widget(column(None, self.key, *rows, margin=(6, 0, 6, 3), spacing=3))
+        self.setLayout(column(self.image, footer, grow=self.image, spacing=3))
+        EqualHeights(viewer.footer, footer)
         viewer.appearance_changed.connect(self._refresh)
         self.image.canvas.window_changed.connect(self._refresh)
         viewer.canvas.link(self.image.canvas)
@@ -71,7 +72,7 @@ class SecondImage(QWidget):
         if self.isVisible():
             self._offer()
             focus, appearance = self._shown()
-            has_own_key = self.run.currentData() != SAME
+            has_own_key = self.run.currentData() != SAME and appearance.opacity > 0
             legend = focus.run.model.legend if focus.run and focus.run.model.has_labels and has_own_key else ()
             entries = [(entry.name, entry.colour) for entry in legend if len(legend) <= MAX_KEY_ENTRIES]
             set_text_or_hide(self.key, key_text(entries))

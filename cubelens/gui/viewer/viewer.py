@@ -20,7 +20,7 @@ from cubelens.gui.state.pictures import MODES, usual_composite
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.viewer.image_view import Appearance, ImageView
 from cubelens.gui.viewer.picture_panel import picture_job
-from cubelens.gui.widgets.controls import ChangeTracker, check_box, column, row, slider, text_label, tooltip
+from cubelens.gui.widgets.controls import ChangeTracker, as_widget, check_box, column, row, slider, text_label, tooltip
 from cubelens.gui.widgets.forms import ChoiceBox
 from cubelens.gui.widgets.index_picker import IndexPicker
 from cubelens.gui.widgets.theme import colour_map
@@ -71,9 +71,8 @@ class Viewer(QWidget):
             what.setStretchFactor(stretching, 1)
         how = row(self.colours, self.histogram, self.opacity_name, self.opacity, self.saturation, grow=self.histogram)
         self._controls = row(what, how, grow=what, spacing=12)
-        self.setLayout(
-            column(self.image, column(self.index, self._controls, margin=(6, 0, 6, 3)), grow=self.image, spacing=3)
-        )
+        self.footer = as_widget(column(None, self.index, self._controls, margin=(6, 0, 6, 3), spacing=3))
+        self.setLayout(column(self.image, self.footer, grow=self.image, spacing=3))
 
         self.mode.activated.connect(self._choose_mode)
         self.band.valueChanged.connect(lambda band: workspace.show_picture("band", band=band))

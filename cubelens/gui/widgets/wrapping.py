@@ -17,6 +17,7 @@ class RowWrapper(QObject):
         self._below = row(None, margin=(0, 0, top.contentsMargins().right(), 0))
         rows = panel.layout()
         assert isinstance(rows, QBoxLayout)
+        self._rows = rows
         rows.insertLayout(1, self._below)
         panel.installEventFilter(self)
 
@@ -29,4 +30,7 @@ class RowWrapper(QObject):
             if wanted.indexOf(self._parts[0]) < 0:
                 for offset, part in enumerate(self._parts):
                     wanted.insertWidget(place + offset, part)
+                # Rows that are laid out before the panel has grown stay squeezed.
+                self._rows.invalidate()
+                self._panel.resize(self._panel.width(), self._panel.sizeHint().height())
         return False

@@ -95,6 +95,8 @@ VIEWS = {
     "contrast": lambda window: window.viewer.histogram,
     "opacity": lambda window: window.viewer.opacity,
     "second image": lambda window: window.results.side.image.image.canvas,
+    "second key": lambda window: window.results.side.image.key,
+    "result tabs": lambda window: window.results.main.tabs,
     "profile": lambda window: window.profile.plot,
     "result area": lambda window: window.results,
     "run table": lambda window: result(window, RunTables).table,

@@ -116,6 +116,22 @@ def test_every_tool_stays_in_sight_beside_a_second_pane(clustered):
     assert user.find("viewer").height() == one_row
 
 
+@pytest.mark.parametrize("mode", ["True colour", "Index"])
+def test_two_images_are_level_whatever_lies_above_and_below_them(clustered, mode):
+    user = clustered
+    user.cluster({"Clusters": 12})
+    user.cluster({"Clusters": 2})
+    user.choose("Side by side")
+    user.show(mode)
+    user.wait()
+    left, right = (
+        (view.mapToGlobal(QPoint()).y(), view.height()) for view in map(user.find, ("image", "second image"))
+    )
+    assert left == right
+    tabs = user.find("result tabs")
+    assert tabs.height() >= tabs.sizeHint().height()
+
+
 def test_two_runs_side_by_side(clustered):
     user = clustered
     user.cluster({"Clusters": 2})
@@ -123,3 +139,6 @@ def test_two_runs_side_by_side(clustered):
     shown = [canvas.frame.childItems()[1].image for canvas in (user.find("image"), user.find("second image"))]
     for image, run in zip(shown, user.workspace.experiment.runs[::-1], strict=True):
         np.testing.assert_array_equal(image, run.labels)
+    assert user.sees("second key")
+    user.show("One band")  # which no clusters cover
+    assert not user.sees("second key")
