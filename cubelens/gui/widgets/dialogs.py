@@ -78,32 +78,47 @@ def ask_for_paths(
     mode: QFileDialog.FileMode = QFileDialog.FileMode.ExistingFile,
     filters: str = "",
     start: Path | None = None,
-    save_as: str = "",
+) -> None:
+    """Ask for files or a folder to open."""
+    dialog = _file_dialog(parent, title, "folders/open", filters, start)
+    dialog.setFileMode(mode)
+    dialog.accepted.connect(lambda: callback([Path(name) for name in dialog.selectedFiles()]))
+    dialog.open()
+
+
+def ask_where_to_save(
+    parent: QWidget,
+    title: str,
+    name: str,
+    callback: Callable[[Path, str], object],
+    *,
+    filters: str = "",
     confirm: bool = True,
 ) -> None:
-    """Open the system's file dialog, starting where it was last left.
+    """Ask for a path to write to, and call back with it and the suffix of the chosen filter.
 
-    Giving a file name as `save_as` makes it a save dialog, which asks before replacing a file unless `confirm` is
-    false.
+    The dialog proposes `name`, and asks before replacing a file unless `confirm` is false.
     """
-    remembered = f"folders/{'save' if save_as else 'open'}"
-    dialog = QFileDialog(parent, title, str(start or QSettings().value(remembered, str(documents()))), filters)
-    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
-    dialog.setFileMode(QFileDialog.FileMode.AnyFile if save_as else mode)
-    if save_as:
-        dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
-        dialog.setDefaultSuffix(Path(save_as).suffix)
-        dialog.setOption(QFileDialog.Option.DontConfirmOverwrite, not confirm)
-        dialog.filterSelected.connect(lambda text: dialog.setDefaultSuffix(re.findall(r"\*(\.\w+)", text)[0]))
-        dialog.selectFile(Path(save_as).stem)
-
-    def accepted() -> None:
-        paths = [Path(name) for name in dialog.selectedFiles()]
-        QSettings().setValue(remembered, str(paths[0].parent))
-        callback(paths)
-
-    dialog.accepted.connect(accepted)
+    dialog = _file_dialog(parent, title, "folders/save", filters)
+    dialog.setAcceptMode(QFileDialog.AcceptMode.AcceptSave)
+    dialog.setDefaultSuffix(Path(name).suffix)
+    dialog.setOption(QFileDialog.Option.DontConfirmOverwrite, not confirm)
+    dialog.filterSelected.connect(lambda text: dialog.setDefaultSuffix(suffixes_in(text)[0]))
+    dialog.selectFile(Path(name).stem)
+    dialog.accepted.connect(lambda: callback(Path(dialog.selectedFiles()[0]), f".{dialog.defaultSuffix()}"))
     dialog.open()
+
+
+def suffixes_in(filters: str) -> list[str]:
+    return re.findall(r"\*(\.\w+)", filters)
+
+
+def _file_dialog(parent: QWidget, title: str, setting: str, filters: str, start: Path | None = None) -> QFileDialog:
+    """Make the system's file dialog. Unless it is given a `start`, it starts where it was last left."""
+    dialog = QFileDialog(parent, title, str(start or QSettings().value(setting, str(documents()))), filters)
+    dialog.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+    dialog.accepted.connect(lambda: QSettings().setValue(setting, str(Path(dialog.selectedFiles()[0]).parent)))
+    return dialog
 
 
 def show_text(parent: QWidget, title: str, paragraphs: Sequence[str]) -> None:

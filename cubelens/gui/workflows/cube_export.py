@@ -13,7 +13,7 @@ from cubelens.engine.selection.regions import union_of
 from cubelens.engine.selection.scan import Scan
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import check_box, column, heading, text_label
-from cubelens.gui.widgets.dialogs import Dialog, ask_for_paths, dialog_buttons
+from cubelens.gui.widgets.dialogs import Dialog, ask_where_to_save, dialog_buttons
 from cubelens.gui.widgets.forms import ChoiceBox, Form
 from cubelens.gui.workflows.exporting import with_known_suffix, write_with_confirmation
 
@@ -53,8 +53,8 @@ class CubeExportDialog(Dialog):
         prepared, crop, window = self.values.currentData(), self._crops[self.crop.currentData()], self._window
         assert cube is not None
 
-        def save(paths: list[Path]) -> None:
-            path = with_known_suffix(paths[0], (suffix, *ENVI, *HDF5))
+        def save(typed: Path, suffix: str) -> None:
+            path = with_known_suffix(typed, (suffix, *ENVI, *HDF5))
             write_with_confirmation(
                 window, workspace, partial(export_cube, cube, path, settings, prepared=prepared, crop=crop)
             )
@@ -62,7 +62,7 @@ class CubeExportDialog(Dialog):
         name = file_name(f"{scan.name}_{'prepared' if prepared else cube.quantity}") + suffix
         filters = f"{self.format.currentText()} (*{suffix})"
         super().accept()
-        ask_for_paths(window, "Export cube", save, filters=filters, save_as=name, confirm=False)
+        ask_where_to_save(window, "Export cube", name, save, filters=filters, confirm=False)
 
     def _show_size(self) -> None:
         crop = self._crops[self.crop.currentData()]

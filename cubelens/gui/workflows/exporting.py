@@ -1,6 +1,5 @@
 """Exporting runs and saving single files in the background, and the export settings that are remembered."""
 
-import re
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
@@ -17,7 +16,7 @@ from cubelens.engine.export.results import DEFAULT_KINDS, KINDS, export_run
 from cubelens.engine.model.run import Run
 from cubelens.engine.report.charts import Chart
 from cubelens.gui.state.workspace import Workspace
-from cubelens.gui.widgets.dialogs import ask, ask_for_paths, documents, open_in_system
+from cubelens.gui.widgets.dialogs import ask, ask_where_to_save, documents, open_in_system, suffixes_in
 
 Result = TypeVar("Result")
 Exporter = Callable[..., list[Path]]
@@ -99,14 +98,13 @@ def save_result(
 
 def ask_and_write(parent: QWidget, workspace: Workspace, title: str, name: str, filters: str, write: Exporter) -> None:
     """Ask for a file name that fits one of the `filters`, and then call `write` with it in the background."""
-    suffixes = re.findall(r"\*(\.\w+)", filters)
 
-    def start(paths: list[Path]) -> None:
-        path = with_known_suffix(paths[0], suffixes)
-        is_confirmed = path == paths[0] and path.exists()  # the dialog has asked only about the name that was typed
+    def start(typed: Path, suffix: str) -> None:
+        path = with_known_suffix(typed, (suffix, *suffixes_in(filters)))
+        is_confirmed = path == typed and path.exists()  # the dialog has asked only about the name that was typed
         write_with_confirmation(parent.window(), workspace, partial(write, path), overwrite=is_confirmed)
 
-    ask_for_paths(parent, title, start, filters=filters, save_as=file_name(name))
+    ask_where_to_save(parent, title, file_name(name), start, filters=filters)
 
 
 def with_known_suffix(path: Path, suffixes: Sequence[str]) -> Path:

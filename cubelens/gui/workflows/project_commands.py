@@ -17,8 +17,9 @@ from cubelens.gui.state.autosave import Autosaver
 from cubelens.gui.state.project_store import ProjectStore
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import action
-from cubelens.gui.widgets.dialogs import ask, ask_for_paths, open_in_system
+from cubelens.gui.widgets.dialogs import ask, ask_for_paths, ask_where_to_save, open_in_system
 from cubelens.gui.workflows import opening
+from cubelens.gui.workflows.exporting import with_known_suffix
 from cubelens.gui.workflows.lab_tables import is_table, open_tables
 
 
@@ -101,14 +102,14 @@ class ProjectCommands(QObject):
         ask_for_paths(self._window, "Open a project folder", self.open_paths, mode=QFileDialog.FileMode.Directory)
 
     def _ask_where_to_save(self) -> None:
-        def save(paths: list[Path]) -> None:
-            self._autosaver.save_as(paths[0])
+        def save(typed: Path, suffix: str) -> None:
+            self._autosaver.save_as(with_known_suffix(typed, [suffix]))
 
-        ask_for_paths(self._window, "Save project as", save, save_as="Experiment.cubelens", confirm=False)
+        ask_where_to_save(self._window, "Save project as", "Experiment.cubelens", save, confirm=False)
 
     def _ask_where_to_pack(self) -> None:
-        def pack(paths: list[Path]) -> None:
-            workspace, folder = self._workspace, paths[0].absolute()
+        def pack(typed: Path, suffix: str) -> None:
+            workspace, folder = self._workspace, with_known_suffix(typed, [suffix]).absolute()
             text = f"{folder} now holds the project and its scans. It opens on any computer."
             show = {"Show folder": partial(open_in_system, folder.parent)}
             work = partial(pack_project, workspace.experiment, folder)
@@ -116,7 +117,7 @@ class ProjectCommands(QObject):
 
         store = self._autosaver.store
         name = f"{store.folder.stem if store.is_named else 'Experiment'} packed.cubelens"
-        ask_for_paths(self._window, "Pack project", pack, save_as=name, confirm=False)
+        ask_where_to_save(self._window, "Pack project", name, pack, confirm=False)
 
     def _save(self) -> None:
         if self._autosaver.store.is_named:

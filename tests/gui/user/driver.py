@@ -299,6 +299,9 @@ class Driver:
         else:
             self.enter(self.showing(QLineEdit, dialog), text)
 
+    def pick_file_type(self, words):
+        self.enter(self.showing(QFileDialog).findChild(QComboBox, "fileTypeCombo"), words)
+
     def pick_file(self, path):
         dialog = self.showing(QFileDialog)
         dialog.findChild(QLineEdit, "fileNameEdit").setText(str(path))

@@ -78,6 +78,18 @@ def test_a_name_that_only_seems_to_have_a_suffix_gets_one_and_replaces_nothing_u
     assert len(cubelens.load_model(mine).legend) == 3
 
 
+def test_such_a_name_gets_the_suffix_of_the_chosen_filter(found, tmp_path):
+    found.press("Save table…")
+    found.pick_file_type("CSV (*.csv)")
+    found.pick_file(tmp_path / "leaf 2.5")
+    assert (tmp_path / "leaf 2.5.csv").read_text("utf-8-sig").startswith("id,")
+
+
+def test_such_a_name_gets_the_suffix_of_a_project(clustered, tmp_path):
+    clustered.choose_file("Save project as…", tmp_path / "leaf 2.5")
+    assert clustered.store.folder == tmp_path / "leaf 2.5.cubelens"
+
+
 def test_a_place_that_is_nobodys_home_is_not_taken(clustered):
     clustered.choose("Export as…")
     clustered.enter("export place", "~no such user")
