@@ -7,6 +7,7 @@ PANELS = ("Box plot", "Over time", "Spectra", "Pictures")
 
 def follow_tutorial(user, folder, photograph=lambda name: None):
     """Do what the tutorial says, call `photograph` at each of its pictures, and save the figure in a folder."""
+    user.choose("New project")
     user.choose("Open the simulated trial")
     assert "Set Clusters to 4" in user.notices()
     user.click_row("scans", "day_6_simulated_tray_F")

@@ -67,7 +67,8 @@ def test_every_page_is_shown_without_any_markdown_left_over(user):
         assert re.findall(r"^#+ (.*)", source, re.MULTILINE)[-1] in text, page.name
 
 
-def test_the_tutorial_gives_what_it_promises(user, tmp_path):
+def test_the_tutorial_gives_what_it_promises_even_after_the_demo(user, demo, tmp_path):
+    user.drop(demo)
     tutorial, pictures = (FOLDER / "tutorial.md").read_text("utf-8"), []
     follow_tutorial(user, tmp_path, pictures.append)
     assert pictures == re.findall(r"images/(\w+)\.png", tutorial)
