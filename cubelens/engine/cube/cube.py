@@ -22,7 +22,7 @@ from cubelens.engine.cube.references import is_ignored
 from cubelens.engine.cube.signature import Signature, signature_of
 from cubelens.engine.cube.verdict import Verdict
 from cubelens.engine.io.quantity import Quantity
-from cubelens.engine.io.raster import ALL, Raster
+from cubelens.engine.io.raster import ALL, Raster, StoredRaster
 from cubelens.engine.io.source import Source
 
 
@@ -163,6 +163,12 @@ class Cube:
     def signature(self) -> Signature:
         """The signature that tells whether a run was made on the scan as it is read now."""
         return signature_of(self.raster, self.references, self.source or Source(Path()), self.verdict, self.notes)
+
+    @property
+    def files(self) -> dict[Path, int]:
+        """The files of the scan and of its references, each with its size in bytes when it was opened."""
+        rasters = (one for one in (self.raster, *self.references.values()) if isinstance(one, StoredRaster))
+        return {file: size for raster in rasters for file, (size, _) in raster.stamps.items()}
 
     def is_current(self) -> bool:
         """Tell whether the cube's files are still as they were when it was opened."""

@@ -22,7 +22,7 @@ def read_label_image(path: Path) -> np.ndarray:
     """Read labels or abundances from a PNG picture, or from any file that may hold a cube."""
     if path.suffix.lower() == ".png":
         with open_image(path) as picture:
-            image = np.atleast_3d(np.array(picture))
+            image = np.atleast_3d(np.array(picture, np.uint8 if picture.mode == "1" else None))  # black is no label
     else:
         stored = chosen_cube(read_contents(path), "")
         check_piece(path.name, stored.shape, stored.dtype.itemsize)

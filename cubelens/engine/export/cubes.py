@@ -63,10 +63,9 @@ def export_cube(
             f"{path.stem}.img": partial(_write_values, exported, 0),
             f"{path.stem}.hdr": partial(write_envi_header, exported.shape, exported.dtype, exported.fields),
         }
-    own = [file for raster in (cube.raster, *cube.references.values()) for file in getattr(raster, "stamps", ())]
     with file_errors("write to", path.parent):
         targets = (path.parent / name for name in writers)
-        if any(target.exists() and target.samefile(file) for target in targets for file in own):
+        if any(target.exists() and target.samefile(file) for target in targets for file in cube.files):
             raise CubelensError(f"{path.name} would replace a file of the scan itself. Choose another name.")
         pairs = (path.with_suffix(suffix) for suffix in DATA_SUFFIXES if is_envi and suffix != ".img")
         if other := next((file for file in pairs if file.is_file()), None):

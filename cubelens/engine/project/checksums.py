@@ -13,7 +13,6 @@ from cubelens.engine.core.errors import CubelensError, file_errors
 from cubelens.engine.core.progress import Progress
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.cube.signature import Signature
-from cubelens.engine.io.raster import StoredRaster
 
 CHUNK_BYTES = 2**22
 KNOWN_CHECKSUMS: dict[Signature, str] = {}
@@ -26,9 +25,8 @@ holds both the content and the time of the files.
 
 def checksum(cube: Cube, progress: Progress) -> str:
     """Compute one digest over all bytes of a scan's files and those of its references."""
-    rasters = (raster for raster in (cube.raster, *cube.references.values()) if isinstance(raster, StoredRaster))
     digest = hashlib.sha256()
-    for path, step in progress.each(list(dict.fromkeys(path for raster in rasters for path in raster.stamps))):
+    for path, step in progress.each(list(cube.files)):
         with file_errors("read", path), path.open("rb") as file:
             while chunk := file.read(CHUNK_BYTES):
                 step.report(0)

@@ -26,6 +26,6 @@ def unsaved_work() -> dict[Path, str]:
         with suppress(CubelensError, OSError, KeyError, TypeError):  # one bad folder must not hide the others
             names = listed((scan["name"] for scan in read_index(folder)["scans"]), 2) or "no scans"
             Project(folder, timeout=0).close()
-            when = datetime.fromtimestamp((folder / INDEX).stat().st_mtime)
+            when = datetime.fromtimestamp((folder / INDEX if (folder / INDEX).exists() else folder).stat().st_mtime)
             found[folder] = f"{when:%Y-%m-%d %H:%M}, {names}, {counted(len(run_files(folder)), 'run')}"
     return dict(sorted(found.items(), key=lambda item: item[1][: len("2000-01-01 00:00")], reverse=True))

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from PIL import Image
 from sklearn.metrics import adjusted_rand_score
 
 import cubelens
@@ -91,3 +92,10 @@ def test_a_classification_file_brings_its_names(tmp_path):
     assert run.model.means[1] == pytest.approx(CUBE[TRUTH == 2].mean(axis=0))
     with pytest.raises(CubelensError, match="cannot label"):
         run.model.apply(CUBE)
+
+
+def test_black_is_no_label_in_a_picture_of_one_bit_as_in_one_of_eight(tmp_path):
+    mask, cube = np.tri(*CUBE.shape[:2], dtype=bool), cubelens.open_cube(CUBE)
+    for mode in "1L":
+        Image.fromarray(mask).convert(mode).save(path := tmp_path / f"{mode}.png")
+        np.testing.assert_array_equal(import_truth(cube, path).labels, mask)

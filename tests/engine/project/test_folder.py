@@ -18,6 +18,7 @@ from cubelens.engine.project.experiment import Experiment
 from cubelens.engine.project.folder import Project, ProjectInUse, read_project
 from cubelens.engine.project.format_version import FORMAT_VERSION
 from cubelens.engine.project.run_file import read_run_file
+from cubelens.engine.project.unsaved import new_unsaved_folder, unsaved_work
 from cubelens.plugins.registry import make_plugin
 from tests.engine.project.example import described, example_experiment
 from tests.helpers import recalls, striped_scene, write_capture
@@ -320,3 +321,11 @@ def test_a_stored_example_is_saved_again_with_the_same_records(tmp_path):
     after = json.loads((folder / "project.json").read_bytes())
     before["preparation"] |= {"denoise": 0, "denoise_by": "pca"}  # a setting that a file lacks takes its default
     assert after | {"cubelens_version": ""} == before | {"cubelens_version": "", "format_version": FORMAT_VERSION}
+
+
+def test_unsaved_work_is_offered_if_its_first_save_wrote_only_the_spare_index():
+    project = Project.create(folder := new_unsaved_folder())
+    project.save(Experiment())
+    project.close()
+    (folder / "project.json").unlink()
+    assert list(unsaved_work()) == [folder]

@@ -24,7 +24,7 @@ from cubelens.engine.core.folds import deal_folds_within_classes
 from cubelens.engine.core.parallel import serial_blas
 from cubelens.engine.core.progress import SILENT, Progress
 from cubelens.engine.core.statistics import means_and_spreads
-from cubelens.engine.core.wording import listed
+from cubelens.engine.core.wording import joined
 from cubelens.engine.cube.cube import Cube
 from cubelens.engine.model.context import Context
 from cubelens.engine.model.model import provenance
@@ -78,8 +78,9 @@ class Teacher:
         examples, classes, notes = pixels.examples, len(labels.legend), []
         folds, single_stroke = deal_folds_within_classes(pixels.strokes, FOLDS, rng, examples.classes)
         if single_stroke:
-            names = listed(labels.legend[index].name for index in single_stroke)
-            caution = f"Only one stroke of {names}, so it was tested on neighbouring pixels, which flatters the score."
+            names = joined([labels.legend[index].name for index in single_stroke])
+            who = "it was" if len(single_stroke) == 1 else "they were"
+            caution = f"Only one stroke of {names}, so {who} tested on neighbouring pixels, which flatters the score."
             notes.append(Note(caution, STROKE_CAUTION))
         with self._serial_blas():
             tried = self._try(examples, folds, progress.part(0.05, 0.85))

@@ -157,7 +157,7 @@ print(threads)
 
 def test_a_single_stroke_is_said_to_flatter():
     cube, truth = striped_scene(3)
-    assert "Only one stroke of Class 1, Class 2, Class 3" in cubelens.teach(cube, truth + 1).outcome
+    assert "Only one stroke of Class 1, Class 2 and Class 3, so they were" in cubelens.teach(cube, truth + 1).outcome
 
 
 @pytest.mark.parametrize("method", ["rbf", "frslvq", "flng"])
