@@ -4,6 +4,7 @@ Spectra are so nearly collinear that single precision picks wrong winners betwee
 precision only finds each pixel's contenders, and a pixel that has more than one is done again.
 """
 
+from dataclasses import replace
 from typing import cast
 
 import numpy as np
@@ -44,6 +45,7 @@ class Winners:
     def _exact(self, x: np.ndarray, z: np.ndarray, contenders: np.ndarray) -> np.ndarray:
         costs = np.full(contenders.shape, np.inf)
         objective = Objective.of(self._measure, x, z)  # it finds each pixel's own part of D only once
+        objective = replace(objective, x=objective.features)  # costs need nothing else, so nothing else is copied
         for index in np.flatnonzero(contenders.any(axis=1)).tolist():
             costs[index, contenders[index]] = objective[contenders[index]].costs(self._prototypes[[index]])[:, 0]
         return self._with_brightness(costs, z).argmin(axis=0)
