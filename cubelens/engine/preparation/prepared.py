@@ -163,9 +163,10 @@ class PreparedCube:
 
     def _prepare(self, read: Callable[[], Filled], inside: np.ndarray | None, wants_wide: bool) -> Spectra:
         (x, level, had_gaps, invalid, dark), preparation = read(), self.preparation
-        is_overwritten = preparation.positive and not preparation.pipeline
-        wide = in_wide_bands(x, to_unit_length=preparation.needs_signal) if wants_wide and is_overwritten else None
+        floors_in_place = preparation.positive and not preparation.pipeline
+        wide = in_wide_bands(x, to_unit_length=preparation.needs_signal) if wants_wide and floors_in_place else None
         usable, (values, flags) = ~(invalid | dark), preparation.finish(x, level)
+        is_changed = floors_in_place and flags["floored"].any()
         flags = {flag: pixels & usable for flag, pixels in {**flags, "filled": had_gaps}.items()}
         flags |= {"invalid": invalid, "dark": dark}
         if "undefined" in flags:
@@ -174,6 +175,6 @@ class PreparedCube:
             usable &= inside
             flags = {flag: pixels & inside for flag, pixels in flags.items()}
         tally = Counter({flag: int(np.count_nonzero(pixels)) for flag, pixels in flags.items()})
-        get_filled = cache(lambda: read().x) if is_overwritten else lambda: x
+        get_filled = cache(lambda: read().x) if is_changed else lambda: x
         spectra = Spectra(preparation, get_filled, lambda: values, level, usable, tally, self.cube.shape[1] == 1)
         return spectra.with_wide(wide) if wide else spectra

@@ -50,9 +50,12 @@ class Spectra:
 
     def as_float64(self, pixels: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
         """Return the values and levels of some pixels in double precision."""
-        if not self.preparation.pipeline:
-            return self.values[pixels].astype(float, order="C"), self.level[pixels].astype(float)
-        # Transforms are done again, since single precision is too rough for what follows a derivative.
+        if self.preparation.pipeline:  # single precision is too rough for what follows a derivative
+            return self.prepared_again(pixels)
+        return self.values[pixels].astype(float, order="C"), self.level[pixels].astype(float)
+
+    def prepared_again(self, pixels: np.ndarray | slice) -> tuple[np.ndarray, np.ndarray]:
+        """Return what `as_float64` does, but prepared in double precision, with the same bits for any interleave."""
         filled = self.filled[pixels].astype(float, order="C")
         level = filled.mean(axis=1)
         return self.preparation.finish(filled, level)[0], level

@@ -16,6 +16,8 @@ from cubelens.engine.core.statistics import row_lengths
 from cubelens.engine.preparation.spectra import Spectra
 from cubelens.engine.prototypes.objective import Objective, Prototypes, brightness_costs
 
+NEAR_TIE = 1e-8  # of a cost
+
 
 class Winners:
     """Finds winners under a measure that has `pairwise_bounds`."""
@@ -31,8 +33,15 @@ class Winners:
         counts = contenders.view(np.uint8).sum(axis=0, dtype=self._indices.dtype)
         winners = (contenders.view(np.uint8) * self._indices).max(axis=0).astype(np.intp)
         if (doubtful := np.flatnonzero(spectra.usable & (counts != 1))).size:
+            contenders = contenders[:, doubtful] | (counts[doubtful] == 0)
             x, level = spectra.as_float64(doubtful)
-            winners[doubtful] = self._exact(x, self._log(level), contenders[:, doubtful] | (counts[doubtful] == 0))
+            costs = self._exact(x, z := self._log(level), contenders)
+            # Levels and floors were summed in the order of the file, so their last bits must not decide a near tie.
+            reach = (best := costs.min(axis=0)) + NEAR_TIE * np.abs(best) + self._brightness_error(z, x.shape[1])
+            if (is_tied := np.count_nonzero(costs <= reach, axis=0) > 1).any():
+                x, level = spectra.prepared_again(doubtful[is_tied])
+                costs[:, is_tied] = self._exact(x, self._log(level), contenders[:, is_tied])
+            winners[doubtful] = costs.argmin(axis=0)
         return winners
 
     def _contenders(self, x: np.ndarray, z: np.ndarray) -> np.ndarray:
@@ -43,12 +52,13 @@ class Winners:
         return low <= high.min(axis=0) + 2 * self._brightness_error(z, x.shape[1])
 
     def _exact(self, x: np.ndarray, z: np.ndarray, contenders: np.ndarray) -> np.ndarray:
+        """Return the costs in double precision, as (prototypes, pixels). Only those of the contenders need be right."""
         costs = np.full(contenders.shape, np.inf)
         objective = Objective.of(self._measure, x, z)  # it finds each pixel's own part of D only once
         objective = replace(objective, x=objective.features)  # costs need nothing else, so nothing else is copied
         for index in np.flatnonzero(contenders.any(axis=1)).tolist():
             costs[index, contenders[index]] = objective[contenders[index]].costs(self._prototypes[[index]])[:, 0]
-        return self._with_brightness(costs, z).argmin(axis=0)
+        return self._with_brightness(costs, z)
 
     def _log(self, level: np.ndarray) -> np.ndarray:
         """Return the log brightness. Without a brightness term the level may be negative, and is not used."""
@@ -112,7 +122,7 @@ class ProductWinners(Winners):
         return costs <= best + 2 * (error + self._brightness_error(z, x.shape[1]))
 
     def _exact(self, x: np.ndarray, z: np.ndarray, contenders: np.ndarray) -> np.ndarray:
-        return self._costs(self._templates @ self._measure.features(x).T, z).argmin(axis=0)
+        return self._costs(self._templates @ self._measure.features(x).T, z)
 
     def _costs(self, products: np.ndarray, z: np.ndarray) -> np.ndarray:
         costs = self._measure.link(products)

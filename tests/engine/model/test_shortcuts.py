@@ -1,6 +1,7 @@
 """Each shortcut in labelling and fitting gives what the long way does."""
 
 from collections import Counter
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -17,8 +18,8 @@ from cubelens.engine.preparation.preparation import set_aside
 from cubelens.engine.preparation.prepared import PreparedCube
 from cubelens.engine.preparation.transforms import product_with_snv, snv
 from cubelens.engine.preparation.wide_bands import in_wide_bands
-from cubelens.engine.prototypes.objective import Objective
-from tests.helpers import real_scene, striped_scene
+from cubelens.engine.prototypes.objective import Objective, Prototypes
+from tests.helpers import real_scene, striped_scene, write_envi
 
 
 @pytest.mark.parametrize(
@@ -136,3 +137,16 @@ def test_a_subclass_with_features_of_its_own_is_labelled_by_them():
     run = cubelens.cluster(scene, 5, Rooted(), brightness=0)
     costs = Rooted().pairwise(scene.reshape(-1, 8), run.model.prototypes.spectra)
     np.testing.assert_array_equal(run.labels.ravel(), costs.argmin(axis=1) + 1)
+
+
+@pytest.mark.parametrize("interleave", ["bil", "bip"])
+def test_the_order_of_a_sum_decides_no_tie_in_brightness(tmp_path, interleave):
+    rng = np.random.default_rng(0)
+    spectra = np.append(rng.uniform(0.2, 0.4, 199), -0.01).astype(np.float32) * rng.uniform(1, 1 + 1e-6, (20, 50, 1))
+    cube = cubelens.open_cube(write_envi(tmp_path / "a", spectra, "<f4", interleave))
+    levels = np.log(cube.read().reshape(-1, 200).astype(float, order="C").mean(axis=1))
+    model = cubelens.cluster(np.concatenate([spectra, 3 * spectra]), 2).model
+    twins = Prototypes(model.prototypes.spectra[[0, 0]], np.median(levels) + np.array([-0.1, 0.1]))
+    spectra = PreparedCube(cube, model.preparation).block(slice(None))
+    winners = replace(model, prototypes=twins, beta=1.0).nearest(spectra)
+    np.testing.assert_array_equal(winners, levels > np.median(levels))
