@@ -16,6 +16,7 @@ def aligned_empty(shape: tuple[int, ...], dtype: DTypeLike) -> np.ndarray:
 
 
 def aligned_copy(array: np.ndarray, dtype: DTypeLike, order: str = "C") -> np.ndarray:
+    """Return a copy that starts on a cache line, in the memory order "C" or "F"."""
     copy = aligned_empty(array.shape, dtype) if order == "C" else aligned_empty(array.shape[::-1], dtype).T
     copy[...] = array
     return copy

@@ -14,7 +14,7 @@ from cubelens.engine.core.errors import Cancelled, CubelensError
 from cubelens.engine.core.plugin import Plugin
 from cubelens.engine.core.statistics import column_means
 
-TOLERANCE = 1e-6  # of the largest value; another machine or a quicker formula may round differently
+TOLERANCE = 1e-4  # of the largest value; a plugin in single precision rounds differently on another machine
 KEY = "plugin-probe"  # no parameter can have this name
 
 Compute = Callable[[np.ndarray], np.ndarray]

@@ -80,7 +80,9 @@ def _mnf(sample: PixelSample, count: int) -> tuple[np.ndarray, np.ndarray, np.nd
             f"there are {len(paired)}. Choose PCA."
         )
     with serial_blas(with_scipy=True):
-        noise = np.atleast_2d(np.cov((x[paired] - sample.neighbours[paired]).T, ddof=min(len(paired) - 1, 1))) / 2
+        steps = x[paired] - sample.neighbours[paired]
+        steps -= steps.mean(axis=0)
+        noise = steps.T @ steps / (2 * max(len(steps) - 1, 1))
         root = shrunken_root(noise, LEAST_NOISE, x.var(axis=0).sum())
         axes, _, explained = _pca(solve_triangular(root, x.T, lower=True).T, count)
         return solve_triangular(root, axes.T, lower=True, trans="T").T, axes @ root.T, explained

@@ -66,7 +66,7 @@ class Spectra:
         The function is given small pieces, and never an unusable pixel, which gets zeros.
         """
         result = np.zeros((columns, len(self.usable))).T
-        source = self.filled if self.preparation.pipeline else self.values
+        source = self.filled if self.preparation.pipeline else self.values  # transforms are done again
         for piece in slices(len(source), max(PIECE_VALUES // source.shape[1], 1)):
             usable = slice(None) if self.usable[piece].all() else self.usable[piece]  # a slice copies nothing
             if not len(x := source[piece][usable].astype(float, copy=False)):

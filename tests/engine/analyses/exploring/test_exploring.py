@@ -81,6 +81,13 @@ def test_the_first_components_of_many_bands_are_exact(jasper):
     np.testing.assert_allclose(cubelens.decompose(cube, "mnf").model.explained, ratios[:5] / ratios.sum(), rtol=1e-4)
 
 
+@pytest.mark.parametrize("count", [5, 50])
+def test_many_bands_that_vary_in_two_directions_have_two_components(count):
+    rng = np.random.default_rng(0)
+    cube = rng.random((30, 30, 2)) @ rng.random((2, 700))
+    assert len(cubelens.decompose(cube, components=count).model.explained) == 2
+
+
 def test_components_are_fitted_inside_the_mask_and_weigh_no_band_that_is_left_out():
     cube, inside = mixed_scene(0.01)[0], np.tri(40, 50, dtype=bool)
     run = cubelens.decompose(cubelens.open_cube(cube).with_mask(inside), components=2, preparation={"first_band": 4})
