@@ -176,7 +176,11 @@ def relative_to(folder: Path, path: Path) -> Path | None:
 
 def typed_path(text: str | os.PathLike[str]) -> Path:
     """Return a path with `~` as the home folder. A name such as `~old`, which is no user's, stays as it is."""
-    return Path(os.path.expanduser(text))  # noqa: PTH111 (pathlib's own raises an error for that name)
+    path = Path(text)
+    with suppress(RuntimeError, OSError):  # Windows makes up a home folder for any name, and other systems refuse
+        if path.parts and Path(path.parts[0]).expanduser().is_dir():
+            return path.expanduser()
+    return path
 
 
 def from_relative(folder: Path, path: Path | str) -> Path:
