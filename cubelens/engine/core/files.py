@@ -178,7 +178,7 @@ def typed_path(text: str | os.PathLike[str]) -> Path:
     """Return a path with `~` as the home folder. A name such as `~old`, which is no user's, stays as it is."""
     path = Path(text)
     with suppress(RuntimeError, OSError):  # Windows makes up a home folder for any name, and other systems refuse
-        if path.parts and Path(path.parts[0]).expanduser().is_dir():
+        if str(path).startswith("~") and Path(path.parts[0]).expanduser().is_dir():
             return path.expanduser()
     return path
 

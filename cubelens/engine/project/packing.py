@@ -30,7 +30,7 @@ def pack_project(experiment: Experiment, folder: Path, progress: Progress = SILE
     rasters = [
         one for cube in cubes for one in (cube.raster, *cube.references.values()) if isinstance(one, StoredRaster)
     ]
-    sizes = {file: size for raster in rasters for file, (size, _) in raster.stamps.items()}
+    sizes = {file: size for cube in cubes for file, size in cube.files.items()}
     # Files that lay together stay together, since a header finds its data file by name. A scan that is a folder keeps
     # its name and its subfolders.
     origins = {

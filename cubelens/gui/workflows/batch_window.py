@@ -19,7 +19,7 @@ from cubelens.engine.core.wording import counted, listed
 from cubelens.engine.export.results import DEFAULT_KINDS
 from cubelens.engine.io.source import Source
 from cubelens.engine.model.model import Model
-from cubelens.gui.plots.key import key_label, key_text
+from cubelens.gui.plots.key import MAX_KEY_ENTRIES, key_label, key_text
 from cubelens.gui.state.workers import Worker
 from cubelens.gui.state.workspace import Workspace
 from cubelens.gui.widgets.controls import (
@@ -44,7 +44,7 @@ from cubelens.gui.workflows.path_field import PathField
 
 SAVED = "saved"
 COLOURS = {"Waiting": "#999999", "Done": "#009e73", "Done, to check": "#e69f00", "Failed": ALERT}
-MAX_KEY_ENTRIES, PICTURE = 12, QSize(1400, 1400)
+PICTURE = QSize(1400, 1400)
 
 
 class BatchWindow(Dialog):

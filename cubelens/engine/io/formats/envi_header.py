@@ -68,9 +68,7 @@ class Header(dict[str, str]):
 
 
 def read_header(path: Path) -> Header:
-    content = _read_bytes(path)
-    text = content.decode() if content.isascii() else decode_text(content, ENCODINGS, max_noise=1)  # detecting is slow
-    return parse_header(text or "", path.name)
+    return parse_header(decode_text(_read_bytes(path), ENCODINGS, max_noise=1) or "", path.name)
 
 
 def signed_header(path: Path, header: Header) -> Header:
