@@ -57,6 +57,13 @@ def as_list(given: Any) -> list[Any]:
     return [given] if isinstance(given, str) or not isinstance(given, Iterable) else list(given)
 
 
+def as_mapping(given: Mapping[Any, Any] | None, name: str) -> Mapping[Any, Any]:
+    """Return the dict that was given for the argument `name`, or an empty one for None."""
+    if given and not hasattr(given, "items"):
+        raise CubelensError(f"`{name}` must be a dict, not {given!r:.60}.")
+    return given or {}
+
+
 def as_run(run: object) -> Run:
     if not isinstance(run, Run):
         raise CubelensError(f"Expected a run, not {run!r:.60}. A model gives one when it is applied to a scan.")

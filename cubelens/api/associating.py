@@ -7,6 +7,7 @@ import numpy as np
 
 from cubelens.api.arguments import (
     as_axis,
+    as_mapping,
     as_measure,
     as_preparation,
     as_settings,
@@ -145,9 +146,11 @@ def associate(
     if not isinstance(targets, SelfAssociation):
         targets = array_targets(targets, dissimilarities, classes, names)
     preparation = as_preparation(preparation)
-    if not all(row in range(x.shape[0]) and str(reason).strip() for row, reason in (excluded or {}).items()):
+    if not all(
+        row in range(x.shape[0]) and str(reason).strip() for row, reason in (as_mapping(excluded, "excluded")).items()
+    ):
         raise CubelensError(f"Each excluded row needs a number from 0 to {x.shape[0] - 1}, and a reason.")
-    exclusions = [str((excluded or {}).get(row, "")) for row in range(x.shape[0])]
+    exclusions = [str(as_mapping(excluded, "excluded").get(row, "")) for row in range(x.shape[0])]
     data = array_training_data(x.read()[:, 0], axis, targets, groups, test, preparation, exclusions)
     inputs = AssociationInputs((), preparation, make_measure, training_data=lambda _: data, earlier=earlier)
     return ASSOCIATE.fit(inputs, settings, progress)

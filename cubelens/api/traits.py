@@ -7,7 +7,7 @@ from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING
 
-from cubelens.api.arguments import File, as_list
+from cubelens.api.arguments import File, as_list, as_mapping
 from cubelens.api.trait_sources import (
     Indices,
     as_experiment,
@@ -124,7 +124,7 @@ def trait_table(
     """
     if smallest_spot is not None and not (isinstance(smallest_spot, Integral) and smallest_spot >= 1):
         raise CubelensError(f"The smallest spot must be a whole number of pixels, not {smallest_spot!r}.")
-    experiment = with_exclusions(with_factors(as_experiment(objects), factors or {}), excluded or {})
+    experiment = with_exclusions(with_factors(as_experiment(objects), as_mapping(factors, "factors")), excluded or {})
     sources = chosen_sources(
         experiment,
         runs,

@@ -126,3 +126,17 @@ def test_a_library_warns_at_the_line_that_loads_it(tmp_path, monkeypatch):
 def test_importing_the_package_alone_gives_the_plugin_bases():
     code = "import cubelens; print(cubelens.plugins.Measure.noun)"
     assert subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout.strip() == "measure"
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda x: cubelens.associate(x[0], x[0, :, 0], excluded=[1]), "`excluded` must be a dict"),
+        (lambda x: cubelens.trait_table([], factors=["a"]), "`factors` must be a dict"),
+        (lambda x: cubelens.open_cube(x).read(slice(0.5, 2)), "chosen by slices"),
+        (lambda x: cubelens.open_cube(x).read(slice(0, 2, 0)), "chosen by slices"),
+    ],
+)
+def test_an_argument_of_the_wrong_type_is_named(call, message):
+    with pytest.raises(CubelensError, match=message):
+        call(np.random.default_rng(0).random((3, 20, 8)))

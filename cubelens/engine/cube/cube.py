@@ -135,7 +135,7 @@ class Cube:
         >>> cube.read(lines=slice(0, 10), samples=slice(0, 20), bands=slice(75, 76)).shape
         (10, 20, 1)
         """
-        if not all(isinstance(part, slice) for part in (lines, samples, bands)):
+        if not all(map(_is_whole_slice, (lines, samples, bands))):
             raise CubelensError("Lines, samples and bands are chosen by slices, such as slice(0, 10).")
         stored = self.raster.read(lines, samples, bands)
         return self._calibrated(stored, self._empty_like(stored), *self.calibration.terms(lines, samples, bands))
@@ -282,3 +282,14 @@ class Cube:
             return aligned_empty(stored.shape, self._precision)
         lines, samples, bands = stored.shape
         return aligned_empty((bands, lines, samples), self._precision).transpose(1, 2, 0)
+
+
+def _is_whole_slice(part: object) -> bool:
+    """Tell whether something is a slice of whole numbers, by which an axis can be indexed."""
+    if not isinstance(part, slice):
+        return False
+    try:
+        part.indices(0)
+    except (TypeError, ValueError):
+        return False
+    return True
